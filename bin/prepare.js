@@ -1,0 +1,109 @@
+// Brings a checkout up to date. It runs before anything is installed, so it is plain JavaScript on Node's own modules.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('..', import.meta.url));
+
+/** @param {string} message @returns {never} */
+export function fail(message) {
+  console.error(message);
+  process.exit(1);
+}
+
+/**
+ * Runs a program in the checkout. Its output goes to stderr, which keeps stdout for the command's own answer.
+ * @param {string} command @param {string[]} args @param {Record<string, string>} [env]
+ */
+export function run(command, args, env = {}) {
+  const { status, error } = spawnSync(command, args, {
+    cwd: root,
+    stdio: ['ignore', 2, 2],
+    env: { ...process.env, ...env },
+  });
+  if (status !== 0)
+    fail(`\`${[command, ...args].join(' ')}\` failed${error ? `: ${error.message}` : '; its output is above'}.`);
+}
+
+/** @param {string} name @returns {string[]} the source files at or under that path */
+function sourcesIn(name) {
+  const stats = statSync(path.join(root, name), { throwIfNoEntry: false });
+  if (!stats || /\.test\.|__pycache__|^lib\/testing$/.test(name)) return [];
+  if (stats.isFile()) return [name];
+  return readdirSync(path.join(root, name))
+    .sort()
+    .flatMap((child) => sourcesIn(`${name}/${child}`));
+}
+
+/**
+ * Does a step unless its output folder was made from the same inputs.
+ * @param {string} label @param {string[]} inputs @param {string} output @param {() => unknown} work
+ */
+export async function whenStale(label, inputs, output, work) {
+  const hash = createHash('sha256').update(process.versions.modules);
+  for (const file of inputs.flatMap(sourcesIn)) hash.update(`${file}\0`).update(readFileSync(path.join(root, file)));
+  const fingerprint = hash.digest('hex');
+  const stamp = path.join(root, output, '.made-from');
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === fingerprint) return;
+
+  console.error(`${label}...`);
+  mkdirSync(path.dirname(stamp), { recursive: true });
+  writeFileSync(stamp, 'unfinished');
+  await work();
+  writeFileSync(stamp, fingerprint);
+}
+
+async function bundleServer() {
+  const { build } = await import('esbuild');
+  await build({
+    absWorkingDir: root,
+    entryPoints: sourcesIn('lib').filter((file) => file.endsWith('.main.ts')),
+    entryNames: '[name]',
+    outdir: 'dist',
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    packages: 'external',
+    sourcemap: true,
+  }).catch(() => fail('The server did not compile; the errors are above.'));
+}
+
+/** @param {{ withConsole: boolean }} options */
+export async function prepare({ withConsole }) {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  if (major < 20 || (major === 20 && minor < 19))
+    fail(`SkillOps needs Node 20.19 or later; this is ${process.version}.`);
+  if (process.platform === 'win32') fail('SkillOps runs on Linux and macOS. On Windows, run it inside WSL.');
+  process.env.NEXT_TELEMETRY_DISABLED = '1';
+
+  const lock = 'package-lock.json';
+  await whenStale('Installing packages (a minute or two)', [lock], 'node_modules', () =>
+    run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']),
+  );
+  await whenStale('Generating the database client', [lock, 'prisma/schema.prisma'], 'lib/platform/db/generated', () =>
+    // Generating does not use Prisma's native engine, but downloads it unless some executable stands in its place.
+    run('node_modules/.bin/prisma', ['generate', '--no-hints'], {
+      PRISMA_SCHEMA_ENGINE_BINARY: process.execPath,
+      CHECKPOINT_DISABLE: '1',
+    }),
+  );
+  await whenStale('Building the server', [lock, 'lib', 'bin/prepare.js'], 'dist', bundleServer);
+  if (!withConsole) return;
+  const consoleSources = [
+    lock,
+    'app',
+    'components',
+    'lib',
+    'messages',
+    'public',
+    'next.config.js',
+    'postcss.config.js',
+  ];
+  await whenStale('Building the console (about a minute)', consoleSources, '.next', () =>
+    run('node_modules/.bin/next', ['build'], { NODE_ENV: 'production' }),
+  );
+}

@@ -1,0 +1,15 @@
+import { Command } from 'commander';
+import { CommandError } from '@/lib/core/errors';
+import { addAuthorCommands } from './author';
+import { addValidateCommand } from './validate';
+
+const program = new Command('skillops').description('Console and gateway for the skills that LLM agents call');
+addValidateCommand(program);
+addAuthorCommands(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(error instanceof CommandError ? error.message : error);
+  process.exit(1);
+}

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { jsonObject } from './json';
+
+const texts = z.array(z.string()).default([]);
+const optionalText = z.string().nullable().default(null);
+
+/** How to run a version's code. Paths are POSIX and relative to the root of the version's files. */
+export const handlerSchema = z.object({
+  runtime: z.enum(['node', 'python']),
+  entry: z.string(),
+  /** A `package.json` or `requirements.txt` that lists what to install. */
+  packages: optionalText,
+  /** Python: the folders to put on `sys.path`, in order; `.` is the root. */
+  import_roots: texts,
+  /** Python: the dotted name that `entry` is imported under, found through `import_roots`. */
+  module: optionalText,
+  /** Python: a class to build with `registry=`, in place of a `run` function. */
+  class_name: optionalText,
+  /** The class has a `fallback_execute` of its own, and its author counts on it after a timeout. */
+  falls_back: z.boolean().default(false),
+});
+
+/** The one form that every kind of skill folder is read into. It is stored, so a new field needs a default. */
+export const definitionSchema = z.object({
+  name: z.string(),
+  /** As the author typed it. The registry numbers a version itself when this one is taken. */
+  version: z.string().default('1.0.0'),
+  kind: z.enum(['code', 'instructions']),
+  summary: optionalText,
+  description: z.string(),
+  tags: texts,
+  group: optionalText,
+  owner: optionalText,
+  triggers: texts,
+  non_triggers: texts,
+  humanized_params: z.unknown().default(null),
+  example: z.unknown().default(null),
+  /** JSON Schema 2020-12 for an object. */
+  parameters: jsonObject.default({ type: 'object', properties: {} }),
+  /** JSON Schema 2020-12. */
+  returns: jsonObject.nullable().default(null),
+  read_only: z.boolean().default(false),
+  idempotent: z.boolean().default(false),
+  side_effects: texts,
+  preconditions: texts,
+  success_criteria: texts,
+  dependencies: texts,
+  undo: optionalText,
+  fallback: optionalText,
+  fallback_message: optionalText,
+  timeout_ms: z.int().min(1).max(3_600_000).default(10_000),
+  memory_mb: z.int().min(16).max(65_536).default(256),
+  secrets: texts,
+  /** The Markdown below the frontmatter. */
+  instructions: z.string().default(''),
+  /** The skill's own folder among the version's files; `.` when it is their root. */
+  folder: z.string().default('.'),
+  handler: handlerSchema.nullable().default(null),
+});
+
+export type Handler = z.infer<typeof handlerSchema>;
+export type Definition = z.infer<typeof definitionSchema>;
+
+/** A version's files by POSIX path. `hash` is the SHA-256 of the bytes, in hex. */
+export type FileManifest = Record<string, { hash: string; size: number; executable?: boolean }>;
+
+/** Everything that a version is. `hash` covers the definition and the files. */
+export interface SkillContent {
+  hash: string;
+  definition: Definition;
+  files: FileManifest;
+}
+
+/** Gives the bytes of each file hash asked for. */
+export type ReadBlobs = (hashes: string[]) => Promise<Map<string, Uint8Array>>;

@@ -1,0 +1,38 @@
+/** Each way in which a request can be refused, with its HTTP status. */
+export const REFUSALS = {
+  invalid_request: 400,
+  wrong_password: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  bad_origin: 403,
+  bad_host: 403,
+  not_found: 404,
+  conflict: 409,
+  last_admin: 409,
+  email_taken: 409,
+  link_gone: 410,
+  too_large: 413,
+  internal: 500,
+  database_unavailable: 503,
+  not_ready: 503,
+} as const;
+
+export type RefusalCode = keyof typeof REFUSALS;
+
+/** Thrown by features; each transport translates it once. */
+export class Refusal extends Error {
+  constructor(
+    readonly code: RefusalCode,
+    message: string,
+    readonly errors?: { path: string; message: string }[],
+  ) {
+    super(message);
+  }
+}
+
+/** A command cannot go on. The message is one line that says what to do, printed with no stack. */
+export class CommandError extends Error {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,21 @@
+import { z } from 'zod';
+
+/** Postgres text cannot hold NUL or half a surrogate pair. */
+export const text = (max: number) =>
+  z
+    .string()
+    .min(1)
+    .max(max)
+    .refine((value) => value.isWellFormed() && !value.includes('\0'), 'must not hold NUL or half a surrogate pair');
+
+export const timestamp = z.iso.datetime({ offset: true });
+
+export const pageQuery = (defaultLimit: number, maxLimit: number) => ({
+  cursor: text(600).optional(),
+  limit: z.coerce.number<number>().int().min(1).max(maxLimit).default(defaultLimit),
+});
+
+export const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.object({ items: z.array(item), next_cursor: z.string().nullable() });
+
+export const nothing = z.object({});

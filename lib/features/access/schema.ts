@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { text, timestamp } from '@/lib/core/fields';
+import { personRoleSchema, roleSchema } from '@/lib/core/roles';
+
+export const MIN_PASSWORD_LENGTH = 10;
+export const passwordSchema = z.string().min(MIN_PASSWORD_LENGTH).max(128);
+export const emailSchema = z.string().trim().toLowerCase().pipe(z.email().max(254));
+export const displayNameSchema = z.string().trim().pipe(text(80));
+
+export const meSchema = z.object({
+  type: z.enum(['person', 'key', 'token']),
+  id: z.string(),
+  name: z.string(),
+  role: roleSchema,
+});
+
+export const personSchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  email: z.string(),
+  role: personRoleSchema,
+  created_at: timestamp,
+});
+
+export const invitationSchema = z.object({
+  id: z.string(),
+  role: personRoleSchema,
+  /** When set, only this address can join with the link. */
+  email: z.string().nullable(),
+  created_at: timestamp,
+  expires_at: timestamp,
+});
+
+/** The secret is in the URL's fragment (`/join#TOKEN`), so no log or proxy sees it. It is shown once. */
+export const issuedLinkSchema = z.object({ id: z.string(), url: z.string(), expires_at: timestamp });
+
+export const linkPreviewSchema = z.object({
+  /** `setup` makes an admin, `invitation` another person, and `reset` sets a new password for `email`. */
+  purpose: z.enum(['setup', 'invitation', 'reset']),
+  role: personRoleSchema,
+  email: z.string().nullable(),
+});
+
+export const acceptLinkSchema = z.object({
+  token: text(200),
+  password: passwordSchema,
+  /** Both are needed, except for a reset. */
+  name: displayNameSchema.optional(),
+  email: emailSchema.optional(),
+});
+
+export const keySchema = z.object({
+  id: z.string(),
+  name: z.string(),
+  role: roleSchema,
+  /** The key's first characters, to tell it from others. */
+  prefix: z.string(),
+  created_by: z.string(),
+  created_at: timestamp,
+  last_used_at: timestamp.nullable(),
+  revoked_at: timestamp.nullable(),
+});
+
+export type Person = z.infer<typeof personSchema>;
+export type Invitation = z.infer<typeof invitationSchema>;
+export type IssuedLink = z.infer<typeof issuedLinkSchema>;
+export type LinkPreview = z.infer<typeof linkPreviewSchema>;
+export type AcceptLink = z.infer<typeof acceptLinkSchema>;
+export type Key = z.infer<typeof keySchema>;

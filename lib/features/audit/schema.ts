@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { timestamp } from '@/lib/core/fields';
+import { jsonObject } from '@/lib/core/json';
+
+export const auditActionSchema = z.enum([
+  'skill.registered',
+  'skill.enabled',
+  'skill.disabled',
+  'skill.staged',
+  'skill.released',
+  'review.opened',
+  'review.approved',
+  'review.rejected',
+  'review.superseded',
+  'person.joined',
+  'person.role_changed',
+  'person.password_changed',
+  'person.removed',
+  'link.created',
+  'link.revoked',
+  'key.created',
+  'key.revoked',
+]);
+
+export const auditEventSchema = z.object({
+  id: z.string(),
+  at: timestamp,
+  actor: z.object({ type: z.enum(['person', 'key', 'token', 'system']), name: z.string() }),
+  action: auditActionSchema,
+  /** A skill's name, a person's address, a key's name, or a link's address or role. */
+  target: z.string(),
+  before: jsonObject.nullable(),
+  after: jsonObject.nullable(),
+});
+
+export type AuditAction = z.infer<typeof auditActionSchema>;
+export type AuditEvent = z.infer<typeof auditEventSchema>;

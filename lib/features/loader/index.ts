@@ -1,0 +1,1 @@
+export { type Scan, type ScannedSkill, type ScanOptions, scanSkills } from './scan';

@@ -1,0 +1,14 @@
+import { z } from 'zod';
+
+export const problemSchema = z.object({
+  /** Relative to the skills folder. */
+  file: z.string(),
+  line: z.int().nullable(),
+  /** An error leaves its skill out; a warning does not. */
+  severity: z.enum(['error', 'warning']),
+  message: z.string(),
+  remedy: z.string().nullable(),
+  skill: z.string().nullable(),
+});
+
+export type Problem = z.infer<typeof problemSchema>;

@@ -1,0 +1,2 @@
+export { RunnerPool } from './pool';
+export type { ChildResult, PoolOptions, RunFailure, RunRequest, RunResult } from './types';

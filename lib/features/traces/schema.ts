@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { text, timestamp } from '@/lib/core/fields';
+import { callErrorSchema } from '@/lib/features/executor/schema';
+
+/** What stands in a stored span for a sensitive value or a secret. */
+export const MASK = '[masked]';
+
+/** `playground` is a call made with the console's cookie; `api` is one made with a key. */
+export const sourceSchema = z.enum(['api', 'playground']);
+
+export const spanSummarySchema = z.object({
+  id: z.string(),
+  trace_id: z.string(),
+  parent_id: z.string().nullable(),
+  kind: z.enum(['call', 'fallback']),
+  skill: z.string(),
+  version: z.string().nullable(),
+  ok: z.boolean(),
+  error_code: z.string().nullable(),
+  fallback: z.boolean(),
+  dry_run: z.boolean(),
+  source: sourceSchema,
+  subject: z.string().nullable(),
+  /** The name of the key or person that made the call. */
+  caller: z.string().nullable(),
+  started_at: timestamp,
+  latency_ms: z.number(),
+});
+
+export const spanSchema = spanSummarySchema.extend({
+  input: z.unknown(),
+  output: z.unknown(),
+  error: callErrorSchema.extend({ stack: z.string().optional() }).nullable(),
+  printed: z.string().nullable(),
+  warnings: z.array(z.string()),
+});
+
+export const traceSchema = z.object({
+  trace_id: z.string(),
+  spans: z.array(spanSchema),
+  /** The trace has more spans than one answer holds; these are the earliest. */
+  truncated: z.boolean(),
+});
+
+export const callFilterSchema = z.object({
+  skill: text(256).optional(),
+  outcome: z.enum(['ok', 'error']).optional(),
+  error_code: text(64).optional(),
+  source: sourceSchema.optional(),
+  trace_id: text(128).optional(),
+  subject: text(256).optional(),
+  /** The value of any parameter, or a word with a digit inside one. Letter case is ignored. */
+  value: text(128).optional(),
+  from: timestamp.optional(),
+  to: timestamp.optional(),
+});
+
+export const volumeSchema = z.object({
+  step_seconds: z.int(),
+  /** Every step from `from` (a day ago by default) to `to` (now), the empty ones included. */
+  buckets: z.array(z.object({ start: timestamp, calls: z.int(), errors: z.int() })),
+});
+
+/** One skill's last 24 hours. */
+export const activitySchema = z.object({
+  skill: z.string(),
+  calls: z.int(),
+  /** Failed, or answered by a fallback. */
+  failures: z.int(),
+  /** Calls in each of the 24 hours, oldest first. */
+  hourly: z.array(z.int()),
+  /** Playground calls and dry runs, which the other figures leave out. */
+  trials: z.int(),
+});
+
+export type Source = z.infer<typeof sourceSchema>;
+export type SpanSummary = z.infer<typeof spanSummarySchema>;
+export type Span = z.infer<typeof spanSchema>;
+export type Trace = z.infer<typeof traceSchema>;
+export type CallFilter = z.infer<typeof callFilterSchema>;
+export type Volume = z.infer<typeof volumeSchema>;
+export type Activity = z.infer<typeof activitySchema>;

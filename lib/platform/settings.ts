@@ -1,0 +1,73 @@
+import path from 'node:path';
+import { z } from 'zod';
+import { CommandError } from '@/lib/core/errors';
+
+const list = z
+  .string()
+  .default('')
+  .transform((value) => value.split(/[\s,]+/).filter(Boolean));
+const count = (min: number, max: number) => {
+  const rule = `must be a whole number from ${min} to ${max}`;
+  return z.coerce.number(rule).int(rule).min(min, rule).max(max, rule);
+};
+
+const environmentSchema = z.object({
+  PORT: count(0, 65_535).default(3000),
+  SKILLOPS_HOST: z.string().default('127.0.0.1'),
+  SKILLOPS_PUBLIC_URL: z
+    .url({ protocol: /^https?$/, error: 'must be a URL such as https://skills.example.com' })
+    .optional(),
+  SKILLOPS_ALLOWED_HOSTS: list,
+  DATABASE_URL: z
+    .string()
+    .regex(/^postgres(ql)?:\/\//, 'must look like postgres://user:password@host:5432/name')
+    .optional(),
+  SKILLOPS_DATA_DIR: z.string().default('.skillops'),
+  SKILLOPS_SKILLS_DIR: z.string().default('skills'),
+  SKILLOPS_ADMIN_TOKEN: z.string().optional(),
+  SKILLOPS_SKILL_ENV: list,
+  SKILLOPS_PYTHON: z.string().optional(),
+  SKILLOPS_MAX_RUNNERS: count(1, 10_000).default(24),
+  SKILLOPS_RUNNER_IDLE_SECONDS: count(1, 86_400).default(120),
+  SKILLOPS_SPOOL_MB: count(1, 1_000_000).default(256),
+});
+
+export interface Settings {
+  port: number;
+  host: string;
+  /** The origin at which people reach the console, when that is not the address it listens on. */
+  publicUrl: string | null;
+  allowedHosts: string[];
+  databaseUrl: string | null;
+  dataDir: string;
+  skillsDir: string;
+  adminToken: string | null;
+  skillEnv: string[];
+  python: string | null;
+  maxRunners: number;
+  idleMs: number;
+  spoolBytes: number;
+}
+
+export function readSettings(environment: Record<string, string | undefined> = process.env): Settings {
+  const given = Object.entries(environment).map(([name, value]) => [name, value?.trim() || undefined]);
+  const { data: env, error } = environmentSchema.safeParse(Object.fromEntries(given));
+  if (error) throw new CommandError(error.issues.map((issue) => `${issue.path.join()} ${issue.message}.`).join(' '));
+  const python = env.SKILLOPS_PYTHON ?? null;
+  return {
+    port: env.PORT,
+    host: env.SKILLOPS_HOST,
+    publicUrl: env.SKILLOPS_PUBLIC_URL ? new URL(env.SKILLOPS_PUBLIC_URL).origin : null,
+    allowedHosts: env.SKILLOPS_ALLOWED_HOSTS,
+    databaseUrl: env.DATABASE_URL ?? null,
+    dataDir: path.resolve(env.SKILLOPS_DATA_DIR),
+    skillsDir: path.resolve(env.SKILLOPS_SKILLS_DIR),
+    adminToken: env.SKILLOPS_ADMIN_TOKEN ?? null,
+    skillEnv: env.SKILLOPS_SKILL_ENV,
+    // Runners have a working folder of their own, so a relative path must be settled here.
+    python: python?.includes('/') ? path.resolve(python) : python,
+    maxRunners: env.SKILLOPS_MAX_RUNNERS,
+    idleMs: env.SKILLOPS_RUNNER_IDLE_SECONDS * 1000,
+    spoolBytes: env.SKILLOPS_SPOOL_MB * 2 ** 20,
+  };
+}

@@ -1,0 +1,287 @@
+-- CreateSchema
+CREATE SCHEMA IF NOT EXISTS "public";
+
+-- CreateTable
+CREATE TABLE "install" (
+    "id" INTEGER NOT NULL DEFAULT 1,
+    "revision" INTEGER NOT NULL DEFAULT 0,
+    "auth_secret" TEXT NOT NULL,
+    "problems" JSON NOT NULL DEFAULT '[]',
+
+    CONSTRAINT "install_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "audit_events" (
+    "id" BIGSERIAL NOT NULL,
+    "at" TIMESTAMPTZ(3) NOT NULL,
+    "actor_type" TEXT NOT NULL,
+    "actor_id" TEXT NOT NULL,
+    "actor_name" TEXT NOT NULL,
+    "person_id" TEXT,
+    "action" TEXT NOT NULL,
+    "target" TEXT NOT NULL,
+    "before" JSONB,
+    "after" JSONB,
+
+    CONSTRAINT "audit_events_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "skills" (
+    "name" TEXT NOT NULL,
+    "enabled" BOOLEAN NOT NULL,
+    "stage" TEXT NOT NULL DEFAULT 'live',
+    "stable_id" TEXT,
+    "scanned_hash" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "skills_pkey" PRIMARY KEY ("name")
+);
+
+-- CreateTable
+CREATE TABLE "versions" (
+    "id" TEXT NOT NULL,
+    "skill" TEXT NOT NULL,
+    "version" TEXT NOT NULL,
+    "hash" TEXT NOT NULL,
+    "definition" JSON NOT NULL,
+    "files" JSON NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "versions_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "blobs" (
+    "hash" TEXT NOT NULL,
+    "bytes" BYTEA NOT NULL,
+
+    CONSTRAINT "blobs_pkey" PRIMARY KEY ("hash")
+);
+
+-- CreateTable
+CREATE TABLE "reviews" (
+    "id" TEXT NOT NULL,
+    "version_id" TEXT NOT NULL,
+    "base_version" TEXT,
+    "status" TEXT NOT NULL,
+    "proposed_by" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "reviews_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "spans" (
+    "id" UUID NOT NULL,
+    "started_at" TIMESTAMPTZ(3) NOT NULL,
+    "trace_id" TEXT NOT NULL,
+    "parent_id" UUID,
+    "kind" TEXT NOT NULL,
+    "skill" TEXT NOT NULL,
+    "version" TEXT,
+    "ok" BOOLEAN NOT NULL,
+    "error_code" TEXT,
+    "fallback" BOOLEAN NOT NULL,
+    "dry_run" BOOLEAN NOT NULL,
+    "latency_ms" DOUBLE PRECISION NOT NULL,
+    "source" TEXT NOT NULL,
+    "subject" TEXT,
+    "key_id" TEXT,
+    "caller" TEXT,
+    "rollout_id" TEXT,
+    "arm" TEXT,
+    "input" JSON,
+    "output" JSON,
+    "error" JSON,
+    "printed" TEXT,
+    "warnings" TEXT[],
+    "terms" TEXT[],
+
+    CONSTRAINT "spans_pkey" PRIMARY KEY ("started_at","id")
+);
+
+-- CreateTable
+CREATE TABLE "rollups" (
+    "width" INTEGER NOT NULL,
+    "bucket" TIMESTAMPTZ(3) NOT NULL,
+    "skill" TEXT NOT NULL,
+    "version" TEXT NOT NULL,
+    "source" TEXT NOT NULL,
+    "dry_run" BOOLEAN NOT NULL,
+    "arm" TEXT NOT NULL,
+    "error_code" TEXT NOT NULL,
+    "fallback" BOOLEAN NOT NULL,
+    "calls" INTEGER NOT NULL,
+    "latency_sum_ms" DOUBLE PRECISION NOT NULL,
+    "latency_bins" JSONB NOT NULL,
+
+    CONSTRAINT "rollups_pkey" PRIMARY KEY ("width","bucket","skill","version","source","dry_run","arm","error_code","fallback")
+);
+
+-- CreateTable
+CREATE TABLE "users" (
+    "id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "email" TEXT NOT NULL,
+    "email_verified" BOOLEAN NOT NULL DEFAULT false,
+    "image" TEXT,
+    "role" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "users_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "sessions" (
+    "id" TEXT NOT NULL,
+    "token" TEXT NOT NULL,
+    "user_id" TEXT NOT NULL,
+    "ip_address" TEXT,
+    "user_agent" TEXT,
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "sessions_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "accounts" (
+    "id" TEXT NOT NULL,
+    "account_id" TEXT NOT NULL,
+    "provider_id" TEXT NOT NULL,
+    "user_id" TEXT NOT NULL,
+    "password" TEXT,
+    "access_token" TEXT,
+    "refresh_token" TEXT,
+    "id_token" TEXT,
+    "access_token_expires_at" TIMESTAMPTZ(3),
+    "refresh_token_expires_at" TIMESTAMPTZ(3),
+    "scope" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "accounts_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "verifications" (
+    "id" TEXT NOT NULL,
+    "identifier" TEXT NOT NULL,
+    "value" TEXT NOT NULL,
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "verifications_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "links" (
+    "id" TEXT NOT NULL,
+    "token_hash" TEXT NOT NULL,
+    "purpose" TEXT NOT NULL,
+    "role" TEXT NOT NULL,
+    "email" TEXT,
+    "user_id" TEXT,
+    "created_by" TEXT,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "links_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateTable
+CREATE TABLE "api_keys" (
+    "id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "role" TEXT NOT NULL,
+    "prefix" TEXT NOT NULL,
+    "hash" TEXT NOT NULL,
+    "created_by" TEXT,
+    "created_by_name" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "last_used_at" TIMESTAMPTZ(3),
+    "revoked_at" TIMESTAMPTZ(3),
+
+    CONSTRAINT "api_keys_pkey" PRIMARY KEY ("id")
+);
+
+-- CreateIndex
+CREATE INDEX "audit_events_target_id_idx" ON "audit_events"("target", "id");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "skills_stable_id_key" ON "skills"("stable_id");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "versions_skill_version_key" ON "versions"("skill", "version");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "versions_skill_hash_key" ON "versions"("skill", "hash");
+
+-- CreateIndex
+CREATE INDEX "reviews_status_idx" ON "reviews"("status");
+
+-- CreateIndex
+CREATE INDEX "reviews_version_id_idx" ON "reviews"("version_id");
+
+-- CreateIndex
+CREATE INDEX "spans_trace_id_idx" ON "spans"("trace_id");
+
+-- CreateIndex
+CREATE INDEX "spans_skill_started_at_idx" ON "spans"("skill", "started_at");
+
+-- CreateIndex
+CREATE INDEX "spans_subject_idx" ON "spans"("subject") WHERE (subject IS NOT NULL);
+
+-- CreateIndex
+CREATE INDEX "spans_failed_idx" ON "spans"("started_at") WHERE (NOT ok);
+
+-- CreateIndex
+CREATE INDEX "spans_terms_idx" ON "spans" USING GIN ("terms");
+
+-- CreateIndex
+CREATE INDEX "rollups_skill_width_bucket_idx" ON "rollups"("skill", "width", "bucket");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "users_email_key" ON "users"("email");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "sessions_token_key" ON "sessions"("token");
+
+-- CreateIndex
+CREATE INDEX "sessions_user_id_idx" ON "sessions"("user_id");
+
+-- CreateIndex
+CREATE INDEX "accounts_user_id_idx" ON "accounts"("user_id");
+
+-- CreateIndex
+CREATE INDEX "verifications_identifier_idx" ON "verifications"("identifier");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "links_token_hash_key" ON "links"("token_hash");
+
+-- CreateIndex
+CREATE UNIQUE INDEX "api_keys_hash_key" ON "api_keys"("hash");
+
+-- AddForeignKey
+ALTER TABLE "skills" ADD CONSTRAINT "skills_stable_id_fkey" FOREIGN KEY ("stable_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "versions" ADD CONSTRAINT "versions_skill_fkey" FOREIGN KEY ("skill") REFERENCES "skills"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "reviews" ADD CONSTRAINT "reviews_version_id_fkey" FOREIGN KEY ("version_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "sessions" ADD CONSTRAINT "sessions_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "accounts" ADD CONSTRAINT "accounts_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
+-- AddForeignKey
+ALTER TABLE "links" ADD CONSTRAINT "links_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
+
