@@ -1,7 +1,7 @@
 // Brings a checkout up to date. It runs before anything is installed, so it is plain JavaScript on Node's own modules.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -49,8 +49,7 @@ export async function whenStale(label, inputs, output, work) {
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === fingerprint) return;
 
   console.error(`${label}...`);
-  mkdirSync(path.dirname(stamp), { recursive: true });
-  writeFileSync(stamp, 'unfinished');
+  rmSync(stamp, { force: true });
   await work();
   writeFileSync(stamp, fingerprint);
 }
