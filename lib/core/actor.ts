@@ -1,0 +1,13 @@
+import type { Role } from './roles';
+
+/** Who is acting. */
+export interface Actor {
+  type: 'person' | 'key' | 'token' | 'system';
+  id: string;
+  name: string;
+  role: Role;
+  /** The person behind it: themselves, a key's maker, or the first admin for the admin token. */
+  personId: string | null;
+}
+
+export const SYSTEM: Actor = { type: 'system', id: 'system', name: 'SkillOps', role: 'admin', personId: null };

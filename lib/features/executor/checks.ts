@@ -1,0 +1,64 @@
+import type { ValidateFunction } from 'ajv';
+import type { Definition } from '@/lib/core/definition';
+import { messageOf } from '@/lib/core/errors';
+import { isObject, type JsonObject } from '@/lib/core/json';
+import { parseJson } from '@/lib/core/parse-json';
+import { compileSchema } from '@/lib/core/schemas';
+import { parametersOf } from '@/lib/core/tool';
+import { describeErrors, type Fault, inexactNumbers } from './faults';
+import { repairArguments } from './repair';
+
+interface Validators {
+  input: ValidateFunction;
+  result: ValidateFunction | null;
+}
+
+const compiled = new WeakMap<Definition, Validators>();
+
+function validatorsOf(definition: Definition): Validators {
+  const validators = compiled.get(definition) ?? {
+    input: compileSchema(parametersOf(definition), 'input'),
+    result: definition.returns && compileSchema(definition.returns, 'result'),
+  };
+  compiled.set(definition, validators);
+  return validators;
+}
+
+export type CheckedInput =
+  { valid: true; input: JsonObject; warnings: string[] } | { valid: false; input: unknown; faults: Fault[] };
+
+function notAnObject(input: unknown, why: string): CheckedInput {
+  const advice = 'Send the whole input again as one JSON object.';
+  return { valid: false, input, faults: [{ path: '', message: `The input ${why}.`, advice }] };
+}
+
+export function checkInput(definition: Definition, given: unknown): CheckedInput {
+  let input = given;
+  try {
+    while (typeof input === 'string') input = input.trim() ? parseJson(input) : null;
+  } catch (error) {
+    // The parser's own message can quote the text.
+    const why = messageOf(error).includes('nested deeper') ? messageOf(error) : 'it may have been cut off';
+    return notAnObject(given, `is text that is not valid JSON: ${why}`);
+  }
+  input ??= {};
+  if (!isObject(input))
+    return notAnObject(given, `must be an object, not ${Array.isArray(input) ? 'array' : typeof input}`);
+
+  const repaired = repairArguments(input, validatorsOf(definition).input);
+  const inexact = inexactNumbers(repaired.input);
+  if (inexact.length || repaired.errors.length) {
+    const others = describeErrors(repaired.errors, 'The input').filter(
+      ({ path }) => !inexact.some((fault) => fault.path === path),
+    );
+    return { valid: false, input: repaired.input, faults: [...inexact, ...others] };
+  }
+  const unwrapped =
+    typeof given === 'string' && given.trim() ? ['The input arrived as text, and was read as JSON.'] : [];
+  return { valid: true, input: repaired.input, warnings: [...unwrapped, ...repaired.warnings] };
+}
+
+export function checkResult(definition: Definition, data: unknown): Fault[] {
+  const validate = validatorsOf(definition).result;
+  return !validate || validate(data) ? [] : describeErrors(validate.errors ?? [], 'The result');
+}

@@ -1,0 +1,86 @@
+import type { Definition } from '@/lib/core/definition';
+import { propertiesOf, requiredOf } from '@/lib/core/tool';
+import type { RunFailure } from '@/lib/features/runners';
+import type { Fault } from './faults';
+import { offered } from './resolve';
+import type { CallError, ErrorCode } from './schema';
+import type { Outcome, SkillState } from './types';
+
+const MAX_SUPPLIERS = 3;
+const GIVE_UP = 'Do not make up a result. Tell the user that this could not be done, or hand off to a person.';
+
+export function failed(code: ErrorCode, message: string, more: Partial<CallError> = {}): Outcome & { ok: false } {
+  return { ok: false, error: { code, message, retryable: false, hint: GIVE_UP, ...more } };
+}
+
+function withFaults(code: ErrorCode, prefix: string, faults: Fault[], hint: string): Outcome {
+  const message = prefix + faults.map((fault) => fault.message).join(' ');
+  return failed(code, message, { hint, faults: faults.map(({ path, message }) => ({ path, message })) });
+}
+
+/** Skills that give a field without needing it, and are safe to call just for that. */
+function suppliersOf(field: string, skills: Definition[]): string[] {
+  return skills
+    .filter(
+      ({ read_only, returns }) =>
+        read_only && (Object.hasOwn(propertiesOf(returns), field) || requiredOf(returns).includes(field)),
+    )
+    .filter(({ parameters }) => !requiredOf(parameters).includes(field))
+    .slice(0, MAX_SUPPLIERS)
+    .map(({ name }) => name);
+}
+
+export function invalidParams(name: string, faults: Fault[], skills: Iterable<SkillState>): Outcome {
+  const others = offered(skills).filter((skill) => skill.name !== name);
+  const advice = faults.flatMap(({ path, advice, missing }) => {
+    const suppliers = suppliersOf(missing ?? path, others);
+    if (suppliers.length) return [advice, `Get ${path} from ${suppliers.join(' or ')}, or ask the user.`];
+    return [advice, missing && `If the conversation does not give ${path}, ask the user.`];
+  });
+  const hint = [...new Set(advice.filter(Boolean)), 'Then call again.'].join(' ');
+  return withFaults('INVALID_PARAMS', '', faults, advice.some(Boolean) ? hint : 'Mend the input and call again.');
+}
+
+export function invalidResult(definition: Definition, faults: Fault[]): Outcome {
+  const hint = mayRepeat(definition) ? GIVE_UP : `The skill did run, so do not call it again. ${GIVE_UP}`;
+  return withFaults('INVALID_RESULT', 'The result does not match what the skill declares: ', faults, hint);
+}
+
+export function mayRepeat(definition: Definition): boolean {
+  return definition.read_only || definition.idempotent;
+}
+
+const FAILURES: Record<RunFailure['kind'], Partial<CallError> & { code: ErrorCode }> = {
+  refused: {
+    code: 'VALIDATE_FAILED',
+    hint: 'The same call will be refused again. Change the input, or tell the user why.',
+  },
+  validate_threw: { code: 'VALIDATE_EXCEPTION' },
+  threw: { code: 'EXECUTION_FAILED' },
+  invalid_result: { code: 'INVALID_RESULT' },
+  no_fallback: { code: 'EXECUTION_FAILED' },
+  load_failed: { code: 'EXECUTION_FAILED' },
+  crashed: { code: 'EXECUTION_FAILED' },
+  timeout: { code: 'EXTERNAL_TIMEOUT', retryable: true, hint: `Try once more. If that fails too: ${GIVE_UP}` },
+  memory: { code: 'RESOURCE_LIMIT', hint: `Ask for less at a time if the parameters allow it. ${GIVE_UP}` },
+  overloaded: { code: 'OVERLOADED', retryable: true, hint: 'Nothing was run. Wait a moment and call again.' },
+};
+
+export function outcomeUnknown(message: string, reason?: string): Outcome {
+  const hint =
+    'The change may or may not have been made. Do not call again: look it up with a read-only skill, or hand off to a person.';
+  return failed('OUTCOME_UNKNOWN', message, { hint, reason });
+}
+
+/** `writes` says that the handler may have changed something which must not be changed twice. */
+export function runFailed(
+  { kind, message, started, reason, hint, retryable, stack }: RunFailure,
+  writes: boolean,
+): Outcome {
+  const { code, ...usual } = FAILURES[kind];
+  if (writes && started && ['timeout', 'memory', 'crashed'].includes(kind)) return outcomeUnknown(message, code);
+  // A handler let the unknown outcome of a `ctx.call` through.
+  if (reason === 'OUTCOME_UNKNOWN') return outcomeUnknown(message);
+  const own = { ...(reason && { reason }), ...(hint && { hint }), ...(retryable !== undefined && { retryable }) };
+  return { ...failed(code, message, { ...usual, ...own }), stack };
+}

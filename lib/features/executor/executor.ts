@@ -1,0 +1,213 @@
+import { randomUUID } from 'node:crypto';
+import type { ReadBlobs } from '@/lib/core/definition';
+import { messageOf } from '@/lib/core/errors';
+import { newId } from '@/lib/core/ids';
+import type { JsonObject } from '@/lib/core/json';
+import type { ChildResult, RunnerPool, RunRequest, RunResult } from '@/lib/features/runners';
+import { checkInput, checkResult } from './checks';
+import { failed, invalidParams, invalidResult, mayRepeat, outcomeUnknown, runFailed } from './errors';
+import { readInstructions } from './instructions';
+import { resolveSkill } from './resolve';
+import type { Envelope, ExecuteRequest } from './schema';
+import type { Caller, CallRecorder, FinishedCall, FinishedSpan, Outcome, SkillSource, SkillVersion } from './types';
+
+// One scan has no cycles, but stable versions from different scans can.
+const MAX_CALL_DEPTH = 8;
+const NOT_RUN = failed('OVERLOADED', 'The call log is full, so no call can be recorded.', {
+  retryable: true,
+  hint: 'Nothing was run. Wait a moment and call again.',
+});
+
+export interface ExecutorOptions {
+  skills: SkillSource;
+  pool: RunnerPool;
+  readBlobs: ReadBlobs;
+  recorder: CallRecorder;
+  now(): Date;
+}
+
+/** What every span under one outside call shares. */
+interface Tree extends FinishedCall {
+  answered: boolean;
+}
+
+interface Step {
+  tree: Tree;
+  parentId: string | null;
+  depth: number;
+  deadline: number;
+  idempotencyKey: string | null;
+}
+
+export class Executor {
+  constructor(private readonly options: ExecutorOptions) {}
+
+  /** Runs a call and records it. It never rejects. */
+  async execute(request: ExecuteRequest, caller: Caller): Promise<Envelope> {
+    const { recorder } = this.options;
+    const traceId = request.trace_id ?? newId('trc');
+    const tree: Tree = {
+      traceId,
+      subject: request.subject ?? null,
+      dryRun: !!request.dry_run,
+      caller,
+      spans: [],
+      answered: false,
+    };
+    const deadline = performance.now() + (request.timeout_ms ?? Number.POSITIVE_INFINITY);
+    const step = { tree, parentId: null, depth: 0, deadline, idempotencyKey: request.idempotency_key ?? null };
+    const hasRoom = recorder.hasRoom();
+    const span = await this.span('call', request.skill, request.input, step, async (span) =>
+      hasRoom ? this.call(span, step) : NOT_RUN,
+    );
+    if (request.version && span.version && request.version !== span.version) {
+      span.warnings.push(`Version ${request.version} is not released, so ${span.version} served the call.`);
+    }
+    // Spans are recorded together, so that a sensitive value in any of them is masked in all.
+    tree.answered = true;
+    if (hasRoom) recorder.record(tree);
+    return envelopeOf(span, tree);
+  }
+
+  private async span(
+    kind: FinishedSpan['kind'],
+    skill: string,
+    input: unknown,
+    { tree, parentId }: Step,
+    work: (span: FinishedSpan) => Promise<Outcome>,
+  ): Promise<FinishedSpan> {
+    const began = performance.now();
+    const span: FinishedSpan = {
+      id: randomUUID(),
+      parentId,
+      kind,
+      skill,
+      version: null,
+      definition: null,
+      startedAt: this.options.now(),
+      latencyMs: 0,
+      input,
+      inputValid: false,
+      outcome: NOT_RUN,
+      fallback: false,
+      printed: '',
+      warnings: [],
+    };
+    try {
+      span.outcome = await work(span);
+    } catch (error) {
+      span.outcome = failed('EXECUTION_FAILED', `SkillOps could not run ${skill}: ${messageOf(error)}`);
+    }
+    span.latencyMs = Math.round((performance.now() - began) * 100) / 100;
+    if (tree.answered) this.options.recorder.record({ ...tree, spans: [span] });
+    else tree.spans.push(span);
+    return span;
+  }
+
+  private async call(span: FinishedSpan, step: Step): Promise<Outcome> {
+    const skills = this.options.skills();
+    const { skill, error } = resolveSkill(skills, span.skill, step.tree.caller);
+    span.version = skill?.version ?? null;
+    span.definition = skill?.definition ?? null;
+    if (error) return { ok: false, error };
+
+    const { definition } = skill;
+    const checked = checkInput(definition, span.input);
+    span.input = checked.input;
+    if (!checked.valid) return invalidParams(span.skill, checked.faults, skills.values());
+    span.inputValid = true;
+    span.warnings = checked.warnings;
+
+    // In a dry run, `validate` still needs real answers from the read-only skills that it calls.
+    const checksOnly = step.tree.dryRun && !(step.depth > 0 && definition.read_only);
+    if (definition.kind === 'instructions') {
+      return checksOnly ? { ok: true, data: null } : readInstructions(skill, checked.input, this.options.readBlobs);
+    }
+    const result = await this.run(checksOnly ? 'check' : 'run', skill, span, step);
+    if (result.ok) {
+      const faults = checksOnly ? [] : checkResult(definition, result.data);
+      return faults.length ? invalidResult(definition, faults) : { ok: true, data: result.data ?? null };
+    }
+    const outcome = runFailed(result.failure, !checksOnly && !mayRepeat(definition));
+    const timedOut = result.failure.kind === 'timeout' && result.failure.started && !checksOnly;
+    const mayFallBack = timedOut && (mayRepeat(definition) || definition.handler?.falls_back);
+    return (mayFallBack && performance.now() < step.deadline && (await this.fallBack(skill, span, step))) || outcome;
+  }
+
+  /** Runs the handler's own fallback after a timeout; null if it has none. */
+  private async fallBack(skill: SkillVersion, call: FinishedSpan, step: Step): Promise<Outcome | null> {
+    let exists = true;
+    const span = await this.span('fallback', call.skill, call.input, { ...step, parentId: call.id }, async (span) => {
+      Object.assign(span, { version: call.version, definition: call.definition, inputValid: true });
+      const result = await this.run('fallback', skill, span, step);
+      if (result.ok) return { ok: true, data: result.data ?? null };
+      const { kind, message, started, stack } = result.failure;
+      exists = started && kind !== 'no_fallback';
+      return {
+        ...failed('TIMEOUT_FALLBACK_FAILED', `${call.skill} timed out, and its fallback failed: ${message}`),
+        stack,
+      };
+    });
+    if (!exists) step.tree.spans = step.tree.spans.filter((other) => other !== span);
+    call.fallback = span.outcome.ok;
+    return exists ? span.outcome : null;
+  }
+
+  private async run(mode: RunRequest['mode'], skill: SkillVersion, span: FinishedSpan, step: Step): Promise<RunResult> {
+    const result = await this.options.pool.run(skill, {
+      mode,
+      input: span.input as JsonObject,
+      traceId: step.tree.traceId,
+      idempotencyKey: step.idempotencyKey,
+      shared: {},
+      deadline: step.deadline,
+      nested: step.depth > 0,
+      call: (name, input, deadline) =>
+        this.callChild(skill, name, input, {
+          tree: step.tree,
+          parentId: span.id,
+          depth: step.depth + 1,
+          deadline,
+          idempotencyKey: null,
+        }),
+    });
+    span.printed = result.printed;
+    span.warnings.push(...result.warnings);
+    return result;
+  }
+
+  private async callChild(
+    { definition }: SkillVersion,
+    name: string,
+    input: unknown,
+    step: Step,
+  ): Promise<ChildResult> {
+    if (!definition.dependencies.includes(name)) {
+      return failed('RULE_DENIED', `${definition.name} may call ${name} only if it lists it under dependencies.`);
+    }
+    if (step.depth > MAX_CALL_DEPTH)
+      return failed('RESOURCE_LIMIT', `Skills called each other more than ${MAX_CALL_DEPTH} deep.`);
+    const child = await this.span('call', name, input, step, (span) => this.call(span, step));
+    if (child.fallback && !child.definition?.read_only)
+      return outcomeUnknown(`${name} timed out before it confirmed its change.`);
+    return child.outcome.ok ? child.outcome : { ok: false, error: child.outcome.error };
+  }
+}
+
+function envelopeOf(span: FinishedSpan, { traceId, dryRun }: Tree): Envelope {
+  const { outcome } = span;
+  return {
+    ok: outcome.ok,
+    skill: span.skill,
+    version: span.version,
+    trace_id: traceId,
+    span_id: span.id,
+    latency_ms: span.latencyMs,
+    data: outcome.ok ? outcome.data : null,
+    fallback: span.fallback,
+    replayed: false,
+    error: outcome.ok ? null : outcome.error,
+    dry_run: dryRun || undefined,
+    warnings: span.warnings.length ? span.warnings : undefined,
+  };
+}

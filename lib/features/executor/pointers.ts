@@ -1,0 +1,17 @@
+export function keysOf(pointer: string): string[] {
+  return pointer
+    .split('/')
+    .slice(1)
+    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+}
+
+export function childPointer(pointer: string, key: string): string {
+  return `${pointer}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`;
+}
+
+/** A JSON Pointer as people write a path: `items[0].sku`. */
+export function pathOf(pointer: string): string {
+  return keysOf(pointer)
+    .map((key, index) => (/^\d+$/.test(key) ? `[${key}]` : index ? `.${key}` : key))
+    .join('');
+}

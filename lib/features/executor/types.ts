@@ -1,0 +1,61 @@
+import type { Actor } from '@/lib/core/actor';
+import type { Definition, SkillContent } from '@/lib/core/definition';
+import type { Stage } from '@/lib/features/registry/schema';
+import type { Source } from '@/lib/features/traces/schema';
+import type { CallError } from './schema';
+
+export interface SkillVersion extends SkillContent {
+  version: string;
+}
+
+export interface SkillState {
+  name: string;
+  enabled: boolean;
+  stage: Stage;
+  stable: SkillVersion | null;
+}
+
+/** Every skill by name. It is read afresh for each call, so a switch holds at once. */
+export type SkillSource = () => ReadonlyMap<string, SkillState>;
+
+export interface Caller {
+  source: Source;
+  actor: Actor;
+}
+
+export type Outcome = { ok: true; data: unknown } | { ok: false; error: CallError; stack?: string };
+
+/** One span as it happened, not masked yet. */
+export interface FinishedSpan {
+  id: string;
+  parentId: string | null;
+  kind: 'call' | 'fallback';
+  skill: string;
+  version: string | null;
+  /** Says what is sensitive; null when the skill is unknown. */
+  definition: Definition | null;
+  startedAt: Date;
+  latencyMs: number;
+  input: unknown;
+  /** The input matched the schema, so its sensitive values are where the schema says. */
+  inputValid: boolean;
+  outcome: Outcome;
+  fallback: boolean;
+  printed: string;
+  warnings: string[];
+}
+
+/** A call from outside, with the calls that it led to. */
+export interface FinishedCall {
+  traceId: string;
+  subject: string | null;
+  dryRun: boolean;
+  caller: Caller;
+  spans: FinishedSpan[];
+}
+
+export interface CallRecorder {
+  /** False while spans could not be kept; calls are then refused. */
+  hasRoom(): boolean;
+  record(call: FinishedCall): void;
+}
