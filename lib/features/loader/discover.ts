@@ -1,0 +1,78 @@
+import path from 'node:path';
+import { type Disk, type Entry, isWithin } from './disk';
+import { isToolFolder } from './ignored';
+import { type Report, wholeFile } from './problems';
+
+export const MARKDOWN_NAMES = ['skill.md'];
+export const DATA_NAMES = ['skill.yaml', 'skill.yml', 'skill.json'];
+export const HANDLER_NAMES = ['handler.ts', 'handler.mts', 'handler.js', 'handler.mjs', 'handler.cjs', 'handler.py'];
+const MANIFEST_NAMES = ['skills.yaml', 'skills.yml'];
+const NEAR_MISS = /^(skills\.md|skill\.(md|json|ya?ml)\.\w+|skill\.(markdown|txt))$/i;
+/** Inside a skill, these hold its material: a SKILL.md there is a sample, not a skill. */
+const MATERIAL = /^(references?|assets?|scripts?|templates?|examples?|resources?|docs?|tests?|fixtures?|evals?)$/i;
+
+export interface Found {
+  /** The file that defines each skill with a folder of its own. */
+  definitions: string[];
+  manifests: string[];
+}
+
+interface Visit {
+  folder: string;
+  inSkill: boolean;
+  /** The folder of a skill's material that this one lies in. */
+  material: string | null;
+}
+
+/** Finds skills at any depth. Links are followed last, so a folder is known by its own path where it has one. */
+export async function discover(disk: Disk, dataDir: string, report: Report): Promise<Found> {
+  const found: Found = { definitions: [], manifests: [] };
+  const seen = new Set<string>();
+  const realSkillsDir = disk.realPath(disk.skillsDir);
+  const folders: Visit[] = [{ folder: disk.skillsDir, inSkill: false, material: null }];
+  const links: Visit[] = [];
+
+  function visit({ folder, inSkill, material }: Visit): void {
+    const real = disk.realPath(folder);
+    const leadsAbove = real !== realSkillsDir && isWithin(realSkillsDir, real);
+    if (seen.has(real) || leadsAbove) return;
+    seen.add(real);
+
+    const [definition] = disk.named(folder, [...MARKDOWN_NAMES, ...DATA_NAMES]);
+    if (definition && material) {
+      const message = `This was not loaded as a skill, because it lies in another skill's ${material} folder.`;
+      report.warn(wholeFile(definition), message, 'If it is a skill, move it out of there.');
+    } else if (definition) found.definitions.push(definition);
+    if (!material) found.manifests.push(...disk.named(folder, MANIFEST_NAMES));
+
+    const inside = inSkill || definition !== undefined;
+    for (const entry of disk.list(folder)) {
+      if (!inside) warnIfMeantAsSkill(entry, report);
+      if (entry.kind !== 'folder' || entry.path === dataDir || isToolFolder(disk, entry)) continue;
+      const holdsMaterial = definition !== undefined && MATERIAL.test(entry.name);
+      const next = { folder: entry.path, inSkill: inside, material: material ?? (holdsMaterial ? entry.name : null) };
+      (entry.isLink ? links : folders).push(next);
+    }
+  }
+
+  for (let next = folders.pop(); next; next = folders.pop() ?? links.shift()) {
+    try {
+      visit(next);
+    } catch (error) {
+      report.caught(error, next.folder);
+    }
+    await disk.pause();
+  }
+  return { definitions: found.definitions.sort(), manifests: found.manifests.sort() };
+}
+
+function warnIfMeantAsSkill(entry: Entry, report: Report): void {
+  const place = wholeFile(entry.path);
+  if (entry.isLink && entry.kind === 'other') report.warn(place, 'This link leads nowhere.', 'Mend or remove it.');
+  else if (NEAR_MISS.test(entry.name))
+    report.warn(place, 'A file of this name defines no skill.', 'Name it SKILL.md, skill.json or skill.yaml.');
+  else if (HANDLER_NAMES.includes(entry.name)) {
+    const message = `The folder ${path.basename(path.dirname(entry.path))} has a handler but no definition.`;
+    report.warn(place, message, 'If it is a skill, add a SKILL.md with a description.');
+  }
+}

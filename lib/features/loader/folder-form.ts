@@ -1,0 +1,114 @@
+import path from 'node:path';
+import { isObject, type JsonObject } from '@/lib/core/json';
+import { DATA_NAMES, HANDLER_NAMES, MARKDOWN_NAMES } from './discover';
+import type { Disk } from './disk';
+import { type Fields, fieldsOf, isFieldKey, pickFields } from './fields';
+import { readMarkdown } from './frontmatter';
+import type { Draft } from './normalise';
+import { Fault, Report, wholeFile } from './problems';
+import { isJsonSchema, readParameters } from './signature';
+import { readDataFile, type Source } from './source';
+
+const SCHEMA_NAMES = ['schema.json', 'schema.yaml', 'schema.yml'];
+
+export interface FolderDraft extends Draft {
+  /** The files that define the skill. */
+  sources: string[];
+  handler: string | null;
+}
+
+function findHandler(disk: Disk, folder: string): string | null {
+  const handlers = disk.named(folder, HANDLER_NAMES);
+  // JavaScript beside TypeScript is its compiled copy.
+  const sources = handlers.some((file) => /ts$/i.test(file)) ? handlers.filter((file) => !/js$/i.test(file)) : handlers;
+  const [handler = null, rival] = sources;
+  if (handler && rival) {
+    const message = `The skill has two handlers, ${path.basename(handler)} and ${path.basename(rival)}.`;
+    throw new Fault(wholeFile(rival), message, 'Remove or rename one.');
+  }
+  return handler ?? disk.named(folder, ['skill.py'])[0] ?? null;
+}
+
+/** OpenAI wraps a tool in `function`, and some teams wrap theirs in `skill`. */
+function unwrapped(source: Source): Source {
+  const inner = [source.at('function'), source.at('skill')].find(({ value }) => isObject(value));
+  return inner && source.at('description').value === undefined ? inner : source;
+}
+
+function readKeys(disk: Disk, file: string, report: Report, matters: (key: string) => boolean): Source {
+  const source = readDataFile(disk, { file, report, matters });
+  if (isObject(source.value)) return unwrapped(source);
+  throw new Fault(source.place, 'The file must hold one object with keys.', 'Describe one skill in each folder.');
+}
+
+/** A schema.json is the schema of the parameters, or holds that and the result's under keys of their own. */
+function schemaFields(source: Source): Fields {
+  const whole = { parameters: { key: 'parameters', source } };
+  const wrapped = pickFields(fieldsOf(source, new Report()), ['parameters', 'returns']);
+  const holdsSchemas = Object.values(wrapped).some(
+    ({ key, source: inner }) => isJsonSchema(inner.value) || (key !== 'input' && key !== 'output'),
+  );
+  if (!holdsSchemas || source.at('properties').value !== undefined) return whole;
+  const shared = { $defs: source.at('$defs').value, definitions: source.at('definitions').value };
+  for (const field of Object.values(wrapped)) {
+    const { value } = field.source;
+    if (isJsonSchema(value) && (shared.$defs || shared.definitions))
+      field.source = field.source.with({ ...JSON.parse(JSON.stringify(shared)), ...value });
+  }
+  return wrapped;
+}
+
+/** The schema file wins, but a value that the frontmatter calls sensitive must stay masked. */
+function keepSensitive(inline: Fields, fromFile: Fields): void {
+  const target = fromFile.parameters?.source;
+  if (!inline.parameters || !target) return;
+  if (!JSON.stringify(inline.parameters.source.value).includes('"sensitive"')) return;
+  const declared = readParameters(inline.parameters.source, new Report())?.properties as Record<string, JsonObject>;
+  const properties = isJsonSchema(target.value) ? target.at('properties') : target;
+  for (const [name, { value }] of properties.entries())
+    if (declared[name]?.sensitive && isObject(value)) value.sensitive = true;
+}
+
+/** Reads a folder that holds a SKILL.md, a skill.yaml or a skill.json. Where several say one thing, the first wins. */
+export function readFolder(disk: Disk, file: string, report: Report): FolderDraft {
+  const folder = path.dirname(file);
+  const [markdown, otherMarkdown] = disk.named(folder, MARKDOWN_NAMES);
+  const dataFiles = disk.named(folder, DATA_NAMES);
+  const [schemaFile] = disk.named(folder, SCHEMA_NAMES);
+  const handler = findHandler(disk, folder);
+  if (markdown && otherMarkdown && disk.text(markdown) !== disk.text(otherMarkdown))
+    report.warn(wholeFile(otherMarkdown), `This is not read, as ${path.basename(markdown)} is beside it.`, 'Keep one.');
+
+  const page = markdown ? readMarkdown(disk.text(markdown), { file: markdown, report, matters: isFieldKey }) : null;
+  let fields = page?.frontmatter ? fieldsOf(page.frontmatter, report) : {};
+  if (fields.name) report.skill = String(fields.name.source.value);
+  for (const dataFile of dataFiles) {
+    const matters = (key: string) => isFieldKey(key) || key === 'function' || key === 'skill';
+    fields = { ...fieldsOf(readKeys(disk, dataFile, report, matters), report), ...fields };
+    if (fields.name) report.skill = String(fields.name.source.value);
+  }
+  if (page && !page.frontmatter && dataFiles.length === 0) {
+    const remedy = 'Start it with a line of ---, then `description: What it does and when to use it`, then --- again.';
+    throw new Fault({ file, line: 1 }, 'The file has no frontmatter, so the skill has no description.', remedy);
+  }
+  if (schemaFile) {
+    const fromFile = schemaFields(readKeys(disk, schemaFile, report, () => true));
+    keepSensitive(fields, fromFile);
+    fields = { ...fields, ...fromFile };
+  }
+  if (!handler && !markdown && !fields.steps) {
+    const remedy = 'Add a handler.py, handler.ts or handler.js beside it, or a SKILL.md with instructions.';
+    report.error(wholeFile(file), 'The skill has no handler.', remedy);
+  }
+
+  const main = page?.frontmatter ? file : (dataFiles[0] ?? file);
+  return {
+    place: { file: main, line: 1 },
+    fields,
+    defaultName: path.basename(folder),
+    kind: handler ? 'code' : 'instructions',
+    instructions: page?.body ?? '',
+    sources: [markdown, ...dataFiles, schemaFile].filter((source) => source !== undefined),
+    handler,
+  };
+}

@@ -1,0 +1,127 @@
+import { type Definition, definitionSchema } from '@/lib/core/definition';
+import { isObject } from '@/lib/core/json';
+import { isReserved } from './environment';
+import type { Field, FieldName, Fields } from './fields';
+import { readFlag } from './json-schema';
+import { Fault, type Place, quote, type Report } from './problems';
+import { readParameters, readReturns } from './signature';
+import { meansNothing } from './spelling';
+import { asLabel, asList, asNames, asText, COMMAS, LINES, readMemory, readTimeout, storable } from './values';
+
+/** What a form found for one skill. */
+export interface Draft {
+  /** Where the skill is defined. */
+  place: Place;
+  fields: Fields;
+  /** The name to use when no field gives one. */
+  defaultName: string;
+  kind: Definition['kind'];
+  instructions: string;
+}
+
+type Reader = (field: Field, report: Report) => unknown;
+
+const MAX_NAME = 128;
+const MAX_VERSION = 64;
+
+function readWord(name: string, value: unknown, place: Place, max: number): string {
+  const word = typeof value === 'object' ? '' : asText(value).normalize('NFC');
+  if (word.length <= max && !/^\.{0,2}$|\p{Cc}/u.test(word)) return word;
+  throw new Fault(place, `The ${name} ${quote(value)} cannot be used.`, `Give one line of at most ${max} characters.`);
+}
+
+function readSecrets({ source }: Field): string[] {
+  const names = asList(asNames(source.value).join(), /[,\s]/);
+  for (const name of names) {
+    if (isReserved(name)) {
+      const remedy = 'Give the skill a variable of its own, under another name.';
+      throw new Fault(source.place, `The secret ${name} is a setting of SkillOps, which no skill may read.`, remedy);
+    }
+    // The text is not repeated, as it may be the secret itself.
+    if (!/^[A-Za-z_]\w*$/.test(name))
+      throw new Fault(source.place, 'secrets must list names of environment variables.', 'Write names, never values.');
+  }
+  return names;
+}
+
+const readConditions: Reader = ({ key, source }, report) => {
+  const conditions = asList(source.value, LINES);
+  if (conditions.some((condition) => condition.includes('${'))) {
+    const message = `An expression in ${key} is shown to people and models, but not enforced.`;
+    report.warn(source.place, message, "Check it in the handler's validate function.");
+  }
+  return conditions;
+};
+
+function refuseFlow({ source }: Field): undefined {
+  if (!source.items().some(({ value }) => isObject(value) && 'skill' in value)) return;
+  const remedy = 'Write a handler that calls each skill with ctx.call.';
+  throw new Fault(source.place, 'This skill has steps, and flows are not supported.', remedy);
+}
+
+const text: Reader = ({ source }) => asText(source.value);
+const label: Reader = ({ source }) => (meansNothing(asLabel(source.value)) ? undefined : asLabel(source.value));
+const phrases: Reader = ({ source }) => asList(source.value, COMMAS);
+const flag: Reader = ({ key, source }) => readFlag(source, key);
+const asGiven: Reader = ({ source }) => source.value;
+
+const READERS: Record<FieldName, Reader> = {
+  name: ({ source }) => readWord('name', source.value, source.place, MAX_NAME),
+  version: ({ source }) => readWord('version', source.value, source.place, MAX_VERSION),
+  summary: text,
+  description: text,
+  tags: phrases,
+  group: label,
+  owner: label,
+  enabled: flag,
+  disabled: flag,
+  triggers: phrases,
+  non_triggers: phrases,
+  humanized_params: asGiven,
+  example: asGiven,
+  parameters: ({ source }, report) => readParameters(source, report),
+  returns: ({ key, source }, report) => readReturns(source, report, key === 'returns'),
+  read_only: flag,
+  idempotent: flag,
+  side_effects: ({ source }) => asList(source.value, LINES).filter((effect) => !meansNothing(effect)),
+  preconditions: readConditions,
+  success_criteria: readConditions,
+  dependencies: ({ source }) => asNames(source.value).map((name) => name.normalize('NFC')),
+  undo: label,
+  fallback: label,
+  fallback_message: text,
+  timeout_ms: readTimeout,
+  memory_mb: readMemory,
+  secrets: readSecrets,
+  steps: refuseFlow,
+};
+
+/** The name that a draft goes by in messages, even when it cannot load. */
+export function nameOf({ fields, defaultName }: Pick<Draft, 'fields' | 'defaultName'>): string {
+  return (asText(fields.name?.source.value) || defaultName).normalize('NFC');
+}
+
+/** The one way from any form to a definition. It reports every field that cannot be read, and then gives null. */
+export function normalise(draft: Draft, report: Report): { definition: Definition; enabled: boolean } | null {
+  const { place, fields, kind } = draft;
+  const values: Partial<Record<FieldName, unknown>> = {};
+  for (const [name, field] of Object.entries(fields) as [FieldName, Field][]) {
+    try {
+      values[name] = READERS[name](field, report);
+    } catch (error) {
+      // Published instructions use keys such as `inputs` and `timeout` in senses of their own, and run no code.
+      const isForeign = kind === 'instructions' && field.key !== name;
+      report.caught(error, field.source.place.file, isForeign ? 'warning' : 'error');
+    }
+  }
+  if (!fields.name) values.name = readWord('name', draft.defaultName, place, MAX_NAME);
+  if (!values.description) {
+    const remedy = 'Add `description:` with what the skill does and when to use it.';
+    report.error(place, 'The skill has no description, so a model cannot choose it.', remedy);
+  }
+  if (report.failed) return null;
+
+  const definition = definitionSchema.parse(storable({ ...values, kind, instructions: draft.instructions }));
+  if (kind === 'instructions') definition.read_only = true;
+  return { definition, enabled: values.enabled !== false && values.disabled !== true };
+}

@@ -1,0 +1,212 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  type Node,
+  type Pair,
+  parseDocument,
+  Scalar,
+  visit,
+} from 'yaml';
+import { messageOf } from '@/lib/core/errors';
+import { isObject, type JsonObject } from '@/lib/core/json';
+import type { Disk } from './disk';
+import { mendYaml } from './mend-yaml';
+import { Fault, type Place, quote, type Report, wholeFile } from './problems';
+import { plainKey } from './spelling';
+
+export type Key = string | number;
+
+/** A value that someone wrote, which knows where each of its parts stands. */
+export class Source {
+  constructor(
+    readonly value: unknown,
+    private readonly locate: (keys: Key[]) => Place,
+  ) {}
+
+  get place(): Place {
+    return this.locate([]);
+  }
+
+  at(key: Key): Source {
+    const holder = Object(this.value) as JsonObject;
+    return new Source(Object.hasOwn(holder, key) ? holder[key] : undefined, (keys) => this.locate([key, ...keys]));
+  }
+
+  /** Another value, standing in the same place. */
+  with(value: unknown): Source {
+    return new Source(value, this.locate);
+  }
+
+  items(): Source[] {
+    return Array.isArray(this.value) ? this.value.map((_, index) => this.at(index)) : [];
+  }
+
+  entries(): [string, Source][] {
+    return isObject(this.value) ? Object.keys(this.value).map((key) => [key, this.at(key)]) : [];
+  }
+}
+
+const PROSE = /^(description|summary|(non)?triggers|example|humanizedparams|fallbackmessage)$/;
+const TEXT = /^(name|version|title|tags|dependencies|group|owner|undo|fallback|pattern)$/;
+const STRING_VALUES = /^(enum|values|choices|options|default|const)$/;
+
+const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
+const keyOf = (pair: Pair) => String(isScalar(pair.key) ? (pair.key.source ?? pair.key.value) : pair.key);
+
+function parse(text: string): Document {
+  return parseDocument(text, { uniqueKeys: false, merge: true, prettyErrors: false, logLevel: 'silent' });
+}
+
+/** Undoes what YAML does to text in silence: `1.10` read as a number, `order #12` cut at a comment, `[Beta]` as a list. */
+function keepAsTyped(document: Document, text: string): void {
+  visit(document, {
+    Pair(_, pair, ancestors) {
+      const key = plainKey(keyOf(pair));
+      const { value } = pair;
+      const holder = ancestors.at(-1);
+      const inStringSchema = isMap(holder) && /^str(ing)?$/.test(String(holder.get('type'))) && STRING_VALUES.test(key);
+      if (!isNode(value) || !(PROSE.test(key) || TEXT.test(key) || inStringSchema)) return;
+
+      if (key === 'description' && holder === document.contents && isSeq(value) && value.flow && value.range) {
+        if (!text.slice(value.range[0]).startsWith('["'))
+          pair.value = new Scalar(text.slice(value.range[0], value.range[1]));
+        return;
+      }
+      for (const node of isSeq(value) ? value.items : [value]) {
+        if (!isScalar(node) || node.type !== 'PLAIN' || node.value === null || !node.range) continue;
+        if (typeof node.value === 'number' || inStringSchema) node.value = node.source;
+        if (!PROSE.test(key) || typeof node.value !== 'string') continue;
+        const rest = /^ #[^\s#].*/.exec(text.slice(node.range[1], node.range[2]))?.[0] ?? '';
+        node.value = `${node.tag?.startsWith('!') ? `${node.tag} ` : ''}${node.value}${rest}`;
+      }
+    },
+  });
+}
+
+function offsetOf(document: Document, keys: Key[]): number {
+  let node: unknown = document.contents;
+  let offset = 0;
+  for (const key of keys) {
+    const child = isMap(node) ? node.items.find((pair) => keyOf(pair) === key) : isSeq(node) && node.items[Number(key)];
+    if (!child) break;
+    offset = ((isPair(child) ? child.key : child) as Node | null)?.range?.[0] ?? offset;
+    node = isPair(child) ? child.value : child;
+  }
+  return offset;
+}
+
+export interface Reading {
+  file: string;
+  report: Report;
+  /** Whether a top-level key means anything to SkillOps. A slip under any other key costs nothing. */
+  matters(key: string): boolean;
+}
+
+function refuseRepeatedKeys(document: Document, text: string, { file, matters }: Reading): void {
+  visit(document, {
+    Map(_, map, ancestors) {
+      const seen = new Map<string, Pair>();
+      for (const pair of map.items) {
+        const key = keyOf(pair);
+        const earlier = seen.get(key);
+        seen.set(key, pair);
+        if (!earlier || key === '<<' || isDeepStrictEqual(String(earlier.value), String(pair.value))) continue;
+        if (!matters(keyOf(ancestors.find(isPair) ?? pair))) continue;
+        const place = { file, line: lineAt(text, (pair.key as Node).range?.[0] ?? 0) };
+        throw new Fault(place, `The key ${quote(key)} is a duplicate, with another value.`, 'Keep one of the two.');
+      }
+    },
+  });
+}
+
+function toSource(document: Document, text: string, reading: Reading): Source {
+  const { file } = reading;
+  refuseRepeatedKeys(document, text, reading);
+  keepAsTyped(document, text);
+  // Through JSON, so that a value which holds itself fails here, and nothing but JSON goes further.
+  const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 2000 }) ?? {}));
+  return new Source(value, (keys) => ({ file, line: lineAt(text, offsetOf(document, keys)) }));
+}
+
+function firstSlip(document: Document): { offset: number; message: string } | undefined {
+  const [error] = document.errors;
+  let slip = error && { offset: error.pos[0], message: error.message };
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document))
+        slip ??= { offset: alias.range?.[0] ?? 0, message: `*${alias.source} names no anchor` };
+    },
+  });
+  return slip;
+}
+
+/** Blanks the top-level entry around a line, unless it matters. */
+function withoutEntryAt(text: string, line: number, reading: Reading): string | null {
+  const lines = text.split('\n');
+  const keyOn = (candidate: string) => /^([\w-]+):/.exec(candidate)?.[1];
+  const start = lines.findLastIndex((candidate, index) => index < line && keyOn(candidate));
+  const key = keyOn(lines[start] ?? '');
+  if (key === undefined || reading.matters(key)) return null;
+  const end = lines.findIndex((candidate, index) => index > start && /^[^\s#\]}-]/.test(candidate));
+  const message = `The value of ${quote(key)} is not valid YAML, and was skipped.`;
+  reading.report.warn({ file: reading.file, line: start + 1 }, message, 'Put it in quotes, or mend its brackets.');
+  return lines.fill('', start, end < 0 ? undefined : end).join('\n');
+}
+
+const MAX_SKIPPED_KEYS = 10;
+
+/** Reads YAML as people type it. `what` names the text in messages. */
+export function readYaml(typed: string, what: string, reading: Reading): Source {
+  let text = typed;
+  for (let attempt = 0; ; attempt++) {
+    const document = parse(text);
+    const slip = firstSlip(document);
+    if (!slip && (attempt > 0 || !isScalar(document.contents))) return toSource(document, text, reading);
+    const line = lineAt(text, Math.min(slip?.offset ?? 0, text.trimEnd().length));
+    // Only the first document of a file is read, so a closing `---` is dropped.
+    const next = attempt === 0 ? mendYaml(text.replace(/\n---\s*$/, '')) : withoutEntryAt(text, line, reading);
+    if (next === null || attempt > MAX_SKIPPED_KEYS) {
+      const remedy = 'Check the indentation, brackets and quotes on this line and the one before it.';
+      throw new Fault({ file: reading.file, line }, `${what} is not valid YAML: ${slip?.message}.`, remedy);
+    }
+    text = next;
+  }
+}
+
+const JSON_STRING = String.raw`"(?:[^"\\\n]|\\.)*"`;
+const JSON_COMMENT = new RegExp(String.raw`(${JSON_STRING})|//.*|/\*[^]*?\*/`, 'g');
+const TRAILING_COMMA = new RegExp(String.raw`(${JSON_STRING})|,(?=\s*[\]}])`, 'g');
+
+/** Reads JSON, with the comments and trailing commas that editors allow. What is cut off is never completed. */
+function readJson(typed: string, reading: Reading): Source {
+  const blank = (match: string, string?: string) => string ?? match.replace(/[^\n]/g, ' ');
+  const text = typed.replace(JSON_COMMENT, blank).replace(TRAILING_COMMA, blank);
+  // JSON is YAML too, and that parser knows where each value stands.
+  const document = parse(text.replaceAll('\t', ' '));
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    const [cause = '', position] = messageOf(error).split(/(?: in JSON)? at position |, (?:\.\.\.)?".*/s);
+    const offset = position ? Number.parseInt(position, 10) : document.errors[0]?.pos[0];
+    const line = offset === undefined ? null : lineAt(text, Math.min(offset, text.trimEnd().length));
+    const remedy = 'Look for a missing comma, quote or bracket, and check that the file was saved whole.';
+    throw new Fault({ file: reading.file, line }, `The file is not valid JSON: ${cause}.`, remedy);
+  }
+  return toSource(document, text, reading);
+}
+
+/** Reads a `.json` or `.yaml` file. */
+export function readDataFile(disk: Disk, reading: Reading): Source {
+  const text = disk.text(reading.file);
+  return /\.json$/i.test(reading.file) ? readJson(text, reading) : readYaml(text, 'The file', reading);
+}
+
+/** Values that come from somewhere with no finer places than this one. */
+export function sourceOf(value: unknown, file: string, lines: Record<string, Place> = {}): Source {
+  return new Source(value, ([key]) => lines[key ?? ''] ?? wholeFile(file));
+}
