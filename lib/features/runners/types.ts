@@ -15,9 +15,13 @@ export interface PoolOptions {
 }
 
 /** What a handler's `ctx.call` receives: the data, or the error that it throws. */
-export type ChildResult =
+export type ChildResult = {
+  /** The callee's `RunResult.returned`, passed on: a Python class expects its dependency's answer as it was given. */
+  returned?: JsonObject;
+} & (
   | { ok: true; data: unknown }
-  | { ok: false; error: { code: string; message: string; retryable: boolean; hint: string | null; reason?: string } };
+  | { ok: false; error: { code: string; message: string; retryable: boolean; hint: string | null; reason?: string } }
+);
 
 export interface RunRequest {
   /** `run` is `validate` and then the handler; `check` is `validate` alone; `fallback` is the handler's own. */
@@ -25,6 +29,7 @@ export interface RunRequest {
   input: JsonObject;
   traceId: string;
   idempotencyKey: string | null;
+  /** `ctx.shared`. What the handler sets there is copied into this object before each `call` and when it ends. */
   shared: JsonObject;
   /** The `performance.now()` by which the caller needs an answer, waiting included; `Infinity` if it set none. */
   deadline: number;
@@ -62,4 +67,6 @@ export type RunResult = {
   printed: string;
   /** Changes made to the result to keep it valid JSON, each naming its path. */
   warnings: string[];
+  /** The handler's whole answer, when it was a `{status: "success" | "error", ...}` that has been unwrapped here. */
+  returned?: JsonObject;
 } & ({ ok: true; data: unknown } | { ok: false; failure: RunFailure });

@@ -1,0 +1,95 @@
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
+import path from 'node:path';
+import pLimit from 'p-limit';
+import type { FileManifest, ReadBlobs } from '@/lib/core/definition';
+import { killOwned, spawnOwned } from '@/lib/platform/processes';
+import { installerEnvironment } from './environment';
+import { keyOf } from './unpack';
+
+const INSTALL_MINUTES = 10;
+const limitInstalls = pLimit(2);
+const installing = new Map<string, Promise<void>>();
+
+export interface InstallOptions {
+  dataDir: string;
+  readBlobs: ReadBlobs;
+  signal?: AbortSignal;
+}
+
+/** Runs a program to its end and gives its output; or throws `failure`, with the end of what the program said. */
+export async function runTool(
+  [command, ...args]: [string, ...string[]],
+  { failure, cwd, signal }: { failure: string; cwd?: string; signal?: AbortSignal },
+): Promise<string> {
+  signal?.throwIfAborted();
+  const child = spawnOwned(command, args, { cwd, env: installerEnvironment(), stdio: ['ignore', 'pipe', 'pipe'] });
+  const said = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr'] as const)
+    child[name]?.setEncoding('utf8').on('data', (text: string) => {
+      said[name] = (said[name] + text).slice(-2000);
+    });
+  const kill = () => killOwned(child);
+  const timer = setTimeout(() => {
+    said.stderr += `\nIt was stopped after ${INSTALL_MINUTES} minutes.`;
+    kill();
+  }, INSTALL_MINUTES * 60_000);
+  signal?.addEventListener('abort', kill);
+  try {
+    const [code] = await once(child, 'close').catch((error: Error) => {
+      throw new Error(`${failure}: ${command} could not be started (${error.message}).`);
+    });
+    if (code !== 0) throw new Error(`${failure}:\n${(said.stderr || said.stdout).trim()}`);
+    return said.stdout.trim();
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', kill);
+  }
+}
+
+async function installAt(target: string, install: (dir: string) => Promise<unknown>): Promise<void> {
+  await mkdir(path.dirname(target), { recursive: true });
+  // A virtual environment cannot be moved, so it is a link that marks the folder as complete.
+  const dir = await mkdtemp(`${target}-`);
+  try {
+    await install(dir);
+    await symlink(path.basename(dir), target);
+  } catch (error) {
+    await rm(dir, { recursive: true, force: true });
+    // Another process may have got there first.
+    if (!existsSync(target)) throw error;
+  }
+}
+
+/** The folder that `install` filled for these inputs, now or earlier. A failure leaves nothing, and is tried anew. */
+export async function installOnce(
+  dataDir: string,
+  inputs: unknown[],
+  install: (dir: string) => Promise<unknown>,
+): Promise<string> {
+  const target = path.resolve(dataDir, 'packages', keyOf(...inputs));
+  if (existsSync(target)) return target;
+  if (!installing.has(target))
+    installing.set(
+      target,
+      limitInstalls(installAt, target, install).finally(() => installing.delete(target)),
+    );
+  await installing.get(target);
+  return target;
+}
+
+/** The files at or under these paths, which are relative to `folder`. */
+export function filesAt(files: FileManifest, folder: string, paths: string[]): FileManifest {
+  const wanted = paths.map((name) => path.posix.join(folder, name, '/'));
+  return Object.fromEntries(
+    Object.entries(files).filter(([name]) => wanted.some((prefix) => prefix === './' || `${name}/`.startsWith(prefix))),
+  );
+}
+
+/** Names files by their content and their place as seen from `folder`, so that two skills' copies are equal. */
+export function fingerprint(files: FileManifest, folder: string): string[] {
+  return Object.entries(files)
+    .map(([name, { hash }]) => `${path.posix.relative(folder, name)} ${hash}`)
+    .sort();
+}

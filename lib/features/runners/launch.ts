@@ -1,0 +1,89 @@
+import { mkdir, realpath } from 'node:fs/promises';
+import path from 'node:path';
+import type { Handler, SkillContent } from '@/lib/core/definition';
+import { isObject } from '@/lib/core/json';
+import { packagePath, programPath } from '@/lib/platform/paths';
+import { runnerEnvironment } from './environment';
+import type { InstallOptions } from './install';
+import { linkNodeModules, nodeModulesFor } from './npm';
+import { LIMITS, type LoadMessage } from './protocol';
+import { pythonFor } from './python';
+import type { PoolOptions } from './types';
+import { isUntouched, placeFile, unpack } from './unpack';
+
+/** What the bare runtime takes, on top of the skill's `memory_mb`. */
+const RUNTIME_MB = { node: 80, python: 32 };
+
+/** The runner's package takes the place of the working folder on `sys.path`, and leaves it once imported. */
+const START_PYTHON =
+  'import sys; sys.path[0] = sys.argv.pop(); from skillops_runner.main import main; del sys.path[0]; main()';
+
+/** All that is needed to start a runner. */
+export interface Launch {
+  command: string;
+  args: string[];
+  env: NodeJS.ProcessEnv;
+  load: LoadMessage;
+  memoryBytes: number;
+}
+
+type Program = Pick<Launch, 'command' | 'args'> & { file: string };
+
+async function nodeProgram(
+  { definition, files }: SkillContent,
+  { entry, packages }: Handler,
+  root: string,
+  options: InstallOptions,
+): Promise<Program> {
+  // These end the search for settings, which would otherwise reach whatever project holds the data folder.
+  for (const name of ['package.json', 'tsconfig.json']) {
+    const boundary = path.join(root, '..', name);
+    if (!(await isUntouched(boundary))) await placeFile(boundary, '{}');
+  }
+  const nodeModules = packages && (await nodeModulesFor(files, packages, options));
+  if (nodeModules) await linkNodeModules(nodeModules, path.join(root, path.dirname(packages)));
+  const { compile } = await import('./compile');
+  const heap = [`--max-old-space-size=${definition.memory_mb}`, '--max-semi-space-size=8'];
+  return {
+    command: process.execPath,
+    args: [...heap, '--enable-source-maps', programPath('node-runner')],
+    file: await compile(root, entry),
+  };
+}
+
+async function realFolder(...parts: string[]): Promise<string> {
+  await mkdir(path.join(...parts), { recursive: true });
+  return realpath(path.join(...parts));
+}
+
+/** Unpacks, installs and compiles whatever of a version is not there yet. */
+export async function prepareLaunch(skill: SkillContent, pool: PoolOptions, signal: AbortSignal): Promise<Launch> {
+  const { handler, name, parameters, secrets, memory_mb } = skill.definition;
+  if (!handler) throw new Error(`${name} has no handler to run.`);
+  const options = { ...pool, signal };
+  const root = await realFolder(pool.dataDir, 'versions', skill.hash);
+  await unpack(skill.files, root, pool.readBlobs);
+  const { command, args, file } =
+    handler.runtime === 'node'
+      ? await nodeProgram(skill, handler, root, options)
+      : {
+          command: await pythonFor(skill, options),
+          args: ['-X', 'utf8', '-c', START_PYTHON, packagePath('python')],
+          file: path.join(root, handler.entry),
+        };
+  return {
+    command,
+    args,
+    env: runnerEnvironment(secrets, pool.skillEnv),
+    memoryBytes: (memory_mb + RUNTIME_MB[handler.runtime]) * 2 ** 20,
+    load: {
+      type: 'load',
+      root,
+      file,
+      handler,
+      parameters: isObject(parameters.properties) ? Object.keys(parameters.properties) : [],
+      data_dir: await realFolder(pool.dataDir, 'skill-data'),
+      limits: LIMITS,
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import { pathToFileURL } from 'node:url';
+import { inspect } from 'node:util';
+import type { Fault, LoadMessage } from '../protocol';
+import { SkillCallError } from './call';
+
+interface Thrown {
+  name?: unknown;
+  message?: unknown;
+  code?: unknown;
+  hint?: unknown;
+  retryable?: unknown;
+  stack?: unknown;
+  cause?: { code?: unknown };
+}
+
+const asText = (value: unknown) => (typeof value === 'string' || typeof value === 'number' ? String(value) : undefined);
+
+/** Describes whatever a handler threw. */
+export function faultOf(kind: Fault['kind'], thrown: unknown, { root, limits }: LoadMessage): Fault {
+  const error: Thrown = typeof thrown === 'object' && thrown !== null ? thrown : { message: String(thrown) };
+  const relative = (text: string) => text.replaceAll(`${pathToFileURL(root)}/`, '').replaceAll(`${root}/`, '');
+  const name = asText(error.name) ?? 'Error';
+  const said = asText(error.message) || (thrown instanceof Error ? 'no message was given' : inspect(thrown));
+  // A coded error was written for its reader; for any other, the type is half the story.
+  const message = name === 'Error' || error.code !== undefined ? said : `${name}: ${said}`;
+  const frames = (asText(error.stack) ?? '')
+    .split('\n')
+    .filter((line) => /^\s+at /.test(line) && relative(line) !== line)
+    .map((line) => relative(line).trim());
+  // `fetch` keeps the system's code in `cause`.
+  const reason = (thrown instanceof SkillCallError && thrown.reason) || (error.code ?? error.cause?.code);
+  return {
+    kind,
+    message: relative(message).slice(0, limits.message_chars),
+    reason: asText(reason)?.slice(0, limits.message_chars),
+    hint: asText(error.hint)?.slice(0, limits.message_chars),
+    retryable: typeof error.retryable === 'boolean' ? error.retryable : undefined,
+    stack: frames.join('\n') || undefined,
+  };
+}
+
+/** As `faultOf`, with the place named in the message. */
+export function loadFaultOf(thrown: unknown, setup: LoadMessage): Fault {
+  const fault = faultOf('load_failed', thrown, setup);
+  const [, file, line] = fault.stack?.match(/^at (?:.*? \()?(.+?):(\d+):\d+/) ?? [];
+  return { ...fault, message: `${fault.message} (${file ? `${file}, line ${line}` : setup.handler.entry})` };
+}

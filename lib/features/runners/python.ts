@@ -1,0 +1,81 @@
+import path from 'node:path';
+import type { FileManifest, ReadBlobs, SkillContent } from '@/lib/core/definition';
+import { filesAt, fingerprint, type InstallOptions, installOnce, runTool } from './install';
+import { readText, unpack } from './unpack';
+
+type PythonOptions = InstallOptions & { python: string | null };
+
+const DESCRIBE = `
+import sys
+if sys.version_info < (3, 9): sys.exit("this is Python %d.%d" % sys.version_info[:2])
+print(sys.executable)
+print("%d.%d" % sys.version_info[:2])`;
+const PIP_INSTALL = ['-m', 'pip', 'install', '--quiet', '--no-input', '--disable-pip-version-check'];
+
+const described = new Map<string, Promise<{ executable: string; version: string }>>();
+
+/** `python3` is often a version manager's script, which is slow and depends on the folder. Runners skip it. */
+function describe(command: string): Promise<{ executable: string; version: string }> {
+  const failure = 'Python skills need Python 3.9 or later; install it, or set SKILLOPS_PYTHON to an interpreter';
+  const description =
+    described.get(command) ??
+    runTool([command, '-c', DESCRIBE], { failure }).then((output) => {
+      const [executable = command, version = ''] = output.split('\n').slice(-2);
+      return { executable, version };
+    });
+  described.set(command, description);
+  description.catch(() => described.delete(command));
+  return description;
+}
+
+async function wordsIn(files: FileManifest, name: string, readBlobs: ReadBlobs): Promise<string[]> {
+  const text = await readText(files, name, readBlobs);
+  return text.replace(/(^|\s)#.*/g, '').match(/\S+/g) ?? [];
+}
+
+/** A requirements file, with the version's files that it names: other lists, wheels and local packages. */
+async function requirementFiles(files: FileManifest, list: string, readBlobs: ReadBlobs): Promise<FileManifest> {
+  const found = filesAt(files, '.', [list]);
+  const lists = new Set([list]);
+  for (const name of lists) {
+    const paths = (await wordsIn(files, name, readBlobs)).filter((word) => /[./]/.test(word));
+    Object.assign(found, filesAt(files, path.posix.dirname(name), paths));
+    for (const other of Object.keys(found)) if (/\.(txt|in)$/.test(other)) lists.add(other);
+  }
+  return found;
+}
+
+/** The interpreter that runs a skill, with the skill's packages installed. */
+export async function pythonFor(
+  { definition, files }: Pick<SkillContent, 'definition' | 'files'>,
+  { dataDir, python, readBlobs, signal }: PythonOptions,
+): Promise<string> {
+  const base = await describe(python ?? 'python3');
+  const list = definition.handler?.packages;
+  if (python || !list || (await wordsIn(files, list, readBlobs)).length === 0) return python ?? base.executable;
+
+  const folder = path.posix.dirname(list);
+  const inputs = await requirementFiles(files, list, readBlobs);
+  const failure = `The packages in ${list} could not be installed`;
+  const installed = await installOnce(dataDir, ['pip', base, fingerprint(inputs, folder)], async (dir) => {
+    const source = path.join(dir, 'source');
+    await unpack(inputs, source, readBlobs);
+    await runTool([base.executable, '-m', 'venv', dir], { failure, signal });
+    const pip = [...PIP_INSTALL, '--requirement', path.basename(list)];
+    await runTool([path.join(dir, 'bin/python'), ...pip], { failure, cwd: path.join(source, folder), signal });
+  });
+  return path.join(installed, 'bin/python');
+}
+
+/** The folders to add to `PYTHONPATH` so that an interpreter has pytest. The interpreter itself is left as it is. */
+export async function pytestFor(python: string, dataDir: string): Promise<string[]> {
+  const failure = `pytest could not be installed; run \`${python} -m pip install pytest\``;
+  const hasIt = 'import importlib.util; print(importlib.util.find_spec("pytest") is not None)';
+  if ((await runTool([python, '-c', hasIt], { failure })).endsWith('True')) return [];
+  const { version } = await describe(python);
+  const installed = await installOnce(dataDir, ['pytest', version], async (dir) => {
+    await runTool([python, '-m', 'venv', dir], { failure });
+    await runTool([path.join(dir, 'bin/python'), ...PIP_INSTALL, 'pytest'], { failure });
+  });
+  return [path.join(installed, 'lib', `python${version}`, 'site-packages')];
+}

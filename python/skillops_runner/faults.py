@@ -1,0 +1,86 @@
+"""Describes what a handler raised, or why `validate` refused."""
+
+from __future__ import annotations
+
+import errno
+import os
+
+from .call import SkillCallError
+from .channel import Message
+from .encode import NotJsonError
+
+REFUSED = "The skill refused this input."
+
+
+def refusal_in(verdict: object) -> str | None:
+    """The reason in what `validate` returned, or None if it lets the call through."""
+    if verdict is False:
+        return REFUSED
+    if verdict is True or not verdict:
+        return None
+    if isinstance(verdict, str):
+        return verdict
+    if isinstance(verdict, (tuple, list)):
+        if isinstance(verdict[0], str):
+            return "; ".join(map(str, verdict))
+        ok, *reasons = verdict
+        return None if ok else next(filter(None, map(refusal_in, reasons)), REFUSED)
+    if isinstance(verdict, dict):
+        passed = [verdict[key] for key in ("ok", "valid", "is_valid", "success") if key in verdict]
+        if passed or verdict.get("status") in ("success", "ok", "error"):
+            ok = passed[0] if passed else verdict["status"] != "error"
+            return refusal_in((ok, *(verdict.get(key) for key in ("message", "reason", "error", "errors"))))
+    raise TypeError("validate must return a reason as text, a bool, (ok, reason), or None to accept")
+
+
+def _own_frames(error: BaseException, root: str) -> list[tuple[str, int | None, str]]:
+    """File, line and function of each frame in the version's files, innermost first."""
+    frames: list[tuple[str, int | None, str]] = []
+    traceback = error.__traceback__
+    while traceback:
+        code = traceback.tb_frame.f_code
+        frames.append((code.co_filename, traceback.tb_lineno, code.co_name))
+        traceback = traceback.tb_next
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append((error.filename, error.lineno, "<module>"))
+    own = [(os.path.relpath(file, root), line, name) for file, line, name in frames if file.startswith(root + os.sep)]
+    return own[::-1][:20]
+
+
+def _system_code(error: BaseException | None) -> str | None:
+    """A name such as ECONNREFUSED, which HTTP libraries keep a few causes down."""
+    for _ in range(8):
+        if error is None:
+            break
+        if isinstance(error, OSError) and error.errno in errno.errorcode:
+            return errno.errorcode[error.errno or 0]
+        error = error.__cause__ or error.__context__
+    return None
+
+
+def fault_of(kind: str, error: BaseException, setup: Message) -> Message:
+    root, limit = setup["root"], setup["limits"]["message_chars"]
+    code = None if isinstance(error, SystemExit) else getattr(error, "code", None)
+    code = getattr(code, "value", code)
+    said = error.msg if isinstance(error, SyntaxError) else str(error)
+    # A coded error was written for its reader; for any other, the type is half the story.
+    explains_itself = said and (code is not None or isinstance(error, NotJsonError))
+    message = said if explains_itself else f"{type(error).__name__}: {said or 'no message was given'}"
+    frames = _own_frames(error, root)
+    texts = {
+        "message": message.replace(root + os.sep, ""),
+        "reason": (isinstance(error, SkillCallError) and error.reason) or code or _system_code(error),
+        "hint": getattr(error, "hint", None),
+        "stack": "\n".join(f"at {name} ({file}:{line})" for file, line, name in frames),
+    }
+    fault: Message = {
+        key: str(value)[:limit] for key, value in texts.items() if value and isinstance(value, (str, int))
+    }
+    fault["kind"] = "memory" if isinstance(error, MemoryError) else kind
+    retryable = getattr(error, "retryable", None)
+    if isinstance(retryable, bool):
+        fault["retryable"] = retryable
+    if kind == "load_failed":
+        place = f"{frames[0][0]}, line {frames[0][1]}" if frames else setup["handler"]["entry"]
+        fault["message"] += f" ({place})"
+    return fault

@@ -1,0 +1,117 @@
+"""Loads the skill, then serves calls until the pool hangs up."""
+
+from __future__ import annotations
+
+import contextvars
+import inspect
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from .binding import Hook
+from .call import Call, current_call, deliver_answer
+from .channel import Channel, Message, dumps
+from .encode import Encoder
+from .faults import fault_of, refusal_in
+from .handler import Hooks, load_hooks
+from .printing import capture_printing, show_logging
+from .workers import Workers
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+
+class Server:
+    def __init__(self, channel: Channel, setup: Message, hooks: Hooks) -> None:
+        self._channel = channel
+        self._setup = setup
+        self._hooks = hooks
+        self._calls: dict[int, Call] = {}
+        self._workers = Workers(self._perform_apart, channel.send)
+        self._loop: AbstractEventLoop | None = None
+        self._context = contextvars.copy_context()
+
+    def serve(self, messages: Iterator[Message]) -> None:
+        if self._hooks.run.is_async:
+            from .loops import main_loop
+
+            self._loop = main_loop()
+        work = self._loop.run_forever if self._loop else self._workers.enlist_main_thread()
+        threading.Thread(target=self._listen, args=(messages,), daemon=True).start()
+        self._channel.send(dumps({"type": "ready"}))
+        work()
+
+    def _listen(self, messages: Iterator[Message]) -> None:
+        try:
+            for message in messages:
+                self._receive(message)
+        except BaseException:
+            sys.excepthook(*sys.exc_info())
+        os._exit(1)
+
+    def _receive(self, message: Message) -> None:
+        if message["type"] == "call":
+            call = self._calls[message["id"]] = Call(message, self._channel, self._setup)
+            self._workers.submit(call)
+        elif message["type"] == "answer":
+            deliver_answer(message)
+        elif aborted := self._calls.get(message["id"]):
+            aborted.abort()
+
+    def _perform_apart(self, call: Call) -> bytes:
+        """Threads are reused, so each call gets its own copy of the context variables as the import left them."""
+        try:
+            return self._context.copy().run(self._perform, call)
+        finally:
+            del self._calls[call.id]
+
+    def _perform(self, call: Call) -> bytes:
+        """Runs a call to its end, and gives the line that reports it."""
+
+        def failed(fault: Message) -> bytes:
+            return dumps({"type": "failed", "id": call.id, "fault": fault})
+
+        current_call.set(call)
+        mode, limits = call.message["mode"], self._setup["limits"]
+        blame = "validate_threw"
+        try:
+            if mode != "fallback" and self._hooks.validate:
+                refusal = refusal_in(self._invoke(self._hooks.validate, call))
+                if refusal:
+                    return failed({"kind": "refused", "message": refusal[: limits["message_chars"]]})
+            blame = "threw"
+            hook = self._hooks.fallback if mode == "fallback" else self._hooks.run
+            if hook is None:
+                return failed({"kind": "no_fallback", "message": "The handler has no fallback."})
+            data = None if mode == "check" else self._invoke(hook, call)
+            blame = "invalid_result"
+            encoder = Encoder("result", limits)
+            encoded = encoder.encode(data)
+            call.share()
+            return b'{"type":"done","id":%d,"data":%s,"warnings":%s}' % (call.id, encoded, dumps(encoder.warnings))
+        except BaseException as error:
+            return failed(fault_of(blame, error, self._setup))
+
+    def _invoke(self, hook: Hook, call: Call) -> Any:
+        value = hook(call.message["input"], call.ctx)
+        if not inspect.isawaitable(value):
+            return value
+        from .loops import wait_for
+
+        return wait_for(value, call, self._loop)
+
+
+def main() -> None:
+    channel = Channel()
+    messages = channel.messages()
+    setup = next(messages)
+    capture_printing()
+    try:
+        hooks = load_hooks(setup)
+    except BaseException as error:
+        channel.send(dumps({"type": "broken", "fault": fault_of("load_failed", error, setup)}))
+        return
+    show_logging()
+    Server(channel, setup, hooks).serve(messages)
