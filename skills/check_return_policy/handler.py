@@ -1,0 +1,25 @@
+from __future__ import annotations
+
+from datetime import datetime, timedelta, timezone
+
+RETURN_DAYS = 30
+
+
+def run(status: str, delivered_at: str | None = None, final_sale: bool = False) -> dict[str, object]:
+    if status != "delivered":
+        return _verdict(False, "The order has not been delivered yet.")
+    if final_sale:
+        return _verdict(False, "Final-sale items cannot be returned.")
+    if delivered_at is None:
+        return _verdict(True, f"A delivered order can be returned within {RETURN_DAYS} days.")
+
+    # Before Python 3.11, fromisoformat does not read "Z".
+    return_by = datetime.fromisoformat(delivered_at.upper().replace("Z", "+00:00")) + timedelta(days=RETURN_DAYS)
+    if datetime.now(timezone.utc) > return_by:
+        return _verdict(False, f"The {RETURN_DAYS} days for a return ended on {return_by:%Y-%m-%d}.", return_by)
+    return _verdict(True, f"It can be returned until {return_by:%Y-%m-%d}.", return_by)
+
+
+def _verdict(allowed: bool, reason: str, return_by: datetime | None = None) -> dict[str, object]:
+    # A datetime reaches the caller as ISO 8601 text.
+    return {"allowed": allowed, "reason": reason, "return_by": return_by}
