@@ -71,3 +71,9 @@ export function readSettings(environment: Record<string, string | undefined> = p
     spoolBytes: env.SKILLOPS_SPOOL_MB * 2 ** 20,
   };
 }
+
+/** The address to print and to put in links. */
+export function baseUrlOf({ publicUrl, host, port }: Settings): string {
+  const name = ['0.0.0.0', '::'].includes(host) ? 'localhost' : host;
+  return publicUrl ?? `http://${name.includes(':') ? `[${name}]` : name}:${port}`;
+}

@@ -1,7 +1,5 @@
--- CreateSchema
 CREATE SCHEMA IF NOT EXISTS "public";
 
--- CreateTable
 CREATE TABLE "install" (
     "id" INTEGER NOT NULL DEFAULT 1,
     "revision" INTEGER NOT NULL DEFAULT 0,
@@ -11,7 +9,6 @@ CREATE TABLE "install" (
     CONSTRAINT "install_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "audit_events" (
     "id" BIGSERIAL NOT NULL,
     "at" TIMESTAMPTZ(3) NOT NULL,
@@ -27,7 +24,6 @@ CREATE TABLE "audit_events" (
     CONSTRAINT "audit_events_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "skills" (
     "name" TEXT NOT NULL,
     "enabled" BOOLEAN NOT NULL,
@@ -39,7 +35,6 @@ CREATE TABLE "skills" (
     CONSTRAINT "skills_pkey" PRIMARY KEY ("name")
 );
 
--- CreateTable
 CREATE TABLE "versions" (
     "id" TEXT NOT NULL,
     "skill" TEXT NOT NULL,
@@ -52,7 +47,6 @@ CREATE TABLE "versions" (
     CONSTRAINT "versions_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "blobs" (
     "hash" TEXT NOT NULL,
     "bytes" BYTEA NOT NULL,
@@ -60,7 +54,6 @@ CREATE TABLE "blobs" (
     CONSTRAINT "blobs_pkey" PRIMARY KEY ("hash")
 );
 
--- CreateTable
 CREATE TABLE "reviews" (
     "id" TEXT NOT NULL,
     "version_id" TEXT NOT NULL,
@@ -72,7 +65,6 @@ CREATE TABLE "reviews" (
     CONSTRAINT "reviews_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "spans" (
     "id" UUID NOT NULL,
     "started_at" TIMESTAMPTZ(3) NOT NULL,
@@ -100,9 +92,8 @@ CREATE TABLE "spans" (
     "terms" TEXT[],
 
     CONSTRAINT "spans_pkey" PRIMARY KEY ("started_at","id")
-);
+) PARTITION BY RANGE ("started_at");
 
--- CreateTable
 CREATE TABLE "rollups" (
     "width" INTEGER NOT NULL,
     "bucket" TIMESTAMPTZ(3) NOT NULL,
@@ -120,7 +111,6 @@ CREATE TABLE "rollups" (
     CONSTRAINT "rollups_pkey" PRIMARY KEY ("width","bucket","skill","version","source","dry_run","arm","error_code","fallback")
 );
 
--- CreateTable
 CREATE TABLE "users" (
     "id" TEXT NOT NULL,
     "name" TEXT NOT NULL,
@@ -134,7 +124,6 @@ CREATE TABLE "users" (
     CONSTRAINT "users_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "sessions" (
     "id" TEXT NOT NULL,
     "token" TEXT NOT NULL,
@@ -148,7 +137,6 @@ CREATE TABLE "sessions" (
     CONSTRAINT "sessions_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "accounts" (
     "id" TEXT NOT NULL,
     "account_id" TEXT NOT NULL,
@@ -167,7 +155,6 @@ CREATE TABLE "accounts" (
     CONSTRAINT "accounts_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "verifications" (
     "id" TEXT NOT NULL,
     "identifier" TEXT NOT NULL,
@@ -179,7 +166,6 @@ CREATE TABLE "verifications" (
     CONSTRAINT "verifications_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "links" (
     "id" TEXT NOT NULL,
     "token_hash" TEXT NOT NULL,
@@ -194,7 +180,6 @@ CREATE TABLE "links" (
     CONSTRAINT "links_pkey" PRIMARY KEY ("id")
 );
 
--- CreateTable
 CREATE TABLE "api_keys" (
     "id" TEXT NOT NULL,
     "name" TEXT NOT NULL,
@@ -210,78 +195,77 @@ CREATE TABLE "api_keys" (
     CONSTRAINT "api_keys_pkey" PRIMARY KEY ("id")
 );
 
--- CreateIndex
 CREATE INDEX "audit_events_target_id_idx" ON "audit_events"("target", "id");
 
--- CreateIndex
 CREATE UNIQUE INDEX "skills_stable_id_key" ON "skills"("stable_id");
 
--- CreateIndex
 CREATE UNIQUE INDEX "versions_skill_version_key" ON "versions"("skill", "version");
 
--- CreateIndex
 CREATE UNIQUE INDEX "versions_skill_hash_key" ON "versions"("skill", "hash");
 
--- CreateIndex
 CREATE INDEX "reviews_status_idx" ON "reviews"("status");
 
--- CreateIndex
 CREATE INDEX "reviews_version_id_idx" ON "reviews"("version_id");
 
--- CreateIndex
 CREATE INDEX "spans_trace_id_idx" ON "spans"("trace_id");
 
--- CreateIndex
 CREATE INDEX "spans_skill_started_at_idx" ON "spans"("skill", "started_at");
 
--- CreateIndex
 CREATE INDEX "spans_subject_idx" ON "spans"("subject") WHERE (subject IS NOT NULL);
 
--- CreateIndex
 CREATE INDEX "spans_failed_idx" ON "spans"("started_at") WHERE (NOT ok);
 
--- CreateIndex
 CREATE INDEX "spans_terms_idx" ON "spans" USING GIN ("terms");
 
--- CreateIndex
 CREATE INDEX "rollups_skill_width_bucket_idx" ON "rollups"("skill", "width", "bucket");
 
--- CreateIndex
 CREATE UNIQUE INDEX "users_email_key" ON "users"("email");
 
--- CreateIndex
 CREATE UNIQUE INDEX "sessions_token_key" ON "sessions"("token");
 
--- CreateIndex
 CREATE INDEX "sessions_user_id_idx" ON "sessions"("user_id");
 
--- CreateIndex
 CREATE INDEX "accounts_user_id_idx" ON "accounts"("user_id");
 
--- CreateIndex
 CREATE INDEX "verifications_identifier_idx" ON "verifications"("identifier");
 
--- CreateIndex
 CREATE UNIQUE INDEX "links_token_hash_key" ON "links"("token_hash");
 
--- CreateIndex
 CREATE UNIQUE INDEX "api_keys_hash_key" ON "api_keys"("hash");
 
--- AddForeignKey
 ALTER TABLE "skills" ADD CONSTRAINT "skills_stable_id_fkey" FOREIGN KEY ("stable_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
 
--- AddForeignKey
 ALTER TABLE "versions" ADD CONSTRAINT "versions_skill_fkey" FOREIGN KEY ("skill") REFERENCES "skills"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
 
--- AddForeignKey
 ALTER TABLE "reviews" ADD CONSTRAINT "reviews_version_id_fkey" FOREIGN KEY ("version_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
 
--- AddForeignKey
 ALTER TABLE "sessions" ADD CONSTRAINT "sessions_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
--- AddForeignKey
 ALTER TABLE "accounts" ADD CONSTRAINT "accounts_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
--- AddForeignKey
 ALTER TABLE "links" ADD CONSTRAINT "links_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
+
+-- One partition of spans for each UTC day, in a schema that Prisma does not compare with its own.
+CREATE SCHEMA IF NOT EXISTS "span_days";
+
+CREATE FUNCTION ensure_span_day(day date) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  part text := format('span_days.%I', to_char(day, '"d"YYYYMMDD'));
+BEGIN
+  IF to_regclass(part) IS NOT NULL THEN RETURN; END IF;
+  PERFORM pg_advisory_xact_lock(hashtext('skillops.span_days'));
+  EXECUTE format(
+    'CREATE TABLE IF NOT EXISTS %s PARTITION OF spans FOR VALUES FROM (%L) TO (%L)',
+    part, day::timestamp AT TIME ZONE 'UTC', (day + 1)::timestamp AT TIME ZONE 'UTC');
+END $$;
+
+-- Bin n holds latencies up to 1.08^n ms, so its middle is within 4% of any of them, and histograms merge by addition.
+CREATE FUNCTION latency_bin(ms double precision) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+  SELECT ceil(ln(greatest(ms, 0.01::float8)) / ln(1.08::float8))::integer
+$$;
+
+CREATE FUNCTION add_latency_bins(a jsonb, b jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE AS $$
+  SELECT a || coalesce(jsonb_object_agg(key, value::integer + coalesce((a ->> key)::integer, 0)), '{}')
+  FROM jsonb_each_text(b)
+$$;

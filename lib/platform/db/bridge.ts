@@ -1,0 +1,86 @@
+import { createServer, type Socket } from 'node:net';
+import type { PGlite } from '@electric-sql/pglite';
+
+const TERMINATE = 'X'.charCodeAt(0);
+const SYNC = Buffer.from('S\0\0\0\x04', 'latin1');
+const READY_AND_IDLE = Buffer.from('Z\0\0\0\x05I', 'latin1');
+/** Sync, a simple query and the start-up packet (whose length begins with a zero) are answered with ReadyForQuery. */
+const ENDS_AN_EXCHANGE = new Set(['S'.charCodeAt(0), 'Q'.charCodeAt(0), 0]);
+
+/** Cuts a client's bytes into protocol messages. Only the first has no type byte before its length. */
+async function* messagesOf(socket: Socket): AsyncGenerator<Buffer> {
+  let chunks: Buffer[] = [];
+  let size = 0;
+  let lengthAt = 0;
+  let needed = 4;
+  for await (const chunk of socket as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size < needed) continue;
+    let bytes = Buffer.concat(chunks);
+    for (;;) {
+      needed = bytes.length < lengthAt + 4 ? lengthAt + 4 : lengthAt + bytes.readUInt32BE(lengthAt);
+      if (bytes.length < needed) break;
+      yield bytes.subarray(0, needed);
+      bytes = bytes.subarray(needed);
+      lengthAt = 1;
+    }
+    chunks = [bytes];
+    size = bytes.length;
+  }
+}
+
+/**
+ * Serves PGlite's one backend to several connections, so that the CLI can work beside a running server. A connection
+ * holds the backend until it is idle outside a transaction; pglite-socket switches between messages and loses writes.
+ */
+export class Bridge {
+  readonly server = createServer((socket) => void this.serve(socket));
+  private lastInLine: Promise<void> = Promise.resolve();
+
+  constructor(private readonly db: PGlite) {}
+
+  async alone(work: () => Promise<void>): Promise<void> {
+    const release = await this.acquire();
+    await work().finally(release);
+  }
+
+  private acquire(): Promise<() => void> {
+    const ahead = this.lastInLine;
+    return new Promise((acquired) => {
+      this.lastInLine = new Promise((release) => void ahead.then(() => acquired(release)));
+    });
+  }
+
+  private async exchange(message: Buffer): Promise<Buffer> {
+    const parts: Buffer[] = [];
+    await this.db.execProtocolRawStream(message, { onRawData: (data) => void parts.push(Buffer.from(data)) });
+    return Buffer.concat(parts);
+  }
+
+  private async serve(socket: Socket): Promise<void> {
+    let release: (() => void) | undefined;
+    socket.on('error', () => {});
+    try {
+      for await (const message of messagesOf(socket)) {
+        const type = message.readUInt8(0);
+        if (type === TERMINATE) break;
+        release ??= await this.acquire();
+        const reply = await this.exchange(message);
+        if (reply.length) socket.write(reply);
+        if (ENDS_AN_EXCHANGE.has(type) && reply.subarray(-READY_AND_IDLE.length).equals(READY_AND_IDLE)) {
+          release();
+          release = undefined;
+        }
+      }
+    } catch {
+      // The connection broke, which the rollback below deals with.
+    }
+    socket.destroy();
+    if (!release) return;
+    // If this fails the backend itself is broken: the process ends, and the server starts another.
+    await this.exchange(SYNC);
+    await this.db.exec('ROLLBACK');
+    release();
+  }
+}

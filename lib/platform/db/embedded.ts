@@ -1,0 +1,75 @@
+import type { ChildProcess } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, lstatSync, mkdirSync, realpathSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { CommandError } from '@/lib/core/errors';
+import { programPath } from '../paths';
+import { spawnOwned } from '../processes';
+import { Repeating } from '../repeating';
+
+// With the socket's name, this stays under the 104 bytes that macOS allows for a socket's path.
+const MAX_SOCKET_FOLDER_BYTES = 85;
+
+/** The socket asks for no password, so it stands in a folder that only this user can enter. */
+function socketFolder(dataDir: string): string {
+  const own = path.join(realpathSync(dataDir), 'run');
+  const fits = Buffer.byteLength(own) <= MAX_SOCKET_FOLDER_BYTES;
+  const folder = fits ? own : path.join(tmpdir(), `skillops-${hash('sha256', own).slice(0, 16)}`);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (!fits && lstatSync(folder).uid !== process.getuid?.()) {
+    throw new CommandError(`${folder} belongs to another user. Remove it, or set SKILLOPS_DATA_DIR to a shorter path.`);
+  }
+  return folder;
+}
+
+export function embeddedAddress(dataDir: string): {
+  host: string;
+  port: number;
+  user: string;
+  database: string;
+  ssl: false;
+} {
+  return { host: socketFolder(dataDir), port: 5432, user: 'postgres', database: 'postgres', ssl: false };
+}
+
+/** Runs PGlite in a process of its own, where a long statement cannot stall calls, and restarts it if it dies. */
+export async function startEmbedded(dataDir: string): Promise<() => Promise<void>> {
+  const { host, port } = embeddedAddress(dataDir);
+  const [folder, socket] = [path.join(dataDir, 'postgres'), path.join(host, `.s.PGSQL.${port}`)];
+  let running: ChildProcess | undefined;
+
+  async function launch(task: 'create' | 'serve'): Promise<void> {
+    const child = spawnOwned(process.execPath, [programPath('postgres'), task, folder, socket], {
+      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+    });
+    running = child;
+    const exited = once(child, 'exit').finally(() => {
+      running = undefined;
+    });
+    const [answer] = await Promise.race([once(child, 'message'), exited.then(() => ['it stopped'])]);
+    if (answer !== 'ready' || task === 'create') await exited;
+    if (answer !== 'ready') {
+      throw new CommandError(
+        `Embedded Postgres did not start in ${folder} (${answer}). Check the disk, or restore that folder from a backup.`,
+      );
+    }
+  }
+
+  // Creating takes memory that WebAssembly never gives back, so a process of its own does it.
+  if (!existsSync(folder)) await launch('create');
+  await launch('serve');
+  const supervisor = new Repeating('Restarting embedded Postgres', async () => {
+    if (!running) await launch('serve');
+  });
+  supervisor.every(250);
+
+  return async () => {
+    await supervisor.stop();
+    if (!running) return;
+    const exited = once(running, 'exit');
+    running.kill('SIGUSR2');
+    await exited;
+  };
+}

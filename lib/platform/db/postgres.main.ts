@@ -1,0 +1,52 @@
+import { once } from 'node:events';
+import { openSync, renameSync, rmSync } from 'node:fs';
+import { PGlite } from '@electric-sql/pglite';
+import { waitForLockSync } from 'fs-native-extensions';
+import { messageOf } from '@/lib/core/errors';
+import { Repeating } from '../repeating';
+import { Bridge } from './bridge';
+
+const UPKEEP_MS = 30_000;
+const NEEDS_VACUUM = `
+  SELECT format('%I.%I', schemaname, relname) AS name FROM pg_stat_user_tables
+  WHERE n_mod_since_analyze > 1000 + 0.2 * n_live_tup ORDER BY n_mod_since_analyze DESC LIMIT 1`;
+
+async function create(folder: string): Promise<void> {
+  const draft = `${folder}.new`;
+  rmSync(draft, { recursive: true, force: true });
+  await (await PGlite.create(draft)).close();
+  renameSync(draft, folder);
+}
+
+/** PGlite has no background processes: left alone, its write-ahead log and dead rows would grow for ever. */
+async function upkeep(db: PGlite): Promise<void> {
+  const { rows } = await db.query<{ name: string }>(NEEDS_VACUUM);
+  for (const { name } of rows) await db.exec(`VACUUM (ANALYZE) ${name}`);
+  await db.exec('CHECKPOINT');
+}
+
+async function serve(folder: string, socket: string): Promise<void> {
+  const db = await PGlite.create(folder);
+  const bridge = new Bridge(db);
+  rmSync(socket, { force: true });
+  await once(bridge.server.listen(socket), 'listening');
+  new Repeating('Upkeep of embedded Postgres', () => bridge.alone(() => upkeep(db))).every(UPKEEP_MS);
+
+  // A service manager sends SIGTERM to every process at once, and the server still has calls to log. It says when.
+  process.on('SIGTERM', () => {});
+  process.once('SIGUSR2', async () => {
+    bridge.server.close();
+    await bridge.alone(() => db.close());
+    process.exit(0);
+  });
+}
+
+const [task, folder = '', socket = ''] = process.argv.slice(2);
+try {
+  // PGlite would open a folder twice and lose rows. This covers the moment in which a killed server's is still dying.
+  waitForLockSync(openSync(`${folder}.lock`, 'a'));
+  await (task === 'create' ? create(folder) : serve(folder, socket));
+  process.send?.('ready', () => task === 'create' && process.exit(0));
+} catch (error) {
+  process.send?.(messageOf(error), () => process.exit(1));
+}

@@ -1,0 +1,5 @@
+// Version 1.6 brings its own types, but crashes Node 20 as it loads.
+declare module 'fs-native-extensions' {
+  export function tryLock(descriptor: number): boolean;
+  export function waitForLockSync(descriptor: number): void;
+}

@@ -1,0 +1,56 @@
+import { causeOf, warn } from './log';
+
+/** Background work that runs on a timer or on demand, one run at a time. A lasting fault is reported once. */
+export class Repeating {
+  /** Whether the last run succeeded. */
+  healthy = true;
+  private last: Promise<void> = Promise.resolve();
+  private waiting: Promise<void> | undefined;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly name: string,
+    private readonly work: () => Promise<void>,
+  ) {}
+
+  every(ms: number): void {
+    this.timer = setInterval(() => this.run(), ms).unref();
+  }
+
+  /** Resolves when a run that began after this call has ended. It never rejects. */
+  run(): Promise<void> {
+    this.waiting ??= this.last.then(() => {
+      this.waiting = undefined;
+      return this.attempt();
+    });
+    this.last = this.waiting;
+    return this.waiting;
+  }
+
+  stop(): Promise<void> {
+    clearInterval(this.timer);
+    return this.last;
+  }
+
+  private async attempt(): Promise<void> {
+    try {
+      await this.work();
+      if (!this.healthy) warn(`${this.name} works again.`);
+      this.healthy = true;
+    } catch (error) {
+      if (this.healthy) warn(`${this.name} failed, and will be tried again: ${causeOf(error)}`);
+      this.healthy = false;
+    }
+  }
+}
+
+/** Waits for a promise, but no longer than `ms`. */
+export async function atMost(ms: number, promise: Promise<unknown>): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  await Promise.race([
+    promise,
+    new Promise((resolve) => {
+      timer = setTimeout(resolve, ms);
+    }),
+  ]).finally(() => clearTimeout(timer));
+}
