@@ -1,0 +1,87 @@
+import { hashPassword, verifyPassword } from 'better-auth/crypto';
+import type { Actor } from '@/lib/core/actor';
+import { Refusal } from '@/lib/core/errors';
+import { newId } from '@/lib/core/ids';
+import { personRoleSchema } from '@/lib/core/roles';
+import { type Change, change } from '@/lib/features/audit';
+import type { Context } from '@/lib/platform/context';
+import type { Database, Row } from '@/lib/platform/db';
+import { findLink, refuseTakenEmail } from './links';
+import { personOf } from './people';
+import type { AcceptLink, Person } from './schema';
+
+/** better-auth's name for an account with a password. */
+const providerId = 'credential';
+
+async function setPassword(
+  { tx, record }: Change,
+  user: Row.User,
+  password: string,
+  keptSession?: string,
+): Promise<void> {
+  await tx.account.updateMany({ where: { userId: user.id, providerId }, data: { password } });
+  await tx.session.deleteMany({ where: { userId: user.id, id: { not: keptSession } } });
+  await tx.link.deleteMany({ where: { userId: user.id } });
+  record('person.password_changed', user.email);
+}
+
+/** Who a link is for: the person whose password it sets, or the one that it creates. */
+async function holderOf(
+  db: Database,
+  link: Row.Link,
+  input: AcceptLink,
+): Promise<Pick<Row.User, 'id' | 'name' | 'email'>> {
+  if (link.userId) return db.user.findUniqueOrThrow({ where: { id: link.userId } });
+  const email = input.email ?? link.email;
+  if (!input.name || !email) throw new Refusal('invalid_request', 'name and email are needed to make an account.');
+  if (link.email && email !== link.email) throw new Refusal('invalid_request', `This invitation is for ${link.email}.`);
+  return { id: newId('usr'), name: input.name, email };
+}
+
+export async function acceptLink(context: Context, input: AcceptLink): Promise<Person> {
+  const link = await findLink(context.db, input.token, context.now());
+  const { id, name, email } = await holderOf(context.db, link, input);
+  const password = await hashPassword(input.password);
+  const role = personRoleSchema.parse(link.role);
+  const actor: Actor = { type: 'person', id, name, role, personId: id };
+
+  return change({ ...context, actor }, async (work) => {
+    const { tx, at } = work;
+    // Someone else may have used the link while the password was being hashed.
+    await tx.link.delete({ where: { id: (await findLink(tx, input.token, at)).id } });
+    if (link.userId) {
+      const user = await tx.user.findUniqueOrThrow({ where: { id } });
+      await setPassword(work, user, password);
+      return personOf(user);
+    }
+    await refuseTakenEmail(tx, email);
+    const accounts = { create: { id: newId('acc'), accountId: id, providerId, password, createdAt: at } };
+    work.record('person.joined', email, { after: { name, role } });
+    return personOf(await tx.user.create({ data: { id, name, email, role, createdAt: at, accounts } }));
+  });
+}
+
+export async function changePassword(
+  context: Context,
+  sessionId: string | undefined,
+  input: { current: string; password: string },
+): Promise<void> {
+  const { actor, db } = context;
+  if (actor.type !== 'person')
+    throw new Refusal('forbidden', 'Only a person who is signed in has a password to change.');
+  const { password: hash, user } = await db.account.findFirstOrThrow({
+    where: { userId: actor.id, providerId },
+    include: { user: true },
+  });
+  if (!hash || !(await verifyPassword({ hash, password: input.current }))) {
+    throw new Refusal('wrong_password', 'The current password is wrong.');
+  }
+  const password = await hashPassword(input.password);
+  await change(context, (work) => setPassword(work, user, password, sessionId));
+}
+
+export async function removeExpired(db: Database, now: Date): Promise<void> {
+  const where = { expiresAt: { lt: now } };
+  await db.session.deleteMany({ where });
+  await db.link.deleteMany({ where });
+}

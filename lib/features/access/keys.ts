@@ -1,0 +1,67 @@
+import { Refusal } from '@/lib/core/errors';
+import { hashSecret, newId, newSecret } from '@/lib/core/ids';
+import { type Role, roleSchema } from '@/lib/core/roles';
+import { type Change, change } from '@/lib/features/audit';
+import type { Context } from '@/lib/platform/context';
+import type { Database, Row } from '@/lib/platform/db';
+import type { Key } from './schema';
+
+function keyOf(row: Row.ApiKey): Key {
+  return {
+    id: row.id,
+    name: row.name,
+    role: roleSchema.parse(row.role),
+    prefix: row.prefix,
+    created_by: row.createdByName,
+    created_at: row.createdAt.toISOString(),
+    last_used_at: row.lastUsedAt?.toISOString() ?? null,
+    revoked_at: row.revokedAt?.toISOString() ?? null,
+  };
+}
+
+export async function listKeys(db: Database): Promise<Key[]> {
+  return (await db.apiKey.findMany({ orderBy: { createdAt: 'desc' } })).map(keyOf);
+}
+
+export function createKey(
+  context: Context,
+  { name, role }: { name: string; role: Role },
+): Promise<Key & { key: string }> {
+  const key = `sko_${newSecret()}`;
+  const prefix = key.slice(0, 10);
+  const { personId: createdBy, name: createdByName } = context.actor;
+  return change(context, async ({ tx, at, record }) => {
+    const data = {
+      id: newId('key'),
+      name,
+      role,
+      prefix,
+      hash: hashSecret(key),
+      createdBy,
+      createdByName,
+      createdAt: at,
+    };
+    record('key.created', name, { after: { role, prefix } });
+    return { ...keyOf(await tx.apiKey.create({ data })), key };
+  });
+}
+
+async function revoke({ tx, at, record }: Change, { id, name, role, prefix }: Row.ApiKey): Promise<Row.ApiKey> {
+  record('key.revoked', name, { before: { role, prefix } });
+  return tx.apiKey.update({ where: { id }, data: { revokedAt: at } });
+}
+
+export function revokeKey(context: Context, id: string): Promise<Key> {
+  return change(context, async (work) => {
+    const key = await work.tx.apiKey.findUnique({ where: { id } });
+    if (!key) throw new Refusal('not_found', 'There is no such key.');
+    return keyOf(key.revokedAt ? key : await revoke(work, key));
+  });
+}
+
+/** Nobody keeps, through a key that they made, more rights than their role has. Agents' keys go on serving. */
+export async function revokeKeysAbove(work: Change, personId: string, role: Role): Promise<void> {
+  const higher = roleSchema.options.slice(roleSchema.options.indexOf(role) + 1);
+  const keys = await work.tx.apiKey.findMany({ where: { createdBy: personId, revokedAt: null, role: { in: higher } } });
+  for (const key of keys) await revoke(work, key);
+}

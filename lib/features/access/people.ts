@@ -1,0 +1,65 @@
+import { Refusal } from '@/lib/core/errors';
+import { personRoleSchema } from '@/lib/core/roles';
+import { type Change, change } from '@/lib/features/audit';
+import type { Context } from '@/lib/platform/context';
+import type { Database, Row, Transaction } from '@/lib/platform/db';
+import { revokeKeysAbove } from './keys';
+import { issueLink, revokeLinks } from './links';
+import type { IssuedLink, Person } from './schema';
+
+export function personOf({ id, name, email, role, createdAt }: Row.User): Person {
+  return { id, name, email, role: personRoleSchema.parse(role), created_at: createdAt.toISOString() };
+}
+
+async function findPerson(db: Transaction, where: { id: string } | { email: string }): Promise<Row.User> {
+  const user = await db.user.findUnique({ where });
+  if (!user) throw new Refusal('not_found', 'There is no such person.');
+  return user;
+}
+
+export async function listPeople(db: Database): Promise<Person[]> {
+  return (await db.user.findMany({ orderBy: { createdAt: 'asc' } })).map(personOf);
+}
+
+export async function hasAdmin(db: Database): Promise<boolean> {
+  return (await db.user.count({ where: { role: 'admin' } })) > 0;
+}
+
+/** An admin who steps down must leave another behind, and no link of theirs may let them back in. */
+async function stepDown(work: Change, user: Row.User): Promise<void> {
+  if (user.role !== 'admin') return;
+  if ((await work.tx.user.count({ where: { role: 'admin' } })) === 1) {
+    throw new Refusal('last_admin', `${user.name} is the only admin. Make someone else an admin first.`);
+  }
+  await revokeLinks(work, { createdBy: user.id });
+}
+
+export function setRole(context: Context, { id, role }: Pick<Person, 'id' | 'role'>): Promise<Person> {
+  return change(context, async (work) => {
+    const user = await findPerson(work.tx, { id });
+    if (user.role === role) return personOf(user);
+    await stepDown(work, user);
+    await revokeKeysAbove(work, id, role);
+    work.record('person.role_changed', user.email, { before: { role: user.role }, after: { role } });
+    return personOf(await work.tx.user.update({ where: { id }, data: { role } }));
+  });
+}
+
+export function removePerson(context: Context, id: string): Promise<void> {
+  return change(context, async (work) => {
+    const user = await findPerson(work.tx, { id });
+    await stepDown(work, user);
+    await revokeKeysAbove(work, id, 'agent');
+    await work.tx.user.delete({ where: { id } });
+    work.record('person.removed', user.email, { before: { name: user.name, role: user.role } });
+  });
+}
+
+export async function issueResetLink(
+  context: Context,
+  baseUrl: string,
+  who: { id: string } | { email: string },
+): Promise<IssuedLink> {
+  const { id, role, email } = await findPerson(context.db, who);
+  return issueLink(context, baseUrl, { purpose: 'reset', role, email, userId: id });
+}

@@ -1,0 +1,36 @@
+import type { JsonObject } from '@/lib/core/json';
+import type { Context } from '@/lib/platform/context';
+import type { Prisma, Transaction } from '@/lib/platform/db';
+import type { AuditAction } from './schema';
+
+export interface Change {
+  tx: Transaction;
+  at: Date;
+  record(action: AuditAction, target: string, values?: { before?: JsonObject; after?: JsonObject }): void;
+}
+
+/**
+ * The one way to change anything. The work and its audit events commit together, changes on all replicas take turns
+ * (so a check made inside still holds at commit), and this process has caught up by the time it resolves.
+ */
+export async function change<Result>(
+  { db, revisions, actor, now }: Context,
+  work: (change: Change) => Promise<Result>,
+): Promise<Result> {
+  const result = await db.$transaction(async (tx) => {
+    await tx.install.updateMany({ data: { revision: { increment: 1 } } });
+    const at = now();
+    const by = { at, actorType: actor.type, actorId: actor.id, actorName: actor.name, personId: actor.personId };
+    const events: Prisma.AuditEventCreateManyInput[] = [];
+    const result = await work({
+      tx,
+      at,
+      record: (action, target, values) =>
+        events.push({ ...by, action, target, ...(values as Record<string, Prisma.InputJsonObject>) }),
+    });
+    if (events.length) await tx.auditEvent.createMany({ data: events });
+    return result;
+  });
+  await revisions.catchUp();
+  return result;
+}

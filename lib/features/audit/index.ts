@@ -1,0 +1,2 @@
+export { type Change, change } from './change';
+export { listAudit } from './queries';
