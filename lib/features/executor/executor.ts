@@ -126,7 +126,9 @@ export class Executor {
     const result = await this.run(checksOnly ? 'check' : 'run', skill, span, step);
     if (result.ok) {
       const faults = checksOnly ? [] : checkResult(definition, result.data);
-      return faults.length ? invalidResult(definition, faults) : { ok: true, data: result.data ?? null };
+      return faults.length
+        ? { ...invalidResult(definition, faults), data: result.data }
+        : { ok: true, data: result.data ?? null };
     }
     const outcome = runFailed(result.failure, !checksOnly && !mayRepeat(definition));
     const timedOut = result.failure.kind === 'timeout' && result.failure.started && !checksOnly;

@@ -23,7 +23,8 @@ export interface Caller {
   actor: Actor;
 }
 
-export type Outcome = { ok: true; data: unknown } | { ok: false; error: CallError; stack?: string };
+/** A failure has `data` when it is the result that was refused; that and `stack` go to the trace alone. */
+export type Outcome = { ok: true; data: unknown } | { ok: false; error: CallError; data?: unknown; stack?: string };
 
 /** One span as it happened, not masked yet. */
 export interface FinishedSpan {

@@ -1,0 +1,60 @@
+import { appendFile } from 'node:fs/promises';
+import path from 'node:path';
+import type { CallRecorder, FinishedCall } from '@/lib/features/executor';
+import type { Database } from '@/lib/platform/db';
+import { causeOf, warn } from '@/lib/platform/log';
+import { atMost, Repeating } from '@/lib/platform/repeating';
+import type { Settings } from '@/lib/platform/settings';
+import { SpanRows } from './rows';
+import { Spool } from './spool';
+import { storeSpans } from './store';
+
+const DRAIN_MS = 250;
+const READ_WAIT_MS = 2000;
+const CLOSE_WAIT_MS = 10_000;
+
+/** Masks each call into the spool before it is answered, and drains the spool to Postgres in the background. */
+export class CallLog implements CallRecorder {
+  private readonly rows: SpanRows;
+  private readonly spool: Spool;
+  private readonly draining: Repeating;
+
+  constructor(db: Database, { dataDir, spoolBytes, skillEnv }: Settings) {
+    const refusedFile = path.join(dataDir, 'spool', 'refused.jsonl');
+    this.rows = new SpanRows(skillEnv, process.env);
+    this.spool = new Spool(path.dirname(refusedFile), spoolBytes);
+    this.draining = new Repeating('Storing the call log', () =>
+      this.spool.drain(async (lines) => {
+        const refused = await storeSpans(db, lines);
+        if (!refused.length) return;
+        await appendFile(refusedFile, `${refused.join('\n')}\n`, { mode: 0o600 });
+        warn(`Postgres refused ${refused.length} lines of the call log. They are kept in ${refusedFile}.`);
+      }),
+    );
+    this.draining.every(DRAIN_MS);
+  }
+
+  hasRoom(): boolean {
+    return this.spool.hasRoom();
+  }
+
+  record(call: FinishedCall): void {
+    try {
+      this.spool.append(this.rows.linesOf(call));
+    } catch (error) {
+      // The skill has run, and its caller needs the answer more than the log needs the row.
+      warn(`A call of trace ${JSON.stringify(call.traceId)} could not be logged: ${causeOf(error)}`);
+    }
+  }
+
+  /** Lets a reader see the calls that were answered before it asked, unless the database is far behind. */
+  settle(): Promise<void> {
+    return atMost(READ_WAIT_MS, this.draining.run());
+  }
+
+  /** What the database has not taken by then stays in the spool for the next start. */
+  async close(): Promise<void> {
+    void this.draining.run();
+    await atMost(CLOSE_WAIT_MS, this.draining.stop());
+  }
+}

@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { Refusal } from '@/lib/core/errors';
+import { type Page, pageOf } from '@/lib/core/page';
+import { type Database, Prisma } from '@/lib/platform/db';
+import { whereOf } from './filters';
+import type { CallFilter, Span, SpanSummary, Trace } from './schema';
+
+const MAX_SPANS = 1000;
+const cursorSchema = z.tuple([z.iso.datetime(), z.uuid()]);
+
+const SUMMARY = Prisma.sql`id, trace_id, parent_id, kind, skill, version, ok, error_code, fallback, dry_run, source,
+  subject, caller, started_at, latency_ms`;
+
+type Stored<Item> = Omit<Item, 'started_at'> & { started_at: Date };
+type ListedCall = SpanSummary & { input_preview: string };
+
+function withTimeAsText<Row extends { started_at: Date }>(row: Row): Omit<Row, 'started_at'> & { started_at: string } {
+  return { ...row, started_at: row.started_at.toISOString() };
+}
+
+function before(cursor: string | undefined): Prisma.Sql {
+  if (!cursor) return Prisma.empty;
+  const { data } = cursorSchema.safeParse(cursor.split('_'));
+  if (!data) throw new Refusal('invalid_request', 'cursor must be a next_cursor of this list.');
+  const time = new Date(data[0]);
+  // The first condition lets Postgres skip newer partitions, which the row comparison alone does not.
+  return Prisma.sql`AND started_at <= ${time} AND (started_at, id) < (${time}, ${data[1]}::uuid)`;
+}
+
+export async function listCalls(
+  db: Database,
+  query: CallFilter & { cursor?: string; limit: number },
+): Promise<Page<ListedCall>> {
+  const rows = await db.$queryRaw<Stored<ListedCall>[]>`
+    SELECT ${SUMMARY}, coalesce(left(input::text, 160), '') AS input_preview
+    FROM spans WHERE ${whereOf(query, 'spans')} ${before(query.cursor)}
+    ORDER BY started_at DESC, id DESC LIMIT ${query.limit + 1}`;
+  return pageOf(rows.map(withTimeAsText), query.limit, (call) => `${call.started_at}_${call.id}`);
+}
+
+export async function getTrace(db: Database, traceId: string): Promise<Trace> {
+  // Of spans that began in the same millisecond, the longer is the parent.
+  const rows = await db.$queryRaw<Stored<Span>[]>`
+    SELECT ${SUMMARY}, input, output, error, printed, warnings
+    FROM spans WHERE trace_id = ${traceId}
+    ORDER BY started_at, parent_id IS NOT NULL, latency_ms DESC LIMIT ${MAX_SPANS + 1}`;
+  if (!rows.length) throw new Refusal('not_found', 'No call has that trace_id.');
+  return { trace_id: traceId, spans: rows.slice(0, MAX_SPANS).map(withTimeAsText), truncated: rows.length > MAX_SPANS };
+}

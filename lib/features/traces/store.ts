@@ -1,0 +1,57 @@
+import { type Database, sqlStateOf } from '@/lib/platform/db';
+
+/** Rollup widths in seconds. Minutes serve the charts of recent hours; quarter hours are kept, and fit every time zone. */
+export const MINUTE = 60;
+export const QUARTER_HOUR = 900;
+export const MINUTES_KEPT_MS = 2 * 86_400_000;
+
+const DAY_OF_LINE = /^\{"started_at":"(\d{4}-\d\d-\d\d)/;
+/** SQLSTATE classes for bad data, a broken constraint and a limit: trying again would not help. */
+const REFUSED_FOR_GOOD = /^(22|23|54)/;
+
+// One statement, so spans and rollups commit together. Only spans that are new are counted, so a segment that is
+// drained twice changes nothing. Rollups are written in key order, so replicas cannot deadlock.
+const INSERT = `
+  WITH fresh AS (
+    INSERT INTO spans SELECT * FROM json_populate_recordset(NULL::spans, $1::text::json)
+    ON CONFLICT DO NOTHING
+    RETURNING started_at, kind, skill, version, source, dry_run, arm, error_code, fallback, latency_ms
+  ), binned AS (
+    SELECT date_bin('1 minute', started_at, 'epoch') AS minute, skill, coalesce(version, '') AS version, source, dry_run,
+      coalesce(arm, '') AS arm, coalesce(error_code, '') AS error_code, fallback, latency_bin(latency_ms) AS bin,
+      count(*) AS calls, sum(latency_ms) AS latency
+    FROM fresh WHERE kind = 'call' GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+  ), widened AS (
+    SELECT width, date_bin(make_interval(secs => width), minute, 'epoch') AS bucket, skill, version, source, dry_run, arm,
+      error_code, fallback, bin, sum(calls) AS calls, sum(latency) AS latency
+    FROM binned, unnest(ARRAY[${MINUTE}, ${QUARTER_HOUR}]) AS width GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+  )
+  INSERT INTO rollups AS old
+    (width, bucket, skill, version, source, dry_run, arm, error_code, fallback, calls, latency_sum_ms, latency_bins)
+  SELECT width, bucket, skill, version, source, dry_run, arm, error_code, fallback, sum(calls), sum(latency),
+    jsonb_object_agg(bin, calls)
+  FROM widened GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+  ON CONFLICT ON CONSTRAINT rollups_pkey DO UPDATE SET
+    calls = old.calls + excluded.calls,
+    latency_sum_ms = old.latency_sum_ms + excluded.latency_sum_ms,
+    latency_bins = add_latency_bins(old.latency_bins, excluded.latency_bins)`;
+
+/** Stores lines of the spool, and gives back those that Postgres will never take, so that they cannot block the rest. */
+export async function storeSpans(db: Database, lines: string[]): Promise<string[]> {
+  try {
+    for (const day of new Set(lines.flatMap((line) => DAY_OF_LINE.exec(line)?.[1] ?? []))) {
+      await db.$executeRaw`SELECT ensure_span_day(${day}::text::date)`;
+    }
+    await db.$executeRawUnsafe(INSERT, `[${lines.join(',')}]`);
+    return [];
+  } catch (error) {
+    if (!REFUSED_FOR_GOOD.test(sqlStateOf(error))) throw error;
+    if (lines.length === 1) return lines;
+    const half = Math.ceil(lines.length / 2);
+    return [...(await storeSpans(db, lines.slice(0, half))), ...(await storeSpans(db, lines.slice(half)))];
+  }
+}
+
+export async function removeOldMinutes(db: Database, now: Date): Promise<void> {
+  await db.rollup.deleteMany({ where: { width: MINUTE, bucket: { lt: new Date(now.getTime() - MINUTES_KEPT_MS) } } });
+}
