@@ -1,9 +1,13 @@
 import { Command } from 'commander';
 import { CommandError } from '@/lib/core/errors';
+import { addAdminLinkCommand } from './admin-link';
 import { addAuthorCommands } from './author';
+import { addServeCommand } from './serve';
 import { addValidateCommand } from './validate';
 
 const program = new Command('skillops').description('Console and gateway for the skills that LLM agents call');
+addServeCommand(program);
+addAdminLinkCommand(program);
 addValidateCommand(program);
 addAuthorCommands(program);
 

@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import type { JsonObject } from '@/lib/core/json';
+import { rolesWith } from '@/lib/core/roles';
+import { propertiesOf, requiredOf } from '@/lib/core/tool';
+import manifest from '@/package.json';
+import { API_BASE, type Operation, operations, refusalSchema } from './contract';
+
+function jsonSchemaOf(schema: z.ZodType, io: 'input' | 'output'): JsonObject {
+  // Answers gain fields over time, so clients must not be told that the list is closed.
+  const override = ({ jsonSchema }: { jsonSchema: JsonObject }): void => {
+    if (io === 'output' && jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
+  };
+  const { $schema: _, ...rest } = z.toJSONSchema(schema, { io, override });
+  return rest;
+}
+
+function describe(operationId: string, { method, path, summary, permission, input, output }: Operation): JsonObject {
+  const schema = jsonSchemaOf(input, 'input');
+  const required = requiredOf(schema);
+  const placeOf = (name: string): string => (path.includes(`{${name}}`) ? 'path' : method === 'GET' ? 'query' : 'body');
+  const fields = Object.entries(propertiesOf(schema));
+  const inBody = fields.filter(([name]) => placeOf(name) === 'body');
+  const body = {
+    ...schema,
+    properties: Object.fromEntries(inBody),
+    required: required.filter((name) => placeOf(String(name)) === 'body'),
+  };
+  return {
+    operationId,
+    summary,
+    ...(permission === 'public' ? { security: [] } : { description: `Roles: ${rolesWith(permission).join(', ')}.` }),
+    parameters: fields
+      .filter(([name]) => placeOf(name) !== 'body')
+      .map(([name, field]) => ({ name, in: placeOf(name), required: required.includes(name), schema: field })),
+    ...(inBody.length && {
+      requestBody: { required: body.required.length > 0, content: { 'application/json': { schema: body } } },
+    }),
+    responses: {
+      200: { description: 'Done.', content: { 'application/json': { schema: jsonSchemaOf(output, 'output') } } },
+      default: { $ref: '#/components/responses/Refusal' },
+    },
+  };
+}
+
+export function openApiDocument(): JsonObject {
+  const paths: Record<string, JsonObject> = {};
+  for (const [id, operation] of Object.entries(operations)) {
+    paths[operation.path] = { ...paths[operation.path], [operation.method.toLowerCase()]: describe(id, operation) };
+  }
+  const refusal = {
+    description: 'Refused.',
+    content: { 'application/problem+json': { schema: jsonSchemaOf(refusalSchema, 'output') } },
+  };
+  return {
+    openapi: '3.1.0',
+    info: { title: 'SkillOps', version: manifest.version },
+    servers: [{ url: API_BASE }],
+    security: [{ key: [] }],
+    paths,
+    components: { securitySchemes: { key: { type: 'http', scheme: 'bearer' } }, responses: { Refusal: refusal } },
+  };
+}

@@ -1,0 +1,25 @@
+import { STATUS_CODES } from 'node:http';
+import { REFUSALS, Refusal } from '@/lib/core/errors';
+import { isUnavailable } from '@/lib/platform/db';
+
+function asRefusal(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (isUnavailable(error))
+    return new Refusal('database_unavailable', 'The database cannot be reached. Try again in a moment.');
+  console.error(error);
+  return new Refusal('internal', "Something went wrong in SkillOps. The server's output has the cause.");
+}
+
+/** Any error as `application/problem+json`. */
+export function problemResponse(error: unknown): Response {
+  const { code, message, errors } = asRefusal(error);
+  const status = REFUSALS[code];
+  const headers = {
+    'content-type': 'application/problem+json',
+    ...(status === 401 && { 'www-authenticate': 'Bearer' }),
+  };
+  return new Response(JSON.stringify({ title: STATUS_CODES[status], status, code, detail: message, errors }), {
+    status,
+    headers,
+  });
+}

@@ -1,0 +1,46 @@
+import type { IncomingMessage } from 'node:http';
+import type { z } from 'zod';
+import { messageOf, Refusal } from '@/lib/core/errors';
+import { isObject, type JsonObject } from '@/lib/core/json';
+import { parseJson } from '@/lib/core/parse-json';
+
+export const MAX_BODY_BYTES = 4 * 2 ** 20;
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export function readBody(request: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const refuse = (): void =>
+      reject(new Refusal('too_large', `A request's body can be ${MAX_BODY_BYTES / 2 ** 20} MB at most.`));
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return refuse();
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > MAX_BODY_BYTES) refuse();
+      else chunks.push(chunk);
+    });
+    request.on('end', () => resolve(Buffer.concat(chunks)));
+    request.on('error', () => reject(new Refusal('invalid_request', 'The body did not arrive whole.')));
+  });
+}
+
+/** The body is JSON whatever its Content-Type says, since `curl -d` labels it as a form. */
+export function parseBody(bytes: Buffer): JsonObject {
+  let body: unknown;
+  try {
+    body = parseJson(utf8.decode(bytes).trim() || '{}');
+  } catch (error) {
+    throw new Refusal('invalid_request', `The body is not JSON in UTF-8: ${messageOf(error)}`);
+  }
+  if (!isObject(body)) throw new Refusal('invalid_request', 'The body must be a JSON object.');
+  return body;
+}
+
+export function parseInput(schema: z.ZodObject, given: JsonObject): JsonObject {
+  const { data, error } = schema.safeParse(given);
+  if (!error) return data;
+  const errors = error.issues.map(({ path, message }) => ({ path: path.join('.'), message }));
+  const detail = errors.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join('; ');
+  throw new Refusal('invalid_request', `${detail}.`, errors);
+}

@@ -1,0 +1,24 @@
+import type { Keyring, Session, Sessions } from '@/lib/features/access';
+import type { Executor } from '@/lib/features/executor';
+import type { Catalogue } from '@/lib/features/registry';
+import type { SyncResult } from '@/lib/features/registry/schema';
+import type { CallLog } from '@/lib/features/traces';
+import type { Context } from '@/lib/platform/context';
+
+/** The running parts of a server, which operations are carried out on. */
+export interface Services extends Omit<Context, 'actor'> {
+  catalogue: Catalogue;
+  executor: Executor;
+  callLog: CallLog;
+  keyring: Keyring;
+  sessions: Sessions;
+  /** Scans the skills folder and takes it in. */
+  rescan(context: Context): Promise<SyncResult>;
+}
+
+/** What the handler of one request is given. */
+export interface Call extends Services, Context {
+  session: Session | null;
+  /** Where links should point. */
+  origin: string;
+}

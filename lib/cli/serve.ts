@@ -1,0 +1,20 @@
+import type { Command } from 'commander';
+import { readSettings } from '@/lib/platform/settings';
+import type { ServeOptions } from '@/lib/server/serve';
+
+export function addServeCommand(program: Command): void {
+  program
+    .command('serve')
+    .description('run the gateway and the console')
+    .option('--strict', 'refuse to start if any skill is broken', false)
+    .option('--dev', 'reload the console and release skill folders as they change', false)
+    .option('--no-console', 'serve the API alone')
+    .action(async (options: ServeOptions) => {
+      const settings = readSettings();
+      Object.assign(process.env, { NODE_ENV: options.dev ? 'development' : 'production' });
+      const { serve } = await import('@/lib/server/serve');
+      await serve(settings, options);
+      // Next.js leaves handles open.
+      process.exit(0);
+    });
+}

@@ -1,0 +1,128 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { getRequestListener } from '@hono/node-server';
+import { createApi } from '@/lib/api/routes';
+import type { Services } from '@/lib/api/services';
+import { SYSTEM } from '@/lib/core/actor';
+import { CommandError, Refusal } from '@/lib/core/errors';
+import { hasAdmin, issueLink } from '@/lib/features/access';
+import { formatProblem, scanSkills } from '@/lib/features/loader';
+import type { SyncResult } from '@/lib/features/registry/schema';
+import { lockDataFolder } from '@/lib/platform/data-folder';
+import { openDatabase } from '@/lib/platform/db';
+import { causeOf, warn } from '@/lib/platform/log';
+import { baseUrlOf, type Settings } from '@/lib/platform/settings';
+import { startPages } from './console';
+import { Front } from './http';
+import { type Defer, startServices } from './services';
+import { watchSkills } from './watch';
+
+const GRACE_MS = 60_000;
+const PROBLEMS_SHOWN = 20;
+/** Paths for programs, which get a refusal in JSON and never a page. */
+const FOR_PROGRAMS = /^\/(api|mcp|metrics)([/?]|$)/;
+
+export interface ServeOptions {
+  dev: boolean;
+  strict: boolean;
+  console: boolean;
+}
+
+function report({ catalogue }: Services, { problems, reviews }: SyncResult): void {
+  const errorsFirst = problems.toSorted((a, b) => a.severity.localeCompare(b.severity));
+  for (const problem of errorsFirst.slice(0, PROBLEMS_SHOWN)) console.log(formatProblem(problem));
+  if (problems.length > PROBLEMS_SHOWN)
+    console.log(`...and ${problems.length - PROBLEMS_SHOWN} more, which \`skillops validate\` lists.`);
+  const waiting = reviews.length
+    ? ` Changed in the folder, and waiting for approval: ${reviews.map(({ skill }) => skill).join(', ')}.`
+    : '';
+  console.log(`Skills loaded: ${catalogue.skills.size}.${waiting}`);
+}
+
+async function start(settings: Settings, options: ServeOptions, defer: Defer): Promise<void> {
+  defer(lockDataFolder(settings.dataDir));
+  const front = new Front(settings);
+  const baseUrl = baseUrlOf({ ...settings, port: await front.listen() });
+
+  const isNew = !settings.databaseUrl && !existsSync(path.join(settings.dataDir, 'postgres'));
+  console.log(
+    settings.databaseUrl
+      ? 'Connecting to Postgres...'
+      : `${isNew ? 'Creating' : 'Opening'} the database in ${settings.dataDir}...`,
+  );
+  const [database, scan, pages] = await Promise.all([
+    openDatabase(settings, { holdsFolder: true }),
+    scanSkills(settings.skillsDir, settings),
+    options.console ? startPages(front.server, options.dev) : null,
+  ]);
+  defer(() => database.close());
+  defer(() => pages?.close());
+
+  const errors = scan.problems.filter(({ severity }) => severity === 'error');
+  if (options.strict && errors.length) {
+    for (const error of errors) console.error(formatProblem(error));
+    throw new CommandError(
+      'Not starting, because of --strict. Mend the errors above, or start without it to leave those skills out.',
+    );
+  }
+  const { services, synced } = await startServices(database, {
+    settings,
+    baseUrl,
+    scan,
+    releaseAtOnce: options.dev,
+    now: () => new Date(),
+    defer,
+  });
+  const context = { ...services, actor: SYSTEM };
+  report(services, synced);
+  if (options.dev) defer(watchSkills(settings, async () => report(services, await services.rescan(context))));
+  const setup = (await hasAdmin(services.db))
+    ? null
+    : await issueLink(context, baseUrl, { purpose: 'setup', role: 'admin' });
+
+  const api = getRequestListener(createApi(services, settings.publicUrl).fetch);
+  front.open(async (request, response) => {
+    if (FOR_PROGRAMS.test(request.url ?? '')) return api(request, response);
+    if (!pages) throw new Refusal('not_found', 'This server was started with --no-console.');
+    return pages.handle(request, response, services.sessions);
+  });
+  defer(() => front.close(GRACE_MS));
+  const invitation = setup
+    ? `\n\nOpen this link to create the admin. It works once, for a day:\n\n  ${setup.url}\n`
+    : '';
+  console.log(`\nSkillOps is ready at ${baseUrl}${invitation}`);
+}
+
+/** Resolves at the first SIGINT or SIGTERM. A later one ends the process at once. */
+function stopRequested(): Promise<void> {
+  let firstAt: number | undefined;
+  return new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+      process.on(signal, () => {
+        firstAt ??= performance.now();
+        // One Ctrl-C arrives twice under npm: from the terminal, and passed on.
+        if (performance.now() - firstAt > 500) process.exit(1);
+        resolve();
+      });
+    }
+  });
+}
+
+/** Runs the server until it is told to stop. Its parts stop in the reverse order of their start. */
+export async function serve(settings: Settings, options: ServeOptions): Promise<void> {
+  const cleanUps: (() => unknown)[] = [];
+  const stopping = stopRequested();
+  // A closed terminal must not stop the server from finishing its calls.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  try {
+    await start(settings, options, (cleanUp) => cleanUps.unshift(cleanUp));
+    await stopping;
+    console.log('Stopping, once running calls have finished...');
+  } finally {
+    for (const cleanUp of cleanUps) {
+      await Promise.resolve()
+        .then(cleanUp)
+        .catch((error) => warn(`While stopping: ${causeOf(error)}`));
+    }
+  }
+}

@@ -1,0 +1,83 @@
+import type { Services } from '@/lib/api/services';
+import { SYSTEM } from '@/lib/core/actor';
+import { Keyring, openSessions, removeExpired } from '@/lib/features/access';
+import { Executor } from '@/lib/features/executor';
+import { type Scan, scanSkills } from '@/lib/features/loader';
+import { blobReader, Catalogue, syncSkills } from '@/lib/features/registry';
+import type { SyncResult } from '@/lib/features/registry/schema';
+import { RunnerPool } from '@/lib/features/runners';
+import { CallLog, removeOldMinutes } from '@/lib/features/traces';
+import type { OpenDatabase } from '@/lib/platform/db';
+import { startJobs } from '@/lib/platform/jobs';
+import { Repeating } from '@/lib/platform/repeating';
+import { Revisions } from '@/lib/platform/revisions';
+import type { Settings } from '@/lib/platform/settings';
+
+export type Defer = (cleanUp: () => unknown) => void;
+
+interface Options {
+  settings: Settings;
+  baseUrl: string;
+  /** The scan made at start. */
+  scan: Scan;
+  releaseAtOnce: boolean;
+  now(): Date;
+  defer: Defer;
+}
+
+/** Builds the running parts on an open database, and registers the stopping of each. */
+export async function startServices(
+  { db, pool: connections }: OpenDatabase,
+  options: Options,
+): Promise<{ services: Services; synced: SyncResult }> {
+  const { settings, now, defer } = options;
+  const revisions = new Revisions(db);
+  defer(() => revisions.stop());
+  const synced = await syncSkills({ db, revisions, now, actor: SYSTEM }, options.scan, options);
+
+  const callLog = new CallLog(db, settings);
+  defer(() => callLog.close());
+  const readBlobs = blobReader(db);
+  const pool = new RunnerPool({ ...settings, readBlobs });
+  defer(() => pool.close());
+  // Installing can take minutes, which a skill's first caller should not have to wait.
+  const catalogue = new Catalogue(
+    db,
+    (version) => void (version.definition.handler?.packages && pool.prepare(version)),
+  );
+  const keyring = new Keyring(db, settings.adminToken, now);
+  await revisions.follow(() => catalogue.reload());
+  await revisions.follow(() => keyring.reload());
+  revisions.start();
+
+  const keyUse = new Repeating('Storing when keys were used', () => keyring.saveUse());
+  keyUse.every(60_000);
+  defer(() => keyUse.stop().then(() => keyUse.run()));
+  defer(
+    await startJobs(connections, [
+      { name: 'remove-expired-access', cron: '7 * * * *', run: () => removeExpired(db, now()) },
+      { name: 'remove-old-minutes', cron: '37 * * * *', run: () => removeOldMinutes(db, now()) },
+    ]),
+  );
+
+  // Scans take turns, or an older one could land last and propose what the folder no longer holds.
+  let lastScan: Promise<unknown> = Promise.resolve();
+  const services: Services = {
+    db,
+    revisions,
+    now,
+    catalogue,
+    keyring,
+    callLog,
+    executor: new Executor({ skills: () => catalogue.skills, pool, readBlobs, recorder: callLog, now }),
+    sessions: await openSessions(db, options.baseUrl),
+    rescan(context) {
+      const result = lastScan.then(async () =>
+        syncSkills(context, await scanSkills(settings.skillsDir, settings), options),
+      );
+      lastScan = result.catch(() => {});
+      return result;
+    },
+  };
+  return { services, synced };
+}

@@ -1,0 +1,37 @@
+import type { ChildProcess, StdioOptions } from 'node:child_process';
+import { once } from 'node:events';
+import { packagePath } from '@/lib/platform/paths';
+import { spawnOwned } from '@/lib/platform/processes';
+
+export type Environment = Record<string, string | undefined>;
+
+export interface Running {
+  child: ChildProcess;
+  /** Everything printed so far, on either stream. */
+  output(): string;
+  exited: Promise<number | null>;
+}
+
+/** Starts `skillops` as a user would, with none of the SkillOps settings of whoever runs the tests. */
+export function startCli(args: string[], env: Environment): Running {
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(SKILLOPS_|DATABASE_URL$|PORT$|NODE_ENV$|TEST$|VITEST)/.test(name),
+  );
+  const stdio: StdioOptions = ['ignore', 'pipe', 'pipe'];
+  const child = spawnOwned(process.execPath, [packagePath('bin', 'skillops.js'), ...args], {
+    env: { ...Object.fromEntries(inherited), ...env } as NodeJS.ProcessEnv,
+    stdio,
+  });
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) {
+    stream?.setEncoding('utf8').on('data', (text: string) => {
+      output += text;
+    });
+  }
+  return { child, output: () => output, exited: once(child, 'close').then(([code]) => code) };
+}
+
+export async function runCli(args: string[], env: Environment): Promise<{ code: number | null; output: string }> {
+  const { exited, output } = startCli(args, env);
+  return { code: await exited, output: output() };
+}

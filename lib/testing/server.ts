@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { API_BASE } from '@/lib/api/contract';
+import type { Envelope, ExecuteRequest } from '@/lib/features/executor/schema';
+import { packagePath } from '@/lib/platform/paths';
+import { type Environment, type Running, startCli } from './cli';
+import { freshDatabase } from './database';
+import { type Files, makeFolder } from './files';
+
+export const ADMIN_TOKEN = 'admin-token-for-tests';
+
+export interface ServerOptions {
+  /** Files for a new skills folder. With neither this nor `skillsDir`, the sample skills are served. */
+  skills?: Files;
+  skillsDir?: string;
+  env?: Environment;
+  args?: string[];
+  console?: boolean;
+}
+
+export interface Answer {
+  status: number;
+  headers: Headers;
+  // biome-ignore lint/suspicious/noExplicitAny: tests read answers freely
+  body: any;
+}
+
+export interface TestServer extends Running {
+  url: string;
+  token: string;
+  /** The link that creates the first admin, if there is none yet. */
+  setupLink: string;
+  skillsDir: string;
+  dataDir: string;
+  env: Environment;
+  /** A request under `/api/v1` with the admin token, unless `headers` replace it. A string body is sent as it is. */
+  api(method: string, path: string, body?: unknown, headers?: Record<string, string>): Promise<Answer>;
+  execute(skill: string, input?: unknown, more?: Partial<ExecuteRequest>): Promise<Envelope>;
+  stop(signal?: NodeJS.Signals): Promise<number | null>;
+  /** Stops this server if it runs, and starts another on the same folders and database. */
+  restart(env?: Environment): Promise<TestServer>;
+}
+
+async function launch(env: Environment, args: string[]): Promise<TestServer> {
+  const running = startCli(['serve', ...args], env);
+  const { child, output, exited } = running;
+  let url: string | undefined;
+  while (!url) {
+    if (child.exitCode !== null || child.signalCode) throw new Error(`The server did not start:\n${output()}`);
+    await sleep(20);
+    url = /ready at (\S+)\n/.exec(output())?.[1];
+  }
+  const base = url + API_BASE;
+  const server: TestServer = {
+    ...running,
+    url,
+    env,
+    token: ADMIN_TOKEN,
+    setupLink: /\S+\/join#\S+/.exec(output())?.[0] ?? '',
+    skillsDir: String(env.SKILLOPS_SKILLS_DIR),
+    dataDir: String(env.SKILLOPS_DATA_DIR),
+    async api(method, path, body, headers = { authorization: `Bearer ${ADMIN_TOKEN}` }) {
+      const response = await fetch(base + path, {
+        method,
+        headers,
+        body: typeof body === 'string' ? body : JSON.stringify(body),
+      });
+      return { status: response.status, headers: response.headers, body: await response.json() };
+    },
+    execute: async (skill, input, more) => (await server.api('POST', '/execute', { skill, input, ...more })).body,
+    stop(signal = 'SIGTERM') {
+      child.kill(signal);
+      return exited;
+    },
+    restart: (more) => server.stop().then(() => launch({ ...env, ...more }, args)),
+  };
+  return server;
+}
+
+/** A real server process on a free port, with a data folder and a database of its own. */
+export async function startServer({
+  skills,
+  skillsDir,
+  env,
+  args = [],
+  console,
+}: ServerOptions = {}): Promise<TestServer> {
+  const settings = {
+    PORT: '0',
+    SKILLOPS_ADMIN_TOKEN: ADMIN_TOKEN,
+    SKILLOPS_DATA_DIR: makeFolder(),
+    SKILLOPS_SKILLS_DIR: skillsDir ?? (skills ? makeFolder(skills) : packagePath('skills')),
+    ...(await freshDatabase()),
+    ...env,
+  };
+  return launch(settings, console ? args : [...args, '--no-console']);
+}
