@@ -1,0 +1,1 @@
+export { SkillPage as default } from '@/components/skills/skill-page';

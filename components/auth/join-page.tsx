@@ -1,0 +1,81 @@
+'use client';
+
+import { useMutation } from '@tanstack/react-query';
+import { useSyncExternalStore } from 'react';
+import { useTranslations } from 'use-intl';
+import { Form, TextField } from '@/components/patterns/form';
+import { Loaded } from '@/components/patterns/loaded';
+import { ButtonLink } from '@/components/ui/button';
+import { api, isRefusal } from '@/lib/client/api';
+import { signIn } from '@/lib/client/auth';
+import { useApi } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import type { AcceptLink, LinkPreview } from '@/lib/features/access/schema';
+import { DOORWAY_SUBMIT, Doorway, Recovery } from './doorway';
+import { NewPassword } from './new-password';
+
+/** A second link pasted into the same tab changes only the fragment, which loads no page. */
+function onFragmentChange(notify: () => void): () => void {
+  window.addEventListener('hashchange', notify);
+  return () => window.removeEventListener('hashchange', notify);
+}
+
+export function JoinPage() {
+  const t = useTranslations('auth');
+  const token = useSyncExternalStore(onFragmentChange, () => location.hash.slice(1));
+  const preview = useApi('previewLink', token ? { token } : null, { staleTime: Number.POSITIVE_INFINITY });
+
+  if (preview.data) return <JoinForm key={token} token={token} link={preview.data} />;
+  if (!token || isRefusal(preview.error, 'link_gone')) {
+    return (
+      <Doorway title={t('linkGone')} lead={t('linkGoneLead')}>
+        <ButtonLink href={routes.signIn()} {...DOORWAY_SUBMIT}>
+          {t('signIn')}
+        </ButtonLink>
+        <Recovery />
+      </Doorway>
+    );
+  }
+  return (
+    <Doorway title={t('checkingLink')}>
+      <Loaded query={preview}>{() => null}</Loaded>
+    </Doorway>
+  );
+}
+
+async function join(request: AcceptLink): Promise<void> {
+  const { email } = await api('acceptLink', request);
+  // The link is spent by now, so if signing in fails the way on is the sign-in page.
+  await signIn({ email, password: request.password }).then(
+    () => location.replace(routes.home),
+    () => location.replace(routes.signIn()),
+  );
+}
+
+function JoinForm({ token, link: { purpose, role, email } }: { token: string; link: LinkPreview }) {
+  const t = useTranslations();
+  const joining = useMutation({ mutationFn: join });
+  const isNew = purpose !== 'reset';
+  function submit(read: (name: string) => string) {
+    joining.mutate({ token, password: read('password'), ...(isNew && { name: read('name'), email: read('email') }) });
+  }
+  return (
+    <Doorway title={t(`auth.${purpose}.title`)} lead={t(`auth.${purpose}.lead`, { role: t(`roles.${role}.name`) })}>
+      <Form onSubmit={submit} change={joining} submit={t(`auth.${purpose}.submit`)} submitProps={DOORWAY_SUBMIT}>
+        {isNew && (
+          <TextField label={t('auth.name')} name="name" autoComplete="name" maxLength={80} required autoFocus />
+        )}
+        <TextField
+          label={t('auth.email')}
+          name="email"
+          type="email"
+          autoComplete="username"
+          defaultValue={email ?? ''}
+          readOnly={email !== null}
+          required
+        />
+        <NewPassword label={t('auth.password')} />
+      </Form>
+    </Doorway>
+  );
+}

@@ -1,0 +1,57 @@
+// biome-ignore-all lint/suspicious/noArrayIndexKey: lines and tokens have no identity but their place
+import { Highlight } from 'prism-react-renderer';
+import { cn } from '@/components/ui/cn';
+import { CopyButton } from './copy';
+
+/** Colouring more than this would freeze the page. */
+const MOST_HIGHLIGHTED = 60_000;
+/** The colours come from the `.token` rules in globals.css. */
+const NO_THEME = { plain: {}, styles: [] };
+
+interface CodeBlockProps {
+  label: string;
+  code: string;
+  /** A Prism language or a file's extension. */
+  language?: string;
+  /** As tall as its text, where it is the page's main content. */
+  full?: boolean;
+}
+
+export function CodeBlock({ label, code, language = 'text', full }: CodeBlockProps) {
+  return (
+    <figure aria-label={label} className="min-w-0 overflow-clip rounded-lg border bg-canvas">
+      <figcaption className="flex h-8 items-center justify-between gap-2 border-b pr-0.5 pl-3 text-xs font-medium text-muted">
+        <span className="truncate">{label}</span>
+        <CopyButton text={code} />
+      </figcaption>
+      <pre
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+        tabIndex={0}
+        className={cn(
+          'ident overflow-y-auto px-3 py-2.5 whitespace-pre-wrap -outline-offset-2 wrap-anywhere',
+          !full && 'max-h-96',
+        )}
+      >
+        {code.length > MOST_HIGHLIGHTED ? code : <Coloured code={code.trimEnd()} language={language} />}
+      </pre>
+    </figure>
+  );
+}
+
+function Coloured({ code, language }: { code: string; language: string }) {
+  return (
+    <Highlight code={code} language={language} theme={NO_THEME}>
+      {({ tokens: lines, getTokenProps }) => (
+        <code>
+          {lines.map((tokens, line) => (
+            <div key={line}>
+              {tokens.map((token, place) => (
+                <span key={place} {...getTokenProps({ token })} />
+              ))}
+            </div>
+          ))}
+        </code>
+      )}
+    </Highlight>
+  );
+}

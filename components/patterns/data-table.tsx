@@ -1,0 +1,121 @@
+import { useWindowVirtualizer } from '@tanstack/react-virtual';
+import { ArrowDown, ArrowUp } from 'lucide-react';
+import { type MouseEvent, type ReactNode, useLayoutEffect, useRef, useState } from 'react';
+import { cn } from '@/components/ui/cn';
+import { useHotkey } from './use-hotkey';
+
+export interface Column<Row> {
+  header: string;
+  /** For a column of controls, whose header only a screen reader needs. */
+  unlabelled?: boolean;
+  /** Width, alignment and the container size below which the column hides. */
+  className?: string;
+  sort?: { direction: 'ascending' | 'descending' | undefined; toggle: () => void };
+  cell: (row: Row) => ReactNode;
+}
+
+interface DataTableProps<Row> {
+  label: string;
+  columns: Column<Row>[];
+  rows: Row[];
+  rowKey: (row: Row) => string;
+  selectedKey?: string | null;
+  empty: ReactNode;
+}
+
+const ROW_HEIGHT = 40;
+const CELL = 'truncate px-2.5 first:pl-4 last:pr-4';
+
+/** A row opens through the one link or button in it that is marked `data-opens-row`. */
+const openerOf = (row: Element | null | undefined) => row?.querySelector<HTMLElement>('[data-opens-row]');
+
+function openRow(event: MouseEvent<HTMLElement>): void {
+  const onControl = (event.target as Element).closest('a, button, select');
+  if (!onControl && getSelection()?.isCollapsed) openerOf(event.currentTarget)?.click();
+}
+
+/** Moves the focus a row on. An open peek follows it. */
+function step(body: HTMLElement | null, direction: 'nextElementSibling' | 'previousElementSibling'): void {
+  const selected = body?.querySelector('tr[aria-current=true]');
+  const current = selected ?? body?.querySelector('tr:focus-within');
+  const opener = openerOf(current ? current[direction] : body);
+  opener?.focus();
+  if (selected) opener?.click();
+}
+
+/** The console's one table. Only the rows near the viewport are drawn, so thousands cost no more than fifty. */
+export function DataTable<Row>({ label, columns, rows, rowKey, selectedKey, empty }: DataTableProps<Row>) {
+  const body = useRef<HTMLTableSectionElement>(null);
+  const [top, setTop] = useState(0);
+  useLayoutEffect(() => setTop(Math.round((body.current?.getBoundingClientRect().top ?? 0) + window.scrollY)));
+  const virtualizer = useWindowVirtualizer({
+    count: rows.length,
+    estimateSize: () => ROW_HEIGHT,
+    overscan: 20,
+    scrollMargin: top,
+    useFlushSync: false,
+  });
+  useHotkey('j', () => step(body.current, 'nextElementSibling'));
+  useHotkey('k', () => step(body.current, 'previousElementSibling'));
+  if (rows.length === 0) return empty;
+
+  const drawn = virtualizer.getVirtualItems();
+  const first = drawn[0]?.index ?? 0;
+  return (
+    <div className="@container">
+      <table aria-label={label} aria-rowcount={rows.length + 1} className="w-full table-fixed">
+        <thead>
+          <tr className="h-9 text-xs text-muted">
+            {columns.map((column) => (
+              <Header key={column.header} {...column} />
+            ))}
+          </tr>
+        </thead>
+        <tbody ref={body}>
+          <Gap rows={first} />
+          {rows.slice(first, first + drawn.length).map((row, offset) => (
+            <tr
+              key={rowKey(row)}
+              aria-rowindex={first + offset + 2}
+              aria-current={rowKey(row) === selectedKey}
+              onClick={openRow}
+              style={{ height: ROW_HEIGHT }}
+              className="border-t hover:bg-canvas has-data-opens-row:cursor-pointer aria-[current=true]:bg-accent-soft"
+            >
+              {columns.map(({ header, className, cell }) => (
+                <td key={header} className={cn(CELL, 'tabular-nums', className)}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+          <Gap rows={rows.length - first - drawn.length} />
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function Header({ header, unlabelled, className, sort }: Omit<Column<never>, 'cell'>) {
+  const Arrow = sort?.direction === 'ascending' ? ArrowUp : ArrowDown;
+  return (
+    <th scope="col" aria-sort={sort?.direction} className={cn(CELL, 'text-left font-medium', className)}>
+      {sort ? (
+        <button
+          type="button"
+          onClick={sort.toggle}
+          className="inline-flex h-6 items-center gap-1 rounded hover:text-ink"
+        >
+          {header}
+          {sort.direction && <Arrow className="size-3" />}
+        </button>
+      ) : (
+        <span className={cn(unlabelled && 'sr-only')}>{header}</span>
+      )}
+    </th>
+  );
+}
+
+function Gap({ rows }: { rows: number }) {
+  return rows > 0 && <tr style={{ height: rows * ROW_HEIGHT }} />;
+}

@@ -1,0 +1,38 @@
+import { type LucideIcon, SearchX } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useTranslations } from 'use-intl';
+import { TONES, type Tone } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { cn } from '@/components/ui/cn';
+
+interface EmptyStateProps {
+  icon: LucideIcon;
+  tone?: Tone;
+  title: string;
+  text?: ReactNode;
+  /** The next action. */
+  children?: ReactNode;
+}
+
+export function EmptyState({ icon: Icon, tone = 'accent', title, text, children }: EmptyStateProps) {
+  return (
+    <div className="mx-auto flex max-w-lg flex-col items-center px-6 py-12 text-center">
+      <span className={cn('mb-3 grid size-10 place-items-center rounded-xl', TONES[tone])}>
+        <Icon className="size-4.5" />
+      </span>
+      <p className="text-[0.9375rem] font-semibold wrap-anywhere">{title}</p>
+      {text && <p className="mt-1 text-pretty text-muted wrap-anywhere">{text}</p>}
+      {children && <div className="mt-4 flex flex-wrap justify-center gap-2">{children}</div>}
+    </div>
+  );
+}
+
+export function NoMatches({ onClear, children }: { onClear: () => void; children?: ReactNode }) {
+  const t = useTranslations('common');
+  return (
+    <EmptyState icon={SearchX} tone="neutral" title={t('noMatches')} text={t('noMatchesText')}>
+      <Button onClick={onClear}>{t('clearFilters')}</Button>
+      {children}
+    </EmptyState>
+  );
+}

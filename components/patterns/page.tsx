@@ -1,0 +1,38 @@
+import { ChevronRight } from 'lucide-react';
+import Link from 'next/link';
+import type { ReactNode } from 'react';
+
+interface PageProps {
+  title: string;
+  /** The list that this page is one item of. Its title is then a name or id. */
+  parent?: { href: string; label: string };
+  lead?: ReactNode;
+  actions?: ReactNode;
+  children: ReactNode;
+}
+
+export function Page({ title, parent, lead, actions, children }: PageProps) {
+  return (
+    <div className="@container mx-auto max-w-340 space-y-5">
+      <title>{`${title} · SkillOps`}</title>
+      <header className="flex flex-wrap items-start justify-between gap-x-6 gap-y-3">
+        <div className="min-w-0 flex-1 basis-64 space-y-1">
+          <div className="flex min-h-8 items-center gap-1.5 text-xl font-semibold tracking-tight">
+            {parent && (
+              <>
+                <Link href={parent.href} className="shrink-0 rounded font-medium text-muted hover:text-ink">
+                  {parent.label}
+                </Link>
+                <ChevronRight className="size-4 shrink-0 text-muted" />
+              </>
+            )}
+            <h1 className={parent && 'font-mono text-lg wrap-anywhere'}>{title}</h1>
+          </div>
+          {lead && <div className="text-muted wrap-anywhere">{lead}</div>}
+        </div>
+        {actions && <div className="flex flex-wrap items-center gap-2">{actions}</div>}
+      </header>
+      {children}
+    </div>
+  );
+}

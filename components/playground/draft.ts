@@ -1,0 +1,86 @@
+import { isNumber, LosslessNumber, parse, stringify } from 'lossless-json';
+import { isObject, type JsonObject } from '@/lib/core/json';
+import { MASK } from '@/lib/features/traces/schema';
+import type { SchemaField } from './schema-fields';
+
+/**
+ * A draft is the input while it is being written: a JSON value in which a blank is `undefined`, a number keeps the
+ * digits that were typed, and any part, or the whole, may be JSON text that need not parse yet.
+ */
+export class JsonText {
+  constructor(readonly text: string) {}
+}
+
+export function isGroup(draft: unknown): draft is JsonObject {
+  return isObject(draft) && !(draft instanceof JsonText) && !(draft instanceof LosslessNumber);
+}
+
+/** The value to send. Throws a `SyntaxError` if some JSON text does not parse. */
+export function finish(draft: unknown): unknown {
+  if (draft instanceof JsonText) return parse(draft.text.trim() ? draft.text : '{}');
+  if (Array.isArray(draft)) return draft.filter((item) => item !== undefined).map(finish);
+  if (!isGroup(draft)) return draft;
+  const filled = Object.entries(draft).filter(([, child]) => child !== undefined);
+  return Object.fromEntries(filled.map(([name, child]) => [name, finish(child)]));
+}
+
+export function syntaxErrorIn(draft: unknown): string | undefined {
+  try {
+    finish(draft);
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+export function jsonTextOf(draft: unknown): string {
+  return draft instanceof JsonText ? draft.text : (stringify(finish(draft), null, 2) ?? '');
+}
+
+/** Text that is no number stays text, so the skill's own check says what is wrong, as it would to a model. */
+export function fromTyped(kind: SchemaField['kind'], text: string): unknown {
+  if (text === '') return undefined;
+  if (kind === 'json') return text.trim() ? new JsonText(text) : undefined;
+  return kind === 'number' && isNumber(text) ? new LosslessNumber(text) : text;
+}
+
+export function choiceIndex({ choices }: SchemaField, draft: unknown): number {
+  return draft instanceof JsonText ? -1 : choices.findIndex((choice) => stringify(choice) === stringify(draft));
+}
+
+/** The field's own control, unless that could not show the draft as it is. */
+export function controlFor(field: SchemaField, draft: unknown): SchemaField['kind'] {
+  const fits = {
+    text: typeof draft === 'string',
+    number: ['string', 'number'].includes(typeof draft) || draft instanceof LosslessNumber,
+    choice: choiceIndex(field, draft) >= 0,
+    object: isGroup(draft),
+    array: Array.isArray(draft),
+    json: true,
+  };
+  return draft === undefined || fits[field.kind] ? field.kind : 'json';
+}
+
+/** As the API writes the path of a fault: `items[0].sku`. */
+export function childPath(path: string, step: string | number): string {
+  if (typeof step === 'number') return `${path}[${step}]`;
+  return path ? `${path}.${step}` : step;
+}
+
+/** A draft of a stored input with blanks where the log masked or cut it, and the paths of those blanks. */
+export function fromStored(input: unknown): { draft: unknown; blanks: string[] } {
+  const blanks: string[] = [];
+  function restore(value: unknown, path: string): unknown {
+    const lost = typeof value === 'string' ? value.includes(MASK) : isObject(value) && isUnreadable(value);
+    if (lost) return void blanks.push(path);
+    if (Array.isArray(value)) return value.map((item, index) => restore(item, childPath(path, index)));
+    if (!isObject(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([name, child]) => [name, restore(child, childPath(path, name))]),
+    );
+  }
+  return { draft: restore(input, '') ?? {}, blanks };
+}
+
+function isUnreadable(stored: JsonObject): boolean {
+  return stored.$truncated === true || Object.keys(stored).some((name) => name.includes(MASK));
+}

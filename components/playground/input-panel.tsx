@@ -1,0 +1,80 @@
+import type { ReactNode } from 'react';
+import { toast } from 'sonner';
+import { useTranslations } from 'use-intl';
+import { Notice } from '@/components/patterns/notice';
+import { Panel } from '@/components/patterns/panel';
+import { Button } from '@/components/ui/button';
+import { Field } from '@/components/ui/field';
+import { Textarea } from '@/components/ui/input';
+import { Segmented } from '@/components/ui/segmented';
+import type { SkillDetail } from '@/lib/features/registry/schema';
+import { finish, isGroup, JsonText, jsonTextOf, syntaxErrorIn } from './draft';
+import { exampleInput } from './schema-fields';
+import { SchemaForm } from './schema-form';
+
+interface InputPanelProps {
+  skill: SkillDetail;
+  draft: unknown;
+  faults: Map<string, string>;
+  onChange: (draft: unknown) => void;
+  notice: ReactNode;
+  children: ReactNode;
+}
+
+/** The form and the raw JSON are two views of one draft, and the draft's own shape says which is on show. */
+export function InputPanel({ skill, draft, faults, onChange, notice, children }: InputPanelProps) {
+  const t = useTranslations('playground');
+  const example = exampleInput(skill.parameters, skill.definition?.example);
+  const view = isGroup(draft) ? 'form' : 'json';
+  const reason = syntaxErrorIn(draft);
+
+  function show(source: unknown, wanted: typeof view) {
+    if (syntaxErrorIn(source) || (wanted === 'form' && !isGroup(finish(source)))) return toast.error(t('mendJson'));
+    onChange(wanted === 'form' ? finish(source) : new JsonText(jsonTextOf(source)));
+  }
+  const actions = (
+    <>
+      {example && (
+        <Button variant="ghost" size="small" onClick={() => show(example, view)}>
+          {t('useExample')}
+        </Button>
+      )}
+      <Segmented
+        label={t('view')}
+        options={{ form: t('form'), json: 'JSON' }}
+        value={view}
+        onChange={(wanted) => show(draft, wanted)}
+      />
+    </>
+  );
+
+  return (
+    <Panel title={t('input')} actions={actions}>
+      <p className="line-clamp-4 text-muted wrap-anywhere">{skill.description}</p>
+      {!skill.enabled && <Notice tone="warn" title={t(skill.version ? 'switchedOff' : 'unreleased')} />}
+      {notice}
+      {isGroup(draft) ? (
+        <SchemaForm
+          root={skill.parameters}
+          schema={skill.parameters}
+          path=""
+          faults={faults}
+          draft={draft}
+          onChange={onChange}
+        />
+      ) : (
+        <Field label={t('rawInput')} error={reason && t('badJson', { reason })}>
+          {(control) => (
+            <Textarea
+              {...control}
+              className="ident min-h-40"
+              value={jsonTextOf(draft)}
+              onChange={(event) => onChange(new JsonText(event.target.value))}
+            />
+          )}
+        </Field>
+      )}
+      {children}
+    </Panel>
+  );
+}

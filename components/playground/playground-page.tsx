@@ -1,0 +1,123 @@
+'use client';
+
+import { Box, ChevronsUpDown, FlaskConical } from 'lucide-react';
+import { parseAsString, useQueryStates } from 'nuqs';
+import { useTranslations } from 'use-intl';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
+import { Page } from '@/components/patterns/page';
+import { Picker } from '@/components/patterns/picker';
+import { Permitted } from '@/components/shell/session';
+import { SkillBadges } from '@/components/skills/badges';
+import { NoSkills, NoSuchSkill } from '@/components/skills/no-skills';
+import { Button, ButtonLink } from '@/components/ui/button';
+import { useApi, useSkills } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import type { SkillDetail } from '@/lib/features/registry/schema';
+import { Workbench } from './workbench';
+
+/** `trace` and `span` name a stored call to replay. */
+const parsers = { skill: parseAsString, trace: parseAsString, span: parseAsString };
+const SUGGESTED = 6;
+
+export function PlaygroundPage() {
+  const t = useTranslations();
+  return (
+    <Page title={t('nav.playground')} lead={t('playground.lead')}>
+      <Permitted to="execute">
+        <Playground />
+      </Permitted>
+    </Page>
+  );
+}
+
+function Playground() {
+  const t = useTranslations('playground');
+  const [{ skill: name, trace, span }, setAddress] = useQueryStates(parsers, { history: 'push' });
+  const skills = useSkills().data ?? [];
+  const skill = useApi('getSkill', name ? { name } : null);
+  return (
+    <>
+      <div className="flex flex-wrap items-center gap-x-3 gap-y-2">
+        <Picker
+          label={t('choose')}
+          options={skills.map(({ name: value, summary }) => ({ value, label: value, note: summary }))}
+          chosen={name}
+          onChoose={(chosen) => setAddress({ skill: chosen, trace: null, span: null })}
+        >
+          <Button icon={Box} size="large" className="w-full px-3 @4xl:w-[calc(50%-0.625rem)]">
+            <span className={`flex-1 truncate text-left ${name ? 'font-mono' : ''}`}>{name ?? t('choose')}</span>
+            <ChevronsUpDown className="text-muted" />
+          </Button>
+        </Picker>
+        {skill.data && (
+          <div className="flex flex-1 items-center justify-between gap-2 @4xl:pl-2">
+            <SkillBadges skill={skill.data} />
+            <ButtonLink variant="ghost" href={routes.skill(skill.data.name)}>
+              {t('openSkill')}
+            </ButtonLink>
+          </div>
+        )}
+      </div>
+      {name ? (
+        <Loaded query={skill} missing={<NoSuchSkill name={name} />}>
+          {(loaded) =>
+            trace ? (
+              <Replay key={span} skill={loaded} traceId={trace} spanId={span} />
+            ) : (
+              <Workbench key={name} skill={loaded} />
+            )
+          }
+        </Loaded>
+      ) : (
+        <Suggestions />
+      )}
+    </>
+  );
+}
+
+function Replay({ skill, traceId, spanId }: { skill: SkillDetail; traceId: string; spanId: string | null }) {
+  const t = useTranslations('playground');
+  const trace = useApi('getTrace', { trace_id: traceId });
+  const gone = (
+    <>
+      <Notice tone="warn" title={t('replayGone')} />
+      <Workbench skill={skill} />
+    </>
+  );
+  return (
+    <Loaded query={trace} missing={gone}>
+      {({ spans }) => {
+        const span = spans.find(({ id }) => id === spanId);
+        return span ? <Workbench skill={skill} replayed={span} /> : gone;
+      }}
+    </Loaded>
+  );
+}
+
+function Suggestions() {
+  const t = useTranslations('playground');
+  return (
+    <div className="card">
+      <Loaded query={useSkills()}>
+        {(skills) =>
+          skills.length === 0 ? (
+            <NoSkills />
+          ) : (
+            <EmptyState icon={FlaskConical} title={t('empty')} text={t('emptyText')}>
+              {skills
+                .filter((skill) => skill.enabled && skill.read_only)
+                .slice(0, SUGGESTED)
+                .map(({ name }) => (
+                  <ButtonLink key={name} href={routes.playground(name)} className="ident max-w-full font-normal">
+                    <span className="truncate">{name}</span>
+                  </ButtonLink>
+                ))}
+            </EmptyState>
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}

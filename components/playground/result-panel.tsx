@@ -1,0 +1,63 @@
+import { Activity, Play } from 'lucide-react';
+import { useTranslations } from 'use-intl';
+import { CodeBlock } from '@/components/patterns/code-block';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { formatDuration, prettyJson } from '@/components/patterns/format';
+import { Loaded, Skeleton } from '@/components/patterns/loaded';
+import { ErrorNotice, Notice } from '@/components/patterns/notice';
+import { Panel } from '@/components/patterns/panel';
+import { CallNotices, Outcome } from '@/components/traces/outcome';
+import { ButtonLink } from '@/components/ui/button';
+import { useApi } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import type { Envelope } from '@/lib/features/executor/schema';
+
+export function ResultPanel({ envelope, error, running }: { envelope?: Envelope; error: unknown; running: boolean }) {
+  const t = useTranslations('playground');
+  const trace = envelope && (
+    <ButtonLink size="small" icon={Activity} href={routes.trace(envelope.trace_id, envelope.span_id)}>
+      {t('openTrace')}
+    </ButtonLink>
+  );
+  return (
+    <Panel title={t('result')} actions={trace}>
+      <div role="status" className="flex flex-wrap items-center gap-2.5 text-muted tabular-nums empty:sr-only">
+        {envelope && (
+          <>
+            <Outcome call={{ ...envelope, error_code: envelope.error?.code ?? null }} />
+            {formatDuration(envelope.latency_ms)}
+          </>
+        )}
+      </div>
+      {running && <Skeleton />}
+      <ErrorNotice error={error} />
+      {envelope && <Answer envelope={envelope} />}
+      {!(running || error || envelope) && (
+        <EmptyState icon={Play} tone="neutral" title={t('noResult')} text={t('noResultText')} />
+      )}
+    </Panel>
+  );
+}
+
+function Answer({ envelope }: { envelope: Envelope }) {
+  const t = useTranslations();
+  const trace = useApi('getTrace', { trace_id: envelope.trace_id });
+  return (
+    <>
+      {envelope.dry_run && <Notice tone="accent" title={t('playground.dryRunText')} />}
+      <CallNotices error={envelope.error} warnings={envelope.warnings ?? []} />
+      <CodeBlock label={t('playground.envelope')} language="json" code={prettyJson(envelope)} />
+      <Loaded query={trace} skeleton={null}>
+        {({ spans }) => {
+          const span = spans.find(({ id }) => id === envelope.span_id);
+          return (
+            <>
+              {span?.printed && <CodeBlock label={t('trace.printed')} code={span.printed} />}
+              {span?.error?.stack && <CodeBlock label={t('trace.stack')} code={span.error.stack} />}
+            </>
+          );
+        }}
+      </Loaded>
+    </>
+  );
+}

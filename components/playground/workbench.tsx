@@ -1,0 +1,139 @@
+import { useMutation } from '@tanstack/react-query';
+import { Play } from 'lucide-react';
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { useConfirm } from '@/components/patterns/confirm';
+import { CopyButton } from '@/components/patterns/copy';
+import { bullets } from '@/components/patterns/facts';
+import { TextField } from '@/components/patterns/form';
+import { Notice } from '@/components/patterns/notice';
+import { useHotkey } from '@/components/patterns/use-hotkey';
+import { MODIFIER } from '@/components/shell/shortcuts';
+import { writes } from '@/components/skills/badges';
+import { Button } from '@/components/ui/button';
+import type { RequestOf } from '@/lib/api/contract';
+import { api, requestFor } from '@/lib/client/api';
+import type { SkillDetail } from '@/lib/features/registry/schema';
+import type { Span } from '@/lib/features/traces/schema';
+import { curlCommand } from './curl';
+import { finish, fromStored, syntaxErrorIn } from './draft';
+import { InputPanel } from './input-panel';
+import { ResultPanel } from './result-panel';
+
+export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: Span }) {
+  const t = useTranslations('playground');
+  const confirm = useConfirm();
+  const call = useMutation({ mutationFn: (input: RequestOf<'execute'>) => api('execute', input) });
+  const [start] = useState(() => fromStored(replayed?.input));
+  const [draft, setDraft] = useState(start.draft);
+  const [traceId, setTraceId] = useState('');
+  const [subject, setSubject] = useState(replayed?.subject ?? '');
+  const [faults, setFaults] = useState(new Map<string, string>());
+
+  const request: RequestOf<'execute'> | undefined = syntaxErrorIn(draft)
+    ? undefined
+    : { skill: skill.name, input: finish(draft), trace_id: traceId || undefined, subject: subject || undefined };
+
+  function send(dryRun: boolean) {
+    if (!request || call.isPending) return;
+    call.mutate(
+      { ...request, dry_run: dryRun },
+      {
+        onSuccess: ({ error }) =>
+          setFaults(
+            new Map(error?.code === 'INVALID_PARAMS' ? error.faults?.map(({ path, message }) => [path, message]) : []),
+          ),
+      },
+    );
+  }
+  function run() {
+    if (!request || !writes(skill)) return send(false);
+    const effects = bullets(skill.definition?.side_effects ?? []);
+    confirm({
+      title: t('confirmWrite', { name: skill.name }),
+      text: t('confirmWriteText'),
+      details: (
+        <Notice tone="warn" title={t(effects ? 'sideEffects' : 'noSideEffects')}>
+          {effects}
+        </Notice>
+      ),
+      action: t('runForReal'),
+      onConfirm: () => send(false),
+    });
+  }
+  function edit(changed: unknown) {
+    setDraft(changed);
+    setFaults(new Map());
+  }
+  useHotkey('mod+Enter', run);
+
+  const running = call.isPending ? call.variables : undefined;
+  return (
+    <div className="grid items-start gap-5 @4xl:grid-cols-2">
+      <InputPanel
+        skill={skill}
+        draft={draft}
+        faults={faults}
+        onChange={edit}
+        notice={replayed && <ReplayNotice blanks={start.blanks} />}
+      >
+        <details open={Boolean(replayed?.subject)} className="space-y-3">
+          <summary className="w-fit rounded text-muted">{t('options')}</summary>
+          <div className="grid grid-cols-2 gap-3">
+            <TextField
+              label="trace_id"
+              hint={t('traceIdHint')}
+              maxLength={128}
+              value={traceId}
+              onChange={(event) => setTraceId(event.target.value)}
+            />
+            <TextField
+              label="subject"
+              hint={t('subjectHint')}
+              maxLength={256}
+              value={subject}
+              onChange={(event) => setSubject(event.target.value)}
+            />
+          </div>
+        </details>
+        <div className="-mx-4 -mb-4 flex flex-wrap gap-2 border-t bg-canvas px-4 py-3">
+          <Button
+            variant="primary"
+            icon={Play}
+            title={`${MODIFIER} Enter`}
+            disabled={!request}
+            busy={running?.dry_run === false}
+            onClick={run}
+          >
+            {t('run')}
+          </Button>
+          <Button
+            title={t('dryRunText')}
+            className="mr-auto"
+            disabled={!request}
+            busy={running?.dry_run === true}
+            onClick={() => send(true)}
+          >
+            {t('dryRun')}
+          </Button>
+          <CopyButton
+            caption={t('curl')}
+            text={request && curlCommand(location.origin, requestFor('execute', request))}
+          />
+        </div>
+      </InputPanel>
+      <ResultPanel envelope={call.data} error={call.error} running={call.isPending} />
+    </div>
+  );
+}
+
+function ReplayNotice({ blanks }: { blanks: string[] }) {
+  const t = useTranslations('playground');
+  if (blanks.length === 0) return <Notice tone="accent" title={t('replaying')} />;
+  if (blanks.includes('')) return <Notice tone="warn" title={t('replayLost')} />;
+  return (
+    <Notice tone="warn" title={t('replayBlanks')}>
+      <div className="ident">{bullets(blanks)}</div>
+    </Notice>
+  );
+}

@@ -1,0 +1,90 @@
+import { UserPlus } from 'lucide-react';
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { type Column, DataTable } from '@/components/patterns/data-table';
+import { Form, TextField } from '@/components/patterns/form';
+import { Loaded } from '@/components/patterns/loaded';
+import { Panel } from '@/components/patterns/panel';
+import { Time } from '@/components/patterns/time';
+import { useReport } from '@/components/patterns/use-error-text';
+import { Button } from '@/components/ui/button';
+import { Dialog } from '@/components/ui/dialog';
+import { useApi, useApiChange } from '@/lib/client/queries';
+import { personRoleSchema } from '@/lib/core/roles';
+import type { Invitation } from '@/lib/features/access/schema';
+import { RoleField } from './role-field';
+import { LinkDialog } from './secret-dialog';
+
+export function InviteButton() {
+  const t = useTranslations('people');
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Button variant="primary" icon={UserPlus} onClick={() => setOpen(true)}>
+        {t('invite')}
+      </Button>
+      {open && <InviteDialog onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function InviteDialog({ onClose }: { onClose: () => void }) {
+  const t = useTranslations('people');
+  const invite = useApiChange('createInvitation');
+  if (invite.data) return <LinkDialog title={t('invitationReady')} link={invite.data} onClose={onClose} />;
+  return (
+    <Dialog title={t('invite')} description={t('inviteText')} onClose={onClose}>
+      <Form
+        onSubmit={(read) =>
+          invite.mutate({ role: personRoleSchema.parse(read('role')), email: read('email') || undefined })
+        }
+        onCancel={onClose}
+        change={invite}
+        submit={t('createLink')}
+      >
+        <TextField label={t('inviteEmail')} hint={t('inviteEmailHint')} name="email" type="email" />
+        <RoleField roles={personRoleSchema.options} />
+      </Form>
+    </Dialog>
+  );
+}
+
+export function Invitations() {
+  const t = useTranslations();
+  const report = useReport();
+  const invitations = useApi('listInvitations', {});
+  const revoke = useApiChange('revokeInvitation');
+  const columns: Column<Invitation>[] = [
+    {
+      header: t('people.invited'),
+      cell: ({ email }) => email ?? <span className="text-muted">{t('people.anyone')}</span>,
+    },
+    {
+      header: t('people.expires'),
+      className: 'w-32 text-muted @max-xl:hidden',
+      cell: (row) => <Time at={row.expires_at} />,
+    },
+    { header: t('people.role'), className: 'w-22 @xl:w-28', cell: ({ role }) => t(`roles.${role}.name`) },
+    {
+      header: t('common.actions'),
+      unlabelled: true,
+      className: 'w-27 text-right',
+      cell: ({ id }) => (
+        <Button size="small" onClick={() => report(revoke.mutateAsync({ id }), () => t('people.withdrawn'))}>
+          {t('people.withdraw')}
+        </Button>
+      ),
+    },
+  ];
+  const title = t('people.invitations');
+  const empty = <p className="p-4 text-muted">{t('people.noInvitations')}</p>;
+  return (
+    <Panel flush title={title}>
+      <Loaded query={invitations}>
+        {({ items }) => (
+          <DataTable label={title} columns={columns} rows={items} rowKey={({ id }) => id} empty={empty} />
+        )}
+      </Loaded>
+    </Panel>
+  );
+}

@@ -1,0 +1,112 @@
+'use client';
+
+import { KeyRound, Trash2 } from 'lucide-react';
+import { toast } from 'sonner';
+import { useTranslations } from 'use-intl';
+import { useConfirm } from '@/components/patterns/confirm';
+import { type Column, DataTable } from '@/components/patterns/data-table';
+import { Loaded } from '@/components/patterns/loaded';
+import { Panel } from '@/components/patterns/panel';
+import { Time } from '@/components/patterns/time';
+import { useErrorText, useReport } from '@/components/patterns/use-error-text';
+import { useMe } from '@/components/shell/session';
+import { Badge } from '@/components/ui/badge';
+import { IconButton } from '@/components/ui/button';
+import { Select } from '@/components/ui/input';
+import { useApi, useApiChange } from '@/lib/client/queries';
+import { personRoleSchema } from '@/lib/core/roles';
+import type { Person } from '@/lib/features/access/schema';
+import { Invitations, InviteButton } from './invitations';
+import { LinkDialog } from './secret-dialog';
+
+export function PeoplePage() {
+  const t = useTranslations();
+  const me = useMe().data;
+  const people = useApi('listPeople', {});
+  const columns: Column<Person>[] = [
+    {
+      header: t('auth.name'),
+      cell: ({ id, name }) => (
+        <>
+          <span className="font-medium">{name}</span> {id === me?.id && <Badge>{t('people.you')}</Badge>}
+        </>
+      ),
+    },
+    { header: t('auth.email'), className: 'text-muted @max-xl:hidden', cell: ({ email }) => email },
+    {
+      header: t('people.joined'),
+      className: 'w-32 text-muted @max-3xl:hidden',
+      cell: (row) => <Time at={row.created_at} />,
+    },
+    { header: t('people.role'), className: 'w-33', cell: (person) => <RoleSelect person={person} /> },
+    { header: t('common.actions'), unlabelled: true, className: 'w-22', cell: (person) => <Actions person={person} /> },
+  ];
+  return (
+    <>
+      <Panel flush title={t('nav.people')} note={t('people.note')} actions={<InviteButton />}>
+        <Loaded query={people}>
+          {({ items }) => (
+            <DataTable label={t('nav.people')} columns={columns} rows={items} rowKey={({ id }) => id} empty={null} />
+          )}
+        </Loaded>
+      </Panel>
+      <Invitations />
+    </>
+  );
+}
+
+/** It asks first, because a lower role revokes keys, and that cannot be undone. */
+function RoleSelect({ person: { id, name, role: current } }: { person: Person }) {
+  const t = useTranslations();
+  const confirm = useConfirm();
+  const report = useReport();
+  const update = useApiChange('updatePerson');
+  function change(role: Person['role']) {
+    const values = { name, role: t(`roles.${role}.name`) };
+    confirm({
+      title: t('people.confirmRole', values),
+      text: t('people.confirmRoleText', { may: t(`roles.${role}.may`) }),
+      action: t('people.changeRole'),
+      onConfirm: () => report(update.mutateAsync({ id, role }), () => t('people.roleChanged', values)),
+    });
+  }
+  return (
+    <Select
+      aria-label={t('people.roleOf', { name })}
+      value={current}
+      onChange={(event) => change(personRoleSchema.parse(event.target.value))}
+    >
+      {personRoleSchema.options.map((role) => (
+        <option key={role} value={role}>
+          {t(`roles.${role}.name`)}
+        </option>
+      ))}
+    </Select>
+  );
+}
+
+function Actions({ person: { id, name, email } }: { person: Person }) {
+  const t = useTranslations('people');
+  const confirm = useConfirm();
+  const report = useReport();
+  const errorText = useErrorText();
+  const reset = useApiChange('createResetLink');
+  const removal = useApiChange('removePerson');
+  const makeLink = () => reset.mutate({ id }, { onError: (error) => toast.error(errorText(error)) });
+  const remove = () =>
+    confirm({
+      title: t('confirmRemove', { name }),
+      text: t('confirmRemoveText'),
+      typed: email,
+      action: t('remove', { name }),
+      danger: true,
+      onConfirm: () => report(removal.mutateAsync({ id }), () => t('removed', { name })),
+    });
+  return (
+    <div className="flex justify-end">
+      <IconButton label={t('resetLink', { name })} icon={KeyRound} busy={reset.isPending} onClick={makeLink} />
+      <IconButton label={t('remove', { name })} icon={Trash2} onClick={remove} />
+      {reset.data && <LinkDialog title={t('resetLink', { name })} link={reset.data} onClose={reset.reset} />}
+    </div>
+  );
+}

@@ -1,0 +1,27 @@
+import { useTranslations } from 'use-intl';
+import type { Role } from '@/lib/core/roles';
+
+/** A choice named `role`, with what each one may do. The first, which can do least, is chosen. */
+export function RoleField({ roles }: { roles: Role[] }) {
+  const t = useTranslations();
+  return (
+    <fieldset>
+      <legend className="mb-1.5 font-medium">{t('people.role')}</legend>
+      <div className="divide-y overflow-clip rounded-lg border border-edge">
+        {roles.map((role, index) => (
+          <label key={role} className="flex cursor-pointer items-center gap-2.5 px-3 py-2 has-checked:bg-accent-soft">
+            <input
+              type="radio"
+              name="role"
+              value={role}
+              defaultChecked={index === 0}
+              className="shrink-0 accent-accent"
+            />
+            <span className="w-18 shrink-0 font-medium">{t(`roles.${role}.name`)}</span>
+            <span className="text-xs text-muted">{t(`roles.${role}.may`)}</span>
+          </label>
+        ))}
+      </div>
+    </fieldset>
+  );
+}

@@ -1,0 +1,34 @@
+import { Activity, Box, Search } from 'lucide-react';
+import { useRouter } from 'next/navigation';
+import { useTranslations } from 'use-intl';
+import { type Option, OptionList } from '@/components/patterns/option-list';
+import { Dialog } from '@/components/ui/dialog';
+import { useSkills } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import { MAIN_PAGES, SETTINGS_PAGES } from './pages';
+import { useCan } from './session';
+
+export function CommandMenu({ onClose }: { onClose: () => void }) {
+  const t = useTranslations();
+  const router = useRouter();
+  const can = useCan();
+  const skills = useSkills().data ?? [];
+  const pages = [...MAIN_PAGES, ...SETTINGS_PAGES.filter(({ needs }) => can(needs))];
+  const options: Option[] = [
+    ...pages.map(({ id, href, icon }) => ({ value: href, label: t(`nav.${id}`), icon })),
+    ...skills.map(({ name, summary }) => ({ value: routes.skill(name), label: name, note: summary, icon: Box })),
+  ];
+  const lookUps = (text: string): Option[] => [
+    { value: routes.traces({ value: text, range: '30d' }), label: t('shell.findValue', { text }), icon: Search },
+    { value: routes.trace(text), label: t('shell.openTrace', { text }), icon: Activity },
+  ];
+  function go(href: string) {
+    onClose();
+    router.push(href);
+  }
+  return (
+    <Dialog bare title={t('shell.jump')} onClose={onClose}>
+      <OptionList label={t('shell.jumpHint')} options={options} fromText={lookUps} onChoose={go} />
+    </Dialog>
+  );
+}

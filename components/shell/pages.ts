@@ -1,0 +1,16 @@
+import { Activity, Blocks, FlaskConical, KeyRound, ScrollText, Settings, UserRound, Users } from 'lucide-react';
+
+/** Each `id` is a key of the `nav` messages. */
+export const MAIN_PAGES = [
+  { id: 'skills', href: '/skills', icon: Blocks },
+  { id: 'playground', href: '/playground', icon: FlaskConical },
+  { id: 'traces', href: '/traces', icon: Activity },
+  { id: 'settings', href: '/settings', icon: Settings },
+] as const;
+
+export const SETTINGS_PAGES = [
+  { id: 'people', href: '/settings/people', icon: Users, needs: 'administer' },
+  { id: 'keys', href: '/settings/keys', icon: KeyRound, needs: 'administer' },
+  { id: 'audit', href: '/settings/audit', icon: ScrollText, needs: 'operate' },
+  { id: 'account', href: '/settings/account', icon: UserRound, needs: 'read' },
+] as const;

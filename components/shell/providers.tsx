@@ -1,0 +1,43 @@
+'use client';
+
+import { QueryClientProvider } from '@tanstack/react-query';
+import { ThemeProvider } from 'next-themes';
+import { NuqsAdapter } from 'nuqs/adapters/next/app';
+import { type ReactNode, useEffect, useState } from 'react';
+import { Toaster } from 'sonner';
+import { IntlProvider, type Locale, type Messages } from 'use-intl';
+import { ConfirmProvider } from '@/components/patterns/confirm';
+import { createQueryClient } from '@/lib/client/queries';
+
+const TOAST_CLASSES = {
+  toast: 'dark flex w-full items-center gap-2.5 rounded-xl border bg-sunken px-4 py-3 font-sans text-ink shadow-float',
+  icon: 'relative size-5 shrink-0 in-data-[type=error]:text-bad in-data-[type=success]:text-good',
+  content: 'flex-1 wrap-anywhere',
+  actionButton: 'h-7 shrink-0 rounded-lg bg-accent px-2.5 text-xs font-semibold text-on-accent',
+};
+
+export function Providers({ locale, messages, children }: { locale: Locale; messages: Messages; children: ReactNode }) {
+  const [queryClient] = useState(createQueryClient);
+  // Every screen needs the API and the browser's time zone, so none is drawn on the server.
+  const [timeZone, setTimeZone] = useState<string>();
+  useEffect(() => setTimeZone(Intl.DateTimeFormat().resolvedOptions().timeZone), []);
+
+  return (
+    <ThemeProvider attribute="class" disableTransitionOnChange>
+      {timeZone && (
+        <IntlProvider locale={locale} messages={messages} timeZone={timeZone}>
+          <QueryClientProvider client={queryClient}>
+            <NuqsAdapter>
+              <ConfirmProvider>{children}</ConfirmProvider>
+            </NuqsAdapter>
+          </QueryClientProvider>
+          <Toaster
+            position="bottom-center"
+            containerAriaLabel={messages.shell.notifications}
+            toastOptions={{ unstyled: true, classNames: TOAST_CLASSES }}
+          />
+        </IntlProvider>
+      )}
+    </ThemeProvider>
+  );
+}

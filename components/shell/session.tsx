@@ -1,0 +1,42 @@
+import { Lock } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useFormatter, useTranslations } from 'use-intl';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { ButtonLink } from '@/components/ui/button';
+import { useApi } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import { can, type Permission, rolesWith } from '@/lib/core/roles';
+
+export function useMe() {
+  return useApi('getMe', {}, { staleTime: 60_000 });
+}
+
+/** Only decides what to offer: the server checks every request itself. */
+export function useCan(): (permission: Permission) => boolean {
+  const role = useMe().data?.role;
+  return (permission) => role !== undefined && can(role, permission);
+}
+
+/** Its children, or else which roles may see them. */
+export function Permitted({ to, children }: { to: Permission; children: ReactNode }) {
+  const t = useTranslations();
+  const format = useFormatter();
+  if (useCan()(to)) return children;
+
+  const names = rolesWith(to)
+    .filter((role) => role !== 'agent')
+    .map((role) => t(`roles.${role}.name`));
+  const roles = format.list(names, { type: 'disjunction' });
+  return (
+    <div className="card">
+      <EmptyState
+        icon={Lock}
+        tone="neutral"
+        title={t('shell.notPermitted')}
+        text={t('shell.notPermittedText', { roles })}
+      >
+        <ButtonLink href={routes.home}>{t('shell.backHome')}</ButtonLink>
+      </EmptyState>
+    </div>
+  );
+}

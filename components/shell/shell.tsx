@@ -1,0 +1,79 @@
+'use client';
+
+import { Search } from 'lucide-react';
+import Link from 'next/link';
+import { usePathname } from 'next/navigation';
+import { type ReactNode, useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { Loaded } from '@/components/patterns/loaded';
+import { useHotkey } from '@/components/patterns/use-hotkey';
+import { Kbd } from '@/components/ui/kbd';
+import { Logo } from '@/components/ui/logo';
+import { routes } from '@/lib/client/routes';
+import { AccountMenu } from './account-menu';
+import { CommandMenu } from './command-menu';
+import { MAIN_PAGES } from './pages';
+import { useMe } from './session';
+import { MODIFIER, Shortcuts } from './shortcuts';
+
+export function Shell({ children }: { children: ReactNode }) {
+  const t = useTranslations('shell');
+  const me = useMe();
+  const [dialog, setDialog] = useState<'commands' | 'shortcuts' | null>(null);
+  useHotkey('mod+k', () => setDialog('commands'));
+  useHotkey('?', () => setDialog('shortcuts'));
+
+  return (
+    <div className="[--peek-width:min(40rem,max(28rem,42vw))]">
+      <a href="#content" className="floating fixed -top-20 left-3 px-3 py-2 focus:top-3">
+        {t('skip')}
+      </a>
+      <header className="dark flex flex-wrap items-center gap-x-1 gap-y-2 bg-rail p-3 text-ink lg:fixed lg:inset-y-0 lg:w-54 lg:flex-col lg:flex-nowrap lg:items-stretch lg:gap-3 lg:border-r">
+        <Link href={routes.home} className="mr-auto rounded-lg px-1.5 lg:py-3">
+          <Logo />
+        </Link>
+        <button
+          type="button"
+          onClick={() => setDialog('commands')}
+          className="flex h-8 items-center gap-2.5 rounded-lg px-2.5 text-muted hover:text-ink lg:bg-ink/6 lg:pr-1.5"
+        >
+          <Search className="size-4" />
+          <span className="flex-1 text-left max-lg:sr-only">{t('jump')}</span>
+          <span className="flex max-lg:hidden">
+            <Kbd>{MODIFIER} K</Kbd>
+          </span>
+        </button>
+        <Navigation />
+        {me.data && <AccountMenu me={me.data} onShortcuts={() => setDialog('shortcuts')} />}
+      </header>
+      <main
+        id="content"
+        className="px-4 py-5 lg:ml-54 lg:px-8 lg:py-6 xl:has-data-peek:mr-(--peek-width) xl:has-data-peek:pr-5"
+      >
+        <Loaded query={{ ...me, error: me.data ? null : me.error }}>{() => children}</Loaded>
+      </main>
+      {dialog === 'commands' && <CommandMenu onClose={() => setDialog(null)} />}
+      {dialog === 'shortcuts' && <Shortcuts onClose={() => setDialog(null)} />}
+    </div>
+  );
+}
+
+function Navigation() {
+  const t = useTranslations('nav');
+  const pathname = usePathname();
+  return (
+    <nav className="flex gap-0.5 max-lg:order-last max-lg:w-full lg:flex-1 lg:flex-col">
+      {MAIN_PAGES.map(({ id, href, icon: Icon }) => (
+        <Link
+          key={id}
+          href={href}
+          aria-current={pathname.startsWith(href) ? 'page' : undefined}
+          className="group flex h-8.5 items-center gap-2.5 rounded-lg px-2.5 font-medium text-muted hover:text-ink aria-[current]:bg-accent/12 aria-[current]:text-ink max-sm:grow max-sm:justify-center"
+        >
+          <Icon className="size-4 group-aria-[current]:text-accent max-sm:hidden" />
+          {t(id)}
+        </Link>
+      ))}
+    </nav>
+  );
+}

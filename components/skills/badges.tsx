@@ -1,0 +1,52 @@
+import { Eye, PenLine } from 'lucide-react';
+import { useTranslations } from 'use-intl';
+import { Badge } from '@/components/ui/badge';
+import type { SkillSummary } from '@/lib/features/registry/schema';
+
+type Props = { skill: SkillSummary };
+
+/** Instructions run no code, whatever their file leaves unsaid. */
+export function writes(skill: SkillSummary): boolean {
+  return skill.kind === 'code' && !skill.read_only;
+}
+
+export function WritesMark({ skill }: Props) {
+  const t = useTranslations('skill');
+  if (!writes(skill)) return null;
+  return (
+    <span role="img" aria-label={t('writes')} title={t('writes')} className="text-muted">
+      <PenLine className="size-3" />
+    </span>
+  );
+}
+
+/** Only what is out of the ordinary, so that a normal row stays plain. */
+export function StatusBadges({ skill }: Props) {
+  const t = useTranslations('skill');
+  if (skill.version === null) return <Badge tone="accent">{t('unreleased')}</Badge>;
+  return (
+    <>
+      {!skill.enabled && <Badge>{t('off')}</Badge>}
+      {skill.stage !== 'live' && <Badge>{t(`stages.${skill.stage}`)}</Badge>}
+      {skill.pending && <Badge tone="accent">{t('pending')}</Badge>}
+    </>
+  );
+}
+
+export function SkillBadges({ skill }: Props) {
+  const t = useTranslations('skill');
+  return (
+    <div className="flex flex-wrap gap-1.5">
+      {skill.version && <Badge>v{skill.version}</Badge>}
+      <Badge>{t(`runtimes.${skill.runtime ?? 'instructions'}`)}</Badge>
+      {writes(skill) ? (
+        <Badge tone="warn" icon={PenLine}>
+          {t('writes')}
+        </Badge>
+      ) : (
+        <Badge icon={Eye}>{t('readOnly')}</Badge>
+      )}
+      <StatusBadges skill={skill} />
+    </div>
+  );
+}

@@ -1,0 +1,66 @@
+import Link from 'next/link';
+import { useTranslations } from 'use-intl';
+import type { Column } from '@/components/patterns/data-table';
+import { routes } from '@/lib/client/routes';
+import { CallCount, Sparkline, SuccessRate } from './activity';
+import { StatusBadges, WritesMark } from './badges';
+import type { SkillRow, View } from './catalogue';
+import { SkillSwitch } from './skill-switch';
+
+export function useSkillColumns(
+  view: View,
+  setView: (view: Partial<View>) => void,
+  counted: boolean,
+): Column<SkillRow>[] {
+  const t = useTranslations('skill');
+  const sortBy = (sort: View['sort']): Column<SkillRow>['sort'] => {
+    if (view.sort !== sort) return { direction: undefined, toggle: () => setView({ sort, desc: sort === 'calls' }) };
+    return { direction: view.desc ? 'descending' : 'ascending', toggle: () => setView({ desc: !view.desc }) };
+  };
+  return [
+    { header: t('enabled'), unlabelled: true, className: 'w-15', cell: (row) => <SkillSwitch skill={row} /> },
+    {
+      header: t('skill'),
+      sort: sortBy('name'),
+      cell: (row) => (
+        <div className="flex items-center gap-2">
+          <Link
+            data-opens-row
+            href={routes.skill(row.name)}
+            prefetch={false}
+            title={row.name}
+            className={`ident truncate rounded-xs font-medium ${row.enabled ? '' : 'text-muted'}`}
+          >
+            {row.name}
+          </Link>
+          <WritesMark skill={row} />
+          <StatusBadges skill={row} />
+        </div>
+      ),
+    },
+    {
+      header: t('summary'),
+      className: 'text-muted @max-3xl:hidden',
+      cell: (row) => <span title={row.description}>{row.summary ?? row.description}</span>,
+    },
+    { header: t('owner'), className: 'w-34 text-muted @max-5xl:hidden', cell: (row) => row.owner },
+    { header: t('version'), className: 'w-18 text-muted @max-4xl:hidden', cell: (row) => row.version },
+    {
+      header: t('calls'),
+      sort: sortBy('calls'),
+      className: 'w-44 text-right @max-xl:hidden',
+      cell: ({ activity }) => (
+        <div className="flex items-center justify-between gap-2">
+          <Sparkline hourly={activity?.hourly ?? []} />
+          {counted && <CallCount activity={activity} />}
+        </div>
+      ),
+    },
+    {
+      header: t('success'),
+      sort: sortBy('success'),
+      className: 'w-22 text-right @xl:w-36',
+      cell: ({ activity }) => <SuccessRate activity={activity} />,
+    },
+  ];
+}

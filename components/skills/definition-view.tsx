@@ -1,0 +1,112 @@
+import type { ReactNode } from 'react';
+import { useTranslations } from 'use-intl';
+import { CodeBlock } from '@/components/patterns/code-block';
+import { CopyableId } from '@/components/patterns/copy';
+import { bullets, Facts } from '@/components/patterns/facts';
+import { formatDuration, prettyJson } from '@/components/patterns/format';
+import { Markdown } from '@/components/patterns/markdown';
+import { Panel } from '@/components/patterns/panel';
+import { FieldMarks } from '@/components/playground/field-marks';
+import { fieldsOf } from '@/components/playground/schema-fields';
+import { Badge } from '@/components/ui/badge';
+import type { Definition } from '@/lib/core/definition';
+import type { JsonObject } from '@/lib/core/json';
+import { SkillLink } from './skill-link';
+
+export function DefinitionView({ definition, hash }: { definition: Definition; hash: string }) {
+  const t = useTranslations('skill');
+  const { summary, description, example, returns, instructions } = definition;
+  return (
+    <div className="grid items-start gap-5 @4xl:grid-cols-[1fr_19rem]">
+      <div className="min-w-0 space-y-5">
+        <Panel title={summary ?? t('description')}>
+          <p className="text-[0.9375rem] leading-relaxed whitespace-pre-line wrap-anywhere">{description.trim()}</p>
+          <Facts
+            className="empty:hidden @2xl:grid-cols-2"
+            facts={[
+              [t('triggers'), bullets(definition.triggers)],
+              [t('nonTriggers'), bullets(definition.non_triggers)],
+              [t('preconditions'), bullets(definition.preconditions)],
+              [t('successCriteria'), bullets(definition.success_criteria)],
+              [t('sideEffects'), bullets(definition.side_effects)],
+            ]}
+          />
+          {example !== null && (
+            <CodeBlock
+              label={t('example')}
+              language="json"
+              code={typeof example === 'string' ? example : prettyJson(example)}
+            />
+          )}
+        </Panel>
+        <SchemaPanel title={t('parameters')} schema={definition.parameters} />
+        {returns && <SchemaPanel title={t('returns')} schema={returns} />}
+        {instructions.trim() && (
+          <Panel title={t('instructions')}>
+            <Markdown text={instructions} />
+          </Panel>
+        )}
+      </div>
+      <Details definition={definition} hash={hash} />
+    </div>
+  );
+}
+
+function SchemaPanel({ title, schema }: { title: string; schema: JsonObject }) {
+  const t = useTranslations('skill');
+  const fields = fieldsOf(schema, schema);
+  return (
+    <Panel flush title={title}>
+      {fields.length === 0 && <p className="p-4 text-muted">{t('noFields')}</p>}
+      <ul className="divide-y">
+        {fields.map((field) => (
+          <li key={field.name} className="space-y-0.5 px-4 py-2.5 wrap-anywhere">
+            <p className="flex flex-wrap items-center gap-x-2">
+              <span className="ident font-medium">{field.name}</span>
+              <FieldMarks field={field} />
+            </p>
+            {field.description && <p className="text-muted">{field.description}</p>}
+            {field.rules.length > 0 && <p className="ident text-muted">{field.rules.join(' · ')}</p>}
+          </li>
+        ))}
+      </ul>
+    </Panel>
+  );
+}
+
+function each(items: string[], draw: (item: string) => ReactNode): ReactNode {
+  return items.length > 0 && <span className="flex flex-wrap gap-x-2 gap-y-1">{items.map(draw)}</span>;
+}
+
+function Details({ definition, hash }: { definition: Definition; hash: string }) {
+  const t = useTranslations('skill');
+  const { handler, undo, fallback } = definition;
+  const badge = (text: string) => <Badge key={text}>{text}</Badge>;
+  const link = (name: string) => <SkillLink key={name} name={name} />;
+  return (
+    <Panel title={t('details')}>
+      <Facts
+        facts={[
+          [t('owner'), definition.owner],
+          [t('group'), definition.group],
+          [t('tags'), each(definition.tags, badge)],
+          [t('dependsOn'), each(definition.dependencies, link)],
+          [t('undo'), undo && link(undo)],
+          [t('fallback'), fallback ? link(fallback) : definition.fallback_message],
+          [
+            t('handler'),
+            handler && (
+              <code key="entry" className="ident">
+                {handler.entry}
+              </code>
+            ),
+          ],
+          [t('limits'), handler && `${formatDuration(definition.timeout_ms)} · ${definition.memory_mb} MB`],
+          [t('repeat'), handler && t(definition.read_only || definition.idempotent ? 'repeatSafe' : 'repeatUnsafe')],
+          [t('secrets'), each(definition.secrets, badge)],
+          [t('hash'), <CopyableId key="hash" id={hash} />],
+        ]}
+      />
+    </Panel>
+  );
+}

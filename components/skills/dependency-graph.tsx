@@ -1,0 +1,58 @@
+import { Unlink } from 'lucide-react';
+import Link from 'next/link';
+import { useId, useMemo } from 'react';
+import { useTranslations } from 'use-intl';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { Panel } from '@/components/patterns/panel';
+import { Badge } from '@/components/ui/badge';
+import { routes } from '@/lib/client/routes';
+import type { SkillDetail } from '@/lib/features/registry/schema';
+import { layOutGraph, NODE } from './graph-layout';
+
+export function DependencyGraph({ skill }: { skill: SkillDetail }) {
+  const t = useTranslations('skill');
+  const counts = { uses: skill.dependencies.length, usedBy: skill.dependents.length };
+  return (
+    <Panel flush title={t('tabs.dependencies')} note={t('graphNote', counts)}>
+      {skill.graph.edges.length > 0 ? (
+        <Drawing skill={skill} />
+      ) : (
+        <EmptyState icon={Unlink} tone="neutral" title={t('standsAlone')} text={t('standsAloneText')} />
+      )}
+    </Panel>
+  );
+}
+
+function Drawing({ skill }: { skill: SkillDetail }) {
+  const t = useTranslations('skill');
+  const arrow = useId();
+  const { width, height, nodes, paths } = useMemo(() => layOutGraph(skill.graph), [skill.graph]);
+  return (
+    <div className="overflow-x-auto bg-[radial-gradient(var(--color-line)_1px,transparent_1px)] bg-size-[16px_16px] px-4 py-12">
+      <div className="relative mx-auto" style={{ width, height }}>
+        <svg aria-hidden="true" width={width} height={height} className="fill-none stroke-muted" strokeWidth={1.25}>
+          <marker id={arrow} markerWidth={8} markerHeight={8} refX={7} refY={4}>
+            <path d="M2 1l4 3-4 3" strokeWidth={1} />
+          </marker>
+          {paths.map((path) => (
+            <path key={path} d={path} markerEnd={`url(#${arrow})`} />
+          ))}
+        </svg>
+        {nodes.map(({ name, enabled, x, y }) => (
+          <Link
+            key={name}
+            href={`${routes.skill(name)}?tab=dependencies`}
+            prefetch={false}
+            title={name}
+            aria-current={name === skill.name}
+            style={{ left: x, top: y, ...NODE }}
+            className="absolute flex items-center justify-center gap-2 rounded-lg border border-edge bg-surface px-2.5 shadow-card hover:border-accent aria-[current=true]:border-accent aria-[current=true]:bg-accent-soft"
+          >
+            <span className="ident truncate">{name}</span>
+            {!enabled && <Badge tone="warn">{t('off')}</Badge>}
+          </Link>
+        ))}
+      </div>
+    </div>
+  );
+}

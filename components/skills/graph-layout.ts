@@ -1,0 +1,60 @@
+import { Graph, layout } from '@dagrejs/dagre';
+import type { SkillDetail } from '@/lib/features/registry/schema';
+
+export const NODE = { width: 216, height: 36 };
+const MARGIN = 8;
+
+/** Places callers to the left of what they call. A node's `x` and `y` are its top left corner. */
+export function layOutGraph({ nodes, edges }: SkillDetail['graph']) {
+  const graph = new Graph().setGraph({ rankdir: 'LR', nodesep: 16, ranksep: 56, marginx: MARGIN, marginy: MARGIN });
+  // Dagre keeps nodes in plain objects, where a name such as `constructor` is already taken.
+  const idOf = (name: string) => `skill:${name}`;
+  const known = new Set(nodes.map(({ name }) => name));
+  const drawable = edges.filter(({ from, to }) => known.has(from) && known.has(to));
+  for (const { name } of nodes) graph.setNode(idOf(name), { ...NODE });
+  for (const { from, to } of drawable) graph.setEdge(idOf(from), idOf(to), {});
+  layout(graph);
+
+  const cornerOf = (name: string) => {
+    const { x, y } = graph.node(idOf(name));
+    return { x: x - NODE.width / 2, y: y - NODE.height / 2 };
+  };
+  const pathOf = ({ from, to }: (typeof edges)[number]) => {
+    const [start, end] = [cornerOf(from), cornerOf(to)];
+    const bends: Point[] = graph.edge(idOf(from), idOf(to)).points.slice(1, -1);
+    const middle = NODE.height / 2;
+    return curveThrough([
+      { x: start.x + NODE.width, y: start.y + middle },
+      ...passages(bends),
+      { x: end.x, y: end.y + middle },
+    ]);
+  };
+  return {
+    width: graph.graph().width as number,
+    height: graph.graph().height as number,
+    nodes: nodes.map((node) => ({ ...node, ...cornerOf(node.name) })),
+    paths: drawable.map(pathOf),
+  };
+}
+
+type Point = { x: number; y: number };
+
+/** Dagre's bends alternate between gaps and columns. An edge crosses each column level, in the lane left for it. */
+function passages(bends: Point[]): Point[] {
+  return bends
+    .filter((_, index) => index % 2 === 1)
+    .flatMap(({ x, y }) => [
+      { x: x - NODE.width / 2, y },
+      { x: x + NODE.width / 2, y },
+    ]);
+}
+
+function curveThrough(points: Point[]): string {
+  const segments = points.map(({ x, y }, index) => {
+    const previous = points[index - 1];
+    if (!previous) return `M${x} ${y}`;
+    const halfway = (previous.x + x) / 2;
+    return `C${halfway} ${previous.y} ${halfway} ${y} ${x} ${y}`;
+  });
+  return segments.join('');
+}

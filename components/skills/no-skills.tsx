@@ -1,0 +1,23 @@
+import { Blocks, SearchX } from 'lucide-react';
+import { useTranslations } from 'use-intl';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { ButtonLink } from '@/components/ui/button';
+import { routes } from '@/lib/client/routes';
+
+export function NoSkills() {
+  const t = useTranslations('skills');
+  return (
+    <EmptyState icon={Blocks} title={t('empty')} text={t('emptyText')}>
+      <code className="ident rounded-lg border bg-canvas px-3 py-1.5">npx skillops new my_skill</code>
+    </EmptyState>
+  );
+}
+
+export function NoSuchSkill({ name }: { name: string }) {
+  const t = useTranslations();
+  return (
+    <EmptyState icon={SearchX} tone="neutral" title={t('skill.missing', { name })} text={t('skill.missingText')}>
+      <ButtonLink href={routes.home}>{t('shell.backHome')}</ButtonLink>
+    </EmptyState>
+  );
+}

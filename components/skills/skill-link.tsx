@@ -1,0 +1,10 @@
+import Link from 'next/link';
+import { routes } from '@/lib/client/routes';
+
+export function SkillLink({ name }: { name: string }) {
+  return (
+    <Link href={routes.skill(name)} prefetch={false} className="ident link">
+      {name}
+    </Link>
+  );
+}

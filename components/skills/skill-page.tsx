@@ -1,0 +1,91 @@
+'use client';
+
+import { Play } from 'lucide-react';
+import { usePathname } from 'next/navigation';
+import { parseAsStringLiteral, useQueryState } from 'nuqs';
+import { useTranslations } from 'use-intl';
+import { CodeBlock } from '@/components/patterns/code-block';
+import { prettyJson } from '@/components/patterns/format';
+import { Loaded } from '@/components/patterns/loaded';
+import { Page } from '@/components/patterns/page';
+import { Panel } from '@/components/patterns/panel';
+import { useCan } from '@/components/shell/session';
+import { ButtonLink } from '@/components/ui/button';
+import { Tabs } from '@/components/ui/tabs';
+import { useApi } from '@/lib/client/queries';
+import { lastSegment, routes } from '@/lib/client/routes';
+import type { SkillDetail } from '@/lib/features/registry/schema';
+import { SkillBadges } from './badges';
+import { DefinitionView } from './definition-view';
+import { DependencyGraph } from './dependency-graph';
+import { Files } from './files';
+import { NoSuchSkill } from './no-skills';
+import { PendingChange } from './pending-change';
+import { RecentCalls } from './recent-calls';
+import { SkillSwitch } from './skill-switch';
+
+export function SkillPage() {
+  const t = useTranslations('nav');
+  const name = lastSegment(usePathname());
+  const query = useApi('getSkill', { name });
+  const skill = query.data;
+  return (
+    <Page
+      title={name}
+      parent={{ href: routes.home, label: t('skills') }}
+      lead={skill && <SkillBadges skill={skill} />}
+      actions={skill && <Actions skill={skill} />}
+    >
+      <Loaded query={query} missing={<NoSuchSkill name={name} />}>
+        {(loaded) => <Sections skill={loaded} />}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Actions({ skill }: { skill: SkillDetail }) {
+  const t = useTranslations('skill');
+  const can = useCan();
+  if (skill.version === null) return null;
+  return (
+    <>
+      <div className="flex h-8 items-center gap-2.5 rounded-lg border border-edge bg-surface px-3 font-medium">
+        <SkillSwitch skill={skill} />
+        {t(skill.enabled ? 'on' : 'off')}
+      </div>
+      {can('execute') && (
+        <ButtonLink variant="primary" icon={Play} href={routes.playground(skill.name)}>
+          {t('try')}
+        </ButtonLink>
+      )}
+    </>
+  );
+}
+
+const TABS = ['definition', 'tool', 'files', 'dependencies', 'calls'] as const;
+
+function Sections({ skill }: { skill: SkillDetail }) {
+  const t = useTranslations('skill');
+  const [tab, setTab] = useQueryState('tab', parseAsStringLiteral(TABS).withDefault('definition'));
+  const contents = {
+    definition: skill.definition && <DefinitionView definition={skill.definition} hash={skill.hash} />,
+    tool: (
+      <Panel title={t('tabs.tool')} note={t('toolNote')}>
+        <CodeBlock full label={skill.tool.name} language="json" code={prettyJson(skill.tool)} />
+      </Panel>
+    ),
+    files: <Files skill={skill} />,
+    dependencies: <DependencyGraph skill={skill} />,
+    calls: <RecentCalls name={skill.name} />,
+  };
+  return (
+    <>
+      {skill.pending && <PendingChange reviewId={skill.pending.review_id} />}
+      <Tabs
+        value={tab}
+        onChange={setTab}
+        tabs={TABS.map((id) => ({ id, label: t(`tabs.${id}`), content: contents[id] }))}
+      />
+    </>
+  );
+}

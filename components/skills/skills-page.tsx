@@ -1,0 +1,81 @@
+'use client';
+
+import { RefreshCw } from 'lucide-react';
+import { useQueryStates } from 'nuqs';
+import { useMemo } from 'react';
+import { useTranslations } from 'use-intl';
+import { DataTable } from '@/components/patterns/data-table';
+import { NoMatches } from '@/components/patterns/empty-state';
+import { Loaded } from '@/components/patterns/loaded';
+import { Page } from '@/components/patterns/page';
+import { FilterChip, plainOptions } from '@/components/patterns/picker';
+import { SearchBox } from '@/components/patterns/search-box';
+import { useReport } from '@/components/patterns/use-error-text';
+import { useCan } from '@/components/shell/session';
+import { Button } from '@/components/ui/button';
+import { useApiChange, useSkills } from '@/lib/client/queries';
+import { useActivity } from './activity';
+import { inState, matching, sorted, valuesOf, viewParsers, withActivity } from './catalogue';
+import { useSkillColumns } from './columns';
+import { NoSkills } from './no-skills';
+import { Problems } from './problems';
+import { StateCards } from './state-cards';
+
+export function SkillsPage() {
+  const t = useTranslations();
+  const can = useCan();
+  const skills = useSkills();
+  const activity = useActivity().data;
+  const [view, setView] = useQueryStates(viewParsers);
+  const columns = useSkillColumns(view, setView, activity !== undefined);
+  const rows = useMemo(() => withActivity(skills.data ?? [], activity?.items ?? []), [skills.data, activity]);
+  const matches = matching(rows, view);
+
+  return (
+    <Page title={t('nav.skills')} lead={t('skills.lead')} actions={can('propose') && <Rescan />}>
+      <Problems />
+      <StateCards rows={skills.data && matches} state={view.state} onChoose={(state) => setView({ state })} />
+      <div className="flex flex-wrap gap-2">
+        <SearchBox label={t('skills.search')} value={view.q} onChange={(q) => setView({ q })} />
+        {(['tag', 'group', 'owner'] as const).map((facet) => (
+          <FilterChip
+            key={facet}
+            label={t(`skill.${facet}`)}
+            options={plainOptions(valuesOf(rows, facet))}
+            chosen={view[facet]}
+            onChoose={(value) => setView({ [facet]: value })}
+          />
+        ))}
+      </div>
+      <div className="card overflow-clip">
+        <Loaded query={skills}>
+          {() => (
+            <DataTable
+              label={t('nav.skills')}
+              columns={columns}
+              rows={sorted(inState(matches, view.state), view)}
+              rowKey={(row) => row.name}
+              empty={rows.length > 0 ? <NoMatches onClear={() => setView(null)} /> : <NoSkills />}
+            />
+          )}
+        </Loaded>
+      </div>
+    </Page>
+  );
+}
+
+function Rescan() {
+  const t = useTranslations('skills');
+  const report = useReport();
+  const sync = useApiChange('sync');
+  function rescan() {
+    report(sync.mutateAsync({}), ({ reviews, problems }) =>
+      t('rescanned', { reviews: reviews.length, problems: problems.length }),
+    );
+  }
+  return (
+    <Button icon={RefreshCw} busy={sync.isPending} onClick={rescan}>
+      {t('rescan')}
+    </Button>
+  );
+}

@@ -1,0 +1,57 @@
+import { Check, LifeBuoy, X } from 'lucide-react';
+import { useTranslations } from 'use-intl';
+import { bullets } from '@/components/patterns/facts';
+import { Notice } from '@/components/patterns/notice';
+import { Badge } from '@/components/ui/badge';
+import type { CallError } from '@/lib/features/executor/schema';
+
+interface Call {
+  ok: boolean;
+  error_code: string | null;
+  fallback: boolean;
+  dry_run?: boolean;
+}
+
+/** Success is quiet, so that failures stand out in a list. */
+export function Outcome({ call }: { call: Call }) {
+  const t = useTranslations('traces.outcomes');
+  if (!call.ok) {
+    return (
+      <Badge tone="bad" icon={X}>
+        {call.error_code ?? t('error')}
+      </Badge>
+    );
+  }
+  return call.fallback ? (
+    <Badge tone="warn" icon={LifeBuoy}>
+      {t('fallback')}
+    </Badge>
+  ) : (
+    <Badge icon={Check} className="bg-transparent [&_svg]:stroke-3 [&_svg]:text-good">
+      {t(call.dry_run ? 'dryRun' : 'ok')}
+    </Badge>
+  );
+}
+
+/** What went wrong with a call, with the hint that a model gets, and what was repaired. */
+export function CallNotices({ error, warnings }: { error: CallError | null; warnings: string[] }) {
+  const t = useTranslations('trace');
+  return (
+    <>
+      {error && (
+        <Notice tone="bad" title={error.message}>
+          {error.hint && <p>{t('hint', { hint: error.hint })}</p>}
+          <p className="text-xs text-muted">
+            {error.reason && `${error.reason} · `}
+            {t(error.retryable ? 'retryable' : 'notRetryable')}
+          </p>
+        </Notice>
+      )}
+      {warnings.length > 0 && (
+        <Notice tone="warn" title={t('warnings')}>
+          {bullets(warnings)}
+        </Notice>
+      )}
+    </>
+  );
+}

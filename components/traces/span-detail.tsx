@@ -1,0 +1,79 @@
+import { RotateCcw } from 'lucide-react';
+import Link from 'next/link';
+import { useFormatter, useTranslations } from 'use-intl';
+import { CodeBlock } from '@/components/patterns/code-block';
+import { Facts } from '@/components/patterns/facts';
+import { formatBytes, formatDuration, prettyJson } from '@/components/patterns/format';
+import { Panel } from '@/components/patterns/panel';
+import { useCan } from '@/components/shell/session';
+import { ButtonLink } from '@/components/ui/button';
+import { routes } from '@/lib/client/routes';
+import { isObject } from '@/lib/core/json';
+import type { Span } from '@/lib/features/traces/schema';
+import { CallNotices, Outcome } from './outcome';
+
+export function SpanDetail({ span }: { span: Span }) {
+  const t = useTranslations();
+  const can = useCan();
+  const actions = (
+    <>
+      <Outcome call={span} />
+      {can('execute') && (
+        <ButtonLink
+          size="small"
+          icon={RotateCcw}
+          href={routes.playground(span.skill, { trace: span.trace_id, span: span.id })}
+        >
+          {t('trace.replay')}
+        </ButtonLink>
+      )}
+    </>
+  );
+  return (
+    <Panel title={span.skill} actions={actions}>
+      <SpanFacts span={span} />
+      <CallNotices error={span.error} warnings={span.warnings} />
+      <StoredValue label={t('traces.input')} value={span.input} />
+      {span.ok && <StoredValue label={t('trace.output')} value={span.output} />}
+      {span.printed && <CodeBlock label={t('trace.printed')} code={span.printed} />}
+      {span.error?.stack && <CodeBlock label={t('trace.stack')} code={span.error.stack} />}
+    </Panel>
+  );
+}
+
+function SpanFacts({ span }: { span: Span }) {
+  const t = useTranslations();
+  const format = useFormatter();
+  const link = (href: string, text: string) => (
+    <Link href={href} prefetch={false} className="link">
+      {text}
+    </Link>
+  );
+  const source = [t(`traces.sources.${span.source}`), span.dry_run && t('playground.dryRun')]
+    .filter(Boolean)
+    .join(' · ');
+  return (
+    <Facts
+      className="grid-cols-2 @lg:grid-cols-3"
+      facts={[
+        [t('trace.started'), format.dateTime(new Date(span.started_at), { dateStyle: 'short', timeStyle: 'medium' })],
+        [t('traces.latency'), formatDuration(span.latency_ms)],
+        [t('skill.version'), span.version && link(routes.skill(span.skill), span.version)],
+        [t('trace.caller'), span.caller],
+        [t('traces.filters.source'), source],
+        [
+          t('traces.filters.subject'),
+          span.subject && link(routes.traces({ subject: span.subject, range: '30d' }), span.subject),
+        ],
+      ]}
+    />
+  );
+}
+
+/** The log keeps only the beginning of a large value. */
+function StoredValue({ label, value }: { label: string; value: unknown }) {
+  const t = useTranslations('trace');
+  if (!isObject(value) || value.$truncated !== true)
+    return <CodeBlock label={label} language="json" code={prettyJson(value)} />;
+  return <CodeBlock label={t('cut', { label, size: formatBytes(Number(value.bytes)) })} code={`${value.preview}…`} />;
+}

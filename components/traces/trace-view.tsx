@@ -1,0 +1,44 @@
+import { SearchX } from 'lucide-react';
+import { useTranslations } from 'use-intl';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
+import { ButtonLink } from '@/components/ui/button';
+import { useApi } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import { SpanDetail } from './span-detail';
+import { Waterfall } from './waterfall';
+
+interface TraceViewProps {
+  traceId: string;
+  /** With none, the view opens on the first failure. */
+  spanId: string | null;
+  onSelect: (spanId: string) => void;
+}
+
+export function TraceView({ traceId, spanId, onSelect }: TraceViewProps) {
+  const t = useTranslations('trace');
+  const trace = useApi('getTrace', { trace_id: traceId });
+  const missing = (
+    <EmptyState icon={SearchX} tone="neutral" title={t('missing')} text={t('missingText')}>
+      <ButtonLink href={routes.traces({})}>{t('allTraces')}</ButtonLink>
+    </EmptyState>
+  );
+  return (
+    <Loaded query={trace} missing={missing}>
+      {({ spans, truncated }) => {
+        const span = spans.find(({ id }) => id === spanId) ?? spans.find(({ ok }) => !ok) ?? spans[0];
+        if (!span) return missing;
+        return (
+          <div className="grid grid-cols-1 items-start gap-4 @5xl:grid-cols-2">
+            <div className="space-y-4 @5xl:sticky @5xl:top-6">
+              {truncated && <Notice tone="warn" title={t('truncated', { count: spans.length })} />}
+              <Waterfall spans={spans} selected={span} onSelect={onSelect} />
+            </div>
+            <SpanDetail span={span} />
+          </div>
+        );
+      }}
+    </Loaded>
+  );
+}

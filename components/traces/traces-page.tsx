@@ -1,0 +1,69 @@
+'use client';
+
+import { keepPreviousData } from '@tanstack/react-query';
+import { Pause } from 'lucide-react';
+import { useQueryStates } from 'nuqs';
+import { useState } from 'react';
+import { useNow, useTranslations } from 'use-intl';
+import { NoMatches } from '@/components/patterns/empty-state';
+import { LoadMore } from '@/components/patterns/load-more';
+import { Loaded } from '@/components/patterns/loaded';
+import { Page } from '@/components/patterns/page';
+import { useDebounced } from '@/components/patterns/use-debounced';
+import { Button } from '@/components/ui/button';
+import { useApi, useApiPages } from '@/lib/client/queries';
+import { CallsTable, NoCalls } from './calls-table';
+import { FilterBar, TimeRange } from './filter-bar';
+import { filterParsers, isFiltered, toCallFilter } from './filters';
+import { VolumeChart } from './volume-chart';
+
+const REFRESH_MS = 3000;
+
+export function TracesPage() {
+  const t = useTranslations();
+  const [filters, setFilters] = useQueryStates(filterParsers);
+  const [live, setLive] = useState(true);
+  const interval = live ? REFRESH_MS : undefined;
+  const now = useNow({ updateInterval: interval });
+  const filter = toCallFilter({ ...filters, value: useDebounced(filters.value) }, now);
+  const calls = useApiPages('listCalls', filter, interval);
+  const volume = useApi('getVolume', filter, { refetchInterval: interval, placeholderData: keepPreviousData });
+
+  const actions = (
+    <>
+      <TimeRange filters={filters} start={new Date(filter.from)} onChange={setFilters} />
+      <Button
+        icon={live ? undefined : Pause}
+        title={t(live ? 'traces.pause' : 'traces.resume')}
+        onClick={() => setLive(!live)}
+      >
+        {live && <span className="size-2 rounded-full bg-good ring-3 ring-good-soft" />}
+        {t(live ? 'traces.live' : 'traces.paused')}
+      </Button>
+    </>
+  );
+  const widen = filters.range !== '30d' && (
+    <Button onClick={() => setFilters({ range: '30d', from: null, to: null })}>{t('traces.widen')}</Button>
+  );
+  const empty = isFiltered(filters) ? (
+    <NoMatches onClear={() => setFilters(null)}>{widen}</NoMatches>
+  ) : (
+    <NoCalls>{widen}</NoCalls>
+  );
+
+  return (
+    <Page title={t('nav.traces')} lead={t('traces.lead')} actions={actions}>
+      <FilterBar filters={filters} onChange={setFilters} />
+      <div className="card min-h-50">
+        <Loaded query={volume}>
+          {(data) => <VolumeChart volume={data} onZoom={(range) => setFilters(range, { history: 'push' })} />}
+        </Loaded>
+      </div>
+      <div className="card overflow-clip">
+        <Loaded query={calls}>{(rows) => <CallsTable calls={rows} empty={empty} />}</Loaded>
+        {/* Older rows would keep sliding away under a live list. */}
+        <LoadMore query={calls} onLoad={() => setLive(false)} />
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,82 @@
+import { Check, LifeBuoy, X } from 'lucide-react';
+import { useTranslations } from 'use-intl';
+import { formatDuration } from '@/components/patterns/format';
+import { Badge } from '@/components/ui/badge';
+import { cn } from '@/components/ui/cn';
+import type { Span } from '@/lib/features/traces/schema';
+import { layOutWaterfall } from './waterfall-layout';
+
+const COLUMNS = 'grid w-full grid-cols-[minmax(0,5fr)_minmax(0,4fr)_3.75rem] items-center gap-3 px-4';
+const DEEPEST_INDENT = 8;
+const LOOKS = {
+  ok: { Icon: Check, icon: 'text-good', bar: 'bg-chart' },
+  fallback: { Icon: LifeBuoy, icon: 'text-warn', bar: 'bg-warn' },
+  error: { Icon: X, icon: 'text-bad', bar: 'bg-bad' },
+};
+
+function outcomeOf({ ok, fallback }: Span): keyof typeof LOOKS {
+  if (!ok) return 'error';
+  return fallback ? 'fallback' : 'ok';
+}
+
+export function Waterfall({
+  spans,
+  selected,
+  onSelect,
+}: {
+  spans: Span[];
+  selected: Span;
+  onSelect: (id: string) => void;
+}) {
+  const t = useTranslations();
+  const { rows, totalMs } = layOutWaterfall(spans);
+  return (
+    <section aria-label={t('trace.waterfall')} className="card overflow-clip">
+      <div className={cn(COLUMNS, 'h-9 border-b text-xs font-medium text-muted')}>
+        <span>{t('trace.spans', { count: rows.length })}</span>
+        <span className="flex justify-between tabular-nums">
+          <span>0</span>
+          <span>{formatDuration(totalMs)}</span>
+        </span>
+      </div>
+      <ol className="max-h-72 overflow-y-auto @5xl:max-h-[70vh]">
+        {rows.map(({ span, depth, offset, width }) => {
+          const outcome = outcomeOf(span);
+          const { Icon, icon, bar } = LOOKS[outcome];
+          return (
+            <li key={span.id}>
+              <button
+                type="button"
+                aria-current={span === selected}
+                onClick={() => onSelect(span.id)}
+                className={cn(COLUMNS, 'h-9 -outline-offset-2 hover:bg-canvas aria-[current=true]:bg-accent-soft')}
+              >
+                <span
+                  className="flex items-center gap-1.5"
+                  style={{ paddingLeft: Math.min(depth, DEEPEST_INDENT) * 16 }}
+                >
+                  <Icon
+                    role="img"
+                    aria-label={t(`traces.outcomes.${outcome}`)}
+                    className={cn('size-3 shrink-0 stroke-3', icon)}
+                  />
+                  <span title={span.skill} className="ident truncate">
+                    {span.skill}
+                  </span>
+                  {span.kind === 'fallback' && <Badge tone="warn">{t('traces.outcomes.fallback')}</Badge>}
+                </span>
+                <span className="relative h-full border-x">
+                  <span
+                    className={cn('absolute top-3 h-3 min-w-0.75 rounded-xs', bar)}
+                    style={{ left: `${offset * 100}%`, width: `${width * 100}%` }}
+                  />
+                </span>
+                <span className="text-right text-xs text-muted tabular-nums">{formatDuration(span.latency_ms)}</span>
+              </button>
+            </li>
+          );
+        })}
+      </ol>
+    </section>
+  );
+}

@@ -1,0 +1,39 @@
+import { Dialog as Radix } from 'radix-ui';
+import { type ReactNode, useState } from 'react';
+import { cn } from './cn';
+
+interface DialogProps {
+  title: string;
+  description?: ReactNode;
+  /** No padding and no visible title. */
+  bare?: boolean;
+  /** A stray click outside must not close it. */
+  insistent?: boolean;
+  onClose: () => void;
+  children: ReactNode;
+}
+
+/** Open for as long as it is rendered. The focus then returns to where it was. */
+export function Dialog({ title, description, bare, insistent, onClose, children }: DialogProps) {
+  const [opener] = useState(() => document.activeElement as HTMLElement | null);
+  return (
+    <Radix.Root open onOpenChange={onClose}>
+      <Radix.Portal>
+        <Radix.Overlay className="fixed inset-0 z-50 bg-scrim" />
+        <Radix.Content
+          {...(description ? {} : { 'aria-describedby': undefined })}
+          onCloseAutoFocus={() => opener?.focus()}
+          onInteractOutside={(event) => insistent && event.preventDefault()}
+          className={cn(
+            'floating fixed inset-x-4 top-[14vh] mx-auto max-h-[78vh] max-w-lg overflow-y-auto',
+            !bare && 'p-5',
+          )}
+        >
+          <Radix.Title className={bare ? 'sr-only' : 'text-base font-semibold wrap-anywhere'}>{title}</Radix.Title>
+          {description && <Radix.Description className="mt-1 text-muted">{description}</Radix.Description>}
+          <div className={cn(!bare && 'mt-4 space-y-4')}>{children}</div>
+        </Radix.Content>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}

@@ -1,0 +1,59 @@
+import { stringify } from 'lossless-json';
+import {
+  API_BASE,
+  type OperationId,
+  type OutputOf,
+  operations,
+  type RequestOf,
+  refusalSchema,
+} from '@/lib/api/contract';
+import { queryString } from './routes';
+
+/** `code` is the server's refusal code, or one that the client gives to an answer that had none. */
+export class ApiError extends Error {
+  constructor(
+    readonly code: string,
+    readonly status: number,
+    detail = '',
+  ) {
+    super(detail);
+  }
+}
+
+export interface ApiRequest {
+  method: string;
+  path: string;
+  body?: string;
+}
+
+export function requestFor<Id extends OperationId>(id: Id, input: RequestOf<Id>): ApiRequest {
+  const { method, path: template } = operations[id];
+  const fields: Record<string, unknown> = { ...input };
+  const path = template.replace(/\{(\w+)\}/g, (_, field: string) => {
+    const segment = encodeURIComponent(String(fields[field]));
+    delete fields[field];
+    return segment;
+  });
+  if (method === 'GET') return { method, path: API_BASE + path + queryString(fields) };
+  return { method, path: API_BASE + path, body: stringify(fields) };
+}
+
+export async function send({ method, path, body }: ApiRequest, signal?: AbortSignal): Promise<unknown> {
+  const headers = body === undefined ? undefined : { 'content-type': 'application/json' };
+  const response = await fetch(path, { method, body, headers, signal }).catch(() => {
+    throw new ApiError('unreachable', 0);
+  });
+  const answer: unknown = await response.json().catch(() => undefined);
+  if (response.ok && answer !== undefined) return answer;
+  const refusal = refusalSchema.safeParse(answer).data;
+  throw new ApiError(refusal?.code ?? 'unexpected', response.status, refusal?.detail ?? `HTTP ${response.status}`);
+}
+
+/** Calls one operation of the contract: `api('getSkill', { name })`. */
+export function api<Id extends OperationId>(id: Id, input: RequestOf<Id>, signal?: AbortSignal): Promise<OutputOf<Id>> {
+  return send(requestFor(id, input), signal) as Promise<OutputOf<Id>>;
+}
+
+export function isRefusal(error: unknown, code: string): boolean {
+  return error instanceof ApiError && error.code === code;
+}

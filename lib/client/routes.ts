@@ -1,0 +1,27 @@
+export function queryString(fields: Record<string, unknown>): string {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
+  const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  return query && `?${query}`;
+}
+
+/** The console's addresses. Skill names and trace ids are any text, so links are made here and nowhere else. */
+export const routes = {
+  home: '/skills',
+  skill: (name: string) => `/skills/${encodeURIComponent(name)}`,
+  playground: (skill?: string, replay?: { trace: string; span: string }) =>
+    `/playground${queryString({ skill, ...replay })}`,
+  traces: (filter: Record<string, string>) => `/traces${queryString(filter)}`,
+  trace: (id: string, span?: string) => `/traces/${encodeURIComponent(id)}${queryString({ span })}`,
+  signIn: (next?: string) => `/sign-in${queryString({ next })}`,
+};
+
+/** The name or id that `routes.skill` or `routes.trace` put in a path. */
+export function lastSegment(pathname: string): string {
+  return decodeURIComponent(pathname.slice(pathname.lastIndexOf('/') + 1));
+}
+
+/** Where to go after signing in: `next` if it is on this site, else home. */
+export function destination(next: string | null, origin: string): string {
+  const url = next?.startsWith('/') && URL.canParse(next, origin) ? new URL(next, origin) : null;
+  return url?.origin === origin ? url.href : origin + routes.home;
+}

@@ -1,0 +1,12 @@
+/** @type {import('next').NextConfig} */
+export default {
+  poweredByHeader: false,
+  devIndicators: false,
+  // `npm run typecheck` does this, so a first start need not wait for it.
+  typescript: { ignoreBuildErrors: true },
+  // Next would otherwise write an AGENTS.md into the checkout.
+  agentRules: false,
+  experimental: { agentUpgrade: false },
+  turbopack: { root: import.meta.dirname },
+  redirects: async () => [{ source: '/', destination: '/skills', permanent: false }],
+};
