@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from datetime import datetime, timedelta, timezone
 
 RETURN_DAYS = 30
@@ -13,8 +14,9 @@ def run(status: str, delivered_at: str | None = None, final_sale: bool = False) 
     if delivered_at is None:
         return _verdict(True, f"A delivered order can be returned within {RETURN_DAYS} days.")
 
-    # Before Python 3.11, fromisoformat does not read "Z".
-    return_by = datetime.fromisoformat(delivered_at.upper().replace("Z", "+00:00")) + timedelta(days=RETURN_DAYS)
+    # Before Python 3.11, fromisoformat reads neither "Z" nor every fraction of a second.
+    delivered = datetime.fromisoformat(re.sub(r"\.\d+", "", delivered_at.upper()).replace("Z", "+00:00"))
+    return_by = delivered + timedelta(days=RETURN_DAYS)
     if datetime.now(timezone.utc) > return_by:
         return _verdict(False, f"The {RETURN_DAYS} days for a return ended on {return_by:%Y-%m-%d}.", return_by)
     return _verdict(True, f"It can be returned until {return_by:%Y-%m-%d}.", return_by)

@@ -17,7 +17,7 @@ const keepLocations: Plugin = {
       const source = await readFile(file, 'utf8');
       if (!/import\.meta|__dirname|__filename/.test(source)) return undefined;
       const [filename, dirname] = [JSON.stringify(file), JSON.stringify(path.dirname(file))];
-      const { code } = await transform(source, {
+      const located = await transform(source, {
         loader: file.endsWith('ts') ? 'ts' : 'js',
         target: 'node20',
         sourcefile: file,
@@ -29,8 +29,9 @@ const keepLocations: Plugin = {
           __filename: filename,
           __dirname: dirname,
         },
-      });
-      return { contents: code, loader: 'js' };
+      }).catch(() => undefined);
+      // A file that does not parse is left to the bundler, which reports its place.
+      return located && { contents: located.code, loader: 'js' };
     });
   },
 };

@@ -1,14 +1,10 @@
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
 import path from 'node:path';
 import pLimit from 'p-limit';
 import type { FileManifest, ReadBlobs } from '@/lib/core/definition';
-import { killOwned, spawnOwned } from '@/lib/platform/processes';
-import { installerEnvironment } from './environment';
 import { keyOf } from './unpack';
 
-const INSTALL_MINUTES = 10;
 const limitInstalls = pLimit(2);
 const installing = new Map<string, Promise<void>>();
 
@@ -16,36 +12,6 @@ export interface InstallOptions {
   dataDir: string;
   readBlobs: ReadBlobs;
   signal?: AbortSignal;
-}
-
-/** Runs a program to its end and gives its output; or throws `failure`, with the end of what the program said. */
-export async function runTool(
-  [command, ...args]: [string, ...string[]],
-  { failure, cwd, signal }: { failure: string; cwd?: string; signal?: AbortSignal },
-): Promise<string> {
-  signal?.throwIfAborted();
-  const child = spawnOwned(command, args, { cwd, env: installerEnvironment(), stdio: ['ignore', 'pipe', 'pipe'] });
-  const said = { stdout: '', stderr: '' };
-  for (const name of ['stdout', 'stderr'] as const)
-    child[name]?.setEncoding('utf8').on('data', (text: string) => {
-      said[name] = (said[name] + text).slice(-2000);
-    });
-  const kill = () => killOwned(child);
-  const timer = setTimeout(() => {
-    said.stderr += `\nIt was stopped after ${INSTALL_MINUTES} minutes.`;
-    kill();
-  }, INSTALL_MINUTES * 60_000);
-  signal?.addEventListener('abort', kill);
-  try {
-    const [code] = await once(child, 'close').catch((error: Error) => {
-      throw new Error(`${failure}: ${command} could not be started (${error.message}).`);
-    });
-    if (code !== 0) throw new Error(`${failure}:\n${(said.stderr || said.stdout).trim()}`);
-    return said.stdout.trim();
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', kill);
-  }
 }
 
 async function installAt(target: string, install: (dir: string) => Promise<unknown>): Promise<void> {

@@ -82,7 +82,7 @@ export async function prepareLaunch(skill: SkillContent, pool: PoolOptions, sign
       file,
       handler,
       parameters: isObject(parameters.properties) ? Object.keys(parameters.properties) : [],
-      data_dir: await realFolder(pool.dataDir, 'skill-data'),
+      data_dir: await realFolder(pool.skillDataDir ?? path.join(pool.dataDir, 'skill-data')),
       limits: LIMITS,
     },
   };

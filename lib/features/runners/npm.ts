@@ -3,7 +3,8 @@ import { mkdir, rename, symlink, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { FileManifest } from '@/lib/core/definition';
 import { messageOf } from '@/lib/core/errors';
-import { filesAt, fingerprint, type InstallOptions, installOnce, runTool } from './install';
+import { filesAt, fingerprint, type InstallOptions, installOnce } from './install';
+import { runTool } from './tool';
 import { readText, unpack } from './unpack';
 
 const LOCKS = ['package-lock.json', 'npm-shrinkwrap.json'];

@@ -33,7 +33,7 @@ export interface LoadMessage {
 export interface CallMessage {
   type: 'call';
   id: number;
-  mode: RunRequest['mode'];
+  mode: Exclude<RunRequest['mode'], 'import'>;
   input: JsonObject;
   trace_id: string;
   idempotency_key: string | null;

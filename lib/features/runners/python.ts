@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { FileManifest, ReadBlobs, SkillContent } from '@/lib/core/definition';
-import { filesAt, fingerprint, type InstallOptions, installOnce, runTool } from './install';
+import { filesAt, fingerprint, type InstallOptions, installOnce } from './install';
+import { runTool } from './tool';
 import { readText, unpack } from './unpack';
 
 type PythonOptions = InstallOptions & { python: string | null };
@@ -39,7 +40,8 @@ async function requirementFiles(files: FileManifest, list: string, readBlobs: Re
   const lists = new Set([list]);
   for (const name of lists) {
     const paths = (await wordsIn(files, name, readBlobs)).filter((word) => /[./]/.test(word));
-    Object.assign(found, filesAt(files, path.posix.dirname(name), paths));
+    // pip looks for a list beside the file that names it, and for a package in its working folder.
+    for (const from of [name, list]) Object.assign(found, filesAt(files, path.posix.dirname(from), paths));
     for (const other of Object.keys(found)) if (/\.(txt|in)$/.test(other)) lists.add(other);
   }
   return found;

@@ -94,6 +94,10 @@ export class Runner {
   run({ request, resolve }: Job): void {
     const id = ++this.lastId;
     const { mode, input, traceId, idempotencyKey, shared } = request;
+    if (mode === 'import') {
+      resolve(returnedResult(null, [], finishPrinted(this.printedOnStart)));
+      return;
+    }
     try {
       this.send({ type: 'call', id, mode, input, trace_id: traceId, idempotency_key: idempotencyKey, shared });
     } catch (error) {

@@ -1,5 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { onTestFinished } from 'vitest';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { expect, onTestFinished } from 'vitest';
 import type { z } from 'zod';
 import { definitionSchema, type Handler, type SkillContent } from '@/lib/core/definition';
 import type { JsonObject } from '@/lib/core/json';
@@ -59,10 +62,27 @@ function dataOf(result: RunResult): unknown {
   return result.data;
 }
 
+export const failure = (fields: object, rest: object = {}) => ({ ok: false, failure: fields, ...rest });
+
+/** The handler in `fixtures` that does whatever its input's `do` names. */
+export function contractSkill(language: 'js' | 'py', changes: Changes = {}): SkillContent {
+  const source = readFileSync(new URL(`fixtures/contract.${language}`, import.meta.url));
+  const files = { [`skill/handler.${language}`]: source, 'skill/data.txt': 'as stored' };
+  return skillOf(files, { timeout_ms: 60_000, ...changes });
+}
+
+/** An input that keeps the contract handler busy until it is opened, so that no test depends on speed. */
+export function gate() {
+  const until = path.join(makeFolder(), 'gate');
+  return {
+    input: { do: 'hold', until },
+    reached: () => expect.poll(() => existsSync(`${until}.held`)).toBe(true),
+    aborted: () => existsSync(`${until}.aborted`),
+    open: () => writeFileSync(until, ''),
+  };
+}
+
+/** An orphan stays a zombie where the first process does not collect them, as in many containers. */
 export function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
+  return /^\s*[^Z\s]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout);
 }

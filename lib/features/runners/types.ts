@@ -4,6 +4,8 @@ import type { JsonObject } from '@/lib/core/json';
 export interface PoolOptions {
   /** Holds unpacked versions, installed packages and, in `skill-data`, the folder that `ctx.dataDir` names. */
   dataDir: string;
+  /** Another folder for `ctx.dataDir`. */
+  skillDataDir?: string;
   /** `SKILLOPS_PYTHON`: an interpreter to use as it is, or null to install `requirements.txt`. */
   python: string | null;
   /** `SKILLOPS_SKILL_ENV`: the variables that every skill may read. */
@@ -24,8 +26,11 @@ export type ChildResult = {
 );
 
 export interface RunRequest {
-  /** `run` is `validate` and then the handler; `check` is `validate` alone; `fallback` is the handler's own. */
-  mode: 'run' | 'check' | 'fallback';
+  /**
+   * `run` is `validate` and then the handler; `check` is `validate` alone; `fallback` is the handler's own; `import`
+   * only loads the code.
+   */
+  mode: 'run' | 'check' | 'fallback' | 'import';
   input: JsonObject;
   traceId: string;
   idempotencyKey: string | null;

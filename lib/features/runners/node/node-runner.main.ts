@@ -65,7 +65,7 @@ function printingStream(fd: number): Writable {
     if (call) call.print(text);
     else writeSync(fd, text);
     const done = rest.at(-1);
-    if (typeof done === 'function') done();
+    if (typeof done === 'function') done(null);
     return true;
   };
   return Object.assign(stream, { fd });
