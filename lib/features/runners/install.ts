@@ -15,7 +15,7 @@ export interface InstallOptions {
 }
 
 async function installAt(target: string, install: (dir: string) => Promise<unknown>): Promise<void> {
-  await mkdir(path.dirname(target), { recursive: true });
+  await mkdir(path.dirname(target), { recursive: true, mode: 0o700 });
   // A virtual environment cannot be moved, so it is a link that marks the folder as complete.
   const dir = await mkdtemp(`${target}-`);
   try {

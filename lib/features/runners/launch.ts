@@ -52,7 +52,7 @@ async function nodeProgram(
 }
 
 async function realFolder(...parts: string[]): Promise<string> {
-  await mkdir(path.join(...parts), { recursive: true });
+  await mkdir(path.join(...parts), { recursive: true, mode: 0o700 });
   return realpath(path.join(...parts));
 }
 

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { FileManifest, ReadBlobs, SkillContent } from '@/lib/core/definition';
 import { filesAt, fingerprint, type InstallOptions, installOnce } from './install';
-import { runTool } from './tool';
+import { runTool, type ToolOptions } from './tool';
 import { readText, unpack } from './unpack';
 
 type PythonOptions = InstallOptions & { python: string | null };
@@ -11,7 +11,9 @@ import sys
 if sys.version_info < (3, 9): sys.exit("this is Python %d.%d" % sys.version_info[:2])
 print(sys.executable)
 print("%d.%d" % sys.version_info[:2])`;
-const PIP_INSTALL = ['-m', 'pip', 'install', '--quiet', '--no-input', '--disable-pip-version-check'];
+
+/** As in `-rbase.txt`, `--constraint=pins.txt` and `file:./tool[extra]`. */
+const AROUND_A_PATH = /^(-[rce]|--[\w-]+=|file:)|[[;].*/g;
 
 const described = new Map<string, Promise<{ executable: string; version: string }>>();
 
@@ -39,12 +41,25 @@ async function requirementFiles(files: FileManifest, list: string, readBlobs: Re
   const found = filesAt(files, '.', [list]);
   const lists = new Set([list]);
   for (const name of lists) {
-    const paths = (await wordsIn(files, name, readBlobs)).filter((word) => /[./]/.test(word));
+    const words = await wordsIn(files, name, readBlobs);
+    const paths = words.map((word) => word.replace(AROUND_A_PATH, '')).filter((word) => /[./]/.test(word));
     // pip looks for a list beside the file that names it, and for a package in its working folder.
     for (const from of [name, list]) Object.assign(found, filesAt(files, path.posix.dirname(from), paths));
     for (const other of Object.keys(found)) if (/\.(txt|in)$/.test(other)) lists.add(other);
   }
   return found;
+}
+
+/** Makes `dir` a virtual environment, and runs `pip install` for it. */
+async function installInto(dir: string, base: string, packages: string[], options: ToolOptions): Promise<void> {
+  const python = path.join(dir, 'bin/python');
+  await runTool([base, '-m', 'venv', '--without-pip', dir], options);
+  // Copying pip in takes most of a small install's time, so the base's own is used if it has `--python` (22.3).
+  const pip = await runTool([base, '-m', 'pip', '--python', python, '--version'], options).then(
+    () => [base, '-m', 'pip', '--python', python] as const,
+    () => runTool([base, '-m', 'venv', dir], options).then(() => [python, '-m', 'pip'] as const),
+  );
+  await runTool([...pip, 'install', '--quiet', '--no-input', '--disable-pip-version-check', ...packages], options);
 }
 
 /** The interpreter that runs a skill, with the skill's packages installed. */
@@ -62,9 +77,8 @@ export async function pythonFor(
   const installed = await installOnce(dataDir, ['pip', base, fingerprint(inputs, folder)], async (dir) => {
     const source = path.join(dir, 'source');
     await unpack(inputs, source, readBlobs);
-    await runTool([base.executable, '-m', 'venv', dir], { failure, signal });
-    const pip = [...PIP_INSTALL, '--requirement', path.basename(list)];
-    await runTool([path.join(dir, 'bin/python'), ...pip], { failure, cwd: path.join(source, folder), signal });
+    const cwd = path.join(source, folder);
+    await installInto(dir, base.executable, ['--requirement', path.basename(list)], { failure, cwd, signal });
   });
   return path.join(installed, 'bin/python');
 }
@@ -75,9 +89,8 @@ export async function pytestFor(python: string, dataDir: string): Promise<string
   const hasIt = 'import importlib.util; print(importlib.util.find_spec("pytest") is not None)';
   if ((await runTool([python, '-c', hasIt], { failure })).endsWith('True')) return [];
   const { version } = await describe(python);
-  const installed = await installOnce(dataDir, ['pytest', version], async (dir) => {
-    await runTool([python, '-m', 'venv', dir], { failure });
-    await runTool([path.join(dir, 'bin/python'), ...PIP_INSTALL, 'pytest'], { failure });
-  });
+  const installed = await installOnce(dataDir, ['pytest', version], (dir) =>
+    installInto(dir, python, ['pytest'], { failure }),
+  );
   return [path.join(installed, 'lib', `python${version}`, 'site-packages')];
 }

@@ -4,7 +4,7 @@ import { installerEnvironment } from './environment';
 
 const LIMIT_MINUTES = 10;
 
-interface ToolOptions {
+export interface ToolOptions {
   /** Begins the error's message. */
   failure: string;
   cwd?: string;

@@ -1,0 +1,63 @@
+import path from 'node:path';
+import { SYSTEM } from '@/lib/core/actor';
+import type { ReadBlobs } from '@/lib/core/definition';
+import { CommandError } from '@/lib/core/errors';
+import { Executor, type FinishedSpan, type SkillState } from '@/lib/features/executor';
+import type { Envelope, ExecuteRequest } from '@/lib/features/executor/schema';
+import { formatProblem, type Scan, type ScannedSkill, scanSkills } from '@/lib/features/loader';
+import { RunnerPool } from '@/lib/features/runners';
+import { readSettings, type Settings } from '@/lib/platform/settings';
+
+/** A scanned skills folder, with the settings that a server would have. */
+export interface Folder extends Settings {
+  scan: Scan;
+  readBlobs: ReadBlobs;
+}
+
+export async function openFolder(dir: string | undefined): Promise<Folder> {
+  const settings = readSettings();
+  const skillsDir = path.resolve(dir ?? settings.skillsDir);
+  const scan = await scanSkills(skillsDir, settings);
+  return { ...settings, skillsDir, scan, readBlobs: async () => scan.blobs };
+}
+
+export function skillNamed({ scan, skillsDir }: Folder, name: string): ScannedSkill {
+  const skill = scan.skills.find(({ definition }) => definition.name === name);
+  if (skill) return skill;
+  const errors = scan.problems.filter(({ severity, skill }) => severity === 'error' && (skill ?? name) === name);
+  throw new CommandError([`No skill named ${name} loads from ${skillsDir}.`, ...errors.map(formatProblem)].join('\n'));
+}
+
+/** The server's executor on runners of its own, with every skill of the folder switched on. */
+export interface Workbench {
+  pool: RunnerPool;
+  execute(request: ExecuteRequest): Promise<Envelope>;
+  /** The spans of every call so far. */
+  spans: FinishedSpan[];
+}
+
+export async function withWorkbench<T>(
+  folder: Folder & { skillDataDir?: string },
+  work: (bench: Workbench) => Promise<T>,
+): Promise<T> {
+  const skills = new Map<string, SkillState>();
+  for (const skill of folder.scan.skills) {
+    const { name, version } = skill.definition;
+    skills.set(name, { name, enabled: true, stage: 'live', stable: { ...skill, version } });
+  }
+  const pool = new RunnerPool(folder);
+  const spans: FinishedSpan[] = [];
+  const executor = new Executor({
+    skills: () => skills,
+    pool,
+    readBlobs: folder.readBlobs,
+    recorder: { hasRoom: () => true, record: (call) => spans.push(...call.spans) },
+    now: () => new Date(),
+  });
+  const execute = (request: ExecuteRequest) => executor.execute(request, { source: 'playground', actor: SYSTEM });
+  try {
+    return await work({ pool, execute, spans });
+  } finally {
+    await pool.close();
+  }
+}
