@@ -1,17 +1,23 @@
 import path from 'node:path';
 import { isObject, type JsonObject } from '@/lib/core/json';
+import type { Code, Context } from './context';
 import { DATA_NAMES, HANDLER_NAMES, MARKDOWN_NAMES } from './discover';
 import type { Disk } from './disk';
 import { type Fields, fieldsOf, isFieldKey, pickFields } from './fields';
 import { readMarkdown } from './frontmatter';
-import type { Draft } from './normalise';
+import { finish, type Loaded } from './load';
+import { readNodeCode } from './node-code';
+import { type Draft, nameOf, normalise } from './normalise';
 import { Fault, Report, wholeFile } from './problems';
+import { PythonCode } from './python-code';
+import type { RegistryIndex } from './registry-index';
 import { isJsonSchema, readParameters } from './signature';
 import { readDataFile, type Source } from './source';
+import { VersionFiles } from './version-files';
 
 const SCHEMA_NAMES = ['schema.json', 'schema.yaml', 'schema.yml'];
 
-export interface FolderDraft extends Draft {
+interface FolderDraft extends Draft {
   /** The files that define the skill. */
   sources: string[];
   handler: string | null;
@@ -70,7 +76,7 @@ function keepSensitive(inline: Fields, fromFile: Fields): void {
 }
 
 /** Reads a folder that holds a SKILL.md, a skill.yaml or a skill.json. Where several say one thing, the first wins. */
-export function readFolder(disk: Disk, file: string, report: Report): FolderDraft {
+function readFolder(disk: Disk, file: string, report: Report): FolderDraft {
   const folder = path.dirname(file);
   const [markdown, otherMarkdown] = disk.named(folder, MARKDOWN_NAMES);
   const dataFiles = disk.named(folder, DATA_NAMES);
@@ -96,10 +102,6 @@ export function readFolder(disk: Disk, file: string, report: Report): FolderDraf
     keepSensitive(fields, fromFile);
     fields = { ...fields, ...fromFile };
   }
-  if (!handler && !markdown && !fields.steps) {
-    const remedy = 'Add a handler.py, handler.ts or handler.js beside it, or a SKILL.md with instructions.';
-    report.error(wholeFile(file), 'The skill has no handler.', remedy);
-  }
 
   const main = page?.frontmatter ? file : (dataFiles[0] ?? file);
   return {
@@ -111,4 +113,54 @@ export function readFolder(disk: Disk, file: string, report: Report): FolderDraf
     sources: [markdown, ...dataFiles, schemaFile].filter((source) => source !== undefined),
     handler,
   };
+}
+
+async function definesRun({ modules }: Context, file: string): Promise<boolean> {
+  const { defined } = await modules.read(file);
+  return defined.includes('run') || defined.includes('*');
+}
+
+async function readCode(context: Context, entry: string, files: VersionFiles, report: Report): Promise<Code> {
+  if (!/\.py$/i.test(entry)) return readNodeCode(context, entry, files, report);
+  if (await definesRun(context, entry)) return new PythonCode(context, entry, files.folder, files, report).read(false);
+  const remedy = 'Write `def run(params)`, or list a class in a skills.yaml.';
+  throw new Fault(wholeFile(entry), 'The handler defines no `run` function.', remedy);
+}
+
+/** Published instructions may come with a script that happens to be named skill.py. */
+async function isMereScript(context: Context, { handler, fields, instructions }: FolderDraft): Promise<boolean> {
+  if (!handler || !/skill\.py$/i.test(handler) || fields.parameters || !instructions) return false;
+  return !(await definesRun(context, handler));
+}
+
+export async function loadFolder(
+  context: Context,
+  index: RegistryIndex,
+  file: string,
+  report: Report,
+): Promise<Loaded | null> {
+  report.skill = path.basename(path.dirname(file));
+  const draft = readFolder(context.disk, file, report);
+  report.skill = nameOf(draft);
+  // Beside a listed class of the same name, it is that class's documentation.
+  if (context.classFolders.get(report.skill) === path.dirname(file)) return null;
+  if (!draft.handler && !/\.md$/i.test(file) && !draft.fields.steps) {
+    const remedy = 'Add a handler.py, handler.ts or handler.js beside it, or a SKILL.md with instructions.';
+    report.error(wholeFile(file), 'The skill has no handler.', remedy);
+  }
+  draft.fields = index.apply(draft, report);
+  if (draft.handler && (await isMereScript(context, draft))) {
+    const message = 'This defines no `run` function, so the skill is loaded as instructions alone.';
+    report.warn(wholeFile(draft.handler), message, 'If it is the handler, write `def run(params)`.');
+    draft.handler = null;
+    draft.kind = 'instructions';
+  }
+  const read = normalise(draft, report);
+  if (!read) return null;
+
+  const files = new VersionFiles(context, path.dirname(file), draft.place, report);
+  for (const source of draft.sources) files.add(source);
+  files.addOwnFolder();
+  const code = draft.handler ? await readCode(context, draft.handler, files, report) : null;
+  return finish(context, { ...read, draft, report }, files, code);
 }

@@ -1,9 +1,9 @@
-import path from 'node:path';
-import { type Definition, type FileManifest, handlerSchema } from '@/lib/core/definition';
-import { readFolder } from './folder-form';
-import { type Draft, nameOf, normalise } from './normalise';
+import { type Definition, type FileManifest, type Handler, handlerSchema } from '@/lib/core/definition';
+import type { Code, Context } from './context';
+import { warnOfWithheld } from './environment';
+import type { Draft } from './normalise';
 import type { Report } from './problems';
-import { type Surroundings, VersionFiles } from './version-files';
+import type { VersionFiles } from './version-files';
 
 /** A skill that is sound by itself. */
 export interface Loaded {
@@ -14,25 +14,26 @@ export interface Loaded {
   files: FileManifest;
 }
 
-export interface Context extends Surroundings {
-  blobs: Map<string, Uint8Array>;
+export function handlerOf(code: Code, files: VersionFiles): Handler {
+  return handlerSchema.parse({
+    runtime: code.runtime,
+    entry: files.relative(code.entry),
+    packages: code.packages && files.relative(code.packages),
+    import_roots: code.importRoots.map((root) => files.relative(root)),
+    module: code.module,
+  });
 }
 
-export async function loadFolder(context: Context, file: string, report: Report): Promise<Loaded | null> {
-  const draft = readFolder(context.disk, file, report);
-  report.skill = nameOf(draft);
-  const read = normalise(draft, report);
-  if (!read) return null;
-  const files = new VersionFiles(context, path.dirname(file), draft.place, report);
-  for (const source of draft.sources) files.add(source);
-  files.addOwnFolder();
-  if (draft.handler) {
-    const runtime = draft.handler.endsWith('.py') ? 'python' : 'node';
-    read.definition.handler = handlerSchema.parse({
-      runtime,
-      entry: files.relative(draft.handler),
-      import_roots: runtime === 'python' ? ['.'] : [],
-    });
-  }
-  return { ...read, draft, report, files: await files.manifest(context.blobs) };
+/** The last step of every form, once all the files are gathered and so their root is known. */
+export async function finish(
+  { skillEnv }: Context,
+  skill: Omit<Loaded, 'files'>,
+  files: VersionFiles,
+  code: Code | null,
+  ofClass: Partial<Handler> = {},
+): Promise<Loaded> {
+  if (code) warnOfWithheld(code.variables, [...skill.definition.secrets, ...skillEnv], skill.report);
+  const handler = code && { ...handlerOf(code, files), ...ofClass };
+  const definition = { ...skill.definition, folder: files.relative(files.folder), handler };
+  return { ...skill, definition, files: await files.manifest() };
 }

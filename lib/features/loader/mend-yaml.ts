@@ -3,10 +3,10 @@ import { plainKey } from './spelling';
 
 const KEY = String.raw`[\p{L}_$][\p{L}\p{N}_$.-]*`;
 /** Indentation with any list dashes, then an optional `key: `, then the value. */
-const LINE = new RegExp(String.raw`^( *(?:- +)*)(?:(${KEY}) *:(?: +|$))?(.*)$`, 'u');
+const LINE = new RegExp(`^( *(?:- +)*)(?:(${KEY}) *:(?: +|$))?(.*)$`, 'u');
 /** `key:value`, or a key that ends in the full-width colon of a Chinese keyboard. */
 const CRAMPED_KEY = /^( *(?:- +)?[A-Za-z_][\w-]*)(?:： *|:(?=[^\s/:]))/;
-const STARTS_ENTRY = new RegExp(String.raw`^ *(#|- |["']?${KEY}["']? *[:：])`, 'u');
+const STARTS_ENTRY = new RegExp(`^ *(#|- |["']?${KEY}["']? *[:：])`, 'u');
 const BLOCK_HEADER = /^[|>][\d+-]{0,2}\s*(#.*)?$/;
 const PROSE_KEYS = new Set(['description', 'summary', 'example', 'humanizedparams', 'fallbackmessage']);
 

@@ -30,7 +30,7 @@ function readWord(name: string, value: unknown, place: Place, max: number): stri
   throw new Fault(place, `The ${name} ${quote(value)} cannot be used.`, `Give one line of at most ${max} characters.`);
 }
 
-function readSecrets({ source }: Field): string[] {
+export function readSecrets({ source }: Field): string[] {
   const names = asList(asNames(source.value).join(), /[,\s]/);
   for (const name of names) {
     if (isReserved(name)) {

@@ -1,12 +1,20 @@
+import { statSync } from 'node:fs';
 import path from 'node:path';
 import type { SkillContent } from '@/lib/core/definition';
+import type { Context, ScanOptions } from './context';
 import { discover } from './discover';
 import { Disk, sha256 } from './disk';
-import { type Loaded, loadFolder } from './load';
-import { Report, wholeFile } from './problems';
+import { loadFolder } from './folder-form';
+import type { Loaded } from './load';
+import { Manifests } from './manifest-form';
+import { Fault, Report, wholeFile } from './problems';
+import { PythonModules } from './python-modules';
+import { RegistryIndex } from './registry-index';
 import { checkRelations } from './relations';
 import type { Problem } from './schema';
 import { storable } from './values';
+
+export type { ScanOptions };
 
 export interface ScannedSkill extends SkillContent {
   /** What the folder says; it sets the switch only when the skill is first registered. */
@@ -22,50 +30,72 @@ export interface Scan {
   blobs: Map<string, Uint8Array>;
 }
 
-export interface ScanOptions {
-  /** `SKILLOPS_PYTHON`: the team's interpreter, or null for `python3`. */
-  python: string | null;
-  /** `SKILLOPS_SKILL_ENV`: the variables that every skill may read. */
-  skillEnv: string[];
-  /** Where installed packages are kept, should reading a class need them. */
-  dataDir: string;
+async function loadAll(context: Context, general: Report, reports: Report[]): Promise<Loaded[]> {
+  const { disk } = context;
+  if (!statSync(disk.skillsDir, { throwIfNoEntry: false })?.isDirectory()) {
+    const remedy = 'Create it, or set SKILLOPS_SKILLS_DIR to the folder that holds your skills.';
+    throw new Fault(wholeFile(disk.skillsDir), `There is no skills folder at ${disk.skillsDir}.`, remedy);
+  }
+  const found = await discover(disk, context.dataDir, general);
+  for (const file of found.definitions) context.skillFolders.add(path.dirname(file));
+  const index = new RegistryIndex(disk, general);
+  const manifests = new Manifests(context, index);
+  const loaded: Loaded[] = [];
+
+  /** Whatever goes wrong stays with the one skill. */
+  async function attempt(file: string, load: (report: Report) => Promise<Loaded | null>): Promise<void> {
+    const report = new Report();
+    reports.push(report);
+    const skill = await load(report).catch((error) => report.caught(error, file));
+    if (skill && !report.failed) loaded.push({ ...skill, enabled: skill.enabled && !index.isUnreadable });
+    await disk.pause();
+  }
+
+  for (const file of found.manifests) {
+    await attempt(file, async (listReport) => {
+      for (const entry of manifests.entries(file, listReport))
+        await attempt(file, (report) => manifests.load(entry, report));
+      return null;
+    });
+  }
+  manifests.close();
+  for (const file of found.definitions) await attempt(file, (report) => loadFolder(context, index, file, report));
+
+  const known = new Set(reports.flatMap((report) => report.skill ?? []));
+  index.warnOfUnused(known);
+  return checkRelations(loaded, known, disk.skillsDir);
 }
 
+/** Reads a skills folder. Whatever is wrong in it, or with it, comes back as a problem. */
 export async function scanSkills(dir: string, options: ScanOptions): Promise<Scan> {
   const disk = new Disk(path.resolve(dir));
+  const context: Context = {
+    ...options,
+    dataDir: path.resolve(options.dataDir),
+    disk,
+    skillFolders: new Set(),
+    classFolders: new Map(),
+    modules: new PythonModules(options.python),
+    blobs: new Map(),
+  };
   const general = new Report();
   const reports = [general];
-  const blobs = new Map<string, Uint8Array>();
-  const loaded: Loaded[] = [];
-  if (!disk.isFolder(disk.skillsDir))
-    general.error(wholeFile(disk.skillsDir), 'The skills folder does not exist.', null);
-  else {
-    const found = await discover(disk, options.dataDir, general);
-    const context = {
-      disk,
-      blobs,
-      dataDir: options.dataDir,
-      skillFolders: new Set(found.definitions.map(path.dirname)),
-    };
-    for (const file of found.definitions) {
-      const report = new Report(path.basename(path.dirname(file)));
-      reports.push(report);
-      const skill = await loadFolder(context, file, report).catch((error) => report.caught(error, file));
-      if (skill) loaded.push(skill);
-    }
-  }
+  const loaded = await loadAll(context, general, reports).catch((error) => general.caught(error, disk.skillsDir));
+  context.modules.close();
+
   const relative = (file: string) => path.relative(disk.skillsDir, file) || '.';
-  const skills = checkRelations(loaded, new Set(reports.flatMap((report) => report.skill ?? [])), disk.skillsDir).map(
-    ({ definition, files, enabled, draft }) => ({
-      hash: sha256(JSON.stringify([definition, files])),
-      definition,
-      files,
-      enabled,
-      source: relative(draft.place.file),
-    }),
-  );
-  const problems = reports.flatMap(({ problems, skill }) =>
-    problems.map((problem) => storable({ ...problem, file: relative(problem.file), skill })),
-  );
-  return { skills, problems, blobs };
+  const scan: Scan = { skills: [], problems: [], blobs: new Map() };
+  for (const { definition, files, enabled, draft } of loaded ?? []) {
+    const hash = sha256(JSON.stringify([definition, files]));
+    scan.skills.push({ hash, definition, files, enabled, source: relative(draft.place.file) });
+    for (const file of Object.values(files)) scan.blobs.set(file.hash, context.blobs.get(file.hash) as Uint8Array);
+    await disk.pause();
+  }
+  scan.problems = reports
+    .flatMap(({ problems, skill }) => problems.map((problem) => ({ ...problem, file: relative(problem.file), skill })))
+    .map(storable)
+    .sort(
+      (a, b) => a.severity.localeCompare(b.severity) || a.file.localeCompare(b.file) || (a.line ?? 0) - (b.line ?? 0),
+    );
+  return scan;
 }

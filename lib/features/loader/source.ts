@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import {
   type Document,
   isMap,
@@ -16,7 +15,7 @@ import { messageOf } from '@/lib/core/errors';
 import { isObject, type JsonObject } from '@/lib/core/json';
 import type { Disk } from './disk';
 import { mendYaml } from './mend-yaml';
-import { Fault, type Place, quote, type Report, wholeFile } from './problems';
+import { Fault, type Place, quote, type Report } from './problems';
 import { plainKey } from './spelling';
 
 export type Key = string | number;
@@ -55,7 +54,7 @@ const PROSE = /^(description|summary|(non)?triggers|example|humanizedparams|fall
 const TEXT = /^(name|version|title|tags|dependencies|group|owner|undo|fallback|pattern)$/;
 const STRING_VALUES = /^(enum|values|choices|options|default|const)$/;
 
-const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
+export const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
 const keyOf = (pair: Pair) => String(isScalar(pair.key) ? (pair.key.source ?? pair.key.value) : pair.key);
 
 function parse(text: string): Document {
@@ -105,9 +104,18 @@ export interface Reading {
   report: Report;
   /** Whether a top-level key means anything to SkillOps. A slip under any other key costs nothing. */
   matters(key: string): boolean;
+  /** The file is a list of skills, so a slip costs only the entry that holds it. */
+  isList?: boolean;
 }
 
-function refuseRepeatedKeys(document: Document, text: string, { file, matters }: Reading): void {
+interface Slip {
+  offset: number;
+  message: string;
+}
+
+/** One key with two values: there is no telling which the author means. */
+function repeatedKey(document: Document, { matters }: Reading): Slip | undefined {
+  let slip: Slip | undefined;
   visit(document, {
     Map(_, map, ancestors) {
       const seen = new Map<string, Pair>();
@@ -115,66 +123,69 @@ function refuseRepeatedKeys(document: Document, text: string, { file, matters }:
         const key = keyOf(pair);
         const earlier = seen.get(key);
         seen.set(key, pair);
-        if (!earlier || key === '<<' || isDeepStrictEqual(String(earlier.value), String(pair.value))) continue;
+        if (!earlier || key === '<<' || String(earlier.value) === String(pair.value)) continue;
         if (!matters(keyOf(ancestors.find(isPair) ?? pair))) continue;
-        const place = { file, line: lineAt(text, (pair.key as Node).range?.[0] ?? 0) };
-        throw new Fault(place, `The key ${quote(key)} is a duplicate, with another value.`, 'Keep one of the two.');
+        const message = `the key ${quote(key)} is a duplicate, with another value`;
+        slip ??= { offset: (pair.key as Node).range?.[0] ?? 0, message };
       }
     },
   });
+  return slip;
 }
 
-function toSource(document: Document, text: string, reading: Reading): Source {
-  const { file } = reading;
-  refuseRepeatedKeys(document, text, reading);
+function firstSlip(document: Document, reading: Reading): Slip | undefined {
+  const [error] = document.errors;
+  let slip = error && { offset: error.pos[0], message: error.message };
+  visit(document, {
+    Alias(_, alias) {
+      if (alias.resolve(document)) return;
+      slip ??= { offset: alias.range?.[0] ?? 0, message: `*${alias.source} names no anchor` };
+    },
+  });
+  return slip ?? repeatedKey(document, reading);
+}
+
+function toSource(document: Document, text: string, file: string): Source {
   keepAsTyped(document, text);
   // Through JSON, so that a value which holds itself fails here, and nothing but JSON goes further.
   const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 2000 }) ?? {}));
   return new Source(value, (keys) => ({ file, line: lineAt(text, offsetOf(document, keys)) }));
 }
 
-function firstSlip(document: Document): { offset: number; message: string } | undefined {
-  const [error] = document.errors;
-  let slip = error && { offset: error.pos[0], message: error.message };
-  visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document))
-        slip ??= { offset: alias.range?.[0] ?? 0, message: `*${alias.source} names no anchor` };
-    },
-  });
-  return slip;
-}
-
-/** Blanks the top-level entry around a line, unless it matters. */
-function withoutEntryAt(text: string, line: number, reading: Reading): string | null {
+/** The text with the entry that holds a fault left blank, or null if the file cannot do without that entry. */
+function withoutEntry(text: string, fault: Fault, { report, matters, isList }: Reading): string | null {
   const lines = text.split('\n');
-  const keyOn = (candidate: string) => /^([\w-]+):/.exec(candidate)?.[1];
-  const start = lines.findLastIndex((candidate, index) => index < line && keyOn(candidate));
-  const key = keyOn(lines[start] ?? '');
-  if (key === undefined || reading.matters(key)) return null;
-  const end = lines.findIndex((candidate, index) => index > start && /^[^\s#\]}-]/.test(candidate));
-  const message = `The value of ${quote(key)} is not valid YAML, and was skipped.`;
-  reading.report.warn({ file: reading.file, line: start + 1 }, message, 'Put it in quotes, or mend its brackets.');
+  const dash = isList && /^ *- /m.exec(text)?.[0];
+  const opens = (line: string) => (dash ? line.startsWith(dash) : /^[\w-]+:/.test(line));
+  const start = lines.findLastIndex((line, index) => index < (fault.place.line ?? 0) && opens(line));
+  const key = lines[start]?.split(':')[0];
+  if (key === undefined || (!dash && matters(key))) return null;
+  if (dash) report.caught(fault, fault.place.file);
+  else report.warn(fault.place, `The value of ${quote(key)} is not valid YAML, and was skipped.`, fault.remedy);
+  const end = lines.findIndex((line, index) => index > start && (opens(line) || /^[^\s#\]}-]/.test(line)));
   return lines.fill('', start, end < 0 ? undefined : end).join('\n');
 }
 
-const MAX_SKIPPED_KEYS = 10;
+const MAX_SKIPPED_ENTRIES = 10;
 
 /** Reads YAML as people type it. `what` names the text in messages. */
 export function readYaml(typed: string, what: string, reading: Reading): Source {
-  let text = typed;
-  for (let attempt = 0; ; attempt++) {
+  const { file } = reading;
+  const strict = parse(typed);
+  if (!firstSlip(strict, reading) && !isScalar(strict.contents)) return toSource(strict, typed, file);
+
+  // A closing `---` would start a second document.
+  let text = mendYaml(typed.replace(/\n---\s*$/, ''));
+  for (let skipped = 0; ; skipped++) {
     const document = parse(text);
-    const slip = firstSlip(document);
-    if (!slip && (attempt > 0 || !isScalar(document.contents))) return toSource(document, text, reading);
-    const line = lineAt(text, Math.min(slip?.offset ?? 0, text.trimEnd().length));
-    // Only the first document of a file is read, so a closing `---` is dropped.
-    const next = attempt === 0 ? mendYaml(text.replace(/\n---\s*$/, '')) : withoutEntryAt(text, line, reading);
-    if (next === null || attempt > MAX_SKIPPED_KEYS) {
-      const remedy = 'Check the indentation, brackets and quotes on this line and the one before it.';
-      throw new Fault({ file: reading.file, line }, `${what} is not valid YAML: ${slip?.message}.`, remedy);
-    }
-    text = next;
+    const slip = firstSlip(document, reading);
+    if (!slip) return toSource(document, text, file);
+    const place = { file, line: lineAt(text, Math.min(slip.offset, text.trimEnd().length)) };
+    const remedy = 'Check the keys, indentation, brackets and quotes on this line and the one before it.';
+    const fault = new Fault(place, `${what} is not valid YAML: ${slip.message}.`, remedy);
+    const rest = skipped < MAX_SKIPPED_ENTRIES ? withoutEntry(text, fault, reading) : null;
+    if (rest === null) throw fault;
+    text = rest;
   }
 }
 
@@ -197,7 +208,10 @@ function readJson(typed: string, reading: Reading): Source {
     const remedy = 'Look for a missing comma, quote or bracket, and check that the file was saved whole.';
     throw new Fault({ file: reading.file, line }, `The file is not valid JSON: ${cause}.`, remedy);
   }
-  return toSource(document, text, reading);
+  const slip = repeatedKey(document, reading);
+  if (!slip) return toSource(document, text, reading.file);
+  const place = { file: reading.file, line: lineAt(text, slip.offset) };
+  throw new Fault(place, `The JSON is ambiguous: ${slip.message}.`, 'Keep one of the two.');
 }
 
 /** Reads a `.json` or `.yaml` file. */
@@ -206,7 +220,7 @@ export function readDataFile(disk: Disk, reading: Reading): Source {
   return /\.json$/i.test(reading.file) ? readJson(text, reading) : readYaml(text, 'The file', reading);
 }
 
-/** Values that come from somewhere with no finer places than this one. */
-export function sourceOf(value: unknown, file: string, lines: Record<string, Place> = {}): Source {
-  return new Source(value, ([key]) => lines[key ?? ''] ?? wholeFile(file));
+/** A value that was not read from text, all of which stands at one place. */
+export function sourceOf(value: unknown, place: Place): Source {
+  return new Source(value, () => place);
 }

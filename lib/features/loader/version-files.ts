@@ -1,19 +1,13 @@
 import path from 'node:path';
 import type { FileManifest } from '@/lib/core/definition';
-import { type Disk, type Entry, isWithin } from './disk';
+import type { Context } from './context';
+import { type Entry, isWithin } from './disk';
 import { isLitter, isSecret } from './ignored';
 import { Fault, type Place, type Report, wholeFile } from './problems';
 
-export const MAX_FILES = 2000;
-export const MAX_BYTES = 32 * 2 ** 20;
+const MAX_FILES = 2000;
+const MAX_BYTES = 32 * 2 ** 20;
 const LIMITS = `${MAX_FILES} files and ${MAX_BYTES / 2 ** 20} MiB`;
-
-export interface Surroundings {
-  disk: Disk;
-  dataDir: string;
-  /** The folders of all skills. One that lies inside another is not part of it. */
-  skillFolders: Set<string>;
-}
 
 /** The files that one version needs, gathered under the highest folder that it reaches. */
 export class VersionFiles {
@@ -22,7 +16,7 @@ export class VersionFiles {
   private bytes = 0;
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly context: Context,
     readonly folder: string,
     private readonly place: Place,
     private readonly report: Report,
@@ -42,7 +36,7 @@ export class VersionFiles {
   /** Adds a file that the skill cannot do without. */
   add(file: string): void {
     if (this.sizes.has(file)) return;
-    const size = this.around.disk.size(file);
+    const size = this.context.disk.size(file);
     if (!this.hasRoom(1, size)) {
       const message = `With ${path.relative(this.folder, file)}, the skill is over its limits of ${LIMITS}.`;
       throw new Fault(this.place, message, 'Move large data out of its folder, and read it from ctx.dataDir.');
@@ -57,30 +51,32 @@ export class VersionFiles {
   }
 
   /** Adds a file or folder that code seems to name. That is a guess, so what is too large is only reported. */
-  addNamed(entry: Entry, namedAt: Place): void {
-    if (!this.mayStore(entry, namedAt)) return;
+  addNamed(entry: Entry, namedAt: Place): boolean {
+    const isHidden = /(^|\/)\.[^./]/.test(path.relative(path.dirname(namedAt.file), entry.path));
+    if (isHidden || !this.mayStore(entry, namedAt)) return false;
     const files: string[] = [];
     let bytes = 0;
     for (const file of entry.kind === 'folder' ? this.filesUnder(entry.path) : [entry.path]) {
       if (this.sizes.has(file)) continue;
       files.push(file);
-      bytes += this.around.disk.size(file);
+      bytes += this.context.disk.size(file);
       if (this.hasRoom(files.length, bytes)) continue;
       const message = `The code names ${entry.name}, which is not stored: a skill's limits are ${LIMITS}.`;
       this.report.warn(namedAt, message, 'Keep large data in ctx.dataDir, or at an absolute path.');
-      return;
+      return false;
     }
     for (const file of files) this.add(file);
+    return true;
   }
 
-  /** Reads the files, and puts their bytes in `blobs`. */
-  async manifest(blobs: Map<string, Uint8Array>): Promise<FileManifest> {
+  /** Reads the files, and keeps their bytes among the scan's blobs. */
+  async manifest(): Promise<FileManifest> {
     const entries: [string, FileManifest[string]][] = [];
     for (const file of [...this.sizes.keys()].sort()) {
-      const { hash, bytes, executable } = this.around.disk.read(file);
-      blobs.set(hash, bytes);
+      const { hash, bytes, executable } = this.context.disk.read(file);
+      this.context.blobs.set(hash, bytes);
       entries.push([this.relative(file), { hash, size: bytes.length, ...(executable && { executable }) }]);
-      await this.around.disk.pause();
+      await this.context.disk.pause();
     }
     return Object.fromEntries(entries);
   }
@@ -90,7 +86,7 @@ export class VersionFiles {
   }
 
   private *filesUnder(folder: string, above: string[] = []): Generator<string> {
-    const { disk, skillFolders } = this.around;
+    const { disk, skillFolders } = this.context;
     const real = disk.realPath(folder);
     if (above.includes(real)) return;
     for (const entry of disk.list(folder)) {
@@ -101,7 +97,7 @@ export class VersionFiles {
   }
 
   private mayStore(entry: Entry, place: Place): boolean {
-    const { disk, dataDir } = this.around;
+    const { disk, dataDir } = this.context;
     if (this.sizes.has(entry.path)) return true;
     if (entry.kind === 'other' || isLitter(disk, entry) || isWithin(entry.path, dataDir)) return false;
     if (entry.kind === 'file' && isSecret(entry.path)) {
@@ -117,7 +113,7 @@ export class VersionFiles {
 
   /** Callers can read an instruction skill's files, so a link must not hand them just any file of the machine. */
   private isSafeLink(link: Entry): boolean {
-    const { disk, dataDir } = this.around;
+    const { disk, dataDir } = this.context;
     const target = disk.realPath(link.path);
     const own = disk.realPath(this.folder);
     if (isSecret(target) || isWithin(target, dataDir) || isWithin(own, target)) return false;

@@ -1,0 +1,76 @@
+import path from 'node:path';
+import { type Disk, type Entry, isWithin } from './disk';
+import type { Place } from './problems';
+import type { VersionFiles } from './version-files';
+
+/** Text in code that may name a file. `<here>` is the module's own file, and `*` is known only at run time. */
+export interface Mention {
+  path: string;
+  line: number;
+  /** The code builds or opens it as a path. Only then may it name a folder: `"data"` alone is just a word. */
+  is_path: boolean;
+}
+
+export interface VariableRead {
+  name: string;
+  place: Place;
+}
+
+interface Match {
+  entry: Entry;
+  /** The highest folder that the path passes through. */
+  top: string;
+}
+
+const HERE = '<here>';
+
+function walk(disk: Disk, start: string, steps: string[]): Match[] {
+  let current = start;
+  let top = start;
+  for (const [index, step] of steps.entries()) {
+    if (step.includes('*')) return matchUnknown(disk, current, step, index === steps.length - 1, index > 0, top);
+    current = path.join(current, step);
+    if (!isWithin(current, top)) top = current;
+    if (!isWithin(top, disk.parent)) return [];
+  }
+  const entry = disk.entry(current);
+  return entry ? [{ entry, top }] : [];
+}
+
+/** `<here>/../*.json` names those files; with any other unknown part, it may be anything in the folder before it. */
+function matchUnknown(disk: Disk, folder: string, step: string, isLast: boolean, isNamed: boolean, top: string) {
+  const entry = disk.entry(folder);
+  if (entry?.kind !== 'folder' || !isNamed) return [];
+  const [start = '', ...parts] = step.split('*');
+  const end = parts.at(-1) as string;
+  if (!isLast || start + end === '') return [{ entry, top }];
+  const files = disk.list(folder).filter(({ name }) => name.startsWith(start) && name.endsWith(end));
+  return files.map((file) => ({ entry: file, top }));
+}
+
+/** What a path leads to from the module, or else from the nearest folder above the module or the skill. */
+export function locate(disk: Disk, text: string, module: string, skillFolder: string): Match[] {
+  if (text.startsWith('/')) return [];
+  const steps = text.split('/').filter((step) => step !== '' && step !== '.');
+  if (steps[0] === HERE) return walk(disk, module, steps.slice(1));
+  while (steps[0] === '*') steps.shift();
+  for (const base of new Set([...disk.upFrom(path.dirname(module)), ...disk.upFrom(skillFolder)])) {
+    const matches = walk(disk, base, steps);
+    if (matches.length > 0) return matches;
+  }
+  return [];
+}
+
+/** Stores the data that a module names, and gives the files among it. */
+export function storeMentioned(disk: Disk, files: VersionFiles, module: string, mention: Mention): string[] {
+  const stored: string[] = [];
+  for (const { entry, top } of locate(disk, mention.path, module, files.folder)) {
+    // A folder above the code is the start of other paths, not data.
+    const isAbove = [module, files.folder].some((inner) => isWithin(inner, entry.path));
+    if (entry.kind === 'folder' && (isAbove || !mention.is_path)) continue;
+    if (!files.addNamed(entry, { file: module, line: mention.line })) continue;
+    files.reach(top === module ? path.dirname(module) : top);
+    if (entry.kind === 'file') stored.push(entry.path);
+  }
+  return stored;
+}

@@ -1,0 +1,121 @@
+import { isBuiltin } from 'node:module';
+import path from 'node:path';
+import { type BuildFailure, build, type Metafile } from 'esbuild';
+import { type Mention, storeMentioned, type VariableRead } from './code';
+import type { Code, Context } from './context';
+import { type Disk, isWithin } from './disk';
+import { isSecret } from './ignored';
+import { nearest, storePackageJson } from './packages';
+import { Fault, quote, type Report, wholeFile } from './problems';
+import { lineAt } from './source';
+import type { VersionFiles } from './version-files';
+
+const STRING = /"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`/g;
+const STRING_OR_COMMENT = new RegExp(String.raw`(${STRING.source})|//.*|/\*[^]*?\*/`, 'g');
+const PATH_CALL = /\b(?:join|resolve|URL|readdir\w*|opendir\w*|glob\w*)\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)/g;
+const VARIABLE =
+  /process\.env\??(?:\.(\w+)\b|(?:\.)?\[["'](\w+)["']\])(?!\s*=[^=])|\{([^{}]*)\}\s*=\s*process\.env\b(?![.[])/g;
+
+/** Bundles the handler as the runner will, which finds its imports and its syntax errors and runs nothing. */
+async function bundle(disk: Disk, entry: string, tsconfig: string | null): Promise<Metafile> {
+  try {
+    const { metafile } = await build({
+      absWorkingDir: disk.parent,
+      entryPoints: [entry],
+      ...(tsconfig ? { tsconfig } : { tsconfigRaw: '{}' }),
+      bundle: true,
+      packages: 'external',
+      platform: 'node',
+      format: 'esm',
+      outdir: 'unwritten',
+      preserveSymlinks: true,
+      metafile: true,
+      write: false,
+      logLevel: 'silent',
+    });
+    return metafile;
+  } catch (error) {
+    const [first] = (error as Partial<BuildFailure>).errors ?? [];
+    if (!first) throw error;
+    const { text, location } = first;
+    const place = location ? { file: path.resolve(disk.parent, location.file), line: location.line } : wholeFile(entry);
+    const isImport = /^(Could not resolve|No matching export)/.test(text);
+    const message = `${isImport ? 'An import fails' : 'The code has a syntax error'}: ${text}.`;
+    throw new Fault(place, message, isImport ? 'Check the path and the name.' : 'Mend that line.');
+  }
+}
+
+const textOf = (literal: string) => literal.slice(1, -1).replace(/\$\{[^}]*\}/g, '*');
+
+function* mentionsIn(code: string): Generator<Mention> {
+  for (const { 1: list = '', index } of code.matchAll(PATH_CALL)) {
+    if (list.includes('dataDir')) continue;
+    const args = list.match(new RegExp(String.raw`\s*(${STRING.source})|(?:[^,(]|\(.*\))+`, 'g')) ?? [];
+    const parts = args.map((arg) => arg.trim()).filter((arg) => arg !== '' && arg !== 'import.meta.url');
+    const text = parts.map((part) => (/^["'`]/.test(part) ? textOf(part) : '*')).join('/');
+    yield { path: text, line: lineAt(code, index), is_path: true };
+  }
+  for (const { 0: literal, index } of code.matchAll(STRING)) {
+    // The slash is that of `__dirname + '/data/rates.json'`.
+    const text = textOf(literal).replace(/^\//, '');
+    if (/^.{1,300}\.\w{1,8}$/.test(text)) yield { path: text, line: lineAt(code, index), is_path: false };
+  }
+}
+
+function* variablesIn(code: string, file: string): Generator<VariableRead> {
+  for (const { 1: dotted, 2: quoted, 3: unpacked, index } of code.matchAll(VARIABLE)) {
+    const names = unpacked?.split(',').map((part) => /^\s*(\w+)/.exec(part)?.[1]) ?? [dotted ?? quoted];
+    for (const name of names) if (name) yield { name, place: { file, line: lineAt(code, index) } };
+  }
+}
+
+/** Stores what a TypeScript or JavaScript handler needs. */
+export async function readNodeCode(
+  { disk }: Context,
+  entry: string,
+  files: VersionFiles,
+  report: Report,
+): Promise<Code> {
+  const packages = storePackageJson(disk, files);
+  const tsconfig = nearest(disk, files.folder, disk.skillsDir, 'tsconfig.json');
+  if (tsconfig) files.add(tsconfig);
+  const { inputs, outputs } = await bundle(disk, entry, tsconfig);
+  const exported = Object.values(outputs).flatMap((output) => output.exports);
+  if (!exported.includes('default') && !exported.includes('run')) {
+    const remedy = 'Write `export default async function run(input, ctx)`.';
+    throw new Fault(wholeFile(entry), 'The handler exports no default function and no `run`.', remedy);
+  }
+
+  const variables: VariableRead[] = [];
+  for (const [name, { imports }] of Object.entries(inputs)) {
+    const file = path.resolve(disk.parent, name.replace(/ with \{.*\}$/, ''));
+    // Not a file: esbuild's own module for an import with a computed name.
+    if (!disk.isFile(file)) continue;
+    if (!isWithin(file, disk.parent) || isSecret(file)) {
+      const message = `The code imports ${path.relative(files.folder, file)}, which cannot be stored with the skill.`;
+      throw new Fault(
+        wholeFile(entry),
+        message,
+        'Keep code under the parent of the skills folder, and secrets out of it.',
+      );
+    }
+    files.add(file);
+    if (!/\.[cm]?[jt]sx?$/.test(file)) continue;
+
+    const source = Buffer.from(disk.read(file).bytes).toString();
+    const code = source.replace(STRING_OR_COMMENT, (match, string) => string ?? match.replace(/[^\n]/g, ''));
+    for (const mention of mentionsIn(code)) storeMentioned(disk, files, file, mention);
+    variables.push(...variablesIn(code, file));
+    for (const { path: specifier, external, original } of imports) {
+      // The stored layout must hold every folder that a relative import climbs through.
+      if (original) files.reach(path.resolve(path.dirname(file), /^(\.\.\/)*/.exec(original)?.[0] ?? ''));
+      const wanted = /^(@[\w.-]+\/)?\w[\w.-]*/.exec(specifier)?.[0];
+      if (!external || !wanted || isBuiltin(specifier) || packages.installs.includes(wanted)) continue;
+      if (!new RegExp(String.raw`(?<!type\s[^;]*)["']${wanted}["'/]`).test(code)) continue;
+      const place = { file, line: lineAt(code, code.search(new RegExp(`["']${wanted}["'/]`))) };
+      const remedy = "List it under dependencies in a package.json in the skill's folder or the skills folder.";
+      report.warn(place, `The code imports the package ${quote(wanted)}, which will not be installed.`, remedy);
+    }
+  }
+  return { runtime: 'node', entry, packages: packages.file, importRoots: [], module: null, variables };
+}

@@ -1,0 +1,66 @@
+import type { ChildProcess } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { createInterface } from 'node:readline';
+import { packagePath } from '@/lib/platform/paths';
+import { killOwned, spawnOwned } from '@/lib/platform/processes';
+
+const START =
+  'import sys; sys.path[0] = sys.argv.pop(); from skillops_loader.main import main; del sys.path[0]; main()';
+
+interface Running {
+  child: ChildProcess;
+  channel: Socket;
+  answers: AsyncIterator<string>;
+  /** Says how the process ended. */
+  ended: Promise<string>;
+}
+
+/** The loader's Python program. It starts on the first question, and again after a question that ended it. */
+export class PythonProcess {
+  private running: Running | null = null;
+
+  constructor(
+    private readonly python: string,
+    private readonly env: NodeJS.ProcessEnv,
+  ) {}
+
+  /** Asks one question at a time. Rejects with the cause if the process ends or stays silent. */
+  async ask<Answer>(question: object, timeoutMs: number): Promise<Answer> {
+    this.running ??= this.start();
+    const { channel, answers, ended } = this.running;
+    let timer: NodeJS.Timeout | undefined;
+    const silence = new Promise<string>((resolve) => {
+      timer = setTimeout(resolve, timeoutMs, `Python gave no answer in ${Math.round(timeoutMs / 1000)} s`);
+    });
+    channel.write(`${JSON.stringify(question)}\n`);
+    const answer = answers.next().then<{ value: string } | string, string>(
+      (next) => (next.done ? ended : next),
+      () => ended,
+    );
+    const outcome = await Promise.race([answer, silence]).finally(() => clearTimeout(timer));
+    if (typeof outcome !== 'string') return JSON.parse(outcome.value);
+    this.stop();
+    throw new Error(outcome);
+  }
+
+  stop(): void {
+    if (this.running) killOwned(this.running.child);
+    this.running = null;
+  }
+
+  private start(): Running {
+    const child = spawnOwned(this.python, ['-B', '-X', 'utf8', '-c', START, packagePath('python')], {
+      // A fixed seed keeps the order of sets, and so the hash of a definition, the same on every scan.
+      env: { ...this.env, PYTHONHASHSEED: '0' },
+      stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
+    });
+    const channel = child.stdio[3] as Socket;
+    const ended = new Promise<string>((resolve) => {
+      child.once('error', (error) => resolve(`Python could not be started (${error.message})`));
+      child.once('exit', (code, signal) => resolve(`Python ended with ${signal ?? `exit code ${code}`}`));
+    });
+    const lines = createInterface({ input: channel });
+    channel.on('error', () => {}).on('close', () => lines.close());
+    return { child, channel, ended, answers: lines[Symbol.asyncIterator]() };
+  }
+}

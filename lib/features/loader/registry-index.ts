@@ -1,0 +1,78 @@
+import path from 'node:path';
+import type { Disk } from './disk';
+import { type Fields, fieldsOf, pickFields } from './fields';
+import { listedSkills } from './listing';
+import { type Draft, nameOf } from './normalise';
+import { quote, Report } from './problems';
+import { readDataFile, type Source } from './source';
+import { asText } from './values';
+
+const INDEX_NAMES = ['index.yaml', 'index.yml', 'index.json'];
+
+/** `registry/index.yaml`, inside or beside the skills folder: a team's record of versions, groups and owners. */
+export class RegistryIndex {
+  /** With no way to tell which skills the team has switched off, none may start switched on. */
+  readonly isUnreadable: boolean = false;
+  private readonly entries = new Map<string, Source>();
+  private readonly unused = new Set<Source>();
+
+  constructor(
+    disk: Disk,
+    private readonly report: Report,
+  ) {
+    const folders = [disk.skillsDir, disk.parent].map((folder) => path.join(folder, 'registry'));
+    const [file] = folders
+      .filter((folder) => disk.isFolder(folder))
+      .flatMap((folder) => disk.named(folder, INDEX_NAMES));
+    if (!file) return;
+    try {
+      for (const entry of listedSkills(readDataFile(disk, { file, report, matters: () => true }))) this.add(entry);
+    } catch (error) {
+      this.isUnreadable = true;
+      report.caught(error, file);
+      const message = 'Until the index can be read, a skill that is new to the server starts switched off.';
+      report.warn({ file, line: null }, message, null);
+    }
+  }
+
+  /** The draft's fields, with those of its entry over them. */
+  apply(draft: Draft, report: Report): Fields {
+    const entry = this.entries.get(nameOf(draft)) ?? this.entries.get(draft.defaultName);
+    if (!entry) return draft.fields;
+    this.unused.delete(entry);
+    const listed = fieldsOf(entry, report);
+    const [own, theirs] = [draft.fields, listed].map(({ version }) => version && asText(version.source.value));
+    if (listed.version && own && own !== theirs) {
+      const message = `The index gives ${nameOf(draft)} the version ${theirs}, which is used in place of its own ${own}.`;
+      report.warn(listed.version.source.place, message, 'Make the two agree.');
+    }
+    const record = pickFields(listed, ['version', 'group', 'owner', 'enabled', 'disabled']);
+    return { ...pickFields(listed, ['summary', 'tags']), ...draft.fields, ...record };
+  }
+
+  /** `known` holds the names of skills that did not load, too. */
+  warnOfUnused(known: Set<string>): void {
+    for (const [name, entry] of this.entries)
+      if (this.unused.has(entry) && !known.has(name))
+        this.report.warn(
+          entry.place,
+          `The index lists ${quote(name)}, but no skill has that name.`,
+          'Mend or remove it.',
+        );
+  }
+
+  private add(entry: Source): void {
+    const folder = asText(entry.at('path').value).replace(/\/(skill\.\w+)?$/i, '');
+    const name = nameOf({
+      fields: fieldsOf(entry, new Report()),
+      defaultName: asText(entry.at('id').value) || path.basename(folder),
+    });
+    if (!name) return;
+    if (this.entries.has(name)) {
+      this.report.warn(entry.place, `The index lists ${quote(name)} twice; the first entry is used.`, 'Keep one.');
+      return;
+    }
+    this.entries.set(name, entry);
+    this.unused.add(entry);
+  }
+}
