@@ -14,7 +14,7 @@ from typing import Any
 from .channel import Channel, Message, dumps
 from .encode import Encoder
 
-current_call: ContextVar[Call] = ContextVar("current_call")
+current_call: ContextVar[Call | None] = ContextVar("current_call")
 
 _ask_ids = itertools.count(1)
 _asked: dict[int, Callable[[Message], object]] = {}

@@ -33,6 +33,8 @@ class _Output(io.RawIOBase):
 
 
 def capture_printing() -> None:
+    # A forked child must stay off the channel, whose lock it cannot share.
+    os.register_at_fork(after_in_child=lambda: current_call.set(None))
     sys.stdout, sys.stderr = (
         io.TextIOWrapper(_Output(fd), encoding="utf-8", errors="backslashreplace", write_through=True) for fd in (1, 2)
     )

@@ -146,6 +146,11 @@ describe.each(['js', 'py'])('a %s handler', (language) => {
     expect(await bystander).toMatchObject({ ok: true, printed: '' });
   });
 
+  test('that floods stdout still answers, and keeps a bounded part', async () => {
+    const result = await startPool().run(skill, { do: 'flood' });
+    expect(result).toMatchObject({ data: 2_000_000, printed: expect.stringMatching(/^(word )+\n\[The rest was cut/) });
+  });
+
   test('that prints without end keeps the beginning, cut between words', async () => {
     const { run, data } = startPool();
     await data(skill, { do: 'pid' });

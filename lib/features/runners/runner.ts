@@ -1,16 +1,18 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
+import type { Readable } from 'node:stream';
 import type { Definition } from '@/lib/core/definition';
 import { messageOf } from '@/lib/core/errors';
 import { killOwned, spawnOwned } from '@/lib/platform/processes';
 import type { Launch } from './launch';
-import { CHANNEL_FD, Channel, type Fault, type FromRunner, type ToRunner } from './protocol';
+import { CHANNEL_FD, Channel, type Fault, type FromRunner, LIMITS, type ToRunner } from './protocol';
 import { addPrinted, failedResult, finishPrinted, returnedResult } from './results';
 import type { RunRequest, RunResult } from './types';
 
 const START_MS = 30_000;
 /** How long a handler has to act on `ctx.signal`, or a dead process's pipes to empty. */
 const GRACE_MS = 250;
+const FLOOD_PAUSE_MS = 5;
 
 export interface Job {
   request: RunRequest;
@@ -43,6 +45,7 @@ export class Runner {
   private stopTimer?: NodeJS.Timeout;
   private printedOnStart = '';
   private heapRanOut = false;
+  private floodedAt = -Infinity;
 
   constructor(
     private readonly definition: Definition,
@@ -70,7 +73,7 @@ export class Runner {
       });
     });
     for (const stream of [child.stdout, child.stderr])
-      stream?.setEncoding('utf8').on('data', (text: string) => this.printedRaw(text));
+      stream?.setEncoding('utf8').on('data', (text: string) => this.printedRaw(text, stream));
     // Waiting a turn lets in the raw output that was written before these lines.
     this.channel = new Channel(child.stdio[CHANNEL_FD] as Socket, (lines) => setImmediate(() => this.receive(lines)));
     this.send(load);
@@ -198,11 +201,18 @@ export class Runner {
   }
 
   /** Output that bypassed the runner has no sender. It is kept only where it cannot be another caller's. */
-  private printedRaw(text: string): void {
+  private printedRaw(text: string, stream: Readable): void {
     if (text.includes('JavaScript heap out of memory')) this.heapRanOut = true;
     if (this.state === 'starting') this.printedOnStart = addPrinted(this.printedOnStart, text);
-    if (this.state !== 'ready' || this.calls.size !== 1) return;
-    for (const call of this.calls.values()) call.printed = addPrinted(call.printed, text);
+    // The tail of a flood may arrive after its call has ended.
+    const inFlood = performance.now() - this.floodedAt < GRACE_MS;
+    if (this.state === 'ready' && this.calls.size === 1 && !inFlood)
+      for (const call of this.calls.values()) call.printed = addPrinted(call.printed, text);
+    if (text.length <= LIMITS.printed_chars) return;
+    // Reading a flood at full speed would take the server's time from every other skill.
+    this.floodedAt = performance.now();
+    stream.pause();
+    setTimeout(() => stream.resume(), FLOOD_PAUSE_MS);
   }
 
   private timeOut(id: number, allowed: number): void {
