@@ -1,12 +1,7 @@
 import { useMemo } from 'react';
 import { cn } from '@/components/ui/cn';
 import { changedPart, type Side } from './changed-part';
-import { prettyJson } from './format';
-
-function asText(value: unknown): string {
-  if (value === undefined || value === null) return '';
-  return typeof value === 'string' ? value : prettyJson(value);
-}
+import { asText } from './format';
 
 /** What one value was and what it became. */
 export function Change({ label, before, after }: { label: string; before: unknown; after: unknown }) {

@@ -1,10 +1,11 @@
 // biome-ignore-all lint/suspicious/noArrayIndexKey: lines and tokens have no identity but their place
-import { Highlight } from 'prism-react-renderer';
+import { Highlight, type Token } from 'prism-react-renderer';
 import { cn } from '@/components/ui/cn';
 import { CopyButton } from './copy';
 
 /** Colouring more than this would freeze the page. */
 const MOST_HIGHLIGHTED = 60_000;
+const DEEPEST_INDENT = 16;
 /** The colours come from the `.token` rules in globals.css. */
 const NO_THEME = { plain: {}, styles: [] };
 
@@ -38,13 +39,20 @@ export function CodeBlock({ label, code, language = 'text', full }: CodeBlockPro
   );
 }
 
+/** A line that wraps goes on under its own start, so that nesting stays readable. */
+function hangingIndent(tokens: Token[]) {
+  const line = tokens.map(({ content }) => content).join('');
+  const width = Math.min(Math.max(line.search(/\S/), 0), DEEPEST_INDENT);
+  return { paddingLeft: `${width}ch`, textIndent: `-${width}ch` };
+}
+
 function Coloured({ code, language }: { code: string; language: string }) {
   return (
     <Highlight code={code} language={language} theme={NO_THEME}>
       {({ tokens: lines, getTokenProps }) => (
         <code>
           {lines.map((tokens, line) => (
-            <div key={line}>
+            <div key={line} style={hangingIndent(tokens)}>
               {tokens.map((token, place) => (
                 <span key={place} {...getTokenProps({ token })} />
               ))}

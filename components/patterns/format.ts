@@ -17,3 +17,9 @@ export function formatBytes(bytes: number): string {
 export function prettyJson(value: unknown): string {
   return JSON.stringify(value ?? null, null, 2);
 }
+
+/** Text as it is, nothing as empty, and anything else as JSON. */
+export function asText(value: unknown): string {
+  if (value === undefined || value === null) return '';
+  return typeof value === 'string' ? value : prettyJson(value);
+}

@@ -81,7 +81,7 @@ export function OptionList({ label, options, fromText, chosen, onChoose }: Optio
         ))}
       </div>
       <p role="status" className="px-3 py-2.5 text-xs text-muted empty:hidden">
-        {shown.length === 0 && t('noMatches')}
+        {shown.length === 0 && t(fromText ? 'typeValue' : 'noMatches')}
         {matches.length > MOST_SHOWN && t('moreMatches', { count: matches.length - MOST_SHOWN })}
       </p>
     </>

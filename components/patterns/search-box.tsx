@@ -26,7 +26,7 @@ export function SearchBox({
         maxLength={128}
         value={value}
         onChange={(event) => onChange(event.target.value)}
-        className="peer pl-8"
+        className="peer pl-8 text-ellipsis md:placeholder-shown:pr-8"
       />
       <span className="pointer-events-none absolute top-1.5 right-1.5 hidden md:peer-placeholder-shown:flex">
         <Kbd>/</Kbd>

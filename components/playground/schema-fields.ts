@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from '@/lib/core/json';
+import { propertiesOf, requiredOf } from '@/lib/core/tool';
 
 /** What the form needs to know about one value. `json` is for whatever has no control of its own. */
 export interface SchemaField {
@@ -85,9 +86,9 @@ export function fieldFor(name: string, given: unknown, root: JsonObject, require
 
 /** The fields of an object's schema, required ones first. References are looked up in `root`. */
 export function fieldsOf(schema: JsonObject, root: JsonObject): SchemaField[] {
-  const { properties, required } = resolve(schema, root);
-  return Object.entries(isObject(properties) ? properties : {})
-    .map(([name, child]) => fieldFor(name, child, root, Array.isArray(required) && required.includes(name)))
+  const object = resolve(schema, root);
+  return Object.entries(propertiesOf(object))
+    .map(([name, child]) => fieldFor(name, child, root, requiredOf(object).includes(name)))
     .sort((a, b) => Number(b.required) - Number(a.required));
 }
 

@@ -11,14 +11,21 @@ import { useHotkey } from '@/components/patterns/use-hotkey';
 import { MODIFIER } from '@/components/shell/shortcuts';
 import { writes } from '@/components/skills/badges';
 import { Button } from '@/components/ui/button';
+import { Disclosure } from '@/components/ui/disclosure';
 import type { RequestOf } from '@/lib/api/contract';
 import { api, requestFor } from '@/lib/client/api';
+import type { Envelope } from '@/lib/features/executor/schema';
 import type { SkillDetail } from '@/lib/features/registry/schema';
-import type { Span } from '@/lib/features/traces/schema';
+import { MASK, type Span } from '@/lib/features/traces/schema';
 import { curlCommand } from './curl';
 import { finish, fromStored, syntaxErrorIn } from './draft';
 import { InputPanel } from './input-panel';
 import { ResultPanel } from './result-panel';
+
+function inputFaults({ error }: Envelope): Map<string, string> {
+  const faults = error?.code === 'INVALID_PARAMS' ? error.faults : [];
+  return new Map(faults?.map(({ path, message }) => [path, message]));
+}
 
 export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: Span }) {
   const t = useTranslations('playground');
@@ -27,8 +34,8 @@ export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: 
   const [start] = useState(() => fromStored(replayed?.input));
   const [draft, setDraft] = useState(start.draft);
   const [traceId, setTraceId] = useState('');
-  const [subject, setSubject] = useState(replayed?.subject ?? '');
-  const [faults, setFaults] = useState(new Map<string, string>());
+  const [subject, setSubject] = useState(replayed?.subject?.includes(MASK) ? '' : (replayed?.subject ?? ''));
+  const [faults, setFaults] = useState(() => new Map(start.blanks.map((path) => [path, t('enterAgain')])));
 
   const request: RequestOf<'execute'> | undefined = syntaxErrorIn(draft)
     ? undefined
@@ -36,15 +43,7 @@ export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: 
 
   function send(dryRun: boolean) {
     if (!request || call.isPending) return;
-    call.mutate(
-      { ...request, dry_run: dryRun },
-      {
-        onSuccess: ({ error }) =>
-          setFaults(
-            new Map(error?.code === 'INVALID_PARAMS' ? error.faults?.map(({ path, message }) => [path, message]) : []),
-          ),
-      },
-    );
+    call.mutate({ ...request, dry_run: dryRun }, { onSuccess: (envelope) => setFaults(inputFaults(envelope)) });
   }
   function run() {
     if (!request || !writes(skill)) return send(false);
@@ -77,9 +76,8 @@ export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: 
         onChange={edit}
         notice={replayed && <ReplayNotice blanks={start.blanks} />}
       >
-        <details open={Boolean(replayed?.subject)} className="space-y-3">
-          <summary className="w-fit rounded text-muted">{t('options')}</summary>
-          <div className="grid grid-cols-2 gap-3">
+        <Disclosure summary={t('options')} summaryClassName="text-muted" startOpen={subject !== ''}>
+          <div className="mt-2 grid grid-cols-2 gap-3">
             <TextField
               label="trace_id"
               hint={t('traceIdHint')}
@@ -95,7 +93,7 @@ export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: 
               onChange={(event) => setSubject(event.target.value)}
             />
           </div>
-        </details>
+        </Disclosure>
         <div className="-mx-4 -mb-4 flex flex-wrap gap-2 border-t bg-canvas px-4 py-3">
           <Button
             variant="primary"

@@ -25,7 +25,7 @@ export function Shell({ children }: { children: ReactNode }) {
 
   return (
     <div className="[--peek-width:min(40rem,max(28rem,42vw))]">
-      <a href="#content" className="floating fixed -top-20 left-3 px-3 py-2 focus:top-3">
+      <a href="#content" className="floating fixed top-3 left-3 px-3 py-2 not-focus:sr-only">
         {t('skip')}
       </a>
       <header className="dark flex flex-wrap items-center gap-x-1 gap-y-2 bg-rail p-3 text-ink lg:fixed lg:inset-y-0 lg:w-54 lg:flex-col lg:flex-nowrap lg:items-stretch lg:gap-3 lg:border-r">

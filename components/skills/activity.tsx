@@ -35,14 +35,16 @@ export function CallCount({ activity }: { activity: Activity | undefined }) {
 
 export function SuccessRate({ activity }: { activity: Activity | undefined }) {
   const t = useTranslations('skill');
-  if (!activity?.calls) return <span className="text-muted">–</span>;
+  if (!activity?.calls) return <span className="text-muted @xl:pr-14">–</span>;
   const { calls, failures } = activity;
   return (
     <span title={t('successDetail', { calls, failures })}>
       <span className={1 - failures / calls < HEALTHY_RATE ? 'font-semibold text-warn' : undefined}>
         {formatSuccess(calls, failures)}
       </span>{' '}
-      <span className="text-xs text-muted @max-xl:-mt-1 @max-xl:block">{t('sample', { calls })}</span>
+      <span className="-mt-1 block text-xs text-muted @xl:mt-0 @xl:inline-block @xl:min-w-13 @xl:text-left">
+        {t('sample', { calls })}
+      </span>
     </span>
   );
 }

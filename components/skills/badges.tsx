@@ -10,16 +10,6 @@ export function writes(skill: SkillSummary): boolean {
   return skill.kind === 'code' && !skill.read_only;
 }
 
-export function WritesMark({ skill }: Props) {
-  const t = useTranslations('skill');
-  if (!writes(skill)) return null;
-  return (
-    <span role="img" aria-label={t('writes')} title={t('writes')} className="text-muted">
-      <PenLine className="size-3" />
-    </span>
-  );
-}
-
 /** Only what is out of the ordinary, so that a normal row stays plain. */
 export function StatusBadges({ skill }: Props) {
   const t = useTranslations('skill');

@@ -1,9 +1,10 @@
 import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import type { Column } from '@/components/patterns/data-table';
+import { Badge } from '@/components/ui/badge';
 import { routes } from '@/lib/client/routes';
 import { CallCount, Sparkline, SuccessRate } from './activity';
-import { StatusBadges, WritesMark } from './badges';
+import { StatusBadges, writes } from './badges';
 import type { SkillRow, View } from './catalogue';
 import { SkillSwitch } from './skill-switch';
 
@@ -33,7 +34,7 @@ export function useSkillColumns(
           >
             {row.name}
           </Link>
-          <WritesMark skill={row} />
+          {writes(row) && <Badge className="@max-xl:hidden">{t('writes')}</Badge>}
           <StatusBadges skill={row} />
         </div>
       ),
@@ -59,7 +60,7 @@ export function useSkillColumns(
     {
       header: t('success'),
       sort: sortBy('success'),
-      className: 'w-22 text-right @xl:w-36',
+      className: 'w-22 text-right @xl:w-36 @xl:[&>button]:mr-14',
       cell: ({ activity }) => <SuccessRate activity={activity} />,
     },
   ];

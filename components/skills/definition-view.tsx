@@ -3,7 +3,7 @@ import { useTranslations } from 'use-intl';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { CopyableId } from '@/components/patterns/copy';
 import { bullets, Facts } from '@/components/patterns/facts';
-import { formatDuration, prettyJson } from '@/components/patterns/format';
+import { asText, formatDuration } from '@/components/patterns/format';
 import { Markdown } from '@/components/patterns/markdown';
 import { Panel } from '@/components/patterns/panel';
 import { FieldMarks } from '@/components/playground/field-marks';
@@ -29,15 +29,10 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
               [t('preconditions'), bullets(definition.preconditions)],
               [t('successCriteria'), bullets(definition.success_criteria)],
               [t('sideEffects'), bullets(definition.side_effects)],
+              [t('parameterNotes'), asText(definition.humanized_params)],
             ]}
           />
-          {example !== null && (
-            <CodeBlock
-              label={t('example')}
-              language="json"
-              code={typeof example === 'string' ? example : prettyJson(example)}
-            />
-          )}
+          {example !== null && <CodeBlock label={t('example')} language="json" code={asText(example)} />}
         </Panel>
         <SchemaPanel title={t('parameters')} schema={definition.parameters} />
         {returns && <SchemaPanel title={t('returns')} schema={returns} />}

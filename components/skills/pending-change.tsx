@@ -1,4 +1,3 @@
-import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Change } from '@/components/patterns/change';
 import { useConfirm } from '@/components/patterns/confirm';
@@ -8,6 +7,7 @@ import { useReport } from '@/components/patterns/use-error-text';
 import { useCan } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
+import { Disclosure } from '@/components/ui/disclosure';
 import { api } from '@/lib/client/api';
 import { useApi, useApiChange } from '@/lib/client/queries';
 import type { FileContent, Review } from '@/lib/features/registry/schema';
@@ -34,31 +34,33 @@ function ReviewPanel({ review }: { review: Review }) {
             <Change key={field} label={field} before={before} after={after} />
           ))}
         {review.files.map((file) => (
-          <ChangedFile key={file.path} review={review} {...file} />
+          <Disclosure
+            key={file.path}
+            summary={
+              <>
+                <span className="ident">{file.path}</span> <Badge>{t(file.change)}</Badge>
+              </>
+            }
+          >
+            <FileChange review={review} {...file} />
+          </Disclosure>
         ))}
       </div>
     </Panel>
   );
 }
 
-function ChangedFile({ review, path, change }: { review: Review } & Review['files'][number]) {
-  const t = useTranslations();
-  const [open, setOpen] = useState(false);
-  const at = (version: string | null) => (open && version ? { name: review.skill, path, version } : null);
+function FileChange({ review, path, change }: { review: Review } & Review['files'][number]) {
+  const t = useTranslations('skill');
+  const at = (version: string | null) => (version ? { name: review.skill, path, version } : null);
   const before = useApi('getSkillFile', change === 'added' ? null : at(review.base_version));
   const after = useApi('getSkillFile', change === 'removed' ? null : at(review.version));
-  const textOf = (file?: FileContent) => (file?.encoding === 'base64' ? t('skill.binary') : file?.content);
+  const textOf = (file?: FileContent) => (file?.encoding === 'base64' ? t('binary') : file?.content);
+  const unfinished = [before, after].find((side) => side.isLoading || side.error);
   return (
-    <details onToggle={(event) => setOpen(event.currentTarget.open)} className="space-y-2">
-      <summary className="ident rounded wrap-anywhere marker:text-muted">
-        {path} <Badge>{t(`review.${change}`)}</Badge>
-      </summary>
-      {open && (
-        <Loaded query={[before, after].find((side) => side.isLoading || side.error) ?? (before.data ? before : after)}>
-          {() => <Change label={path} before={textOf(before.data)} after={textOf(after.data)} />}
-        </Loaded>
-      )}
-    </details>
+    <Loaded query={unfinished ?? (before.data ? before : after)}>
+      {() => <Change label={path} before={textOf(before.data)} after={textOf(after.data)} />}
+    </Loaded>
   );
 }
 

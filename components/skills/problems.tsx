@@ -1,9 +1,8 @@
-import { ChevronRight, TriangleAlert } from 'lucide-react';
-import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Loaded } from '@/components/patterns/loaded';
 import { Badge, TONES } from '@/components/ui/badge';
 import { cn } from '@/components/ui/cn';
+import { Disclosure } from '@/components/ui/disclosure';
 import { useApi } from '@/lib/client/queries';
 import type { Problem } from '@/lib/features/loader/schema';
 
@@ -19,25 +18,20 @@ export function Problems() {
 
 function ProblemList({ problems }: { problems: Problem[] }) {
   const t = useTranslations('problems');
-  const [open, setOpen] = useState(false);
   const errors = problems.filter(({ severity }) => severity === 'error');
   const warnings = problems.filter(({ severity }) => severity === 'warning');
   return (
-    <details className="group card overflow-clip" onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary
-        className={cn(
-          'flex items-center gap-2.5 rounded-xl px-4 py-2.5 font-medium -outline-offset-2 group-open:rounded-b-none',
+    <div className="card overflow-clip">
+      <Disclosure
+        summary={t('summary', { errors: errors.length, warnings: warnings.length })}
+        summaryClassName={cn(
+          'rounded-none px-4 py-2.5 font-medium -outline-offset-4',
           TONES[errors.length ? 'bad' : 'warn'],
         )}
       >
-        <TriangleAlert className="size-4 shrink-0" />
-        <span className="flex-1">{t('summary', { errors: errors.length, warnings: warnings.length })}</span>
-        <ChevronRight className="size-4 shrink-0 transition-transform group-open:rotate-90" />
-      </summary>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
-      <ul tabIndex={0} aria-label={t('label')} className="max-h-96 divide-y overflow-y-auto -outline-offset-2">
-        {open &&
-          [...errors, ...warnings].map(({ file, line, severity, message, remedy }) => (
+        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+        <ul tabIndex={0} aria-label={t('label')} className="max-h-96 divide-y overflow-y-auto -outline-offset-2">
+          {[...errors, ...warnings].map(({ file, line, severity, message, remedy }) => (
             <li key={`${file}:${line}:${message}`} className="space-y-1 px-4 py-3 wrap-anywhere">
               <p className="ident font-medium">
                 <Badge tone={severity === 'error' ? 'bad' : 'warn'} className="mr-2">
@@ -49,7 +43,8 @@ function ProblemList({ problems }: { problems: Problem[] }) {
               {remedy && <p className="text-muted">{t('remedy', { remedy })}</p>}
             </li>
           ))}
-      </ul>
-    </details>
+        </ul>
+      </Disclosure>
+    </div>
   );
 }

@@ -17,7 +17,7 @@ import { TraceView } from './trace-view';
 
 type Call = OutputOf<'listCalls'>['items'][number];
 
-const peekParsers = { trace: parseAsString, span: parseAsString };
+export const peekParsers = { trace: parseAsString, span: parseAsString };
 
 /** A list of calls, with the trace of the chosen one beside it. */
 export function CallsTable({ calls, empty }: { calls: Call[]; empty: ReactNode }) {

@@ -56,7 +56,7 @@ function SpanFacts({ span }: { span: Span }) {
     <Facts
       className="grid-cols-2 @lg:grid-cols-3"
       facts={[
-        [t('trace.started'), format.dateTime(new Date(span.started_at), { dateStyle: 'short', timeStyle: 'medium' })],
+        [t('trace.started'), format.dateTime(new Date(span.started_at), { dateStyle: 'medium', timeStyle: 'medium' })],
         [t('traces.latency'), formatDuration(span.latency_ms)],
         [t('skill.version'), span.version && link(routes.skill(span.skill), span.version)],
         [t('trace.caller'), span.caller],

@@ -12,7 +12,7 @@ import { Page } from '@/components/patterns/page';
 import { useDebounced } from '@/components/patterns/use-debounced';
 import { Button } from '@/components/ui/button';
 import { useApi, useApiPages } from '@/lib/client/queries';
-import { CallsTable, NoCalls } from './calls-table';
+import { CallsTable, NoCalls, peekParsers } from './calls-table';
 import { FilterBar, TimeRange } from './filter-bar';
 import { filterParsers, isFiltered, toCallFilter } from './filters';
 import { VolumeChart } from './volume-chart';
@@ -22,21 +22,24 @@ const REFRESH_MS = 3000;
 export function TracesPage() {
   const t = useTranslations();
   const [filters, setFilters] = useQueryStates(filterParsers);
-  const [live, setLive] = useState(true);
+  const [peek, setPeek] = useQueryStates(peekParsers);
+  const [paused, setPaused] = useState(false);
+  // Rows must not slide away from someone who is reading one, or who has paged back.
+  const live = !paused && !peek.trace;
   const interval = live ? REFRESH_MS : undefined;
   const now = useNow({ updateInterval: interval });
   const filter = toCallFilter({ ...filters, value: useDebounced(filters.value) }, now);
   const calls = useApiPages('listCalls', filter, interval);
   const volume = useApi('getVolume', filter, { refetchInterval: interval, placeholderData: keepPreviousData });
 
+  function toggleLive() {
+    setPaused(live);
+    setPeek(null);
+  }
   const actions = (
     <>
       <TimeRange filters={filters} start={new Date(filter.from)} onChange={setFilters} />
-      <Button
-        icon={live ? undefined : Pause}
-        title={t(live ? 'traces.pause' : 'traces.resume')}
-        onClick={() => setLive(!live)}
-      >
+      <Button icon={live ? undefined : Pause} title={t(live ? 'traces.pause' : 'traces.resume')} onClick={toggleLive}>
         {live && <span className="size-2 rounded-full bg-good ring-3 ring-good-soft" />}
         {t(live ? 'traces.live' : 'traces.paused')}
       </Button>
@@ -61,8 +64,7 @@ export function TracesPage() {
       </div>
       <div className="card overflow-clip">
         <Loaded query={calls}>{(rows) => <CallsTable calls={rows} empty={empty} />}</Loaded>
-        {/* Older rows would keep sliding away under a live list. */}
-        <LoadMore query={calls} onLoad={() => setLive(false)} />
+        <LoadMore query={calls} onLoad={() => setPaused(true)} />
       </div>
     </Page>
   );

@@ -4,7 +4,7 @@ import { cn } from './cn';
 
 /** The one lookup from a meaning to its colours. */
 export const TONES = {
-  neutral: 'bg-sunken text-muted',
+  neutral: 'bg-ink/6 text-muted',
   accent: 'bg-accent-soft text-accent',
   good: 'bg-good-soft text-good',
   warn: 'bg-warn-soft text-warn',

@@ -1,0 +1,130 @@
+import {
+  button,
+  clipboard,
+  expect,
+  field,
+  figure,
+  filterBy,
+  link,
+  PASSWORD,
+  rows,
+  signIn,
+  test,
+  toast,
+} from './fixtures';
+
+test('signing in returns to the page that was asked for, and so does a session that ends', async ({
+  page,
+  context,
+  refusals,
+}) => {
+  refusals.push(401);
+  await context.clearCookies();
+  await page.goto('/traces?outcome=error');
+  await signIn(page, 'ada@example.com', 'not the password');
+  await expect(page.getByText('The email address or password is wrong.')).toBeVisible();
+  await signIn(page, 'ada@example.com', PASSWORD);
+  await expect(button(page, 'Outcome Failed')).toBeVisible();
+
+  await context.clearCookies();
+  await expect(page).toHaveURL(`/sign-in?next=${encodeURIComponent('/traces?outcome=error')}`);
+});
+
+test('an invitation works once, and a viewer can only look', async ({ page, context, refusals }) => {
+  refusals.push(410);
+  await page.goto('/settings');
+  await button(page, 'Invite someone').click();
+  await field(page, 'Email (optional)').fill('vic@example.com');
+  await button(page, 'Create link').click();
+  await button(figure(page, 'One-time link'), 'Copy').click();
+  const invitation = await clipboard(page);
+
+  await context.clearCookies();
+  await page.goto(invitation);
+  await expect(field(page, 'Email')).toHaveValue('vic@example.com');
+  await field(page, 'Name').fill('Vic');
+  await field(page, 'Password').fill(PASSWORD);
+  await button(page, 'Join').click();
+  await expect(page.getByRole('switch', { name: 'Enable greet' })).toBeDisabled();
+  await expect(button(page, 'Rescan folder')).toBeHidden();
+  for (const path of ['/playground', '/settings/keys', '/settings/audit']) {
+    await page.goto(path);
+    await expect(page.getByText('Your role cannot open this')).toBeVisible();
+  }
+
+  await page.getByRole('button', { name: 'Vic Viewer' }).click();
+  await page.getByRole('menuitem', { name: 'Sign out' }).click();
+  await expect(page).toHaveURL('/sign-in');
+  await page.goto(invitation);
+  await expect(page.getByRole('heading')).toHaveText('This link no longer works');
+});
+
+test('an author changes their password; an admin resets it, changes their role and removes them', async ({
+  page,
+  context,
+  admin,
+  becomes,
+  refusals,
+}) => {
+  refusals.push(400, 409);
+  await becomes('Otto', 'author');
+  await page.goto('/settings');
+  await field(page, 'Current password').fill('not the password');
+  await field(page, 'New password').fill('another long password');
+  await button(page, 'Change password').click();
+  await expect(page.getByText('That is not your current password.')).toBeVisible();
+  await field(page, 'Current password').fill(PASSWORD);
+  await button(page, 'Change password').click();
+  await expect(toast(page, 'Your password is changed.')).toBeVisible();
+
+  await context.addCookies(admin.cookies);
+  await page.goto('/settings/people');
+  await button(page, 'Password reset link for Otto').click();
+  await page.goto(await figure(page, 'One-time link').locator('pre').innerText());
+  await field(page, 'Password').fill('a third long password');
+  await button(page, 'Set password').click();
+  await expect(page.getByRole('button', { name: 'Otto Author' })).toBeVisible();
+
+  await context.addCookies(admin.cookies);
+  await page.goto('/settings/people');
+  await field(page, 'Role of Otto').selectOption('operator');
+  await button(page, 'Change role').click();
+  await expect(field(page, 'Role of Otto')).toHaveValue('operator');
+  await field(page, 'Role of Ada').selectOption('viewer');
+  await button(page, 'Change role').click();
+  await expect(toast(page, 'There must always be an admin')).toBeVisible();
+
+  await button(page, 'Remove Otto').click();
+  await field(page, 'Type otto@example.com to confirm').fill('otto@example.com');
+  await page.keyboard.press('Enter');
+  await expect(toast(page, 'Otto is removed.')).toBeVisible();
+  await expect(field(page, 'Role of Otto')).toBeHidden();
+});
+
+test('a key works until it is revoked, and the audit log says who did it', async ({ page, server }) => {
+  await page.goto('/settings/keys');
+  await button(page, 'Create key').click();
+  await field(page, 'Name').fill('support bot');
+  await page.keyboard.press('Enter');
+  const key = await figure(page, 'Key').locator('pre').innerText();
+  await button(page, 'Done').click();
+  const statusWithKey = async () =>
+    (await server.api('GET', '/me', undefined, { authorization: `Bearer ${key}` })).status;
+  expect(await statusWithKey()).toBe(200);
+  await expect(page.getByText(key)).toBeHidden();
+
+  await button(rows(page).filter({ hasText: 'support bot' }), 'Revoke').click();
+  await expect(button(page.getByRole('dialog'), 'Revoke')).toBeDisabled();
+  await field(page, 'Type support bot to confirm').fill('support bot');
+  await page.keyboard.press('Enter');
+  await expect(toast(page, 'support bot is revoked.')).toBeVisible();
+  expect(await statusWithKey()).toBe(401);
+
+  await link(page, 'Audit log').click();
+  await page.getByRole('searchbox').fill('support bot');
+  await expect(rows(page)).toHaveText([/AdaRevoked a key/, /AdaCreated a key/]);
+  await filterBy(page, 'Action', 'Created a key');
+  await expect(rows(page)).toHaveCount(1);
+  await button(rows(page), 'Created a key').click();
+  await expect(figure(page, 'role').locator('ins')).toHaveText('agent');
+});

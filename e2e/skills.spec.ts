@@ -1,0 +1,99 @@
+import { writeFiles } from '@/lib/testing/files';
+import { skillFile } from './extra-skills';
+import { button, expect, figure, filterBy, link, rows, test, toast } from './fixtures';
+
+test('search and filters narrow the list, and survive a reload', async ({ page }) => {
+  await page.goto('/');
+  await filterBy(page, 'Owner', 'returns-team');
+  await page.getByRole('searchbox').fill('退货进度');
+  await expect(page).toHaveURL(/owner=returns-team&q=/);
+  await page.reload();
+  await expect(rows(page)).toHaveText([/query_return_request/]);
+
+  await page.getByRole('button', { name: /^Off/ }).click();
+  await expect(page.getByText('Nothing matches')).toBeVisible();
+  await button(page, 'Clear filters').click();
+  await expect(link(page, 'track_shipment')).toBeVisible();
+});
+
+test('a switch acts at once, and Undo turns it back', async ({ page, server }) => {
+  await page.goto('/skills');
+  await page.getByRole('switch', { name: 'Enable greet' }).click();
+  await expect(toast(page, 'greet is off')).toBeVisible();
+  expect((await server.execute('greet')).error?.code).toBe('SKILL_DISABLED');
+  await button(page, 'Undo').click();
+  await expect(toast(page, 'greet is on')).toBeVisible();
+  await expect(page.getByRole('switch', { name: 'Enable greet' })).toBeChecked();
+  expect((await server.execute('greet')).ok).toBe(true);
+});
+
+test('a success rate comes with its sample size', async ({ page, server }) => {
+  for (const text of ['one', 'two', 'three']) await server.execute('parse_order_context', { text });
+  await server.execute('parse_order_context', {});
+  await expect(async () => {
+    await page.goto('/skills?state=failing&q=parse_order');
+    await expect(rows(page)).toContainText('75% of 4', { timeout: 5000 });
+  }).toPass();
+});
+
+test('a load problem names its file, line and remedy', async ({ page }) => {
+  await page.goto('/skills');
+  await page.getByText('The last scan found 1 error').click();
+  await expect(page.getByRole('list', { name: 'Load problems' })).toContainText(
+    /broken\/SKILL\.md:5.*nowhere.*Remedy: /,
+  );
+});
+
+test('one skill shows what a model sees, its files and its graph', async ({ page, server }) => {
+  await page.goto('/skills/create_return_order');
+  await expect(page.getByRole('region', { name: 'Parameters' })).toContainText('^ORD[0-9]{12}$');
+
+  await page.getByRole('tab', { name: 'What a model sees' }).click();
+  const shown = await figure(page, 'create_return_order').locator('pre').innerText();
+  expect(JSON.parse(shown)).toEqual((await server.api('GET', '/skills/create_return_order')).body.tool);
+
+  await page.getByRole('tab', { name: 'Files' }).click();
+  await expect(figure(page, 'create_return_order/handler.ts')).toContainText('export default');
+
+  await page.getByRole('tab', { name: 'Dependencies' }).click();
+  await link(page, 'check_return_policy').click();
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('check_return_policy');
+});
+
+test('an edited folder waits until it is released, and a new one can be rejected', async ({ page, server }) => {
+  writeFiles(server.skillsDir, {
+    'greet/SKILL.md': skillFile('greet', 'Say hello warmly.'),
+    'greet/handler.js': "export default () => ({ said: 'welcome' });",
+    'newcomer/SKILL.md': `${skillFile('newcomer', 'A new skill.')}Be kind.`,
+  });
+  await page.goto('/skills?state=pending');
+  await button(page, 'Rescan folder').click();
+  await expect(rows(page)).toHaveText([/greet.*To review/, /newcomer.*Not released/]);
+
+  await link(page, 'greet').click();
+  await expect(figure(page, 'description').locator('del, ins')).toHaveText(['politely', 'warmly']);
+  await page.locator('summary', { hasText: 'handler.js' }).click();
+  await expect(page.locator('details ins')).toHaveText('welcome');
+  expect((await server.execute('greet')).data).toEqual({ said: 'hello' });
+  await button(page, 'Approve and release').click();
+  await button(page.getByRole('dialog'), 'Release').click();
+  await expect(toast(page, 'is released')).toBeVisible();
+  expect((await server.execute('greet')).data).toEqual({ said: 'welcome' });
+
+  await page.goto('/skills/newcomer');
+  await button(page, 'Reject').click();
+  await button(page.getByRole('dialog'), 'Reject').click();
+  await expect(toast(page, 'is rejected')).toBeVisible();
+  expect((await server.execute('newcomer')).error?.code).toBe('SKILL_NOT_FOUND');
+});
+
+test('of 5,000 skills only those in view are drawn', async ({ page, server }) => {
+  const [sample] = (await server.api('GET', '/skills')).body.items;
+  const items = Array.from({ length: 5000 }, (_, index) => ({ ...sample, name: `skill_${index}` }));
+  await page.route('**/api/v1/skills', (route) => route.fulfill({ json: { items, next_cursor: null } }));
+  await page.goto('/skills');
+  await expect(link(page, 'skill_0')).toBeVisible();
+  await page.keyboard.press('End');
+  await expect(link(page, 'skill_4999')).toBeInViewport();
+  expect(await rows(page).count()).toBeLessThan(100);
+});

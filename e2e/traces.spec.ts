@@ -1,0 +1,95 @@
+import { HOSTILE } from './extra-skills';
+import { button, expect, field, figure, filterBy, link, rows, test } from './fixtures';
+
+test('new calls arrive by themselves, and every filter narrows the list and the chart', async ({ page, server }) => {
+  const subject = 'chat 7';
+  await page.goto('/traces');
+  await filterBy(page, 'Subject', subject);
+  await expect(page.getByText('Nothing matches')).toBeVisible();
+  await server.execute('query_order', { order_id: 'ORD202601010004' }, { subject, trace_id: 'first' });
+  await server.execute('query_order', { order_id: 'ORD202601010005' }, { subject });
+  await server.execute('track_shipment', { order_id: 'wrong' }, { subject });
+  await expect(rows(page)).toHaveCount(3);
+  await expect(figure(page, 'Calls and errors over time')).toContainText(/3 calls\s*1 error/);
+
+  for (const [chip, text, row] of [
+    ['Skill', 'track_shipment', /track_shipment/],
+    ['Outcome', 'Failed', /INVALID_PARAMS/],
+    ['Error code', 'INVALID_PARAMS', /wrong/],
+    ['Trace ID', 'first', /ORD202601010004/],
+  ] as const) {
+    await filterBy(page, chip, text);
+    await expect(rows(page)).toHaveText([row]);
+    await button(page, `Clear filter: ${chip}`).click();
+    await expect(rows(page)).toHaveCount(3);
+  }
+
+  await page.getByRole('searchbox').fill('ord202601010005');
+  await expect(page).toHaveURL(/value=ord202601010005/);
+  await page.reload();
+  await expect(rows(page)).toHaveText([/ORD202601010005/]);
+  await expect(figure(page, 'Calls and errors over time')).toContainText(/1 call\s*0 errors/);
+
+  await field(page, 'Time range').selectOption('custom');
+  await field(page, 'From').fill('2020-01-01T00:00');
+  await field(page, 'To').fill('2020-01-02T00:00');
+  await expect(page.getByText('Nothing matches')).toBeVisible();
+});
+
+test('the keyboard walks the list and its peek, and older calls load on request', async ({ page, server }) => {
+  for (let grams = 1; grams <= 55; grams++) {
+    await server.execute('quote', { to: { city: 'Oslo' }, parcels: [{ grams }] }, { subject: 'many' });
+  }
+  await page.goto('/traces?subject=many');
+  await expect(rows(page).first()).toContainText('"grams":55');
+  await page.keyboard.press('j');
+  await page.keyboard.press('Enter');
+  await expect(figure(page, 'Input')).toContainText('"grams": 55');
+  await page.keyboard.press('j');
+  await expect(figure(page, 'Input')).toContainText('"grams": 54');
+  await link(page, 'Full page').focus();
+  await page.keyboard.press('Escape');
+  await expect(page.getByRole('complementary')).toBeHidden();
+  await expect(button(rows(page).nth(1), 'quote')).toBeFocused();
+
+  await button(page, 'Load older').click();
+  await expect(page.getByRole('table')).toHaveAttribute('aria-rowcount', '56');
+});
+
+test('a waterfall nests the calls that a skill made', async ({ page, server }) => {
+  const { trace_id } = await server.execute('compose_order_reply', { order_id: 'ORD202601010002' });
+  await page.goto('/skills');
+  await expect(rows(page).first()).toBeVisible();
+  await page.keyboard.press('ControlOrMeta+k');
+  await page.getByRole('combobox').fill(trace_id);
+  await page.getByRole('option', { name: 'Open trace' }).click();
+  const spans = page.getByRole('region', { name: 'Waterfall' }).getByRole('button');
+  await expect(spans).toHaveText([/compose_order_reply/, /query_order/, /track_shipment/]);
+  await spans.last().click();
+  await expect(figure(page, 'Output')).toContainText('tracking_number');
+});
+
+test('odd ids survive every link, a trace opens on its failure, and hostile text stays text', async ({
+  page,
+  server,
+}) => {
+  const trace_id = '订单/a.b?c#d %2F 100%';
+  await server.execute('greet', {}, { trace_id });
+  await server.execute('hostile', { text: HOSTILE }, { trace_id, subject: HOSTILE });
+  await page.goto(`/traces/${encodeURIComponent(trace_id)}`);
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText(trace_id);
+  await expect(figure(page, 'Printed by the handler')).toContainText(HOSTILE);
+  await expect(figure(page, 'Stack')).toContainText(HOSTILE);
+  await expect(page.locator('main').locator('img, b')).toHaveCount(0);
+
+  await link(page, HOSTILE).click();
+  await button(rows(page), 'hostile').click();
+  await link(page, 'Full page').click();
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText(trace_id);
+  await link(page, 'Replay in playground').click();
+  await expect(field(page, 'text')).toHaveValue(HOSTILE);
+
+  await link(page, 'Open skill').click();
+  await expect(page.getByRole('region', { name: 'Instructions' })).toContainText(`${HOSTILE} [a picture] a link`);
+  await expect(page.locator('main').locator('img, b, a[href^=javascript]')).toHaveCount(0);
+});

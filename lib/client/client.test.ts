@@ -1,0 +1,62 @@
+import fc from 'fast-check';
+import { LosslessNumber } from 'lossless-json';
+import { describe, expect, test } from 'vitest';
+import { requestFor } from './api';
+import { chooseLocale } from './locale';
+import { destination, lastSegment, routes } from './routes';
+
+const ORIGIN = 'http://127.0.0.1:3000';
+
+describe('requests', () => {
+  test('a GET puts its fields in the path and the query, and leaves unset ones out', () => {
+    expect(requestFor('getSkillFile', { name: 'a/b%', path: 'x y&z.md', version: undefined })).toEqual({
+      method: 'GET',
+      path: '/api/v1/skills/a%2Fb%25/file?path=x+y%26z.md',
+    });
+  });
+
+  test('a body holds the fields that are not in the path', () => {
+    expect(requestFor('updateSkill', { name: 'a', enabled: false }).body).toBe('{"enabled":false}');
+  });
+
+  test('a long integer keeps every digit', () => {
+    const input = { id: new LosslessNumber('12345678901234567891') };
+    expect(requestFor('execute', { skill: 'a', input }).body).toBe('{"skill":"a","input":{"id":12345678901234567891}}');
+  });
+});
+
+describe('addresses', () => {
+  test('a trace id survives its link', () => {
+    const ids = fc.string({ unit: 'grapheme', minLength: 1 }).filter((id) => !['.', '..'].includes(id));
+    fc.assert(
+      fc.property(ids, (id) => lastSegment(new URL(routes.trace(id, 'span'), ORIGIN).pathname) === id),
+      { seed: 1, examples: [['a/b?c#d%2F 订单']] },
+    );
+  });
+
+  test('signing in returns to a page of this site', () => {
+    expect(destination('/traces?value=a%20b', ORIGIN)).toBe(`${ORIGIN}/traces?value=a%20b`);
+  });
+
+  test.each([
+    null,
+    '',
+    'https://other.invalid',
+    '//other.invalid',
+    '/\\other.invalid',
+    '/\t/other.invalid',
+    'javascript:1',
+    '//',
+  ])('signing in with next=%j goes home', (next) => expect(destination(next, ORIGIN)).toBe(`${ORIGIN}/skills`));
+});
+
+test.each([
+  [undefined, null, 'en'],
+  [undefined, 'zh-CN,zh;q=0.9,en;q=0.8', 'zh-CN'],
+  [undefined, 'en-GB,zh;q=0.5', 'en'],
+  [undefined, 'fr, zh-TW;q=0.8', 'zh-CN'],
+  ['en', 'zh-CN', 'en'],
+  ['nonsense', 'zh', 'zh-CN'],
+])('cookie %s and browser %s choose %s', (cookie, header, locale) => {
+  expect(chooseLocale(cookie, header)).toBe(locale);
+});
