@@ -126,7 +126,7 @@ class Reader(ast.NodeVisitor):
             if path.strip("*/") and "\n" not in path and (is_path or re.search(r"\.\w{1,8}$", path)):
                 self.mentions.append({"path": path, "line": node.lineno, "is_path": is_path})
                 # An unknown part may still hold the name of a file, as in `HERE / ("a.csv" if a else "b.csv")`.
-                if UNKNOWN not in path:
+                if UNKNOWN not in path.lstrip("*/"):
                     return
         opened = node.args[:1] if isinstance(node, ast.Call) and called in OPENERS else []
         for child in ast.iter_child_nodes(node):

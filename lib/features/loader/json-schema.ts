@@ -4,6 +4,7 @@ import { readFieldList } from './shorthand';
 import type { Source } from './source';
 import { asFlag, meantWord } from './spelling';
 import { JSON_TYPES, unionOf } from './type-names';
+import { asList, asText } from './values';
 
 const words = (text: string) => text.trim().split(/\s+/);
 const ONE_SCHEMA = words(`items additionalItems additionalProperties unevaluatedItems unevaluatedProperties
@@ -13,9 +14,10 @@ const SCHEMA_MAPS = words('$defs definitions patternProperties dependentSchemas'
 const NUMBERS = words(`minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems
   maxItems minProperties maxProperties`);
 const FLAGS = words('sensitive nullable uniqueItems deprecated readOnly writeOnly');
+const CHOICES = words('enum values choices options');
 export const KEYWORDS = new Set([
-  ...[ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, NUMBERS, FLAGS].flat(),
-  ...words(`type properties required optional enum values choices options const default format pattern title
+  ...[ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, NUMBERS, FLAGS, CHOICES].flat(),
+  ...words(`type properties required optional const default format pattern title
     description example examples dependencies dependentRequired min max $ref $schema $id $comment`),
 ]);
 /** They name a dialect or an address, or make Ajv answer later. */
@@ -30,7 +32,7 @@ export function readFlag(source: Source, name: string): boolean {
 function readType(source: Source): JsonObject {
   const names = [source.value].flat().map(String);
   const schema = unionOf(names);
-  if (schema) return schema.anyOf && names.length === 1 && !/[|[]/.test(names.join()) ? {} : schema;
+  if (schema) return schema;
   const meant = names.map((name) => meantWord(name, JSON_TYPES)).find((name) => name && !names.includes(name));
   const remedy = meant ? `Did you mean ${quote(meant)}?` : `Use one of ${JSON_TYPES.join(', ')}.`;
   throw new Fault(source.place, `The schema has the unknown type ${quote(source.value)}.`, remedy);
@@ -71,6 +73,8 @@ function readKeyword(key: string, source: Source, report: Report): unknown {
   if (NUMBERS.includes(key)) return asNumber(value);
   if (FLAGS.includes(key)) return readFlag(source, key);
   if (key === 'pattern') return readPattern(source);
+  if (key === 'description' || key === 'title') return asText(value);
+  if (CHOICES.includes(key) && typeof value === 'string') return asList(value, /[,，、|]/);
   if (key === 'examples') return [value].flat();
   const meant = KEYWORDS.has(key) ? undefined : meantWord(key, KEYWORDS);
   if (meant) report.warn(source.place, `The schema key ${quote(key)} has no effect.`, `Did you mean ${quote(meant)}?`);
@@ -85,7 +89,7 @@ function rename(schema: JsonObject, from: string, to: string): void {
 
 /** Rewrites the keywords of older drafts, OpenAPI and home-made formats. */
 function modernise(schema: JsonObject): void {
-  for (const key of ['values', 'choices', 'options']) {
+  for (const key of CHOICES) {
     const choices = schema[key];
     if (Array.isArray(choices) && !choices.some(isObject)) rename(schema, key, 'enum');
   }
@@ -169,6 +173,12 @@ export function readSchemaObject(source: Source, report: Report): JsonObject {
     const fields = readFieldList(source.at('properties'), report);
     schema.properties = fields.properties;
     names.push(...fields.required);
+  }
+  for (const name of names) {
+    const known = Object.keys(schema.properties ?? {});
+    const meant = known.includes(name) ? undefined : meantWord(name, known);
+    const message = `${quote(name)} is required, but is not among the properties.`;
+    if (meant) report.warn(source.at('required').place, message, `Did you mean ${quote(meant)}?`);
   }
   if (names.length > 0) schema.required = [...new Set(names)];
 

@@ -7,8 +7,13 @@ const LINE = new RegExp(`^( *(?:- +)*)(?:(${KEY}) *:(?: +|$))?(.*)$`, 'u');
 /** `key:value`, or a key that ends in the full-width colon of a Chinese keyboard. */
 const CRAMPED_KEY = /^( *(?:- +)?[A-Za-z_][\w-]*)(?:： *|:(?=[^\s/:]))/;
 const STARTS_ENTRY = new RegExp(`^ *(#|- |["']?${KEY}["']? *[:：])`, 'u');
+/** A list item as Markdown or a word processor has it, or a dash with no space after it. */
+const BULLET = /^( *)(?:-(?=[\p{L}"'])|\* |• ?)/u;
 const BLOCK_HEADER = /^[|>][\d+-]{0,2}\s*(#.*)?$/;
 const PROSE_KEYS = new Set(['description', 'summary', 'example', 'humanizedparams', 'fallbackmessage']);
+
+/** YAML takes these without a word, as one long sentence. */
+export const hasLooseBullets = (text: string) => /: *\n\s*(-\p{L}|•)/u.test(text);
 
 const indentOf = (line: string) => line.search(/\S|$/);
 
@@ -62,7 +67,7 @@ export function mendYaml(text: string): string {
     .map((line) => line.replace(/^[\s-]+/, (lead) => lead.replace(/[\t\u3000]/g, '  ').replace(/\s/g, ' ')));
 
   for (let index = 0; index < lines.length; index++) {
-    const typed = (lines[index] as string).replace(/^( *[\w-]+:)\s/, '$1 ').replace(/^( *)-(?=[\p{L}"'])/u, '$1- ');
+    const typed = (lines[index] as string).replace(/^( *[\w-]+:)\s/, '$1 ').replace(BULLET, '$1- ');
     const line = typed.replace(CRAMPED_KEY, (whole, key) => (key.includes('- ') ? whole : `${key}: `));
     lines[index] = line;
     const [, lead = '', key, value = ''] = LINE.exec(line) ?? [];

@@ -23,6 +23,8 @@ type Reader = (field: Field, report: Report) => unknown;
 
 const MAX_NAME = 128;
 const MAX_VERSION = 64;
+/** As in `query_order>=1.2`. A call always gets the version that is live. */
+const VERSION_RANGE = /(?<=\S)\s*[@<>=~^]+\s*v?\d.*$/;
 
 function readWord(name: string, value: unknown, place: Place, max: number): string {
   const word = typeof value === 'object' ? '' : asText(value).normalize('NFC');
@@ -86,7 +88,9 @@ const READERS: Record<FieldName, Reader> = {
   side_effects: ({ source }) => asList(source.value, LINES).filter((effect) => !meansNothing(effect)),
   preconditions: readConditions,
   success_criteria: readConditions,
-  dependencies: ({ source }) => asNames(source.value).map((name) => name.normalize('NFC')),
+  dependencies: ({ source }) => [
+    ...new Set(asNames(source.value).map((name) => name.replace(VERSION_RANGE, '').normalize('NFC'))),
+  ],
   undo: label,
   fallback: label,
   fallback_message: text,

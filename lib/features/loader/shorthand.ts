@@ -44,6 +44,13 @@ function isRequired(field: Source): boolean {
   return optional.value != null && !readFlag(optional, 'optional');
 }
 
+/** `required:` or `optional:` over several fields, as against a field of that name. */
+function isGroup(name: string, { value }: Source): boolean {
+  const holdsFields =
+    isObject(value) && !('items' in value) && Object.values(value).length > 0 && Object.values(value).every(isObject);
+  return (name === 'required' || name === 'optional') && (Array.isArray(value) || holdsFields);
+}
+
 /** Each field of a list or map, by name. A name of null marks prose. */
 function namedFields(source: Source): [string | null, Source][] {
   if (typeof source.value === 'string') {
@@ -82,10 +89,14 @@ export function readFieldList(source: Source, report: Report): FieldList {
   const required: string[] = [];
   const prose: string[] = [];
 
+  const seen = new Set<string | null>();
   for (const [name, given] of namedFields(source)) {
     const { value } = given;
+    if (name !== null && seen.has(name))
+      throw new Fault(given.place, `The field ${quote(name)} is a duplicate.`, 'Keep one of the two.');
+    seen.add(name);
     if (name === null) prose.push(String(value));
-    else if ((name === 'required' || name === 'optional') && Array.isArray(value)) {
+    else if (isGroup(name, given)) {
       const group = readFieldList(given, report).properties;
       for (const [member, schema] of Object.entries(group)) if (!properties.has(member)) properties.set(member, schema);
       if (name === 'required') required.push(...Object.keys(group));

@@ -15,10 +15,10 @@ export function isJsonSchema(value: unknown): value is JsonObject {
   const { type, properties, items } = value;
   if (Object.keys(value).some((key) => key.startsWith('$'))) return true;
   if ([value.anyOf, value.oneOf, value.allOf].some(Array.isArray)) return true;
-  if (typeof type !== 'string' && !Array.isArray(type))
-    return type === undefined && isObject(properties) && Object.values(properties).every(isObject);
+  const holdsSchemas = isObject(properties) && Object.values(properties).every(isObject);
+  if (typeof type !== 'string' && !Array.isArray(type)) return type === undefined && holdsSchemas;
   const kind = schemaOfType(String([type].flat()[0]))?.type;
-  return kind === 'object' || isObject(properties) || (kind === 'array' && items !== undefined);
+  return kind === 'object' || holdsSchemas || (kind === 'array' && items !== undefined);
 }
 
 function findReferences(source: Source): Source[] {

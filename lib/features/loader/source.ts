@@ -14,7 +14,7 @@ import {
 import { messageOf } from '@/lib/core/errors';
 import { isObject, type JsonObject } from '@/lib/core/json';
 import type { Disk } from './disk';
-import { mendYaml } from './mend-yaml';
+import { hasLooseBullets, mendYaml } from './mend-yaml';
 import { Fault, type Place, quote, type Report } from './problems';
 import { plainKey } from './spelling';
 
@@ -76,6 +76,9 @@ function keepAsTyped(document: Document, text: string): void {
           pair.value = new Scalar(text.slice(value.range[0], value.range[1]));
         return;
       }
+      // `[退货，换货]`: YAML knows only the ASCII comma.
+      const [only, second] = isSeq(value) && value.flow ? value.items : [];
+      if (!second && isScalar(only) && only.type === 'PLAIN' && /[，、]/.test(String(only.value))) pair.value = only;
       for (const node of isSeq(value) ? value.items : [value]) {
         if (!isScalar(node) || node.type !== 'PLAIN' || node.value === null || !node.range) continue;
         if (typeof node.value === 'number' || inStringSchema) node.value = node.source;
@@ -172,7 +175,11 @@ const MAX_SKIPPED_ENTRIES = 10;
 export function readYaml(typed: string, what: string, reading: Reading): Source {
   const { file } = reading;
   const strict = parse(typed);
-  if (!firstSlip(strict, reading) && !isScalar(strict.contents)) return toSource(strict, typed, file);
+  const isClean = !firstSlip(strict, reading) && !isScalar(strict.contents) && !hasLooseBullets(typed);
+  if (isClean) return toSource(strict, typed, file);
+  const conflict = typed.search(/^<{7} /m);
+  if (conflict >= 0)
+    throw new Fault({ file, line: lineAt(typed, conflict) }, `${what} holds a merge conflict.`, 'Resolve it.');
 
   // A closing `---` would start a second document.
   let text = mendYaml(typed.replace(/\n---\s*$/, ''));
@@ -193,6 +200,16 @@ const JSON_STRING = String.raw`"(?:[^"\\\n]|\\.)*"`;
 const JSON_COMMENT = new RegExp(String.raw`(${JSON_STRING})|//.*|/\*[^]*?\*/`, 'g');
 const TRAILING_COMMA = new RegExp(String.raw`(${JSON_STRING})|,(?=\s*[\]}])`, 'g');
 
+/** V8 says where JSON goes wrong by a position, or by quoting up to ten characters on each side. */
+function jsonSlip(message: string, text: string): { cause: string; offset: number } {
+  const [, token, cut, excerpt] =
+    /^(Unexpected token '.+?'), (\.{3})?"(.*)"(?:\.{3})? is not valid JSON$/s.exec(message) ?? [];
+  if (token && excerpt)
+    return { cause: token, offset: text.indexOf(token.at(-2) as string, text.indexOf(excerpt) + (cut ? 10 : 0)) };
+  const [cause = message, position] = message.split(/(?: in JSON)? at position /);
+  return { cause, offset: position ? Number.parseInt(position, 10) : text.length };
+}
+
 /** Reads JSON, with the comments and trailing commas that editors allow. What is cut off is never completed. */
 function readJson(typed: string, reading: Reading): Source {
   const blank = (match: string, string?: string) => string ?? match.replace(/[^\n]/g, ' ');
@@ -202,9 +219,8 @@ function readJson(typed: string, reading: Reading): Source {
   try {
     JSON.parse(text);
   } catch (error) {
-    const [cause = '', position] = messageOf(error).split(/(?: in JSON)? at position |, (?:\.\.\.)?".*/s);
-    const offset = position ? Number.parseInt(position, 10) : document.errors[0]?.pos[0];
-    const line = offset === undefined ? null : lineAt(text, Math.min(offset, text.trimEnd().length));
+    const { cause, offset } = jsonSlip(messageOf(error), text);
+    const line = lineAt(text, Math.min(offset, text.trimEnd().length));
     const remedy = 'Look for a missing comma, quote or bracket, and check that the file was saved whole.';
     throw new Fault({ file: reading.file, line }, `The file is not valid JSON: ${cause}.`, remedy);
   }

@@ -33,6 +33,7 @@ function splitOutside(text: string, separator: string): string[] {
 export function unionOf(names: string[]): JsonObject | undefined {
   const members = names.map(schemaOfType);
   if (!members.every((member) => member !== undefined)) return undefined;
+  if (members.length === 1) return members[0];
   if (members.some((member) => member.type === undefined)) return { anyOf: members };
   const types = [...new Set(members.flatMap((member) => member.type))];
   const detailed = members.filter((member) => Object.keys(member).length > 1);

@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { runCli } from '@/lib/testing/cli';
+import { makeFolder } from '@/lib/testing/files';
+
+const good = { 'lamps/SKILL.md': '---\ndescription: Mends lamps.\ntriggers: my lamp broke\nundo: nobody\n---' };
+const bad = { 'rugs/SKILL.md': '---\ndescription: Cleans rugs.\nread_only: maybe\n---' };
+// A checkout says on stderr when it rebuilds itself.
+const answerIn = (output) => output.replace(/^.*\.\.\.\n/gm, '');
+
+test('--json lists skills and problems, and an error gives exit code 1', async () => {
+  const { code, output } = await runCli(['validate', makeFolder({ ...good, ...bad }), '--json'], {});
+  expect(code).toBe(1);
+  expect(JSON.parse(answerIn(output))).toMatchObject({
+    skills: [
+      {
+        name: 'lamps',
+        version: '1.0.0',
+        description: 'Mends lamps.',
+        triggers: ['my lamp broke'],
+        parameters: { type: 'object', properties: {} },
+      },
+    ],
+    problems: [
+      { file: 'rugs/SKILL.md', line: 3, severity: 'error', skill: 'rugs', message: expect.stringContaining('maybe') },
+      { file: 'lamps/SKILL.md', line: 4, severity: 'warning' },
+    ],
+  });
+});
+
+test('the folder defaults to the setting, and a warning does not fail the command', async () => {
+  const { code, output } = await runCli(['validate'], { SKILLOPS_SKILLS_DIR: makeFolder(good) });
+  expect(code).toBe(0);
+  expect(answerIn(output)).toMatch(/^lamps\/SKILL.md:4: warning: .*\n\n1 skill loaded, 0 errors, 1 warning\.\n$/);
+});
+
+test('the sample skills have no problem', async () => {
+  const { code, output } = await runCli(['validate', 'skills'], {});
+  expect([code, output]).toEqual([0, expect.stringContaining('0 errors, 0 warnings')]);
+});
