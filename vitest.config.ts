@@ -1,9 +1,17 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+/** The tests that start a server, which are the ones that the choice of database can change. */
+function serverTests(): string[] {
+  return readdirSync('lib', { recursive: true, encoding: 'utf8' })
+    .map((file) => `lib/${file}`)
+    .filter((file) => file.endsWith('.test.ts') && readFileSync(file, 'utf8').includes('startServer'));
+}
+
+export default defineConfig(({ mode }) => ({
   resolve: { alias: { '@': import.meta.dirname } },
   test: {
-    include: ['{lib,components}/**/*.test.ts'],
+    include: mode === 'server' ? serverTests() : ['{lib,components,messages}/**/*.test.ts'],
     globalSetup: 'lib/testing/global-setup.ts',
     // Tests start real servers and runners, often on two busy cores.
     testTimeout: 90_000,
@@ -11,4 +19,4 @@ export default defineConfig({
     maxWorkers: 2,
     expect: { poll: { timeout: 20_000 } },
   },
-});
+}));

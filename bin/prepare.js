@@ -14,13 +14,13 @@ export function fail(message) {
 }
 
 /**
- * Runs a program in the checkout. Its output goes to stderr, which keeps stdout for the command's own answer.
- * @param {string} command @param {string[]} args @param {Record<string, string>} [env]
+ * Runs a program in the checkout. By default its output goes to stderr, which keeps stdout for a command's own answer.
+ * @param {string} command @param {string[]} args @param {{ env?: Record<string, string>, stdout?: number }} [options]
  */
-export function run(command, args, env = {}) {
+export function run(command, args, { env, stdout = 2 } = {}) {
   const { status, error } = spawnSync(command, args, {
     cwd: root,
-    stdio: ['ignore', 2, 2],
+    stdio: ['ignore', stdout, 2],
     env: { ...process.env, ...env },
   });
   if (status !== 0)
@@ -86,8 +86,7 @@ export async function prepare({ withConsole }) {
   await whenStale('Generating the database client', [lock, 'prisma/schema.prisma'], 'lib/platform/db/generated', () =>
     // Generating does not use Prisma's native engine, but downloads it unless some executable stands in its place.
     run('node_modules/.bin/prisma', ['generate', '--no-hints'], {
-      PRISMA_SCHEMA_ENGINE_BINARY: process.execPath,
-      CHECKPOINT_DISABLE: '1',
+      env: { PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: '1' },
     }),
   );
   await whenStale('Building the server', [lock, 'lib', 'bin/prepare.js'], 'dist', bundleServer);
@@ -103,6 +102,6 @@ export async function prepare({ withConsole }) {
     'postcss.config.js',
   ];
   await whenStale('Building the console (about a minute)', consoleSources, '.next', () =>
-    run('node_modules/.bin/next', ['build'], { NODE_ENV: 'production' }),
+    run('node_modules/.bin/next', ['build'], { env: { NODE_ENV: 'production' } }),
   );
 }

@@ -37,7 +37,18 @@ export function parseBody(bytes: Buffer): JsonObject {
   return body;
 }
 
+/** Unknown fields are ignored, but not `dryRun`: ignoring that would make a real change. */
+function refuseMisspelt({ shape }: z.ZodObject, given: JsonObject): void {
+  const letters = (name: string): string => name.toLowerCase().replace(/[^a-z]/g, '');
+  for (const path of Object.keys(given).filter((name) => !Object.hasOwn(shape, name))) {
+    const meant = Object.keys(shape).find((name) => letters(name) === letters(path));
+    if (meant)
+      throw new Refusal('invalid_request', `${path} is spelt ${meant}.`, [{ path, message: `is spelt ${meant}` }]);
+  }
+}
+
 export function parseInput(schema: z.ZodObject, given: JsonObject): JsonObject {
+  refuseMisspelt(schema, given);
   const { data, error } = schema.safeParse(given);
   if (!error) return data;
   const errors = error.issues.map(({ path, message }) => ({ path: path.join('.'), message }));

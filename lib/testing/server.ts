@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pg from 'pg';
 import { API_BASE } from '@/lib/api/contract';
 import type { Envelope, ExecuteRequest } from '@/lib/features/executor/schema';
+import { embeddedAddress } from '@/lib/platform/db/embedded';
 import { packagePath } from '@/lib/platform/paths';
 import { type Environment, type Running, startCli } from './cli';
 import { freshDatabase } from './database';
@@ -35,6 +37,7 @@ export interface TestServer extends Running {
   /** A request under `/api/v1` with the admin token, unless `headers` replace it. A string body is sent as it is. */
   api(method: string, path: string, body?: unknown, headers?: Record<string, string>): Promise<Answer>;
   execute(skill: string, input?: unknown, more?: Partial<ExecuteRequest>): Promise<Envelope>;
+  sql(text: string, values?: unknown[]): Promise<pg.QueryResultRow[]>;
   stop(signal?: NodeJS.Signals): Promise<number | null>;
   /** Stops this server if it runs, and starts another on the same folders and database. */
   restart(env?: Environment): Promise<TestServer>;
@@ -67,6 +70,11 @@ async function launch(env: Environment, args: string[]): Promise<TestServer> {
       return { status: response.status, headers: response.headers, body: await response.json() };
     },
     execute: async (skill, input, more) => (await server.api('POST', '/execute', { skill, input, ...more })).body,
+    async sql(text, values) {
+      const client = new pg.Client(env.DATABASE_URL ?? embeddedAddress(server.dataDir));
+      await client.connect();
+      return (await client.query(text, values).finally(() => client.end())).rows;
+    },
     stop(signal = 'SIGTERM') {
       child.kill(signal);
       return exited;
@@ -87,7 +95,6 @@ export async function startServer({
   const settings = {
     PORT: '0',
     SKILLOPS_ADMIN_TOKEN: ADMIN_TOKEN,
-    SKILLOPS_DATA_DIR: makeFolder(),
     SKILLOPS_SKILLS_DIR: skillsDir ?? (skills ? makeFolder(skills) : packagePath('skills')),
     ...(await freshDatabase()),
     ...env,

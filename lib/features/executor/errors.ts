@@ -79,8 +79,6 @@ export function runFailed(
 ): Outcome {
   const { code, ...usual } = FAILURES[kind];
   if (writes && started && ['timeout', 'memory', 'crashed'].includes(kind)) return outcomeUnknown(message, code);
-  // A handler let the unknown outcome of a `ctx.call` through.
-  if (reason === 'OUTCOME_UNKNOWN') return outcomeUnknown(message);
   const own = { ...(reason && { reason }), ...(hint && { hint }), ...(retryable !== undefined && { retryable }) };
   return { ...failed(code, message, { ...usual, ...own }), stack };
 }

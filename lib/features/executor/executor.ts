@@ -3,7 +3,9 @@ import type { ReadBlobs } from '@/lib/core/definition';
 import { messageOf } from '@/lib/core/errors';
 import { newId } from '@/lib/core/ids';
 import type { JsonObject } from '@/lib/core/json';
-import type { ChildResult, RunnerPool, RunRequest, RunResult } from '@/lib/features/runners';
+import { Masker } from '@/lib/core/mask';
+import type { ChildResult, RunFailure, RunnerPool, RunRequest, RunResult } from '@/lib/features/runners';
+import { secretValues } from '@/lib/platform/secrets';
 import { checkInput, checkResult } from './checks';
 import { failed, invalidParams, invalidResult, mayRepeat, outcomeUnknown, runFailed } from './errors';
 import { readInstructions } from './instructions';
@@ -130,7 +132,13 @@ export class Executor {
         ? { ...invalidResult(definition, faults), data: result.data }
         : { ok: true, data: result.data ?? null };
     }
-    const outcome = runFailed(result.failure, !checksOnly && !mayRepeat(definition));
+    const failure = this.withoutSecrets(result.failure, skill);
+    const unsure = step.tree.spans.some(
+      ({ parentId, outcome }) => parentId === span.id && !outcome.ok && outcome.error.code === 'OUTCOME_UNKNOWN',
+    );
+    // A skill that fails after a write of unknown outcome has an unknown outcome itself.
+    if (unsure) return outcomeUnknown(failure.message, failure.reason);
+    const outcome = runFailed(failure, !checksOnly && !mayRepeat(definition));
     const timedOut = result.failure.kind === 'timeout' && result.failure.started && !checksOnly;
     const mayFallBack = timedOut && (mayRepeat(definition) || definition.handler?.falls_back);
     return (mayFallBack && performance.now() < step.deadline && (await this.fallBack(skill, span, step))) || outcome;
@@ -143,7 +151,7 @@ export class Executor {
       Object.assign(span, { version: call.version, definition: call.definition, inputValid: true });
       const result = await this.run('fallback', skill, span, step);
       if (result.ok) return { ok: true, data: result.data ?? null };
-      const { kind, message, started, stack } = result.failure;
+      const { kind, message, started, stack } = this.withoutSecrets(result.failure, skill);
       exists = started && kind !== 'no_fallback';
       return {
         ...failed('TIMEOUT_FALLBACK_FAILED', `${call.skill} timed out, and its fallback failed: ${message}`),
@@ -176,6 +184,12 @@ export class Executor {
     span.printed = result.printed;
     span.warnings.push(...result.warnings);
     return result;
+  }
+
+  /** Errors quote URLs and headers, and a model would read them out. */
+  private withoutSecrets(failure: RunFailure, { definition }: SkillVersion): RunFailure {
+    const masker = new Masker(secretValues(definition.secrets, this.options.pool.options.skillEnv));
+    return { ...failure, message: masker.text(failure.message), hint: failure.hint && masker.text(failure.hint) };
   }
 
   private async callChild(

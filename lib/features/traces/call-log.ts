@@ -21,7 +21,7 @@ export class CallLog implements CallRecorder {
 
   constructor(db: Database, { dataDir, spoolBytes, skillEnv }: Settings) {
     const refusedFile = path.join(dataDir, 'spool', 'refused.jsonl');
-    this.rows = new SpanRows(skillEnv, process.env);
+    this.rows = new SpanRows(skillEnv);
     this.spool = new Spool(path.dirname(refusedFile), spoolBytes);
     this.draining = new Repeating('Storing the call log', () =>
       this.spool.drain(async (lines) => {

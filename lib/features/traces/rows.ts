@@ -1,14 +1,13 @@
 import { LRUCache } from 'lru-cache';
+import { Masker } from '@/lib/core/mask';
 import { storableText } from '@/lib/core/storable';
 import { parametersOf } from '@/lib/core/tool';
 import type { FinishedCall, FinishedSpan } from '@/lib/features/executor';
-import { Masker } from './mask';
+import { secretValues } from '@/lib/platform/secrets';
 import { marksSensitive, maskBySchema } from './sensitive';
 import { searchTerms } from './terms';
 
 const TRACE_MEMORY = { ttl: 3_600_000, maxSize: 4_000_000, maxEntrySize: 100_000 };
-/** `SKILLOPS_SKILL_ENV` also carries harmless values such as a region, so its names decide. */
-const SECRET_NAME = /key|token|secret|passw|credential|auth|dsn|_url$/i;
 /** An unknown skill's input is stored with its names and none of its values. */
 const NOTHING_DESCRIBED = { properties: {} };
 
@@ -19,26 +18,19 @@ export class SpanRows {
     ...TRACE_MEMORY,
     sizeCalculation: (values) => [...values].reduce((size, value) => size + value.length + 32, 128),
   });
-  private readonly sharedSecrets: string[];
 
-  constructor(
-    skillEnv: string[],
-    private readonly environment: Record<string, string | undefined>,
-  ) {
-    this.sharedSecrets = skillEnv.filter((name) => SECRET_NAME.test(name));
-  }
+  constructor(private readonly skillEnv: string[]) {}
 
   linesOf({ traceId, subject, dryRun, caller, spans }: FinishedCall): string {
     const found = new Set(this.recent.get(traceId));
     const payloads = spans.map((span) => ({ span, ...maskPayloads(span, found) }));
     if (found.size) this.recent.set(traceId, found);
-    const secrets = [...this.sharedSecrets, ...spans.flatMap(({ definition }) => definition?.secrets ?? [])];
-    const masker = new Masker([...found, ...secrets.flatMap((name) => this.environment[name] || [])]);
+    const secrets = spans.flatMap(({ definition }) => definition?.secrets ?? []);
+    const masker = new Masker([...found, ...secretValues(secrets, this.skillEnv)]);
 
     let lines = '';
     for (const { span, input, output } of payloads) {
       const { outcome } = span;
-      const storedInput = masker.value(input);
       const text = (value: string | null | undefined): string | undefined => (value ? masker.text(value) : undefined);
       // `started_at` comes first: the drain reads the day from there without parsing the line.
       const row = {
@@ -58,7 +50,7 @@ export class SpanRows {
         subject,
         key_id: caller.actor.type === 'key' ? caller.actor.id : null,
         caller: caller.actor.name,
-        input: storedInput,
+        input: masker.value(input),
         output: masker.value(output),
         error: outcome.ok
           ? null
@@ -75,7 +67,7 @@ export class SpanRows {
             },
         printed: text(span.printed),
         warnings: span.warnings.map((warning) => masker.text(warning)),
-        terms: searchTerms(storedInput),
+        terms: searchTerms(input, masker),
       };
       lines += `${JSON.stringify(row)}\n`;
     }

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { text, timestamp } from '@/lib/core/fields';
 import { callErrorSchema } from '@/lib/features/executor/schema';
 
-/** What stands in a stored span for a sensitive value or a secret. */
-export const MASK = '[masked]';
+export { MASK } from '@/lib/core/mask';
 
 /** `playground` is a call made with the console's cookie; `api` is one made with a key. */
 export const sourceSchema = z.enum(['api', 'playground']);

@@ -1,6 +1,8 @@
-import { isObject } from '@/lib/core/json';
-import { storableText } from '@/lib/core/storable';
-import { MASK } from './schema';
+import { isObject } from './json';
+import { storableText } from './storable';
+
+/** What stands in for a sensitive value or a secret. */
+export const MASK = '[masked]';
 
 /** A stored input, output or printed text is cut after this many characters. */
 export const STORED_CHARS = 32_768;
@@ -70,7 +72,7 @@ export class Masker {
     if (json.length > STORED_CHARS) {
       return {
         $truncated: true,
-        bytes: Buffer.byteLength(json),
+        bytes: new TextEncoder().encode(json).length,
         preview: maskText(json, this.needles.map(jsonEscaped), PREVIEW_CHARS),
       };
     }

@@ -1,0 +1,137 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { roleSchema } from '@/lib/core/roles';
+import { compileSchema } from '@/lib/core/schemas';
+import { addKey } from '@/lib/testing/people';
+import { startServer, type TestServer } from '@/lib/testing/server';
+import { skillFiles } from '@/lib/testing/skills';
+import { operations } from './contract';
+import { MAX_BODY_BYTES } from './request';
+
+let server: TestServer;
+beforeAll(async () => {
+  const env = { SKILLOPS_ALLOWED_HOSTS: 'skills.internal' };
+  server = await startServer({ skills: skillFiles('greet'), env });
+});
+afterAll(() => server.stop());
+
+describe('permissions', () => {
+  const agent = ['listSkills', 'getSkill', 'getMe', 'getOpenApi'];
+  const viewer = [
+    ...agent,
+    'changePassword',
+    'getSkillFile',
+    'listProblems',
+    'getReview',
+    'listCalls',
+    'getTrace',
+    'getVolume',
+    'listActivity',
+  ];
+  const author = [...viewer, 'execute', 'sync'];
+  const operator = [...author, 'updateSkill', 'approveReview', 'rejectReview', 'release', 'listAudit'];
+  const open = ['previewLink', 'acceptLink'];
+  const allowed = { agent: [...agent, 'execute'], viewer, author, operator, admin: Object.keys(operations) };
+
+  async function reached(headers, refusal) {
+    const ids = [];
+    for (const [id, { method, path }] of Object.entries(operations)) {
+      const { status } = await server.api(method, path.replace(/\{\w+\}/, 'none'), undefined, headers);
+      expect(status, id).toBeLessThan(500);
+      if (status !== refusal) ids.push(id);
+    }
+    return new Set(ids);
+  }
+
+  it.each(roleSchema.options)('%s reaches exactly its operations', async (role) => {
+    expect(await reached((await addKey(server, role)).headers, 403)).toEqual(new Set([...allowed[role], ...open]));
+  });
+
+  it.each([{}, { authorization: 'Bearer wrong' }, { authorization: 'Bearer ' }, { cookie: 'a=b' }])(
+    '%j reaches only the joining steps',
+    async (headers) => {
+      expect(await reached(headers, 401)).toEqual(new Set(open));
+    },
+  );
+
+  it('answers the health routes, and nothing else, without credentials', async () => {
+    const statuses = await Promise.all(
+      ['/healthz', '/readyz', '/metrics', '/mcp', '/api/v1/nothing'].map(
+        async (path) => (await fetch(server.url + path)).status,
+      ),
+    );
+    expect(statuses).toEqual([200, 200, 401, 401, 401]);
+  });
+});
+
+describe('requests that a page on another site could cause', () => {
+  async function statusWith(headers) {
+    const [response] = await once(
+      request(`${server.url}/api/v1/me`, { headers: { authorization: `Bearer ${server.token}`, ...headers } }).end(),
+      'response',
+    );
+    return response.resume().statusCode;
+  }
+
+  it.each([
+    [{ host: 'localhost:8080' }, 200],
+    [{ host: '[::1]:8080' }, 200],
+    [{ host: 'Skills.Internal' }, 200],
+    [{ host: 'skills.internal', origin: 'https://skills.internal' }, 200],
+    [{ host: 'rebound.example' }, 403],
+    [{ host: 'localhost.rebound.example', origin: 'http://localhost.rebound.example' }, 403],
+    [{ origin: 'https://other.example' }, 403],
+    [{ origin: 'http://127.0.0.1:1' }, 403],
+    [{ origin: 'null' }, 403],
+  ])('%j gets %i', async (headers, status) => {
+    expect(await statusWith(headers)).toBe(status);
+  });
+});
+
+describe('bad requests', () => {
+  it.each([
+    ['{"skill": ', 400, /not JSON/],
+    ['[]', 400, /must be a JSON object/],
+    ['{}', 400, /^skill:/],
+    [{ skill: 'greet', trace_id: 'x'.repeat(129) }, 400, /^trace_id:/],
+    [{ skill: 'gr\0eet' }, 400, /NUL/],
+    [{ skill: 'greet', dry_run: 'true' }, 400, /^dry_run:/],
+    [{ skill: 'greet', dryRun: true }, 400, /dry_run/],
+    [`{"skill": "greet", "input": ${'['.repeat(5000)}${']'.repeat(5000)}}`, 400, /deeper than 64/],
+    [{ skill: 'greet', input: 'x'.repeat(MAX_BODY_BYTES) }, 413, /4 MB/],
+  ])('case %# is refused with its cause', async (body, status, detail) => {
+    const answer = await server.api('POST', '/execute', body);
+    expect(answer.headers.get('content-type')).toBe('application/problem+json');
+    expect(answer.body).toMatchObject({ status, detail: expect.stringMatching(detail) });
+  });
+
+  it('takes a body saved with a byte-order mark', async () => {
+    expect((await server.api('POST', '/execute', '\uFEFF{"skill": "greet"}\r\n')).body.ok).toBe(true);
+  });
+
+  it.each([
+    '/traces/%00',
+    '/traces/%E0',
+    '/traces?from=yesterday',
+    '/traces?limit=0',
+    '/audit?cursor=x',
+    '/stats/volume?from=2100-01-01T00:00:00Z',
+  ])('%s is a 4xx', async (path) => {
+    expect([400, 404]).toContain((await server.api('GET', path)).status);
+  });
+});
+
+it('answers as its OpenAPI file says', async () => {
+  const { paths } = (await server.api('GET', '/openapi.json')).body;
+  await server.execute('greet', {}, { trace_id: 'greet' });
+  await server.execute('greet', { file: 1 }, { trace_id: 'greet' });
+  const readable = Object.values(operations).filter(({ method, path }) => method === 'GET' && !path.includes('{id}'));
+  for (const { path } of readable) {
+    const { status, body } = await server.api('GET', `${path.replace(/\{\w+\}/, 'greet')}?path=SKILL.md`);
+    const validate = compileSchema(paths[path].get.responses[200].content['application/json'].schema, 'result');
+    validate(body);
+    expect({ path, status, errors: validate.errors }).toEqual({ path, status: 200, errors: null });
+  }
+  expect(paths['/execute'].post.requestBody.content['application/json'].schema.required).toEqual(['skill']);
+});
