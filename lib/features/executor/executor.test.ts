@@ -65,6 +65,17 @@ const skills = {
     {},
     'import datetime\ndef run(params):\n    print("noise")\n    return {"n": float("nan"), "big": 2**64, "day": datetime.date(2026, 1, 2)}',
   ),
+  ...skillFiles('note_down', {}, 'def run(params, ctx):\n    ctx.shared["count"] = ctx.shared["count"] + 1'),
+  ...skillFiles(
+    'share_notes',
+    { dependencies: ['note_down'] },
+    `export default async (_, ctx) => {
+      ctx.shared.count ??= 0;
+      await ctx.call('note_down');
+      await ctx.call('note_down');
+      return ctx.shared;
+    };`,
+  ),
   ...skillFiles('greet'),
   'greet/references/tone.md': 'Be kind. 要友善。',
   'greet/assets/logo.png': Uint8Array.of(0x89, 0xff),
@@ -253,4 +264,8 @@ describe('a skill of instructions', () => {
     expect(error.code).toBe('INVALID_PARAMS');
     expect(error.hint).toContain('references/tone.md');
   });
+});
+
+it('shares ctx.shared along one call, and never with the next', async () => {
+  for (const _ of [1, 2]) expect((await server.execute('share_notes')).data).toEqual({ count: 2 });
 });

@@ -31,6 +31,8 @@ export interface ExecutorOptions {
 /** What every span under one outside call shares. */
 interface Tree extends FinishedCall {
   answered: boolean;
+  /** `ctx.shared`. */
+  shared: JsonObject;
 }
 
 interface Step {
@@ -55,6 +57,7 @@ export class Executor {
       caller,
       spans: [],
       answered: false,
+      shared: {},
     };
     const deadline = performance.now() + (request.timeout_ms ?? Number.POSITIVE_INFINITY);
     const step = { tree, parentId: null, depth: 0, deadline, idempotencyKey: request.idempotency_key ?? null };
@@ -169,7 +172,7 @@ export class Executor {
       input: span.input as JsonObject,
       traceId: step.tree.traceId,
       idempotencyKey: step.idempotencyKey,
-      shared: {},
+      shared: step.tree.shared,
       deadline: step.deadline,
       nested: step.depth > 0,
       call: (name, input, deadline) =>
@@ -182,6 +185,7 @@ export class Executor {
         }),
     });
     span.printed = result.printed;
+    span.returned = result.returned;
     span.warnings.push(...result.warnings);
     return result;
   }
@@ -206,7 +210,10 @@ export class Executor {
     const child = await this.span('call', name, input, step, (span) => this.call(span, step));
     if (child.fallback && !child.definition?.read_only)
       return outcomeUnknown(`${name} timed out before it confirmed its change.`);
-    return child.outcome.ok ? child.outcome : { ok: false, error: child.outcome.error };
+    const { outcome, returned } = child;
+    if (outcome.ok) return { ...outcome, returned };
+    // A result that was refused must not reach the caller as the success that it claims to be.
+    return { ok: false, error: outcome.error, returned: returned?.status === 'error' ? returned : undefined };
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Actor } from '@/lib/core/actor';
 import type { Definition, SkillContent } from '@/lib/core/definition';
+import type { JsonObject } from '@/lib/core/json';
 import type { Stage } from '@/lib/features/registry/schema';
 import type { Source } from '@/lib/features/traces/schema';
 import type { CallError } from './schema';
@@ -43,6 +44,8 @@ export interface FinishedSpan {
   outcome: Outcome;
   fallback: boolean;
   printed: string;
+  /** The handler's `{status, ...}` as it gave it, for a Python class that called it. It is not stored. */
+  returned?: JsonObject;
   warnings: string[];
 }
 

@@ -80,7 +80,9 @@ class Double(Base):
 
     async def execute(self, item):
         price = await self.registry.get_skill("price").execute(item=item)
-        return {"cents": price["cents"] * 2}
+        if price["status"] == "error":
+            return {"sorry": price["message"]}
+        return {"cents": price["data"]["cents"] * 2}
 
 class Slow(Base):
     timeout = 1
@@ -132,6 +134,7 @@ test('published instructions, with their references', async () => {
 
 test('a listed class reaches its dependency through the registry', async () => {
   expect(await server.execute('double', { item: 'lamp' })).toMatchObject({ ok: true, data: { cents: 2400 } });
+  expect((await server.execute('double', { item: 'rug' })).data).toEqual({ sorry: 'No such item.' });
   expect((await server.execute('unlisted')).error.code).toBe('SKILL_NOT_FOUND');
 });
 

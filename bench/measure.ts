@@ -1,0 +1,48 @@
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { cpus, tmpdir, totalmem } from 'node:os';
+import path from 'node:path';
+import { prepare } from '../bin/prepare.js';
+
+/** Builds what is stale, prints the machine, and gives the benchmark a scratch folder that is removed when it ends. */
+export async function begin(title: string): Promise<void> {
+  await prepare({ withConsole: true });
+  const scratch = mkdtempSync(path.join(tmpdir(), 'skillops-bench-'));
+  process.env.TEST_SCRATCH = scratch;
+  process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
+  const database = process.env.TEST_DATABASE_URL ? 'a Postgres server' : 'embedded Postgres';
+  const machine = `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
+  console.log(`${title}\n${machine}, Node ${process.version}, ${database}\n`);
+}
+
+type Target = { atMost: number } | { atLeast: number };
+
+/** Prints a figure beside its target. A miss makes the exit code 1. */
+export function report(label: string, value: number, unit: string, target?: Target): void {
+  const figure = `${label.padEnd(56)} ${Number(value.toPrecision(3)).toLocaleString('en')} ${unit}`.trimEnd();
+  const met = !target || ('atMost' in target ? value <= target.atMost : value >= target.atLeast);
+  const wanted = target && ('atMost' in target ? `at most ${target.atMost}` : `at least ${target.atLeast}`);
+  console.log(wanted ? `${figure} (${wanted}: ${met ? 'met' : 'MISSED'})` : figure);
+  if (!met) process.exitCode = 1;
+}
+
+export async function timed<Result>(work: () => Promise<Result>): Promise<[seconds: number, Result]> {
+  const began = performance.now();
+  const result = await work();
+  return [(performance.now() - began) / 1000, result];
+}
+
+export function percentile(values: number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? Number.NaN;
+}
+
+/** The resident megabytes of a process and all its descendants. Pages that they share count once for each. */
+export function treeMegabytes(root: number | undefined): number {
+  const processes = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,rss='], { encoding: 'utf8' })
+    .trim()
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/).map(Number));
+  const tree = new Set([root]);
+  for (const parent of tree) for (const [pid, ppid] of processes) if (ppid === parent) tree.add(pid);
+  return processes.reduce((sum, [pid, , kilobytes = 0]) => sum + (tree.has(pid) ? kilobytes : 0), 0) / 1024;
+}
