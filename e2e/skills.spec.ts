@@ -60,7 +60,12 @@ test('one skill shows what a model sees, its files and its graph', async ({ page
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('check_return_policy');
 });
 
-test('an edited folder waits until it is released, and a new one can be rejected', async ({ page, server }) => {
+test('an edited folder waits until it is released, and a new one can be rejected', async ({
+  page,
+  server,
+  refusals,
+}) => {
+  refusals.push(404);
   writeFiles(server.skillsDir, {
     'greet/SKILL.md': skillFile('greet', 'Say hello warmly.'),
     'greet/handler.js': "export default () => ({ said: 'welcome' });",

@@ -79,7 +79,7 @@ test('odd ids survive every link, a trace opens on its failure, and hostile text
   await page.goto(`/traces/${encodeURIComponent(trace_id)}`);
   await expect(page.getByRole('heading', { level: 1 })).toHaveText(trace_id);
   await expect(figure(page, 'Printed by the handler')).toContainText(HOSTILE);
-  await expect(figure(page, 'Stack')).toContainText(HOSTILE);
+  await expect(page.locator('main').getByRole('alert')).toContainText(HOSTILE);
   await expect(page.locator('main').locator('img, b')).toHaveCount(0);
 
   await link(page, HOSTILE).click();
