@@ -108,6 +108,7 @@ test.each([
   ['---\nname: one\n  description: Lamps.\n---', /SKILL.md:\d: .*not valid YAML/],
   ['---\n<<<<<<< HEAD\ndescription: A\n=======\ndescription: B\n>>>>>>> b\n---', /merge conflict/],
   [Buffer.from('\uFEFF---\ndescription: Lamps.\n---', 'utf16le'), /not UTF-8/],
+  [page('triggers: [a lamp, a bulb] a shade'), /after its closing bracket/],
   [page('#'.repeat(2 ** 20)), /larger than 1 MiB/],
 ])('broken file %# is refused by its cause, and the others load', async (text, cause) => {
   const scan = await scanFiles({ 'one/SKILL.md': text, 'two/SKILL.md': page() });

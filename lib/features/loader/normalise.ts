@@ -63,7 +63,11 @@ function refuseFlow({ source }: Field): undefined {
 
 const text: Reader = ({ source }) => asText(source.value);
 const label: Reader = ({ source }) => (meansNothing(asLabel(source.value)) ? undefined : asLabel(source.value));
-const phrases: Reader = ({ source }) => asList(source.value, COMMAS);
+const phrases: Reader = ({ key, source }) => {
+  if (typeof source.value === 'string' && /^\[[^\]]*[,，][^\]]*\]\s*\S/.test(source.value))
+    throw new Fault(source.place, `${key} has text after its closing bracket.`, 'Move it inside the brackets.');
+  return asList(source.value, COMMAS);
+};
 const flag: Reader = ({ key, source }) => readFlag(source, key);
 const asGiven: Reader = ({ source }) => source.value;
 
