@@ -1,5 +1,7 @@
 import AxeBuilder from '@axe-core/playwright';
 import type { Page } from '@playwright/test';
+import { rescan, ship } from '@/lib/testing/releases';
+import { skillFiles } from '@/lib/testing/skills';
 import { button, expect, link, ORDER, rows, test } from './fixtures';
 
 /** Visits each kind of screen, and calls `check` once it is complete. */
@@ -11,6 +13,10 @@ async function tour(page: Page, check: () => Promise<void>): Promise<void> {
     ['/skills/query_order?tab=dependencies'],
     ['/playground?skill=quote', 'button:text-is("Add item")', 'button:text-is("Run")', 'figure pre'],
     ['/traces?subject=tour', '[data-opens-row]', 'aside figure pre'],
+    ['/skills/toured?tab=history'],
+    ['/editor?skill=toured&from=1.0.0', 'summary'],
+    ['/reviews', '[data-opens-row]', 'figure'],
+    ['/rollouts', '[data-opens-row]', 'figure'],
     ['/settings/people'],
     ['/settings/keys', 'button:text-is("Create key")'],
     ['/sign-in'],
@@ -26,7 +32,15 @@ async function tour(page: Page, check: () => Promise<void>): Promise<void> {
   }
 }
 
-test.beforeAll(async ({ server }) => {
+test.beforeAll(async ({ server, admin: _ }) => {
+  for (const [description, percent] of [
+    ['First.', 100],
+    ['Second.', 20],
+    ['Third\u200b.', 0],
+  ] as const) {
+    const [{ id }] = await rescan(server, skillFiles('toured', { description }));
+    if (percent) await ship(server, id, { percent });
+  }
   await server.execute('compose_order_reply', { order_id: ORDER }, { subject: 'tour' });
   await server.execute('hostile', { text: 'it broke' }, { subject: 'tour' });
 });

@@ -1,6 +1,6 @@
 import { writeFiles } from '@/lib/testing/files';
 import { skillFile } from './extra-skills';
-import { button, expect, figure, filterBy, link, rows, test, toast } from './fixtures';
+import { button, expect, field, figure, filterBy, link, rows, test, toast } from './fixtures';
 
 test('search and filters narrow the list, and survive a reload', async ({ page }) => {
   await page.goto('/');
@@ -76,19 +76,21 @@ test('an edited folder waits until it is released, and a new one can be rejected
   await expect(rows(page)).toHaveText([/greet.*To review/, /newcomer.*Not released/]);
 
   await link(page, 'greet').click();
+  await link(page, 'Open review').click();
   await expect(figure(page, 'description').locator('del, ins')).toHaveText(['politely', 'warmly']);
-  await page.locator('summary', { hasText: 'handler.js' }).click();
-  await expect(page.locator('details ins')).toHaveText('welcome');
+  await expect(figure(page, 'handler.js').locator('ins')).toHaveText('welcome');
   expect((await server.execute('greet')).data).toEqual({ said: 'hello' });
-  await button(page, 'Approve and release').click();
+  await button(page, 'Approve').click();
+  await button(page, 'Everyone').click();
   await button(page.getByRole('dialog'), 'Release').click();
-  await expect(toast(page, 'is released')).toBeVisible();
+  await expect(toast(page, 'is serving 100%')).toBeVisible();
   expect((await server.execute('greet')).data).toEqual({ said: 'welcome' });
 
   await page.goto('/skills/newcomer');
+  await link(page, 'Open review').click();
+  await field(page, 'Comment or reason').fill('Not needed.');
   await button(page, 'Reject').click();
-  await button(page.getByRole('dialog'), 'Reject').click();
-  await expect(toast(page, 'is rejected')).toBeVisible();
+  await expect(page.getByText('Ada rejected')).toBeVisible();
   expect((await server.execute('newcomer')).error?.code).toBe('SKILL_NOT_FOUND');
 });
 

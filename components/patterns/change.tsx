@@ -1,36 +1,70 @@
-import { useMemo } from 'react';
+// biome-ignore-all lint/suspicious/noArrayIndexKey: the parts of a text have no identity but their place
+import { type ReactNode, useMemo } from 'react';
+import { useTranslations } from 'use-intl';
 import { cn } from '@/components/ui/cn';
-import { changedPart, type Side } from './changed-part';
+import { codePointOf, INVISIBLE } from '@/lib/core/lint';
 import { asText } from './format';
+import { type Block, textDiff } from './text-diff';
+
+interface ChangeProps {
+  label: string;
+  before: unknown;
+  after: unknown;
+  /** It is sentences rather than code. */
+  prose?: boolean;
+}
 
 /** What one value was and what it became. */
-export function Change({ label, before, after }: { label: string; before: unknown; after: unknown }) {
-  const [removed, added] = useMemo(() => changedPart(asText(before), asText(after)), [before, after]);
+export function Change({ label, before, after, prose }: ChangeProps) {
+  const blocks = useMemo(() => textDiff(asText(before), asText(after)), [before, after]);
   return (
-    <figure aria-label={label} className="ident overflow-clip rounded-lg border">
-      <figcaption className="bg-canvas px-3 py-1.5 text-muted wrap-anywhere">{label}</figcaption>
-      <Lines as="del" side={removed} />
-      <Lines as="ins" side={added} />
+    <figure aria-label={label} className={cn('overflow-clip rounded-lg border', !prose && 'ident')}>
+      <figcaption className="ident bg-canvas px-3 py-1.5 text-muted wrap-anywhere">{label}</figcaption>
+      {blocks.map((block, index) => (
+        <Lines key={index} block={block} />
+      ))}
     </figure>
   );
 }
 
 const LOOKS = {
-  del: { sign: '−', ground: 'bg-bad-soft', mark: 'bg-bad/20' },
-  ins: { sign: '+', ground: 'bg-good-soft', mark: 'bg-good/20' },
-};
+  same: { Mark: 'span', sign: '', ground: 'text-muted', mark: '' },
+  del: { Mark: 'del', sign: '−', ground: 'bg-bad-soft', mark: 'bg-bad/20' },
+  ins: { Mark: 'ins', sign: '+', ground: 'bg-good-soft', mark: 'bg-good/20' },
+} as const;
 
-function Lines({ as: Mark, side: { lead, changed, tail } }: { as: keyof typeof LOOKS; side: Side }) {
-  if (!(lead || changed || tail)) return null;
-  const { sign, ground, mark } = LOOKS[Mark];
+function Lines({ block }: { block: Block }) {
+  const t = useTranslations('diff');
+  if (block.kind === 'skipped')
+    return <p className="bg-sunken py-0.5 pl-8 font-sans text-xs text-muted">{t('skipped', { count: block.lines })}</p>;
+  const { Mark, sign, ground, mark } = LOOKS[block.kind];
   return (
-    <div className={cn('flex gap-3 px-3 py-1.5', ground)}>
-      <span className="select-none">{sign}</span>
-      <p className="whitespace-pre-wrap wrap-anywhere">
-        {lead}
-        <Mark className={cn('rounded-xs no-underline', mark)}>{changed}</Mark>
-        {tail}
+    <div className={cn('flex gap-3 px-3 py-1', ground)}>
+      <span className="w-2 shrink-0 select-none">{sign}</span>
+      <p className="min-w-0 whitespace-pre-wrap wrap-anywhere">
+        {block.pieces.map(({ text, changed }, index) =>
+          changed ? (
+            <Mark key={index} className={cn('rounded-xs no-underline', mark)}>
+              {revealed(text)}
+            </Mark>
+          ) : (
+            revealed(text)
+          ),
+        )}
       </p>
     </div>
+  );
+}
+
+/** A reviewer must see every character that a model or a compiler would. */
+function revealed(text: string): ReactNode {
+  return text.split(new RegExp(`(${INVISIBLE.source})`, 'u')).map((part, index) =>
+    index % 2 ? (
+      <span key={index} className="ident mx-px rounded-xs bg-bad px-0.5 text-on-accent">
+        {codePointOf(part)}
+      </span>
+    ) : (
+      part
+    ),
   );
 }

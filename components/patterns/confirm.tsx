@@ -12,7 +12,9 @@ interface Question {
   danger?: boolean;
   /** For an act that cannot be reversed: the name that must be typed first. */
   typed?: string;
-  onConfirm: () => void;
+  /** Offers a field for the history's "why". */
+  asksWhy?: boolean;
+  onConfirm: (reason?: string) => void;
 }
 
 const Ask = createContext<(question: Question) => void>(() => {});
@@ -32,10 +34,10 @@ export function ConfirmProvider({ children }: { children: ReactNode }) {
 function Confirmation({ question, onClose }: { question: Question; onClose: () => void }) {
   const t = useTranslations('common');
   const [name, setName] = useState('');
-  const { title, text, details, action, danger, typed, onConfirm } = question;
-  function confirm() {
+  const { title, text, details, action, danger, typed, asksWhy, onConfirm } = question;
+  function confirm(read: (name: string) => string) {
     onClose();
-    onConfirm();
+    onConfirm(read('reason').trim() || undefined);
   }
   return (
     <Dialog title={title} description={text} onClose={onClose}>
@@ -46,6 +48,7 @@ function Confirmation({ question, onClose }: { question: Question; onClose: () =
         submitProps={{ variant: danger ? 'danger' : 'primary', disabled: Boolean(typed) && name.trim() !== typed }}
       >
         {details}
+        {asksWhy && <TextField name="reason" label={t('why')} maxLength={1000} />}
         {typed && (
           <TextField
             label={t('typeToConfirm', { name: typed })}

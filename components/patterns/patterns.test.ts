@@ -1,17 +1,42 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { changedPart } from './changed-part';
 import { formatDuration, formatSuccess } from './format';
 import { search } from './search';
+import { textDiff } from './text-diff';
+
+const marked = (before: string, after: string) =>
+  textDiff(before, after).map((block) =>
+    block.kind === 'skipped'
+      ? block.lines
+      : `${block.kind} ${block.pieces.map(({ text, changed }) => (changed ? `[${text}]` : text)).join('')}`,
+  );
 
 test('a change is narrowed to its lines, then to its words', () => {
-  expect(changedPart('one\nthe red box\nthree', 'one\nthe green box\nthree')).toEqual([
-    { lead: 'the ', changed: 'red', tail: ' box\n' },
-    { lead: 'the ', changed: 'green', tail: ' box\n' },
+  expect(marked('1\n2\n3\n4\nthe small red box is here\nend', '1\n2\n3\n4\nthe big green box was here\nend')).toEqual([
+    2,
+    'same 3\n4',
+    'del the [small red] box [is] here',
+    'ins the [big green] box [was] here',
+    'same end',
   ]);
 });
 
-test('a repeated line counts as added', () => {
-  expect(changedPart('a\n', 'a\na\n').map(({ changed }) => changed)).toEqual(['', 'a\n']);
+test('Chinese is compared by words', () => {
+  expect(marked('查询订单的状态', '查询退款的状态')).toEqual(['del 查询[订单]的状态', 'ins 查询[退款]的状态']);
+});
+
+test('a diff of two lines holds both in full', () => {
+  const line = fc.string({ unit: fc.constantFrom('a', 'b', ' ', '订单', '，', '\u200b'), minLength: 1 });
+  fc.assert(
+    fc.property(line, line, (before, after) => {
+      fc.pre(before !== after);
+      expect(marked(before, after).map((text) => `${text}`.replace(/[[\]]/g, ''))).toEqual([
+        `del ${before}`,
+        `ins ${after}`,
+      ]);
+    }),
+    { seed: 1 },
+  );
 });
 
 test('one failure is never rounded away', () => {

@@ -51,7 +51,9 @@ export function InputPanel({ skill, draft, faults, onChange, notice, children }:
   return (
     <Panel title={t('input')} actions={actions}>
       <p className="line-clamp-4 text-muted wrap-anywhere">{skill.description}</p>
-      {!skill.enabled && <Notice tone="warn" title={t(skill.version ? 'switchedOff' : 'unreleased')} />}
+      {!skill.enabled && (
+        <Notice tone="warn" title={t(skill.version || skill.rollout ? 'switchedOff' : 'unreleased')} />
+      )}
       {notice}
       {isGroup(draft) ? (
         <SchemaForm

@@ -9,7 +9,7 @@ import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Picker } from '@/components/patterns/picker';
 import { Permitted } from '@/components/shell/session';
-import { SkillBadges } from '@/components/skills/badges';
+import { SkillBadges, writes } from '@/components/skills/badges';
 import { NoSkills, NoSuchSkill } from '@/components/skills/no-skills';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { useApi, useSkills } from '@/lib/client/queries';
@@ -17,8 +17,8 @@ import { routes } from '@/lib/client/routes';
 import type { SkillDetail } from '@/lib/features/registry/schema';
 import { Workbench } from './workbench';
 
-/** `trace` and `span` name a stored call to replay. */
-const parsers = { skill: parseAsString, trace: parseAsString, span: parseAsString };
+/** `trace` and `span` name a stored call to replay; `review` a proposed version to run beside the stable one. */
+const parsers = { skill: parseAsString, trace: parseAsString, span: parseAsString, review: parseAsString };
 const SUGGESTED = 6;
 
 export function PlaygroundPage() {
@@ -34,7 +34,7 @@ export function PlaygroundPage() {
 
 function Playground() {
   const t = useTranslations('playground');
-  const [{ skill: name, trace, span }, setAddress] = useQueryStates(parsers, { history: 'push' });
+  const [{ skill: name, trace, span, review }, setAddress] = useQueryStates(parsers, { history: 'push' });
   const skills = useSkills().data ?? [];
   const skill = useApi('getSkill', name ? { name } : null);
   return (
@@ -44,7 +44,7 @@ function Playground() {
           label={t('choose')}
           options={skills.map(({ name: value, summary }) => ({ value, label: value, note: summary }))}
           chosen={name}
-          onChoose={(chosen) => setAddress({ skill: chosen, trace: null, span: null })}
+          onChoose={(chosen) => setAddress({ skill: chosen, trace: null, span: null, review: null })}
         >
           <Button icon={Box} size="large" className="w-full px-3 @4xl:w-[calc(50%-0.625rem)]">
             <span className={`flex-1 truncate text-left ${name ? 'font-mono' : ''}`}>{name ?? t('choose')}</span>
@@ -63,7 +63,9 @@ function Playground() {
       {name ? (
         <Loaded query={skill} missing={<NoSuchSkill name={name} />}>
           {(loaded) =>
-            trace ? (
+            review ? (
+              <Proposed key={review} skill={loaded} reviewId={review} />
+            ) : trace ? (
               <Replay key={span} skill={loaded} traceId={trace} spanId={span} />
             ) : (
               <Workbench key={name} skill={loaded} />
@@ -91,6 +93,23 @@ function Replay({ skill, traceId, spanId }: { skill: SkillDetail; traceId: strin
       {({ spans }) => {
         const span = spans.find(({ id }) => id === spanId);
         return span ? <Workbench skill={skill} replayed={span} /> : gone;
+      }}
+    </Loaded>
+  );
+}
+
+function Proposed({ skill, reviewId }: { skill: SkillDetail; reviewId: string }) {
+  const t = useTranslations('playground');
+  const review = useApi('getReview', { id: reviewId });
+  const version = review.data?.changes.find((change) => change.skill === skill.name)?.version;
+  const proposed = useApi('getVersion', version ? { name: skill.name, version } : null);
+  if (review.error || (review.data && !version)) return <Notice tone="warn" title={t('noProposal')} />;
+  return (
+    <Loaded query={proposed}>
+      {({ version, definition }) => {
+        const { description, parameters, kind, read_only } = definition;
+        const shown = { ...skill, description, parameters, kind, read_only, definition, enabled: true };
+        return <Workbench skill={shown} proposal={{ reviewId, version, stableWrites: writes(skill) }} />;
       }}
     </Loaded>
   );

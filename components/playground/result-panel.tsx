@@ -12,7 +12,12 @@ import { useApi } from '@/lib/client/queries';
 import { routes } from '@/lib/client/routes';
 import type { Envelope } from '@/lib/features/executor/schema';
 
-export function ResultPanel({ envelope, error, running }: { envelope?: Envelope; error: unknown; running: boolean }) {
+interface ResultPanelProps {
+  title: string;
+  call: { data?: Envelope; error: unknown; isPending: boolean };
+}
+
+export function ResultPanel({ title, call: { data: envelope, error, isPending: running } }: ResultPanelProps) {
   const t = useTranslations('playground');
   const trace = envelope && (
     <ButtonLink size="small" icon={Activity} href={routes.trace(envelope.trace_id, envelope.span_id)}>
@@ -20,7 +25,7 @@ export function ResultPanel({ envelope, error, running }: { envelope?: Envelope;
     </ButtonLink>
   );
   return (
-    <Panel title={t('result')} actions={trace}>
+    <Panel title={title} actions={trace}>
       <div role="status" className="flex flex-wrap items-center gap-2.5 text-muted tabular-nums empty:sr-only">
         {envelope && (
           <>

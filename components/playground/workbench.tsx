@@ -11,6 +11,7 @@ import { useHotkey } from '@/components/patterns/use-hotkey';
 import { MODIFIER } from '@/components/shell/shortcuts';
 import { writes } from '@/components/skills/badges';
 import { Button } from '@/components/ui/button';
+import { cn } from '@/components/ui/cn';
 import { Disclosure } from '@/components/ui/disclosure';
 import type { RequestOf } from '@/lib/api/contract';
 import { api, requestFor } from '@/lib/client/api';
@@ -27,10 +28,23 @@ function inputFaults({ error }: Envelope): Map<string, string> {
   return new Map(faults?.map(({ path, message }) => [path, message]));
 }
 
-export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: Span }) {
+interface WorkbenchProps {
+  skill: SkillDetail;
+  replayed?: Span;
+  /** A version in review, which runs beside the stable one. */
+  proposal?: { reviewId: string; version: string; stableWrites: boolean };
+}
+
+export function Workbench({ skill, replayed, proposal }: WorkbenchProps) {
   const t = useTranslations('playground');
   const confirm = useConfirm();
-  const call = useMutation({ mutationFn: (input: RequestOf<'execute'>) => api('execute', input) });
+  const call = useMutation({
+    mutationFn: (input: RequestOf<'execute'>) =>
+      proposal ? api('tryReview', { ...input, id: proposal.reviewId }) : api('execute', input),
+  });
+  const stableCall = useMutation({ mutationFn: (input: RequestOf<'execute'>) => api('execute', input) });
+  const stable = proposal && skill.version;
+  const stableWrites = proposal?.stableWrites ?? false;
   const [start] = useState(() => fromStored(replayed?.input));
   const [draft, setDraft] = useState(start.draft);
   const [traceId, setTraceId] = useState('');
@@ -44,6 +58,8 @@ export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: 
   function send(dryRun: boolean) {
     if (!request || call.isPending) return;
     call.mutate({ ...request, dry_run: dryRun }, { onSuccess: (envelope) => setFaults(inputFaults(envelope)) });
+    // A write must not be done twice, so then the stable version only checks the input.
+    if (stable) stableCall.mutate({ ...request, version: stable, dry_run: dryRun || stableWrites });
   }
   function run() {
     if (!request || !writes(skill)) return send(false);
@@ -68,7 +84,7 @@ export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: 
 
   const running = call.isPending ? call.variables : undefined;
   return (
-    <div className="grid items-start gap-5 @4xl:grid-cols-2">
+    <div className={cn('grid items-start gap-5', stable ? '@4xl:grid-cols-3' : '@4xl:grid-cols-2')}>
       <InputPanel
         skill={skill}
         draft={draft}
@@ -116,11 +132,20 @@ export function Workbench({ skill, replayed }: { skill: SkillDetail; replayed?: 
           </Button>
           <CopyButton
             caption={t('curl')}
-            text={request && curlCommand(location.origin, requestFor('execute', request))}
+            text={
+              request &&
+              curlCommand(
+                location.origin,
+                proposal
+                  ? requestFor('tryReview', { ...request, id: proposal.reviewId })
+                  : requestFor('execute', request),
+              )
+            }
           />
         </div>
       </InputPanel>
-      <ResultPanel envelope={call.data} error={call.error} running={call.isPending} />
+      {stable && <ResultPanel title={t('stableResult', { version: stable })} call={stableCall} />}
+      <ResultPanel title={proposal ? t('proposedResult', { version: proposal.version }) : t('result')} call={call} />
     </div>
   );
 }

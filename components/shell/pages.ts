@@ -1,8 +1,21 @@
-import { Activity, Blocks, FlaskConical, KeyRound, ScrollText, Settings, UserRound, Users } from 'lucide-react';
+import {
+  Activity,
+  Blocks,
+  FlaskConical,
+  GitPullRequest,
+  KeyRound,
+  ScrollText,
+  Settings,
+  Split,
+  UserRound,
+  Users,
+} from 'lucide-react';
 
 /** Each `id` is a key of the `nav` messages. */
 export const MAIN_PAGES = [
   { id: 'skills', href: '/skills', icon: Blocks },
+  { id: 'reviews', href: '/reviews', icon: GitPullRequest },
+  { id: 'rollouts', href: '/rollouts', icon: Split },
   { id: 'playground', href: '/playground', icon: FlaskConical },
   { id: 'traces', href: '/traces', icon: Activity },
   { id: 'settings', href: '/settings', icon: Settings },

@@ -7,8 +7,10 @@ import { type ReactNode, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Loaded } from '@/components/patterns/loaded';
 import { useHotkey } from '@/components/patterns/use-hotkey';
+import { Badge } from '@/components/ui/badge';
 import { Kbd } from '@/components/ui/kbd';
 import { Logo } from '@/components/ui/logo';
+import { useApi } from '@/lib/client/queries';
 import { routes } from '@/lib/client/routes';
 import { AccountMenu } from './account-menu';
 import { CommandMenu } from './command-menu';
@@ -29,8 +31,12 @@ export function Shell({ children }: { children: ReactNode }) {
         {t('skip')}
       </a>
       <header className="dark flex flex-wrap items-center gap-x-1 gap-y-2 bg-rail p-3 text-ink lg:fixed lg:inset-y-0 lg:w-54 lg:flex-col lg:flex-nowrap lg:items-stretch lg:gap-3 lg:border-r">
-        <Link href={routes.home} className="mr-auto rounded-lg px-1.5 lg:py-3">
+        <Link
+          href={routes.home}
+          className="mr-auto flex min-w-0 max-w-full flex-wrap items-center gap-2 rounded-lg px-1.5 lg:py-3"
+        >
           <Logo />
+          {me.data?.install && <Badge tone="warn">{me.data.install}</Badge>}
         </Link>
         <button
           type="button"
@@ -61,8 +67,10 @@ export function Shell({ children }: { children: ReactNode }) {
 function Navigation() {
   const t = useTranslations('nav');
   const pathname = usePathname();
+  const counts = useApi('countReviews', useMe().data ? {} : null, { refetchInterval: 15_000 }).data;
+  const waiting = counts ? counts.open + counts.approved : 0;
   return (
-    <nav className="flex gap-0.5 max-lg:order-last max-lg:w-full lg:flex-1 lg:flex-col">
+    <nav className="flex gap-0.5 max-lg:flex-wrap max-lg:order-last max-lg:w-full lg:flex-1 lg:flex-col">
       {MAIN_PAGES.map(({ id, href, icon: Icon }) => (
         <Link
           key={id}
@@ -72,6 +80,11 @@ function Navigation() {
         >
           <Icon className="size-4 group-aria-[current]:text-accent max-sm:hidden" />
           {t(id)}
+          {id === 'reviews' && waiting > 0 && (
+            <Badge tone="accent" className="tabular-nums lg:ml-auto">
+              {waiting}
+            </Badge>
+          )}
         </Link>
       ))}
     </nav>

@@ -13,12 +13,14 @@ export function writes(skill: SkillSummary): boolean {
 /** Only what is out of the ordinary, so that a normal row stays plain. */
 export function StatusBadges({ skill }: Props) {
   const t = useTranslations('skill');
-  if (skill.version === null) return <Badge tone="accent">{t('unreleased')}</Badge>;
+  const isReleased = skill.version !== null || skill.rollout !== null;
   return (
     <>
-      {!skill.enabled && <Badge>{t('off')}</Badge>}
+      {!isReleased && <Badge tone="accent">{t('unreleased')}</Badge>}
+      {isReleased && !skill.enabled && <Badge>{t('off')}</Badge>}
+      {skill.rollout && <Badge tone="accent">{t('rollingOut', skill.rollout)}</Badge>}
       {skill.stage !== 'live' && <Badge>{t(`stages.${skill.stage}`)}</Badge>}
-      {skill.pending && <Badge tone="accent">{t('pending')}</Badge>}
+      {isReleased && skill.pending && <Badge tone="accent">{t('pending')}</Badge>}
     </>
   );
 }

@@ -13,8 +13,7 @@ export function Files({ skill }: { skill: SkillDetail }) {
   const [chosen, choose] = useQueryState('file');
   const has = (wanted?: string | null) => skill.files.find(({ path }) => path === wanted);
   const path = (has(chosen) ?? has(skill.definition?.handler?.entry) ?? skill.files[0])?.path;
-  const version = skill.version ?? skill.pending?.version;
-  const file = useApi('getSkillFile', path ? { name: skill.name, path, version } : null);
+  const file = useApi('getSkillFile', path ? { name: skill.name, path } : null);
   if (!path) return <EmptyState icon={FileText} tone="neutral" title={t('noFiles')} />;
 
   return (

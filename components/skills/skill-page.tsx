@@ -1,14 +1,16 @@
 'use client';
 
-import { Play } from 'lucide-react';
+import { PenLine, Play } from 'lucide-react';
 import { usePathname } from 'next/navigation';
 import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { prettyJson } from '@/components/patterns/format';
 import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
+import { RollBack } from '@/components/rollouts/roll-back';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
 import { Tabs } from '@/components/ui/tabs';
@@ -19,10 +21,11 @@ import { SkillBadges } from './badges';
 import { DefinitionView } from './definition-view';
 import { DependencyGraph } from './dependency-graph';
 import { Files } from './files';
+import { History } from './history';
 import { NoSuchSkill } from './no-skills';
-import { PendingChange } from './pending-change';
 import { RecentCalls } from './recent-calls';
 import { SkillSwitch } from './skill-switch';
+import { Callers, StageSelect } from './stage';
 
 export function SkillPage() {
   const t = useTranslations('nav');
@@ -46,15 +49,30 @@ export function SkillPage() {
 function Actions({ skill }: { skill: SkillDetail }) {
   const t = useTranslations('skill');
   const can = useCan();
-  if (skill.version === null) return null;
+  const { name, version, rollout } = skill;
+  const versions = useApi('listVersions', { name }).data?.items ?? [];
+  const serving = version ?? rollout?.version;
+  const from = serving ?? versions[0]?.version;
+  const withdrawable = rollout ?? (version && versions.some(({ previous }) => previous) && { version, percent: 100 });
   return (
     <>
-      <div className="flex h-8 items-center gap-2.5 rounded-lg border border-edge bg-surface px-3 font-medium">
-        <SkillSwitch skill={skill} />
-        {t(skill.enabled ? 'on' : 'off')}
-      </div>
-      {can('execute') && (
-        <ButtonLink variant="primary" icon={Play} href={routes.playground(skill.name)}>
+      {can('operate') && withdrawable && (
+        <RollBack name={name} from={withdrawable.version} percent={withdrawable.percent} />
+      )}
+      {can('operate') && <StageSelect skill={skill} />}
+      {serving && (
+        <div className="flex h-8 items-center gap-2.5 rounded-lg border border-edge bg-surface px-3 font-medium">
+          <SkillSwitch skill={skill} />
+          {t(skill.enabled ? 'on' : 'off')}
+        </div>
+      )}
+      {can('propose') && from && (
+        <ButtonLink icon={PenLine} href={routes.editor({ skill: name, from })}>
+          {t('edit')}
+        </ButtonLink>
+      )}
+      {can('execute') && serving && (
+        <ButtonLink variant="primary" icon={Play} href={routes.playground(name)}>
           {t('try')}
         </ButtonLink>
       )}
@@ -62,7 +80,7 @@ function Actions({ skill }: { skill: SkillDetail }) {
   );
 }
 
-const TABS = ['definition', 'tool', 'files', 'dependencies', 'calls'] as const;
+const TABS = ['definition', 'tool', 'files', 'dependencies', 'calls', 'history'] as const;
 
 function Sections({ skill }: { skill: SkillDetail }) {
   const t = useTranslations('skill');
@@ -77,10 +95,22 @@ function Sections({ skill }: { skill: SkillDetail }) {
     files: <Files skill={skill} />,
     dependencies: <DependencyGraph skill={skill} />,
     calls: <RecentCalls name={skill.name} />,
+    history: <History name={skill.name} />,
   };
+  const { pending, rollout } = skill;
   return (
     <>
-      {skill.pending && <PendingChange reviewId={skill.pending.review_id} />}
+      {rollout && (
+        <Notice tone="accent" title={t('rollingOutText', rollout)}>
+          <ButtonLink href={routes.rollout(rollout.id)}>{t('openRollout')}</ButtonLink>
+        </Notice>
+      )}
+      {pending && (
+        <Notice tone="accent" title={t(`waiting.${pending.status}`, pending)}>
+          <ButtonLink href={routes.review(pending.review_id)}>{t('openReview')}</ButtonLink>
+        </Notice>
+      )}
+      {skill.stage === 'deprecated' && <Callers skill={skill} />}
       <Tabs
         value={tab}
         onChange={setTab}

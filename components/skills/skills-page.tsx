@@ -1,6 +1,6 @@
 'use client';
 
-import { RefreshCw } from 'lucide-react';
+import { Plus, RefreshCw } from 'lucide-react';
 import { useQueryStates } from 'nuqs';
 import { useMemo } from 'react';
 import { useTranslations } from 'use-intl';
@@ -12,13 +12,15 @@ import { FilterChip, plainOptions } from '@/components/patterns/picker';
 import { SearchBox } from '@/components/patterns/search-box';
 import { useReport } from '@/components/patterns/use-error-text';
 import { useCan } from '@/components/shell/session';
-import { Button } from '@/components/ui/button';
+import { Button, ButtonLink } from '@/components/ui/button';
 import { useApiChange, useSkills } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
 import { useActivity } from './activity';
 import { inState, matching, sorted, valuesOf, viewParsers, withActivity } from './catalogue';
 import { useSkillColumns } from './columns';
 import { NoSkills } from './no-skills';
 import { Problems } from './problems';
+import { Archived, FoldersGone } from './stage';
 import { StateCards } from './state-cards';
 
 export function SkillsPage() {
@@ -30,10 +32,19 @@ export function SkillsPage() {
   const columns = useSkillColumns(view, setView, activity !== undefined);
   const rows = useMemo(() => withActivity(skills.data ?? [], activity?.items ?? []), [skills.data, activity]);
   const matches = matching(rows, view);
+  const actions = (
+    <>
+      <Rescan />
+      <ButtonLink variant="primary" icon={Plus} href={routes.editor()}>
+        {t('editor.create')}
+      </ButtonLink>
+    </>
+  );
 
   return (
-    <Page title={t('nav.skills')} lead={t('skills.lead')} actions={can('propose') && <Rescan />}>
+    <Page title={t('nav.skills')} lead={t('skills.lead')} actions={can('propose') && actions}>
       <Problems />
+      <FoldersGone skills={skills.data ?? []} />
       <StateCards rows={skills.data && matches} state={view.state} onChoose={(state) => setView({ state })} />
       <div className="flex flex-wrap gap-2">
         <SearchBox label={t('skills.search')} value={view.q} onChange={(q) => setView({ q })} />
@@ -60,6 +71,7 @@ export function SkillsPage() {
           )}
         </Loaded>
       </div>
+      <Archived />
     </Page>
   );
 }

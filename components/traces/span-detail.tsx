@@ -59,6 +59,7 @@ function SpanFacts({ span }: { span: Span }) {
         [t('trace.started'), format.dateTime(new Date(span.started_at), { dateStyle: 'medium', timeStyle: 'medium' })],
         [t('traces.latency'), formatDuration(span.latency_ms)],
         [t('skill.version'), span.version && link(routes.skill(span.skill), span.version)],
+        [t('trace.arm'), span.arm && t(`rollout.${span.arm}`)],
         [t('trace.caller'), span.caller],
         [t('traces.filters.source'), source],
         [

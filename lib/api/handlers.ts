@@ -1,7 +1,10 @@
 import { wholeList } from '@/lib/core/page';
 import * as access from '@/lib/features/access';
 import { listAudit } from '@/lib/features/audit';
+import * as evals from '@/lib/features/evals';
 import * as registry from '@/lib/features/registry';
+import * as reviews from '@/lib/features/reviews';
+import * as rollouts from '@/lib/features/rollouts';
 import * as traces from '@/lib/features/traces';
 import type { InputOf, OperationId, OutputOf } from './contract';
 import { openApiDocument } from './openapi';
@@ -16,17 +19,54 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
   execute: ({ executor, actor }, request) =>
     executor.execute(request, { actor, source: actor.type === 'person' ? 'playground' : 'api' }),
 
-  listSkills: ({ catalogue, actor }, page) => registry.listSkills(catalogue, actor.role, page),
-  getSkill: ({ catalogue, actor }, { name }) => registry.getSkill(catalogue, actor.role, name),
+  giveFeedback: ({ db, now }, feedback) => traces.saveFeedback(db, feedback, now()).then(done),
+
+  listSkills: ({ catalogue, actor }, query) => registry.listSkills(catalogue, actor.role, query),
+  getSkill: ({ catalogue, actor }, input) => registry.getSkill(catalogue, actor.role, input),
   updateSkill: (call, input) => registry.updateSkill(call, input).then(() => handlers.getSkill(call, input)),
-  getSkillFile: ({ db, catalogue }, input) => registry.getSkillFile(db, catalogue, input),
-  sync: (call) => call.rescan(call),
+  archiveSkills: (call, input) => registry.archiveSkills(call, input).then(done),
+  getSkillFile: registry.getSkillFile,
+  listVersions: ({ db }, { name }) => registry.listVersions(db, name).then(wholeList),
+  getVersion: ({ db }, { name, version }) => registry.getVersion(db, name, version),
+  getDiff: registry.getDiff,
+  getHistory: ({ db }, { name, ...page }) => listAudit(db, { skill: name, ...page }),
+  listCallers: ({ db, callLog, now }, { name }) =>
+    callLog
+      .settle()
+      .then(() => traces.listCallers(db, name, now()))
+      .then(wholeList),
   listProblems: ({ db }) => registry.listProblems(db).then(wholeList),
-  getReview: ({ db }, { id }) => registry.getReview(db, id),
-  approveReview: (call, input) => registry.decideReview(call, 'approved', input),
-  rejectReview: (call, input) => registry.decideReview(call, 'rejected', input),
-  release: (call, input) =>
-    registry.release(call, input.name, input.version).then(() => handlers.getSkill(call, input)),
+
+  createSkill: reviews.createSkill,
+  editSkill: reviews.editSkill,
+  preview: reviews.preview,
+  sync: (call) => call.rescan(call),
+  findMissingBlobs: async ({ db }, { hashes }) => ({ hashes: await registry.missingBlobs(db, hashes) }),
+  uploadBlobs: ({ db }, { blobs }) => reviews.uploadBlobs(db, blobs).then(done),
+  push: reviews.push,
+  pull: ({ db }, page) => reviews.pull(db, page),
+  listReviews: reviews.listReviews,
+  countReviews: ({ db }) => reviews.countReviews(db),
+  getReview: (call, { id }) => reviews.getReview(call, id),
+  approveReview: reviews.approve,
+  rejectReview: reviews.reject,
+  withdrawReview: reviews.withdraw,
+  commentOnReview: reviews.addComment,
+  rebaseReview: (call, { id }) => reviews.rebase(call, id),
+  tryReview: async (call, { id, ...request }) =>
+    call.executor.execute(
+      request,
+      { actor: call.actor, source: 'playground' },
+      await reviews.trialOf(call, id, request.skill),
+    ),
+
+  release: (call, input) => rollouts.release(call, input).then(() => handlers.getSkill(call, input)),
+  releaseReview: (call, input) => rollouts.releaseReview(call, input).then(() => handlers.getReview(call, input)),
+  rollBack: (call, input) => rollouts.rollBack(call, input).then(() => handlers.getSkill(call, input)),
+  listRollouts: rollouts.listRollouts,
+  getRollout: (call, { id }) => rollouts.getRollout(call, id),
+
+  addCases: (call, { cases }) => evals.addCases(call, cases),
 
   listCalls: ({ db, callLog }, query) => callLog.settle().then(() => traces.listCalls(db, query)),
   getTrace: ({ db, callLog }, { trace_id }) => callLog.settle().then(() => traces.getTrace(db, trace_id)),
@@ -37,7 +77,13 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
       .then(() => traces.listActivity(db, now()))
       .then(wholeList),
 
-  getMe: ({ actor: { type, id, name, role } }) => ({ type: type as OutputOf<'getMe'>['type'], id, name, role }),
+  getMe: ({ actor: { type, id, name, role }, settings }) => ({
+    type: type as OutputOf<'getMe'>['type'],
+    id,
+    name,
+    role,
+    install: settings.name,
+  }),
   changePassword: (call, input) => access.changePassword(call, call.session?.id, input).then(done),
   previewLink: (call, { token }) => access.previewLink(call, token),
   acceptLink: (call, input) => access.acceptLink(call, input),

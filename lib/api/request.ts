@@ -8,16 +8,16 @@ export const MAX_BODY_BYTES = 4 * 2 ** 20;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-export function readBody(request: IncomingMessage): Promise<Buffer> {
+export function readBody(request: IncomingMessage, maxBytes = MAX_BODY_BYTES): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const refuse = (): void =>
-      reject(new Refusal('too_large', `A request's body can be ${MAX_BODY_BYTES / 2 ** 20} MB at most.`));
-    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return refuse();
+      reject(new Refusal('too_large', `A request's body can be ${maxBytes / 2 ** 20} MB at most.`));
+    if (Number(request.headers['content-length']) > maxBytes) return refuse();
     const chunks: Buffer[] = [];
     let size = 0;
     request.on('data', (chunk: Buffer) => {
       size += chunk.length;
-      if (size > MAX_BODY_BYTES) refuse();
+      if (size > maxBytes) refuse();
       else chunks.push(chunk);
     });
     request.on('end', () => resolve(Buffer.concat(chunks)));

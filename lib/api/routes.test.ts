@@ -28,16 +28,58 @@ describe('permissions', () => {
     'getTrace',
     'getVolume',
     'listActivity',
+    'listVersions',
+    'getVersion',
+    'getDiff',
+    'getHistory',
+    'listCallers',
+    'pull',
+    'listReviews',
+    'countReviews',
+    'listRollouts',
+    'getRollout',
   ];
-  const author = [...viewer, 'execute', 'sync'];
-  const operator = [...author, 'updateSkill', 'approveReview', 'rejectReview', 'release', 'listAudit'];
+  const author = [
+    ...viewer,
+    'execute',
+    'sync',
+    'giveFeedback',
+    'createSkill',
+    'editSkill',
+    'preview',
+    'findMissingBlobs',
+    'uploadBlobs',
+    'push',
+    'withdrawReview',
+    'commentOnReview',
+    'rebaseReview',
+    'tryReview',
+    'addCases',
+  ];
+  const operator = [
+    ...author,
+    'updateSkill',
+    'approveReview',
+    'rejectReview',
+    'release',
+    'listAudit',
+    'archiveSkills',
+    'releaseReview',
+    'rollBack',
+  ];
   const open = ['previewLink', 'acceptLink'];
-  const allowed = { agent: [...agent, 'execute'], viewer, author, operator, admin: Object.keys(operations) };
+  const allowed = {
+    agent: [...agent, 'execute', 'giveFeedback'],
+    viewer,
+    author,
+    operator,
+    admin: Object.keys(operations),
+  };
 
   async function reached(headers, refusal) {
     const ids = [];
     for (const [id, { method, path }] of Object.entries(operations)) {
-      const { status } = await server.api(method, path.replace(/\{\w+\}/, 'none'), undefined, headers);
+      const { status } = await server.api(method, path.replace(/\{\w+\}/g, 'none'), undefined, headers);
       expect(status, id).toBeLessThan(500);
       if (status !== refusal) ids.push(id);
     }
@@ -128,7 +170,10 @@ it('answers as its OpenAPI file says', async () => {
   await server.execute('greet', { file: 1 }, { trace_id: 'greet' });
   const readable = Object.values(operations).filter(({ method, path }) => method === 'GET' && !path.includes('{id}'));
   for (const { path } of readable) {
-    const { status, body } = await server.api('GET', `${path.replace(/\{\w+\}/, 'greet')}?path=SKILL.md`);
+    const { status, body } = await server.api(
+      'GET',
+      `${path.replace('{version}', '1.0.0').replace(/\{\w+\}/, 'greet')}?path=SKILL.md&to=1.0.0`,
+    );
     const validate = compileSchema(paths[path].get.responses[200].content['application/json'].schema, 'result');
     validate(body);
     expect({ path, status, errors: validate.errors }).toEqual({ path, status: 200, errors: null });

@@ -41,7 +41,7 @@ async function answer<Id extends OperationId>(
   exchange: Exchange,
   publicUrl: string | null,
 ): Promise<Response> {
-  const { method, permission, input }: Operation = operations[id];
+  const { method, permission, input, maxBytes }: Operation = operations[id];
   const { incoming } = exchange.env;
   const { actor, session } =
     permission === 'public' ? { actor: VISITOR, session: null } : await identify(services, exchange);
@@ -54,7 +54,7 @@ async function answer<Id extends OperationId>(
   const fields =
     method === 'GET'
       ? Object.fromEntries(Object.entries(exchange.req.query()).filter(([, value]) => value !== ''))
-      : parseBody(await readBody(incoming));
+      : parseBody(await readBody(incoming, maxBytes));
   const parsed = parseInput(input, { ...fields, ...exchange.req.param() }) as InputOf<Id>;
   const origin = publicUrl ?? incoming.headers.origin ?? `http://${incoming.headers.host}`;
   const handler: Handler<Id> = handlers[id];

@@ -1,19 +1,21 @@
 import type { Keyring, Session, Sessions } from '@/lib/features/access';
 import type { Executor } from '@/lib/features/executor';
-import type { Catalogue } from '@/lib/features/registry';
-import type { SyncResult } from '@/lib/features/registry/schema';
+import type { Catalogue, RegistryContext } from '@/lib/features/registry';
+import type { SyncResult } from '@/lib/features/reviews/schema';
 import type { CallLog } from '@/lib/features/traces';
 import type { Context } from '@/lib/platform/context';
+import type { Settings } from '@/lib/platform/settings';
 
 /** The running parts of a server, which operations are carried out on. */
 export interface Services extends Omit<Context, 'actor'> {
+  settings: Settings;
   catalogue: Catalogue;
   executor: Executor;
   callLog: CallLog;
   keyring: Keyring;
   sessions: Sessions;
   /** Scans the skills folder and takes it in. */
-  rescan(context: Context): Promise<SyncResult>;
+  rescan(context: RegistryContext): Promise<SyncResult>;
 }
 
 /** What the handler of one request is given. */

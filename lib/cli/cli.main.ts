@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { CommandError } from '@/lib/core/errors';
 import { addAdminLinkCommand } from './admin-link';
 import { addAuthorCommands } from './author';
+import { addRemoteCommands } from './remote';
 import { addServeCommand } from './serve';
 import { addValidateCommand } from './validate';
 
@@ -10,6 +11,7 @@ addServeCommand(program);
 addAdminLinkCommand(program);
 addValidateCommand(program);
 addAuthorCommands(program);
+addRemoteCommands(program);
 
 try {
   await program.parseAsync();

@@ -8,7 +8,7 @@ const bad = { 'rugs/SKILL.md': '---\ndescription: Cleans rugs.\nread_only: maybe
 const answerIn = (output) => output.replace(/^.*\.\.\.\n/gm, '');
 
 test('--json lists skills and problems, and an error gives exit code 1', async () => {
-  const { code, output } = await runCli(['validate', makeFolder({ ...good, ...bad }), '--json'], {});
+  const { code, output } = await runCli(['validate', makeFolder({ ...good, ...bad }), '--json', '--no-lint'], {});
   expect(code).toBe(1);
   expect(JSON.parse(answerIn(output))).toMatchObject({
     skills: [
@@ -28,9 +28,19 @@ test('--json lists skills and problems, and an error gives exit code 1', async (
 });
 
 test('the folder defaults to the setting, and a warning does not fail the command', async () => {
-  const { code, output } = await runCli(['validate'], { SKILLOPS_SKILLS_DIR: makeFolder(good) });
+  const { code, output } = await runCli(['validate', '--no-lint'], { SKILLOPS_SKILLS_DIR: makeFolder(good) });
   expect(code).toBe(0);
   expect(answerIn(output)).toMatch(/^lamps\/SKILL.md:4: warning: .*\n\n1 skill loaded, 0 errors, 1 warning\.\n$/);
+});
+
+test('lint is advice: it names its rule, and fails nothing', async () => {
+  const folder = makeFolder({ 'lamps/SKILL.md': '---\ndescription: Mends\u200b lamps.\n---' });
+  const { code, output } = await runCli(['validate', folder, '--json'], {});
+  expect(code).toBe(0);
+  expect(JSON.parse(answerIn(output)).problems).toMatchObject([
+    { file: 'lamps/SKILL.md', severity: 'warning', strong: true, message: expect.stringContaining('U+200B') },
+    ...['name', 'summary_missing', 'description_short', 'no_when', 'no_not_for'].map((rule) => ({ rule })),
+  ]);
 });
 
 test('the sample skills have no problem', async () => {

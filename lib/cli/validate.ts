@@ -2,11 +2,12 @@ import type { Command } from 'commander';
 
 const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
-async function validate(dir: string | undefined, { json }: { json?: boolean }): Promise<void> {
+async function validate(dir: string | undefined, { json, lint }: { json?: boolean; lint: boolean }): Promise<void> {
   const { formatProblem, scanSkills, toolName } = await import('@/lib/features/loader');
   const { readSettings } = await import('@/lib/platform/settings');
   const settings = readSettings();
   const { skills, problems } = await scanSkills(dir ?? settings.skillsDir, settings);
+  if (lint) problems.push(...(await import('./advice')).adviceOn(skills));
   const errors = problems.filter((problem) => problem.severity === 'error').length;
   process.exitCode = errors > 0 ? 1 : 0;
 
@@ -39,5 +40,6 @@ export function addValidateCommand(program: Command): void {
     .description('check a skills folder as the server would, with no server or database')
     .argument('[dir]', 'the skills folder (default: SKILLOPS_SKILLS_DIR, or skills)')
     .option('--json', 'print the skills and the problems as JSON')
+    .option('--no-lint', 'leave out the advice on names and descriptions')
     .action(validate);
 }

@@ -15,6 +15,7 @@ export class ApiError extends Error {
     readonly code: string,
     readonly status: number,
     detail = '',
+    readonly errors: { path: string; message: string }[] = [],
   ) {
     super(detail);
   }
@@ -24,6 +25,7 @@ export interface ApiRequest {
   method: string;
   path: string;
   body?: string;
+  headers?: Record<string, string>;
 }
 
 export function requestFor<Id extends OperationId>(id: Id, input: RequestOf<Id>): ApiRequest {
@@ -38,15 +40,16 @@ export function requestFor<Id extends OperationId>(id: Id, input: RequestOf<Id>)
   return { method, path: API_BASE + path, body: stringify(fields) };
 }
 
-export async function send({ method, path, body }: ApiRequest, signal?: AbortSignal): Promise<unknown> {
-  const headers = body === undefined ? undefined : { 'content-type': 'application/json' };
+export async function send({ method, path, body, headers: given }: ApiRequest, signal?: AbortSignal): Promise<unknown> {
+  const headers = { ...given, ...(body !== undefined && { 'content-type': 'application/json' }) };
   const response = await fetch(path, { method, body, headers, signal }).catch(() => {
     throw new ApiError('unreachable', 0);
   });
   const answer: unknown = await response.json().catch(() => undefined);
   if (response.ok && answer !== undefined) return answer;
   const refusal = refusalSchema.safeParse(answer).data;
-  throw new ApiError(refusal?.code ?? 'unexpected', response.status, refusal?.detail ?? `HTTP ${response.status}`);
+  const { code = 'unexpected', detail = `HTTP ${response.status}`, errors } = refusal ?? {};
+  throw new ApiError(code, response.status, detail, errors);
 }
 
 /** Calls one operation of the contract: `api('getSkill', { name })`. */

@@ -7,15 +7,20 @@ export function queryString(fields: Record<string, unknown>): string {
 /** The console's addresses. Skill names and trace ids are any text, so links are made here and nowhere else. */
 export const routes = {
   home: '/skills',
-  skill: (name: string) => `/skills/${encodeURIComponent(name)}`,
-  playground: (skill?: string, replay?: { trace: string; span: string }) =>
-    `/playground${queryString({ skill, ...replay })}`,
+  skill: (name: string, tab?: string) => `/skills/${encodeURIComponent(name)}${queryString({ tab })}`,
+  editor: (start?: { skill: string; from: string }) => `/editor${queryString({ ...start })}`,
+  reviews: '/reviews',
+  review: (id: string) => `/reviews/${encodeURIComponent(id)}`,
+  rollouts: '/rollouts',
+  rollout: (id: string) => `/rollouts/${encodeURIComponent(id)}`,
+  playground: (skill?: string, more?: { trace: string; span: string } | { review: string }) =>
+    `/playground${queryString({ skill, ...more })}`,
   traces: (filter: Record<string, string>) => `/traces${queryString(filter)}`,
   trace: (id: string, span?: string) => `/traces/${encodeURIComponent(id)}${queryString({ span })}`,
   signIn: (next?: string) => `/sign-in${queryString({ next })}`,
 };
 
-/** The name or id that `routes.skill` or `routes.trace` put in a path. */
+/** The name or id that one of `routes` put in a path. */
 export function lastSegment(pathname: string): string {
   return decodeURIComponent(pathname.slice(pathname.lastIndexOf('/') + 1));
 }

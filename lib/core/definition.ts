@@ -61,8 +61,29 @@ export const definitionSchema = z.object({
 export type Handler = z.infer<typeof handlerSchema>;
 export type Definition = z.infer<typeof definitionSchema>;
 
+/** The fields that can be changed without touching the code. */
+export const editableSchema = definitionSchema.omit({
+  name: true,
+  version: true,
+  kind: true,
+  folder: true,
+  handler: true,
+});
+export const EDITABLE = editableSchema.keyof().options;
+export type EditableField = (typeof EDITABLE)[number];
+
 /** A version's files by POSIX path. `hash` is the SHA-256 of the bytes, in hex. */
-export type FileManifest = Record<string, { hash: string; size: number; executable?: boolean }>;
+export const fileManifestSchema = z.record(
+  z
+    .string()
+    .max(1024)
+    .regex(/^(?!(.*\/)?\.{0,2}(\/|$))[^\0]+$/su, 'must be a path inside the version'),
+  z.object({ hash: z.string().regex(/^[\da-f]{64}$/), size: z.int().min(0), executable: z.boolean().optional() }),
+);
+export type FileManifest = z.infer<typeof fileManifestSchema>;
+
+export const MAX_FILES = 2000;
+export const MAX_BYTES = 32 * 2 ** 20;
 
 /** Everything that a version is. `hash` covers the definition and the files. */
 export interface SkillContent {

@@ -19,3 +19,10 @@ export const listOf = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), next_cursor: z.string().nullable() });
 
 export const nothing = z.object({});
+
+/** A note, comment or reason. A blank one is none. */
+export const remark = z
+  .string()
+  .trim()
+  .pipe(z.union([z.literal('').transform(() => undefined), text(4000)]))
+  .optional();

@@ -11,6 +11,8 @@ const count = (min: number, max: number) => {
   return z.coerce.number(rule).int(rule).min(min, rule).max(max, rule);
 };
 
+const REQUIREMENTS = ['owner', 'schema', 'evals'] as const;
+
 const environmentSchema = z.object({
   PORT: count(0, 65_535).default(3000),
   SKILLOPS_HOST: z.string().default('127.0.0.1'),
@@ -27,6 +29,8 @@ const environmentSchema = z.object({
   SKILLOPS_ADMIN_TOKEN: z.string().optional(),
   SKILLOPS_SKILL_ENV: list,
   SKILLOPS_PYTHON: z.string().optional(),
+  SKILLOPS_NAME: z.string().max(40, 'must be at most 40 characters').optional(),
+  SKILLOPS_REVIEW_REQUIRES: list.pipe(z.array(z.enum(REQUIREMENTS, `may list ${REQUIREMENTS.join(', ')}`))),
   SKILLOPS_MAX_RUNNERS: count(1, 10_000).default(24),
   SKILLOPS_RUNNER_IDLE_SECONDS: count(1, 86_400).default(120),
   SKILLOPS_SPOOL_MB: count(1, 1_000_000).default(256),
@@ -44,6 +48,10 @@ export interface Settings {
   adminToken: string | null;
   skillEnv: string[];
   python: string | null;
+  /** Tells this install from another, such as staging from production. */
+  name: string | null;
+  /** What a skill must have before a change to it can be approved. */
+  reviewRequires: (typeof REQUIREMENTS)[number][];
   maxRunners: number;
   idleMs: number;
   spoolBytes: number;
@@ -52,7 +60,8 @@ export interface Settings {
 export function readSettings(environment: Record<string, string | undefined> = process.env): Settings {
   const given = Object.entries(environment).map(([name, value]) => [name, value?.trim() || undefined]);
   const { data: env, error } = environmentSchema.safeParse(Object.fromEntries(given));
-  if (error) throw new CommandError(error.issues.map((issue) => `${issue.path.join()} ${issue.message}.`).join(' '));
+  if (error)
+    throw new CommandError(error.issues.map((issue) => `${String(issue.path[0])} ${issue.message}.`).join(' '));
   const python = env.SKILLOPS_PYTHON ?? null;
   return {
     port: env.PORT,
@@ -66,6 +75,8 @@ export function readSettings(environment: Record<string, string | undefined> = p
     skillEnv: env.SKILLOPS_SKILL_ENV,
     // Runners have a working folder of their own, so a relative path must be settled here.
     python: python?.includes('/') ? path.resolve(python) : python,
+    name: env.SKILLOPS_NAME ?? null,
+    reviewRequires: env.SKILLOPS_REVIEW_REQUIRES,
     maxRunners: env.SKILLOPS_MAX_RUNNERS,
     idleMs: env.SKILLOPS_RUNNER_IDLE_SECONDS * 1000,
     spoolBytes: env.SKILLOPS_SPOOL_MB * 2 ** 20,

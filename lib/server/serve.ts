@@ -7,7 +7,7 @@ import { SYSTEM } from '@/lib/core/actor';
 import { CommandError, Refusal } from '@/lib/core/errors';
 import { hasAdmin, issueLink } from '@/lib/features/access';
 import { formatProblem, scanSkills } from '@/lib/features/loader';
-import type { SyncResult } from '@/lib/features/registry/schema';
+import type { SyncResult } from '@/lib/features/reviews/schema';
 import { lockDataFolder } from '@/lib/platform/data-folder';
 import { openDatabase } from '@/lib/platform/db';
 import { causeOf, warn } from '@/lib/platform/log';

@@ -3,8 +3,10 @@ import { SYSTEM } from '@/lib/core/actor';
 import { Keyring, openSessions, removeExpired } from '@/lib/features/access';
 import { Executor } from '@/lib/features/executor';
 import { type Scan, scanSkills } from '@/lib/features/loader';
-import { blobReader, Catalogue, syncSkills } from '@/lib/features/registry';
-import type { SyncResult } from '@/lib/features/registry/schema';
+import { blobReader, Catalogue } from '@/lib/features/registry';
+import { syncSkills } from '@/lib/features/reviews';
+import type { SyncResult } from '@/lib/features/reviews/schema';
+import { Watch } from '@/lib/features/rollouts';
 import { RunnerPool } from '@/lib/features/runners';
 import { CallLog, removeOldMinutes } from '@/lib/features/traces';
 import type { OpenDatabase } from '@/lib/platform/db';
@@ -30,10 +32,9 @@ export async function startServices(
   { db, pool: connections }: OpenDatabase,
   options: Options,
 ): Promise<{ services: Services; synced: SyncResult }> {
-  const { settings, now, defer } = options;
+  const { settings, now, defer, releaseAtOnce } = options;
   const revisions = new Revisions(db);
   defer(() => revisions.stop());
-  const synced = await syncSkills({ db, revisions, now, actor: SYSTEM }, options.scan, options);
 
   const callLog = new CallLog(db, settings);
   defer(() => callLog.close());
@@ -48,6 +49,7 @@ export async function startServices(
   const keyring = new Keyring(db, settings.adminToken, now);
   await revisions.follow(() => catalogue.reload());
   await revisions.follow(() => keyring.reload());
+  const synced = await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
   revisions.start();
 
   const keyUse = new Repeating('Storing when keys were used', () => keyring.saveUse());
@@ -66,6 +68,7 @@ export async function startServices(
     db,
     revisions,
     now,
+    settings,
     catalogue,
     keyring,
     callLog,
@@ -73,11 +76,13 @@ export async function startServices(
     sessions: await openSessions(db, options.baseUrl),
     rescan(context) {
       const result = lastScan.then(async () =>
-        syncSkills(context, await scanSkills(settings.skillsDir, settings), options),
+        syncSkills(context, await scanSkills(settings.skillsDir, settings), { releaseAtOnce }),
       );
       lastScan = result.catch(() => {});
       return result;
     },
   };
+  const watch = new Watch(services);
+  defer(() => watch.stop());
   return { services, synced };
 }

@@ -43,7 +43,7 @@ export async function withWorkbench<T>(
   const skills = new Map<string, SkillState>();
   for (const skill of folder.scan.skills) {
     const { name, version } = skill.definition;
-    skills.set(name, { name, enabled: true, stage: 'live', stable: { ...skill, version } });
+    skills.set(name, { name, enabled: true, stage: 'live', stable: { ...skill, version }, rollout: null });
   }
   const pool = new RunnerPool(folder);
   const spans: FinishedSpan[] = [];

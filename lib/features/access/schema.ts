@@ -12,6 +12,8 @@ export const meSchema = z.object({
   id: z.string(),
   name: z.string(),
   role: roleSchema,
+  /** `SKILLOPS_NAME`. */
+  install: z.string().nullable(),
 });
 
 export const personSchema = z.object({

@@ -1,3 +1,4 @@
+import type { Actor } from '@/lib/core/actor';
 import type { JsonObject } from '@/lib/core/json';
 import type { Context } from '@/lib/platform/context';
 import type { Prisma, Transaction } from '@/lib/platform/db';
@@ -6,6 +7,7 @@ import type { AuditAction } from './schema';
 export interface Change {
   tx: Transaction;
   at: Date;
+  actor: Actor;
   record(action: AuditAction, target: string, values?: { before?: JsonObject; after?: JsonObject }): void;
 }
 
@@ -25,6 +27,7 @@ export async function change<Result>(
     const result = await work({
       tx,
       at,
+      actor,
       record: (action, target, values) =>
         events.push({ ...by, action, target, ...(values as Record<string, Prisma.InputJsonObject>) }),
     });

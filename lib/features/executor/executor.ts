@@ -9,7 +9,7 @@ import { secretValues } from '@/lib/platform/secrets';
 import { checkInput, checkResult } from './checks';
 import { failed, invalidParams, invalidResult, mayRepeat, outcomeUnknown, runFailed } from './errors';
 import { readInstructions } from './instructions';
-import { resolveSkill } from './resolve';
+import { type Resolution, resolveSkill } from './resolve';
 import type { Envelope, ExecuteRequest } from './schema';
 import type { Caller, CallRecorder, FinishedCall, FinishedSpan, Outcome, SkillSource, SkillVersion } from './types';
 
@@ -33,7 +33,13 @@ interface Tree extends FinishedCall {
   answered: boolean;
   /** `ctx.shared`. */
   shared: JsonObject;
+  /** The version that the outside call named. */
+  version?: string | null;
+  onTrial?: Trial;
 }
+
+/** Proposed versions, by name, that run in place of whatever is released. */
+export type Trial = ReadonlyMap<string, SkillVersion>;
 
 interface Step {
   tree: Tree;
@@ -44,10 +50,20 @@ interface Step {
 }
 
 export class Executor {
+  /** Calls that a guard will count, from their start until they are recorded. */
+  private readonly unrecorded = new Set<FinishedSpan>();
+
   constructor(private readonly options: ExecutorOptions) {}
 
+  /** For each rollout, when the earliest call that is not recorded yet began. */
+  unrecordedSince(): Record<string, number> {
+    const since: Record<string, number> = {};
+    for (const { countsFor, startedAt } of this.unrecorded) if (countsFor) since[countsFor.id] ??= startedAt.getTime();
+    return since;
+  }
+
   /** Runs a call and records it. It never rejects. */
-  async execute(request: ExecuteRequest, caller: Caller): Promise<Envelope> {
+  async execute(request: ExecuteRequest, caller: Caller, onTrial?: Trial): Promise<Envelope> {
     const { recorder } = this.options;
     const traceId = request.trace_id ?? newId('trc');
     const tree: Tree = {
@@ -58,6 +74,8 @@ export class Executor {
       spans: [],
       answered: false,
       shared: {},
+      version: request.version,
+      onTrial,
     };
     const deadline = performance.now() + (request.timeout_ms ?? Number.POSITIVE_INFINITY);
     const step = { tree, parentId: null, depth: 0, deadline, idempotencyKey: request.idempotency_key ?? null };
@@ -66,12 +84,19 @@ export class Executor {
       hasRoom ? this.call(span, step) : NOT_RUN,
     );
     if (request.version && span.version && request.version !== span.version) {
-      span.warnings.push(`Version ${request.version} is not released, so ${span.version} served the call.`);
+      span.warnings.push(
+        `Version ${request.version} is neither stable nor in a rollout, so ${span.version} served the call.`,
+      );
     }
     // Spans are recorded together, so that a sensitive value in any of them is masked in all.
     tree.answered = true;
-    if (hasRoom) recorder.record(tree);
+    if (hasRoom) this.record(tree);
     return envelopeOf(span, tree);
+  }
+
+  private record(call: FinishedCall): void {
+    this.options.recorder.record(call);
+    for (const span of call.spans) this.unrecorded.delete(span);
   }
 
   private async span(
@@ -88,6 +113,8 @@ export class Executor {
       kind,
       skill,
       version: null,
+      arm: null,
+      countsFor: null,
       definition: null,
       startedAt: this.options.now(),
       latencyMs: 0,
@@ -104,17 +131,33 @@ export class Executor {
       span.outcome = failed('EXECUTION_FAILED', `SkillOps could not run ${skill}: ${messageOf(error)}`);
     }
     span.latencyMs = Math.round((performance.now() - began) * 100) / 100;
-    if (tree.answered) this.options.recorder.record({ ...tree, spans: [span] });
+    if (tree.answered) this.record({ ...tree, spans: [span] });
     else tree.spans.push(span);
     return span;
   }
 
+  private resolve(name: string, { tree, depth }: Step): Resolution {
+    const proposed = tree.onTrial?.get(name);
+    if (proposed) return { skill: proposed, arm: null };
+    return resolveSkill(this.options.skills(), name, {
+      subject: tree.subject ?? tree.traceId,
+      version: depth === 0 ? tree.version : null,
+      playground: tree.caller.source === 'playground',
+      nested: depth > 0,
+    });
+  }
+
   private async call(span: FinishedSpan, step: Step): Promise<Outcome> {
     const skills = this.options.skills();
-    const { skill, error } = resolveSkill(skills, span.skill, step.tree.caller);
+    const { skill, arm, error } = this.resolve(span.skill, step);
     span.version = skill?.version ?? null;
     span.definition = skill?.definition ?? null;
     if (error) return { ok: false, error };
+    span.arm = arm;
+    if (arm && arm !== 'pinned' && step.tree.caller.source === 'api' && !step.tree.dryRun) {
+      span.countsFor = skills.get(span.skill)?.rollout ?? null;
+      this.unrecorded.add(span);
+    }
 
     const { definition } = skill;
     const checked = checkInput(definition, span.input);

@@ -1,3 +1,12 @@
-export { Executor, type ExecutorOptions } from './executor';
-export { isOffered } from './resolve';
-export type { Caller, CallRecorder, FinishedCall, FinishedSpan, SkillSource, SkillState, SkillVersion } from './types';
+export { Executor, type ExecutorOptions, type Trial } from './executor';
+export { isOffered, versionFor } from './resolve';
+export type {
+  Caller,
+  CallRecorder,
+  FinishedCall,
+  FinishedSpan,
+  RunningRollout,
+  SkillSource,
+  SkillState,
+  SkillVersion,
+} from './types';

@@ -1,16 +1,33 @@
+import { bucketOf } from '@/lib/core/bucket';
 import type { Definition } from '@/lib/core/definition';
 import type { CallError } from './schema';
-import type { Caller, SkillState, SkillVersion } from './types';
+import type { FinishedSpan, SkillState, SkillVersion } from './types';
 
-export type Resolution = { skill: SkillVersion; error?: undefined } | { skill: SkillVersion | null; error: CallError };
+export interface Asking {
+  /** The request's subject, or else its trace id. */
+  subject: string;
+  version?: string | null;
+  playground: boolean;
+  nested: boolean;
+}
 
-export function isOffered({ enabled, stage, stable }: SkillState): boolean {
-  return enabled && stage === 'live' && stable !== null;
+export type Resolution =
+  | { skill: SkillVersion; arm: FinishedSpan['arm']; error?: undefined }
+  | { skill: SkillVersion | null; arm?: undefined; error: CallError };
+
+/** The version whose description, schema and code a subject meets. */
+export function versionFor({ name, stable, rollout }: SkillState, subject?: string): SkillVersion | null {
+  const isChosen = rollout && subject !== undefined && bucketOf(name, rollout.salt, subject) < rollout.percent;
+  return isChosen ? rollout.candidate : stable;
+}
+
+export function isOffered(state: SkillState, subject?: string): boolean {
+  return state.enabled && state.stage === 'live' && versionFor(state, subject) !== null;
 }
 
 /** The definitions that an agent may be pointed to. */
 export function offered(skills: Iterable<SkillState>): Definition[] {
-  return [...skills].filter(isOffered).flatMap(({ stable }) => stable?.definition ?? []);
+  return [...skills].filter((state) => isOffered(state)).flatMap(({ stable }) => stable?.definition ?? []);
 }
 
 function letterPairs(name: string): Set<string> {
@@ -35,15 +52,23 @@ function similarNames(name: string, skills: Iterable<SkillState>): string[] {
 }
 
 /** Picks the version that serves a call, for every entry point and for `ctx.call`. */
-export function resolveSkill(skills: ReadonlyMap<string, SkillState>, name: string, caller: Caller): Resolution {
+export function resolveSkill(skills: ReadonlyMap<string, SkillState>, name: string, asking: Asking): Resolution {
   const state = skills.get(name);
-  if (state && !state.enabled) {
-    const message = state.stable ? `${name} is switched off.` : `${name} has not been released yet.`;
+  if (state && !state.enabled && state.stage !== 'archived') {
+    const message = state.stable || state.rollout ? `${name} is switched off.` : `${name} has not been released yet.`;
     const hint =
       'Do not call it again or make up its result. Use another skill, or tell the user that this is unavailable now.';
     return { skill: state.stable, error: { code: 'SKILL_DISABLED', message, retryable: false, hint } };
   }
-  if (state?.stable && (state.stage !== 'shadow' || caller.source === 'playground')) return { skill: state.stable };
+  if (state && state.stage !== 'archived' && (state.stage !== 'shadow' || asking.playground)) {
+    const { stable, rollout } = state;
+    const assigned = versionFor(state, asking.subject);
+    const named = [stable, rollout?.candidate].find((version) => version && version.version === asking.version);
+    // A new skill is hidden from the agents of other subjects, but a skill that depends on it cannot do without.
+    const skill = named ?? assigned ?? (asking.nested || asking.playground ? rollout?.candidate : null);
+    const arm = skill !== assigned ? 'pinned' : skill === stable ? 'stable' : 'candidate';
+    if (skill) return { skill, arm: rollout && arm };
+  }
 
   const similar = similarNames(name, skills.values());
   const hint = similar.length ? `Did you mean ${similar.join(' or ')}?` : 'Call only the skills that you were offered.';

@@ -1,5 +1,6 @@
 import type { Actor } from '@/lib/core/actor';
 import type { Definition, SkillContent } from '@/lib/core/definition';
+import type { Arm } from '@/lib/core/guard';
 import type { JsonObject } from '@/lib/core/json';
 import type { Stage } from '@/lib/features/registry/schema';
 import type { Source } from '@/lib/features/traces/schema';
@@ -14,6 +15,14 @@ export interface SkillState {
   enabled: boolean;
   stage: Stage;
   stable: SkillVersion | null;
+  rollout: RunningRollout | null;
+}
+
+export interface RunningRollout {
+  id: string;
+  salt: string;
+  percent: number;
+  candidate: SkillVersion;
 }
 
 /** Every skill by name. It is read afresh for each call, so a switch holds at once. */
@@ -34,6 +43,10 @@ export interface FinishedSpan {
   kind: 'call' | 'fallback';
   skill: string;
   version: string | null;
+  /** Null outside a rollout; `pinned` for a call that was served by the other arm than its subject's. */
+  arm: Arm | 'pinned' | null;
+  /** The rollout whose guard counts this call. */
+  countsFor: RunningRollout | null;
   /** Says what is sensitive; null when the skill is unknown. */
   definition: Definition | null;
   startedAt: Date;

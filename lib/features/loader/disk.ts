@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { sha256 } from '@/lib/core/digest';
 import { Fault, wholeFile } from './problems';
 
 export interface Entry {
@@ -21,8 +21,6 @@ export interface StoredFile {
 const MAX_TEXT_BYTES = 2 ** 20;
 const WORK_SLICE_MS = 10;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
-
-export const sha256 = (content: string | Uint8Array) => createHash('sha256').update(content).digest('hex');
 
 /** Whether `inner` is `outer` or lies under it. */
 export function isWithin(inner: string, outer: string): boolean {

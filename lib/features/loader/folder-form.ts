@@ -88,9 +88,12 @@ function readFolder(disk: Disk, file: string, report: Report): FolderDraft {
   const page = markdown ? readMarkdown(disk.text(markdown), { file: markdown, report, matters: isFieldKey }) : null;
   let fields = page?.frontmatter ? fieldsOf(page.frontmatter, report) : {};
   if (fields.name) report.skill = String(fields.name.source.value);
+  let home = page?.frontmatter ?? null;
   for (const dataFile of dataFiles) {
     const matters = (key: string) => isFieldKey(key) || key === 'function' || key === 'skill';
-    fields = { ...fieldsOf(readKeys(disk, dataFile, report, matters), report), ...fields };
+    const keys = readKeys(disk, dataFile, report, matters);
+    home ??= keys;
+    fields = { ...fieldsOf(keys, report), ...fields };
     if (fields.name) report.skill = String(fields.name.source.value);
   }
   if (page && !page.frontmatter && dataFiles.length === 0) {
@@ -107,6 +110,7 @@ function readFolder(disk: Disk, file: string, report: Report): FolderDraft {
   return {
     place: { file: main, line: 1 },
     fields,
+    home,
     defaultName: path.basename(folder),
     kind: handler ? 'code' : 'instructions',
     instructions: page?.body ?? '',

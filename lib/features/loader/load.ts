@@ -12,6 +12,7 @@ export interface Loaded {
   definition: Definition;
   enabled: boolean;
   files: FileManifest;
+  root: string;
 }
 
 export function handlerOf(code: Code, files: VersionFiles): Handler {
@@ -27,7 +28,7 @@ export function handlerOf(code: Code, files: VersionFiles): Handler {
 /** The last step of every form, once all the files are gathered and so their root is known. */
 export async function finish(
   { skillEnv }: Context,
-  skill: Omit<Loaded, 'files'>,
+  skill: Omit<Loaded, 'files' | 'root'>,
   files: VersionFiles,
   code: Code | null,
   ofClass: Partial<Handler> = {},
@@ -35,5 +36,5 @@ export async function finish(
   if (code) warnOfWithheld(code.variables, [...skill.definition.secrets, ...skillEnv], skill.report);
   const handler = code && { ...handlerOf(code, files), ...ofClass };
   const definition = { ...skill.definition, folder: files.relative(files.folder), handler };
-  return { ...skill, definition, files: await files.manifest() };
+  return { ...skill, definition, files: await files.manifest(), root: files.root };
 }

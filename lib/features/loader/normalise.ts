@@ -5,6 +5,7 @@ import type { Field, FieldName, Fields } from './fields';
 import { readFlag } from './json-schema';
 import { Fault, type Place, quote, type Report } from './problems';
 import { readParameters, readReturns } from './signature';
+import type { Source } from './source';
 import { meansNothing } from './spelling';
 import { asLabel, asList, asNames, asText, COMMAS, LINES, readMemory, readTimeout, storable } from './values';
 
@@ -13,6 +14,8 @@ export interface Draft {
   /** Where the skill is defined. */
   place: Place;
   fields: Fields;
+  /** The keys among which a field that the skill lacks would be written. */
+  home: Source | null;
   /** The name to use when no field gives one. */
   defaultName: string;
   kind: Definition['kind'];
@@ -71,7 +74,7 @@ const phrases: Reader = ({ key, source }) => {
 const flag: Reader = ({ key, source }) => readFlag(source, key);
 const asGiven: Reader = ({ source }) => source.value;
 
-const READERS: Record<FieldName, Reader> = {
+export const READERS: Record<FieldName, Reader> = {
   name: ({ source }) => readWord('name', source.value, source.place, MAX_NAME),
   version: ({ source }) => readWord('version', source.value, source.place, MAX_VERSION),
   summary: text,

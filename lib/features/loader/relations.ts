@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Definition } from '@/lib/core/definition';
-import { cached, sha256 } from './disk';
+import { sha256 } from '@/lib/core/digest';
+import { cached } from './disk';
 import type { FieldName } from './fields';
 import type { Loaded } from './load';
 import { quote } from './problems';

@@ -1,9 +1,11 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
 import type { SkillContent } from '@/lib/core/definition';
+import { contentOf } from '@/lib/core/digest';
 import type { Context, ScanOptions } from './context';
 import { discover } from './discover';
-import { Disk, sha256 } from './disk';
+import { Disk } from './disk';
+import type { FieldName } from './fields';
 import { loadFolder } from './folder-form';
 import type { Loaded } from './load';
 import { Manifests } from './manifest-form';
@@ -12,6 +14,7 @@ import { PythonModules } from './python-modules';
 import { RegistryIndex } from './registry-index';
 import { checkRelations } from './relations';
 import type { Problem } from './schema';
+import type { Address } from './source';
 import { storable } from './values';
 
 export type { ScanOptions };
@@ -21,11 +24,18 @@ export interface ScannedSkill extends SkillContent {
   enabled: boolean;
   /** The file that defines the skill, relative to the skills folder. */
   source: string;
+  /** The folder that the paths of `files` start from. */
+  root: string;
+  /** Where each field is written, and where one that is not would go. */
+  addresses: Partial<Record<FieldName, Address>>;
+  home: Address | null;
 }
 
 export interface Scan {
   skills: ScannedSkill[];
   problems: Problem[];
+  /** False if the folder itself could not be read, so that nothing is known of its skills. */
+  complete: boolean;
   /** The bytes of every file of those skills, by hash. */
   blobs: Map<string, Uint8Array>;
 }
@@ -84,10 +94,13 @@ export async function scanSkills(dir: string, options: ScanOptions): Promise<Sca
   context.modules.close();
 
   const relative = (file: string) => path.relative(disk.skillsDir, file) || '.';
-  const scan: Scan = { skills: [], problems: [], blobs: new Map() };
-  for (const { definition, files, enabled, draft } of loaded ?? []) {
-    const hash = sha256(JSON.stringify([definition, files]));
-    scan.skills.push({ hash, definition, files, enabled, source: relative(draft.place.file) });
+  const scan: Scan = { skills: [], problems: [], complete: !!loaded, blobs: new Map() };
+  for (const { definition, files, enabled, draft, root } of loaded ?? []) {
+    const addresses = Object.fromEntries(
+      Object.entries(draft.fields).map(([name, { source }]) => [name, source.address ?? undefined]),
+    );
+    const whereabouts = { source: relative(draft.place.file), root, addresses, home: draft.home?.address ?? null };
+    scan.skills.push({ ...contentOf(definition, files), enabled, ...whereabouts });
     for (const file of Object.values(files)) scan.blobs.set(file.hash, context.blobs.get(file.hash) as Uint8Array);
     await disk.pause();
   }

@@ -20,11 +20,19 @@ import { plainKey } from './spelling';
 
 export type Key = string | number;
 
+/** The keys that lead to a value from the top of its file. */
+export interface Address {
+  file: string;
+  keys: Key[];
+}
+
 /** A value that someone wrote, which knows where each of its parts stands. */
 export class Source {
   constructor(
     readonly value: unknown,
     private readonly locate: (keys: Key[]) => Place,
+    /** Null for a value that was not read from text. */
+    readonly address: Address | null,
   ) {}
 
   get place(): Place {
@@ -33,12 +41,14 @@ export class Source {
 
   at(key: Key): Source {
     const holder = Object(this.value) as JsonObject;
-    return new Source(Object.hasOwn(holder, key) ? holder[key] : undefined, (keys) => this.locate([key, ...keys]));
+    const address = this.address && { ...this.address, keys: [...this.address.keys, key] };
+    const value = Object.hasOwn(holder, key) ? holder[key] : undefined;
+    return new Source(value, (keys) => this.locate([key, ...keys]), address);
   }
 
   /** Another value, standing in the same place. */
   with(value: unknown): Source {
-    return new Source(value, this.locate);
+    return new Source(value, this.locate, this.address);
   }
 
   items(): Source[] {
@@ -152,7 +162,7 @@ function toSource(document: Document, text: string, file: string): Source {
   keepAsTyped(document, text);
   // Through JSON, so that a value which holds itself fails here, and nothing but JSON goes further.
   const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 2000 }) ?? {}));
-  return new Source(value, (keys) => ({ file, line: lineAt(text, offsetOf(document, keys)) }));
+  return new Source(value, (keys) => ({ file, line: lineAt(text, offsetOf(document, keys)) }), { file, keys: [] });
 }
 
 /** The text with the entry that holds a fault left blank, or null if the file cannot do without that entry. */
@@ -238,5 +248,5 @@ export function readDataFile(disk: Disk, reading: Reading): Source {
 
 /** A value that was not read from text, all of which stands at one place. */
 export function sourceOf(value: unknown, place: Place): Source {
-  return new Source(value, () => place);
+  return new Source(value, () => place, null);
 }

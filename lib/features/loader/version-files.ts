@@ -1,12 +1,10 @@
 import path from 'node:path';
-import type { FileManifest } from '@/lib/core/definition';
+import { type FileManifest, MAX_BYTES, MAX_FILES } from '@/lib/core/definition';
 import type { Context } from './context';
 import { type Entry, isWithin } from './disk';
 import { isLitter, isSecret } from './ignored';
 import { Fault, type Place, type Report, wholeFile } from './problems';
 
-const MAX_FILES = 2000;
-const MAX_BYTES = 32 * 2 ** 20;
 const LIMITS = `${MAX_FILES} files and ${MAX_BYTES / 2 ** 20} MiB`;
 
 /** The files that one version needs, gathered under the highest folder that it reaches. */

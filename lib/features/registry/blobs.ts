@@ -1,5 +1,6 @@
+import { chunksBySize, chunksOf } from '@/lib/core/collections';
 import type { ReadBlobs } from '@/lib/core/definition';
-import type { Database } from '@/lib/platform/db';
+import type { Database, Transaction } from '@/lib/platform/db';
 
 const HASHES_PER_QUERY = 1000;
 const BYTES_PER_INSERT = 2 ** 21;
@@ -11,24 +12,20 @@ export function blobReader(db: Database): ReadBlobs {
   };
 }
 
+export async function missingBlobs(db: Transaction, hashes: string[]): Promise<string[]> {
+  const missing = new Set(hashes);
+  for (const asked of chunksOf([...missing], HASHES_PER_QUERY))
+    for (const { hash } of await db.blob.findMany({ where: { hash: { in: asked } }, select: { hash: true } }))
+      missing.delete(hash);
+  return [...missing];
+}
+
 /** Stores those of `hashes` that are new, in short statements. A blob that no version comes to use does no harm. */
-export async function storeBlobs(db: Database, hashes: string[], blobs: Map<string, Uint8Array>): Promise<void> {
-  const wanted = [...new Set(hashes)];
-  while (wanted.length) {
-    const asked = wanted.splice(0, HASHES_PER_QUERY);
-    const stored = new Set(
-      (await db.blob.findMany({ where: { hash: { in: asked } }, select: { hash: true } })).map((row) => row.hash),
-    );
-    const fresh = asked
-      .filter((hash) => !stored.has(hash))
-      .map((hash) => ({ hash, bytes: blobs.get(hash) as Uint8Array<ArrayBuffer> }));
-    while (fresh.length) {
-      let size = 0;
-      const count = fresh.findIndex(({ bytes }) => {
-        size += bytes.length;
-        return size > BYTES_PER_INSERT;
-      });
-      await db.blob.createMany({ data: fresh.splice(0, count + 1 || fresh.length), skipDuplicates: true });
-    }
-  }
+export async function storeBlobs(db: Transaction, hashes: string[], blobs: Map<string, Uint8Array>): Promise<void> {
+  const fresh = (await missingBlobs(db, hashes)).map((hash) => ({
+    hash,
+    bytes: blobs.get(hash) as Uint8Array<ArrayBuffer>,
+  }));
+  for (const data of chunksBySize(fresh, BYTES_PER_INSERT, ({ bytes }) => bytes.length))
+    await db.blob.createMany({ data, skipDuplicates: true });
 }

@@ -1,17 +1,27 @@
+import { chunksOf } from '@/lib/core/collections';
 import { definitionSchema, type FileManifest } from '@/lib/core/definition';
 import type { SkillState, SkillVersion } from '@/lib/features/executor';
-import type { Database, Row } from '@/lib/platform/db';
-import { type Stage, stageSchema } from './schema';
+import type { Context } from '@/lib/platform/context';
+import type { Database, Prisma, Row } from '@/lib/platform/db';
+import { type SkillSummary, stageSchema } from './schema';
 
-/** The statuses of a review whose version may yet be released. */
-export const PENDING = ['open', 'approved'];
+/** The proposals whose version may yet be released. */
+export const PENDING = {
+  state: 'pending',
+  review: { verdict: { in: ['open', 'approved'] } },
+} satisfies Prisma.ProposalWhereInput;
 const VERSIONS_PER_QUERY = 500;
 
 export interface CatalogueEntry extends SkillState {
-  stage: Stage;
-  pending: { reviewId: string; status: 'open' | 'approved'; content: SkillVersion } | null;
-  /** The version that describes the skill: the stable one, or the pending one before a first release. */
+  /** The latest of its pending proposals. */
+  pending: SkillSummary['pending'];
+  /** The version that describes the skill: the stable one or, before a first release, the one on its way or last tried. */
   shown: SkillVersion;
+  folderGone: boolean;
+}
+
+export interface RegistryContext extends Context {
+  catalogue: Catalogue;
 }
 
 export function versionOf({ version, hash, definition, files }: Row.Version): SkillVersion {
@@ -23,44 +33,89 @@ export class Catalogue {
   skills: ReadonlyMap<string, CatalogueEntry> = new Map();
   private versions = new Map<string, SkillVersion>();
   private callers = new Map<string, string[]>();
+  private readonly announced = new WeakSet<SkillVersion>();
 
-  /** `onStable` hears of each enabled skill's stable version when it first appears. */
+  /** `onServing` hears of each version when it is first due to take calls. */
   constructor(
     private readonly db: Database,
-    private readonly onStable: (version: SkillVersion) => void,
+    private readonly onServing: (version: SkillVersion) => void,
   ) {}
 
   async reload(): Promise<void> {
-    const rows = await this.db.skill.findMany();
-    const reviews = await this.db.review.findMany({
-      where: { status: { in: PENDING } },
-      include: { version: { select: { skillName: true } } },
-    });
+    const { db } = this;
+    // One snapshot: between two, a promotion could leave a new skill with neither a stable version nor a rollout.
+    const [rows, rollouts, proposals, gone] = await db.$transaction(
+      [
+        db.skill.findMany({ select: { name: true, enabled: true, stage: true, stableId: true } }),
+        db.rollout.findMany({
+          where: { OR: [{ status: 'running' }, { skill: { stableId: null } }] },
+          omit: { tally: true },
+          orderBy: { startedAt: 'asc' },
+        }),
+        db.proposal.findMany({
+          where: PENDING,
+          select: {
+            skillName: true,
+            review: { select: { id: true, verdict: true } },
+            version: { select: { id: true, version: true } },
+          },
+          orderBy: { review: { createdAt: 'asc' } },
+        }),
+        db.source.findMany({ where: { gone: true }, select: { skillName: true } }),
+      ],
+      { isolationLevel: 'RepeatableRead' },
+    );
+    const lastTried = new Map(rollouts.map(({ skillName, versionId }) => [skillName, versionId]));
+    const rolloutOf = new Map(rollouts.filter(({ status }) => status === 'running').map((one) => [one.skillName, one]));
+    const proposalOf = new Map(proposals.map((proposal) => [proposal.skillName, proposal]));
+    const goneNames = new Set(gone.map(({ skillName }) => skillName));
+    const shownId = ({ name, stableId }: (typeof rows)[number]): string | undefined =>
+      stableId ?? rolloutOf.get(name)?.versionId ?? proposalOf.get(name)?.version.id ?? lastTried.get(name);
     const versions = await this.load([
-      ...rows.flatMap((row) => row.stableId ?? []),
-      ...reviews.map((review) => review.versionId),
+      ...rows.flatMap((row) => shownId(row) ?? []),
+      ...rollouts.map(({ versionId }) => versionId),
     ]);
-    const pendingOf = new Map(reviews.map((review) => [review.version.skillName, review]));
 
     const skills = new Map<string, CatalogueEntry>();
     const callers = new Map<string, string[]>();
-    for (const { name, enabled, stage, stableId } of rows.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const stable = versions.get(stableId ?? '') ?? null;
-      const review = pendingOf.get(name);
-      const content = review && versions.get(review.versionId);
-      const pending = content ? { reviewId: review.id, status: review.status as 'open' | 'approved', content } : null;
-      const shown = stable ?? content;
+    for (const row of rows.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const { name, enabled } = row;
+      const shown = versions.get(shownId(row) ?? '');
       // A new skill whose only review was rejected has nothing to show.
       if (!shown) continue;
-      skills.set(name, { name, enabled, stage: stageSchema.parse(stage), stable, pending, shown });
-      for (const callee of stable?.definition.dependencies ?? [])
+      const [running, proposal] = [rolloutOf.get(name), proposalOf.get(name)];
+      const candidate = running && versions.get(running.versionId);
+      const entry: CatalogueEntry = {
+        name,
+        enabled,
+        shown,
+        stage: stageSchema.parse(row.stage),
+        stable: row.stableId ? shown : null,
+        rollout: candidate ? { id: running.id, salt: running.salt, percent: running.percent, candidate } : null,
+        pending: proposal
+          ? {
+              review_id: proposal.review.id,
+              version: proposal.version.version,
+              status: proposal.review.verdict as 'open' | 'approved',
+            }
+          : null,
+        folderGone: goneNames.has(name),
+      };
+      skills.set(name, entry);
+      const serving = entry.stage === 'archived' ? [] : [entry.stable, candidate].flatMap((version) => version ?? []);
+      for (const callee of new Set(serving.flatMap(({ definition }) => definition.dependencies)))
         callers.set(callee, [...(callers.get(callee) ?? []), name]);
-      if (enabled && stable && stable !== this.skills.get(name)?.stable) this.onStable(stable);
+      for (const version of serving.filter((version) => enabled && !this.announced.has(version))) {
+        this.announced.add(version);
+        this.onServing(version);
+      }
     }
     this.skills = skills;
     this.versions = versions;
     this.callers = callers;
   }
+
+  readonly has = (name: string): boolean => (this.skills.get(name)?.stage ?? 'archived') !== 'archived';
 
   dependentsOf(name: string): string[] {
     return reachable(name, (skill) => this.callers.get(skill));
@@ -68,6 +123,15 @@ export class Catalogue {
 
   dependenciesOf(name: string): string[] {
     return reachable(name, (skill) => this.skills.get(skill)?.shown.definition.dependencies);
+  }
+
+  /** The skills that pass this one its input: as a dependency, an undo or a fallback. */
+  usersOf(name: string): string[] {
+    const naming = [...this.skills.values()].filter(
+      ({ stable, stage }) =>
+        stage !== 'archived' && [stable?.definition.undo, stable?.definition.fallback].includes(name),
+    );
+    return [...new Set([...(this.callers.get(name) ?? []), ...naming.map((skill) => skill.name)])];
   }
 
   /** Versions never change, so only those not in memory are read. */
@@ -79,8 +143,8 @@ export class Catalogue {
       if (known) versions.set(id, known);
       else missing.push(id);
     }
-    while (missing.length) {
-      const rows = await this.db.version.findMany({ where: { id: { in: missing.splice(0, VERSIONS_PER_QUERY) } } });
+    for (const some of chunksOf(missing, VERSIONS_PER_QUERY)) {
+      const rows = await this.db.version.findMany({ where: { id: { in: some } } });
       for (const row of rows) versions.set(row.id, versionOf(row));
     }
     return versions;

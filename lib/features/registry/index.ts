@@ -1,7 +1,5 @@
-export { blobReader } from './blobs';
-export { Catalogue } from './catalogue';
-export { getSkill, getSkillFile, listProblems, listSkills } from './queries';
-export { release } from './release';
-export { decideReview, getReview } from './reviews';
-export { updateSkill } from './switches';
-export { syncSkills } from './sync';
+export { blobReader, missingBlobs, storeBlobs } from './blobs';
+export { Catalogue, PENDING, type RegistryContext, versionOf } from './catalogue';
+export { getSkill, listProblems, listSkills } from './queries';
+export { archiveSkills, updateSkill } from './switches';
+export { diffOf, findVersion, getDiff, getSkillFile, getVersion, listVersions } from './versions';

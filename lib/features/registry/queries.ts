@@ -1,25 +1,25 @@
 import { Refusal } from '@/lib/core/errors';
-import { fileContent } from '@/lib/core/file-content';
 import { type Page, pageOf } from '@/lib/core/page';
 import { can, type Role } from '@/lib/core/roles';
 import { toolOf } from '@/lib/core/tool';
-import { isOffered } from '@/lib/features/executor';
+import { isOffered, versionFor } from '@/lib/features/executor';
 import type { Problem } from '@/lib/features/loader/schema';
 import type { Database } from '@/lib/platform/db';
-import { type Catalogue, type CatalogueEntry, versionOf } from './catalogue';
-import type { FileContent, SkillDetail, SkillSummary } from './schema';
+import type { Catalogue, CatalogueEntry } from './catalogue';
+import type { SkillDetail, SkillSummary } from './schema';
 
-function summaryOf(catalogue: Catalogue, entry: CatalogueEntry, role: Role): SkillSummary {
-  const { name, enabled, stage, stable } = entry;
-  const { kind, summary, description, tags, group, owner, read_only, dependencies, handler } = entry.shown.definition;
-  const pending = can(role, 'read') ? entry.pending : null;
+function summaryOf(catalogue: Catalogue, entry: CatalogueEntry, role: Role, subject?: string): SkillSummary {
+  const { name, enabled, stage, rollout } = entry;
+  const served = versionFor(entry, subject);
+  const { kind, summary, description, tags, group, owner, read_only, dependencies, handler } = (served ?? entry.shown)
+    .definition;
   return {
     name,
     enabled,
     stage,
-    version: stable?.version ?? null,
+    version: served?.version ?? null,
     description,
-    rollout: null,
+    rollout: rollout && { id: rollout.id, version: rollout.candidate.version, percent: rollout.percent },
     kind,
     summary,
     tags,
@@ -29,13 +29,15 @@ function summaryOf(catalogue: Catalogue, entry: CatalogueEntry, role: Role): Ski
     runtime: handler?.runtime ?? null,
     dependencies,
     dependents: can(role, 'read') ? catalogue.dependentsOf(name) : [],
-    pending: pending && { review_id: pending.reviewId, version: pending.content.version, status: pending.status },
+    pending: can(role, 'read') ? entry.pending : null,
+    folder_gone: entry.folderGone,
   };
 }
 
-function findEntry(catalogue: Catalogue, name: string, role: Role): CatalogueEntry {
+function findEntry(catalogue: Catalogue, name: string, role: Role, subject?: string): CatalogueEntry {
   const entry = catalogue.skills.get(name);
-  if (entry && (can(role, 'read') || (entry.stable && entry.stage !== 'shadow'))) return entry;
+  if (entry && (can(role, 'read') || (versionFor(entry, subject) && ['live', 'deprecated'].includes(entry.stage))))
+    return entry;
   throw new Refusal('not_found', `There is no skill named ${name}.`);
 }
 
@@ -55,23 +57,29 @@ function graphOf(catalogue: Catalogue, name: string): SkillDetail['graph'] {
 export function listSkills(
   catalogue: Catalogue,
   role: Role,
-  { cursor = '', limit }: { cursor?: string; limit: number },
+  { cursor = '', limit, subject, archived }: { cursor?: string; limit: number; subject?: string; archived?: boolean },
 ): Page<SkillSummary> {
-  const entries = [...catalogue.skills.values()].filter(
-    (entry) => entry.name > cursor && (can(role, 'read') || isOffered(entry)),
-  );
+  const isListed = (entry: CatalogueEntry): boolean =>
+    can(role, 'read') && subject === undefined
+      ? (entry.stage === 'archived') === Boolean(archived)
+      : isOffered(entry, subject);
+  const entries = [...catalogue.skills.values()].filter((entry) => entry.name > cursor && isListed(entry));
   return pageOf(
-    entries.slice(0, limit + 1).map((entry) => summaryOf(catalogue, entry, role)),
+    entries.slice(0, limit + 1).map((entry) => summaryOf(catalogue, entry, role, subject)),
     limit,
     (skill) => skill.name,
   );
 }
 
-export function getSkill(catalogue: Catalogue, role: Role, name: string): SkillDetail {
-  const entry = findEntry(catalogue, name, role);
-  const { definition, files, hash } = entry.shown;
+export function getSkill(
+  catalogue: Catalogue,
+  role: Role,
+  { name, subject }: { name: string; subject?: string },
+): SkillDetail {
+  const entry = findEntry(catalogue, name, role, subject);
+  const { definition, files, hash } = versionFor(entry, subject) ?? entry.shown;
   const tool = toolOf(definition);
-  const offer = { ...summaryOf(catalogue, entry, role), parameters: tool.parameters, tool, hash };
+  const offer = { ...summaryOf(catalogue, entry, role, subject), parameters: tool.parameters, tool, hash };
   if (!can(role, 'read')) return { ...offer, definition: null, files: [], graph: { nodes: [], edges: [] } };
   return {
     ...offer,
@@ -79,19 +87,6 @@ export function getSkill(catalogue: Catalogue, role: Role, name: string): SkillD
     files: Object.entries(files).map(([path, { size }]) => ({ path, size })),
     graph: graphOf(catalogue, name),
   };
-}
-
-export async function getSkillFile(
-  db: Database,
-  catalogue: Catalogue,
-  { name, path, version }: { name: string; path: string; version?: string },
-): Promise<FileContent> {
-  const row = version ? await db.version.findFirst({ where: { skillName: name, version } }) : null;
-  const content = version ? row && versionOf(row) : catalogue.skills.get(name)?.shown;
-  const file = content && Object.hasOwn(content.files, path) ? content.files[path] : undefined;
-  if (!file) throw new Refusal('not_found', `That version of ${name} has no file ${path}.`);
-  const { bytes } = await db.blob.findUniqueOrThrow({ where: { hash: file.hash } });
-  return { path, size: file.size, ...fileContent(bytes) };
 }
 
 export async function listProblems(db: Database): Promise<Problem[]> {

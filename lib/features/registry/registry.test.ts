@@ -3,11 +3,10 @@ import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { makeFolder, writeFiles } from '@/lib/testing/files';
 import { addKey, addPerson } from '@/lib/testing/people';
+import { says } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
-import { versionNumber } from './numbering';
 
-const says = (word) => `export default () => '${word}';`;
 const parameters = { zebra: { type: 'string' }, a: { type: 'string' } };
 
 let server: TestServer;
@@ -98,15 +97,47 @@ describe('switches', () => {
   });
 });
 
+describe('retiring a skill', () => {
+  it('goes through deprecation, names its callers, and keeps its logs', async () => {
+    const stage = (name, stage) => server.api('PATCH', `/skills/${name}`, { stage, reason: 'Replaced.' });
+    const { trace_id } = await server.execute('resting');
+    expect((await stage('resting', 'archived')).body.detail).toContain('Deprecate resting first');
+    expect((await stage('middle', 'archived')).body.detail).toContain('still used by top');
+    await stage('resting', 'deprecated');
+    expect((await server.api('GET', '/skills/resting/callers')).body.items).toMatchObject([
+      { caller: 'Admin token', calls: 2 },
+    ]);
+    await stage('resting', 'archived');
+    expect([await names(), await names(undefined, '?archived=true')]).toEqual([['base', 'middle', 'top'], ['resting']]);
+    expect(await answerOf('resting')).toBe('SKILL_NOT_FOUND');
+    expect((await server.api('GET', `/traces/${trace_id}`)).body.spans).toHaveLength(1);
+    expect((await server.api('GET', '/skills/resting/history')).body.items[0]).toMatchObject({
+      action: 'skill.staged',
+      after: { stage: 'archived', reason: 'Replaced.' },
+    });
+    await stage('resting', 'live');
+    expect(await names()).toContain('resting');
+  });
+
+  it('is offered for skills whose folder has gone, even if they depend on each other', async () => {
+    for (const name of ['middle', 'top']) rmSync(path.join(server.skillsDir, name), { recursive: true });
+    await sync({});
+    const gone = (await server.api('GET', '/skills')).body.items
+      .filter((one) => one.folder_gone)
+      .map(({ name }) => name);
+    expect(gone).toEqual(['middle', 'top']);
+    expect((await server.api('POST', '/archive', { skills: gone })).status).toBe(200);
+    expect(await names()).toEqual(['base', 'resting']);
+  });
+});
+
 describe('a changed folder', () => {
   it('moves no traffic until it is approved and released', async () => {
     const [review] = (await sync({ 'base/handler.ts': says('two') })).reviews;
     expect(review).toMatchObject({ skill: 'base', version: '1.2.1' });
     expect((await server.api('GET', `/reviews/${review.id}`)).body).toMatchObject({
       status: 'open',
-      base_version: '1.2.0',
-      fields: [],
-      files: [{ change: 'changed' }],
+      changes: [{ base_version: '1.2.0', parts: ['code'] }],
     });
     expect((await release(review)).status).toBe(409);
     const verdicts = await Promise.all([1, 2].map(() => server.api('POST', `/reviews/${review.id}/approve`)));
@@ -155,14 +186,4 @@ describe('a changed folder', () => {
       .toEqual(['after', 'added']);
     await dev.stop();
   });
-});
-
-it.each([
-  ['2.0.0', ['1.0.0'], '2.0.0'],
-  ['1.0.0', ['1.0.0', '1.0.9', '1.0.10'], '1.0.11'],
-  ['1.10', ['1.10'], '1.10.1'],
-  ['beta', ['beta'], '1.0.0'],
-  ['2024-01-05', ['2024-01-05', '2024.0.1'], '2024.0.2'],
-])('version %s beside %j is numbered %s', (declared, taken, expected) => {
-  expect(versionNumber(declared, taken)).toBe(expected);
 });

@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { definitionSchema } from '@/lib/core/definition';
+import { comparisonSchema } from '@/lib/core/compare';
+import { definitionSchema, fileManifestSchema } from '@/lib/core/definition';
 import { timestamp } from '@/lib/core/fields';
 import { jsonObject } from '@/lib/core/json';
-import { problemSchema } from '@/lib/features/loader/schema';
+import { findingSchema } from '@/lib/core/lint';
 
-export const stageSchema = z.enum(['live', 'shadow', 'deprecated']);
+export const stageSchema = z.enum(['live', 'shadow', 'deprecated', 'archived']);
 
 export const skillSummarySchema = definitionSchema
   .pick({
@@ -21,13 +22,15 @@ export const skillSummarySchema = definitionSchema
   .extend({
     enabled: z.boolean(),
     stage: stageSchema,
-    /** The stable version; null until a new skill's first release. */
+    /** The stable version, or the one that `subject` gets; null until a new skill's first release. */
     version: z.string().nullable(),
-    rollout: z.object({ version: z.string(), percent: z.number() }).nullable(),
+    rollout: z.object({ id: z.string(), version: z.string(), percent: z.number() }).nullable(),
     runtime: z.enum(['node', 'python']).nullable(),
     /** The skills that reach this one, directly or through others. */
     dependents: z.array(z.string()),
-    /** A version from the folder that is not stable yet. Agents never see one. */
+    /** It came from the server's skills folder, which no longer has it. */
+    folder_gone: z.boolean(),
+    /** The latest version that is waiting in a review. Agents never see one. */
     pending: z.object({ review_id: z.string(), version: z.string(), status: z.enum(['open', 'approved']) }).nullable(),
   });
 
@@ -52,21 +55,28 @@ export const skillDetailSchema = skillSummarySchema.extend({
 
 export const fileContentSchema = fileEntrySchema.extend({ encoding: z.enum(['utf-8', 'base64']), content: z.string() });
 
-export const syncResultSchema = z.object({
-  reviews: z.array(z.object({ id: z.string(), skill: z.string(), version: z.string() })),
-  problems: z.array(problemSchema),
+export const versionSummarySchema = z.object({
+  version: z.string(),
+  hash: z.string(),
+  created_at: timestamp,
+  stable: z.boolean(),
+  was_stable: z.boolean(),
+  /** A rollback would return to it. */
+  previous: z.boolean(),
 });
 
-export const reviewSchema = z.object({
-  id: z.string(),
-  skill: z.string(),
+export const versionDetailSchema = z.object({
   version: z.string(),
-  /** The stable version that `fields` and `files` are compared with. */
-  base_version: z.string().nullable(),
-  status: z.enum(['open', 'approved', 'rejected', 'released', 'superseded']),
-  created_at: timestamp,
-  fields: z.array(z.object({ field: z.string(), before: z.unknown(), after: z.unknown() })),
-  files: z.array(z.object({ path: z.string(), change: z.enum(['added', 'changed', 'removed']) })),
+  hash: z.string(),
+  definition: definitionSchema,
+  files: fileManifestSchema,
+});
+
+export const diffSchema = comparisonSchema.extend({
+  /** If the change is breaking: the skills that call this one, or name it as their undo or fallback. */
+  breaks: z.array(z.string()),
+  /** Lint of the later version. */
+  findings: z.array(findingSchema),
 });
 
 export type Stage = z.infer<typeof stageSchema>;
@@ -74,5 +84,6 @@ export type SkillSummary = z.infer<typeof skillSummarySchema>;
 export type SkillDetail = z.infer<typeof skillDetailSchema>;
 export type Tool = z.infer<typeof toolSchema>;
 export type FileContent = z.infer<typeof fileContentSchema>;
-export type SyncResult = z.infer<typeof syncResultSchema>;
-export type Review = z.infer<typeof reviewSchema>;
+export type VersionSummary = z.infer<typeof versionSummarySchema>;
+export type VersionDetail = z.infer<typeof versionDetailSchema>;
+export type Diff = z.infer<typeof diffSchema>;

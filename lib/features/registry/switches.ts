@@ -1,25 +1,53 @@
 import { Refusal } from '@/lib/core/errors';
-import { change } from '@/lib/features/audit';
-import type { Context } from '@/lib/platform/context';
+import { type Change, change } from '@/lib/features/audit';
+import type { RegistryContext } from './catalogue';
 import type { Stage } from './schema';
 
-export function updateSkill(
-  context: Context,
-  { name, enabled, stage }: { name: string; enabled?: boolean; stage?: Stage },
+interface Update {
+  name: string;
+  enabled?: boolean;
+  stage?: Stage;
+  reason?: string;
+}
+
+/** `together` names the skills that are being archived in the same change. */
+async function update(
+  { catalogue }: RegistryContext,
+  { tx, record }: Change,
+  { name, enabled, stage, reason }: Update,
+  together: string[],
 ): Promise<void> {
-  return change(context, async ({ tx, record }) => {
-    const skill = await tx.skill.findUnique({ where: { name } });
-    if (!skill) throw new Refusal('not_found', `There is no skill named ${name}.`);
-    if (enabled && !skill.stableId)
-      throw new Refusal('conflict', `${name} has not been released. Its first release switches it on.`);
-    await tx.skill.update({ where: { name }, data: { enabled, stage } });
-    if (enabled === !skill.enabled) {
-      record(enabled ? 'skill.enabled' : 'skill.disabled', name, {
-        before: { enabled: skill.enabled },
-        after: { enabled },
-      });
-    }
-    if (stage && stage !== skill.stage)
-      record('skill.staged', name, { before: { stage: skill.stage }, after: { stage } });
+  const skill = await tx.skill.findUnique({ where: { name } });
+  if (!skill) throw new Refusal('not_found', `There is no skill named ${name}.`);
+  const rollingOut = await tx.rollout.count({ where: { skillName: name, status: 'running' } });
+  if (enabled && !skill.stableId && !rollingOut)
+    throw new Refusal('conflict', `${name} has not been released. Its first release switches it on.`);
+  if (stage === 'archived' && skill.stage !== stage) {
+    const users = catalogue.usersOf(name).filter((user) => !together.includes(user));
+    if (users.length) throw new Refusal('conflict', `${name} is still used by ${users.join(', ')}.`);
+    if (rollingOut) throw new Refusal('conflict', `${name} is being rolled out. End that first.`);
+    if (skill.stableId && skill.stage !== 'deprecated' && !catalogue.skills.get(name)?.folderGone)
+      throw new Refusal('conflict', `Deprecate ${name} first, and see who still calls it.`);
+  }
+  await tx.skill.update({ where: { name }, data: { enabled, stage } });
+  if (enabled === !skill.enabled)
+    record(enabled ? 'skill.enabled' : 'skill.disabled', name, {
+      before: { enabled: skill.enabled },
+      after: { enabled, reason },
+    });
+  if (stage && stage !== skill.stage)
+    record('skill.staged', name, { before: { stage: skill.stage }, after: { stage, reason } });
+}
+
+export function updateSkill(context: RegistryContext, input: Update): Promise<void> {
+  return change(context, (work) => update(context, work, input, []));
+}
+
+export function archiveSkills(
+  context: RegistryContext,
+  { skills, reason }: { skills: string[]; reason?: string },
+): Promise<void> {
+  return change(context, async (work) => {
+    for (const name of skills) await update(context, work, { name, stage: 'archived', reason }, skills);
   });
 }

@@ -52,6 +52,12 @@ export class CallLog implements CallRecorder {
     return atMost(READ_WAIT_MS, this.draining.run());
   }
 
+  /** Stores everything that was recorded so far, and says whether that worked. */
+  async flush(): Promise<boolean> {
+    await this.draining.run();
+    return this.draining.healthy;
+  }
+
   /** What the database has not taken by then stays in the spool for the next start. */
   async close(): Promise<void> {
     void this.draining.run();

@@ -10,12 +10,13 @@ export function fitsRollups({ trace_id, subject, value }: CallFilter): boolean {
 }
 
 export function whereOf(filter: CallFilter, table: 'spans' | 'rollups'): Prisma.Sql {
-  const { skill, outcome, error_code, source, trace_id, subject, value, from, to } = filter;
+  const { skill, version, outcome, error_code, source, trace_id, subject, value, from, to } = filter;
   const time = table === 'spans' ? sql`started_at` : sql`bucket`;
   const ok = table === 'spans' ? sql`ok` : sql`(error_code = '')`;
   const conditions = [
     table === 'spans' ? sql`kind = 'call'` : sql`true`,
     skill && sql`skill = ${skill}`,
+    version && sql`version = ${version}`,
     outcome && (outcome === 'ok' ? ok : sql`NOT ${ok}`),
     error_code && sql`NOT ${ok} AND error_code = ${error_code}`,
     source && sql`source = ${source}`,

@@ -1,4 +1,5 @@
 export { CallLog } from './call-log';
-export { getTrace, listCalls } from './queries';
-export { getVolume, listActivity } from './stats';
+export { BLAMED, saveFeedback } from './feedback';
+export { getTrace, listCallers, listCalls } from './queries';
+export { callsPerHour, getVolume, listActivity } from './stats';
 export { removeOldMinutes } from './store';

@@ -3,12 +3,12 @@ import { Refusal } from '@/lib/core/errors';
 import { type Page, pageOf } from '@/lib/core/page';
 import { type Database, Prisma } from '@/lib/platform/db';
 import { whereOf } from './filters';
-import type { CallFilter, Span, SpanSummary, Trace } from './schema';
+import type { CallerSummary, CallFilter, Span, SpanSummary, Trace } from './schema';
 
 const MAX_SPANS = 1000;
 const cursorSchema = z.tuple([z.iso.datetime(), z.uuid()]);
 
-const SUMMARY = Prisma.sql`id, trace_id, parent_id, kind, skill, version, ok, error_code, fallback, dry_run, source,
+const SUMMARY = Prisma.sql`id, trace_id, parent_id, kind, skill, version, arm, ok, error_code, fallback, dry_run, source,
   subject, caller, started_at, latency_ms`;
 
 type Stored<Item> = Omit<Item, 'started_at'> & { started_at: Date };
@@ -46,4 +46,14 @@ export async function getTrace(db: Database, traceId: string): Promise<Trace> {
     ORDER BY started_at, parent_id IS NOT NULL, latency_ms DESC LIMIT ${MAX_SPANS + 1}`;
   if (!rows.length) throw new Refusal('not_found', 'No call has that trace_id.');
   return { trace_id: traceId, spans: rows.slice(0, MAX_SPANS).map(withTimeAsText), truncated: rows.length > MAX_SPANS };
+}
+
+export async function listCallers(db: Database, skill: string, now: Date): Promise<CallerSummary[]> {
+  const from = new Date(now.getTime() - 30 * 86_400_000).toISOString();
+  const rows = await db.$queryRaw<(Omit<CallerSummary, 'last_at'> & { last_at: Date })[]>`
+    SELECT coalesce(caller, '') AS caller, parent_id IS NOT NULL AS nested, count(*)::int AS calls, max(started_at) AS last_at
+    FROM (SELECT caller, parent_id, started_at FROM spans WHERE ${whereOf({ skill, source: 'api', from }, 'spans')}
+      ORDER BY started_at DESC LIMIT 10000) AS latest
+    GROUP BY 1, 2 ORDER BY last_at DESC`;
+  return rows.map((row) => ({ ...row, last_at: row.last_at.toISOString() }));
 }

@@ -50,6 +50,9 @@ export class SpanRows {
         subject,
         key_id: caller.actor.type === 'key' ? caller.actor.id : null,
         caller: caller.actor.name,
+        rollout_id: span.countsFor?.id,
+        percent: span.countsFor?.percent,
+        arm: span.arm,
         input: masker.value(input),
         output: masker.value(output),
         error: outcome.ok

@@ -14,6 +14,8 @@ export const spanSummarySchema = z.object({
   kind: z.enum(['call', 'fallback']),
   skill: z.string(),
   version: z.string().nullable(),
+  /** Null outside a rollout; `pinned` for a call that was served by the other arm than its subject's. */
+  arm: z.enum(['stable', 'candidate', 'pinned']).nullable(),
   ok: z.boolean(),
   error_code: z.string().nullable(),
   fallback: z.boolean(),
@@ -43,6 +45,7 @@ export const traceSchema = z.object({
 
 export const callFilterSchema = z.object({
   skill: text(256).optional(),
+  version: text(64).optional(),
   outcome: z.enum(['ok', 'error']).optional(),
   error_code: text(64).optional(),
   source: sourceSchema.optional(),
@@ -72,6 +75,27 @@ export const activitySchema = z.object({
   trials: z.int(),
 });
 
+/** Who called a skill in the last 30 days, going by its latest 10,000 calls. */
+export const callerSchema = z.object({
+  /** The name of a key. */
+  caller: z.string(),
+  /** The calls came through another skill's `ctx.call`. */
+  nested: z.boolean(),
+  calls: z.int(),
+  last_at: timestamp,
+});
+
+export const feedbackSchema = z.object({
+  trace_id: text(128),
+  outcome: z.enum(['completed', 'failed', 'wrong_skill']),
+  /** For `wrong_skill`: the skill that should have been called. */
+  expect_skill: text(256).nullish(),
+  /** For `wrong_skill`: the skill that should not have been. By default it is the last one called, `expect_skill` aside. */
+  skill: text(256).nullish(),
+});
+
+export type CallerSummary = z.infer<typeof callerSchema>;
+export type Feedback = z.infer<typeof feedbackSchema>;
 export type Source = z.infer<typeof sourceSchema>;
 export type SpanSummary = z.infer<typeof spanSummarySchema>;
 export type Span = z.infer<typeof spanSchema>;

@@ -84,3 +84,13 @@ export async function listActivity(db: Database, now: Date): Promise<Activity[]>
   }
   return [...bySkill.values()];
 }
+
+/** A skill's rate of real calls over the last day, or since the first of them if that is later. */
+export async function callsPerHour(db: Database, skill: string, now: Date): Promise<number> {
+  const { _sum, _min } = await db.rollup.aggregate({
+    where: { skill, width: MINUTE, source: 'api', dryRun: false, bucket: { gte: new Date(now.getTime() - DAY_MS) } },
+    _sum: { calls: true },
+    _min: { bucket: true },
+  });
+  return ((_sum.calls ?? 0) * HOUR_MS) / Math.max(now.getTime() - (_min.bucket?.getTime() ?? 0), MINUTE * 1000);
+}

@@ -29,7 +29,7 @@ CREATE TABLE "skills" (
     "enabled" BOOLEAN NOT NULL,
     "stage" TEXT NOT NULL DEFAULT 'live',
     "stable_id" TEXT,
-    "scanned_hash" TEXT,
+    "earlier" TEXT[] DEFAULT ARRAY[]::TEXT[],
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "skills_pkey" PRIMARY KEY ("name")
@@ -43,6 +43,7 @@ CREATE TABLE "versions" (
     "definition" JSON NOT NULL,
     "files" JSON NOT NULL,
     "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "stable_at" TIMESTAMPTZ(3),
 
     CONSTRAINT "versions_pkey" PRIMARY KEY ("id")
 );
@@ -54,15 +55,113 @@ CREATE TABLE "blobs" (
     CONSTRAINT "blobs_pkey" PRIMARY KEY ("hash")
 );
 
+CREATE TABLE "sources" (
+    "skill" TEXT NOT NULL,
+    "origin" TEXT NOT NULL,
+    "seen" TEXT NOT NULL,
+    "base" JSONB,
+    "gone" BOOLEAN NOT NULL DEFAULT false,
+
+    CONSTRAINT "sources_pkey" PRIMARY KEY ("skill","origin")
+);
+
 CREATE TABLE "reviews" (
     "id" TEXT NOT NULL,
-    "version_id" TEXT NOT NULL,
-    "base_version" TEXT,
-    "status" TEXT NOT NULL,
-    "proposed_by" TEXT,
+    "thread" TEXT NOT NULL,
+    "origin" TEXT NOT NULL,
+    "note" TEXT,
+    "authors" TEXT[],
+    "proposed_by" TEXT NOT NULL,
+    "verdict" TEXT NOT NULL DEFAULT 'open',
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
     CONSTRAINT "reviews_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "proposals" (
+    "review_id" TEXT NOT NULL,
+    "skill" TEXT NOT NULL,
+    "version_id" TEXT NOT NULL,
+    "base_id" TEXT,
+    "state" TEXT NOT NULL DEFAULT 'pending',
+    "outline" JSONB NOT NULL,
+    "source" JSONB,
+
+    CONSTRAINT "proposals_pkey" PRIMARY KEY ("review_id","skill")
+);
+
+CREATE TABLE "comments" (
+    "id" SERIAL NOT NULL,
+    "thread" TEXT NOT NULL,
+    "at" TIMESTAMPTZ(3) NOT NULL,
+    "author" TEXT NOT NULL,
+    "kind" TEXT NOT NULL,
+    "text" TEXT,
+
+    CONSTRAINT "comments_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "rollouts" (
+    "id" TEXT NOT NULL,
+    "skill" TEXT NOT NULL,
+    "version_id" TEXT NOT NULL,
+    "control" TEXT,
+    "salt" TEXT NOT NULL,
+    "percent" INTEGER NOT NULL,
+    "guard" BOOLEAN NOT NULL,
+    "plan" INTEGER[],
+    "step_minutes" DOUBLE PRECISION NOT NULL,
+    "ceiling" DOUBLE PRECISION NOT NULL,
+    "reroutes" BOOLEAN NOT NULL,
+    "status" TEXT NOT NULL DEFAULT 'running',
+    "started_at" TIMESTAMPTZ(3) NOT NULL,
+    "started_by" TEXT NOT NULL,
+    "step_at" TIMESTAMPTZ(3) NOT NULL,
+    "ended_at" TIMESTAMPTZ(3),
+    "ended_by" TEXT,
+    "tally" JSONB NOT NULL,
+    "cursor" JSONB NOT NULL,
+    "revision" INTEGER NOT NULL DEFAULT 0,
+
+    CONSTRAINT "rollouts_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "rollout_subjects" (
+    "rollout_id" TEXT NOT NULL,
+    "subject" TEXT NOT NULL,
+    "marks" INTEGER NOT NULL,
+
+    CONSTRAINT "rollout_subjects_pkey" PRIMARY KEY ("rollout_id","subject")
+);
+
+CREATE TABLE "replicas" (
+    "id" TEXT NOT NULL,
+    "logged_until" TIMESTAMPTZ(3) NOT NULL,
+    "unlogged" JSONB NOT NULL,
+
+    CONSTRAINT "replicas_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "eval_cases" (
+    "id" TEXT NOT NULL,
+    "query" TEXT NOT NULL,
+    "expect_skill" TEXT,
+    "expect_params" JSONB,
+    "key" TEXT NOT NULL,
+    "created_by" TEXT NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "eval_cases_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "feedback" (
+    "trace_id" TEXT NOT NULL,
+    "outcome" TEXT NOT NULL,
+    "skill" TEXT NOT NULL,
+    "expect_skill" TEXT NOT NULL,
+    "at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "feedback_pkey" PRIMARY KEY ("trace_id","outcome","skill","expect_skill")
 );
 
 CREATE TABLE "spans" (
@@ -83,6 +182,7 @@ CREATE TABLE "spans" (
     "key_id" TEXT,
     "caller" TEXT,
     "rollout_id" TEXT,
+    "percent" SMALLINT,
     "arm" TEXT,
     "input" JSON,
     "output" JSON,
@@ -203,9 +303,25 @@ CREATE UNIQUE INDEX "versions_skill_version_key" ON "versions"("skill", "version
 
 CREATE UNIQUE INDEX "versions_skill_hash_key" ON "versions"("skill", "hash");
 
-CREATE INDEX "reviews_status_idx" ON "reviews"("status");
+CREATE INDEX "reviews_verdict_created_at_idx" ON "reviews"("verdict", "created_at");
 
-CREATE INDEX "reviews_version_id_idx" ON "reviews"("version_id");
+CREATE INDEX "reviews_thread_idx" ON "reviews"("thread");
+
+CREATE INDEX "proposals_skill_idx" ON "proposals"("skill");
+
+CREATE INDEX "proposals_version_id_idx" ON "proposals"("version_id");
+
+CREATE INDEX "comments_thread_idx" ON "comments"("thread");
+
+CREATE INDEX "rollouts_started_at_idx" ON "rollouts"("started_at");
+
+CREATE UNIQUE INDEX "rollouts_skill_key" ON "rollouts"("skill") WHERE (status = 'running'::text);
+
+CREATE UNIQUE INDEX "eval_cases_key_key" ON "eval_cases"("key");
+
+CREATE INDEX "eval_cases_expect_skill_idx" ON "eval_cases"("expect_skill");
+
+CREATE INDEX "feedback_at_idx" ON "feedback"("at");
 
 CREATE INDEX "spans_trace_id_idx" ON "spans"("trace_id");
 
@@ -237,14 +353,23 @@ ALTER TABLE "skills" ADD CONSTRAINT "skills_stable_id_fkey" FOREIGN KEY ("stable
 
 ALTER TABLE "versions" ADD CONSTRAINT "versions_skill_fkey" FOREIGN KEY ("skill") REFERENCES "skills"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
 
-ALTER TABLE "reviews" ADD CONSTRAINT "reviews_version_id_fkey" FOREIGN KEY ("version_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+ALTER TABLE "sources" ADD CONSTRAINT "sources_skill_fkey" FOREIGN KEY ("skill") REFERENCES "skills"("name") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "proposals" ADD CONSTRAINT "proposals_review_id_fkey" FOREIGN KEY ("review_id") REFERENCES "reviews"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "proposals" ADD CONSTRAINT "proposals_version_id_fkey" FOREIGN KEY ("version_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "proposals" ADD CONSTRAINT "proposals_base_id_fkey" FOREIGN KEY ("base_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "rollouts" ADD CONSTRAINT "rollouts_version_id_fkey" FOREIGN KEY ("version_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "rollout_subjects" ADD CONSTRAINT "rollout_subjects_rollout_id_fkey" FOREIGN KEY ("rollout_id") REFERENCES "rollouts"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
 
 ALTER TABLE "sessions" ADD CONSTRAINT "sessions_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
 ALTER TABLE "accounts" ADD CONSTRAINT "accounts_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
 ALTER TABLE "links" ADD CONSTRAINT "links_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
-
 
 -- One partition of spans for each UTC day, in a schema that Prisma does not compare with its own.
 CREATE SCHEMA IF NOT EXISTS "span_days";

@@ -1,0 +1,1 @@
+export { RolloutPage as default } from '@/components/rollouts/rollout-page';

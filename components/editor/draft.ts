@@ -1,0 +1,76 @@
+import { parse, stringify } from 'yaml';
+import type { Definition, EditableField } from '@/lib/core/definition';
+
+/** How each field is typed. */
+export const FORMS = {
+  summary: 'line',
+  description: 'text',
+  triggers: 'list',
+  non_triggers: 'list',
+  parameters: 'yaml',
+  instructions: 'text',
+  owner: 'line',
+  group: 'line',
+  tags: 'list',
+  dependencies: 'list',
+  returns: 'yaml',
+  example: 'yaml',
+  humanized_params: 'yaml',
+  side_effects: 'list',
+  preconditions: 'list',
+  success_criteria: 'list',
+  secrets: 'list',
+  undo: 'line',
+  fallback: 'line',
+  fallback_message: 'line',
+  timeout_ms: 'line',
+  memory_mb: 'line',
+  read_only: 'flag',
+  idempotent: 'flag',
+  version: 'line',
+} as const satisfies Record<EditableField | 'version', string>;
+export type FieldName = keyof typeof FORMS;
+
+/** The text of each control that has been touched. */
+export type Draft = Partial<Record<FieldName | 'name' | 'language' | 'code' | 'note', string>>;
+
+export function textOf(field: FieldName, definition: Definition | undefined): string {
+  const value = field === 'version' ? null : definition?.[field];
+  if (value === undefined || value === null || value === false) return '';
+  if (FORMS[field] === 'yaml') return stringify(value, { lineWidth: 0 }).trimEnd();
+  return Array.isArray(value) ? value.join('\n') : String(value);
+}
+
+function readValue(field: FieldName, text: string): unknown {
+  if (FORMS[field] === 'flag') return text !== '';
+  if (FORMS[field] === 'yaml') return parse(text);
+  if (FORMS[field] !== 'list') return text.trim();
+  return text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
+/** Only what was edited is sent, so nothing else is changed by a trip through text. */
+export function changesOf(
+  draft: Draft,
+  definition: Definition | undefined,
+): { changes: Record<string, unknown>; faults: Map<string, string> } {
+  const changes: Record<string, unknown> = {};
+  const faults = new Map<string, string>();
+  for (const field of Object.keys(FORMS) as FieldName[]) {
+    const text = draft[field];
+    if (text === undefined || text === textOf(field, definition)) continue;
+    try {
+      changes[field] = JSON.parse(JSON.stringify(readValue(field, text)));
+    } catch (error) {
+      faults.set(field, (error as Error).message.split(/:?\n/)[0] ?? '');
+    }
+  }
+  return { changes, faults };
+}
+
+export const STARTERS = {
+  typescript: 'export default async function run(input: Record<string, unknown>) {\n  return { input };\n}\n',
+  python: 'def run(params: dict) -> dict:\n    return {"input": params}\n',
+};

@@ -1,0 +1,102 @@
+import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { Check } from 'lucide-react';
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { ErrorNotice } from '@/components/patterns/notice';
+import { Panel } from '@/components/patterns/panel';
+import { Timeline } from '@/components/patterns/timeline';
+import { useCan } from '@/components/shell/session';
+import type { Tone } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { Field } from '@/components/ui/field';
+import { Textarea } from '@/components/ui/input';
+import { api } from '@/lib/client/api';
+import type { Comment, Review } from '@/lib/features/reviews/schema';
+import { isWaiting } from './labels';
+
+const KIND_TONES: Partial<Record<Comment['kind'], Tone>> = { approved: 'good', rejected: 'bad', emergency: 'warn' };
+
+type Step = 'approveReview' | 'rejectReview' | 'withdrawReview' | 'commentOnReview';
+
+export function Conversation({ review }: { review: Review }) {
+  const t = useTranslations('review');
+  const entries = review.comments.map(({ id, at, author, kind, text }) => ({
+    id,
+    at,
+    tone: KIND_TONES[kind],
+    title: t(`said.${kind}`, { name: author }),
+    text,
+  }));
+  return (
+    <Panel title={t('conversation')}>
+      <Timeline entries={entries} />
+      {useCan()('propose') && <Reply review={review} />}
+    </Panel>
+  );
+}
+
+function Reply({ review }: { review: Review }) {
+  const t = useTranslations('review');
+  const client = useQueryClient();
+  const mayOperate = useCan()('operate');
+  const [text, setText] = useState('');
+  const [lacksReason, setLacksReason] = useState(false);
+  const step = useMutation({
+    mutationFn: (operation: Step) => api(operation, { id: review.id, comment: text.trim() || undefined }),
+    onSuccess: () => setText(''),
+    onSettled: () => client.invalidateQueries(),
+  });
+  const taking = (operation: Step) => ({
+    busy: step.isPending && step.variables === operation,
+    onClick() {
+      const needsReason = operation === 'rejectReview' && !text.trim();
+      setLacksReason(needsReason);
+      if (!needsReason) step.mutate(operation);
+    },
+  });
+  const decides = mayOperate && review.status === 'open';
+  const isHeld = review.changes.some(({ stale, unmet, state }) => stale || (unmet.length && state !== 'superseded'));
+
+  return (
+    <div className="space-y-3 border-t pt-3">
+      <Field label={t('comment')} error={lacksReason ? t('needsReason') : undefined}>
+        {(control) => (
+          <Textarea
+            {...control}
+            className="min-h-16"
+            maxLength={1000}
+            value={text}
+            onChange={(event) => setText(event.target.value)}
+          />
+        )}
+      </Field>
+      <ErrorNotice error={step.error} />
+      <div className="flex flex-wrap gap-2">
+        {decides && (
+          <>
+            <Button
+              variant="primary"
+              icon={Check}
+              disabled={review.needs_another || isHeld}
+              {...taking('approveReview')}
+            >
+              {t('approve')}
+            </Button>
+            <Button {...taking('rejectReview')}>{t('reject')}</Button>
+          </>
+        )}
+        <Button disabled={!text.trim()} {...taking('commentOnReview')}>
+          {t('addComment')}
+        </Button>
+        {isWaiting(review) && (review.own || (mayOperate && !decides)) && (
+          <Button variant="ghost" {...taking('withdrawReview')}>
+            {t('withdraw')}
+          </Button>
+        )}
+      </div>
+      {review.status === 'open' && (review.own || !mayOperate) && (
+        <p className="text-xs text-muted">{t(review.needs_another || !mayOperate ? 'needsAnother' : 'selfApproval')}</p>
+      )}
+    </div>
+  );
+}

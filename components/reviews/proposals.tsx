@@ -1,0 +1,83 @@
+import { Columns2, PenLine } from 'lucide-react';
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { Notice } from '@/components/patterns/notice';
+import { Panel } from '@/components/patterns/panel';
+import { useCan } from '@/components/shell/session';
+import { SkillLink } from '@/components/skills/skill-link';
+import { Badge } from '@/components/ui/badge';
+import { Button, ButtonLink } from '@/components/ui/button';
+import { Disclosure } from '@/components/ui/disclosure';
+import { VersionDiff } from '@/components/versions/diff-view';
+import { routes } from '@/lib/client/routes';
+import type { Proposal, Review } from '@/lib/features/reviews/schema';
+import { Flags } from './labels';
+
+const AT_FIRST = 50;
+
+const concern = ({ warnings, conflicts, risks, breaking }: Proposal): number =>
+  Number(warnings > 0 || conflicts.length > 0) * 2 + Number(risks.length > 0 || breaking);
+
+export function Proposals({ review }: { review: Review }) {
+  const t = useTranslations('review');
+  const [showsAll, setShowsAll] = useState(false);
+  const changes = review.changes.toSorted((a, b) => concern(b) - concern(a));
+  return (
+    <Panel title={t('changes')}>
+      {changes.slice(0, showsAll ? undefined : AT_FIRST).map((change, index) =>
+        changes.length === 1 ? (
+          <OneProposal key={change.skill} review={review} change={change} />
+        ) : (
+          <Disclosure
+            key={change.skill}
+            startOpen={index === 0}
+            summaryClassName="mb-2 flex-wrap"
+            summary={
+              <>
+                <span className="ident font-medium">{change.skill}</span>
+                {change.state === 'superseded' ? <Badge>{t('status.superseded')}</Badge> : <Flags changes={[change]} />}
+              </>
+            }
+          >
+            <OneProposal review={review} change={change} />
+          </Disclosure>
+        ),
+      )}
+      {!showsAll && changes.length > AT_FIRST && (
+        <Button onClick={() => setShowsAll(true)}>{t('showAll', { count: changes.length })}</Button>
+      )}
+    </Panel>
+  );
+}
+
+function OneProposal({ review, change }: { review: Review; change: Proposal }) {
+  const t = useTranslations('review');
+  const { skill, version, base_version, conflicts, kept, state } = change;
+  return (
+    <div className="space-y-3">
+      <div className="flex flex-wrap items-center gap-2">
+        <SkillLink name={skill} />
+        <span className="mr-auto text-muted tabular-nums">
+          {base_version ? `${base_version} → ${version}` : t('firstVersion', { version })}
+        </span>
+        {useCan()('propose') && state === 'pending' && (
+          <>
+            <ButtonLink size="small" icon={Columns2} href={routes.playground(skill, { review: review.id })}>
+              {t(base_version ? 'tryBeside' : 'try')}
+            </ButtonLink>
+            <ButtonLink size="small" icon={PenLine} href={routes.editor({ skill, from: version })}>
+              {t('revise')}
+            </ButtonLink>
+          </>
+        )}
+      </div>
+      {conflicts.length > 0 && (
+        <Notice tone="bad" title={t('conflict', { fields: conflicts.join(', ') })}>
+          {t('conflictText')}
+        </Notice>
+      )}
+      {kept.length > 0 && <Notice tone="accent" title={t('kept', { fields: kept.join(', ') })} />}
+      <VersionDiff name={skill} from={base_version} to={version} withLint />
+    </div>
+  );
+}

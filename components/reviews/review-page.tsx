@@ -1,0 +1,50 @@
+'use client';
+
+import { SearchX } from 'lucide-react';
+import { usePathname } from 'next/navigation';
+import { useTranslations } from 'use-intl';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { Loaded } from '@/components/patterns/loaded';
+import { Page } from '@/components/patterns/page';
+import { Time } from '@/components/patterns/time';
+import { useApi } from '@/lib/client/queries';
+import { lastSegment, routes } from '@/lib/client/routes';
+import { Conversation } from './conversation';
+import { ReviewStatus, useReviewTitle } from './labels';
+import { EmergencyRelease, NextStep } from './next-step';
+import { Proposals } from './proposals';
+
+export function ReviewPage() {
+  const t = useTranslations();
+  const titleOf = useReviewTitle();
+  const id = lastSegment(usePathname());
+  const query = useApi('getReview', { id }, { refetchInterval: 15_000 });
+  const review = query.data;
+  const lead = review && (
+    <div className="flex flex-wrap items-center gap-x-2 gap-y-1">
+      <ReviewStatus status={review.status} />
+      {t(`review.origins.${review.origin}`, { name: review.proposed_by })}
+      <Time at={review.created_at} />
+    </div>
+  );
+  return (
+    <Page
+      title={review ? titleOf(review) : id}
+      parent={{ href: routes.reviews, label: t('nav.reviews') }}
+      lead={lead}
+      actions={review && <EmergencyRelease review={review} />}
+    >
+      <Loaded query={query} missing={<EmptyState icon={SearchX} tone="neutral" title={t('review.missing')} />}>
+        {(loaded) => (
+          <>
+            <NextStep review={loaded} />
+            <div className="grid items-start gap-5 @4xl:grid-cols-[1fr_21rem]">
+              <Proposals review={loaded} />
+              <Conversation review={loaded} />
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

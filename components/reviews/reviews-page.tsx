@@ -1,0 +1,87 @@
+'use client';
+
+import { GitPullRequest } from 'lucide-react';
+import Link from 'next/link';
+import { parseAsStringLiteral, useQueryState } from 'nuqs';
+import { useTranslations } from 'use-intl';
+import { type Column, DataTable } from '@/components/patterns/data-table';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { LoadMore } from '@/components/patterns/load-more';
+import { Loaded } from '@/components/patterns/loaded';
+import { Page } from '@/components/patterns/page';
+import { Time } from '@/components/patterns/time';
+import { Tabs } from '@/components/ui/tabs';
+import { useApi, useApiPages } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import { type Inbox, inboxSchema, type ReviewSummary } from '@/lib/features/reviews/schema';
+import { Flags, isWaiting, ReviewStatus, useReviewTitle } from './labels';
+
+export function ReviewsPage() {
+  const t = useTranslations();
+  const [inbox, setInbox] = useQueryState('inbox', parseAsStringLiteral(inboxSchema.options).withDefault('open'));
+  const counts: Partial<Record<Inbox, number>> = useApi('countReviews', {}).data ?? {};
+  const tabs = inboxSchema.options.map((id) => ({
+    id,
+    label: t(`reviews.inboxes.${id}`) + (counts[id] ? ` · ${counts[id]}` : ''),
+    content: <ReviewList inbox={id} />,
+  }));
+  return (
+    <Page title={t('nav.reviews')} lead={t('reviews.lead')}>
+      <Tabs value={inbox} onChange={setInbox} tabs={tabs} />
+    </Page>
+  );
+}
+
+function ReviewList({ inbox }: { inbox: Inbox }) {
+  const t = useTranslations('reviews');
+  const titleOf = useReviewTitle();
+  const reviews = useApiPages('listReviews', { inbox }, 15_000);
+  const columns: Column<ReviewSummary>[] = [
+    {
+      header: t('change'),
+      cell: (review) => (
+        <Link data-opens-row href={routes.review(review.id)} prefetch={false} className="ident rounded-xs font-medium">
+          {titleOf(review)}
+        </Link>
+      ),
+    },
+    {
+      header: t('what'),
+      className: 'text-muted @max-3xl:hidden',
+      cell: ({ note, changes }) => note ?? [...new Set(changes.flatMap(({ parts }) => parts))].join(', '),
+    },
+    {
+      header: t('status'),
+      className: 'w-28 space-x-1 @2xl:w-64',
+      cell: (review) => (
+        <>
+          <ReviewStatus status={review.status} />
+          {isWaiting(review) && <Flags changes={review.changes} />}
+        </>
+      ),
+    },
+    { header: t('by'), className: 'w-32 @max-xl:hidden', cell: ({ proposed_by }) => proposed_by },
+    {
+      header: t('when'),
+      className: 'w-24 text-muted @max-md:hidden',
+      cell: ({ created_at }) => <Time at={created_at} />,
+    },
+  ];
+  const empty = <EmptyState icon={GitPullRequest} title={t(`empty.${inbox}`)} text={t('emptyText')} />;
+  return (
+    <div className="card overflow-clip">
+      <Loaded query={reviews}>
+        {(rows) => (
+          <DataTable
+            label={t(`inboxes.${inbox}`)}
+            columns={columns}
+            rows={rows}
+            rowKey={({ id }) => id}
+            empty={empty}
+          />
+        )}
+      </Loaded>
+      <LoadMore query={reviews} />
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+'use client';
+
+import { ChevronsUp, PenLine, SearchX } from 'lucide-react';
+import { usePathname } from 'next/navigation';
+import { useTranslations } from 'use-intl';
+import { useConfirm } from '@/components/patterns/confirm';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { Loaded } from '@/components/patterns/loaded';
+import { Page } from '@/components/patterns/page';
+import { Panel } from '@/components/patterns/panel';
+import { Time } from '@/components/patterns/time';
+import { useReport } from '@/components/patterns/use-error-text';
+import { useCan } from '@/components/shell/session';
+import { SkillLink } from '@/components/skills/skill-link';
+import { Button, ButtonLink } from '@/components/ui/button';
+import { cn } from '@/components/ui/cn';
+import { VersionDiff } from '@/components/versions/diff-view';
+import { useApi, useApiChange } from '@/lib/client/queries';
+import { lastSegment, routes } from '@/lib/client/routes';
+import type { Rollout } from '@/lib/features/rollouts/schema';
+import { Arms } from './arms';
+import { RollBack } from './roll-back';
+import { SeveralDescriptions, Standing, StandingBadge } from './standing';
+import { Traffic } from './traffic';
+
+export function RolloutPage() {
+  const t = useTranslations();
+  const id = lastSegment(usePathname());
+  const query = useApi(
+    'getRollout',
+    { id },
+    { refetchInterval: ({ state }) => state.data?.status === 'running' && 2000 },
+  );
+  const rollout = query.data;
+  const lead = rollout && (
+    <div className="flex flex-wrap items-center gap-x-2 gap-y-1">
+      <StandingBadge rollout={rollout} />
+      {t('rollout.startedBy', { name: rollout.started_by })}
+      <Time at={rollout.started_at} />
+    </div>
+  );
+  return (
+    <Page
+      title={rollout ? `${rollout.skill} ${rollout.version}` : id}
+      parent={{ href: routes.rollouts, label: t('nav.rollouts') }}
+      lead={lead}
+      actions={rollout && <Actions rollout={rollout} />}
+    >
+      <Loaded query={query} missing={<EmptyState icon={SearchX} tone="neutral" title={t('rollout.missing')} />}>
+        {(loaded) => (
+          <>
+            <Standing rollout={loaded} />
+            {loaded.assessment && loaded.reroutes && <SeveralDescriptions />}
+            <div className={cn('grid items-start gap-5', loaded.assessment && '@4xl:grid-cols-[1fr_21rem]')}>
+              <Arms rollout={loaded} />
+              {loaded.assessment && <Traffic key={loaded.percent} rollout={loaded} assessment={loaded.assessment} />}
+            </div>
+            <Panel title={t('review.changes')} actions={<SkillLink name={loaded.skill} />}>
+              <VersionDiff name={loaded.skill} from={loaded.control} to={loaded.version} />
+            </Panel>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Actions({ rollout }: { rollout: Rollout }) {
+  const t = useTranslations();
+  const confirm = useConfirm();
+  const report = useReport();
+  const release = useApiChange('release');
+  const can = useCan();
+  const { id, skill, version, percent, status } = rollout;
+  const name = `${skill} ${version}`;
+  const askToPromote = () =>
+    confirm({
+      title: t('release.confirm', { name }),
+      text: t('release.confirmText'),
+      details: <Standing rollout={rollout} />,
+      action: t('rollout.promote'),
+      asksWhy: true,
+      onConfirm: (reason) =>
+        report(release.mutateAsync({ name: skill, version, rollout_id: id, percent: 100, reason }), () =>
+          t('release.done', { name, percent: 100 }),
+        ),
+    });
+  const revise = can('propose') && status !== 'promoted' && (
+    <ButtonLink icon={PenLine} href={routes.editor({ skill, from: version })}>
+      {t('review.revise')}
+    </ButtonLink>
+  );
+  if (status !== 'running' || !can('operate')) return revise;
+  return (
+    <>
+      {revise}
+      <RollBack name={skill} from={version} percent={percent} />
+      <Button variant="primary" icon={ChevronsUp} busy={release.isPending} onClick={askToPromote}>
+        {t('rollout.promote')}
+      </Button>
+    </>
+  );
+}

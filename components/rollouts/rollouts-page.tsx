@@ -1,0 +1,82 @@
+'use client';
+
+import { Split } from 'lucide-react';
+import Link from 'next/link';
+import { useTranslations } from 'use-intl';
+import { type Column, DataTable } from '@/components/patterns/data-table';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { formatSuccess } from '@/components/patterns/format';
+import { LoadMore } from '@/components/patterns/load-more';
+import { Loaded } from '@/components/patterns/loaded';
+import { Page } from '@/components/patterns/page';
+import { Panel } from '@/components/patterns/panel';
+import { Time } from '@/components/patterns/time';
+import { useApiPages } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import type { Rollout } from '@/lib/features/rollouts/schema';
+import { SeveralDescriptions, StandingBadge } from './standing';
+
+export function RolloutsPage() {
+  const t = useTranslations();
+  return (
+    <Page title={t('nav.rollouts')} lead={t('rollouts.lead')}>
+      <SeveralDescriptions />
+      <RolloutList which="running" />
+      <RolloutList which="ended" />
+    </Page>
+  );
+}
+
+function RolloutList({ which }: { which: 'running' | 'ended' }) {
+  const t = useTranslations();
+  const rollouts = useApiPages('listRollouts', { running: which === 'running' }, 5000);
+  const success = (arm: 'stable' | 'candidate'): Column<Rollout> => ({
+    header: t(`rollout.${arm}`),
+    className: 'w-32 text-right @max-3xl:hidden',
+    cell: ({ [arm]: { calls, failures } }) =>
+      calls ? (
+        <>
+          {formatSuccess(calls, failures)} <span className="text-xs text-muted">{t('skill.sample', { calls })}</span>
+        </>
+      ) : (
+        '–'
+      ),
+  });
+  const columns: Column<Rollout>[] = [
+    {
+      header: t('skill.skill'),
+      cell: ({ id, skill, version }) => (
+        <Link data-opens-row href={routes.rollout(id)} prefetch={false} className="ident rounded-xs font-medium">
+          {skill} {version}
+        </Link>
+      ),
+    },
+    { header: t('rollouts.share'), className: 'w-18 text-right @max-md:hidden', cell: ({ percent }) => `${percent}%` },
+    { header: t('reviews.status'), className: 'w-40', cell: (rollout) => <StandingBadge rollout={rollout} /> },
+    success('stable'),
+    success('candidate'),
+    {
+      header: t('trace.started'),
+      className: 'w-24 text-right text-muted @max-xl:hidden',
+      cell: ({ started_at }) => <Time at={started_at} />,
+    },
+  ];
+  if (which === 'ended' && !rollouts.data?.length) return null;
+  const empty = <EmptyState icon={Split} title={t('rollouts.empty')} text={t('rollouts.emptyText')} />;
+  return (
+    <Panel title={t(`rollouts.${which}`)} flush>
+      <Loaded query={rollouts}>
+        {(rows) => (
+          <DataTable
+            label={t(`rollouts.${which}`)}
+            columns={columns}
+            rows={rows}
+            rowKey={({ id }) => id}
+            empty={empty}
+          />
+        )}
+      </Loaded>
+      <LoadMore query={rollouts} />
+    </Panel>
+  );
+}

@@ -1,0 +1,75 @@
+import { useFormatter, useTranslations } from 'use-intl';
+import { bullets } from '@/components/patterns/facts';
+import { Notice } from '@/components/patterns/notice';
+import { Badge, type Tone } from '@/components/ui/badge';
+import { useApi } from '@/lib/client/queries';
+import type { Assessment, Rollout } from '@/lib/features/rollouts/schema';
+
+const TONES: Record<Assessment['verdict'] | Rollout['status'], Tone> = {
+  running: 'accent',
+  collecting: 'accent',
+  healthy: 'good',
+  promoted: 'good',
+  unguarded: 'warn',
+  outage: 'warn',
+  warning: 'warn',
+  draws_more: 'warn',
+  not_enough_traffic: 'warn',
+  needs_feedback: 'warn',
+  withdrawn: 'bad',
+  rolled_back: 'neutral',
+  replaced: 'neutral',
+};
+
+const standingOf = ({ assessment, status }: Rollout) => assessment?.verdict ?? status;
+
+export function StandingBadge({ rollout }: { rollout: Rollout }) {
+  const t = useTranslations('rollout.standing');
+  const standing = standingOf(rollout);
+  return <Badge tone={TONES[standing]}>{t(`${standing}.name`)}</Badge>;
+}
+
+/** The guard's opinion, or how the rollout ended, with the counts behind it. */
+export function Standing({ rollout }: { rollout: Rollout }) {
+  const t = useTranslations('rollout');
+  const standing = standingOf(rollout);
+  const { stable, candidate, control, assessment, failure_ceiling } = rollout;
+  const counts = {
+    failures: candidate.failures,
+    calls: candidate.calls,
+    stableFailures: stable.failures,
+    stableCalls: stable.calls,
+  };
+  const needs = (['calls_needed', 'subjects_needed', 'feedback_needed'] as const).flatMap((need) =>
+    assessment?.[need] ? t(`needs.${need}`, { count: assessment[need] }) : [],
+  );
+  return (
+    <Notice tone={TONES[standing]} title={t(`standing.${standing}.text`, { name: rollout.ended_by ?? '' })}>
+      {candidate.calls > 0 && (
+        <p>{control ? t('counts', counts) : t('countsAlone', { ...counts, ceiling: failure_ceiling ?? 0 })}</p>
+      )}
+      {rollout.guard && bullets(needs)}
+    </Notice>
+  );
+}
+
+export function useDuration(): (minutes: number) => string {
+  const format = useFormatter();
+  return (minutes) => {
+    const [unit, size] = minutes < 90 ? ['minute', 1] : minutes < 2880 ? ['hour', 60] : ['day', 1440];
+    return format.number(Math.ceil(minutes / size), { style: 'unit', unit, unitDisplay: 'long' });
+  };
+}
+
+/** Each new description moves the others' traffic, so their effects cannot be told apart. */
+export function SeveralDescriptions() {
+  const t = useTranslations('rollout');
+  const running = useApi('listRollouts', { running: true, limit: 500 }).data?.items ?? [];
+  const names = running.filter(({ reroutes }) => reroutes).map(({ skill }) => skill);
+  if (names.length < 2) return null;
+  return (
+    <Notice tone="warn" title={t('several', { count: names.length })}>
+      <p className="line-clamp-3">{t('severalText', { names: names.join(', ') })}</p>
+    </Notice>
+  );
+}

@@ -1,0 +1,99 @@
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { Facts } from '@/components/patterns/facts';
+import { Panel } from '@/components/patterns/panel';
+import { useReport } from '@/components/patterns/use-error-text';
+import { useCan } from '@/components/shell/session';
+import { Button } from '@/components/ui/button';
+import { Field } from '@/components/ui/field';
+import { useApiChange } from '@/lib/client/queries';
+import { WARN_AT, WITHDRAW_AT } from '@/lib/core/guard';
+import {
+  type Assessment,
+  CALLS_PER_STEP,
+  minutesFor,
+  type ReleaseOptions,
+  type Rollout,
+} from '@/lib/features/rollouts/schema';
+import { ReleaseDialog } from './release-dialog';
+import { useDuration } from './standing';
+
+export function Traffic({ rollout, assessment }: { rollout: Rollout; assessment: Assessment }) {
+  const t = useTranslations('rollout');
+  const mayOperate = useCan()('operate');
+  const report = useReport();
+  const duration = useDuration();
+  const release = useApiChange('release');
+  const { id, skill, version, percent, plan, guard, step_minutes, failure_ceiling } = rollout;
+  const [wanted, setWanted] = useState(percent);
+  const [isPlanning, setPlanning] = useState(false);
+  const move = (options: ReleaseOptions) => release.mutateAsync({ name: skill, version, rollout_id: id, ...options });
+
+  const gathering = minutesFor(CALLS_PER_STEP, assessment.calls_per_hour, wanted);
+  const minutes = wanted === percent ? assessment.minutes_left : gathering && Math.max(gathering, step_minutes);
+  const outlook =
+    minutes === null
+      ? t('noTraffic')
+      : minutes > 0 &&
+        t('verdictIn', { time: duration(minutes), percent: wanted, rate: Math.round(assessment.calls_per_hour) });
+  const settings = mayOperate && (
+    <Button size="small" onClick={() => setPlanning(true)}>
+      {t('settings')}
+    </Button>
+  );
+
+  return (
+    <Panel title={t('traffic')} actions={settings}>
+      <Field
+        label={t('share')}
+        aside={<span className="ml-auto text-xl font-semibold tabular-nums">{wanted}%</span>}
+        hint={outlook}
+      >
+        {(control) => (
+          <input
+            {...control}
+            type="range"
+            max={99}
+            disabled={!mayOperate}
+            value={wanted}
+            onChange={(event) => setWanted(event.target.valueAsNumber)}
+            className="block h-6 w-full accent-accent"
+          />
+        )}
+      </Field>
+      {wanted !== percent && (
+        <Button
+          variant="primary"
+          busy={release.isPending}
+          onClick={() => report(move({ percent: wanted }), () => t('moved', { percent: wanted }))}
+        >
+          {t('move', { percent: wanted })}
+        </Button>
+      )}
+      <Facts
+        className="border-t pt-4"
+        facts={[
+          [
+            t('plan'),
+            plan.length
+              ? t('planSteps', { steps: plan.map((step) => `${step}%`).join(' → '), minutes: step_minutes })
+              : t('byHand'),
+          ],
+          [
+            t('evidence'),
+            t('evidenceValue', { value: Number(rollout.evidence.toFixed(1)), warn: WARN_AT, withdraw: WITHDRAW_AT }),
+          ],
+        ]}
+      />
+      {isPlanning && (
+        <ReleaseDialog
+          title={t('settings')}
+          start={{ percent, plan, guard, step_minutes, failure_ceiling: failure_ceiling ?? undefined }}
+          isNew={rollout.control === null}
+          release={move}
+          onClose={() => setPlanning(false)}
+        />
+      )}
+    </Panel>
+  );
+}

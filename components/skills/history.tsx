@@ -1,0 +1,130 @@
+import Link from 'next/link';
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { LoadMore } from '@/components/patterns/load-more';
+import { Loaded } from '@/components/patterns/loaded';
+import { Panel } from '@/components/patterns/panel';
+import { type Entry, Timeline } from '@/components/patterns/timeline';
+import { Badge, type Tone } from '@/components/ui/badge';
+import { Select } from '@/components/ui/input';
+import { VersionDiff } from '@/components/versions/diff-view';
+import { useApi, useApiPages } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import type { AuditAction, AuditEvent } from '@/lib/features/audit/schema';
+import type { Stage, VersionSummary } from '@/lib/features/registry/schema';
+
+const ACTION_TONES: Partial<Record<AuditAction, Tone>> = {
+  'skill.released': 'good',
+  'skill.rolled_back': 'warn',
+  'review.approved': 'good',
+  'review.rejected': 'bad',
+  'rollout.started': 'accent',
+  'rollout.moved': 'accent',
+  'rollout.held': 'warn',
+  'rollout.rolled_back': 'warn',
+  'rollout.withdrawn': 'bad',
+};
+
+export function History({ name }: { name: string }) {
+  const t = useTranslations('history');
+  const events = useApiPages('getHistory', { name });
+  const versions = useApi('listVersions', { name });
+  const entryOf = useEntry();
+  return (
+    <div className="grid items-start gap-5 @4xl:grid-cols-2">
+      <Panel title={t('timeline')}>
+        <Loaded query={events}>{(loaded) => <Timeline entries={loaded.map(entryOf)} />}</Loaded>
+        <LoadMore query={events} />
+      </Panel>
+      <Loaded query={versions}>{({ items }) => <Compare name={name} versions={items} />}</Loaded>
+    </div>
+  );
+}
+
+interface Noted {
+  version?: string | null;
+  percent?: number;
+  stage?: Stage;
+  reason?: string;
+  review_id?: string;
+  rollout_id?: string;
+  self_approved?: boolean;
+  emergency?: boolean;
+  candidate?: { calls: number; failures: number };
+  stable?: { calls: number; failures: number } | null;
+}
+
+function useEntry(): (event: AuditEvent) => Entry {
+  const t = useTranslations();
+  return ({ id, at, actor, action, before, after }) => {
+    const { version, percent, stage, reason, review_id, rollout_id, candidate, stable, ...marks } = (after ??
+      {}) as Noted;
+    const href = rollout_id ? routes.rollout(rollout_id) : review_id && routes.review(review_id);
+    const label = t(`audit.actions.${action}`);
+    const facts = [
+      [before?.version, version].filter(Boolean).join(' → '),
+      percent !== undefined && `${percent}%`,
+      stage && t(`skill.stages.${stage}`),
+    ];
+    const counts = candidate && {
+      ...candidate,
+      stableFailures: stable?.failures ?? 0,
+      stableCalls: stable?.calls ?? 0,
+    };
+    const why = counts && stable ? t('rollout.counts', counts) : reason;
+    const title = (
+      <span className="flex flex-wrap items-center gap-x-2">
+        {href ? (
+          <Link href={href} prefetch={false} className="link">
+            {label}
+          </Link>
+        ) : (
+          label
+        )}
+        <span className="ident font-normal">{facts.filter(Boolean).join(' · ')}</span>
+        {(['self_approved', 'emergency'] as const).map(
+          (mark) =>
+            marks[mark] && (
+              <Badge key={mark} tone="warn">
+                {t(`history.${mark}`)}
+              </Badge>
+            ),
+        )}
+      </span>
+    );
+    return { id, at, tone: ACTION_TONES[action], title, text: [actor.name, why].filter(Boolean).join(' · ') };
+  };
+}
+
+function Compare({ name, versions }: { name: string; versions: VersionSummary[] }) {
+  const t = useTranslations('history');
+  const [chosen, setChosen] = useState<{ from?: string; to?: string }>({});
+  const pair = { from: versions[1]?.version ?? '', to: versions[0]?.version ?? '', ...chosen };
+  const choice = (side: 'from' | 'to') => (
+    <Select
+      aria-label={t(side)}
+      className="w-36"
+      value={pair[side]}
+      onChange={(event) => setChosen({ ...pair, [side]: event.target.value })}
+    >
+      {side === 'from' && <option value="">{t('nothing')}</option>}
+      {versions.map(({ version, stable }) => (
+        <option key={version} value={version}>
+          {stable ? t('stable', { version }) : version}
+        </option>
+      ))}
+    </Select>
+  );
+  return (
+    <Panel
+      title={t('compare')}
+      actions={
+        <>
+          {choice('from')}→{choice('to')}
+        </>
+      }
+    >
+      <VersionDiff name={name} from={pair.from || null} to={pair.to} />
+    </Panel>
+  );
+}

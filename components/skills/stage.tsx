@@ -1,0 +1,106 @@
+import { useTranslations } from 'use-intl';
+import { useConfirm } from '@/components/patterns/confirm';
+import { bullets } from '@/components/patterns/facts';
+import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
+import { Time } from '@/components/patterns/time';
+import { useReport } from '@/components/patterns/use-error-text';
+import { useCan } from '@/components/shell/session';
+import { Button } from '@/components/ui/button';
+import { Disclosure } from '@/components/ui/disclosure';
+import { Select } from '@/components/ui/input';
+import { useApi, useApiChange } from '@/lib/client/queries';
+import { type SkillSummary, type Stage, stageSchema } from '@/lib/features/registry/schema';
+import { SkillLink } from './skill-link';
+
+export function StageSelect({ skill }: { skill: SkillSummary }) {
+  const t = useTranslations();
+  const confirm = useConfirm();
+  const report = useReport();
+  const update = useApiChange('updateSkill');
+  const { name, stage: current, version, folder_gone } = skill;
+  const mayArchive = current === 'deprecated' || current === 'archived' || folder_gone || version === null;
+  function ask(stage: Stage) {
+    const words = { name, stage: t(`skill.stages.${stage}`) };
+    confirm({
+      title: t('stage.confirm', words),
+      text: t(`stage.meanings.${stage}`),
+      details: stage !== 'live' && <Callers skill={skill} />,
+      action: t('stage.change'),
+      asksWhy: true,
+      onConfirm: (reason) => report(update.mutateAsync({ name, stage, reason }), () => t('stage.changed', words)),
+    });
+  }
+  return (
+    <Select aria-label={t('stage.label')} value={current} onChange={(event) => ask(event.target.value as Stage)}>
+      {stageSchema.options.map((stage) => (
+        <option key={stage} value={stage} disabled={stage === 'archived' && !mayArchive}>
+          {t(`skill.stages.${stage}`)}
+        </option>
+      ))}
+    </Select>
+  );
+}
+
+export function Callers({ skill: { name, dependents } }: { skill: SkillSummary }) {
+  const t = useTranslations('stage');
+  const callers = useApi('listCallers', { name });
+  return (
+    <Loaded query={callers} skeleton={null}>
+      {({ items }) => (
+        <Notice
+          tone={items.length || dependents.length ? 'warn' : 'neutral'}
+          title={t(items.length ? 'stillCalled' : 'notCalled')}
+        >
+          {items.map(({ caller, nested, calls, last_at }) => (
+            <p key={`${caller} ${nested}`}>
+              {t(nested ? 'callerNested' : 'caller', { caller: caller ?? '–', calls })} <Time at={last_at} />
+            </p>
+          ))}
+          {dependents.length > 0 && <p>{t('dependents', { names: dependents.join(', ') })}</p>}
+        </Notice>
+      )}
+    </Loaded>
+  );
+}
+
+export function FoldersGone({ skills }: { skills: SkillSummary[] }) {
+  const t = useTranslations('stage');
+  const mayOperate = useCan()('operate');
+  const confirm = useConfirm();
+  const report = useReport();
+  const archive = useApiChange('archiveSkills');
+  const names = skills.filter(({ folder_gone }) => folder_gone).map(({ name }) => name);
+  const count = names.length;
+  if (!count) return null;
+  const ask = () =>
+    confirm({
+      title: t('confirmArchive', { count }),
+      text: t('meanings.archived'),
+      details: <div className="ident max-h-48 overflow-y-auto">{bullets(names)}</div>,
+      action: t('archive'),
+      asksWhy: true,
+      onConfirm: (reason) => report(archive.mutateAsync({ skills: names, reason }), () => t('archived', { count })),
+    });
+  return (
+    <Notice tone="warn" title={t('gone', { count })}>
+      <p className="ident line-clamp-2">{names.join(', ')}</p>
+      {mayOperate && <Button onClick={ask}>{t('archive')}</Button>}
+    </Notice>
+  );
+}
+
+export function Archived() {
+  const t = useTranslations('stage');
+  const skills = useApi('listSkills', { archived: true }).data?.items ?? [];
+  if (!skills.length) return null;
+  return (
+    <Disclosure summary={t('archivedList', { count: skills.length })} summaryClassName="text-muted">
+      <div className="mt-2 flex flex-wrap gap-x-4 gap-y-2">
+        {skills.map(({ name }) => (
+          <SkillLink key={name} name={name} />
+        ))}
+      </div>
+    </Disclosure>
+  );
+}

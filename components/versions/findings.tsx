@@ -1,0 +1,20 @@
+import { useTranslations } from 'use-intl';
+import { bullets } from '@/components/patterns/facts';
+import { Notice } from '@/components/patterns/notice';
+import type { Finding } from '@/lib/core/lint';
+
+export function Findings({ findings }: { findings: Finding[] }) {
+  const t = useTranslations('lint');
+  return [true, false].map((isStrong) => {
+    const list = bullets(
+      findings.filter(({ strong }) => strong === isStrong).map(({ rule, field, detail }) => t(rule, { field, detail })),
+    );
+    return (
+      list && (
+        <Notice key={String(isStrong)} tone={isStrong ? 'bad' : 'accent'} title={t(isStrong ? 'strong' : 'advice')}>
+          {list}
+        </Notice>
+      )
+    );
+  });
+}

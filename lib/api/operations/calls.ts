@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { listOf, nothing, pageQuery, text } from '@/lib/core/fields';
+import { envelopeSchema, executeRequestSchema } from '@/lib/features/executor/schema';
+import * as traces from '@/lib/features/traces/schema';
+import type { Operations } from './operation';
+
+export const callOperations = {
+  execute: {
+    method: 'POST',
+    path: '/execute',
+    permission: 'execute',
+    summary: 'Call a skill. Whatever the skill does, the answer is 200 with an envelope.',
+    input: executeRequestSchema,
+    output: envelopeSchema,
+  },
+  giveFeedback: {
+    method: 'POST',
+    path: '/feedback',
+    permission: 'execute',
+    summary: 'Say how a trace turned out. The guard counts `wrong_skill` as a failure.',
+    input: traces.feedbackSchema,
+    output: nothing,
+  },
+  listCalls: {
+    method: 'GET',
+    path: '/traces',
+    permission: 'read',
+    summary: 'List calls, newest first, those made through ctx.call included.',
+    input: traces.callFilterSchema.extend(pageQuery(50, 500)),
+    output: listOf(traces.spanSummarySchema.extend({ input_preview: z.string() })),
+  },
+  getTrace: {
+    method: 'GET',
+    path: '/traces/{trace_id}',
+    permission: 'read',
+    summary: 'Read every span of a trace, oldest first.',
+    input: z.object({ trace_id: text(128) }),
+    output: traces.traceSchema,
+  },
+  getVolume: {
+    method: 'GET',
+    path: '/stats/volume',
+    permission: 'read',
+    summary: 'Count the calls and errors that match a filter, over time.',
+    input: traces.callFilterSchema,
+    output: traces.volumeSchema,
+  },
+  listActivity: {
+    method: 'GET',
+    path: '/stats/skills',
+    permission: 'read',
+    summary: 'Calls and failures of each skill that was called in the last 24 hours.',
+    input: nothing,
+    output: listOf(traces.activitySchema),
+  },
+} as const satisfies Operations;

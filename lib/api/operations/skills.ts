@@ -1,0 +1,106 @@
+import { z } from 'zod';
+import { listOf, nothing, pageQuery, remark, text } from '@/lib/core/fields';
+import { auditEventSchema } from '@/lib/features/audit/schema';
+import { problemSchema } from '@/lib/features/loader/schema';
+import * as registry from '@/lib/features/registry/schema';
+import { callerSchema } from '@/lib/features/traces/schema';
+import { flag, name, type Operations, version } from './operation';
+
+const subject = text(256).optional();
+
+export const skillOperations = {
+  listSkills: {
+    method: 'GET',
+    path: '/skills',
+    permission: 'list',
+    summary:
+      'List skills by name, or with `archived` those out of sight. An agent, or anyone who gives a subject, gets those that are offered, in the version that the subject meets.',
+    input: z.object({ subject, archived: flag, ...pageQuery(5000, 5000) }),
+    output: listOf(registry.skillSummarySchema),
+  },
+  getSkill: {
+    method: 'GET',
+    path: '/skills/{name}',
+    permission: 'list',
+    summary: 'Read one skill: its stable version, or the one that `subject` meets.',
+    input: z.object({ name, subject }),
+    output: registry.skillDetailSchema,
+  },
+  updateSkill: {
+    method: 'PATCH',
+    path: '/skills/{name}',
+    permission: 'operate',
+    summary: 'Switch a skill on or off, or change its stage. It holds from the next call.',
+    input: z.strictObject({
+      name,
+      enabled: z.boolean().optional(),
+      stage: registry.stageSchema.optional(),
+      reason: remark,
+    }),
+    output: registry.skillDetailSchema,
+  },
+  archiveSkills: {
+    method: 'POST',
+    path: '/archive',
+    permission: 'operate',
+    summary: 'Archive several skills at once, so that they may depend on each other. Their versions and logs stay.',
+    input: z.object({ skills: z.array(name).min(1).max(5000), reason: remark }),
+    output: nothing,
+  },
+  getSkillFile: {
+    method: 'GET',
+    path: '/skills/{name}/file',
+    permission: 'read',
+    summary: 'Read a stored file of a version, the stable one by default.',
+    input: z.object({ name, path: text(1024), version: text(64).optional() }),
+    output: registry.fileContentSchema,
+  },
+  listVersions: {
+    method: 'GET',
+    path: '/skills/{name}/versions',
+    permission: 'read',
+    summary: "List a skill's versions, newest first.",
+    input: z.object({ name }),
+    output: listOf(registry.versionSummarySchema),
+  },
+  getVersion: {
+    method: 'GET',
+    path: '/skills/{name}/versions/{version}',
+    permission: 'read',
+    summary: 'Read one version.',
+    input: z.object({ name, version }),
+    output: registry.versionDetailSchema,
+  },
+  getDiff: {
+    method: 'GET',
+    path: '/skills/{name}/diff',
+    permission: 'read',
+    summary: 'Compare two versions, or one with nothing, and lint the later.',
+    input: z.object({ name, from: version.optional(), to: version }),
+    output: registry.diffSchema,
+  },
+  getHistory: {
+    method: 'GET',
+    path: '/skills/{name}/history',
+    permission: 'read',
+    summary: "List a skill's proposals, verdicts, switches and releases, newest first.",
+    input: z.object({ name, ...pageQuery(50, 500) }),
+    output: listOf(auditEventSchema),
+  },
+  listCallers: {
+    method: 'GET',
+    path: '/skills/{name}/callers',
+    permission: 'read',
+    summary: 'Say which keys have called a skill in the last 30 days.',
+    input: z.object({ name }),
+    output: listOf(callerSchema),
+  },
+  listProblems: {
+    method: 'GET',
+    path: '/problems',
+    permission: 'read',
+    summary: 'List what the last scan of the skills folder found wrong.',
+    input: nothing,
+    output: listOf(problemSchema),
+  },
+} as const satisfies Operations;

@@ -1,0 +1,44 @@
+import { routes } from '@/lib/client/routes';
+import { chunksOf } from '@/lib/core/collections';
+import { CommandError } from '@/lib/core/errors';
+import { formatProblem, scanSkills } from '@/lib/features/loader';
+import { readSettings } from '@/lib/platform/settings';
+import { connect, type Remote } from './connect';
+
+const HASHES_PER_QUESTION = 10_000;
+const BYTES_PER_UPLOAD = 8 * 2 ** 20;
+
+async function upload({ call }: Remote, blobs: Map<string, Uint8Array>): Promise<void> {
+  for (const hashes of chunksOf([...blobs.keys()], HASHES_PER_QUESTION)) {
+    const missing = new Set((await call('findMissingBlobs', { hashes })).hashes);
+    const batches: { blobs: string[]; bytes: number }[] = [];
+    for (const [hash, bytes] of blobs) {
+      if (!missing.has(hash)) continue;
+      const last = batches.at(-1);
+      const encoded = Buffer.from(bytes).toString('base64');
+      if (last && last.bytes + bytes.length <= BYTES_PER_UPLOAD) {
+        last.blobs.push(encoded);
+        last.bytes += bytes.length;
+      } else batches.push({ blobs: [encoded], bytes: bytes.length });
+    }
+    for (const { blobs } of batches) await call('uploadBlobs', { blobs });
+  }
+}
+
+export async function push(dir: string | undefined, { url, note }: { url?: string; note?: string }): Promise<void> {
+  const settings = readSettings();
+  const remote = await connect(settings, url);
+  const { skills, problems, blobs } = await scanSkills(dir ?? settings.skillsDir, settings);
+  for (const problem of problems) console.error(formatProblem(problem));
+  // Half of a change to several skills may be worse than none of it.
+  if (problems.some(({ severity }) => severity === 'error'))
+    throw new CommandError('Nothing was pushed, because the folder has errors.');
+
+  await upload(remote, blobs);
+  const { reviews } = await remote.call('push', {
+    skills: skills.map(({ definition, files }) => ({ definition, files })),
+    note,
+  });
+  for (const { id, skill, version } of reviews) console.log(`${skill} ${version}  ${remote.url}${routes.review(id)}`);
+  console.log(`${remote.label}: ${reviews.length} of ${skills.length} skills proposed.`);
+}

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { type Definition, definitionSchema, EDITABLE, type SkillContent } from './definition';
+import { codeFiles, isSame } from './parts';
+import { schemaChangeSchema, schemaChanges } from './schema-changes';
+
+const riskSchema = z.object({
+  kind: z.enum(['secret', 'dependency', 'side_effect', 'writes', 'repeatable', 'unmasked', 'packages']),
+  value: z.string(),
+});
+
+export const comparisonSchema = z.object({
+  fields: z.array(z.object({ field: z.string(), before: z.unknown(), after: z.unknown() })),
+  /** Without the files that the definition is read from. */
+  files: z.array(z.object({ path: z.string(), change: z.enum(['added', 'changed', 'removed']) })),
+  parameters: z.array(schemaChangeSchema),
+  returns: z.array(schemaChangeSchema),
+  /** What the skill could do afterwards and could not before. */
+  risks: z.array(riskSchema),
+  breaking: z.boolean(),
+});
+export type Comparison = z.infer<typeof comparisonSchema>;
+
+type Content = Omit<SkillContent, 'hash'>;
+
+const NOTHING: Content = {
+  definition: definitionSchema.parse({ name: '', kind: 'instructions', description: '' }),
+  files: {},
+};
+/** The fields by which a model or a router chooses a skill. */
+const ROUTING_FIELDS = ['description', 'triggers', 'non_triggers'] as const;
+
+export function reroutes(before: Definition | undefined, after: Definition): boolean {
+  return ROUTING_FIELDS.some((field) => !isSame(before?.[field], after[field]));
+}
+
+/** What changes from one version to another. A first version is compared with nothing, and breaks nobody. */
+export function compare(earlier: Content | null, later: Content): Comparison {
+  const [before, after] = [(earlier ?? NOTHING).definition, later.definition];
+  const [had, has] = [codeFiles(earlier ?? NOTHING), codeFiles(later)];
+  const files = Object.keys({ ...had, ...has })
+    .filter((path) => !isSame(had[path], has[path]))
+    .sort()
+    .map((path) => ({ path, change: !had[path] ? 'added' : has[path] ? 'changed' : 'removed' }) as const);
+  const parameters = earlier ? schemaChanges('parameters', before.parameters, after.parameters) : [];
+  const returns = earlier ? schemaChanges('returns', before.returns, after.returns) : [];
+
+  const added = (field: 'secrets' | 'dependencies' | 'side_effects') =>
+    after[field].filter((value) => !before[field].includes(value));
+  const repeats = ({ read_only, idempotent }: Definition): boolean => read_only || idempotent;
+  const risks: Record<Comparison['risks'][number]['kind'], string[]> = {
+    secret: added('secrets'),
+    dependency: added('dependencies'),
+    side_effect: added('side_effects'),
+    writes: !after.read_only && (!earlier || before.read_only) ? [''] : [],
+    repeatable: earlier && repeats(after) && !repeats(before) ? [''] : [],
+    unmasked: [...parameters, ...returns].filter(({ kind }) => kind === 'unmasked').map(({ path }) => path),
+    packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
+  };
+  return {
+    fields: [...EDITABLE, 'handler' as const]
+      .filter((field) => !isSame(before[field], after[field]))
+      .map((field) => ({ field, before: earlier && before[field], after: after[field] })),
+    files,
+    parameters,
+    returns,
+    risks: riskSchema.shape.kind.options.flatMap((kind) => risks[kind].map((value) => ({ kind, value }))),
+    breaking: [...parameters, ...returns].some(({ breaking }) => breaking),
+  };
+}

@@ -1,0 +1,18 @@
+import type { FileManifest, SkillContent } from './definition';
+
+const DEFINING = /^(skill\.(md|json|ya?ml)|schema\.(json|ya?ml))$/i;
+
+export function isBlank(value: unknown): boolean {
+  return Array.isArray(value)
+    ? value.length === 0
+    : value === null || value === undefined || value === '' || value === false;
+}
+
+export const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+/** A version's files without those that its definition was read from, whose meaning the fields already hold. */
+export function codeFiles({ definition: { folder }, files }: Omit<SkillContent, 'hash'>): FileManifest {
+  const prefix = folder === '.' ? '' : `${folder}/`;
+  const defines = (path: string): boolean => path.startsWith(prefix) && DEFINING.test(path.slice(prefix.length));
+  return Object.fromEntries(Object.entries(files).filter(([path]) => !defines(path)));
+}

@@ -1,0 +1,58 @@
+import { compare } from '@/lib/core/compare';
+import type { SkillContent } from '@/lib/core/definition';
+import { Refusal } from '@/lib/core/errors';
+import { fileContent } from '@/lib/core/file-content';
+import { lint } from '@/lib/core/lint';
+import type { Row, Transaction } from '@/lib/platform/db';
+import { type Catalogue, type RegistryContext, versionOf } from './catalogue';
+import type { Diff, FileContent, VersionDetail, VersionSummary } from './schema';
+
+export async function findVersion(db: Transaction, name: string, version: string): Promise<Row.Version> {
+  const row = await db.version.findUnique({ where: { skillName_version: { skillName: name, version } } });
+  if (!row) throw new Refusal('not_found', `${name} has no version ${version}.`);
+  return row;
+}
+
+export async function listVersions(db: Transaction, name: string): Promise<VersionSummary[]> {
+  const skill = await db.skill.findUnique({
+    where: { name },
+    include: { versions: { omit: { definition: true, files: true }, orderBy: { createdAt: 'desc' } } },
+  });
+  if (!skill) throw new Refusal('not_found', `There is no skill named ${name}.`);
+  return skill.versions.map(({ id, version, hash, createdAt, stableAt }) => ({
+    version,
+    hash,
+    created_at: createdAt.toISOString(),
+    stable: id === skill.stableId,
+    was_stable: stableAt !== null,
+    previous: id === skill.earlier.at(-1),
+  }));
+}
+
+export async function getVersion(db: Transaction, name: string, version: string): Promise<VersionDetail> {
+  return versionOf(await findVersion(db, name, version));
+}
+
+export function diffOf(catalogue: Catalogue, before: SkillContent | null, after: SkillContent): Diff {
+  const comparison = compare(before, after);
+  const breaks = comparison.breaking ? catalogue.usersOf(after.definition.name) : [];
+  return { ...comparison, breaks, findings: lint(after.definition, catalogue.has) };
+}
+
+export async function getDiff(
+  { db, catalogue }: RegistryContext,
+  { name, from, to }: { name: string; from?: string; to: string },
+): Promise<Diff> {
+  return diffOf(catalogue, from ? await getVersion(db, name, from) : null, await getVersion(db, name, to));
+}
+
+export async function getSkillFile(
+  { db, catalogue }: RegistryContext,
+  { name, path, version }: { name: string; path: string; version?: string },
+): Promise<FileContent> {
+  const content = version ? await getVersion(db, name, version) : catalogue.skills.get(name)?.shown;
+  const file = content && Object.hasOwn(content.files, path) ? content.files[path] : undefined;
+  if (!file) throw new Refusal('not_found', `That version of ${name} has no file ${path}.`);
+  const { bytes } = await db.blob.findUniqueOrThrow({ where: { hash: file.hash } });
+  return { path, size: file.size, ...fileContent(bytes) };
+}

@@ -1,0 +1,139 @@
+import { type Definition, definitionSchema, handlerSchema } from '@/lib/core/definition';
+import { contentOf, digestOf, sha256 } from '@/lib/core/digest';
+import { Refusal } from '@/lib/core/errors';
+import { type Change, change } from '@/lib/features/audit';
+import { markdownOf, readChanges } from '@/lib/features/loader';
+import {
+  type Catalogue,
+  diffOf,
+  findVersion,
+  PENDING,
+  type RegistryContext,
+  storeBlobs,
+  versionOf,
+} from '@/lib/features/registry';
+import type { Transaction } from '@/lib/platform/db';
+import { type Incoming, type Plan, planVersions } from './plan';
+import { openReview, supersede } from './propose';
+import type { Creation, Edit, Preview, Proposed } from './schema';
+
+function refuseField(path: string, message: string): never {
+  throw new Refusal('invalid_request', `${path}: ${message}`, [{ path, message }]);
+}
+
+function checkReferences(catalogue: Catalogue, name: string, changes: Partial<Definition>): void {
+  for (const field of ['dependencies', 'undo', 'fallback'] as const) {
+    const unknown = [changes[field] ?? []].flat().find((skill) => !catalogue.has(skill));
+    if (unknown) refuseField(field, `There is no skill named ${unknown}.`);
+  }
+  const circular = changes.dependencies?.find((skill) => [skill, ...catalogue.dependenciesOf(skill)].includes(name));
+  if (circular) refuseField('dependencies', `${circular} leads back to ${name}, which would be a cycle.`);
+}
+
+async function planEdit(
+  db: Transaction,
+  catalogue: Catalogue,
+  { name, changes, from }: Edit,
+): Promise<Plan | undefined> {
+  const number = from ?? catalogue.skills.get(name)?.shown.version;
+  if (!number) throw new Refusal('not_found', `There is no skill named ${name}.`);
+  const start = await findVersion(db, name, number);
+  const read = readChanges(changes);
+  if ((read.name ?? name) !== name)
+    refuseField('name', 'A skill cannot be renamed. Create another, and deprecate this one.');
+  if (read.version && (await db.version.count({ where: { skillName: name, version: read.version } })))
+    refuseField('version', `${name} already has a version ${read.version}. Leave it out to get the next number.`);
+  checkReferences(catalogue, name, read);
+
+  const { definition, files } = versionOf(start);
+  if (definition.kind === 'instructions' && read.read_only === false)
+    refuseField('read_only', 'Instructions run no code, so they cannot write.');
+  const content = contentOf({ ...definition, ...read }, files);
+  // What a version that was never stable had changed is part of this change too.
+  const proposal = start.stableAt
+    ? null
+    : await db.proposal.findFirst({
+        where: { versionId: start.id },
+        include: { base: true, review: true },
+        orderBy: { review: { createdAt: 'desc' } },
+      });
+  const origin = proposal ? proposal.base : start;
+  const incoming: Incoming = {
+    content,
+    ancestor: origin ? digestOf(versionOf(origin)) : {},
+    source: (proposal?.source as Incoming['source']) ?? undefined,
+    revises: proposal?.review,
+  };
+  return (await planVersions(db, [incoming]))[0];
+}
+
+async function planCreation(
+  db: Transaction,
+  catalogue: Catalogue,
+  { name, changes, handler }: Creation,
+): Promise<{ plan: Plan; blobs: Map<string, Uint8Array> }> {
+  const { instructions = '', ...read } = readChanges({ description: '', ...changes, name });
+  if (!/^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u.test(name))
+    refuseField('name', 'Use letters, digits, _ and -, as in query_order.');
+  if (catalogue.skills.has(read.name ?? name)) refuseField('name', `There is a skill named ${name} already.`);
+  checkReferences(catalogue, name, read);
+
+  const isPython = handler?.language === 'python';
+  const entry = isPython ? 'handler.py' : 'handler.ts';
+  const code =
+    handler &&
+    handlerSchema.parse({ entry, ...(isPython ? { runtime: 'python', import_roots: ['.'] } : { runtime: 'node' }) });
+  const kind = code ? { kind: 'code', handler: code } : { kind: 'instructions', read_only: true };
+  const texts = { 'SKILL.md': markdownOf({ name, ...read }, instructions), ...(handler && { [entry]: handler.code }) };
+  const blobs = new Map(Object.values(texts).map((text) => [sha256(text), Buffer.from(text)]));
+  const files = Object.entries(texts).map(([path, text]) => [
+    path,
+    { hash: sha256(text), size: Buffer.byteLength(text) },
+  ]);
+  const content = contentOf(definitionSchema.parse({ ...read, instructions, ...kind }), Object.fromEntries(files));
+  const [plan] = await planVersions(db, [{ content, ancestor: null }]);
+  return { plan: plan ?? refuseField('name', `There is a skill named ${name} already.`), blobs };
+}
+
+/** Proposing what is already waiting gives that review again. */
+async function propose(work: Change, plan: Plan, note: string | undefined): Promise<Proposed> {
+  const { name, version, base, revises } = plan;
+  const waiting = await work.tx.proposal.findFirst({
+    where: { ...PENDING, versionId: version.id, baseId: base?.id ?? null },
+  });
+  if (!waiting && revises) await supersede(work, { skillName: name, review: { thread: revises.thread } });
+  const review_id = waiting?.reviewId ?? (await openReview(work, { origin: 'console', note }, [plan]));
+  return { version: version.number, review_id };
+}
+
+export function editSkill(context: RegistryContext, edit: Edit): Promise<Proposed> {
+  return change(context, async (work) => {
+    const plan = await planEdit(work.tx, context.catalogue, edit);
+    if (!plan) throw new Refusal('invalid_request', 'This changes nothing in the stable version.');
+    return propose(work, plan, edit.note);
+  });
+}
+
+export function createSkill(context: RegistryContext, creation: Creation): Promise<Proposed> {
+  return change(context, async (work) => {
+    const { plan, blobs } = await planCreation(work.tx, context.catalogue, creation);
+    await storeBlobs(work.tx, [...blobs.keys()], blobs);
+    return propose(work, plan, creation.note);
+  });
+}
+
+/** What an edit, or with `is_new` a creation, would propose. Nothing is stored. */
+export async function preview(
+  { db, catalogue }: RegistryContext,
+  draft: Edit & Creation & { is_new?: boolean },
+): Promise<Preview> {
+  const plan = draft.is_new ? (await planCreation(db, catalogue, draft)).plan : await planEdit(db, catalogue, draft);
+  if (plan)
+    return {
+      ...diffOf(catalogue, plan.base, plan.content),
+      version: plan.version.number,
+      conflicts: plan.outline.conflicts,
+    };
+  const stable = versionOf(await db.version.findFirstOrThrow({ where: { stableOf: { name: draft.name } } }));
+  return { ...diffOf(catalogue, stable, stable), version: stable.version, conflicts: [] };
+}

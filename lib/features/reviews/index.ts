@@ -1,0 +1,6 @@
+export { addComment, approve, rebase, reject, withdraw } from './decide';
+export { createSkill, editSkill, preview } from './edit';
+export { pull, push, uploadBlobs } from './push';
+export { countReviews, getReview, listReviews } from './queries';
+export { syncSkills } from './sync';
+export { trialOf } from './trial';

@@ -1,0 +1,48 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { definitionSchema } from '@/lib/core/definition';
+import { contentOf, digestOf, sha256 } from '@/lib/core/digest';
+import { merge } from './merge';
+import { versionNumber } from './numbering';
+
+const word = fc.constantFrom('a', 'b', 'c');
+const content = fc
+  .record({ description: word, owner: fc.option(word), code: word })
+  .map(({ code, ...fields }) =>
+    contentOf(definitionSchema.parse({ name: 'n', kind: 'code', ...fields }), {
+      'handler.ts': { hash: sha256(code), size: 1 },
+    }),
+  );
+
+it('a merge loses no change without naming it as a conflict', () => {
+  fc.assert(
+    fc.property(content, content, content, (ancestor, stable, incoming) => {
+      const merged = merge(digestOf(ancestor), stable, incoming);
+      for (const part of ['description', 'owner', 'code']) {
+        const [was, ours, theirs, result] = [ancestor, stable, incoming, merged.content].map(
+          (one) => digestOf(one)[part],
+        );
+        expect(result).toBe(theirs === was ? ours : theirs);
+        expect(merged.conflicts.includes(part)).toBe(ours !== was && result !== ours);
+      }
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+const [patch, minor, major] = [
+  { breaking: false, parameters: [{ kind: 'described' }] },
+  { breaking: false, parameters: [{ kind: 'added' }] },
+  { breaking: true, parameters: [] },
+];
+
+it.each([
+  ['2.0.0', ['1.0.0'], patch, '2.0.0'],
+  ['1.0.0', ['1.0.0', '1.0.9'], patch, '1.0.10'],
+  ['1.0.0', ['1.0.0', '1.0.9'], minor, '1.1.0'],
+  ['1.0.0', ['2.0.0', '1.0.0'], major, '2.0.1'],
+  ['1.10', ['1.10'], patch, '1.10.1'],
+  ['beta', ['beta'], patch, '1.0.0'],
+])('version %s beside %j, changed by %j, is numbered %s', (declared, taken, change, expected) => {
+  expect(versionNumber(declared, taken, taken.at(-1), change)).toBe(expected);
+});

@@ -1,0 +1,84 @@
+import { isDeepStrictEqual } from 'node:util';
+import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/core/definition';
+import { contentOf, type Digest, digestOf, PARTS, sha256 } from '@/lib/core/digest';
+import { Refusal } from '@/lib/core/errors';
+import { type Page, pageOf } from '@/lib/core/page';
+import { storable } from '@/lib/core/storable';
+import { change } from '@/lib/features/audit';
+import { readChanges } from '@/lib/features/loader';
+import { missingBlobs, storeBlobs, versionOf } from '@/lib/features/registry';
+import type { Context } from '@/lib/platform/context';
+import type { Database } from '@/lib/platform/db';
+import { takeIn, unseen } from './intake';
+import type { Pulled, Push, SyncResult } from './schema';
+
+/** The command has checked all this, but the server cannot know that it was the command that sent it. */
+function checkPushed({ definition, files }: SkillContent): void {
+  const { name, version, description, parameters, returns, secrets, kind, handler } = definition;
+  const refuse = (why: string): never => {
+    throw new Refusal('invalid_request', `${name} cannot be taken: ${why}`);
+  };
+  try {
+    const read = readChanges({ name, version, description, parameters, returns, secrets });
+    if (!isDeepStrictEqual([read.name, read.version], [name, version]))
+      throw new Error('its name or version is not in plain form.');
+  } catch (error) {
+    refuse((error as Error).message);
+  }
+  const sizes = Object.values(files).map(({ size }) => size);
+  if (sizes.length > MAX_FILES || sizes.reduce((sum, size) => sum + size, 0) > MAX_BYTES)
+    refuse('its files are over the limit.');
+  if ((kind === 'code') !== (handler !== null)) refuse('its kind and its handler disagree.');
+  for (const path of [handler?.entry, handler?.packages])
+    if (path && !Object.hasOwn(files, path)) refuse(`it lacks ${path}.`);
+}
+
+export async function uploadBlobs(db: Database, encoded: string[]): Promise<void> {
+  const blobs = new Map(encoded.map((text) => Buffer.from(text, 'base64')).map((bytes) => [sha256(bytes), bytes]));
+  await storeBlobs(db, [...blobs.keys()], blobs);
+}
+
+/** Takes in a folder that was scanned elsewhere, and whose files have been uploaded. No code runs. */
+export async function push(context: Context, { skills, note }: Push): Promise<{ reviews: SyncResult['reviews'] }> {
+  const { db } = context;
+  if (new Set(skills.map(({ definition }) => definition.name)).size < skills.length)
+    throw new Refusal('invalid_request', 'Two of these skills have one name.');
+  const contents = await unseen(
+    db,
+    'push',
+    storable(skills).map(({ definition, files }) => contentOf(definition, files)),
+  );
+  contents.forEach(checkPushed);
+  const [missing] = await missingBlobs(
+    db,
+    contents.flatMap(({ files }) => Object.values(files).map(({ hash }) => hash)),
+  );
+  if (missing) throw new Refusal('invalid_request', `The file with the hash ${missing} has not been uploaded.`);
+  return change(context, async (work) => {
+    const reviews = await takeIn(work, { origin: 'push', note }, contents);
+    const names = contents.map(({ definition }) => definition.name);
+    await work.tx.source.updateMany({ where: { skillName: { in: names }, gone: true }, data: { gone: false } });
+    return { reviews };
+  });
+}
+
+/** The stable versions, for writing into a folder. */
+export async function pull(db: Database, { cursor, limit }: { cursor?: string; limit: number }): Promise<Page<Pulled>> {
+  const rows = await db.skill.findMany({
+    where: { name: { gt: cursor }, stableId: { not: null }, stage: { not: 'archived' } },
+    include: { versions: { where: { stableAt: { not: null } } }, sources: true },
+    orderBy: { name: 'asc' },
+    take: limit + 1,
+  });
+  const items = rows.flatMap(({ versions, sources, stableId }) => {
+    const digests = [
+      ...versions.map(versionOf).map(digestOf),
+      ...sources.flatMap(({ base }) => (base as Digest | null) ?? []),
+    ];
+    const known = Object.fromEntries(
+      PARTS.map((part) => [part, [...new Set(digests.map((digest) => digest[part] ?? ''))]]),
+    );
+    return versions.filter(({ id }) => id === stableId).map((stable) => ({ ...versionOf(stable), known }));
+  });
+  return pageOf(items, limit, ({ definition }) => definition.name);
+}

@@ -1,0 +1,127 @@
+import { Refusal } from '@/lib/core/errors';
+import { type Page, pageOf } from '@/lib/core/page';
+import type { Context } from '@/lib/platform/context';
+import type { Prisma, Transaction } from '@/lib/platform/db';
+import { standingOf } from './approvers';
+import {
+  commentSchema,
+  type Inbox,
+  type Origin,
+  outlineSchema,
+  type Proposal,
+  type Requirement,
+  type Review,
+  type ReviewSummary,
+} from './schema';
+
+export interface ReviewContext extends Context {
+  settings: { reviewRequires: Requirement[] };
+}
+
+const NUMBER = { select: { version: true } } as const;
+const WITH_PROPOSALS = {
+  proposals: {
+    include: { base: NUMBER, version: { select: { version: true, skill: { select: { stable: NUMBER } } } } },
+    orderBy: { skillName: 'asc' },
+  },
+} satisfies Prisma.ReviewInclude;
+export type ReviewRow = Prisma.ReviewGetPayload<{ include: typeof WITH_PROPOSALS }>;
+
+const OPEN = { verdict: 'open', proposals: { some: { state: { not: 'superseded' } } } };
+const APPROVED = { verdict: 'approved', proposals: { some: { state: 'pending' } } };
+const INBOXES: Record<Inbox, Prisma.ReviewWhereInput> = {
+  open: OPEN,
+  approved: APPROVED,
+  closed: { NOT: [OPEN, APPROVED] },
+};
+
+export async function findReview(db: Transaction, id: string): Promise<ReviewRow> {
+  const review = await db.review.findUnique({ where: { id }, include: WITH_PROPOSALS });
+  if (!review) throw new Refusal('not_found', 'There is no such review.');
+  return review;
+}
+
+export function statusOf({ verdict, proposals }: ReviewRow): Review['status'] {
+  if (verdict === 'rejected' || verdict === 'withdrawn') return verdict;
+  if (proposals.every(({ state }) => state === 'superseded')) return 'superseded';
+  if (verdict === 'open') return verdict;
+  return proposals.some(({ state }) => state === 'pending') ? 'approved' : 'released';
+}
+
+export async function summariesOf(
+  db: Transaction,
+  rows: ReviewRow[],
+  requires: Requirement[],
+): Promise<ReviewSummary[]> {
+  const covered = requires.includes('evals') ? await db.evalCase.groupBy({ by: ['expectSkill'] }) : [];
+  const hasCases = new Set(covered.map(({ expectSkill }) => expectSkill));
+  return rows.map((row) => {
+    const changes = row.proposals.map(({ skillName, state, base, version, outline }): Proposal => {
+      const { lacks, ...known } = outlineSchema.parse(outline);
+      const [base_version, stable_version] = [base?.version ?? null, version.skill.stable?.version ?? null];
+      return {
+        ...known,
+        skill: skillName,
+        version: version.version,
+        base_version,
+        stable_version,
+        state: state as Proposal['state'],
+        stale: state === 'pending' && base_version !== stable_version,
+        unmet: requires.filter((needed) => (needed === 'evals' ? !hasCases.has(skillName) : lacks.includes(needed))),
+      };
+    });
+    const { skill = '', version = '' } = changes[0] ?? {};
+    const { id, note, proposedBy, createdAt } = row;
+    return {
+      id,
+      status: statusOf(row),
+      origin: row.origin as Origin,
+      note,
+      proposed_by: proposedBy,
+      created_at: createdAt.toISOString(),
+      skill,
+      version,
+      changes,
+    };
+  });
+}
+
+export async function getReview(
+  { db, actor, settings }: Omit<ReviewContext, 'db'> & { db: Transaction },
+  id: string,
+): Promise<Review> {
+  const row = await findReview(db, id);
+  const { thread, createdAt, authors } = row;
+  const [summary] = (await summariesOf(db, [row], settings.reviewRequires)) as [ReviewSummary];
+  const comments = await db.comment.findMany({ where: { thread }, orderBy: { id: 'asc' } });
+  const later = await db.review.findFirst({
+    where: { thread, createdAt: { gt: createdAt } },
+    orderBy: { createdAt: 'desc' },
+  });
+  const { own, othersCould } = await standingOf(db, actor, authors);
+  return {
+    ...summary,
+    comments: comments.map((comment) => commentSchema.parse({ ...comment, at: comment.at.toISOString() })),
+    revised_by: later?.id ?? null,
+    own,
+    needs_another: own && othersCould,
+  };
+}
+
+export async function listReviews(
+  { db, settings }: ReviewContext,
+  { inbox, skill, cursor, limit }: { inbox?: Inbox; skill?: string; cursor?: string; limit: number },
+): Promise<Page<ReviewSummary>> {
+  const rows = await db.review.findMany({
+    where: { AND: [inbox ? INBOXES[inbox] : {}, skill ? { proposals: { some: { skillName: skill } } } : {}] },
+    include: WITH_PROPOSALS,
+    orderBy: [{ createdAt: 'desc' }, { id: 'asc' }],
+    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
+    take: limit + 1,
+  });
+  return pageOf(await summariesOf(db, rows, settings.reviewRequires), limit, ({ id }) => id);
+}
+
+export async function countReviews(db: Transaction): Promise<{ open: number; approved: number }> {
+  return { open: await db.review.count({ where: OPEN }), approved: await db.review.count({ where: APPROVED }) };
+}

@@ -1,0 +1,116 @@
+import { z } from 'zod';
+import { comparisonSchema } from '@/lib/core/compare';
+import { definitionSchema, fileManifestSchema } from '@/lib/core/definition';
+import { remark, text, timestamp } from '@/lib/core/fields';
+import { jsonObject } from '@/lib/core/json';
+import { problemSchema } from '@/lib/features/loader/schema';
+import { diffSchema, versionDetailSchema } from '@/lib/features/registry/schema';
+
+export const originSchema = z.enum(['console', 'folder', 'push']);
+export const requirementSchema = z.enum(['owner', 'schema', 'evals']);
+export const reviewStatusSchema = z.enum(['open', 'approved', 'released', 'rejected', 'withdrawn', 'superseded']);
+export const inboxSchema = z.enum(['open', 'approved', 'closed']);
+
+/** What is known of a proposal without reading its versions. It is stored, so a new field needs a default. */
+export const outlineSchema = comparisonSchema.pick({ risks: true, breaking: true }).extend({
+  /** The fields that change, and `code` if any file does. */
+  parts: z.array(z.string()),
+  /** Those that had been changed on the stable side too. The proposal's value would replace that change. */
+  conflicts: z.array(z.string()),
+  /** Those that keep the stable version's value, because the folder has not changed its own. */
+  kept: z.array(z.string()),
+  /** The number of strong lint warnings. */
+  warnings: z.int(),
+  lacks: z.array(requirementSchema),
+});
+
+export const proposalSchema = outlineSchema.omit({ lacks: true }).extend({
+  skill: z.string(),
+  version: z.string(),
+  /** The version that was stable when this one was proposed. */
+  base_version: z.string().nullable(),
+  stable_version: z.string().nullable(),
+  state: z.enum(['pending', 'released', 'superseded']),
+  /** Stable has moved since. The review must be rebased before it is approved or released. */
+  stale: z.boolean(),
+  /** What `SKILLOPS_REVIEW_REQUIRES` asks for and the skill does not have. */
+  unmet: z.array(requirementSchema),
+});
+
+export const reviewSummarySchema = z.object({
+  id: z.string(),
+  status: reviewStatusSchema,
+  origin: originSchema,
+  note: z.string().nullable(),
+  proposed_by: z.string(),
+  created_at: timestamp,
+  /** Of its first change. */
+  skill: z.string(),
+  version: z.string(),
+  changes: z.array(proposalSchema),
+});
+
+export const commentSchema = z.object({
+  id: z.int(),
+  at: timestamp,
+  author: z.string(),
+  kind: z.enum(['proposed', 'comment', 'approved', 'rejected', 'withdrawn', 'emergency']),
+  text: z.string().nullable(),
+});
+
+export const reviewSchema = reviewSummarySchema.extend({
+  /** Those of its earlier and later revisions too. */
+  comments: z.array(commentSchema),
+  revised_by: z.string().nullable(),
+  /** The change is the caller's. */
+  own: z.boolean(),
+  /** It is the caller's, and somebody else could approve it, so the caller may not. */
+  needs_another: z.boolean(),
+});
+
+export const editSchema = z.object({
+  name: text(256),
+  /** Fields as a SKILL.md would have them; null clears one. `version` chooses the number. */
+  changes: jsonObject,
+  /** The version to start from; by default the stable one. Starting from a proposed one revises its review. */
+  from: text(64).optional(),
+  note: remark,
+});
+
+export const creationSchema = editSchema.omit({ from: true }).extend({
+  /** One file of code. Without it, the skill is its instructions. */
+  handler: z.object({ language: z.enum(['typescript', 'python']), code: text(2 ** 20) }).optional(),
+});
+
+export const proposedSchema = z.object({ version: z.string(), review_id: z.string() });
+export const previewSchema = diffSchema.extend({ version: z.string(), conflicts: z.array(z.string()) });
+
+const openedSchema = z.array(z.object({ id: z.string(), skill: z.string(), version: z.string() }));
+export const syncResultSchema = z.object({ reviews: openedSchema, problems: z.array(problemSchema) });
+
+export const pushSchema = z.object({
+  skills: z.array(z.object({ definition: definitionSchema, files: fileManifestSchema })).max(5000),
+  note: remark,
+});
+export const pushResultSchema = z.object({ reviews: openedSchema });
+
+export const pulledSchema = versionDetailSchema.extend({
+  /** For each part, the hashes of values that the server has had, which a folder can give up without loss. */
+  known: z.record(z.string(), z.array(z.string())),
+});
+
+export type Origin = z.infer<typeof originSchema>;
+export type Requirement = z.infer<typeof requirementSchema>;
+export type Inbox = z.infer<typeof inboxSchema>;
+export type Outline = z.infer<typeof outlineSchema>;
+export type Proposal = z.infer<typeof proposalSchema>;
+export type ReviewSummary = z.infer<typeof reviewSummarySchema>;
+export type Review = z.infer<typeof reviewSchema>;
+export type Comment = z.infer<typeof commentSchema>;
+export type Edit = z.infer<typeof editSchema>;
+export type Creation = z.infer<typeof creationSchema>;
+export type Proposed = z.infer<typeof proposedSchema>;
+export type Preview = z.infer<typeof previewSchema>;
+export type SyncResult = z.infer<typeof syncResultSchema>;
+export type Push = z.infer<typeof pushSchema>;
+export type Pulled = z.infer<typeof pulledSchema>;

@@ -1,0 +1,38 @@
+import { compare } from '@/lib/core/compare';
+import { Refusal } from '@/lib/core/errors';
+import { can } from '@/lib/core/roles';
+import type { Trial } from '@/lib/features/executor';
+import { type RegistryContext, versionOf } from '@/lib/features/registry';
+
+/**
+ * The versions of a review that a call of one of its skills can reach. Code that nobody has approved, or that would get
+ * more than it has, runs only for an operator; so does a skill that is switched off.
+ */
+export async function trialOf({ db, catalogue, actor }: RegistryContext, id: string, skill: string): Promise<Trial> {
+  const trial = new Map<string, ReturnType<typeof versionOf>>();
+  const reached = new Set([skill]);
+  for (const name of reached) {
+    const proposal = await db.proposal.findUnique({
+      where: { reviewId_skillName: { reviewId: id, skillName: name } },
+      include: { version: true, review: true },
+    });
+    if (!proposal && name === skill) throw new Refusal('not_found', `That review does not change ${skill}.`);
+    if (!proposal) continue;
+    const version = versionOf(proposal.version);
+    const { stable = null, enabled } = catalogue.skills.get(name) ?? {};
+    const { files, fields, risks } = compare(stable, version);
+    const isUnapproved = proposal.review.verdict !== 'approved' && version.definition.kind === 'code';
+    const doesMore =
+      files.length > 0 ||
+      risks.length > 0 ||
+      fields.some(({ field }) => /^(handler|parameters|memory_mb)$/.test(field));
+    if (!can(actor.role, 'operate') && ((isUnapproved && doesMore) || (stable && !enabled)))
+      throw new Refusal(
+        'forbidden',
+        `Only an operator may run this version of ${name} before it is approved and switched on.`,
+      );
+    trial.set(name, version);
+    for (const dependency of version.definition.dependencies) reached.add(dependency);
+  }
+  return trial;
+}

@@ -1,0 +1,66 @@
+import { Refusal } from '@/lib/core/errors';
+import { type ArmTally, evidenceOf, type Tally } from '@/lib/core/guard';
+import { percentileOf } from '@/lib/core/latency';
+import { type Page, pageOf } from '@/lib/core/page';
+import { callsPerHour } from '@/lib/features/traces';
+import type { Context } from '@/lib/platform/context';
+import { assess, expectedCalls } from './assess';
+import type { Rollout } from './schema';
+import type { Running } from './stable';
+
+const include = { version: { select: { version: true } } } as const;
+
+function armOf({ latency, recent: _, ...counts }: ArmTally): Rollout['stable'] {
+  return { ...counts, p50_ms: percentileOf(latency, 0.5), p95_ms: percentileOf(latency, 0.95) };
+}
+
+async function rolloutOf({ db, now }: Context, row: Running): Promise<Rollout> {
+  const { id, skillName, control, percent, guard, plan, reroutes } = row;
+  const tally = row.tally as unknown as Tally;
+  const calls = tally.stable.calls + tally.candidate.calls;
+  // Only the chosen subjects call a new skill, so its traffic would grow with the percentage.
+  const scale = control === null && percent ? 100 / percent : 1;
+  return {
+    id,
+    skill: skillName,
+    version: row.version.version,
+    control,
+    status: row.status as Rollout['status'],
+    percent,
+    guard,
+    plan,
+    step_minutes: row.stepMinutes,
+    failure_ceiling: control === null ? row.ceiling : null,
+    reroutes,
+    started_at: row.startedAt.toISOString(),
+    started_by: row.startedBy,
+    ended_at: row.endedAt?.toISOString() ?? null,
+    ended_by: row.endedBy,
+    stable: armOf(tally.stable),
+    candidate: armOf(tally.candidate),
+    expected_share: calls && control !== null ? expectedCalls(tally) / calls : null,
+    evidence: evidenceOf(tally),
+    assessment:
+      row.status === 'running' ? assess(row, tally, scale * (await callsPerHour(db, skillName, now())), now()) : null,
+  };
+}
+
+export async function getRollout(context: Context, id: string): Promise<Rollout> {
+  const row = await context.db.rollout.findUnique({ where: { id }, include });
+  if (!row) throw new Refusal('not_found', 'There is no such rollout.');
+  return rolloutOf(context, row);
+}
+
+export async function listRollouts(
+  context: Context,
+  { running, skill, cursor, limit }: { running?: boolean; skill?: string; cursor?: string; limit: number },
+): Promise<Page<Rollout>> {
+  const rows = await context.db.rollout.findMany({
+    where: { skillName: skill, status: running === undefined ? undefined : running ? 'running' : { not: 'running' } },
+    include,
+    orderBy: [{ startedAt: 'desc' }, { id: 'asc' }],
+    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
+    take: limit + 1,
+  });
+  return pageOf(await Promise.all(rows.map((row) => rolloutOf(context, row))), limit, ({ id }) => id);
+}

@@ -1,0 +1,72 @@
+import type { Digest } from '@/lib/core/digest';
+import type { JsonObject } from '@/lib/core/json';
+import type { Change } from '@/lib/features/audit';
+import { PENDING } from '@/lib/features/registry';
+import type { Row, Transaction } from '@/lib/platform/db';
+import type { Rollout } from './schema';
+
+export type Running = Row.Rollout & { version: { version: string } };
+
+export function runningRollout(db: Transaction, name: string): Promise<Running | null> {
+  return db.rollout.findFirst({
+    where: { skillName: name, status: 'running' },
+    include: { version: { select: { version: true } } },
+  });
+}
+
+export async function endRollout({ tx, at, actor }: Change, { id }: Running, status: Rollout['status']): Promise<void> {
+  await tx.rolloutSubject.deleteMany({ where: { rolloutId: id } });
+  await tx.rollout.update({
+    where: { id },
+    data: { status, endedAt: at, endedBy: actor.name, revision: { increment: 1 } },
+  });
+}
+
+/** Ends a running rollout of some other version. */
+export async function replaceRollout(work: Change, running: Running, by: string): Promise<void> {
+  await endRollout(work, running, 'replaced');
+  work.record('rollout.replaced', running.skillName, {
+    before: { version: running.version.version, percent: running.percent },
+    after: { version: by, rollout_id: running.id },
+  });
+}
+
+/** Gives a version to everyone. `enableFirst` is where the switch goes if nothing of the skill has served before. */
+export async function makeStable(
+  work: Change,
+  name: string,
+  versionId: string,
+  { enableFirst = true, noted }: { enableFirst?: boolean; noted?: JsonObject },
+): Promise<void> {
+  const { tx, at, record } = work;
+  const { stable } = await tx.skill.findUniqueOrThrow({
+    where: { name },
+    select: { stable: { select: { id: true, version: true } } },
+  });
+  const { version, stableAt, proposals } = await tx.version.findUniqueOrThrow({
+    where: { id: versionId },
+    select: {
+      version: true,
+      stableAt: true,
+      proposals: { where: { state: 'released' }, orderBy: { review: { createdAt: 'desc' } }, take: 1 },
+    },
+  });
+  const running = await runningRollout(tx, name);
+  if (running?.versionId === versionId) await endRollout(work, running, 'promoted');
+  else if (running) await replaceRollout(work, running, version);
+
+  await tx.skill.update({
+    where: { name },
+    data: {
+      stableId: versionId,
+      enabled: stable || running ? undefined : enableFirst,
+      earlier: stable ? { push: stable.id } : undefined,
+    },
+  });
+  if (!stableAt) await tx.version.update({ where: { id: versionId }, data: { stableAt: at }, select: { id: true } });
+  await tx.proposal.updateMany({ where: { ...PENDING, versionId }, data: { state: 'superseded' } });
+  const source = proposals[0]?.source as { origin: string; digest: Digest } | null | undefined;
+  if (source)
+    await tx.source.updateMany({ where: { skillName: name, origin: source.origin }, data: { base: source.digest } });
+  record('skill.released', name, { before: { version: stable?.version ?? null }, after: { version, ...noted } });
+}

@@ -1,0 +1,45 @@
+import type { Observation } from '@/lib/core/guard';
+import { BLAMED } from '@/lib/features/traces';
+import type { Database, Row } from '@/lib/platform/db';
+
+/** How far a guard has read: calls by start and id, and feedback by time. */
+export type Cursor = { at: string; id: string; feedbackAt: string };
+
+const CALLS_PER_READ = 5000;
+
+export function cursorAt(time: Date): Cursor {
+  // A margin for servers whose clocks run behind.
+  const at = new Date(time.getTime() - 60_000).toISOString();
+  return { at, id: '00000000-0000-0000-0000-000000000000', feedbackAt: at };
+}
+
+/** The calls and feedback of a rollout from its cursor up to `horizon`, or the first of them if `more` says so. */
+export async function readOn(
+  db: Database,
+  { id, skillName, cursor }: Row.Rollout,
+  horizon: Date,
+): Promise<{ events: Observation[]; cursor: Cursor; more: boolean }> {
+  const from = cursor as Cursor;
+  const since = new Date(from.at);
+  const calls = await db.$queryRaw<(Observation & { id: string; at: Date })[]>`
+    SELECT 'call' AS kind, id, started_at AS at, arm, percent, coalesce(subject, trace_id) AS subject,
+      NOT ok OR fallback AS failed, error_code IS NOT DISTINCT FROM 'INVALID_PARAMS' AS invalid, latency_ms AS "latencyMs"
+    FROM spans
+    WHERE skill = ${skillName} AND rollout_id = ${id} AND started_at >= ${since} AND started_at < ${horizon}
+      AND (started_at, id) > (${since}, ${from.id}::uuid)
+    ORDER BY started_at, id LIMIT ${CALLS_PER_READ}`;
+  const last = calls.at(-1);
+  const next = last ? { ...from, at: last.at.toISOString(), id: last.id } : from;
+  const more = calls.length === CALLS_PER_READ;
+  if (more || horizon <= new Date(from.feedbackAt)) return { events: calls, cursor: next, more };
+
+  const feedback = await db.$queryRaw<Observation[]>`
+    SELECT outcome AS kind, arm, percent, subject, failed FROM feedback, LATERAL (
+      SELECT rollout_id, arm, percent, coalesce(subject, trace_id) AS subject, NOT ok OR fallback AS failed FROM spans
+      WHERE spans.trace_id = feedback.trace_id AND kind = 'call' AND started_at <= feedback.at
+        AND CASE outcome WHEN 'wrong_skill' THEN ${BLAMED} ELSE rollout_id = ${id} END
+      ORDER BY started_at DESC LIMIT 1) AS call
+    WHERE at >= ${new Date(from.feedbackAt)} AND at < ${horizon} AND outcome <> 'failed' AND rollout_id = ${id}
+    ORDER BY at`;
+  return { events: [...calls, ...feedback], cursor: { ...next, feedbackAt: horizon.toISOString() }, more };
+}

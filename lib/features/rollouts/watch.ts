@@ -1,0 +1,111 @@
+import { SYSTEM } from '@/lib/core/actor';
+import { evidenceOf, Guard, isOutage, type Tally } from '@/lib/core/guard';
+import { newId } from '@/lib/core/ids';
+import type { JsonObject } from '@/lib/core/json';
+import { type Change, change } from '@/lib/features/audit';
+import type { Executor } from '@/lib/features/executor';
+import type { RegistryContext } from '@/lib/features/registry';
+import type { CallLog } from '@/lib/features/traces';
+import type { Prisma, Transaction } from '@/lib/platform/db';
+import { Repeating } from '@/lib/platform/repeating';
+import { nextStep } from './assess';
+import { moveRollout } from './release';
+import { withdrawCandidate } from './rollback';
+import type { Running } from './stable';
+import { readOn } from './watch-cursor';
+
+const TICK_MS = 1000;
+/** Covers a server that has only just heard of a rollout, and feedback that is still being committed. */
+const MARGIN_MS = 1500;
+/** A server that has been silent for this long no longer holds the guard up. */
+const SILENCE_MS = 20_000;
+
+type Parts = Omit<RegistryContext, 'actor'> & { executor: Executor; callLog: CallLog };
+
+function countsOf(tally: Tally, hasControl: boolean): JsonObject {
+  const [candidate, stable] = [tally.candidate, tally.stable].map(({ calls, failures }) => ({ calls, failures }));
+  const control = hasControl ? `, stable ${stable?.failures} of ${stable?.calls}` : '';
+  const reason = `The candidate failed ${candidate?.failures} of ${candidate?.calls} calls${control}.`;
+  return { candidate, stable: hasControl ? stable : null, evidence: Math.round(evidenceOf(tally)), reason };
+}
+
+/**
+ * Feeds each running rollout's calls to its guard, and acts on the verdict. Every server does this on the shared log.
+ * Calls are read in order of their start, and only up to the earliest that some server has not logged yet: in an outage
+ * one arm may fail at once while the other times out, and finishing order would blame the first.
+ */
+export class Watch {
+  private readonly id = newId('srv');
+  private readonly task = new Repeating('Guarding rollouts', () => this.tick());
+  private readonly context: RegistryContext;
+
+  constructor(private readonly parts: Parts) {
+    this.context = { ...parts, actor: { ...SYSTEM, id: 'guard', name: 'Guard' } };
+    this.task.every(TICK_MS);
+  }
+
+  async stop(): Promise<void> {
+    await this.task.stop();
+    await this.parts.db.replica.deleteMany({ where: { id: this.id } }).catch(() => {});
+  }
+
+  private async tick(): Promise<void> {
+    const { db, catalogue, executor, callLog, now } = this.parts;
+    if (![...catalogue.skills.values()].some(({ rollout }) => rollout)) return;
+    const own = { loggedUntil: now(), unlogged: executor.unrecordedSince() };
+    if (!(await callLog.flush())) return;
+    await db.replica.upsert({ where: { id: this.id }, create: { id: this.id, ...own }, update: own });
+    await db.replica.deleteMany({ where: { loggedUntil: { lt: new Date(own.loggedUntil.getTime() - SILENCE_MS) } } });
+
+    const replicas = await db.replica.findMany();
+    const running = await db.rollout.findMany({
+      where: { status: 'running' },
+      include: { version: { select: { version: true } } },
+    });
+    for (const rollout of running) {
+      const limits = replicas.map(({ loggedUntil, unlogged }) => Object(unlogged)[rollout.id] ?? loggedUntil.getTime());
+      await this.advance(rollout, new Date(Math.min(own.loggedUntil.getTime() - MARGIN_MS, ...limits)));
+    }
+  }
+
+  private async advance(rollout: Running, horizon: Date): Promise<void> {
+    const { db, now } = this.parts;
+    const { id, revision, control } = rollout;
+    const { events, cursor, more } = await readOn(db, rollout, horizon);
+    const known = await db.rolloutSubject.findMany({
+      where: { rolloutId: id, subject: { in: [...new Set(events.map(({ subject }) => subject))] } },
+    });
+    const tally = rollout.tally as unknown as Tally;
+    const guard = new Guard(
+      tally,
+      new Map(known.map(({ subject, marks }) => [subject, marks])),
+      control === null ? rollout.ceiling : null,
+    );
+    const wasOutage = isOutage(tally);
+    const withdraws = (): boolean => rollout.guard && guard.withdraws;
+    for (const event of events) if (!withdraws()) guard.observe(event);
+
+    /** False if another server, or a person, has changed the rollout since it was read. */
+    const save = async (tx: Transaction): Promise<boolean> => {
+      const data = { tally: tally as unknown as Prisma.InputJsonObject, cursor, revision: revision + 1 };
+      if (!(await tx.rollout.updateMany({ where: { id, revision }, data })).count) return false;
+      if (!guard.subjects.size) return true;
+      await tx.$executeRaw`
+        INSERT INTO rollout_subjects SELECT ${id}, * FROM unnest(${[...guard.subjects.keys()]}::text[], ${[...guard.subjects.values()]}::int[])
+        ON CONFLICT (rollout_id, subject) DO UPDATE SET marks = excluded.marks WHERE rollout_subjects.marks <> excluded.marks`;
+      return true;
+    };
+    const counts = countsOf(tally, control !== null);
+    const percent = more ? undefined : nextStep(rollout, tally, now());
+    const noted = { version: rollout.version.version, rollout_id: id, ...counts };
+    const act: false | ((work: Change) => unknown) = withdraws()
+      ? (work) => withdrawCandidate(work, rollout, 'withdrawn', counts)
+      : percent !== undefined
+        ? (work) => moveRollout(work, rollout, { percent }, counts)
+        : !wasOutage && isOutage(tally) && ((work) => work.record('rollout.held', rollout.skillName, { after: noted }));
+
+    if (act) await change(this.context, async (work) => (await save(work.tx)) && act(work));
+    else await db.$transaction(save);
+    if (more) void this.task.run();
+  }
+}
