@@ -48,7 +48,7 @@ export class Catalogue {
       [
         db.skill.findMany({ select: { name: true, enabled: true, stage: true, stableId: true } }),
         db.rollout.findMany({
-          where: { OR: [{ status: 'running' }, { skill: { stableId: null } }] },
+          where: { OR: [{ status: 'running' }, { version: { skill: { stableId: null } } }] },
           omit: { tally: true },
           orderBy: { startedAt: 'asc' },
         }),
