@@ -36,6 +36,7 @@ test('two people edit, reject, revise, approve, release to 20%, promote and roll
 
   await page.goto('/skills/query_stock');
   await link(page, 'Edit').click();
+  await page.waitForURL(/editor/);
   await field(page, 'Description').fill('查询商品价格。');
   await expect(page.getByText('Say what it is not for')).toBeVisible();
   await page.reload();
@@ -149,7 +150,7 @@ test('a skill is made in the console, released in an emergency, deprecated and a
   await link(page, 'repeat_word').click();
   for (const stage of ['Deprecated', 'Archived']) {
     await field(page, 'Stage').selectOption({ label: stage });
-    await expect(page.getByRole('dialog')).toContainText('Admin token: 1 call');
+    await expect(page.getByRole('dialog')).toContainText('Ada (admin token): 1 call');
     await button(page, 'Change stage').click();
     await expect(toast(page, `is now “${stage}”`)).toBeVisible();
   }

@@ -51,14 +51,10 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
       cell: ({ note, changes }) => note ?? [...new Set(changes.flatMap(({ parts }) => parts))].join(', '),
     },
     {
-      header: t('status'),
-      className: 'w-28 space-x-1 @2xl:w-64',
-      cell: (review) => (
-        <>
-          <ReviewStatus status={review.status} />
-          {isWaiting(review) && <Flags changes={review.changes} />}
-        </>
-      ),
+      header: t(inbox === 'closed' ? 'status' : 'flags'),
+      className: 'w-28 space-x-1 @2xl:w-72',
+      cell: (review) =>
+        isWaiting(review) ? <Flags changes={review.changes} /> : <ReviewStatus status={review.status} />,
     },
     { header: t('by'), className: 'w-32 @max-xl:hidden', cell: ({ proposed_by }) => proposed_by },
     {

@@ -70,13 +70,13 @@ function Navigation() {
   const counts = useApi('countReviews', useMe().data ? {} : null, { refetchInterval: 15_000 }).data;
   const waiting = counts ? counts.open + counts.approved : 0;
   return (
-    <nav className="flex gap-0.5 max-lg:flex-wrap max-lg:order-last max-lg:w-full lg:flex-1 lg:flex-col">
+    <nav className="flex gap-0.5 max-lg:overflow-x-auto max-lg:order-last max-lg:w-full lg:flex-1 lg:flex-col">
       {MAIN_PAGES.map(({ id, href, icon: Icon }) => (
         <Link
           key={id}
           href={href}
           aria-current={pathname.startsWith(href) ? 'page' : undefined}
-          className="group flex h-8.5 items-center gap-2.5 rounded-lg px-2.5 font-medium text-muted hover:text-ink aria-[current]:bg-accent/12 aria-[current]:text-ink max-sm:grow max-sm:justify-center"
+          className="group flex h-8.5 shrink-0 -outline-offset-2 items-center gap-2.5 rounded-lg px-2.5 font-medium text-muted hover:text-ink aria-[current]:bg-accent/12 aria-[current]:text-ink max-sm:grow max-sm:justify-center"
         >
           <Icon className="size-4 group-aria-[current]:text-accent max-sm:hidden" />
           {t(id)}

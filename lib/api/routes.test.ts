@@ -172,7 +172,7 @@ it('answers as its OpenAPI file says', async () => {
   for (const { path } of readable) {
     const { status, body } = await server.api(
       'GET',
-      `${path.replace('{version}', '1.0.0').replace(/\{\w+\}/, 'greet')}?path=SKILL.md&to=1.0.0`,
+      `${path.replace('{version}', '1.0.0').replace(/\{\w+\}/, 'greet')}?${path.endsWith('diff') ? 'to=1.0.0' : 'path=SKILL.md'}`,
     );
     const validate = compileSchema(paths[path].get.responses[200].content['application/json'].schema, 'result');
     validate(body);

@@ -24,7 +24,9 @@ function targetsOf(dir: string, { stable, local }: Job): Placed {
 
 /** Writes the files of each job that wants its code, or notes why it cannot. */
 export async function writeCode({ call }: Remote, dir: string, jobs: Job[]): Promise<void> {
-  const targets = new Map(jobs.map((job) => [job, targetsOf(dir, job)]));
+  // Skills that are here go first: they may update a shared file that a missing one needs.
+  const ordered = jobs.toSorted((a, b) => Number(!a.local) - Number(!b.local));
+  const targets = new Map(ordered.map((job) => [job, targetsOf(dir, job)]));
   for (const [job, files] of targets) {
     const { stable, local } = job;
     if (job.failure || !job.wanted.includes('code')) continue;

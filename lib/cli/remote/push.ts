@@ -1,27 +1,20 @@
 import { routes } from '@/lib/client/routes';
-import { chunksOf } from '@/lib/core/collections';
+import { chunksBySize, chunksOf } from '@/lib/core/collections';
 import { CommandError } from '@/lib/core/errors';
 import { formatProblem, scanSkills } from '@/lib/features/loader';
 import { readSettings } from '@/lib/platform/settings';
 import { connect, type Remote } from './connect';
 
 const HASHES_PER_QUESTION = 10_000;
-const BYTES_PER_UPLOAD = 8 * 2 ** 20;
+/** With the largest file on top, this still fits in one request. */
+const CHARACTERS_PER_UPLOAD = 4 * 2 ** 20;
 
 async function upload({ call }: Remote, blobs: Map<string, Uint8Array>): Promise<void> {
   for (const hashes of chunksOf([...blobs.keys()], HASHES_PER_QUESTION)) {
-    const missing = new Set((await call('findMissingBlobs', { hashes })).hashes);
-    const batches: { blobs: string[]; bytes: number }[] = [];
-    for (const [hash, bytes] of blobs) {
-      if (!missing.has(hash)) continue;
-      const last = batches.at(-1);
-      const encoded = Buffer.from(bytes).toString('base64');
-      if (last && last.bytes + bytes.length <= BYTES_PER_UPLOAD) {
-        last.blobs.push(encoded);
-        last.bytes += bytes.length;
-      } else batches.push({ blobs: [encoded], bytes: bytes.length });
-    }
-    for (const { blobs } of batches) await call('uploadBlobs', { blobs });
+    const { hashes: missing } = await call('findMissingBlobs', { hashes });
+    const encoded = missing.map((hash) => Buffer.from(blobs.get(hash) ?? []).toString('base64'));
+    for (const some of chunksBySize(encoded, CHARACTERS_PER_UPLOAD, ({ length }) => length))
+      await call('uploadBlobs', { blobs: some });
   }
 }
 

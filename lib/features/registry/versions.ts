@@ -54,5 +54,5 @@ export async function getSkillFile(
   const file = content && Object.hasOwn(content.files, path) ? content.files[path] : undefined;
   if (!file) throw new Refusal('not_found', `That version of ${name} has no file ${path}.`);
   const { bytes } = await db.blob.findUniqueOrThrow({ where: { hash: file.hash } });
-  return { path, size: file.size, ...fileContent(bytes) };
+  return { path, size: file.size, ...fileContent(bytes, { exact: true }) };
 }

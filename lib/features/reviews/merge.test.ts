@@ -6,13 +6,11 @@ import { merge } from './merge';
 import { versionNumber } from './numbering';
 
 const word = fc.constantFrom('a', 'b', 'c');
-const content = fc
-  .record({ description: word, owner: fc.option(word), code: word })
-  .map(({ code, ...fields }) =>
-    contentOf(definitionSchema.parse({ name: 'n', kind: 'code', ...fields }), {
-      'handler.ts': { hash: sha256(code), size: 1 },
-    }),
-  );
+const content = fc.record({ description: word, owner: fc.option(word), code: word }).map(({ code, ...fields }) =>
+  contentOf(definitionSchema.parse({ name: 'n', kind: 'code', ...fields }), {
+    'handler.ts': { hash: sha256(code), size: 1 },
+  }),
+);
 
 it('a merge loses no change without naming it as a conflict', () => {
   fc.assert(
