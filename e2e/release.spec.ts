@@ -20,6 +20,12 @@ async function restart(server: TestServer, page: Page): Promise<void> {
   await page.goto(address);
 }
 
+// With a second operator about, Ada could no longer approve her own changes in other tests.
+test.afterEach(async ({ server }) => {
+  const people = (await server.api('GET', '/people')).body.items;
+  for (const { id } of people.filter(({ name }) => name === 'Lin')) await server.api('DELETE', `/people/${id}`);
+});
+
 const measure = (page: Page, name: string) => page.getByRole('row', { name }).getByRole('cell');
 
 test('two people edit, reject, revise, approve, release to 20%, promote and roll back', async ({
