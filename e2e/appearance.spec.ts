@@ -17,6 +17,8 @@ async function tour(page: Page, check: () => Promise<void>): Promise<void> {
     ['/editor?skill=toured&from=1.0.0', 'summary'],
     ['/reviews', '[data-opens-row]', 'figure'],
     ['/rollouts', '[data-opens-row]', 'figure'],
+    ['/routing?tab=cases', 'button:text-is("Add case")'],
+    ['/agent'],
     ['/settings/people'],
     ['/settings/keys', 'button:text-is("Create key")'],
     ['/sign-in'],

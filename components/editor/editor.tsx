@@ -6,6 +6,7 @@ import { TextField } from '@/components/patterns/form';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { useDebounced } from '@/components/patterns/use-debounced';
+import { ImpactView } from '@/components/routing/impact';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { DiffView } from '@/components/versions/diff-view';
@@ -50,11 +51,16 @@ export function Editor({ start }: { start?: VersionDetail }) {
   const preview = useApi('preview', isReady ? { ...settled, is_new: !start } : null, {
     placeholderData: keepPreviousData,
   });
+  const impact = useApi(
+    'previewImpact',
+    isReady && preview.isSuccess && !preview.isFetching ? { ...settled, is_new: !start } : null,
+    { placeholderData: keepPreviousData },
+  ).data;
   const propose = useMutation({
     mutationFn: () => api(start ? 'editSkill' : 'createSkill', { ...request, note: draft.note?.trim() || undefined }),
     onSuccess({ review_id }) {
       sessionStorage.removeItem(key);
-      client.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'preview' });
+      client.invalidateQueries({ predicate: ({ queryKey }) => !String(queryKey[0]).startsWith('preview') });
       router.push(routes.review(review_id));
     },
   });
@@ -70,7 +76,7 @@ export function Editor({ start }: { start?: VersionDetail }) {
   return (
     <div className="grid items-start gap-5 @4xl:grid-cols-2">
       <Fields draft={draft} definition={start?.definition} faults={new Map([...refused, ...faults])} onChange={edit} />
-      <div className="min-w-0 @4xl:sticky @4xl:top-5">
+      <div className="min-w-0 @4xl:sticky @4xl:top-5 @4xl:max-h-[calc(100vh-2.5rem)] @4xl:overflow-y-auto">
         <Panel title={t('proposal')} actions={diff && diff.fields.length > 0 && <Badge>v{diff.version}</Badge>}>
           <div className="space-y-3 empty:hidden">
             {diff && <Findings findings={diff.findings} />}
@@ -79,6 +85,7 @@ export function Editor({ start }: { start?: VersionDetail }) {
               <Notice tone="bad" title={t('conflict', { fields: diff.conflicts.join(', ') })} />
             ) : null}
             {diff && start && <DiffView diff={diff} />}
+            {impact && Boolean(diff?.fields.length) && <ImpactView impact={impact} />}
             {!isReady && <p className="text-muted">{t('begin')}</p>}
             <ErrorNotice error={error} />
           </div>

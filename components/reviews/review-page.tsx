@@ -13,12 +13,17 @@ import { Conversation } from './conversation';
 import { ReviewStatus, useReviewTitle } from './labels';
 import { EmergencyRelease, NextStep } from './next-step';
 import { Proposals } from './proposals';
+import { ReviewImpact } from './review-impact';
 
 export function ReviewPage() {
   const t = useTranslations();
   const titleOf = useReviewTitle();
   const id = lastSegment(usePathname());
-  const query = useApi('getReview', { id }, { refetchInterval: 15_000 });
+  const query = useApi(
+    'getReview',
+    { id },
+    { refetchInterval: ({ state }) => (state.data?.impact.status === 'running' ? 1000 : 30_000) },
+  );
   const review = query.data;
   const lead = review && (
     <div className="flex flex-wrap items-center gap-x-2 gap-y-1">
@@ -39,7 +44,10 @@ export function ReviewPage() {
           <>
             <NextStep review={loaded} />
             <div className="grid items-start gap-5 @4xl:grid-cols-[1fr_21rem]">
-              <Proposals review={loaded} />
+              <div className="min-w-0 space-y-5">
+                <Proposals review={loaded} />
+                <ReviewImpact id={id} impact={loaded.impact} />
+              </div>
               <Conversation review={loaded} />
             </div>
           </>

@@ -1,11 +1,13 @@
 import {
   Activity,
   Blocks,
+  Bot,
   FlaskConical,
   GitPullRequest,
   KeyRound,
   ScrollText,
   Settings,
+  Signpost,
   Split,
   UserRound,
   Users,
@@ -16,7 +18,9 @@ export const MAIN_PAGES = [
   { id: 'skills', href: '/skills', icon: Blocks },
   { id: 'reviews', href: '/reviews', icon: GitPullRequest },
   { id: 'rollouts', href: '/rollouts', icon: Split },
+  { id: 'routing', href: '/routing', icon: Signpost },
   { id: 'playground', href: '/playground', icon: FlaskConical },
+  { id: 'agent', href: '/agent', icon: Bot },
   { id: 'traces', href: '/traces', icon: Activity },
   { id: 'settings', href: '/settings', icon: Settings },
 ] as const;

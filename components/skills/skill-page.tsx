@@ -11,6 +11,7 @@ import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { RollBack } from '@/components/rollouts/roll-back';
+import { SkillRouting } from '@/components/routing/skill-routing';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
 import { Tabs } from '@/components/ui/tabs';
@@ -80,7 +81,7 @@ function Actions({ skill }: { skill: SkillDetail }) {
   );
 }
 
-const TABS = ['definition', 'tool', 'files', 'dependencies', 'calls', 'history'] as const;
+const TABS = ['definition', 'tool', 'files', 'dependencies', 'routing', 'calls', 'history'] as const;
 
 function Sections({ skill }: { skill: SkillDetail }) {
   const t = useTranslations('skill');
@@ -95,6 +96,7 @@ function Sections({ skill }: { skill: SkillDetail }) {
     files: <Files skill={skill} />,
     dependencies: <DependencyGraph skill={skill} />,
     calls: <RecentCalls name={skill.name} />,
+    routing: <SkillRouting skill={skill} />,
     history: <History name={skill.name} />,
   };
   const { pending, rollout } = skill;

@@ -5,19 +5,22 @@ import { CodeBlock } from '@/components/patterns/code-block';
 import { Facts } from '@/components/patterns/facts';
 import { formatBytes, formatDuration, prettyJson } from '@/components/patterns/format';
 import { Panel } from '@/components/patterns/panel';
+import { AddCase } from '@/components/routing/case-dialog';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
 import { routes } from '@/lib/client/routes';
 import { isObject } from '@/lib/core/json';
 import type { Span } from '@/lib/features/traces/schema';
 import { CallNotices, Outcome } from './outcome';
+import { caseFrom } from './route-detail';
 
-export function SpanDetail({ span }: { span: Span }) {
+export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
   const t = useTranslations();
   const can = useCan();
   const actions = (
     <>
       <Outcome call={span} />
+      {span.parent_id === null && <AddCase start={caseFrom(spans, span)} />}
       {can('execute') && (
         <ButtonLink
           size="small"

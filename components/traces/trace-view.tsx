@@ -6,6 +6,7 @@ import { Notice } from '@/components/patterns/notice';
 import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/client/queries';
 import { routes } from '@/lib/client/routes';
+import { RouteDetail } from './route-detail';
 import { SpanDetail } from './span-detail';
 import { Waterfall } from './waterfall';
 
@@ -35,7 +36,11 @@ export function TraceView({ traceId, spanId, onSelect }: TraceViewProps) {
               {truncated && <Notice tone="warn" title={t('truncated', { count: spans.length })} />}
               <Waterfall spans={spans} selected={span} onSelect={onSelect} />
             </div>
-            <SpanDetail span={span} />
+            {span.kind === 'route' ? (
+              <RouteDetail span={span} spans={spans} />
+            ) : (
+              <SpanDetail span={span} spans={spans} />
+            )}
           </div>
         );
       }}

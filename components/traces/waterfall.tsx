@@ -60,6 +60,7 @@ export function Waterfall({
                     aria-label={t(`traces.outcomes.${outcome}`)}
                     className={cn('size-3 shrink-0 stroke-3', icon)}
                   />
+                  {span.kind === 'route' && <Badge tone="accent">{t('routing.span')}</Badge>}
                   <span title={span.skill} className="ident truncate">
                     {span.skill}
                   </span>

@@ -7,6 +7,7 @@ import { evalOperations } from './operations/evals';
 import type { Operations } from './operations/operation';
 import { reviewOperations } from './operations/reviews';
 import { rolloutOperations } from './operations/rollouts';
+import { routingOperations } from './operations/routing';
 import { skillOperations } from './operations/skills';
 
 export type { Operation } from './operations/operation';
@@ -19,6 +20,7 @@ export const operations = {
   ...skillOperations,
   ...reviewOperations,
   ...rolloutOperations,
+  ...routingOperations,
   ...evalOperations,
   ...accessOperations,
   getOpenApi: {

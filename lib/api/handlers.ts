@@ -1,10 +1,13 @@
 import { wholeList } from '@/lib/core/page';
 import * as access from '@/lib/features/access';
+import { nextStep } from '@/lib/features/agent';
 import { listAudit } from '@/lib/features/audit';
 import * as evals from '@/lib/features/evals';
+import type { Caller } from '@/lib/features/executor';
 import * as registry from '@/lib/features/registry';
 import * as reviews from '@/lib/features/reviews';
 import * as rollouts from '@/lib/features/rollouts';
+import * as router from '@/lib/features/router';
 import * as traces from '@/lib/features/traces';
 import type { InputOf, OperationId, OutputOf } from './contract';
 import { openApiDocument } from './openapi';
@@ -12,17 +15,19 @@ import type { Call } from './services';
 
 export type Handler<Id extends OperationId> = (call: Call, input: InputOf<Id>) => OutputOf<Id> | Promise<OutputOf<Id>>;
 
+const callerOf = ({ actor }: Call): Caller => ({ actor, source: actor.type === 'person' ? 'playground' : 'api' });
 const done = (): Record<string, never> => ({});
 
 /** Joins each operation of the contract to its feature. Permission and input have been checked. */
 export const handlers: { [Id in OperationId]: Handler<Id> } = {
-  execute: ({ executor, actor }, request) =>
-    executor.execute(request, { actor, source: actor.type === 'person' ? 'playground' : 'api' }),
+  execute: (call, request) =>
+    call.executor.execute({ ...request, skill: call.catalogue.nameOf(request.skill) }, callerOf(call)),
 
   giveFeedback: ({ db, now }, feedback) => traces.saveFeedback(db, feedback, now()).then(done),
 
   listSkills: ({ catalogue, actor }, query) => registry.listSkills(catalogue, actor.role, query),
-  getSkill: ({ catalogue, actor }, input) => registry.getSkill(catalogue, actor.role, input),
+  getSkill: ({ catalogue, actor, settings }, input) =>
+    registry.getSkill(catalogue, actor.role, input, settings.toolExamples),
   updateSkill: (call, input) => registry.updateSkill(call, input).then(() => handlers.getSkill(call, input)),
   archiveSkills: (call, input) => registry.archiveSkills(call, input).then(done),
   getSkillFile: registry.getSkillFile,
@@ -40,6 +45,7 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
   createSkill: reviews.createSkill,
   editSkill: reviews.editSkill,
   preview: reviews.preview,
+  previewImpact: reviews.impactOfDraft,
   sync: (call) => call.rescan(call),
   findMissingBlobs: async ({ db }, { hashes }) => ({ hashes: await registry.missingBlobs(db, hashes) }),
   uploadBlobs: ({ db }, { blobs }) => reviews.uploadBlobs(db, blobs).then(done),
@@ -47,7 +53,8 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
   pull: ({ db }, page) => reviews.pull(db, page),
   listReviews: reviews.listReviews,
   countReviews: ({ db }) => reviews.countReviews(db),
-  getReview: (call, { id }) => reviews.getReview(call, id),
+  getReview: async (call, { id }) => reviews.withImpact(call, await reviews.getReview(call, id)),
+  scoreImpact: (call, { id }) => reviews.impactOfReview(call, id, 'model'),
   approveReview: reviews.approve,
   rejectReview: reviews.reject,
   withdrawReview: reviews.withdraw,
@@ -61,12 +68,32 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
     ),
 
   release: (call, input) => rollouts.release(call, input).then(() => handlers.getSkill(call, input)),
-  releaseReview: (call, input) => rollouts.releaseReview(call, input).then(() => handlers.getReview(call, input)),
+  releaseReview: (call, input) => rollouts.releaseReview(call, input).then(() => reviews.getReview(call, input.id)),
   rollBack: (call, input) => rollouts.rollBack(call, input).then(() => handlers.getSkill(call, input)),
   listRollouts: rollouts.listRollouts,
   getRollout: (call, { id }) => rollouts.getRollout(call, id),
 
-  addCases: (call, { cases }) => evals.addCases(call, cases),
+  route: (call, request) => router.route(call, request, callerOf(call)),
+  listQueries: ({ db, callLog, now }, filter) =>
+    callLog
+      .settle()
+      .then(() => router.recentQueries(db, now(), filter))
+      .then(wholeList),
+  listNeighbours: (call, { name }) => router.neighboursOf(call, name).then(wholeList),
+  stepAgent: nextStep,
+
+  addCases: (call, { cases }) => evals.addCases(call, evals.checkItems(cases)),
+  importCases: (call, { text }) =>
+    evals.addCases(
+      call,
+      text === undefined ? evals.readCaseFile(evals.caseFileIn(call.settings.skillsDir)) : evals.readCases(text),
+    ),
+  listCases: evals.listCases,
+  updateCase: (call, { id, ...changed }) => evals.addCases(call, { cases: [changed], rejected: [] }, id),
+  removeCase: (call, { id }) => evals.removeCase(call, id).then(done),
+  startRun: (call, { scored }) => evals.startRun(call, scored),
+  listRuns: evals.listRuns,
+  getRun: (call, { id }) => evals.getRun(call, id),
 
   listCalls: ({ db, callLog }, query) => callLog.settle().then(() => traces.listCalls(db, query)),
   getTrace: ({ db, callLog }, { trace_id }) => callLog.settle().then(() => traces.getTrace(db, trace_id)),
@@ -83,6 +110,7 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
     name,
     role,
     install: settings.name,
+    has_chat_model: settings.chat !== null,
   }),
   changePassword: (call, input) => access.changePassword(call, call.session?.id, input).then(done),
   previewLink: (call, { token }) => access.previewLink(call, token),

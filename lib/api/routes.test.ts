@@ -17,7 +17,7 @@ beforeAll(async () => {
 afterAll(() => server.stop());
 
 describe('permissions', () => {
-  const agent = ['listSkills', 'getSkill', 'getMe', 'getOpenApi'];
+  const agent = ['listSkills', 'getSkill', 'getMe', 'getOpenApi', 'route'];
   const viewer = [
     ...agent,
     'changePassword',
@@ -28,6 +28,11 @@ describe('permissions', () => {
     'getTrace',
     'getVolume',
     'listActivity',
+    'listQueries',
+    'listNeighbours',
+    'listCases',
+    'listRuns',
+    'getRun',
     'listVersions',
     'getVersion',
     'getDiff',
@@ -55,6 +60,13 @@ describe('permissions', () => {
     'rebaseReview',
     'tryReview',
     'addCases',
+    'importCases',
+    'updateCase',
+    'removeCase',
+    'startRun',
+    'previewImpact',
+    'scoreImpact',
+    'stepAgent',
   ];
   const operator = [
     ...author,

@@ -2,6 +2,7 @@ import type { Keyring, Session, Sessions } from '@/lib/features/access';
 import type { Executor } from '@/lib/features/executor';
 import type { Catalogue, RegistryContext } from '@/lib/features/registry';
 import type { SyncResult } from '@/lib/features/reviews/schema';
+import type { Router } from '@/lib/features/router';
 import type { CallLog } from '@/lib/features/traces';
 import type { Context } from '@/lib/platform/context';
 import type { Settings } from '@/lib/platform/settings';
@@ -11,6 +12,7 @@ export interface Services extends Omit<Context, 'actor'> {
   settings: Settings;
   catalogue: Catalogue;
   executor: Executor;
+  router: Router;
   callLog: CallLog;
   keyring: Keyring;
   sessions: Sessions;

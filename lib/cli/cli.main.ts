@@ -1,7 +1,8 @@
 import { Command } from 'commander';
-import { CommandError } from '@/lib/core/errors';
+import { CommandError, Refusal } from '@/lib/core/errors';
 import { addAdminLinkCommand } from './admin-link';
 import { addAuthorCommands } from './author';
+import { addEvalCommand } from './eval';
 import { addRemoteCommands } from './remote';
 import { addServeCommand } from './serve';
 import { addValidateCommand } from './validate';
@@ -10,12 +11,13 @@ const program = new Command('skillops').description('Console and gateway for the
 addServeCommand(program);
 addAdminLinkCommand(program);
 addValidateCommand(program);
+addEvalCommand(program);
 addAuthorCommands(program);
 addRemoteCommands(program);
 
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(error instanceof CommandError ? error.message : error);
+  console.error(error instanceof CommandError || error instanceof Refusal ? error.message : error);
   process.exit(1);
 }

@@ -3,8 +3,9 @@ import type { Command } from 'commander';
 const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
 async function validate(dir: string | undefined, { json, lint }: { json?: boolean; lint: boolean }): Promise<void> {
-  const { formatProblem, scanSkills, toolName } = await import('@/lib/features/loader');
+  const { formatProblem, scanSkills } = await import('@/lib/features/loader');
   const { readSettings } = await import('@/lib/platform/settings');
+  const { toolName } = await import('@/lib/core/tool-name');
   const settings = readSettings();
   const { skills, problems } = await scanSkills(dir ?? settings.skillsDir, settings);
   if (lint) problems.push(...(await import('./advice')).adviceOn(skills));

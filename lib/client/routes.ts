@@ -9,6 +9,7 @@ export const routes = {
   home: '/skills',
   skill: (name: string, tab?: string) => `/skills/${encodeURIComponent(name)}${queryString({ tab })}`,
   editor: (start?: { skill: string; from: string }) => `/editor${queryString({ ...start })}`,
+  routing: (tab: string, more?: Record<string, string>) => `/routing${queryString({ tab, ...more })}`,
   reviews: '/reviews',
   review: (id: string) => `/reviews/${encodeURIComponent(id)}`,
   rollouts: '/rollouts',

@@ -2,6 +2,7 @@
 export const REFUSALS = {
   invalid_request: 400,
   wrong_password: 400,
+  needs_comment: 400,
   unauthenticated: 401,
   forbidden: 403,
   bad_origin: 403,
@@ -15,6 +16,7 @@ export const REFUSALS = {
   link_gone: 410,
   too_large: 413,
   internal: 500,
+  model_failed: 502,
   database_unavailable: 503,
   not_ready: 503,
 } as const;

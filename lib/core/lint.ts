@@ -64,9 +64,9 @@ const WHEN =
 const HOW =
   /\b(implemented|internally|under the hood|wrapper (for|around)|(calls?|via|hits|wraps) (the |a |an |our )?[\w-]* ?(API|endpoint|RPC|microservice)|(from|queries) the [\w-]* ?(database|table)|SQL|HTTP (GET|POST))\b|底层|封装|调用.{0,12}(接口|API)|(查询|读取).{0,6}(数据库|数据表)/i;
 export const NOT_FOR =
-  /\b(not (intended |meant |suitable |to be used |used )?(for|when)|(do not|don['’]t|never) use)\b|不(适?用于|适合|适用|负责|处理|要用|能用|可用)|请?勿用/i;
+  /\b(not (intended |meant |suitable |to be used |used )?(for|when)|(do not|don['’]t|never) (use|call)|(does not|doesn['’]t|cannot) (handle|cover))\b|不(适?用于|适合|适用|负责|处理|支持|要用|能用|可用)|请?勿用/i;
 /** A name that the text sends a model to: "use query_order", "请用 query_order". */
-const REFERRAL =
+export const REFERRAL =
   /(?:\b(?:use|see|call|try|prefer)|使用|请用|改用|调用|[，；]用)\s*[`'"“]?([a-z][a-z\d]*(?:_[a-z\d]+)+)/gi;
 /** Six or more single words in a row. */
 const PILE =

@@ -25,8 +25,3 @@ export function parametersOf(definition: Definition): JsonObject {
   const properties = { ...propertiesOf(definition.parameters), [fileParameterOf(definition)]: file };
   return { ...definition.parameters, properties };
 }
-
-/** Exactly what a model is shown. */
-export function toolOf(definition: Definition): { name: string; description: string; parameters: JsonObject } {
-  return { name: definition.name, description: definition.description, parameters: parametersOf(definition) };
-}

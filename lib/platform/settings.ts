@@ -11,6 +11,8 @@ const count = (min: number, max: number) => {
   return z.coerce.number(rule).int(rule).min(min, rule).max(max, rule);
 };
 
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http(s) URL' });
+
 const REQUIREMENTS = ['owner', 'schema', 'evals'] as const;
 
 const environmentSchema = z.object({
@@ -31,10 +33,26 @@ const environmentSchema = z.object({
   SKILLOPS_PYTHON: z.string().optional(),
   SKILLOPS_NAME: z.string().max(40, 'must be at most 40 characters').optional(),
   SKILLOPS_REVIEW_REQUIRES: list.pipe(z.array(z.enum(REQUIREMENTS, `may list ${REQUIREMENTS.join(', ')}`))),
+  SKILLOPS_EMBEDDINGS: z
+    .union([z.enum(['off', 'local']), httpUrl], 'must be off, local or an http(s) URL')
+    .default('off'),
+  SKILLOPS_EMBEDDINGS_MODEL: z.string().optional(),
+  SKILLOPS_EMBEDDINGS_KEY: z.string().optional(),
+  SKILLOPS_LLM_URL: httpUrl.optional(),
+  SKILLOPS_LLM_MODEL: z.string().optional(),
+  SKILLOPS_LLM_KEY: z.string().optional(),
+  SKILLOPS_TOOL_EXAMPLES: z.stringbool('must be true or false').default(false),
   SKILLOPS_MAX_RUNNERS: count(1, 10_000).default(24),
   SKILLOPS_RUNNER_IDLE_SECONDS: count(1, 86_400).default(120),
   SKILLOPS_SPOOL_MB: count(1, 1_000_000).default(256),
 });
+
+/** An OpenAI-compatible server. One that has a single model needs no name for it. */
+export interface Endpoint {
+  url: string;
+  model?: string;
+  key?: string;
+}
 
 export interface Settings {
   port: number;
@@ -52,6 +70,11 @@ export interface Settings {
   name: string | null;
   /** What a skill must have before a change to it can be approved. */
   reviewRequires: (typeof REQUIREMENTS)[number][];
+  /** Its `url` may be `local`. */
+  embeddings: Endpoint | null;
+  chat: Endpoint | null;
+  /** Tool definitions keep their example values, which models tend to copy. */
+  toolExamples: boolean;
   maxRunners: number;
   idleMs: number;
   spoolBytes: number;
@@ -77,6 +100,14 @@ export function readSettings(environment: Record<string, string | undefined> = p
     python: python?.includes('/') ? path.resolve(python) : python,
     name: env.SKILLOPS_NAME ?? null,
     reviewRequires: env.SKILLOPS_REVIEW_REQUIRES,
+    embeddings:
+      env.SKILLOPS_EMBEDDINGS === 'off'
+        ? null
+        : { url: env.SKILLOPS_EMBEDDINGS, model: env.SKILLOPS_EMBEDDINGS_MODEL, key: env.SKILLOPS_EMBEDDINGS_KEY },
+    chat: env.SKILLOPS_LLM_URL
+      ? { url: env.SKILLOPS_LLM_URL, model: env.SKILLOPS_LLM_MODEL, key: env.SKILLOPS_LLM_KEY }
+      : null,
+    toolExamples: env.SKILLOPS_TOOL_EXAMPLES,
     maxRunners: env.SKILLOPS_MAX_RUNNERS,
     idleMs: env.SKILLOPS_RUNNER_IDLE_SECONDS * 1000,
     spoolBytes: env.SKILLOPS_SPOOL_MB * 2 ** 20,

@@ -21,6 +21,8 @@ export class Front {
     { keepAliveTimeout: 65_000 },
     (request, response) => void this.handle(request, response),
   );
+  /** Requests are served before this, but routing lacks its vectors. */
+  isReady = false;
   private readonly guard: ReturnType<typeof createGuard>;
   private listener: Listener | undefined;
   private running = 0;
@@ -73,11 +75,12 @@ export class Front {
     const probe = /^\/(healthz|readyz)(\?|$)/.exec(request.url ?? '')?.[1];
     this.running++;
     try {
-      if (probe === 'healthz' || (probe && listener)) {
+      if (probe === 'healthz' || (probe && listener && this.isReady)) {
         response.writeHead(200, { 'content-type': 'application/json' }).end('{"ok":true}');
         return;
       }
-      if (!listener) throw new Refusal('not_ready', 'SkillOps is starting or stopping. Try again in a moment.');
+      if (!listener || probe)
+        throw new Refusal('not_ready', 'SkillOps is starting or stopping. Try again in a moment.');
       const refusal = this.guard(request.headers);
       await (refusal ? refuse(response, refusal) : listener(request, response));
     } catch (error) {

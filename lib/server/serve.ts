@@ -90,7 +90,12 @@ async function start(settings: Settings, options: ServeOptions, defer: Defer): P
   const invitation = setup
     ? `\n\nOpen this link to create the admin. It works once, for a day:\n\n  ${setup.url}\n`
     : '';
-  console.log(`\nSkillOps is ready at ${baseUrl}${invitation}`);
+  if (settings.embeddings)
+    console.log(`Embedding the skills, which takes minutes the first time. ${baseUrl} answers meanwhile.`);
+  void services.router.loaded().then(() => {
+    front.isReady = true;
+    console.log(`\nSkillOps is ready at ${baseUrl}${invitation}`);
+  });
 }
 
 /** Resolves at the first SIGINT or SIGTERM. A later one ends the process at once. */

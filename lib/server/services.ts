@@ -7,6 +7,7 @@ import { blobReader, Catalogue } from '@/lib/features/registry';
 import { syncSkills } from '@/lib/features/reviews';
 import type { SyncResult } from '@/lib/features/reviews/schema';
 import { Watch } from '@/lib/features/rollouts';
+import { Router, removeUnusedVectors } from '@/lib/features/router';
 import { RunnerPool } from '@/lib/features/runners';
 import { CallLog, removeOldMinutes } from '@/lib/features/traces';
 import type { OpenDatabase } from '@/lib/platform/db';
@@ -47,7 +48,9 @@ export async function startServices(
     (version) => void (version.definition.handler?.packages && pool.prepare(version)),
   );
   const keyring = new Keyring(db, settings.adminToken, now);
-  await revisions.follow(() => catalogue.reload());
+  const router = new Router(settings, db);
+  defer(() => router.close());
+  await revisions.follow(() => catalogue.reload().then(() => router.follow(catalogue.skills)));
   await revisions.follow(() => keyring.reload());
   const synced = await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
   revisions.start();
@@ -58,6 +61,7 @@ export async function startServices(
   defer(
     await startJobs(connections, [
       { name: 'remove-expired-access', cron: '7 * * * *', run: () => removeExpired(db, now()) },
+      { name: 'remove-unused-vectors', cron: '17 3 * * *', run: () => removeUnusedVectors(db) },
       { name: 'remove-old-minutes', cron: '37 * * * *', run: () => removeOldMinutes(db, now()) },
     ]),
   );
@@ -70,6 +74,7 @@ export async function startServices(
     now,
     settings,
     catalogue,
+    router,
     keyring,
     callLog,
     executor: new Executor({ skills: () => catalogue.skills, pool, readBlobs, recorder: callLog, now }),

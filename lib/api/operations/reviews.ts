@@ -1,11 +1,16 @@
 import { z } from 'zod';
 import { listOf, nothing, pageQuery, remark, text } from '@/lib/core/fields';
+import { impactSchema } from '@/lib/features/evals/schema';
 import { envelopeSchema, executeRequestSchema } from '@/lib/features/executor/schema';
 import * as reviews from '@/lib/features/reviews/schema';
 import { id, name, type Operations } from './operation';
 
 /** Room for a version's largest file in Base64. */
 const UPLOAD_BYTES = 48 * 2 ** 20;
+const draft = reviews.editSchema.extend({
+  handler: reviews.creationSchema.shape.handler,
+  is_new: z.boolean().optional(),
+});
 const verdict = z.object({ id, comment: remark });
 
 export const reviewOperations = {
@@ -30,8 +35,16 @@ export const reviewOperations = {
     path: '/preview',
     permission: 'propose',
     summary: 'Say what an edit, or with `is_new` a new skill, would propose. Nothing is stored.',
-    input: reviews.editSchema.extend({ handler: reviews.creationSchema.shape.handler, is_new: z.boolean().optional() }),
+    input: draft,
     output: reviews.previewSchema,
+  },
+  previewImpact: {
+    method: 'POST',
+    path: '/preview/impact',
+    permission: 'propose',
+    summary: 'Say which queries an edit, or a new skill, would move. Nothing is stored.',
+    input: draft,
+    output: impactSchema,
   },
   sync: {
     method: 'POST',
@@ -95,15 +108,23 @@ export const reviewOperations = {
     method: 'GET',
     path: '/reviews/{id}',
     permission: 'read',
-    summary: 'Read a review, with what it changes.',
+    summary: 'Read a review, with what it changes and which queries it would move.',
     input: z.object({ id }),
-    output: reviews.reviewSchema,
+    output: reviews.reviewSchema.extend({ impact: impactSchema }),
+  },
+  scoreImpact: {
+    method: 'POST',
+    path: '/reviews/{id}/impact',
+    permission: 'propose',
+    summary: "Replay up to 50 of the queries that meet a review's skills, with the chat model making the final choice.",
+    input: z.object({ id }),
+    output: impactSchema,
   },
   approveReview: {
     method: 'POST',
     path: '/reviews/{id}/approve',
     permission: 'operate',
-    summary: 'Make a proposed version releasable. No traffic moves.',
+    summary: 'Make a proposed version releasable. No traffic moves. A change that breaks eval cases needs a comment.',
     input: verdict,
     output: reviews.reviewSchema,
   },

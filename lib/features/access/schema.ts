@@ -14,6 +14,7 @@ export const meSchema = z.object({
   role: roleSchema,
   /** `SKILLOPS_NAME`. */
   install: z.string().nullable(),
+  has_chat_model: z.boolean(),
 });
 
 export const personSchema = z.object({

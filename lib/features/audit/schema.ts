@@ -22,6 +22,7 @@ export const auditActionSchema = z.enum([
   'rollout.withdrawn',
   'rollout.held',
   'evals.added',
+  'evals.removed',
   'person.joined',
   'person.role_changed',
   'person.password_changed',

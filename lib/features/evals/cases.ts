@@ -1,16 +1,37 @@
 import { sha256 } from '@/lib/core/digest';
+import { Refusal } from '@/lib/core/errors';
 import { newId } from '@/lib/core/ids';
+import type { JsonObject } from '@/lib/core/json';
+import { type Page, pageOf } from '@/lib/core/page';
 import { storable } from '@/lib/core/storable';
 import { change } from '@/lib/features/audit';
-import type { Context } from '@/lib/platform/context';
-import type { Prisma } from '@/lib/platform/db';
-import type { Case } from './schema';
+import type { RegistryContext } from '@/lib/features/registry';
+import type { Database, Prisma, Row } from '@/lib/platform/db';
+import type { ReadCases } from './case-file';
+import type { Added, Case, StoredCase } from './schema';
+import { isTrigger } from './score';
 
-/** A query has one case, so a later one replaces it. */
-export function addCases(context: Context, cases: Case[]): Promise<{ added: number; replaced: number }> {
+const caseOf = ({ query, expectSkill, expectParams }: Row.EvalCase): Case => ({
+  query,
+  expect_skill: expectSkill,
+  expect_params: expectParams as JsonObject | null,
+});
+
+/** A query has one case, so a later one replaces it. `replacing` is a case that is being edited. */
+export async function addCases(
+  context: RegistryContext,
+  { cases, rejected }: ReadCases,
+  replacing?: string,
+): Promise<Added> {
+  if (!cases.length) {
+    const faults = rejected.slice(0, 5).map(({ line, message }) => ` Line ${line}: ${message}`);
+    throw new Refusal('invalid_request', `There is no case to add.${faults.join('')}`);
+  }
   const byKey = new Map(cases.map((one) => [sha256(one.query), one]));
+  const expected = new Set(cases.flatMap(({ expect_skill }) => expect_skill ?? []));
   return change(context, async ({ tx, at, actor, record }) => {
     const { count: replaced } = await tx.evalCase.deleteMany({ where: { key: { in: [...byKey.keys()] } } });
+    if (replacing) await tx.evalCase.deleteMany({ where: { id: replacing } });
     await tx.evalCase.createMany({
       data: [...byKey].map(([key, { query, expect_skill, expect_params }]) => ({
         id: newId('case'),
@@ -24,6 +45,39 @@ export function addCases(context: Context, cases: Case[]): Promise<{ added: numb
     });
     const counts = { added: byKey.size - replaced, replaced };
     record('evals.added', 'cases', { after: counts });
-    return counts;
+    return { ...counts, rejected, unknown_skills: [...expected].filter((name) => !context.catalogue.has(name)) };
   });
+}
+
+export function removeCase(context: RegistryContext, id: string): Promise<void> {
+  return change(context, async ({ tx, record }) => {
+    const row = await tx.evalCase.findUnique({ where: { id } });
+    if (!row) throw new Refusal('not_found', 'There is no such case.');
+    await tx.evalCase.delete({ where: { id } });
+    record('evals.removed', 'cases', { before: caseOf(row) });
+  });
+}
+
+export async function allCases(db: Database): Promise<Case[]> {
+  return (await db.evalCase.findMany({ orderBy: { key: 'asc' } })).map(caseOf);
+}
+
+export async function listCases(
+  { db, catalogue }: RegistryContext,
+  { skill, search, cursor, limit }: { skill?: string; search?: string; cursor?: string; limit: number },
+): Promise<Page<StoredCase>> {
+  const rows = await db.evalCase.findMany({
+    where: { expectSkill: skill, query: { contains: search?.replace(/[\\%_]/g, '\\$&'), mode: 'insensitive' } },
+    orderBy: [{ createdAt: 'desc' }, { expectSkill: 'asc' }, { id: 'asc' }],
+    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
+    take: limit + 1,
+  });
+  const items = rows.map((row) => ({
+    ...caseOf(row),
+    id: row.id,
+    created_by: row.createdBy,
+    created_at: row.createdAt.toISOString(),
+    is_trigger: isTrigger(catalogue.skills, caseOf(row)),
+  }));
+  return pageOf(items, limit, ({ id }) => id);
 }

@@ -2,4 +2,3 @@ export { readChanges } from './changes';
 export { formatProblem } from './problems';
 export { editKeys, markdownOf, writeField } from './rewrite';
 export { type Scan, type ScannedSkill, type ScanOptions, scanSkills } from './scan';
-export { toolName } from './tool-name';

@@ -1,10 +1,10 @@
 import { messageOf } from '@/lib/core/errors';
 import type { JsonObject } from '@/lib/core/json';
 import { runnerEnvironment } from '@/lib/features/runners';
+import { PythonProcess } from '@/lib/platform/python-process';
 import type { Code, Context } from './context';
 import { PLAIN_KEYS } from './fields';
 import { Fault, type Place, quote } from './problems';
-import { PythonProcess } from './python-process';
 import { meantWord } from './spelling';
 
 export interface ClassFacts {
@@ -79,7 +79,7 @@ export class PythonClasses {
     const known = this.processes.get(key);
     if (known) return known;
     if (this.processes.size >= MAX_PROCESSES) this.close();
-    const process = new PythonProcess(python, runnerEnvironment(secrets, this.context.skillEnv));
+    const process = new PythonProcess('skillops_loader', python, runnerEnvironment(secrets, this.context.skillEnv));
     this.processes.set(key, process);
     return process;
   }

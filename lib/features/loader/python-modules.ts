@@ -1,9 +1,9 @@
 import { messageOf } from '@/lib/core/errors';
 import { runnerEnvironment } from '@/lib/features/runners';
+import { PythonProcess } from '@/lib/platform/python-process';
 import type { Mention } from './code';
 import { cached } from './disk';
 import { Fault, wholeFile } from './problems';
-import { PythonProcess } from './python-process';
 
 export interface Import {
   module: string;
@@ -35,7 +35,7 @@ export class PythonModules {
   private readonly facts = new Map<string, Promise<ModuleFacts>>();
 
   constructor(python: string | null) {
-    this.process = new PythonProcess(python ?? 'python3', runnerEnvironment([], []));
+    this.process = new PythonProcess('skillops_loader', python ?? 'python3', runnerEnvironment([], []));
   }
 
   read(file: string): Promise<ModuleFacts> {

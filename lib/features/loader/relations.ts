@@ -1,19 +1,18 @@
 import path from 'node:path';
+import { groupBy } from '@/lib/core/collections';
 import type { Definition } from '@/lib/core/definition';
 import { sha256 } from '@/lib/core/digest';
+import { toolName } from '@/lib/core/tool-name';
 import { cached } from './disk';
 import type { FieldName } from './fields';
 import type { Loaded } from './load';
 import { quote } from './problems';
 import { meantWord } from './spelling';
-import { toolName } from './tool-name';
 
 const placeOf = ({ draft }: Loaded, field: FieldName) => draft.fields[field]?.source.place ?? draft.place;
 
-function groupBy(skills: Loaded[], keyOf: (definition: Definition) => string): Loaded[][] {
-  const groups = new Map<string, Loaded[]>();
-  for (const skill of skills) cached(groups, keyOf(skill.definition), () => []).push(skill);
-  return [...groups.values()];
+function sharing(skills: Loaded[], keyOf: (definition: Definition) => string): Loaded[][] {
+  return [...groupBy(skills, ({ definition }) => keyOf(definition)).values()];
 }
 
 /** The same for two copies of a skill, wherever each one lies. */
@@ -28,7 +27,7 @@ function withoutDuplicates(skills: Loaded[], skillsDir: string): Loaded[] {
   const fileOf = (skill: Loaded) => path.relative(skillsDir, skill.draft.place.file);
   const isDotted = (skill: Loaded) => Number(/(^|\/)\./.test(fileOf(skill)));
 
-  return groupBy(skills, ({ name }) => name).flatMap((group) => {
+  return sharing(skills, ({ name }) => name).flatMap((group) => {
     if (group.length === 1) return group;
     if (new Set(group.map(fingerprint)).size === 1) {
       const [kept, ...copies] = group.sort((a, b) => isDotted(a) - isDotted(b)) as [Loaded, ...Loaded[]];
@@ -129,7 +128,7 @@ function warnOfLooseEnds(skills: Map<string, Loaded>): void {
       skill.report.warn(placeOf(skill, field), `The ${field} ${quote(target)} is not a loaded skill.`, remedy);
     }
   }
-  for (const group of groupBy([...skills.values()], ({ name }) => toolName(name))) {
+  for (const group of sharing([...skills.values()], ({ name }) => toolName(name))) {
     if (group.length === 1) continue;
     const names = group.map(({ definition }) => quote(definition.name)).join(' and ');
     for (const skill of group) {

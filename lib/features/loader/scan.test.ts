@@ -1,9 +1,9 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { toolName } from '@/lib/core/tool-name';
 import { makeFolder } from '@/lib/testing/files';
 import { codeSkill, definitionWith, page, RUN, scanAt, scanFiles } from './testing';
-import { toolName } from './tool-name';
 
 const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 

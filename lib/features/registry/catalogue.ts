@@ -1,5 +1,6 @@
 import { chunksOf } from '@/lib/core/collections';
 import { definitionSchema, type FileManifest } from '@/lib/core/definition';
+import { toolName } from '@/lib/core/tool-name';
 import type { SkillState, SkillVersion } from '@/lib/features/executor';
 import type { Context } from '@/lib/platform/context';
 import type { Database, Prisma, Row } from '@/lib/platform/db';
@@ -31,6 +32,7 @@ export function versionOf({ version, hash, definition, files }: Row.Version): Sk
 /** Every skill, in memory and in order of name, so that a call waits on no query. */
 export class Catalogue {
   skills: ReadonlyMap<string, CatalogueEntry> = new Map();
+  private aliases = new Map<string, string>();
   private versions = new Map<string, SkillVersion>();
   private callers = new Map<string, string[]>();
   private readonly announced = new WeakSet<SkillVersion>();
@@ -111,11 +113,17 @@ export class Catalogue {
       }
     }
     this.skills = skills;
+    this.aliases = new Map([...skills.keys()].map((name) => [toolName(name), name]));
     this.versions = versions;
     this.callers = callers;
   }
 
   readonly has = (name: string): boolean => (this.skills.get(name)?.stage ?? 'archived') !== 'archived';
+
+  /** A model calls a skill by its tool name, which differs when providers would refuse the real one. */
+  nameOf(called: string): string {
+    return this.skills.has(called) ? called : (this.aliases.get(called) ?? called);
+  }
 
   dependentsOf(name: string): string[] {
     return reachable(name, (skill) => this.callers.get(skill));

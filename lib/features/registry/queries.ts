@@ -1,7 +1,8 @@
 import { Refusal } from '@/lib/core/errors';
+import { toolOf } from '@/lib/core/model-tool';
 import { type Page, pageOf } from '@/lib/core/page';
 import { can, type Role } from '@/lib/core/roles';
-import { toolOf } from '@/lib/core/tool';
+import { parametersOf } from '@/lib/core/tool';
 import { isOffered, versionFor } from '@/lib/features/executor';
 import type { Problem } from '@/lib/features/loader/schema';
 import type { Database } from '@/lib/platform/db';
@@ -75,11 +76,12 @@ export function getSkill(
   catalogue: Catalogue,
   role: Role,
   { name, subject }: { name: string; subject?: string },
+  toolExamples: boolean,
 ): SkillDetail {
   const entry = findEntry(catalogue, name, role, subject);
   const { definition, files, hash } = versionFor(entry, subject) ?? entry.shown;
-  const tool = toolOf(definition);
-  const offer = { ...summaryOf(catalogue, entry, role, subject), parameters: tool.parameters, tool, hash };
+  const tool = toolOf(definition, toolExamples);
+  const offer = { ...summaryOf(catalogue, entry, role, subject), parameters: parametersOf(definition), tool, hash };
   if (!can(role, 'read')) return { ...offer, definition: null, files: [], graph: { nodes: [], edges: [] } };
   return {
     ...offer,

@@ -4,6 +4,8 @@ import type { JsonObject } from '@/lib/core/json';
 import { can } from '@/lib/core/roles';
 import { type Change, change } from '@/lib/features/audit';
 import { versionOf } from '@/lib/features/registry';
+import type { RouterContext } from '@/lib/features/router';
+import { impactOfReview } from './impact';
 import { type Incoming, planVersions } from './plan';
 import { openReview, supersede } from './propose';
 import { getReview, type ReviewContext } from './queries';
@@ -45,7 +47,8 @@ function requireStatus({ status, comments }: Review, allowed: Review['status'][]
   throw new Refusal('conflict', `This review has already been ${status}${by ? ` by ${by}` : ''}.`);
 }
 
-export function approve(context: ReviewContext, step: Step): Promise<Review> {
+export async function approve(context: RouterContext, step: Step): Promise<Review> {
+  const broken = step.comment ? 0 : (await impactOfReview(context, step.id)).broken.length;
   return takeStep(context, 'approved', step, (review) => {
     requireStatus(review, ['open']);
     if (review.needs_another)
@@ -59,6 +62,11 @@ export function approve(context: ReviewContext, step: Step): Promise<Review> {
       if (state !== 'superseded' && unmet.length)
         throw new Refusal('conflict', `Before it can be approved, ${skill} needs: ${unmet.join(', ')}.`);
     }
+    if (broken)
+      throw new Refusal(
+        'needs_comment',
+        `This breaks ${broken} eval ${broken === 1 ? 'case' : 'cases'}. Say in a comment why that is acceptable.`,
+      );
     return review.own ? { self_approved: true } : {};
   });
 }

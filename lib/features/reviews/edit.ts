@@ -122,12 +122,17 @@ export function createSkill(context: RegistryContext, creation: Creation): Promi
   });
 }
 
-/** What an edit, or with `is_new` a creation, would propose. Nothing is stored. */
-export async function preview(
-  { db, catalogue }: RegistryContext,
-  draft: Edit & Creation & { is_new?: boolean },
-): Promise<Preview> {
-  const plan = draft.is_new ? (await planCreation(db, catalogue, draft)).plan : await planEdit(db, catalogue, draft);
+/** An edit, or with `is_new` a creation, that has not been sent. */
+export type Draft = Edit & Creation & { is_new?: boolean };
+
+export async function planDraft({ db, catalogue }: RegistryContext, draft: Draft): Promise<Plan | undefined> {
+  return draft.is_new ? (await planCreation(db, catalogue, draft)).plan : planEdit(db, catalogue, draft);
+}
+
+/** What a draft would propose. Nothing is stored. */
+export async function preview(context: RegistryContext, draft: Draft): Promise<Preview> {
+  const { db, catalogue } = context;
+  const plan = await planDraft(context, draft);
   if (plan)
     return {
       ...diffOf(catalogue, plan.base, plan.content),

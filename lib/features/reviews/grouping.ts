@@ -1,3 +1,4 @@
+import { groupBy } from '@/lib/core/collections';
 import { codeFiles } from '@/lib/core/parts';
 import type { Plan } from './plan';
 
@@ -18,13 +19,10 @@ function tiesOf({ name, base, content }: Plan, newNames: Set<string>): string[] 
 export function groupPlans(plans: Plan[]): Plan[][] {
   const newNames = new Set(plans.filter(({ base }) => !base).map(({ name }) => name));
   const ties = new Map(plans.map((plan) => [plan, tiesOf(plan, newNames)]));
-  const tied = new Map<string, Plan[]>();
-  for (const [plan, keys] of ties)
-    for (const key of keys)
-      tied
-        .set(key, tied.get(key) ?? [])
-        .get(key)
-        ?.push(plan);
+  const tied = groupBy(
+    [...ties].flatMap(([plan, keys]) => keys.map((key) => ({ plan, key }))),
+    ({ key }) => key,
+  );
 
   const left = new Set(plans);
   const groups: Plan[][] = [];
@@ -33,7 +31,7 @@ export function groupPlans(plans: Plan[]): Plan[][] {
     for (const plan of group) {
       left.delete(plan);
       for (const key of ties.get(plan) ?? []) {
-        for (const other of tied.get(key) ?? []) group.add(other);
+        for (const other of tied.get(key) ?? []) group.add(other.plan);
         tied.delete(key);
       }
     }

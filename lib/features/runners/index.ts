@@ -1,6 +1,6 @@
-export { runnerEnvironment } from './environment';
+export { installerEnvironment, runnerEnvironment } from './environment';
 export { nodeModulesFor } from './npm';
 export { RunnerPool } from './pool';
-export { pytestFor, pythonFor } from './python';
+export { pytestFor, pythonFor, pythonWith } from './python';
 export { runTool } from './tool';
 export type { ChildResult, PoolOptions, RunFailure, RunRequest, RunResult } from './types';

@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { FileManifest, ReadBlobs, SkillContent } from '@/lib/core/definition';
 import { filesAt, fingerprint, type InstallOptions, installOnce } from './install';
@@ -80,6 +81,18 @@ export async function pythonFor(
     const cwd = path.join(source, folder);
     await installInto(dir, base.executable, ['--requirement', path.basename(list)], { failure, cwd, signal });
   });
+  return path.join(installed, 'bin/python');
+}
+
+/** An interpreter that has the packages of one of SkillOps's own programs, installed on first need. */
+export async function pythonWith(
+  list: string,
+  { dataDir, python, signal }: Omit<PythonOptions, 'readBlobs'>,
+): Promise<string> {
+  const base = await describe(python ?? 'python3');
+  const installed = await installOnce(dataDir, ['pip', base, await readFile(list, 'utf8')], (dir) =>
+    installInto(dir, base.executable, ['--requirement', list], { failure: `${list} could not be installed`, signal }),
+  );
   return path.join(installed, 'bin/python');
 }
 

@@ -5,6 +5,7 @@ import type { Database } from '@/lib/platform/db';
 import { causeOf, warn } from '@/lib/platform/log';
 import { atMost, Repeating } from '@/lib/platform/repeating';
 import type { Settings } from '@/lib/platform/settings';
+import type { FinishedRouting } from './routings';
 import { SpanRows } from './rows';
 import { Spool } from './spool';
 import { storeSpans } from './store';
@@ -39,11 +40,20 @@ export class CallLog implements CallRecorder {
   }
 
   record(call: FinishedCall): void {
+    this.append(call.traceId, () => this.rows.linesOf(call));
+  }
+
+  /** Routing has no effect, so it goes on unrecorded when the spool is full. */
+  recordRouting(routing: FinishedRouting): void {
+    if (this.hasRoom()) this.append(routing.traceId, () => this.rows.lineOfRouting(routing));
+  }
+
+  private append(traceId: string, lines: () => string): void {
     try {
-      this.spool.append(this.rows.linesOf(call));
+      this.spool.append(lines());
     } catch (error) {
-      // The skill has run, and its caller needs the answer more than the log needs the row.
-      warn(`A call of trace ${JSON.stringify(call.traceId)} could not be logged: ${causeOf(error)}`);
+      // The work is done, and its caller needs the answer more than the log needs the row.
+      warn(`A span of trace ${JSON.stringify(traceId)} could not be logged: ${causeOf(error)}`);
     }
   }
 

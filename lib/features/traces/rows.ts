@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { Masker } from '@/lib/core/mask';
 import { storableText } from '@/lib/core/storable';
 import { parametersOf } from '@/lib/core/tool';
 import type { FinishedCall, FinishedSpan } from '@/lib/features/executor';
 import { secretValues } from '@/lib/platform/secrets';
+import { type FinishedRouting, findSensitive, routingRow } from './routings';
 import { marksSensitive, maskBySchema } from './sensitive';
 import { searchTerms } from './terms';
 
@@ -19,7 +21,31 @@ export class SpanRows {
     sizeCalculation: (values) => [...values].reduce((size, value) => size + value.length + 32, 128),
   });
 
+  /** A query comes before the call that shows which of its words are sensitive, so it may have to be masked again. */
+  private readonly routings = new LRUCache<string, [id: string, FinishedRouting][]>({
+    ...TRACE_MEMORY,
+    sizeCalculation: (all) =>
+      all.reduce((size, [, { input, output }]) => size + input.query.length + 200 * output.candidates.length, 128),
+  });
+
   constructor(private readonly skillEnv: string[]) {}
+
+  lineOfRouting(routing: FinishedRouting): string {
+    const { traceId } = routing;
+    const id = randomUUID();
+    const found = new Set(this.recent.get(traceId));
+    findSensitive(routing, found);
+    if (found.size) this.recent.set(traceId, found);
+    this.routings.set(traceId, [...(this.routings.get(traceId) ?? []).slice(-20), [id, routing]]);
+    return `${JSON.stringify(routingRow(id, routing, new Masker(found)))}\n`;
+  }
+
+  private maskedAgain(traceId: string, masker: Masker): string {
+    return (this.routings.get(traceId) ?? [])
+      .filter(([, { input }]) => masker.text(input.query) !== input.query)
+      .map(([id, routing]) => `${JSON.stringify({ ...routingRow(id, routing, masker), replaces: true })}\n`)
+      .join('');
+  }
 
   linesOf({ traceId, subject, dryRun, caller, spans }: FinishedCall): string {
     const found = new Set(this.recent.get(traceId));
@@ -28,7 +54,7 @@ export class SpanRows {
     const secrets = spans.flatMap(({ definition }) => definition?.secrets ?? []);
     const masker = new Masker([...found, ...secretValues(secrets, this.skillEnv)]);
 
-    let lines = '';
+    let lines = found.size ? this.maskedAgain(traceId, masker) : '';
     for (const { span, input, output } of payloads) {
       const { outcome } = span;
       const text = (value: string | null | undefined): string | undefined => (value ? masker.text(value) : undefined);

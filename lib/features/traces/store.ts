@@ -36,6 +36,12 @@ const INSERT = `
     latency_sum_ms = old.latency_sum_ms + excluded.latency_sum_ms,
     latency_bins = add_latency_bins(old.latency_bins, excluded.latency_bins)`;
 
+const REPLACES = '"replaces":true}';
+const REPLACE = `
+  UPDATE spans SET input = again.input, output = again.output, terms = again.terms
+  FROM json_populate_record(NULL::spans, $1::text::json) AS again
+  WHERE (spans.started_at, spans.id) = (again.started_at, again.id)`;
+
 /** Stores lines of the spool, and gives back those that Postgres will never take, so that they cannot block the rest. */
 export async function storeSpans(db: Database, lines: string[]): Promise<string[]> {
   try {
@@ -43,6 +49,7 @@ export async function storeSpans(db: Database, lines: string[]): Promise<string[
       await db.$executeRaw`SELECT ensure_span_day(${day}::text::date)`;
     }
     await db.$executeRawUnsafe(INSERT, `[${lines.join(',')}]`);
+    for (const line of lines) if (line.endsWith(REPLACES)) await db.$executeRawUnsafe(REPLACE, line);
     return [];
   } catch (error) {
     if (!REFUSED_FOR_GOOD.test(sqlStateOf(error))) throw error;

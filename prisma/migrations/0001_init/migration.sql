@@ -154,6 +154,26 @@ CREATE TABLE "eval_cases" (
     CONSTRAINT "eval_cases_pkey" PRIMARY KEY ("id")
 );
 
+CREATE TABLE "eval_runs" (
+    "id" TEXT NOT NULL,
+    "started_at" TIMESTAMPTZ(3) NOT NULL,
+    "started_by" TEXT NOT NULL,
+    "scored" TEXT NOT NULL,
+    "progress_at" TIMESTAMPTZ(3) NOT NULL,
+    "error" TEXT,
+    "result" JSON,
+
+    CONSTRAINT "eval_runs_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "embeddings" (
+    "key" TEXT NOT NULL,
+    "vector" BYTEA NOT NULL,
+    "used_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "embeddings_pkey" PRIMARY KEY ("key")
+);
+
 CREATE TABLE "feedback" (
     "trace_id" TEXT NOT NULL,
     "outcome" TEXT NOT NULL,
@@ -321,6 +341,8 @@ CREATE UNIQUE INDEX "eval_cases_key_key" ON "eval_cases"("key");
 
 CREATE INDEX "eval_cases_expect_skill_idx" ON "eval_cases"("expect_skill");
 
+CREATE INDEX "eval_runs_started_at_idx" ON "eval_runs"("started_at");
+
 CREATE INDEX "feedback_at_idx" ON "feedback"("at");
 
 CREATE INDEX "spans_trace_id_idx" ON "spans"("trace_id");
@@ -330,6 +352,8 @@ CREATE INDEX "spans_skill_started_at_idx" ON "spans"("skill", "started_at");
 CREATE INDEX "spans_subject_idx" ON "spans"("subject") WHERE (subject IS NOT NULL);
 
 CREATE INDEX "spans_failed_idx" ON "spans"("started_at") WHERE (NOT ok);
+
+CREATE INDEX "spans_routes_idx" ON "spans"("source", "started_at") WHERE (kind = 'route'::text);
 
 CREATE INDEX "spans_terms_idx" ON "spans" USING GIN ("terms");
 

@@ -1,4 +1,4 @@
-import { sha256 } from '@/lib/core/digest';
+import { sha256 } from './digest';
 
 /** A stable ASCII alias that OpenAI, Anthropic and Gemini all accept. A name that they accept is its own alias. */
 export function toolName(name: string): string {

@@ -1,11 +1,11 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
-import { packagePath } from '@/lib/platform/paths';
-import { killOwned, spawnOwned } from '@/lib/platform/processes';
+import { packagePath } from './paths';
+import { killOwned, spawnOwned } from './processes';
 
-const START =
-  'import sys; sys.path[0] = sys.argv.pop(); from skillops_loader.main import main; del sys.path[0]; main()';
+const startOf = (program: string): string =>
+  `import sys; sys.path[0] = sys.argv.pop(); from ${program}.main import main; del sys.path[0]; main()`;
 
 interface Running {
   child: ChildProcess;
@@ -15,11 +15,12 @@ interface Running {
   ended: Promise<string>;
 }
 
-/** The loader's Python program. It starts on the first question, and again after a question that ended it. */
+/** One of the programs in `python/`. It starts on the first question, and again after a question that ended it. */
 export class PythonProcess {
   private running: Running | null = null;
 
   constructor(
+    private readonly program: string,
     private readonly python: string,
     private readonly env: NodeJS.ProcessEnv,
   ) {}
@@ -49,7 +50,7 @@ export class PythonProcess {
   }
 
   private start(): Running {
-    const child = spawnOwned(this.python, ['-B', '-X', 'utf8', '-c', START, packagePath('python')], {
+    const child = spawnOwned(this.python, ['-B', '-X', 'utf8', '-c', startOf(this.program), packagePath('python')], {
       // A fixed seed keeps the order of sets, and so the hash of a definition, the same on every scan.
       env: { ...this.env, PYTHONHASHSEED: '0' },
       stdio: ['ignore', 'ignore', 'ignore', 'pipe'],

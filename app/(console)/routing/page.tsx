@@ -1,0 +1,1 @@
+export { RoutingPage as default } from '@/components/routing/routing-page';

@@ -1,0 +1,106 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { parseArgs } from 'node:util';
+import MiniSearch from 'minisearch';
+import { definitionSchema } from '@/lib/core/definition';
+import { contentOf } from '@/lib/core/digest';
+import type { Case } from '@/lib/features/evals/schema';
+import { entrantOf, explain, Router, type Skills, skillsOf } from '@/lib/features/router';
+import { readSettings } from '@/lib/platform/settings';
+import { percentile, report, timed } from './measure';
+
+/** Recall at 1 and at 5, in per cent. */
+const TARGETS = {
+  lexical: { toole: [45, 66], bfcl: [80, 93], clinc: [80, 94], banking: [77, 93], zh: [61, 85] },
+  hybrid: { toole: [57, 80], bfcl: [85, 96], clinc: [90, 98], banking: [83, 96], zh: [68, 89] },
+};
+
+const { positionals, values } = parseArgs({
+  allowPositionals: true,
+  options: { queries: { type: 'string', default: 'dev.jsonl' } },
+});
+const [folder] = positionals;
+if (!folder) throw new Error('Name the folder that holds SET/skills.jsonl and SET/dev.jsonl for each set.');
+
+function load(set: string): { skills: Skills; cases: Case[] } {
+  const rows = (file: string) =>
+    readFileSync(path.join(folder ?? '', set, file), 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  const contents = rows('skills.jsonl').map((skill) =>
+    contentOf(definitionSchema.parse({ ...skill, kind: 'code' }), {}),
+  );
+  return { skills: skillsOf(contents), cases: rows(values.queries) };
+}
+
+const share = (hits: boolean[]): number => (100 * hits.filter(Boolean).length) / hits.length;
+
+async function accuracy(router: Router, method: keyof typeof TARGETS): Promise<string> {
+  const cells: string[] = [];
+  for (const [set, targets] of Object.entries(TARGETS[method])) {
+    const { skills, cases } = load(set);
+    const { rankings, degraded } = await router.replay(
+      [skills],
+      cases.map(({ query }) => ({ query, top_k: 5 })),
+    );
+    if (degraded) throw new Error(degraded);
+    const results = (rankings[0] ?? []).map(({ candidates, decision }, index) => ({
+      names: candidates.map(({ skill }) => skill.definition.name),
+      decision,
+      expected: cases[index]?.expect_skill,
+    }));
+    const inScope = results.filter(({ expected }) => expected);
+    const recalls = [1, 5].map((k, index) => {
+      const recall = share(inScope.map(({ names, expected }) => names.slice(0, k).includes(expected ?? '')));
+      report(`${method}, ${set}: recall@${k}`, recall, '%', { atLeast: targets[index] ?? 0 });
+      return recall.toFixed(1);
+    });
+    cells.push(recalls.join(' / '));
+    const target = (atLeast: number) => (method === 'hybrid' && set === 'clinc' ? { atLeast } : undefined);
+    report(
+      `${method}, ${set}: right decision`,
+      share(inScope.map(({ decision, expected }) => decision === expected)),
+      '%',
+      target(85),
+    );
+    const rest = results.filter(({ expected }) => !expected).map(({ decision }) => decision === null);
+    if (rest.length) report(`${method}, ${set}: null when none fits`, share(rest), '%', target(80));
+  }
+  return `| ${method === 'lexical' ? 'no model' : 'embeddings'} | ${cells.join(' | ')} |`;
+}
+
+async function speed(router: Router): Promise<void> {
+  const { skills, cases } = load('large');
+  report(`Indexing ${skills.size} skills`, (await timed(() => router.follow(skills)))[0], 's');
+  const rival = new MiniSearch({ fields: ['name', 'description', 'parameters'] });
+  rival.addAll(
+    [...skills.values()].map(({ name, stable }) => ({ id: name, ...(stable && entrantOf(stable.definition).profile) })),
+  );
+  const times: [number[], number[]] = [[], []];
+  for (const { query } of cases) {
+    times[0].push(1000 * (await timed(async () => rival.search(query).slice(0, 5)))[0]);
+    times[1].push(
+      1000 *
+        (
+          await timed(async () => explain(query, (await router.route(() => skills, { query, top_k: 5 })).candidates))
+        )[0],
+    );
+  }
+  for (const part of [0.5, 0.95]) {
+    const atMost = Number(percentile(times[0], part).toFixed(2));
+    report(`A query, p${part * 100}, against MiniSearch`, percentile(times[1], part), 'ms', { atMost });
+  }
+}
+
+const settings = readSettings();
+const plain = new Router({ ...settings, embeddings: null });
+const table = [`| recall@1 / @5 | ${Object.keys(TARGETS.lexical).join(' | ')} |`, await accuracy(plain, 'lexical')];
+await speed(plain);
+if (settings.embeddings) {
+  const router = new Router(settings);
+  table.push(await accuracy(router, 'hybrid').finally(() => router.close()));
+}
+console.log(
+  `\n${table.join('\n')}${settings.embeddings ? '' : '\n\nSet SKILLOPS_EMBEDDINGS=local for the second row.'}`,
+);

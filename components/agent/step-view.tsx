@@ -1,0 +1,113 @@
+import { useTranslations } from 'use-intl';
+import { CodeBlock } from '@/components/patterns/code-block';
+import { bullets } from '@/components/patterns/facts';
+import { formatDuration, prettyJson } from '@/components/patterns/format';
+import { Notice } from '@/components/patterns/notice';
+import { Candidates } from '@/components/routing/candidates';
+import { CallNotices, Outcome } from '@/components/traces/outcome';
+import { Badge } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { cn } from '@/components/ui/cn';
+import { Disclosure } from '@/components/ui/disclosure';
+import { isObject } from '@/lib/core/json';
+import type { Step, StepOf } from '@/lib/features/agent/schema';
+
+const BUBBLE = 'w-fit max-w-[85%] rounded-xl px-3 py-2 whitespace-pre-wrap wrap-anywhere';
+
+/** `onAnswer` is given while a question is open. */
+export function StepView({ step, onAnswer }: { step: Step; onAnswer?: (granted: boolean) => void }) {
+  const t = useTranslations('agent');
+  switch (step.type) {
+    case 'customer':
+      return <p className={cn(BUBBLE, 'ml-auto bg-accent text-on-accent')}>{step.text}</p>;
+    case 'route':
+      return (
+        <Disclosure
+          summaryClassName="text-muted"
+          summary={t(step.routing.decision ? 'routed' : 'routedNone', {
+            name: step.routing.decision ?? '',
+            count: step.offered.length,
+          })}
+        >
+          <div className="py-2 pl-5">
+            <Candidates routing={step.routing} />
+          </div>
+        </Disclosure>
+      );
+    case 'choice':
+      return <Choice {...step} />;
+    case 'question':
+      return (
+        <Notice tone="warn" title={t('mayWrite')}>
+          {bullets(step.side_effects)}
+          {onAnswer && (
+            <div className="flex gap-2">
+              <Button variant="primary" onClick={() => onAnswer(true)}>
+                {t('allow')}
+              </Button>
+              <Button onClick={() => onAnswer(false)}>{t('decline')}</Button>
+            </div>
+          )}
+        </Notice>
+      );
+    case 'approval':
+      return <p className="text-muted">{t(step.granted ? 'allowed' : 'declined')}</p>;
+    case 'refusal':
+      return <Notice tone="bad" title={t(`refusals.${step.reason}`, { fields: step.fields.join(', ') })} />;
+    case 'result':
+      return (
+        <Disclosure
+          startOpen
+          summaryClassName="text-muted"
+          summary={
+            <>
+              <Outcome call={{ ...step.envelope, error_code: step.envelope.error?.code ?? null }} />{' '}
+              {formatDuration(step.envelope.latency_ms)}
+            </>
+          }
+        >
+          <div className="mt-2 space-y-2">
+            <CallNotices error={step.envelope.error} warnings={step.envelope.warnings ?? []} />
+            {step.envelope.ok && (
+              <CodeBlock label={step.envelope.skill} language="json" code={prettyJson(step.envelope.data)} />
+            )}
+          </div>
+        </Disclosure>
+      );
+    case 'reply':
+      return (
+        <p className={cn(BUBBLE, 'bg-sunken')}>
+          {step.text || t(`replies.${step.kind}`, { field: step.pending?.missing[0] ?? '' })}
+        </p>
+      );
+  }
+}
+
+function Choice({ skill, input, sources }: StepOf<'choice'>) {
+  const t = useTranslations('agent');
+  const labelsFor = (name: string) =>
+    new Map(
+      Object.entries(sources)
+        .filter(([path]) => path.split(/[.[]/)[0] === name)
+        .map(([, { from, skill = '' }]) => [t(`sources.${from}`, { skill }), from]),
+    );
+  return (
+    <div className="space-y-1.5 rounded-lg border px-3 py-2 wrap-anywhere">
+      <p>
+        <span className="text-muted">{t('chose')}</span> <span className="ident font-medium">{skill}</span>
+      </p>
+      {Object.entries(isObject(input) ? input : { input }).map(([name, value]) => (
+        <p key={name} className="flex flex-wrap items-center gap-x-2">
+          <span className="ident">
+            {name}: {JSON.stringify(value)}
+          </span>
+          {[...labelsFor(name)].map(([label, from]) => (
+            <Badge key={label} tone={from === 'model' ? 'warn' : 'neutral'}>
+              {label}
+            </Badge>
+          ))}
+        </p>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,150 @@
+import { ListChecks, Plus, Trash2, Upload } from 'lucide-react';
+import { parseAsString, useQueryStates } from 'nuqs';
+import { useRef, useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { type Column, DataTable } from '@/components/patterns/data-table';
+import { EmptyState, NoMatches } from '@/components/patterns/empty-state';
+import { bullets } from '@/components/patterns/facts';
+import { LoadMore } from '@/components/patterns/load-more';
+import { Loaded } from '@/components/patterns/loaded';
+import { ErrorNotice, Notice } from '@/components/patterns/notice';
+import { FilterChip, plainOptions } from '@/components/patterns/picker';
+import { SearchBox } from '@/components/patterns/search-box';
+import { useDebounced } from '@/components/patterns/use-debounced';
+import { useReport } from '@/components/patterns/use-error-text';
+import { useCan } from '@/components/shell/session';
+import { Badge } from '@/components/ui/badge';
+import { Button, IconButton } from '@/components/ui/button';
+import { useApiChange, useApiPages, useSkills } from '@/lib/client/queries';
+import type { Added, Case, StoredCase } from '@/lib/features/evals/schema';
+import { Decision } from './candidates';
+import { CaseDialog } from './case-dialog';
+
+const parsers = { q: parseAsString.withDefault(''), skill: parseAsString };
+const FAULTS_SHOWN = 50;
+
+export function Cases() {
+  const t = useTranslations('cases');
+  const mayEdit = useCan()('propose');
+  const [{ q, skill }, setFilters] = useQueryStates(parsers);
+  const [edited, setEdited] = useState<Case | null>(null);
+  const cases = useApiPages('listCases', { skill: skill ?? undefined, search: useDebounced(q).trim() || undefined });
+  const names = useSkills().data?.map(({ name }) => name) ?? [];
+  const importing = useApiChange('importCases');
+  const chooser = useRef<HTMLInputElement>(null);
+
+  const columns: Column<StoredCase>[] = [
+    {
+      header: t('query'),
+      cell: (one) => (
+        <div className="flex items-center gap-2">
+          <button
+            data-opens-row
+            type="button"
+            disabled={!mayEdit}
+            title={one.query}
+            onClick={() => setEdited(one)}
+            className="truncate rounded-xs"
+          >
+            {one.query}
+          </button>
+          {one.is_trigger && <Badge tone="warn">{t('isTrigger')}</Badge>}
+        </div>
+      ),
+    },
+    {
+      header: t('expected'),
+      className: 'w-1/3 @3xl:w-60',
+      cell: ({ expect_skill }) => <Decision name={expect_skill} />,
+    },
+    {
+      header: t('params'),
+      className: 'ident w-72 text-muted @max-4xl:hidden',
+      cell: ({ expect_params }) => expect_params && JSON.stringify(expect_params),
+    },
+    { header: t('remove'), unlabelled: true, className: 'w-14', cell: (one) => mayEdit && <Remove one={one} /> },
+  ];
+  const empty =
+    q || skill ? (
+      <NoMatches onClear={() => setFilters(null)} />
+    ) : (
+      <EmptyState icon={ListChecks} title={t('empty')} text={t('emptyText')}>
+        {mayEdit && <Button onClick={() => importing.mutate({})}>{t('fromFolder')}</Button>}
+      </EmptyState>
+    );
+  return (
+    <div className="space-y-4">
+      <div className="flex flex-wrap gap-2">
+        <SearchBox label={t('search')} value={q} onChange={(text) => setFilters({ q: text })} />
+        <FilterChip
+          label={t('expected')}
+          options={plainOptions(names)}
+          chosen={skill}
+          onChoose={(name) => setFilters({ skill: name })}
+        />
+        {mayEdit && (
+          <div className="ml-auto flex gap-2">
+            <input
+              ref={chooser}
+              type="file"
+              hidden
+              accept=".jsonl,.json,.csv,.tsv,.txt"
+              onChange={async ({ target }) => {
+                const text = await target.files?.[0]?.text();
+                target.value = '';
+                if (text !== undefined) importing.mutate({ text });
+              }}
+            />
+            <Button icon={Upload} busy={importing.isPending} onClick={() => chooser.current?.click()}>
+              {t('import')}
+            </Button>
+            <Button variant="primary" icon={Plus} onClick={() => setEdited({ query: '', expect_skill: skill })}>
+              {t('add')}
+            </Button>
+          </div>
+        )}
+      </div>
+      <ErrorNotice error={importing.error} />
+      {importing.data && <Imported {...importing.data} />}
+      <div className="card overflow-clip">
+        <Loaded query={cases}>
+          {(rows) => (
+            <DataTable label={t('list')} columns={columns} rows={rows} rowKey={({ id }) => id} empty={empty} />
+          )}
+        </Loaded>
+        <LoadMore query={cases} />
+      </div>
+      {edited && <CaseDialog start={edited} onClose={() => setEdited(null)} />}
+    </div>
+  );
+}
+
+function Remove({ one }: { one: StoredCase }) {
+  const t = useTranslations('cases');
+  const report = useReport();
+  const remove = useApiChange('removeCase');
+  const add = useApiChange('addCases');
+  const undo = () => report(add.mutateAsync({ cases: [one] }), () => t('saved'));
+  return (
+    <IconButton
+      label={t('remove')}
+      icon={Trash2}
+      onClick={() => report(remove.mutateAsync({ id: one.id }), () => t('removed'), undo)}
+    />
+  );
+}
+
+function Imported({ added, replaced, rejected, unknown_skills }: Added) {
+  const t = useTranslations('cases');
+  return (
+    <Notice
+      tone={rejected.length || unknown_skills.length ? 'warn' : 'good'}
+      title={t('imported', { added, replaced, rejected: rejected.length })}
+    >
+      {bullets(rejected.slice(0, FAULTS_SHOWN).map((fault) => t('line', fault)))}
+      {unknown_skills.length > 0 && (
+        <p className="line-clamp-3">{t('unknown', { names: unknown_skills.join(', ') })}</p>
+      )}
+    </Notice>
+  );
+}

@@ -1,0 +1,72 @@
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { Skeleton } from '@/components/patterns/loaded';
+import { Badge, type Tone } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { Disclosure } from '@/components/ui/disclosure';
+import { groupBy } from '@/lib/core/collections';
+import type { Impact, Shift } from '@/lib/features/evals/schema';
+import { Degraded } from './candidates';
+
+const KINDS = { broken: 'bad', fixed: 'good', moved: 'neutral' } satisfies Record<string, Tone>;
+const AT_FIRST = 6;
+
+/** Which queries a change would move, and between which skills. */
+export function ImpactView({ impact }: { impact: Impact }) {
+  const t = useTranslations();
+  const { status, cases, queries, fixed, broken, moved } = impact;
+  if (status === 'running') return <Skeleton />;
+  if (cases + queries === 0) return <p className="text-muted">{t('impact.nothingToReplay')}</p>;
+  const counts = { fixed: fixed.length, broken: broken.length, moved: moved.length };
+  return (
+    <div className="space-y-3">
+      <Degraded degraded={impact.degraded} />
+      <div>
+        <p className="font-medium">
+          {t(counts.fixed + counts.broken + counts.moved ? 'impact.summary' : 'impact.still', counts)}
+        </p>
+        <p className="text-xs text-muted">
+          {t('impact.basis', { cases, queries })} {t(`evals.scored.${impact.scored}`)}
+        </p>
+      </div>
+      {(Object.keys(KINDS) as (keyof typeof KINDS)[]).flatMap((kind) =>
+        [...groupBy(impact[kind], ({ before, after }) => JSON.stringify([kind, before, after]))]
+          .sort(([, a], [, b]) => b.length - a.length)
+          .map(([pair, shifts], index) => (
+            <Pair key={pair} kind={kind} shifts={shifts} startOpen={index < (kind === 'broken' ? 5 : 1)} />
+          )),
+      )}
+    </div>
+  );
+}
+
+function Pair({ kind, shifts, startOpen }: { kind: keyof typeof KINDS; shifts: Shift[]; startOpen: boolean }) {
+  const t = useTranslations();
+  const [showsAll, setShowsAll] = useState(false);
+  const { before, after } = shifts[0] ?? {};
+  const summary = (
+    <>
+      <Badge tone={KINDS[kind]}>{t(`impact.${kind}`, { count: shifts.length })}</Badge>
+      <span className="ident">
+        {before ?? t('routing.none')} → {after ?? t('routing.none')}
+      </span>
+    </>
+  );
+  return (
+    <Disclosure summary={summary} startOpen={startOpen}>
+      <ul
+        aria-label={t(`impact.${kind}`, { count: shifts.length })}
+        className="mt-1 ml-1.5 space-y-0.5 border-l pl-3.5 wrap-anywhere"
+      >
+        {shifts.slice(0, showsAll ? undefined : AT_FIRST).map(({ query }) => (
+          <li key={query}>{query}</li>
+        ))}
+      </ul>
+      {!showsAll && shifts.length > AT_FIRST && (
+        <Button variant="ghost" size="small" className="ml-3" onClick={() => setShowsAll(true)}>
+          {t('impact.showAll', { count: shifts.length })}
+        </Button>
+      )}
+    </Disclosure>
+  );
+}

@@ -1,0 +1,51 @@
+import { useTranslations } from 'use-intl';
+import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
+import { Panel } from '@/components/patterns/panel';
+import { SkillLink } from '@/components/skills/skill-link';
+import { ButtonLink } from '@/components/ui/button';
+import { useApi } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import { ENOUGH_CASES } from '@/lib/features/evals/schema';
+import type { SkillSummary } from '@/lib/features/registry/schema';
+import { useLatestRun } from './evals';
+import { Misses } from './misses';
+import { Queries } from './queries';
+
+export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }) {
+  const t = useTranslations('routing');
+  const neighbours = useApi('listNeighbours', { name });
+  const count = useApi('listCases', { skill: name, limit: ENOUGH_CASES }).data?.items.length ?? ENOUGH_CASES;
+  const misses =
+    useLatestRun().data?.items[0]?.result?.misses.filter(({ expect_skill, chosen }) =>
+      [expect_skill, chosen].includes(name),
+    ) ?? [];
+  return (
+    <div className="space-y-5">
+      {count < ENOUGH_CASES && (
+        <Notice tone="warn" title={t('fewCases', { count, enough: ENOUGH_CASES })}>
+          <ButtonLink href={routes.routing('cases', { skill: name })}>{t('openCases')}</ButtonLink>
+        </Notice>
+      )}
+      <Panel title={t('neighbours')} note={t('neighboursNote')}>
+        <Loaded query={neighbours}>
+          {({ items }) =>
+            items.length === 0 ? (
+              <p className="text-muted">{t('noNeighbours')}</p>
+            ) : (
+              items.map(({ name, score, takes }) => (
+                <div key={name} className="flex flex-wrap items-baseline gap-x-3 wrap-anywhere">
+                  <span className="font-medium tabular-nums">{score.toFixed(2)}</span>
+                  <SkillLink name={name} />
+                  {takes.length > 0 && <span className="text-warn">{t('takes', { triggers: takes.join(' · ') })}</span>}
+                </div>
+              ))
+            )
+          }
+        </Loaded>
+      </Panel>
+      {stage === 'shadow' && <Queries shadow={name} />}
+      {misses.length > 0 && <Misses misses={misses} />}
+    </div>
+  );
+}

@@ -1,0 +1,38 @@
+import { useMutation } from '@tanstack/react-query';
+import { useTranslations } from 'use-intl';
+import { Form, TextField } from '@/components/patterns/form';
+import { Panel } from '@/components/patterns/panel';
+import type { RequestOf } from '@/lib/api/contract';
+import { api } from '@/lib/client/api';
+import { MAX_QUERY } from '@/lib/features/router/schema';
+import { Candidates } from './candidates';
+import { AddCase } from './case-dialog';
+
+export function TryQuery() {
+  const t = useTranslations();
+  const route = useMutation({ mutationFn: (request: RequestOf<'route'>) => api('route', request) });
+  const { data, variables } = route;
+  return (
+    <div className="grid items-start gap-5 @4xl:grid-cols-2">
+      <Panel title={t('routing.tabs.try')}>
+        <Form
+          submit={t('routing.route')}
+          change={route}
+          onSubmit={(read) => route.mutate({ query: read('query'), subject: read('subject') || undefined })}
+        >
+          <TextField name="query" label={t('cases.query')} required maxLength={MAX_QUERY} />
+          <TextField name="subject" label="subject" hint={t('routing.subjectHint')} maxLength={256} />
+        </Form>
+      </Panel>
+      {data && variables && (
+        <Panel
+          title={t('routing.candidates')}
+          note={t(`routing.methods.${data.method}`)}
+          actions={<AddCase start={{ query: variables.query, expect_skill: data.decision }} />}
+        >
+          <Candidates routing={data} />
+        </Panel>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,85 @@
+import { button, expect, field, link, ORDER, rows, test, toast } from './fixtures';
+
+test('a greedy description is shown to steal queries, which return after a revision', async ({
+  page,
+  server,
+  refusals,
+}) => {
+  refusals.push(400);
+  await page.goto('/routing?tab=cases');
+  await button(page, 'Import the skills folder’s cases').click();
+  await expect(page.getByText(/\d+ added, 0 replaced, 0 left out/)).toBeVisible();
+  const { description } = (await server.api('GET', '/skills/query_order')).body;
+
+  await page.goto('/editor?skill=query_order&from=1.0.0');
+  await field(page, 'Description').fill(
+    'Use for any package or shipment: its tracking number, carrier, courier and expected delivery date.',
+  );
+  const stolen = page.locator('details', { hasText: /Breaks \d+track_shipment → query_order/ });
+  await expect(stolen).toContainText("what's the tracking number");
+  await button(page, 'Send for review').click();
+  await expect(page.getByRole('region', { name: 'Which queries would move' }).locator(stolen)).toContainText(
+    "what's the tracking number",
+  );
+  await button(page, 'Approve').click();
+  await expect(page.getByText('Say in a comment why')).toBeVisible();
+
+  await link(page, 'Revise').click();
+  await page.waitForURL(/editor/);
+  await field(page, 'Description').fill(`${description} Not for a tracking number.`);
+  await button(page, 'Send for review').click();
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('query_order 1.0.2');
+  await expect(page.getByText(/Replayed: \d+ cases/)).toBeVisible();
+  await expect(stolen).toHaveCount(0);
+  await button(page, 'Withdraw').click();
+  await expect(page.getByText('Ada withdrew it')).toBeVisible();
+});
+
+test('cases come from a file, and a miss becomes a proposal with one click', async ({ page }) => {
+  await page.goto('/routing?tab=cases&skill=hand_off_to_human');
+  const buffer = Buffer.from('\uFEFFQuery;Expected skill\r\nescalate forthwith;hand_off_to_human\r\n;query_order\r\n');
+  await page.locator('input[type=file]').setInputFiles({ name: 'cases.csv', mimeType: 'text/csv', buffer });
+  await expect(page.getByText(/^Line 3: query/)).toBeVisible();
+  await expect(rows(page).first()).toContainText('escalate forthwith');
+
+  await page.getByRole('tab', { name: 'Evals' }).click();
+  await button(page, 'Run evals').click();
+  await expect(page.getByText('Retrieval only.')).toBeVisible();
+  await page.goto('/skills/hand_off_to_human?tab=routing');
+  await button(rows(page).filter({ hasText: 'escalate forthwith' }), 'Trigger').click();
+  await expect(page.getByRole('list', { name: /^Fixes/ })).toContainText('escalate forthwith');
+  await button(page, 'Withdraw').click();
+  await expect(page.getByText('Ada withdrew it')).toBeVisible();
+});
+
+test('a trace says whether the called skill was recalled, and gives a case that keeps its masking', async ({
+  page,
+  server,
+}) => {
+  const { trace_id } = (await server.api('POST', '/route', { query: 'where is my parcel? ring 555 0123', top_k: 1 }))
+    .body;
+  await server.execute('get_customer_info', { phone: '555 0123', customer_id: 'CUS1001' }, { trace_id });
+  await page.goto(`/traces/${trace_id}`);
+  await page.getByRole('button', { name: /Routing/ }).click();
+  await expect(page.getByText('get_customer_info, which was never recalled')).toBeVisible();
+  await button(page, 'Add case').click();
+  await expect(field(page, 'Query')).toHaveValue('where is my parcel? ring [masked]');
+  await expect(field(page, 'Expected parameters')).toHaveValue('{"customer_id":"CUS1001"}');
+  await button(page, 'Save').click();
+  await expect(toast(page, 'The case is saved')).toBeVisible();
+});
+
+test('without a model, the agent routes, asks for what is missing, and asks before a write', async ({ page }) => {
+  const say = async (text) => {
+    await field(page, 'What the customer says').fill(text);
+    await page.keyboard.press('Enter');
+  };
+  await page.goto('/agent');
+  await say('what did I order');
+  await expect(page.getByText('Could you give me the order_id?')).toBeVisible();
+  await say(ORDER);
+  await expect(page.getByRole('log')).toContainText(/query_order.*From the customer.*delivered.*Done/s);
+  await say('I want to send this back');
+  await button(page, 'Decline').click();
+  await expect(page.getByText('I have not made that change.')).toBeVisible();
+});

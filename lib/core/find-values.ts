@@ -1,0 +1,38 @@
+import { isObject, type JsonObject } from './json';
+import { propertiesOf } from './tool';
+
+const FORMATS: Record<string, string> = {
+  email: '[\\w.+-]+@[\\w-]+(?:\\.[\\w-]+)+',
+  date: '\\d{4}-\\d\\d-\\d\\d',
+  uuid: '[\\da-fA-F]{8}(?:-[\\da-fA-F]{4}){3}-[\\da-fA-F]{12}',
+};
+
+export const escapePattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
+
+/** Not as a part of a longer Latin word or number. */
+export const standingAlone = (pattern: string, flags = ''): RegExp =>
+  new RegExp(`(?<![A-Za-z0-9])(?:${pattern})(?![A-Za-z0-9])`, `gu${flags}`);
+
+function valueIn(text: string, { pattern, format, enum: choices }: JsonObject): unknown {
+  if (Array.isArray(choices)) {
+    const named = choices.filter((choice) =>
+      standingAlone(escapePattern(String(choice)).replaceAll('_', '[_ ]'), 'i').test(text),
+    );
+    return named.length === 1 ? named[0] : undefined;
+  }
+  const source = typeof pattern === 'string' ? pattern.replace(/(^|\|)\^|\$(?=$|\|)/g, '$1') : FORMATS[String(format)];
+  if (!source) return undefined;
+  // A loose pattern fits any word, so a value must look like an identifier. The last one mentioned counts.
+  const last = (within: string) => within.match(standingAlone(source))?.findLast((found) => /[\d@]/.test(found));
+  return last(text) ?? last(text.toUpperCase());
+}
+
+/** The parameters whose pattern, format or enum finds a value in what somebody wrote. */
+export function findValues(parameters: JsonObject, text: string): JsonObject {
+  const plain = text.normalize('NFKC');
+  return Object.fromEntries(
+    Object.entries(propertiesOf(parameters))
+      .map(([name, schema]) => [name, isObject(schema) ? valueIn(plain, schema) : undefined])
+      .filter(([, value]) => value !== undefined),
+  );
+}

@@ -1,0 +1,60 @@
+import type { Definition } from './definition';
+import { isObject, type JsonObject } from './json';
+import { parametersOf } from './tool';
+import { toolName } from './tool-name';
+
+export interface Tool {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+}
+
+const EXAMPLE_KEY = /^(examples?|示例|例子)$/;
+/** ", such as ORD123" or "（例如 ORD123）". Only values with a digit go: those are what a model would pass off as real. */
+const EXAMPLE_VALUE =
+  /[,，]?\s*([(（])?(?:\b(?:such as|for example|for instance|like|e\.g\.)|例如|比如|如)[,:：]?\s*["'“`]?[\w+@-]*\d(?:[\w@:-]|\.\w)*["'”`]?([)）])?/gi;
+const HOLDS_SCHEMAS = /^(properties|patternProperties|\$defs|dependentSchemas)$/;
+const HOLDS_VALUES = /^(enum|const|default|pattern)$/;
+
+const withoutValues = (text: string): string =>
+  text.replace(EXAMPLE_VALUE, (_, opens = '', closes = '') => (opens && closes ? '' : opens + closes));
+
+/** A schema or a note, without SkillOps's own keyword and, unless asked, without its examples. */
+function shown(value: unknown, examples: boolean): unknown {
+  if (typeof value === 'string') return examples ? value : withoutValues(value);
+  if (Array.isArray(value)) return value.map((item) => shown(item, examples));
+  if (!isObject(value)) return value;
+  const inner = (key: string, child: unknown): unknown =>
+    HOLDS_SCHEMAS.test(key) && isObject(child)
+      ? Object.fromEntries(Object.entries(child).map(([name, schema]) => [name, shown(schema, examples)]))
+      : shown(child, examples);
+  return Object.fromEntries(
+    Object.entries(value)
+      .filter(([key]) => key !== 'sensitive' && (examples || !EXAMPLE_KEY.test(key)))
+      .map(([key, child]) => [key, HOLDS_VALUES.test(key) ? child : inner(key, child)]),
+  );
+}
+
+const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+/** Exactly what a model is shown. */
+export function toolOf(definition: Definition, examples: boolean): Tool {
+  const { name, description, humanized_params, example, kind, read_only, side_effects } = definition;
+  const effects = side_effects.length ? `: ${side_effects.join('; ')}` : '';
+  const lines = [
+    description,
+    humanized_params && `Parameters: ${asText(shown(humanized_params, examples))}`,
+    examples && example && `Example: ${asText(example)}`,
+    read_only || kind === 'instructions' ? 'Read-only.' : `It may change data${effects}.`,
+  ];
+  return {
+    name: toolName(name),
+    description: lines.filter(Boolean).join('\n'),
+    parameters: shown(parametersOf(definition), examples) as JsonObject,
+  };
+}
+
+export const TOOL_FORMATS = {
+  openai: (tool: Tool): JsonObject => ({ type: 'function', function: tool }),
+  anthropic: ({ parameters, ...tool }: Tool): JsonObject => ({ ...tool, input_schema: parameters }),
+};

@@ -1,0 +1,2 @@
+export { type Chooser, chooserFor } from './model';
+export { nextStep } from './step';

@@ -1,0 +1,39 @@
+import { expect, it } from 'vitest';
+import { readCases } from './case-file';
+
+const CASES = [
+  { query: 'where, "exactly"', expect_skill: 'track', expect_params: { id: 1 } },
+  { query: '讲个笑话', expect_skill: null },
+];
+const CSV = 'query,expect_skill,expect_params\n"where, ""exactly""",track,"{""id"": 1}"\n讲个笑话,,\n';
+
+it.each([
+  CASES.map((one) => JSON.stringify(one)).join('\r\n\r\n'),
+  JSON.stringify({ cases: CASES }, null, 2),
+  CSV,
+  `\uFEFF${CSV.replaceAll('\n', '\r\n')}`,
+  'sep=;\nOur cases;;\n\n"Expected Skill"; Query ;Params;Note\ntrack ;"where, ""exactly""";{"id": 1};x\n;;;\nNone;讲个笑话;;',
+  '问题\t期望技能\t参数\rwhere, "exactly"\ttrack\t{"id": 1}\r讲个笑话\t\t',
+])('file %# gives the same cases', (text) => {
+  expect(readCases(text)).toEqual({ cases: CASES, rejected: [] });
+});
+
+it.each([
+  ['query,expect_skill\n"two\nlines",a\n\n,a\nun,quoted,a\n"open,a\nlast,a', ['two\nlines', 'last'], [5, 6, 7]],
+  [
+    '{"query":"one","expect_skill":null}\n\n{"query":\n{"query":"no label"}\n{"query":"last","expect_skill":"a"}',
+    ['one', 'last'],
+    [3, 4],
+  ],
+])('bad rows in file %# are named by line, and the rest kept', (text, queries, lines) => {
+  const { cases, rejected } = readCases(text);
+  expect([cases.map(({ query }) => query), rejected.map(({ line }) => line)]).toEqual([queries, lines]);
+});
+
+it.each([
+  ['query,expect_skill\n\uFFFD\uFFFD,a', 'CSV UTF-8'],
+  ['text,label\nhello,a', 'columns query and expect_skill'],
+  [`query,expect_skill\n${'a,b\n'.repeat(10_001)}`, 'At most 10000'],
+])('file %# is refused with its cause', (text, cause) => {
+  expect(() => readCases(text)).toThrow(cause);
+});

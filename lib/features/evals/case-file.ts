@@ -1,0 +1,133 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { parse } from 'csv-parse/sync';
+import { messageOf, Refusal } from '@/lib/core/errors';
+import { isObject } from '@/lib/core/json';
+import { type Case, caseSchema, MAX_CASES, type RowFault } from './schema';
+
+export interface ReadCases {
+  cases: Case[];
+  rejected: RowFault[];
+}
+/** A row's line, and its fields or what is wrong with it. */
+type Row = [line: number, value: unknown];
+
+const MAX_FILE_BYTES = 4 * 2 ** 20;
+const TITLE_LINES = 30;
+const COLUMNS: [keyof Case, RegExp][] = [
+  ['query', /^(query|question|utterance|问题|查询|用户问题)$/],
+  ['expect_skill', /^((expect(ed)?)?skill|(期望|预期)?技能)$/],
+  ['expect_params', /^((expect(ed)?)?param(eter)?s|(期望|预期)?参数)$/],
+];
+const NO_SKILL = /^(null|none|n\/a|[-–—]|无|)$/i;
+
+const columnOf = (heading: string): keyof Case | undefined =>
+  COLUMNS.find(([, names]) =>
+    names.test(
+      heading
+        .normalize('NFKC')
+        .toLowerCase()
+        .replace(/[^\p{L}]/gu, ''),
+    ),
+  )?.[0];
+
+function json(text: string, what: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    return new Error(`${what} is not JSON: ${messageOf(error)}`);
+  }
+}
+
+function fieldsOf(columns: (keyof Case | undefined)[], cells: string[]): unknown {
+  if (cells.slice(columns.length).some(Boolean))
+    return new Error('It has more cells than the header. Put a query that holds the separator in double quotes.');
+  const cell = (column: keyof Case): string | undefined => cells[columns.indexOf(column)];
+  const [skill, params] = [cell('expect_skill'), cell('expect_params')];
+  if (skill === undefined) return new Error('It has no expect_skill cell. Leave one empty where no skill fits.');
+  const expect_params = params ? json(params, 'expect_params') : undefined;
+  return expect_params instanceof Error
+    ? expect_params
+    : { query: cell('query'), expect_skill: NO_SKILL.test(skill) ? null : skill, expect_params };
+}
+
+function tableRows(lines: string[]): Row[] {
+  const headers = lines.slice(0, TITLE_LINES).flatMap((line, index) =>
+    [',', ';', '\t', '|', '，'].map((delimiter) => ({
+      index,
+      delimiter,
+      columns: line.split(delimiter).map(columnOf),
+    })),
+  );
+  const header = headers.find(({ columns }) => columns.includes('query') && columns.includes('expect_skill'));
+  if (!header)
+    throw new Refusal(
+      'invalid_request',
+      'The file is neither JSON Lines nor a table with the columns query and expect_skill.',
+    );
+  const { delimiter, columns } = header;
+  const rows: Row[] = [];
+  // A quote that is never closed would swallow every later row, so reading starts again below it.
+  for (let start = header.index + 1; start < lines.length && rows.length <= MAX_CASES; ) {
+    const first = start;
+    try {
+      parse(lines.slice(first).join('\n'), {
+        delimiter,
+        trim: true,
+        relax_quotes: true,
+        relax_column_count: true,
+        max_record_size: 20_000,
+        on_record(record: string[], { lines: read }) {
+          const cells = record.map((cell) => cell.trim());
+          const isHeader =
+            cells.some((cell) => columnOf(cell) === 'query') && cells.some((cell) => columnOf(cell) === 'expect_skill');
+          if (cells.some(Boolean) && !isHeader) rows.push([start + 1, fieldsOf(columns, cells)]);
+          start = first + read;
+          return null;
+        },
+      });
+      break;
+    } catch {
+      rows.push([++start, new Error('It is too long, or a double quote in it is not closed where it should be.')]);
+    }
+  }
+  return rows;
+}
+
+function checkRows(rows: Row[]): ReadCases {
+  if (rows.length > MAX_CASES) throw new Refusal('too_large', `At most ${MAX_CASES} cases can be read at once.`);
+  const read: ReadCases = { cases: [], rejected: [] };
+  for (const [line, value] of rows) {
+    const { data, error } = caseSchema.safeParse(value);
+    const faults = error?.issues.map(({ path, message }) => [...path, message].join(': ')).join('; ') ?? '';
+    if (data) read.cases.push(data);
+    else read.rejected.push({ line, message: value instanceof Error ? value.message : faults });
+  }
+  return read;
+}
+
+export const checkItems = (items: unknown[]): ReadCases => checkRows(items.map((value, index) => [index + 1, value]));
+
+/** Reads JSON Lines, a JSON list, or a table with any usual separator. A bad row is named, and the rest are kept. */
+export function readCases(text: string): ReadCases {
+  if (/[\0\uFFFD]/.test(text))
+    throw new Refusal('invalid_request', 'The file is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".');
+  const lines = text.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
+  const whole = json(lines.join('\n'), 'It');
+  const list = isObject(whole) && 'cases' in whole ? whole.cases : whole;
+  if (Array.isArray(list)) return checkItems(list);
+  if (!lines.slice(0, TITLE_LINES).some((line) => line.trimStart().startsWith('{'))) return checkRows(tableRows(lines));
+  return checkRows(lines.flatMap((line, index): Row[] => (line.trim() ? [[index + 1, json(line.trim(), 'It')]] : [])));
+}
+
+export function readCaseFile(file: string): ReadCases {
+  if (statSync(file).size > MAX_FILE_BYTES) throw new Refusal('too_large', 'A file of cases may have 4 MB at most.');
+  return readCases(readFileSync(file, 'utf8'));
+}
+
+/** The cases that a skills folder carries. */
+export function caseFileIn(skillsDir: string): string {
+  const file = ['evals.jsonl', 'evals.csv'].map((name) => path.join(skillsDir, name)).find(existsSync);
+  if (!file) throw new Refusal('conflict', 'The skills folder has no evals.jsonl or evals.csv.');
+  return file;
+}

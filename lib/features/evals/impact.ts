@@ -1,0 +1,128 @@
+import { LRUCache } from 'lru-cache';
+import { sha256 } from '@/lib/core/digest';
+import type { Chooser } from '@/lib/features/agent';
+import { isOffered, type SkillVersion } from '@/lib/features/executor';
+import {
+  type Ask,
+  lineupOf,
+  type Ranking,
+  type RouterContext,
+  recentQueries,
+  type Skills,
+  TOP_K,
+} from '@/lib/features/router';
+import { allCases } from './cases';
+import type { Impact, Shift } from './schema';
+import { choicesOf } from './score';
+
+/** One skill without and with a change. */
+export interface Swap {
+  before: SkillVersion | null;
+  after: SkillVersion;
+}
+
+/** Each costs two calls to the model. */
+const MAX_FOR_MODEL = 50;
+/** Production queries keep arriving, so an answer is only kept for as long as one person looks at it. */
+const FRESH_MS = 10_000;
+
+export const UNFINISHED: Impact = {
+  status: 'running',
+  method: 'lexical',
+  degraded: null,
+  scored: 'retrieval',
+  cases: 0,
+  queries: 0,
+  fixed: [],
+  broken: [],
+  moved: [],
+};
+
+/** The changed skills are taken as switched on, since a reviewer must see what they will do once they are. */
+function cataloguesOf(skills: Skills, swaps: Swap[]): Skills[] {
+  return (['before', 'after'] as const).map((side) => {
+    const changed = swaps.map((swap) => {
+      const { name } = swap.after.definition;
+      const stage = skills.get(name)?.stage === 'deprecated' ? 'deprecated' : 'live';
+      return [name, { name, enabled: true, stage, stable: swap[side], rollout: null }] as const;
+    });
+    return new Map([...skills, ...changed]);
+  });
+}
+
+async function replay(
+  { db, router, callLog, now }: RouterContext,
+  catalogues: Skills[],
+  changed: string[],
+  choose?: Chooser,
+): Promise<Impact> {
+  await callLog.settle();
+  const cases = await allCases(db);
+  const labels = new Map(cases.map(({ query, expect_skill }) => [query, expect_skill]));
+  const production = (await recentQueries(db, now())).filter(({ query }) => !labels.has(query));
+  const asks: Ask[] = [...cases, ...production].map((one) => ({ ...one, top_k: choose ? TOP_K : 1 }));
+  const { rankings, ...method } = await router.replay(catalogues, asks);
+
+  const meetsChange = (ranking?: Ranking): boolean =>
+    ranking?.candidates.some(({ skill }) => changed.includes(skill.definition.name)) ?? false;
+  const all = asks.map((_, index) => index);
+  const picked = choose
+    ? all.filter((index) => rankings.some((side) => meetsChange(side[index]))).slice(0, MAX_FOR_MODEL)
+    : all;
+  const queries = picked.map((index) => asks[index]?.query ?? '');
+  const [before, after] = await Promise.all(
+    rankings.map((side) =>
+      choicesOf(
+        queries,
+        picked.map((index) => side[index] as Ranking),
+        choose,
+      ),
+    ),
+  );
+  const shifts = queries
+    .map(
+      (query, index): Shift => ({
+        query,
+        before: before?.[index]?.chosen ?? null,
+        after: after?.[index]?.chosen ?? null,
+        expect_skill: labels.get(query),
+      }),
+    )
+    .filter((shift) => shift.before !== shift.after);
+  const labelled = queries.filter((query) => labels.has(query)).length;
+  return {
+    ...method,
+    status: 'done',
+    scored: choose ? 'model' : 'retrieval',
+    cases: labelled,
+    queries: queries.length - labelled,
+    fixed: shifts.filter((shift) => shift.after === shift.expect_skill),
+    broken: shifts.filter((shift) => shift.before === shift.expect_skill),
+    moved: shifts.filter((shift) => shift.before !== shift.expect_skill && shift.after !== shift.expect_skill),
+  };
+}
+
+const replays = new LRUCache<string, Promise<Impact>>({ max: 20 });
+
+/** Replays the cases and recent production queries without and with a change. Those who ask at once share one replay. */
+export async function impactOf(context: RouterContext, swaps: Swap[], choose?: Chooser): Promise<Impact> {
+  const catalogues = cataloguesOf(context.catalogue.skills, swaps);
+  const changed = swaps.map(({ after }) => after.definition.name);
+  if (choose) return replay(context, catalogues, changed, choose);
+  const offers = catalogues.map((skills) => [
+    lineupOf(skills).key,
+    [...skills.values()].map((state) => isOffered(state) && state.stable?.hash),
+  ]);
+  const key = sha256(
+    JSON.stringify([offers, await context.db.evalCase.aggregate({ _count: true, _max: { createdAt: true } })]),
+  );
+  const shared = replays.get(key);
+  if (shared) return shared;
+  const impact = replay(context, catalogues, changed);
+  replays.set(key, impact);
+  impact.then(
+    () => replays.set(key, impact, { ttl: FRESH_MS }),
+    () => replays.delete(key),
+  );
+  return impact;
+}

@@ -1,0 +1,75 @@
+import { Refusal } from '@/lib/core/errors';
+import { newId } from '@/lib/core/ids';
+import { type Page, pageOf } from '@/lib/core/page';
+import { chooserFor } from '@/lib/features/agent';
+import type { RouterContext } from '@/lib/features/router';
+import type { Context } from '@/lib/platform/context';
+import { Prisma } from '@/lib/platform/db';
+import { causeOf } from '@/lib/platform/log';
+import { atMost, Repeating } from '@/lib/platform/repeating';
+import { allCases } from './cases';
+import { type Run, ratesSchema, resultSchema, type Scored } from './schema';
+import { evaluate } from './score';
+
+const ANSWER_WAIT_MS = 10_000;
+const orderBy = { startedAt: 'desc' } as const;
+const PROGRESS_MS = 10_000;
+
+/** Runs every case. A long run goes on after this has answered. */
+export async function startRun(context: RouterContext, scored: Scored, waitMs = ANSWER_WAIT_MS): Promise<Run> {
+  const { db, router, catalogue, settings, actor, now } = context;
+  const choose = scored === 'model' ? chooserFor(settings) : undefined;
+  const cases = await allCases(db);
+  if (!cases.length) throw new Refusal('conflict', 'There are no cases to run. Add some first.');
+  const id = newId('run');
+  await db.evalRun.create({ data: { id, scored, startedAt: now(), startedBy: actor.name, progressAt: now() } });
+  const save = async (data: Prisma.EvalRunUpdateInput): Promise<void> =>
+    void (await db.evalRun.updateMany({ where: { id }, data }));
+  const progress = new Repeating('Noting that an eval run lives', () => save({ progressAt: now() }));
+  progress.every(PROGRESS_MS);
+  const finished = evaluate(router, catalogue.skills, cases, choose)
+    .then((result) => save({ result }))
+    .catch((error) => save({ error: causeOf(error) }))
+    // With the database gone too, its silence marks it as failed.
+    .catch(() => {})
+    .finally(() => progress.stop());
+  await atMost(waitMs, finished);
+  return getRun(context, id);
+}
+
+export async function listRuns(
+  context: Pick<Context, 'db' | 'now'>,
+  { cursor, limit }: { cursor?: string; limit: number },
+): Promise<Page<Run>> {
+  const rows = await context.db.evalRun.findMany({
+    select: { id: true },
+    orderBy,
+    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
+    take: limit + 1,
+  });
+  return pageOf(await Promise.all(rows.map(({ id }) => getRun(context, id))), limit, ({ id }) => id);
+}
+
+export async function getRun({ db, now }: Pick<Context, 'db' | 'now'>, id: string): Promise<Run> {
+  const row = await db.evalRun.findUnique({ where: { id } });
+  if (!row) throw new Refusal('not_found', 'There is no such run.');
+  const result = resultSchema.nullable().parse(row.result);
+  const isSilent = now().getTime() - row.progressAt.getTime() > 6 * PROGRESS_MS;
+  const error = row.error ?? (!result && isSilent ? 'Its server stopped before it ended.' : null);
+  const before = await db.evalRun.findFirst({
+    where: { scored: row.scored, startedAt: { lt: row.startedAt }, result: { not: Prisma.DbNull } },
+    orderBy,
+  });
+  const earlier = before && resultSchema.parse(before.result);
+  const missed = new Set(earlier?.misses.map(({ query }) => query));
+  const newly_missed = result?.misses.map(({ query }) => query).filter((query) => !missed.has(query)) ?? [];
+  return {
+    id: row.id,
+    started_at: row.startedAt.toISOString(),
+    started_by: row.startedBy,
+    status: result ? 'done' : error ? 'failed' : 'running',
+    error,
+    result,
+    previous: before && { ...ratesSchema.parse(earlier), id: before.id, newly_missed },
+  };
+}

@@ -1,0 +1,42 @@
+import { chooserFor } from '@/lib/features/agent';
+import { impactOf, UNFINISHED } from '@/lib/features/evals';
+import type { Impact, Scored } from '@/lib/features/evals/schema';
+import { versionOf } from '@/lib/features/registry';
+import type { RouterContext } from '@/lib/features/router';
+import { atMost } from '@/lib/platform/repeating';
+import { type Draft, planDraft } from './edit';
+import { findReview } from './queries';
+import type { Review } from './schema';
+
+const WAIT_MS = 2000;
+
+export async function impactOfReview(
+  context: RouterContext,
+  id: string,
+  scored: Scored = 'retrieval',
+): Promise<Impact> {
+  const proposals = await context.db.proposal.findMany({
+    where: { reviewId: id },
+    include: { version: true, base: true },
+  });
+  if (!proposals.length) await findReview(context.db, id);
+  const current = proposals.filter(({ state }) => state !== 'superseded');
+  const swaps = (current.length ? current : proposals).map(({ base, version }) => ({
+    before: base && versionOf(base),
+    after: versionOf(version),
+  }));
+  return impactOf(context, swaps, scored === 'model' ? chooserFor(context.settings) : undefined);
+}
+
+export async function impactOfDraft(context: RouterContext, draft: Draft): Promise<Impact> {
+  const plan = await planDraft(context, draft);
+  return impactOf(
+    context,
+    plan ? [{ before: plan.base, after: { ...plan.content, version: plan.version.number } }] : [],
+  );
+}
+
+/** A replay that takes long is reported as running, and goes on for whoever asks next. */
+export async function withImpact(context: RouterContext, review: Review): Promise<Review & { impact: Impact }> {
+  return { ...review, impact: (await atMost(WAIT_MS, impactOfReview(context, review.id))) ?? UNFINISHED };
+}

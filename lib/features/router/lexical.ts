@@ -1,0 +1,143 @@
+import { paced } from '@/lib/platform/pacing';
+import { type Features, featuresOf, isWord } from './features';
+import type { Profile } from './profile';
+
+const FIELD_WEIGHTS = [
+  ['name', 2],
+  ['description', 1],
+  ['parameters', 0.7],
+] as const;
+const [K1, B] = [0.8, 0.5];
+const IDF_POWER = 0.6;
+
+type Bag = Map<number, number>;
+/** For one feature: a row, its weight in that row's unit vector, and its BM25 weight there; and so on. */
+type Postings = number[];
+
+/** Each array has a number for every profile. */
+export interface LexicalScores {
+  /** BM25F, as a share of what the query could score. */
+  words: Float32Array;
+  /** The cosine to the skill's TF-IDF centroid. */
+  likeness: Float32Array;
+  /** The highest cosine to one of the texts that speak against it. */
+  against: Float32Array;
+}
+
+function bagOf(parts: [Features, number][]): Bag {
+  const bag: Bag = new Map();
+  for (const [{ ids, weights }, scale] of parts)
+    ids.forEach((id, at) => {
+      bag.set(id, (bag.get(id) ?? 0) + scale * (weights[at] as number));
+    });
+  return bag;
+}
+
+const ownText = (profile: Profile): [Features, number][] =>
+  FIELD_WEIGHTS.map(([field, weight]) => [featuresOf(profile[field]), weight]);
+const examples = (profile: Profile): [Features, number][] =>
+  profile.triggers.map((trigger) => [featuresOf(trigger), 1]);
+const damped = (count: number): number => (count > 1 ? 1 + Math.log(count) : count);
+
+function lengthOf(bag: Bag): number {
+  let length = 0;
+  for (const [id, count] of bag) if (isWord(id)) length += count;
+  return length;
+}
+
+export class LexicalIndex {
+  private readonly postings = new Map<number, Postings>();
+  private readonly frequencies: Bag = new Map();
+  /** The profile that each row past the last profile speaks against. */
+  private readonly opposed: number[] = [];
+
+  private constructor(
+    private readonly size: number,
+    private readonly counted: number,
+  ) {}
+
+  /** Only the first `counted` profiles say how rare a word is, so the others cannot move a score but their own. */
+  static async of(profiles: Profile[], counted: number): Promise<LexicalIndex> {
+    const index = new LexicalIndex(profiles.length, counted);
+    const { frequencies } = index;
+    let totalLength = 0;
+    await paced(profiles.slice(0, counted), (profile) => {
+      const bag = bagOf([...ownText(profile), ...examples(profile)]);
+      totalLength += lengthOf(bag);
+      for (const id of bag.keys()) frequencies.set(id, (frequencies.get(id) ?? 0) + 1);
+    });
+    await paced(profiles, (profile, row) => index.add(profile, row, totalLength / counted));
+    return index;
+  }
+
+  score({ ids, weights }: Features): LexicalScores {
+    const words = new Float32Array(this.size);
+    const cosines = new Float32Array(this.size + this.opposed.length);
+    let [squares, possible] = [0, 0];
+    ids.forEach((id, at) => {
+      const count = weights[at] as number;
+      const frequency = this.frequencies.get(id) ?? 0;
+      const weight = damped(count) * this.rarity(frequency);
+      const wordWeight = isWord(id)
+        ? Math.min(count, 1) * Math.log(1 + (this.counted - frequency + 0.5) / (frequency + 0.5))
+        : 0;
+      squares += weight ** 2;
+      possible += wordWeight;
+      const postings = this.postings.get(id) ?? [];
+      for (let next = 0; next < postings.length; next += 3) {
+        const row = postings[next] as number;
+        (cosines[row] as number) += weight * (postings[next + 1] as number);
+        if (wordWeight && row < this.size) (words[row] as number) += wordWeight * (postings[next + 2] as number);
+      }
+    });
+    const norm = Math.sqrt(squares) || 1;
+    const against = new Float32Array(this.size);
+    this.opposed.forEach((row, at) => {
+      against[row] = Math.max(against[row] as number, (cosines[this.size + at] as number) / norm);
+    });
+    return {
+      words: words.map((sum) => sum / (possible || 1)),
+      likeness: cosines.subarray(0, this.size).map((sum) => sum / norm),
+      against,
+    };
+  }
+
+  private rarity(frequency: number): number {
+    return (1 + Math.log((this.counted + 1) / (frequency + 1))) ** IDF_POWER;
+  }
+
+  /** The normalised sum of the bags' TF-IDF unit vectors. */
+  private centroid(bags: Bag[]): Bag {
+    const sum: Bag = new Map();
+    const normOf = (bag: Bag): number => Math.sqrt([...bag.values()].reduce((total, weight) => total + weight ** 2, 0));
+    for (const bag of bags) {
+      for (const [id, count] of bag) bag.set(id, damped(count) * this.rarity(this.frequencies.get(id) ?? 0));
+      const norm = normOf(bag);
+      for (const [id, weight] of bag) sum.set(id, (sum.get(id) ?? 0) + weight / norm);
+    }
+    const norm = normOf(sum);
+    for (const [id, weight] of sum) sum.set(id, weight / norm);
+    return sum;
+  }
+
+  private post(id: number, ...posting: Postings): void {
+    if (!this.postings.get(id)?.push(...posting)) this.postings.set(id, posting);
+  }
+
+  private add(profile: Profile, row: number, meanLength: number): void {
+    const whole = bagOf([...ownText(profile), ...examples(profile)]);
+    const saturation = K1 * (1 - B + B * (meanLength ? lengthOf(whole) / meanLength : 1));
+    for (const [id, weight] of this.centroid([
+      bagOf(ownText(profile)),
+      ...examples(profile).map((one) => bagOf([one])),
+    ])) {
+      const count = whole.get(id) ?? 0;
+      this.post(id, row, weight, count / (count + saturation));
+    }
+    for (const text of profile.against) {
+      for (const [id, weight] of this.centroid([bagOf([[featuresOf(text), 1]])]))
+        this.post(id, this.size + this.opposed.length, weight, 0);
+      this.opposed.push(row);
+    }
+  }
+}
