@@ -21,7 +21,8 @@ async function restart(server: TestServer, page: Page): Promise<void> {
 }
 
 // With a second operator about, Ada could no longer approve her own changes in other tests.
-test.afterEach(async ({ server }) => {
+test.afterEach(async ({ server, page }) => {
+  await page.goto('about:blank');
   const people = (await server.api('GET', '/people')).body.items;
   for (const { id } of people.filter(({ name }) => name === 'Lin')) await server.api('DELETE', `/people/${id}`);
 });

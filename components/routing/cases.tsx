@@ -59,7 +59,7 @@ export function Cases() {
     },
     {
       header: t('params'),
-      className: 'ident w-72 text-muted @max-4xl:hidden',
+      className: 'w-72 text-muted @max-4xl:hidden',
       cell: ({ expect_params }) => expect_params && JSON.stringify(expect_params),
     },
     { header: t('remove'), unlabelled: true, className: 'w-14', cell: (one) => mayEdit && <Remove one={one} /> },

@@ -21,7 +21,7 @@ export interface ModelServer {
 }
 
 /** Each group of synonyms is one dimension, which is all the meaning that a test needs. */
-const TOPICS = [/lamp|light|灯/i, /rug|carpet/i, /parcel|package/i];
+const TOPICS = [/lamp|light|灯/i, /rug|carpet/i, /parcel|package|快递/i];
 
 function completionOf(line: Line): object {
   const message =

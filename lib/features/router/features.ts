@@ -21,7 +21,7 @@ const UNSPACED = '\\p{Script=Han}\\p{Script=Hiragana}\\p{Script=Katakana}\\p{Scr
 const TOKEN = new RegExp(`[${UNSPACED}]+|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, 'gu');
 const IS_UNSPACED = new RegExp(`^[${UNSPACED}]`, 'u');
 /** An order or phone number says nothing of the intent, and would drown the words that do. */
-const IDENTIFIER = /\d{5}/;
+const IDENTIFIER = /(?<![A-Za-z\d])[A-Za-z\d]*\d{5}[A-Za-z\d]*/g;
 
 export const isWord = (id: number): boolean => (id & 1) === 1;
 
@@ -36,15 +36,16 @@ export function spaced(text: string): string {
   return text.replace(/(\p{Ll}|\d)(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})/gu, '$1$3 $2$4').replace(/_+/g, ' ');
 }
 
-function tokensOf(text: string): string[] {
-  const plain = spaced(
-    text
-      .replaceAll(MASK, ' ')
-      .normalize('NFKC')
-      .replace(/\p{Default_Ignorable_Code_Point}/gu, ''),
-  );
-  return (plain.toLowerCase().match(TOKEN) ?? []).filter((token) => !IDENTIFIER.test(token));
+/** A text without what says nothing of its intent. */
+export function intentOf(text: string): string {
+  const plain = text
+    .replaceAll(MASK, ' ')
+    .normalize('NFKC')
+    .replace(/\p{Default_Ignorable_Code_Point}/gu, '');
+  return plain.replace(IDENTIFIER, '').trim() || '?';
 }
+
+const tokensOf = (text: string): string[] => spaced(intentOf(text)).toLowerCase().match(TOKEN) ?? [];
 
 const segmenter = new Intl.Segmenter('zh', { granularity: 'word' });
 

@@ -2,7 +2,7 @@ import type { Definition } from '@/lib/core/definition';
 import { isObject } from '@/lib/core/json';
 import { NOT_FOR, REFERRAL } from '@/lib/core/lint';
 import { propertiesOf } from '@/lib/core/tool';
-import { spaced } from './features';
+import { intentOf, spaced } from './features';
 
 /** The texts by which a skill is found, and those that speak against it. */
 export interface Profile {
@@ -17,7 +17,8 @@ export interface Profile {
 
 const CLAUSE = /.*?(?:[.!?](?=\s|$)|[。！？;；)）]|$)/gm;
 /** Ends a "not for" inside its sentence. */
-const FOR_AGAIN = /,? (but|only) (use |it |is |only )*(for|when|to)\b|, use (it |this )?(for|when|to)\b|[，,][只仅]?适?用于/i;
+const FOR_AGAIN =
+  /,? (but|only) (use |it |is |only )*(for|when|to)\b|, use (it |this )?(for|when|to)\b|[，,][只仅]?适?用于/i;
 const MAX_DESCRIPTION = 4000;
 
 /** Takes out what a description says it is not for, and the clauses that send the reader to another skill. */
@@ -56,7 +57,7 @@ export function profileOf(definition: Definition): Profile {
     name,
     description: kept,
     parameters: parameterTexts(definition.parameters).join(' '),
-    triggers: [...new Set(definition.triggers)],
-    against: [...definition.non_triggers, ...excluded.map((text) => text.trim()).filter(Boolean)],
+    triggers: [...new Set(definition.triggers.map(intentOf))],
+    against: [...definition.non_triggers.map(intentOf), ...excluded.map((text) => text.trim()).filter(Boolean)],
   };
 }

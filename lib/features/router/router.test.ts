@@ -125,7 +125,7 @@ describe('with embeddings', () => {
   it('embeds nothing twice, across a restart too', async () => {
     model.embedded = [];
     server = await server.restart();
-    expect((await route('package')).decision).toBe('track_parcel');
+    expect((await route('package ORD202601010001')).decision).toBe('track_parcel');
     expect(model.embedded).toEqual(['package']);
   });
 

@@ -5,6 +5,7 @@ import { paced } from '@/lib/platform/pacing';
 import { atMost, Repeating } from '@/lib/platform/repeating';
 import type { Settings } from '@/lib/platform/settings';
 import { embedderFor } from './embedders';
+import { intentOf } from './features';
 import { lineupOf, type Skills } from './lineup';
 import { type Ask, Ranker, type Ranking } from './ranker';
 import type { Method } from './schema';
@@ -60,7 +61,7 @@ export class Router {
     const ranked = (method: Method, vector?: Float32Array) => ({ ...ranker.rank(skills(), ask, vector), ...method });
     if (!this.vectors) return ranked(LEXICAL);
     if (!ranker.hasMeaning) return ranked(degraded(this.lack));
-    return this.vectors.ofQuery(ask.query).then(
+    return this.vectors.ofQuery(intentOf(ask.query)).then(
       (vector) => ranked(HYBRID, vector),
       (error) => ranked(degraded(causeOf(error))),
     );
@@ -74,14 +75,14 @@ export class Router {
     try {
       if (vectors) {
         for (const ranker of rankers) await ranker.addMeaning(vectors.of);
-        [method, vectorOf] = [HYBRID, await vectors.of(asks.map(({ query }) => query))];
+        [method, vectorOf] = [HYBRID, await vectors.of(asks.map(({ query }) => intentOf(query)))];
       }
     } catch (error) {
       method = degraded(causeOf(error));
     }
     const rankings = await Promise.all(
       rankers.map((ranker, index) =>
-        paced(asks, (ask) => ranker.rank(catalogues[index] as Skills, ask, vectorOf?.(ask.query))),
+        paced(asks, (ask) => ranker.rank(catalogues[index] as Skills, ask, vectorOf?.(intentOf(ask.query)))),
       ),
     );
     return { rankings, ...method };

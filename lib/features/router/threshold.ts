@@ -44,7 +44,8 @@ export async function calibrate(
 ): Promise<number[]> {
   const best = (remark: string): number =>
     Math.max(0, ...scorer.score(remark, vectorOf?.(remark)).scores.subarray(0, counted));
-  const floor = Math.max(LEAST, 
+  const floor = Math.max(
+    LEAST,
     ...Object.values(OFF_TOPIC).map((remarks) => quantile(remarks.map(best), FLOOR[vectorOf ? 'hybrid' : 'lexical'])),
   );
   const held = await heldOutScores(profiles.slice(0, counted), vectorOf);
