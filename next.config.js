@@ -10,5 +10,4 @@ export default {
   agentRules: false,
   experimental: { agentUpgrade: false },
   turbopack: { root: import.meta.dirname },
-  redirects: async () => [{ source: '/', destination: '/skills', permanent: false }],
 };

@@ -37,7 +37,9 @@ async function bareThroughput(): Promise<number> {
 /** Waits until Postgres holds at least this many successful calls, and gives their number. */
 async function stored(server: TestServer, atLeast: number): Promise<number> {
   for (let last = -1, idle = 0; idle < 50; await sleep(100)) {
-    const [row] = await server.sql(`SELECT sum(calls)::int AS n FROM rollups WHERE width = 900 AND error_code = ''`);
+    const [row] = await server.sql(
+      `SELECT sum(calls)::int AS n FROM rollups WHERE width = 900 AND skill = '' AND error_code = ''`,
+    );
     if (row?.n >= atLeast) return row?.n;
     [last, idle] = [row?.n, row?.n === last ? idle + 1 : 0];
   }

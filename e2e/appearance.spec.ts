@@ -7,6 +7,8 @@ import { button, expect, link, ORDER, rows, test } from './fixtures';
 /** Visits each kind of screen, and calls `check` once it is complete. */
 async function tour(page: Page, check: () => Promise<void>): Promise<void> {
   const stops: [path: string, ...clicks: string[]][] = [
+    ['/', 'h2:text-is("Busiest")'],
+    ['/reports/current', 'h2:text-is("All figures")'],
     ['/skills', 'summary'],
     ['/skills/create_return_order'],
     ['/skills/query_order?tab=files'],

@@ -30,7 +30,7 @@ export function Page({ title, parent, lead, actions, children }: PageProps) {
           </div>
           {lead && <div className="text-muted wrap-anywhere">{lead}</div>}
         </div>
-        {actions && <div className="flex flex-wrap items-center gap-2">{actions}</div>}
+        {actions && <div className="flex flex-wrap items-center gap-2 print:hidden">{actions}</div>}
       </header>
       {children}
     </div>

@@ -30,7 +30,7 @@ export function Shell({ children }: { children: ReactNode }) {
       <a href="#content" className="floating fixed top-3 left-3 px-3 py-2 not-focus:sr-only">
         {t('skip')}
       </a>
-      <header className="dark flex flex-wrap items-center gap-x-1 gap-y-2 bg-rail p-3 text-ink lg:fixed lg:inset-y-0 lg:w-54 lg:flex-col lg:flex-nowrap lg:items-stretch lg:gap-3 lg:border-r">
+      <header className="dark print:hidden flex flex-wrap items-center gap-x-1 gap-y-2 bg-rail p-3 text-ink lg:fixed lg:inset-y-0 lg:w-54 lg:flex-col lg:flex-nowrap lg:items-stretch lg:gap-3 lg:border-r">
         <Link
           href={routes.home}
           className="mr-auto flex min-w-0 max-w-full flex-wrap items-center gap-2 rounded-lg px-1.5 lg:py-3"
@@ -54,7 +54,7 @@ export function Shell({ children }: { children: ReactNode }) {
       </header>
       <main
         id="content"
-        className="px-4 py-5 lg:ml-54 lg:px-8 lg:py-6 xl:has-data-peek:mr-(--peek-width) xl:has-data-peek:pr-5"
+        className="px-4 py-5 print:m-0! print:p-0! lg:ml-54 lg:px-8 lg:py-6 xl:has-data-peek:mr-(--peek-width) xl:has-data-peek:pr-5"
       >
         <Loaded query={{ ...me, error: me.data ? null : me.error }}>{() => children}</Loaded>
       </main>
@@ -75,7 +75,7 @@ function Navigation() {
         <Link
           key={id}
           href={href}
-          aria-current={pathname.startsWith(href) ? 'page' : undefined}
+          aria-current={pathname.split('/')[1] === href.split('/')[1] ? 'page' : undefined}
           className="group flex h-8.5 shrink-0 -outline-offset-2 items-center gap-2.5 rounded-lg px-2.5 font-medium text-muted hover:text-ink aria-[current]:bg-accent/12 aria-[current]:text-ink max-sm:grow max-sm:justify-center"
         >
           <Icon className="size-4 group-aria-[current]:text-accent max-sm:hidden" />

@@ -16,6 +16,7 @@ import type { Stage, VersionSummary } from '@/lib/features/registry/schema';
 const ACTION_TONES: Partial<Record<AuditAction, Tone>> = {
   'skill.released': 'good',
   'skill.rolled_back': 'warn',
+  'skill.failing': 'bad',
   'review.approved': 'good',
   'review.rejected': 'bad',
   'rollout.started': 'accent',
@@ -29,7 +30,7 @@ export function History({ name }: { name: string }) {
   const t = useTranslations('history');
   const events = useApiPages('getHistory', { name });
   const versions = useApi('listVersions', { name });
-  const entryOf = useEntry();
+  const entryOf = useHistoryEntry();
   return (
     <div className="grid items-start gap-5 @4xl:grid-cols-2">
       <Panel title={t('timeline')}>
@@ -54,7 +55,7 @@ interface Noted {
   stable?: { calls: number; failures: number } | null;
 }
 
-function useEntry(): (event: AuditEvent) => Entry {
+export function useHistoryEntry(): (event: AuditEvent) => Entry {
   const t = useTranslations();
   return ({ id, at, actor, action, before, after }) => {
     const { version, percent, stage, reason, review_id, rollout_id, candidate, stable, ...marks } = (after ??

@@ -17,7 +17,7 @@ export function NoSuchSkill({ name }: { name: string }) {
   const t = useTranslations();
   return (
     <EmptyState icon={SearchX} tone="neutral" title={t('skill.missing', { name })} text={t('skill.missingText')}>
-      <ButtonLink href={routes.home}>{t('shell.backHome')}</ButtonLink>
+      <ButtonLink href={routes.skills}>{t('nav.skills')}</ButtonLink>
     </EmptyState>
   );
 }

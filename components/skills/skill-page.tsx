@@ -4,6 +4,7 @@ import { PenLine, Play } from 'lucide-react';
 import { usePathname } from 'next/navigation';
 import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
+import { Dashboard } from '@/components/health/dashboard';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { prettyJson } from '@/components/patterns/format';
 import { Loaded } from '@/components/patterns/loaded';
@@ -36,7 +37,7 @@ export function SkillPage() {
   return (
     <Page
       title={name}
-      parent={{ href: routes.home, label: t('skills') }}
+      parent={{ href: routes.skills, label: t('skills') }}
       lead={skill && <SkillBadges skill={skill} />}
       actions={skill && <Actions skill={skill} />}
     >
@@ -81,7 +82,7 @@ function Actions({ skill }: { skill: SkillDetail }) {
   );
 }
 
-const TABS = ['definition', 'tool', 'files', 'dependencies', 'routing', 'calls', 'history'] as const;
+const TABS = ['definition', 'health', 'tool', 'files', 'dependencies', 'routing', 'calls', 'history'] as const;
 
 function Sections({ skill }: { skill: SkillDetail }) {
   const t = useTranslations('skill');
@@ -93,6 +94,7 @@ function Sections({ skill }: { skill: SkillDetail }) {
         <CodeBlock full label={skill.tool.name} language="json" code={prettyJson(skill.tool)} />
       </Panel>
     ),
+    health: <Dashboard skill={skill.name} />,
     files: <Files skill={skill} />,
     dependencies: <DependencyGraph skill={skill} />,
     calls: <RecentCalls name={skill.name} />,

@@ -4,6 +4,7 @@ import { Plus, RefreshCw } from 'lucide-react';
 import { useQueryStates } from 'nuqs';
 import { useMemo } from 'react';
 import { useTranslations } from 'use-intl';
+import { SampleNotice } from '@/components/health/sample';
 import { DataTable } from '@/components/patterns/data-table';
 import { NoMatches } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
@@ -43,6 +44,7 @@ export function SkillsPage() {
 
   return (
     <Page title={t('nav.skills')} lead={t('skills.lead')} actions={can('propose') && actions}>
+      <SampleNotice />
       <Problems />
       <FoldersGone skills={skills.data ?? []} />
       <StateCards rows={skills.data && matches} state={view.state} onChoose={(state) => setView({ state })} />

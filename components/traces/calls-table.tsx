@@ -9,6 +9,7 @@ import { formatDuration } from '@/components/patterns/format';
 import { Peek } from '@/components/patterns/peek';
 import { Time } from '@/components/patterns/time';
 import { useCan } from '@/components/shell/session';
+import { Badge } from '@/components/ui/badge';
 import { ButtonLink } from '@/components/ui/button';
 import type { OutputOf } from '@/lib/api/contract';
 import { routes } from '@/lib/client/routes';
@@ -71,6 +72,7 @@ function useCallColumns(open: (call: Call) => void): Column<Call>[] {
           >
             {call.skill}
           </button>
+          {call.source === 'sample' && <Badge>{t('sources.sample')}</Badge>}
           {call.source === 'playground' && <FlaskConical role="img" aria-label={t('sources.playground')} />}
         </div>
       ),

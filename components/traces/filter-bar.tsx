@@ -4,7 +4,7 @@ import { SearchBox } from '@/components/patterns/search-box';
 import { Input, Select } from '@/components/ui/input';
 import { useSkills } from '@/lib/client/queries';
 import { errorCodeSchema } from '@/lib/features/executor/schema';
-import { sourceSchema } from '@/lib/features/traces/schema';
+import { sourceFilterSchema } from '@/lib/features/traces/schema';
 import { type Filters, RANGES, toLocalInput } from './filters';
 
 interface FilterProps {
@@ -17,14 +17,15 @@ export function FilterBar({ filters, onChange }: FilterProps) {
   const skills = useSkills().data ?? [];
   const choices = {
     skill: plainOptions(skills.map(({ name }) => name)),
-    outcome: (['ok', 'error'] as const).map((value) => ({ value, label: t(`outcomes.${value}`) })),
+    outcome: (['ok', 'error', 'fallback'] as const).map((value) => ({ value, label: t(`outcomes.${value}`) })),
     error_code: plainOptions(errorCodeSchema.options),
-    source: sourceSchema.options.map((value) => ({ value, label: t(`sources.${value}`) })),
+    source: sourceFilterSchema.options.map((value) => ({ value, label: t(`sources.${value}`) })),
+    version: [],
     trace_id: [],
     subject: [],
   };
-  // A call can name a skill that does not exist, so that filter takes any text too.
-  const takesText = ['skill', 'trace_id', 'subject'];
+  // A call can name a skill that does not exist, and logs from elsewhere any code, so those take any text too.
+  const takesText = ['skill', 'error_code', 'version', 'trace_id', 'subject'];
   const exactly = (text: string) => [{ value: text, label: t('exactly', { text }) }];
   return (
     <div className="flex flex-wrap gap-2">

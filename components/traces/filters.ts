@@ -1,5 +1,5 @@
 import { type inferParserType, parseAsIsoDateTime, parseAsString, parseAsStringLiteral } from 'nuqs';
-import { type CallFilter, sourceSchema } from '@/lib/features/traces/schema';
+import { type CallFilter, sourceFilterSchema } from '@/lib/features/traces/schema';
 
 const MINUTE = 60_000;
 const RANGE_MINUTES = { '15m': 15, '1h': 60, '24h': 1440, '7d': 10_080, '30d': 43_200 };
@@ -9,9 +9,10 @@ export const RANGES = Object.keys(RANGE_MINUTES) as (keyof typeof RANGE_MINUTES)
 export const filterParsers = {
   value: parseAsString.withDefault(''),
   skill: parseAsString,
-  outcome: parseAsStringLiteral(['ok', 'error']),
+  version: parseAsString,
+  outcome: parseAsStringLiteral(['ok', 'error', 'fallback']),
   error_code: parseAsString,
-  source: parseAsStringLiteral(sourceSchema.options),
+  source: parseAsStringLiteral(sourceFilterSchema.options),
   trace_id: parseAsString,
   subject: parseAsString,
   range: parseAsStringLiteral(RANGES).withDefault('24h'),

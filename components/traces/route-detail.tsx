@@ -8,7 +8,7 @@ import type { Case } from '@/lib/features/evals/schema';
 import { routingSchema } from '@/lib/features/router/schema';
 import { MASK, type Span } from '@/lib/features/traces/schema';
 
-const queryOf = (route?: Span): string => Object(route?.input).query ?? '';
+const queryOf = (route?: Span): string => route?.query ?? '';
 
 /** A case from what the log holds, so masked values stay out. Without a routing, its query is left to be typed. */
 export function caseFrom(spans: Span[], call: Span): Case {
@@ -17,7 +17,7 @@ export function caseFrom(spans: Span[], call: Span): Case {
     ([, value]) => !JSON.stringify(value).includes(MASK),
   );
   return {
-    query: queryOf(route),
+    query: call.query ?? queryOf(route),
     expect_skill: call.skill,
     expect_params: params.length ? Object.fromEntries(params) : null,
   };

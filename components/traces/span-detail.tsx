@@ -63,6 +63,7 @@ function SpanFacts({ span }: { span: Span }) {
         [t('traces.latency'), formatDuration(span.latency_ms)],
         [t('skill.version'), span.version && link(routes.skill(span.skill), span.version)],
         [t('trace.arm'), span.arm && t(`rollout.${span.arm}`)],
+        [t('cases.query'), span.query],
         [t('trace.caller'), span.caller],
         [t('traces.filters.source'), source],
         [

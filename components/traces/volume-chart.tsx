@@ -1,10 +1,10 @@
 import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from 'recharts';
 import { useFormatter, useTranslations } from 'use-intl';
+import { AXIS } from '@/components/patterns/chart-look';
 import { formatSuccess } from '@/components/patterns/format';
 import type { Volume } from '@/lib/features/traces/schema';
 import { volumeSeries } from './volume-series';
 
-const AXIS = { axisLine: false, tickLine: false, tick: { fill: 'var(--color-muted)', fontSize: 11 } };
 const COLOURS = { ok: 'var(--color-chart)', error: 'var(--color-bad)' };
 
 export function VolumeChart({ volume, onZoom }: { volume: Volume; onZoom: (range: { from: Date; to: Date }) => void }) {

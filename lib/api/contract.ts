@@ -4,6 +4,7 @@ import { jsonObject } from '@/lib/core/json';
 import { accessOperations } from './operations/access';
 import { callOperations } from './operations/calls';
 import { evalOperations } from './operations/evals';
+import { healthOperations } from './operations/health';
 import type { Operations } from './operations/operation';
 import { reviewOperations } from './operations/reviews';
 import { rolloutOperations } from './operations/rollouts';
@@ -22,6 +23,7 @@ export const operations = {
   ...rolloutOperations,
   ...routingOperations,
   ...evalOperations,
+  ...healthOperations,
   ...accessOperations,
   getOpenApi: {
     method: 'GET',

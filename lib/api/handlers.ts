@@ -1,14 +1,19 @@
 import { wholeList } from '@/lib/core/page';
 import * as access from '@/lib/features/access';
 import { nextStep } from '@/lib/features/agent';
+import * as alerts from '@/lib/features/alerts';
 import { listAudit } from '@/lib/features/audit';
 import * as evals from '@/lib/features/evals';
 import type { Caller } from '@/lib/features/executor';
+import * as health from '@/lib/features/health';
 import * as registry from '@/lib/features/registry';
+import * as reports from '@/lib/features/reports';
 import * as reviews from '@/lib/features/reviews';
 import * as rollouts from '@/lib/features/rollouts';
 import * as router from '@/lib/features/router';
+import * as sample from '@/lib/features/sample';
 import * as traces from '@/lib/features/traces';
+import { causeOf, warn } from '@/lib/platform/log';
 import type { InputOf, OperationId, OutputOf } from './contract';
 import { openApiDocument } from './openapi';
 import type { Call } from './services';
@@ -24,6 +29,14 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
     call.executor.execute({ ...request, skill: call.catalogue.nameOf(request.skill) }, callerOf(call)),
 
   giveFeedback: ({ db, now }, feedback) => traces.saveFeedback(db, feedback, now()).then(done),
+
+  importExecutions: (call, { executions }) =>
+    traces.importExecutions(
+      call,
+      call.callLog.rows,
+      (name) => call.catalogue.skills.get(name)?.shown.definition,
+      executions,
+    ),
 
   listSkills: ({ catalogue, actor }, query) => registry.listSkills(catalogue, actor.role, query),
   getSkill: ({ catalogue, actor, settings }, input) =>
@@ -103,6 +116,28 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
       .settle()
       .then(() => traces.listActivity(db, now()))
       .then(wholeList),
+
+  getDashboard: (call, range) => call.callLog.settle().then(() => health.getDashboard(call, range)),
+  listIncidents: ({ db }) => health.listIncidents(db).then(wholeList),
+  getReport: (call, query) => call.callLog.settle().then(() => reports.getReport(call, query)),
+  async exportReport(call, { format, ...query }) {
+    const report = await handlers.getReport(call, query);
+    const content = format === 'csv' ? reports.csvOf(report) : reports.markdownOf(report, query.locale, call.origin);
+    return { filename: `skillops-${report.week}.${format}`, content };
+  },
+  issueReport: (call, { week }) => reports.issueReport(call, week).then(done),
+  listWebhooks: ({ db }) => alerts.listWebhooks(db).then(wholeList),
+  createWebhook: alerts.createWebhook,
+  removeWebhook: (call, { id }) => alerts.removeWebhook(call, id).then(done),
+  testWebhook: (call, { id }) => alerts.testWebhook(call, id),
+  listDeliveries: ({ db }) => alerts.listDeliveries(db).then(wholeList),
+  getSample: ({ db }) => sample.sampleProgress(db),
+  async startSample(call) {
+    const { finished } = await sample.startSample(call);
+    finished.catch((error) => warn(`The sample traffic could not be made: ${causeOf(error)}`));
+    return { progress: 0 };
+  },
+  removeSample: (call) => sample.removeSample(call).then(done),
 
   getMe: ({ actor: { type, id, name, role }, settings }) => ({
     type: type as OutputOf<'getMe'>['type'],

@@ -28,6 +28,11 @@ describe('permissions', () => {
     'getTrace',
     'getVolume',
     'listActivity',
+    'getDashboard',
+    'listIncidents',
+    'getReport',
+    'exportReport',
+    'getSample',
     'listQueries',
     'listNeighbours',
     'listCases',
@@ -60,6 +65,7 @@ describe('permissions', () => {
     'rebaseReview',
     'tryReview',
     'addCases',
+    'importExecutions',
     'importCases',
     'updateCase',
     'removeCase',
@@ -78,10 +84,16 @@ describe('permissions', () => {
     'archiveSkills',
     'releaseReview',
     'rollBack',
+    'issueReport',
+    'listWebhooks',
+    'testWebhook',
+    'listDeliveries',
+    'startSample',
+    'removeSample',
   ];
   const open = ['previewLink', 'acceptLink'];
   const allowed = {
-    agent: [...agent, 'execute', 'giveFeedback'],
+    agent: [...agent, 'execute', 'giveFeedback', 'importExecutions'],
     viewer,
     author,
     operator,
@@ -184,7 +196,10 @@ it('answers as its OpenAPI file says', async () => {
   for (const { path } of readable) {
     const { status, body } = await server.api(
       'GET',
-      `${path.replace('{version}', '1.0.0').replace(/\{\w+\}/, 'greet')}?${path.endsWith('diff') ? 'to=1.0.0' : 'path=SKILL.md'}`,
+      `${path
+        .replace('{version}', '1.0.0')
+        .replace('{week}', 'current')
+        .replace(/\{\w+\}/, 'greet')}?${path.endsWith('diff') ? 'to=1.0.0' : 'path=SKILL.md'}`,
     );
     const validate = compileSchema(paths[path].get.responses[200].content['application/json'].schema, 'result');
     validate(body);

@@ -1,26 +1,14 @@
 import type { Command } from 'commander';
-import { SYSTEM } from '@/lib/core/actor';
 import { CommandError } from '@/lib/core/errors';
-import { baseUrlOf, readSettings } from '@/lib/platform/settings';
+import { baseUrlOf } from '@/lib/platform/settings';
 
 async function printLink({ email }: { email?: string }): Promise<void> {
-  const settings = readSettings();
-  const [{ issueLink, issueResetLink }, { tryLockDataFolder }, { openDatabase }, { Revisions }] = await Promise.all([
+  const [{ issueLink, issueResetLink }, { withDatabase }] = await Promise.all([
     import('@/lib/features/access'),
-    import('@/lib/platform/data-folder'),
-    import('@/lib/platform/db'),
-    import('@/lib/platform/revisions'),
+    import('./local-database'),
   ]);
-  const { db, close } = await openDatabase(settings, {
-    holdsFolder: !settings.databaseUrl && !!tryLockDataFolder(settings.dataDir),
-  });
-  try {
-    const context = {
-      db,
-      revisions: new Revisions(db),
-      actor: { ...SYSTEM, name: 'Command line' },
-      now: () => new Date(),
-    };
+  await withDatabase(async (context) => {
+    const { db, settings } = context;
     const address = email?.trim().toLowerCase();
     if (address && !(await db.user.count({ where: { email: address } }))) {
       throw new CommandError(`Nobody has the address ${address}. Leave --email out to create a new admin.`);
@@ -30,9 +18,7 @@ async function printLink({ email }: { email?: string }): Promise<void> {
       : await issueLink(context, baseUrlOf(settings), { purpose: 'setup', role: 'admin' });
     console.error(`Open this link to ${address ? 'set a new password' : 'create an admin'}. It works once, for a day:`);
     console.log(url);
-  } finally {
-    await close();
-  }
+  });
 }
 
 export function addAdminLinkCommand(program: Command): void {

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { CommandError, Refusal } from '@/lib/core/errors';
 import { addAdminLinkCommand } from './admin-link';
 import { addAuthorCommands } from './author';
+import { addDemoCommand } from './demo';
 import { addEvalCommand } from './eval';
 import { addRemoteCommands } from './remote';
 import { addServeCommand } from './serve';
@@ -12,6 +13,7 @@ addServeCommand(program);
 addAdminLinkCommand(program);
 addValidateCommand(program);
 addEvalCommand(program);
+addDemoCommand(program);
 addAuthorCommands(program);
 addRemoteCommands(program);
 

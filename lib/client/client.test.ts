@@ -47,7 +47,7 @@ describe('addresses', () => {
     '/\t/other.invalid',
     'javascript:1',
     '//',
-  ])('signing in with next=%j goes home', (next) => expect(destination(next, ORIGIN)).toBe(`${ORIGIN}/skills`));
+  ])('signing in with next=%j goes home', (next) => expect(destination(next, ORIGIN)).toBe(`${ORIGIN}/`));
 });
 
 test.each([

@@ -6,7 +6,9 @@ export function queryString(fields: Record<string, unknown>): string {
 
 /** The console's addresses. Skill names and trace ids are any text, so links are made here and nowhere else. */
 export const routes = {
-  home: '/skills',
+  home: '/',
+  skills: '/skills',
+  report: (week: string) => `/reports/${encodeURIComponent(week)}`,
   skill: (name: string, tab?: string) => `/skills/${encodeURIComponent(name)}${queryString({ tab })}`,
   editor: (start?: { skill: string; from: string }) => `/editor${queryString({ ...start })}`,
   routing: (tab: string, more?: Record<string, string>) => `/routing${queryString({ tab, ...more })}`,
@@ -16,7 +18,7 @@ export const routes = {
   rollout: (id: string) => `/rollouts/${encodeURIComponent(id)}`,
   playground: (skill?: string, more?: { trace: string; span: string } | { review: string }) =>
     `/playground${queryString({ skill, ...more })}`,
-  traces: (filter: Record<string, string>) => `/traces${queryString(filter)}`,
+  traces: (filter: Record<string, string | undefined>) => `/traces${queryString(filter)}`,
   trace: (id: string, span?: string) => `/traces/${encodeURIComponent(id)}${queryString({ span })}`,
   signIn: (next?: string) => `/sign-in${queryString({ next })}`,
 };

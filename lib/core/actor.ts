@@ -10,4 +10,6 @@ export interface Actor {
   personId: string | null;
 }
 
+/** Whatever the sample traffic leaves behind is in this name. */
+export const SAMPLE: Actor = { type: 'system', id: 'sample', name: 'Sample traffic', role: 'admin', personId: null };
 export const SYSTEM: Actor = { type: 'system', id: 'system', name: 'SkillOps', role: 'admin', personId: null };

@@ -6,6 +6,11 @@ export function newId(prefix: string): string {
   return `${prefix}_${uuid.slice(0, 8)}${uuid.slice(-12)}`;
 }
 
+/** The same UUID for the same text. */
+export function uuidOf(text: string): string {
+  return hash('sha256', text).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5');
+}
+
 export function newSecret(): string {
   return randomBytes(32).toString('base64url');
 }

@@ -2,29 +2,75 @@ import type { Pool } from 'pg';
 import PgBoss from 'pg-boss';
 import { causeOf, warn } from './log';
 
-export interface ScheduledJob {
-  name: string;
-  /** In UTC. */
-  cron: string;
-  run(): Promise<void>;
+/** Adds a job. One with the same id, a UUID, is added only once. */
+export type Enqueue = (id: string) => Promise<void>;
+
+interface Retries {
+  limit: number;
+  /** It doubles each time, with jitter. */
+  firstDelaySeconds: number;
 }
 
-/** Runs each job on its schedule, on one replica. Gives the function that stops them. */
-export async function startJobs(pool: Pool, jobs: ScheduledJob[]): Promise<() => Promise<void>> {
-  // pg-boss polls through a pool that it is handed, so it needs no connection of its own and no LISTEN, neither of
-  // which embedded Postgres can give.
-  const boss = new PgBoss({ db: { executeSql: (text, values) => pool.query(text, values) } });
-  let lastFault = '';
-  boss.on('error', ({ message }) => {
-    const fault = causeOf(message.replace(/ \(Queue: .*/, ''));
-    if (fault !== lastFault) warn(`Scheduled jobs: ${fault}`);
-    lastFault = fault;
-  });
-  await boss.start();
-  for (const { name, cron, run } of jobs) {
-    await boss.createQueue(name);
-    await boss.schedule(name, cron);
-    await boss.work(name, run);
+const JOBS_AT_ONCE = 20;
+
+/** Schedules and queues, each job on one replica. */
+export class Jobs {
+  private constructor(private readonly boss: PgBoss) {}
+
+  static async start(pool: Pool): Promise<Jobs> {
+    // pg-boss polls through a pool that it is handed, so it needs no connection of its own and no LISTEN, neither of
+    // which embedded Postgres can give.
+    const boss = new PgBoss({
+      db: { executeSql: (text, values) => pool.query(text, values) },
+      maintenanceIntervalSeconds: 20,
+    });
+    let lastFault = '';
+    boss.on('error', ({ message }) => {
+      const fault = causeOf(message.replace(/ \(Queue: .*/, ''));
+      if (fault !== lastFault) warn(`Scheduled jobs: ${fault}`);
+      lastFault = fault;
+    });
+    return new Jobs(await boss.start());
   }
-  return () => boss.stop({ timeout: 5000 });
+
+  /** `cron` is in UTC. With `alsoNow`, it makes up for the time that no server was running. */
+  async schedule(name: string, cron: string, run: () => Promise<void>, { alsoNow = false } = {}): Promise<void> {
+    await this.boss.createQueue(name);
+    await this.boss.schedule(name, cron);
+    if (alsoNow) await this.boss.send(name, {});
+    await this.boss.work(name, { pollingIntervalSeconds: 10 }, () =>
+      run().catch((error) => {
+        warn(`The job ${name} failed: ${causeOf(error)}`);
+        throw error;
+      }),
+    );
+  }
+
+  /** Works on each job until it does not throw. One whose server died is taken up again within about a minute. */
+  async queue(
+    name: string,
+    { limit, firstDelaySeconds }: Retries,
+    work: (id: string, isLastTry: boolean) => Promise<void>,
+  ): Promise<Enqueue> {
+    const { boss } = this;
+    await boss.createQueue(name);
+    const worker = await boss.work(name, { batchSize: JOBS_AT_ONCE, includeMetadata: true }, async (jobs) => {
+      await Promise.all(
+        jobs.map(({ id, retryCount }) => work(id, retryCount >= limit).catch(() => boss.fail(name, id))),
+      );
+      if (jobs.length === JOBS_AT_ONCE) setImmediate(() => boss.notifyWorker(worker));
+    });
+    return async (id) => {
+      await boss.send(
+        name,
+        {},
+        { id, retryLimit: limit, retryDelay: firstDelaySeconds, retryBackoff: true, expireInSeconds: 60 },
+      );
+      boss.notifyWorker(worker);
+    };
+  }
+
+  stop(): Promise<void> {
+    return this.boss.stop({ timeout: 5000 });
+  }
 }

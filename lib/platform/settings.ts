@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { IANAZone, SystemZone } from 'luxon';
 import { z } from 'zod';
 import { CommandError } from '@/lib/core/errors';
 
@@ -42,6 +43,11 @@ const environmentSchema = z.object({
   SKILLOPS_LLM_MODEL: z.string().optional(),
   SKILLOPS_LLM_KEY: z.string().optional(),
   SKILLOPS_TOOL_EXAMPLES: z.stringbool('must be true or false').default(false),
+  SKILLOPS_TIMEZONE: z
+    .string()
+    .refine((zone) => IANAZone.isValidZone(zone), 'must be a zone such as Asia/Shanghai')
+    .optional(),
+  SKILLOPS_RETENTION_DAYS: count(1, 3650).default(30),
   SKILLOPS_MAX_RUNNERS: count(1, 10_000).default(24),
   SKILLOPS_RUNNER_IDLE_SECONDS: count(1, 86_400).default(120),
   SKILLOPS_SPOOL_MB: count(1, 1_000_000).default(256),
@@ -75,6 +81,9 @@ export interface Settings {
   chat: Endpoint | null;
   /** Tool definitions keep their example values, which models tend to copy. */
   toolExamples: boolean;
+  /** Where days and weeks begin. */
+  timezone: string;
+  retentionDays: number;
   maxRunners: number;
   idleMs: number;
   spoolBytes: number;
@@ -108,6 +117,8 @@ export function readSettings(environment: Record<string, string | undefined> = p
       ? { url: env.SKILLOPS_LLM_URL, model: env.SKILLOPS_LLM_MODEL, key: env.SKILLOPS_LLM_KEY }
       : null,
     toolExamples: env.SKILLOPS_TOOL_EXAMPLES,
+    timezone: env.SKILLOPS_TIMEZONE ?? SystemZone.instance.name ?? 'UTC',
+    retentionDays: env.SKILLOPS_RETENTION_DAYS,
     maxRunners: env.SKILLOPS_MAX_RUNNERS,
     idleMs: env.SKILLOPS_RUNNER_IDLE_SECONDS * 1000,
     spoolBytes: env.SKILLOPS_SPOOL_MB * 2 ** 20,

@@ -1,20 +1,19 @@
 import type { Services } from '@/lib/api/services';
 import { SYSTEM } from '@/lib/core/actor';
-import { Keyring, openSessions, removeExpired } from '@/lib/features/access';
+import { Keyring, openSessions } from '@/lib/features/access';
 import { Executor } from '@/lib/features/executor';
 import { type Scan, scanSkills } from '@/lib/features/loader';
 import { blobReader, Catalogue } from '@/lib/features/registry';
 import { syncSkills } from '@/lib/features/reviews';
 import type { SyncResult } from '@/lib/features/reviews/schema';
-import { Watch } from '@/lib/features/rollouts';
-import { Router, removeUnusedVectors } from '@/lib/features/router';
+import { Router } from '@/lib/features/router';
 import { RunnerPool } from '@/lib/features/runners';
-import { CallLog, removeOldMinutes } from '@/lib/features/traces';
+import { CallLog } from '@/lib/features/traces';
 import type { OpenDatabase } from '@/lib/platform/db';
-import { startJobs } from '@/lib/platform/jobs';
-import { Repeating } from '@/lib/platform/repeating';
+import { Jobs } from '@/lib/platform/jobs';
 import { Revisions } from '@/lib/platform/revisions';
 import type { Settings } from '@/lib/platform/settings';
+import { startBackground } from './background';
 
 export type Defer = (cleanUp: () => unknown) => void;
 
@@ -55,17 +54,6 @@ export async function startServices(
   const synced = await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
   revisions.start();
 
-  const keyUse = new Repeating('Storing when keys were used', () => keyring.saveUse());
-  keyUse.every(60_000);
-  defer(() => keyUse.stop().then(() => keyUse.run()));
-  defer(
-    await startJobs(connections, [
-      { name: 'remove-expired-access', cron: '7 * * * *', run: () => removeExpired(db, now()) },
-      { name: 'remove-unused-vectors', cron: '17 3 * * *', run: () => removeUnusedVectors(db) },
-      { name: 'remove-old-minutes', cron: '37 * * * *', run: () => removeOldMinutes(db, now()) },
-    ]),
-  );
-
   // Scans take turns, or an older one could land last and propose what the folder no longer holds.
   let lastScan: Promise<unknown> = Promise.resolve();
   const services: Services = {
@@ -87,7 +75,8 @@ export async function startServices(
       return result;
     },
   };
-  const watch = new Watch(services);
-  defer(() => watch.stop());
+  const jobs = await Jobs.start(connections);
+  defer(() => jobs.stop());
+  await startBackground(services, jobs, options.baseUrl, defer);
   return { services, synced };
 }

@@ -21,6 +21,15 @@ export const callOperations = {
     input: traces.feedbackSchema,
     output: nothing,
   },
+  importExecutions: {
+    method: 'POST',
+    path: '/executions',
+    permission: 'execute',
+    summary: 'Log calls that ran elsewhere, in any order. A bad row is named, and the rest are kept.',
+    input: z.object({ executions: z.array(z.union([traces.executionSchema, z.unknown()])).max(traces.MAX_EXECUTIONS) }),
+    output: traces.importedSchema,
+    maxBytes: 16 * 2 ** 20,
+  },
   listCalls: {
     method: 'GET',
     path: '/traces',

@@ -1,2 +1,2 @@
 export { type Change, change } from './change';
-export { listAudit } from './queries';
+export { eventOf, listAudit, trafficEvents } from './queries';

@@ -1,9 +1,22 @@
 import { Refusal } from '@/lib/core/errors';
 import { type Page, pageOf } from '@/lib/core/page';
-import type { Database } from '@/lib/platform/db';
+import type { Database, Row } from '@/lib/platform/db';
 import { type AuditAction, type AuditEvent, auditActionSchema, auditEventSchema } from './schema';
 
 const SKILL_ACTIONS = auditActionSchema.options.filter((action) => /^(skill|review|rollout)\./.test(action));
+
+const TRAFFIC_ACTIONS = SKILL_ACTIONS.filter(
+  (action) => !/^review|registered|held|failing|recovered|replaced/.test(action),
+);
+
+export function eventOf(row: Row.AuditEvent): AuditEvent {
+  return auditEventSchema.parse({
+    ...row,
+    id: String(row.id),
+    at: row.at.toISOString(),
+    actor: { type: row.actorType, name: row.actorName },
+  });
+}
 
 interface AuditQuery {
   action?: AuditAction;
@@ -32,13 +45,19 @@ export async function listAudit(
     orderBy: { id: 'desc' },
     take: limit + 1,
   });
-  const events = rows.map((row) =>
-    auditEventSchema.parse({
-      ...row,
-      id: String(row.id),
-      at: row.at.toISOString(),
-      actor: { type: row.actorType, name: row.actorName },
-    }),
-  );
-  return pageOf(events, limit, (event) => event.id);
+  return pageOf(rows.map(eventOf), limit, (event) => event.id);
+}
+
+/** What changed how these skills are served, oldest first. */
+export async function trafficEvents(
+  db: Database,
+  skills: string[],
+  { from, to }: { from: Date; to: Date },
+): Promise<AuditEvent[]> {
+  const rows = await db.auditEvent.findMany({
+    where: { target: { in: skills }, action: { in: TRAFFIC_ACTIONS }, at: { gte: from, lt: to } },
+    orderBy: [{ at: 'desc' }, { id: 'desc' }],
+    take: 200,
+  });
+  return rows.map(eventOf).reverse();
 }

@@ -1,6 +1,7 @@
 import { Refusal } from '@/lib/core/errors';
 import { newId } from '@/lib/core/ids';
 import { type Page, pageOf } from '@/lib/core/page';
+import { HOUR_MS, shifted } from '@/lib/core/time';
 import { chooserFor } from '@/lib/features/agent';
 import type { RouterContext } from '@/lib/features/router';
 import type { Context } from '@/lib/platform/context';
@@ -35,6 +36,15 @@ export async function startRun(context: RouterContext, scored: Scored, waitMs = 
     .finally(() => progress.stop());
   await atMost(waitMs, finished);
   return getRun(context, id);
+}
+
+/** Daily, so that each week's report has a run from near its end. */
+export async function runOnSchedule(context: RouterContext): Promise<void> {
+  const { db, actor, now } = context;
+  const recent = await db.evalRun.count({
+    where: { startedBy: actor.name, startedAt: { gt: shifted(now(), -23.5 * HOUR_MS) } },
+  });
+  if (!recent && (await db.evalCase.count())) await startRun(context, 'retrieval');
 }
 
 export async function listRuns(

@@ -51,6 +51,8 @@ export interface FinishedSpan {
   definition: Definition | null;
   startedAt: Date;
   latencyMs: number;
+  /** Of a call that ran elsewhere: what the user had said. */
+  query?: string | null;
   input: unknown;
   /** The input matched the schema, so its sensitive values are where the schema says. */
   inputValid: boolean;

@@ -14,9 +14,10 @@ export async function recentQueries(
   { unmatched, shadow }: { unmatched?: boolean; shadow?: string } = {},
 ): Promise<RecentQuery[]> {
   const rows = await db.$queryRaw<(Omit<RecentQuery, 'count' | 'last_at'> & { at: Date })[]>`
-    SELECT input ->> 'query' AS query, input -> 'tags' AS tags, input ->> 'group' AS group, started_at AS at, trace_id,
-      output ->> 'decision' AS decision, output #>> '{candidates,0,name}' AS nearest, output ->> 'shadow' AS shadow
-    FROM spans WHERE kind = 'route' AND source = 'api' AND started_at >= ${new Date(now.getTime() - RECENT.days * 86_400_000)}
+    SELECT query, asked -> 'tags' AS tags, asked ->> 'group' AS group, started_at AS at, trace_id,
+      nullif(skill, '') AS decision, found #>> '{candidates,0,name}' AS nearest, found ->> 'shadow' AS shadow
+    FROM spans LEFT JOIN LATERAL (SELECT input AS asked, output AS found WHERE kind = 'route') AS routing ON true
+    WHERE query IS NOT NULL AND source IN ('api', 'external') AND started_at >= ${new Date(now.getTime() - RECENT.days * 86_400_000)}
     ORDER BY started_at DESC LIMIT ${RECENT.routings}`;
   return [...groupBy(rows, ({ query }) => query).values()]
     .flatMap((same) =>

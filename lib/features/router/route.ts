@@ -5,7 +5,7 @@ import type { RegistryContext } from '@/lib/features/registry';
 import type { CallLog } from '@/lib/features/traces';
 import type { Settings } from '@/lib/platform/settings';
 import { featuresOf, termsOf } from './features';
-import { entrantOf } from './lineup';
+import { entrantOf, type Skills } from './lineup';
 import type { Ranked } from './ranker';
 import type { Router } from './router';
 import type { Candidate, Routed, RouteRequest } from './schema';
@@ -15,6 +15,11 @@ export interface RouterContext extends RegistryContext {
   callLog: CallLog;
   settings: Settings;
 }
+
+type Routes = Pick<RouterContext, 'router' | 'settings' | 'now'> & {
+  catalogue: { skills: Skills };
+  callLog: Pick<CallLog, 'recordRouting'>;
+};
 
 export const TOP_K = 5;
 const MAX_MATCHED = 8;
@@ -43,7 +48,7 @@ export function explain(query: string, ranked: Ranked[]): Candidate[] {
 
 /** Ranks the skills that a subject is offered, and puts the result in the trace. */
 export async function route(
-  { router, catalogue, callLog, settings, now }: RouterContext,
+  { router, catalogue, callLog, settings, now }: Routes,
   request: RouteRequest,
   caller: Caller,
 ): Promise<Routed> {

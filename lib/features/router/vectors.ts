@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { chunksOf } from '@/lib/core/collections';
 import { sha256 } from '@/lib/core/digest';
+import { DAY_MS } from '@/lib/core/time';
 import type { Database } from '@/lib/platform/db';
 import { causeOf } from '@/lib/platform/log';
 import { atMost } from '@/lib/platform/repeating';
@@ -11,7 +12,6 @@ const QUERY_MS = 2000;
 /** After a failure, queries do not wait on the model for this long. */
 const REST_MS = 5000;
 const KEYS_PER_READ = 500;
-const DAY_MS = 86_400_000;
 const UNUSED_DAYS = 90;
 
 /** A model's vectors, kept in memory and, where there is a database, in Postgres. */

@@ -47,7 +47,7 @@ async function expectRollupsToEqualSpans() {
   for (const width of [60, 900]) {
     const rolled = await server.sql(
       `SELECT skill, error_code AS code, sum(calls)::int AS calls, sum((SELECT sum(value::int) FROM jsonb_each_text(latency_bins)))::int AS binned
-      FROM rollups WHERE width = $1 GROUP BY 1, 2 ORDER BY 1, 2`,
+      FROM rollups WHERE width = $1 AND skill <> '' GROUP BY 1, 2 ORDER BY 1, 2`,
       [width],
     );
     expect(rolled).toEqual(raw);

@@ -16,7 +16,7 @@ const CLOSE_WAIT_MS = 10_000;
 
 /** Masks each call into the spool before it is answered, and drains the spool to Postgres in the background. */
 export class CallLog implements CallRecorder {
-  private readonly rows: SpanRows;
+  readonly rows: SpanRows;
   private readonly spool: Spool;
   private readonly draining: Repeating;
 

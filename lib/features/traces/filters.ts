@@ -4,6 +4,8 @@ import { termOf } from './terms';
 
 const { sql } = Prisma;
 
+export const PRODUCTION = sql`source <> 'playground' AND NOT dry_run`;
+
 /** Whether rollups hold every column that this filter asks about. */
 export function fitsRollups({ trace_id, subject, value }: CallFilter): boolean {
   return !trace_id && !subject && !value;
@@ -17,9 +19,9 @@ export function whereOf(filter: CallFilter, table: 'spans' | 'rollups'): Prisma.
     table === 'spans' ? sql`kind = 'call'` : sql`true`,
     skill && sql`skill = ${skill}`,
     version && sql`version = ${version}`,
-    outcome && (outcome === 'ok' ? ok : sql`NOT ${ok}`),
+    outcome && { ok, error: sql`NOT ${ok}`, fallback: sql`fallback` }[outcome],
     error_code && sql`NOT ${ok} AND error_code = ${error_code}`,
-    source && sql`source = ${source}`,
+    source && (source === 'production' ? PRODUCTION : sql`source = ${source}`),
     trace_id && sql`trace_id = ${trace_id}`,
     subject && sql`subject = ${subject}`,
     value && sql`terms @> ARRAY[${termOf(value)}::text]`,

@@ -1,5 +1,23 @@
 export { CallLog } from './call-log';
+export { importExecutions } from './executions';
 export { BLAMED, saveFeedback } from './feedback';
+export { PRODUCTION } from './filters';
 export { getTrace, listCallers, listCalls } from './queries';
-export { callsPerHour, getVolume, listActivity } from './stats';
-export { removeOldMinutes } from './store';
+export { deleteInChunks, removeOldLogs, spanDays } from './retention';
+export {
+  addCounts,
+  ceilTo,
+  floorTo,
+  type Health,
+  HOUR,
+  healthBy,
+  isRealSkill,
+  type Keyed,
+  MINUTE,
+  mergeHealth,
+  QUARTER_HOUR,
+  rollupsOf,
+} from './rollups';
+export { SpanRows } from './rows';
+export { callsPerHour, getVolume, listActivity, stepFor } from './stats';
+export { storeSpans } from './store';

@@ -41,7 +41,7 @@ export async function listCalls(
 export async function getTrace(db: Database, traceId: string): Promise<Trace> {
   // Of spans that began in the same millisecond, the longer is the parent.
   const rows = await db.$queryRaw<Stored<Span>[]>`
-    SELECT ${SUMMARY}, input, output, error, printed, warnings
+    SELECT ${SUMMARY}, query, input, output, error, printed, warnings
     FROM spans WHERE trace_id = ${traceId}
     ORDER BY started_at, parent_id IS NOT NULL, latency_ms DESC LIMIT ${MAX_SPANS + 1}`;
   if (!rows.length) throw new Refusal('not_found', 'No call has that trace_id.');
@@ -52,7 +52,7 @@ export async function listCallers(db: Database, skill: string, now: Date): Promi
   const from = new Date(now.getTime() - 30 * 86_400_000).toISOString();
   const rows = await db.$queryRaw<(Omit<CallerSummary, 'last_at'> & { last_at: Date })[]>`
     SELECT coalesce(caller, '') AS caller, parent_id IS NOT NULL AS nested, count(*)::int AS calls, max(started_at) AS last_at
-    FROM (SELECT caller, parent_id, started_at FROM spans WHERE ${whereOf({ skill, source: 'api', from }, 'spans')}
+    FROM (SELECT caller, parent_id, started_at FROM spans WHERE ${whereOf({ skill, source: 'production', from }, 'spans')}
       ORDER BY started_at DESC LIMIT 10000) AS latest
     GROUP BY 1, 2 ORDER BY last_at DESC`;
   return rows.map((row) => ({ ...row, last_at: row.last_at.toISOString() }));

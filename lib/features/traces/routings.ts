@@ -44,6 +44,7 @@ export function routingRow(id: string, routing: FinishedRouting, masker: Masker)
     subject,
     key_id: caller.actor.type === 'key' ? caller.actor.id : null,
     caller: caller.actor.name,
+    query,
     input: { ...input, query },
     output: query === input.query ? output : { ...output, candidates: unworded },
     warnings: [],

@@ -79,6 +79,7 @@ export class SpanRows {
         rollout_id: span.countsFor?.id,
         percent: span.countsFor?.percent,
         arm: span.arm,
+        query: text(span.query),
         input: masker.value(input),
         output: masker.value(output),
         error: outcome.ok

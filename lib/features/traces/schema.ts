@@ -4,8 +4,10 @@ import { callErrorSchema } from '@/lib/features/executor/schema';
 
 export { MASK } from '@/lib/core/mask';
 
-/** `playground` is a call made with the console's cookie; `api` is one made with a key. */
-export const sourceSchema = z.enum(['api', 'playground']);
+/** With a key; with the console's cookie; logged through `POST /executions`; or made as sample traffic. */
+export const sourceSchema = z.enum(['api', 'playground', 'external', 'sample']);
+/** `production` is what health figures count: all but the playground and dry runs. */
+export const sourceFilterSchema = z.enum([...sourceSchema.options, 'production']);
 
 export const spanSummarySchema = z.object({
   id: z.string(),
@@ -29,6 +31,7 @@ export const spanSummarySchema = z.object({
 });
 
 export const spanSchema = spanSummarySchema.extend({
+  query: z.string().nullable(),
   input: z.unknown(),
   output: z.unknown(),
   error: callErrorSchema.extend({ stack: z.string().optional() }).nullable(),
@@ -46,9 +49,9 @@ export const traceSchema = z.object({
 export const callFilterSchema = z.object({
   skill: text(256).optional(),
   version: text(64).optional(),
-  outcome: z.enum(['ok', 'error']).optional(),
+  outcome: z.enum(['ok', 'error', 'fallback']).optional(),
   error_code: text(64).optional(),
-  source: sourceSchema.optional(),
+  source: sourceFilterSchema.optional(),
   trace_id: text(128).optional(),
   subject: text(256).optional(),
   /** The value of any parameter, or a word with a digit inside one. Letter case is ignored. */
@@ -94,6 +97,37 @@ export const feedbackSchema = z.object({
   skill: text(256).nullish(),
 });
 
+export const MAX_EXECUTIONS = 5000;
+
+/** A call that ran elsewhere. */
+export const executionSchema = z.object({
+  trace_id: text(128),
+  skill: text(256),
+  started_at: timestamp,
+  latency_ms: z.number().min(0).max(86_400_000),
+  ok: z.boolean(),
+  error_code: text(64).nullish(),
+  /** What the model was told about the error. */
+  hint: z.string().nullish(),
+  fallback: z.boolean().nullish(),
+  version: text(64).nullish(),
+  /** A row with an id that has been seen is ignored. */
+  id: z.union([text(256), z.int()]).nullish(),
+  subject: text(256).nullish(),
+  query: z.string().nullish(),
+  input: z.unknown().optional(),
+  output: z.unknown().optional(),
+});
+
+export const importedSchema = z.object({
+  accepted: z.int(),
+  duplicates: z.int(),
+  /** `index` counts from 0. */
+  rejected: z.array(z.object({ index: z.int(), message: z.string() })),
+});
+
+export type Execution = z.infer<typeof executionSchema>;
+export type Imported = z.infer<typeof importedSchema>;
 export type CallerSummary = z.infer<typeof callerSchema>;
 export type Feedback = z.infer<typeof feedbackSchema>;
 export type Source = z.infer<typeof sourceSchema>;

@@ -1,15 +1,14 @@
 import { Refusal } from '@/lib/core/errors';
+import { DAY_MS, HOUR_MS } from '@/lib/core/time';
 import { type Database, Prisma } from '@/lib/platform/db';
-import { fitsRollups, whereOf } from './filters';
+import { fitsRollups, PRODUCTION, whereOf } from './filters';
+import { ceilTo, floorTo, HOUR, MINUTE, MINUTES_KEPT_MS, QUARTER_HOUR, rollupsOf } from './rollups';
 import type { Activity, CallFilter, Volume } from './schema';
-import { MINUTE, MINUTES_KEPT_MS, QUARTER_HOUR } from './store';
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 const STEPS = [MINUTE, 300, QUARTER_HOUR, 1800, 3600, 10_800, 21_600, 43_200, 86_400];
 const MAX_BUCKETS = 100;
 
-function stepFor(from: number, to: number, now: number): number {
+export function stepFor(from: number, to: number, now: number): number {
   const finest = from >= now - MINUTES_KEPT_MS ? MINUTE : QUARTER_HOUR;
   const needed = Math.max(finest, (to - from) / 1000 / MAX_BUCKETS);
   return STEPS.find((step) => step >= needed) ?? Math.ceil(needed / 86_400) * 86_400;
@@ -21,7 +20,6 @@ export async function getVolume(db: Database, filter: CallFilter, now: Date): Pr
   if (from >= to) throw new Refusal('invalid_request', 'from must be before to.');
   const step = stepFor(from, to, now.getTime());
   const width = step < QUARTER_HOUR ? MINUTE : QUARTER_HOUR;
-  const floor = (time: number, seconds: number): number => Math.floor(time / seconds / 1000) * seconds * 1000;
   const between = (start: number, end: number): CallFilter => ({
     ...filter,
     from: new Date(start).toISOString(),
@@ -31,12 +29,12 @@ export async function getVolume(db: Database, filter: CallFilter, now: Date): Pr
     Prisma.sql`SELECT started_at AS at, 1 AS calls, NOT ok AS failed FROM spans WHERE ${whereOf(between(start, end), 'spans')}`;
 
   // Rollups give the whole buckets, and spans the ragged ends, so the chart counts exactly what the list shows.
-  const wholeFrom = Math.min(floor(from - 1, width) + width * 1000, to);
-  const wholeTo = filter.to ? Math.max(floor(to, width), wholeFrom) : to;
+  const wholeFrom = Math.min(ceilTo(from, width), to);
+  const wholeTo = filter.to ? Math.max(floorTo(to, width), wholeFrom) : ceilTo(to, width);
   const parts = fitsRollups(filter)
     ? [
         spansBetween(from, wholeFrom),
-        Prisma.sql`SELECT bucket, calls, error_code <> '' FROM rollups WHERE width = ${width} AND ${whereOf(between(wholeFrom, wholeTo), 'rollups')}`,
+        Prisma.sql`SELECT bucket, calls, error_code <> '' FROM ${rollupsOf({ ...filter, step, from: new Date(wholeFrom), to: new Date(wholeTo) })}`,
         spansBetween(wholeTo, to),
       ]
     : [spansBetween(from, to)];
@@ -47,7 +45,7 @@ export async function getVolume(db: Database, filter: CallFilter, now: Date): Pr
 
   const counts = new Map(rows.map((row) => [row.start.getTime(), row]));
   const buckets: Volume['buckets'] = [];
-  for (let start = floor(from, step); start < to; start += step * 1000) {
+  for (let start = floorTo(from, step); start < to; start += step * 1000) {
     const { calls = 0, errors = 0 } = counts.get(start) ?? {};
     buckets.push({ start: new Date(start).toISOString(), calls, errors });
   }
@@ -55,13 +53,13 @@ export async function getVolume(db: Database, filter: CallFilter, now: Date): Pr
 }
 
 export async function listActivity(db: Database, now: Date): Promise<Activity[]> {
-  const quarterMs = QUARTER_HOUR * 1000;
-  const since = new Date((Math.floor(now.getTime() / quarterMs) + 1) * quarterMs - DAY_MS);
+  const until = new Date(ceilTo(now.getTime() + 1, HOUR));
+  const since = new Date(until.getTime() - DAY_MS);
   const rows = await db.$queryRaw<{ skill: string; hour: number; trial: boolean; calls: number; failures: number }[]>`
     SELECT skill, least(23, floor(extract(epoch FROM bucket - ${since}::timestamptz) / 3600))::int AS hour,
-      source <> 'api' OR dry_run AS trial, sum(calls)::float8 AS calls,
+      NOT (${PRODUCTION}) AS trial, sum(calls)::float8 AS calls,
       coalesce(sum(calls) FILTER (WHERE error_code <> '' OR fallback), 0)::float8 AS failures
-    FROM rollups WHERE width = ${QUARTER_HOUR} AND bucket >= ${since} AND error_code <> 'SKILL_NOT_FOUND'
+    FROM ${rollupsOf({ from: since, to: until, step: HOUR, eachSkill: true })} WHERE error_code <> 'SKILL_NOT_FOUND'
     GROUP BY 1, 2, 3`;
 
   const bySkill = new Map<string, Activity>();

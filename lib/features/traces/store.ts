@@ -1,30 +1,21 @@
-import { type Database, sqlStateOf } from '@/lib/platform/db';
-
-/** Rollup widths in seconds. Minutes serve the charts of recent hours; quarter hours are kept, and fit every time zone. */
-export const MINUTE = 60;
-export const QUARTER_HOUR = 900;
-export const MINUTES_KEPT_MS = 2 * 86_400_000;
+import { type Database, sqlStateOf, type Transaction } from '@/lib/platform/db';
+import { WIDTHS } from './rollups';
 
 const DAY_OF_LINE = /^\{"started_at":"(\d{4}-\d\d-\d\d)/;
 /** SQLSTATE classes for bad data, a broken constraint and a limit: trying again would not help. */
 const REFUSED_FOR_GOOD = /^(22|23|54)/;
 
-// One statement, so spans and rollups commit together. Only spans that are new are counted, so a segment that is
-// drained twice changes nothing. Rollups are written in key order, so replicas cannot deadlock.
-const INSERT = `
-  WITH fresh AS (
-    INSERT INTO spans SELECT * FROM json_populate_recordset(NULL::spans, $1::text::json)
-    ON CONFLICT DO NOTHING
-    RETURNING started_at, kind, skill, version, source, dry_run, arm, error_code, fallback, latency_ms
-  ), binned AS (
+/** Ends a statement that begins `WITH fresh AS (…),` by adding those spans to the rollups. */
+export const ROLL_UP = `binned AS (
     SELECT date_bin('1 minute', started_at, 'epoch') AS minute, skill, coalesce(version, '') AS version, source, dry_run,
       coalesce(arm, '') AS arm, coalesce(error_code, '') AS error_code, fallback, latency_bin(latency_ms) AS bin,
       count(*) AS calls, sum(latency_ms) AS latency
     FROM fresh WHERE kind = 'call' GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
   ), widened AS (
-    SELECT width, date_bin(make_interval(secs => width), minute, 'epoch') AS bucket, skill, version, source, dry_run, arm,
-      error_code, fallback, bin, sum(calls) AS calls, sum(latency) AS latency
-    FROM binned, unnest(ARRAY[${MINUTE}, ${QUARTER_HOUR}]) AS width GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+    SELECT width, date_bin(make_interval(secs => width), minute, 'epoch') AS bucket, whose.skill, whose.version, source,
+      dry_run, whose.arm, error_code, fallback, bin, sum(calls) AS calls, sum(latency) AS latency
+    FROM binned, unnest(ARRAY[${WIDTHS}]) AS width, LATERAL (VALUES (skill, version, arm), ('', '', '')) AS whose (skill, version, arm)
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
   )
   INSERT INTO rollups AS old
     (width, bucket, skill, version, source, dry_run, arm, error_code, fallback, calls, latency_sum_ms, latency_bins)
@@ -36,20 +27,37 @@ const INSERT = `
     latency_sum_ms = old.latency_sum_ms + excluded.latency_sum_ms,
     latency_bins = add_latency_bins(old.latency_bins, excluded.latency_bins)`;
 
+// One statement, so spans and rollups commit together. Only spans that are new are counted, so a segment that is
+// drained twice changes nothing. Rollups are written in key order, so replicas cannot deadlock.
+const INSERT = `
+  WITH fresh AS (
+    INSERT INTO spans SELECT * FROM json_populate_recordset(NULL::spans, $1::text::json)
+    ON CONFLICT DO NOTHING
+    RETURNING started_at, kind, skill, version, source, dry_run, arm, error_code, fallback, latency_ms
+  ), ${ROLL_UP}`;
+
 const REPLACES = '"replaces":true}';
 const REPLACE = `
-  UPDATE spans SET input = again.input, output = again.output, terms = again.terms
+  UPDATE spans SET query = again.query, input = again.input, output = again.output, terms = again.terms
   FROM json_populate_record(NULL::spans, $1::text::json) AS again
   WHERE (spans.started_at, spans.id) = (again.started_at, again.id)`;
+
+/** It locks the whole table while it makes a partition, so it stays out of the transaction that inserts. */
+export async function ensureDays(db: Database, lines: string[]): Promise<void> {
+  for (const day of new Set(lines.flatMap((line) => DAY_OF_LINE.exec(line)?.[1] ?? [])))
+    await db.$executeRaw`SELECT ensure_span_day(${day}::text::date)`;
+}
+
+export async function insertSpans(db: Transaction, lines: string[]): Promise<void> {
+  await db.$executeRawUnsafe(INSERT, `[${lines.join(',')}]`);
+  for (const line of lines) if (line.endsWith(REPLACES)) await db.$executeRawUnsafe(REPLACE, line);
+}
 
 /** Stores lines of the spool, and gives back those that Postgres will never take, so that they cannot block the rest. */
 export async function storeSpans(db: Database, lines: string[]): Promise<string[]> {
   try {
-    for (const day of new Set(lines.flatMap((line) => DAY_OF_LINE.exec(line)?.[1] ?? []))) {
-      await db.$executeRaw`SELECT ensure_span_day(${day}::text::date)`;
-    }
-    await db.$executeRawUnsafe(INSERT, `[${lines.join(',')}]`);
-    for (const line of lines) if (line.endsWith(REPLACES)) await db.$executeRawUnsafe(REPLACE, line);
+    await ensureDays(db, lines);
+    await insertSpans(db, lines);
     return [];
   } catch (error) {
     if (!REFUSED_FOR_GOOD.test(sqlStateOf(error))) throw error;
@@ -57,8 +65,4 @@ export async function storeSpans(db: Database, lines: string[]): Promise<string[
     const half = Math.ceil(lines.length / 2);
     return [...(await storeSpans(db, lines.slice(0, half))), ...(await storeSpans(db, lines.slice(half)))];
   }
-}
-
-export async function removeOldMinutes(db: Database, now: Date): Promise<void> {
-  await db.rollup.deleteMany({ where: { width: MINUTE, bucket: { lt: new Date(now.getTime() - MINUTES_KEPT_MS) } } });
 }

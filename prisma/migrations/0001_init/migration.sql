@@ -5,6 +5,7 @@ CREATE TABLE "install" (
     "revision" INTEGER NOT NULL DEFAULT 0,
     "auth_secret" TEXT NOT NULL,
     "problems" JSON NOT NULL DEFAULT '[]',
+    "sample" DOUBLE PRECISION,
 
     CONSTRAINT "install_pkey" PRIMARY KEY ("id")
 );
@@ -180,6 +181,7 @@ CREATE TABLE "feedback" (
     "skill" TEXT NOT NULL,
     "expect_skill" TEXT NOT NULL,
     "at" TIMESTAMPTZ(3) NOT NULL,
+    "counted" BOOLEAN NOT NULL DEFAULT false,
 
     CONSTRAINT "feedback_pkey" PRIMARY KEY ("trace_id","outcome","skill","expect_skill")
 );
@@ -204,6 +206,7 @@ CREATE TABLE "spans" (
     "rollout_id" TEXT,
     "percent" SMALLINT,
     "arm" TEXT,
+    "query" TEXT,
     "input" JSON,
     "output" JSON,
     "error" JSON,
@@ -229,6 +232,71 @@ CREATE TABLE "rollups" (
     "latency_bins" JSONB NOT NULL,
 
     CONSTRAINT "rollups_pkey" PRIMARY KEY ("width","bucket","skill","version","source","dry_run","arm","error_code","fallback")
+);
+
+CREATE TABLE "imported_ids" (
+    "id" UUID NOT NULL,
+    "imported_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "imported_ids_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "day_counts" (
+    "day" TIMESTAMPTZ(3) NOT NULL,
+    "measure" TEXT NOT NULL,
+    "skill" TEXT NOT NULL,
+    "other" TEXT NOT NULL,
+    "sample" BOOLEAN NOT NULL,
+    "count" INTEGER NOT NULL,
+
+    CONSTRAINT "day_counts_pkey" PRIMARY KEY ("day","measure","skill","other","sample")
+);
+
+CREATE TABLE "digests" (
+    "day" TIMESTAMPTZ(3) NOT NULL,
+    "fingerprint" TEXT NOT NULL,
+    "fresh_until" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "digests_pkey" PRIMARY KEY ("day")
+);
+
+CREATE TABLE "reports" (
+    "week" TEXT NOT NULL,
+    "made_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "reports_pkey" PRIMARY KEY ("week")
+);
+
+CREATE TABLE "incidents" (
+    "skill" TEXT NOT NULL,
+    "since" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "incidents_pkey" PRIMARY KEY ("skill")
+);
+
+CREATE TABLE "webhooks" (
+    "id" TEXT NOT NULL,
+    "name" TEXT NOT NULL,
+    "url" TEXT NOT NULL,
+    "format" TEXT NOT NULL,
+    "secret" TEXT,
+    "topics" TEXT[],
+    "locale" TEXT NOT NULL,
+    "cursor" BIGINT NOT NULL,
+
+    CONSTRAINT "webhooks_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "deliveries" (
+    "id" UUID NOT NULL,
+    "webhook_id" TEXT NOT NULL,
+    "alert" JSON NOT NULL,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "status" TEXT NOT NULL DEFAULT 'pending',
+    "attempts" INTEGER NOT NULL DEFAULT 0,
+    "error" TEXT,
+
+    CONSTRAINT "deliveries_pkey" PRIMARY KEY ("id")
 );
 
 CREATE TABLE "users" (
@@ -345,6 +413,8 @@ CREATE INDEX "eval_runs_started_at_idx" ON "eval_runs"("started_at");
 
 CREATE INDEX "feedback_at_idx" ON "feedback"("at");
 
+CREATE INDEX "feedback_uncounted_idx" ON "feedback"("at") WHERE (NOT counted);
+
 CREATE INDEX "spans_trace_id_idx" ON "spans"("trace_id");
 
 CREATE INDEX "spans_skill_started_at_idx" ON "spans"("skill", "started_at");
@@ -353,11 +423,15 @@ CREATE INDEX "spans_subject_idx" ON "spans"("subject") WHERE (subject IS NOT NUL
 
 CREATE INDEX "spans_failed_idx" ON "spans"("started_at") WHERE (NOT ok);
 
-CREATE INDEX "spans_routes_idx" ON "spans"("source", "started_at") WHERE (kind = 'route'::text);
+CREATE INDEX "spans_queries_idx" ON "spans"("started_at") WHERE (query IS NOT NULL);
 
 CREATE INDEX "spans_terms_idx" ON "spans" USING GIN ("terms");
 
 CREATE INDEX "rollups_skill_width_bucket_idx" ON "rollups"("skill", "width", "bucket");
+
+CREATE INDEX "imported_ids_imported_at_idx" ON "imported_ids"("imported_at");
+
+CREATE INDEX "deliveries_created_at_idx" ON "deliveries"("created_at");
 
 CREATE UNIQUE INDEX "users_email_key" ON "users"("email");
 
@@ -388,6 +462,8 @@ ALTER TABLE "proposals" ADD CONSTRAINT "proposals_base_id_fkey" FOREIGN KEY ("ba
 ALTER TABLE "rollouts" ADD CONSTRAINT "rollouts_version_id_fkey" FOREIGN KEY ("version_id") REFERENCES "versions"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
 
 ALTER TABLE "rollout_subjects" ADD CONSTRAINT "rollout_subjects_rollout_id_fkey" FOREIGN KEY ("rollout_id") REFERENCES "rollouts"("id") ON DELETE RESTRICT ON UPDATE CASCADE;
+
+ALTER TABLE "deliveries" ADD CONSTRAINT "deliveries_webhook_id_fkey" FOREIGN KEY ("webhook_id") REFERENCES "webhooks"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 
 ALTER TABLE "sessions" ADD CONSTRAINT "sessions_user_id_fkey" FOREIGN KEY ("user_id") REFERENCES "users"("id") ON DELETE CASCADE ON UPDATE CASCADE;
 

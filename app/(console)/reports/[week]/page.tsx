@@ -1,0 +1,1 @@
+export { ReportPage as default } from '@/components/reports/report-page';

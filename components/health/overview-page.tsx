@@ -1,0 +1,91 @@
+'use client';
+
+import { ChevronRight, CircleAlert, FileWarning, GitPullRequest, type LucideIcon, Split } from 'lucide-react';
+import Link from 'next/link';
+import type { ReactNode } from 'react';
+import { useTranslations } from 'use-intl';
+import { Notice } from '@/components/patterns/notice';
+import { Page } from '@/components/patterns/page';
+import { Panel } from '@/components/patterns/panel';
+import { Time } from '@/components/patterns/time';
+import { StandingBadge } from '@/components/rollouts/standing';
+import { cn } from '@/components/ui/cn';
+import { useApi } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import { Dashboard } from './dashboard';
+
+export function OverviewPage() {
+  const t = useTranslations();
+  return (
+    <Page title={t('nav.overview')} lead={t('overview.lead')}>
+      <Needs />
+      <Dashboard />
+    </Page>
+  );
+}
+
+interface Need {
+  icon: LucideIcon;
+  href: string;
+  text: string;
+  isUrgent?: boolean;
+  aside?: ReactNode;
+}
+
+const LIVE = { refetchInterval: 10_000 };
+
+function Needs() {
+  const t = useTranslations('overview');
+  const incidents = useApi('listIncidents', {}, LIVE).data?.items;
+  const rollouts = useApi('listRollouts', { running: true, limit: 10 }, LIVE).data?.items;
+  const reviews = useApi('countReviews', {}).data;
+  const errors = useApi('listProblems', {}).data?.items.filter(({ severity }) => severity === 'error').length;
+  if (!incidents || !rollouts || !reviews || errors === undefined) return null;
+
+  const needs: Need[] = [
+    ...incidents.map(({ skill, since }) => ({
+      icon: CircleAlert,
+      isUrgent: true,
+      href: routes.traces({ skill, outcome: 'error' }),
+      text: t('failing', { skill }),
+      aside: <Time at={since} />,
+    })),
+    ...(errors
+      ? [{ icon: FileWarning, isUrgent: true, href: routes.skills, text: t('problems', { count: errors }) }]
+      : []),
+    ...(['open', 'approved'] as const)
+      .filter((inbox) => reviews[inbox])
+      .map((inbox) => ({
+        icon: GitPullRequest,
+        href: `${routes.reviews}?inbox=${inbox}`,
+        text: t(inbox, { count: reviews[inbox] }),
+      })),
+    ...rollouts.map((one) => ({
+      icon: Split,
+      href: routes.rollout(one.id),
+      text: t('rollout', { skill: one.skill, version: one.version, percent: one.percent }),
+      aside: <StandingBadge rollout={one} />,
+    })),
+  ];
+  if (!needs.length) return <Notice tone="good" title={t('allClear')} />;
+  return (
+    <Panel title={t('needs')} flush>
+      <ul className="max-h-80 divide-y overflow-y-auto">
+        {needs.map(({ icon: Icon, href, text, isUrgent, aside }) => (
+          <li key={href}>
+            <Link
+              href={href}
+              prefetch={false}
+              className="flex min-h-10 items-center gap-2.5 px-4 py-1.5 -outline-offset-2 hover:bg-canvas"
+            >
+              <Icon className={cn('size-4 shrink-0', isUrgent ? 'text-bad' : 'text-accent')} />
+              <span className="flex-1 font-medium wrap-anywhere">{text}</span>
+              <span className="text-muted">{aside}</span>
+              <ChevronRight className="size-4 shrink-0 text-muted" />
+            </Link>
+          </li>
+        ))}
+      </ul>
+    </Panel>
+  );
+}

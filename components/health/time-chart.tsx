@@ -1,0 +1,150 @@
+import Link from 'next/link';
+import { useRouter } from 'next/navigation';
+import { Bar, CartesianGrid, ComposedChart, Line, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
+import { useFormatter, useTranslations } from 'use-intl';
+import { AXIS, SERIES_COLOURS } from '@/components/patterns/chart-look';
+import { Panel } from '@/components/patterns/panel';
+import { routes } from '@/lib/client/routes';
+import { groupBy } from '@/lib/core/collections';
+import type { Dashboard } from '@/lib/features/health/schema';
+import { type Series, stepsOf } from './series';
+
+interface TimeChartProps {
+  title: string;
+  dashboard: Dashboard;
+  skill?: string;
+  series: Series[];
+  /** Counts are stacked bars from zero; other figures are lines. */
+  counts?: boolean;
+  show: (value: number) => string;
+  /** Added to the filter of a point's traces. */
+  filter?: Series['filter'];
+}
+
+const colourOf = ({ colour }: Series) => SERIES_COLOURS[colour % SERIES_COLOURS.length];
+
+export function TimeChart({ title, dashboard, skill, series, counts, show, filter }: TimeChartProps) {
+  const t = useTranslations('audit.actions');
+  const format = useFormatter();
+  const router = useRouter();
+  const steps = stepsOf(dashboard);
+  const stepMs = dashboard.step_seconds * 1000;
+  const marks = groupBy(dashboard.events, ({ at }) => Math.floor(Date.parse(at) / stepMs) * stepMs);
+  const day = { month: 'short', day: 'numeric' } as const;
+  const hour = { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
+  const traces = (from: number, to: number, own?: Series['filter']) =>
+    routes.traces({
+      skill,
+      source: 'production',
+      ...filter,
+      ...own,
+      from: new Date(from).toISOString(),
+      to: new Date(to).toISOString(),
+    });
+
+  const tooltip = (start: number) => (
+    <div className="floating space-y-0.5 px-3 py-2 text-xs">
+      <p className="text-muted">{format.dateTimeRange(start, start + stepMs, { ...day, ...hour })}</p>
+      {series.map(({ label, values }) => {
+        const value = values.get(start);
+        return (
+          typeof value === 'number' && (
+            <p key={label}>
+              {label} <b>{show(value)}</b>
+            </p>
+          )
+        );
+      })}
+      {marks.get(start)?.map(({ id, action, after }) => (
+        <p key={id} className="font-medium text-accent">
+          {t(action)} {String(after?.version ?? '')}
+        </p>
+      ))}
+    </div>
+  );
+  const legend = series.map((one) => (
+    <Link
+      key={one.label}
+      href={traces(Date.parse(dashboard.from), Date.parse(dashboard.to), one.filter)}
+      prefetch={false}
+      className="flex h-6 items-center gap-1.5 rounded text-xs text-muted hover:text-ink"
+    >
+      <span
+        className={one.dashed ? 'w-2.5 border-t-2 border-dotted' : 'size-2 rounded-xs'}
+        style={{ borderColor: colourOf(one), background: one.dashed ? undefined : colourOf(one) }}
+      />
+      {one.label}
+    </Link>
+  ));
+
+  return (
+    <Panel title={title} flush>
+      <ComposedChart
+        responsive
+        title={title}
+        data={steps.map((start) => ({ start, ...series.map(({ values }) => values.get(start) ?? null) }))}
+        barCategoryGap="14%"
+        margin={{ top: 16, right: 16, bottom: 0, left: 4 }}
+        style={{ height: 170, cursor: 'pointer' }}
+        onClick={({ activeLabel }) =>
+          activeLabel !== undefined && router.push(traces(Number(activeLabel), Number(activeLabel) + stepMs))
+        }
+      >
+        <CartesianGrid vertical={false} stroke="var(--color-line)" />
+        <XAxis
+          {...AXIS}
+          dataKey="start"
+          height={24}
+          minTickGap={56}
+          tickFormatter={(start) => format.dateTime(start, dashboard.step_seconds > 1800 ? day : hour)}
+        />
+        <YAxis
+          {...AXIS}
+          width={56}
+          tickCount={4}
+          allowDecimals={!counts}
+          domain={filter?.outcome && !counts ? ['auto', 1] : [0, 'auto']}
+          tickFormatter={show}
+        />
+        <Tooltip
+          isAnimationActive={false}
+          filterNull={false}
+          cursor={{ stroke: 'var(--color-edge)' }}
+          content={({ label }) => label !== undefined && tooltip(Number(label))}
+        />
+        {series.map((one, index) =>
+          counts ? (
+            <Bar
+              key={one.label}
+              dataKey={String(index)}
+              stackId="all"
+              fill={colourOf(one)}
+              maxBarSize={48}
+              isAnimationActive={false}
+            />
+          ) : (
+            <Line
+              key={one.label}
+              dataKey={String(index)}
+              stroke={colourOf(one)}
+              strokeWidth={1.5}
+              strokeDasharray={one.dashed ? '3 3' : undefined}
+              dot={{ r: 1, fill: colourOf(one) }}
+              isAnimationActive={false}
+            />
+          ),
+        )}
+        {[...marks.keys()].map((start) => (
+          <ReferenceLine
+            key={start}
+            x={start}
+            stroke="var(--color-ink)"
+            strokeDasharray="2 3"
+            label={{ value: '▾', position: 'top', fill: 'var(--color-ink)', offset: 0 }}
+          />
+        ))}
+      </ComposedChart>
+      <div className="flex min-h-8 flex-wrap gap-x-4 px-4 pb-2">{legend}</div>
+    </Panel>
+  );
+}

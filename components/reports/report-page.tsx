@@ -1,0 +1,139 @@
+'use client';
+
+import { ChevronLeft, ChevronRight, Download, Printer, Send } from 'lucide-react';
+import { usePathname } from 'next/navigation';
+import { parseAsStringLiteral, useQueryState } from 'nuqs';
+import { useFormatter, useLocale, useTranslations } from 'use-intl';
+import { bullets } from '@/components/patterns/facts';
+import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
+import { Page } from '@/components/patterns/page';
+import { Panel } from '@/components/patterns/panel';
+import { useReport } from '@/components/patterns/use-error-text';
+import { useCan } from '@/components/shell/session';
+import { Button, ButtonLink } from '@/components/ui/button';
+import { Segmented } from '@/components/ui/segmented';
+import { api } from '@/lib/client/api';
+import { useApi } from '@/lib/client/queries';
+import { lastSegment, routes } from '@/lib/client/routes';
+import type { Report, ReportQuery } from '@/lib/features/reports/schema';
+import { AllRows, WorseRows } from './rows';
+
+const LISTED = 30;
+
+export function ReportPage() {
+  const t = useTranslations('report');
+  const format = useFormatter();
+  const [by, setBy] = useQueryState('by', parseAsStringLiteral(['group', 'owner'] as const).withDefault('group'));
+  const asked = { week: lastSegment(usePathname()), by, locale: useLocale() };
+  const query = useApi('getReport', asked);
+  const report = query.data;
+  const days =
+    report &&
+    format.dateTimeRange(new Date(report.from), Date.parse(report.to) - 1, {
+      dateStyle: 'medium',
+      timeZone: report.timezone,
+    });
+  return (
+    <Page
+      title={t(report?.so_far ? 'titleSoFar' : 'title', { week: report?.week ?? '' })}
+      lead={report && `${days} · ${report.timezone}`}
+      actions={report && <Actions report={report} asked={asked} />}
+    >
+      <Loaded query={query}>
+        {(loaded) => (
+          <>
+            {loaded.has_sample && <SampleLabel />}
+            <p className="max-w-3xl text-base wrap-anywhere">{loaded.summary}</p>
+            <WorseRows rows={loaded.rows} />
+            {loaded.rows.length > 0 && (
+              <AllRows rows={loaded.rows}>
+                <Segmented
+                  label={t('by')}
+                  options={{ group: t('group'), owner: t('owner') }}
+                  value={by}
+                  onChange={setBy}
+                />
+              </AllRows>
+            )}
+            {loaded.rows.length > 0 && <Housekeeping report={loaded} />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function SampleLabel() {
+  return <Notice tone="accent" title={useTranslations('sample')('included')} />;
+}
+
+function Actions({ report: { week, previous_week, next_week }, asked }: { report: Report; asked: ReportQuery }) {
+  const t = useTranslations('report');
+  const tell = useReport();
+  async function save(format: 'md' | 'csv') {
+    const { filename, content } = await api('exportReport', { ...asked, format });
+    const href = URL.createObjectURL(new Blob([content]));
+    Object.assign(document.createElement('a'), { href, download: filename }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    return filename;
+  }
+  return (
+    <>
+      <ButtonLink
+        icon={ChevronLeft}
+        aria-label={t('previous')}
+        title={t('previous')}
+        href={routes.report(previous_week)}
+        prefetch={false}
+      />
+      {next_week && (
+        <ButtonLink
+          icon={ChevronRight}
+          aria-label={t('next')}
+          title={t('next')}
+          href={routes.report(next_week)}
+          prefetch={false}
+        />
+      )}
+      {(['md', 'csv'] as const).map((format) => (
+        <Button key={format} icon={Download} onClick={() => tell(save(format), String)}>
+          {format === 'md' ? 'Markdown' : 'CSV'}
+        </Button>
+      ))}
+      <Button icon={Printer} onClick={() => print()}>
+        {t('print')}
+      </Button>
+      {useCan()('operate') && (
+        <Button icon={Send} onClick={() => tell(api('issueReport', { week }), () => t('sent'))}>
+          {t('send')}
+        </Button>
+      )}
+    </>
+  );
+}
+
+function Housekeeping({ report }: { report: Report }) {
+  const t = useTranslations('report');
+  const lists = {
+    sequences: report.sequences.map(({ skills, count }) => t('sequence', { path: skills.join(' → '), count })),
+    neverCalled: report.offered_never_called.map((one) => t('offers', one)),
+    unused: report.unused,
+    withoutCases: report.without_cases,
+  };
+  return (
+    <div className="grid items-start gap-5 *:break-inside-avoid @3xl:grid-cols-2">
+      {(Object.keys(lists) as (keyof typeof lists)[])
+        .filter((name) => lists[name].length)
+        .map((name) => (
+          <Panel
+            key={name}
+            title={t(name)}
+            note={lists[name].length > LISTED ? t('firstOf', { shown: LISTED, count: lists[name].length }) : undefined}
+          >
+            {bullets(lists[name].slice(0, LISTED))}
+          </Panel>
+        ))}
+    </div>
+  );
+}

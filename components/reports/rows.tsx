@@ -1,0 +1,201 @@
+import Link from 'next/link';
+import { type ReactNode, useState } from 'react';
+import { useFormatter, useTranslations } from 'use-intl';
+import { Panel } from '@/components/patterns/panel';
+import { SearchBox } from '@/components/patterns/search-box';
+import { Badge, type Tone } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { Select } from '@/components/ui/input';
+import { groupBy } from '@/lib/core/collections';
+import { dimensionSchema, formatValue, isLatency, type ReportRow, type Verdict } from '@/lib/features/reports/schema';
+
+const VERDICT_TONES: Record<Verdict, Tone> = { worse: 'bad', better: 'good', steady: 'neutral', too_few: 'warn' };
+const AT_FIRST = 200;
+const SPARK = { step: 12, height: 20, pad: 3 };
+
+/** Its scale spans at least five points, or a fifth of a latency, so that noise looks flat. */
+function Trend({ row: { dimension, trend, verdict } }: { row: ReportRow }) {
+  const known = trend.filter((value) => value !== null);
+  const [low, high] = [Math.min(...known), Math.max(...known)];
+  const span = Math.max(high - low, isLatency(dimension) ? high / 5 : 0.05) || 1;
+  const points = trend.map(
+    (value, week) =>
+      value !== null &&
+      `${SPARK.pad + week * SPARK.step} ${SPARK.height / 2 - ((value - (low + high) / 2) / span) * (SPARK.height - 2 * SPARK.pad)}`,
+  );
+  const line = points.map((point, week) => (point ? `${points[week - 1] ? 'L' : 'M'}${point}` : '')).join('');
+  return (
+    <svg
+      role="img"
+      aria-label={trend.map((value) => formatValue(dimension, value)).join(', ')}
+      width={(trend.length - 1) * SPARK.step + 2 * SPARK.pad}
+      height={SPARK.height}
+      fill="none"
+      strokeLinecap="round"
+      className={verdict === 'worse' ? 'stroke-bad' : 'stroke-chart'}
+    >
+      <path d={line} strokeWidth={1.5} />
+      <path d={points.map((point) => (point ? `M${point}h0` : '')).join('')} strokeWidth={3.5} />
+    </svg>
+  );
+}
+
+function Note({ evidence }: Pick<ReportRow, 'evidence'>) {
+  return evidence.map(({ text, href }) => (
+    <span key={text}>
+      {href ? (
+        <Link href={href} prefetch={false} className="link text-ink">
+          {text}
+        </Link>
+      ) : (
+        text
+      )}{' '}
+    </span>
+  ));
+}
+
+/** One block for each skill. Totals are left to the table, unless no skill accounts for them. */
+export function WorseRows({ rows }: { rows: ReportRow[] }) {
+  const t = useTranslations('report');
+  const worse = rows.filter(({ verdict }) => verdict === 'worse');
+  const telling = worse.filter(
+    ({ level, dimension }) =>
+      level === 'skill' || !worse.some((other) => other.level === 'skill' && other.dimension === dimension),
+  );
+  if (!telling.length) return null;
+  return (
+    <Panel title={t('worse')} flush>
+      <div className="divide-y">
+        {[...groupBy(telling, ({ level, subject }) => t(`levels.${level}`, { subject }))].map(([subject, own]) => (
+          <article
+            key={subject}
+            className="grid break-inside-avoid gap-x-8 gap-y-2 px-4 py-3.5 @3xl:grid-cols-[24rem_1fr]"
+          >
+            <div className="space-y-1.5">
+              <h3 className="ident font-semibold wrap-anywhere">{subject}</h3>
+              {own.map((row) => (
+                <div key={row.dimension} className="flex items-center justify-between gap-3">
+                  <p className="text-muted">
+                    {t(`dimensions.${row.dimension}`)}{' '}
+                    <span className="font-medium whitespace-nowrap text-ink tabular-nums">
+                      {formatValue(row.dimension, row.last_week)} → {formatValue(row.dimension, row.this_week)}
+                    </span>
+                  </p>
+                  <Trend row={row} />
+                </div>
+              ))}
+            </div>
+            <p className="leading-relaxed wrap-anywhere">
+              <Note evidence={mergedEvidence(own)} />
+            </p>
+          </article>
+        ))}
+      </div>
+    </Panel>
+  );
+}
+
+/** Rows of one skill often share their cause, which is told once. */
+function mergedEvidence(rows: ReportRow[]): ReportRow['evidence'] {
+  const all = rows.flatMap(({ evidence }) => evidence);
+  const linked = all.filter(({ href }) => href);
+  return [...new Map([...(rows[0]?.evidence ?? []), ...linked].map((one) => [one.text, one])).values()];
+}
+
+export function AllRows({ rows, children }: { rows: ReportRow[]; children: ReactNode }) {
+  const t = useTranslations('report');
+  const format = useFormatter();
+  const [search, setSearch] = useState('');
+  const [dimension, setDimension] = useState('execution_success');
+  const [limit, setLimit] = useState(AT_FIRST);
+  const matching = rows.filter(
+    (row) =>
+      (!dimension || row.dimension === dimension) && row.subject.toLowerCase().includes(search.trim().toLowerCase()),
+  );
+  const headers = {
+    dimension: '',
+    subject: '',
+    lastWeek: 'text-right',
+    thisWeek: 'text-right',
+    change: 'text-right',
+    calls: 'text-right',
+    trend: '',
+    verdict: '',
+    note: 'w-1/3',
+  };
+  return (
+    <Panel title={t('all')} flush>
+      <div className="flex flex-wrap items-center gap-2 border-b px-4 py-2.5 print:hidden">
+        <SearchBox label={t('search')} value={search} onChange={setSearch} />
+        <Select
+          aria-label={t('columns.dimension')}
+          value={dimension}
+          onChange={(event) => setDimension(event.target.value)}
+        >
+          <option value="">{t('everyDimension')}</option>
+          {dimensionSchema.options.map((one) => (
+            <option key={one} value={one}>
+              {t(`dimensions.${one}`)}
+            </option>
+          ))}
+        </Select>
+        {children}
+      </div>
+      <div className="overflow-x-auto print:overflow-visible">
+        <table
+          aria-label={t('all')}
+          className="w-full min-w-240 text-left tabular-nums **:[td,th]:px-2.5 **:[td,th]:py-2 **:[td,th]:first:pl-4 print:min-w-0 print:text-[9px]"
+        >
+          <thead className="text-xs whitespace-nowrap text-muted">
+            <tr>
+              {Object.entries(headers).map(([column, look]) => (
+                <th key={column} scope="col" className={`font-medium ${look}`}>
+                  {t(`columns.${column as keyof typeof headers}`)}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {matching.slice(0, limit).map((row) => (
+              <tr key={`${row.dimension} ${row.level} ${row.subject}`} className="break-inside-avoid border-t">
+                <td className="text-muted">{t(`dimensions.${row.dimension}`)}</td>
+                <td className="max-w-64 truncate">
+                  <Link
+                    href={row.href}
+                    prefetch={false}
+                    className={row.level === 'skill' ? 'ident link' : 'link font-medium'}
+                  >
+                    {t(`levels.${row.level}`, { subject: row.subject })}
+                  </Link>
+                </td>
+                {(['last_week', 'this_week', 'change'] as const).map((column) => (
+                  <td key={column} className="text-right whitespace-nowrap">
+                    {formatValue(row.dimension, row[column], column === 'change')}
+                  </td>
+                ))}
+                <td className="text-right">{format.number(row.calls)}</td>
+                <td>
+                  <Trend row={row} />
+                </td>
+                <td>
+                  <Badge tone={VERDICT_TONES[row.verdict]}>{t(`verdicts.${row.verdict}`)}</Badge>
+                </td>
+                <td className="text-xs text-muted wrap-anywhere print:text-[9px]">
+                  <Note evidence={row.evidence} />
+                </td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+      {matching.length === 0 && <p className="border-t p-4 text-muted">{t('noRows')}</p>}
+      {matching.length > limit && (
+        <div className="border-t p-2 text-center">
+          <Button variant="ghost" onClick={() => setLimit(limit + 5 * AT_FIRST)}>
+            {t('firstOf', { shown: limit, count: matching.length })} · {t('more')}
+          </Button>
+        </div>
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,42 @@
+/** `bad` of `total` trials. */
+export interface Trials {
+  total: number;
+  bad: number;
+}
+
+/** Fisher's exact test, one-sided: the chance of at least this many bad trials `after`, if nothing has changed. */
+export function chanceOfRise(before: Trials, after: Trials): number {
+  const [bad, total] = [before.bad + after.bad, before.total + after.total];
+  const [least, most] = [Math.max(0, bad - before.total), Math.min(bad, after.total)];
+  const mode = Math.floor(((after.total + 1) * (bad + 1)) / (total + 2));
+  const ratio = (k: number): number => ((bad - k) * (after.total - k)) / ((k + 1) * (before.total - bad + k + 1));
+  // Terms are taken outward from the likeliest count, relative to it, so no factorial is needed.
+  let [all, tail] = [0, 0];
+  const add = (k: number, term: number): void => {
+    all += term;
+    if (k >= after.bad) tail += term;
+  };
+  for (let k = mode, term = 1; k <= most && term > 1e-30; term *= ratio(k++)) add(k, term);
+  for (let k = mode - 1, term = 1 / ratio(k); k >= least && term > 1e-30; term /= ratio(--k)) add(k, term);
+  return tail / all;
+}
+
+/** Benjamini-Hochberg: the largest p-value that counts as a discovery, with this share of them false on average. */
+export function discoveryLimit(chances: number[], falseShare: number): number {
+  return (
+    chances
+      .toSorted((a, b) => a - b)
+      .findLast((chance, index) => chance <= (falseShare * (index + 1)) / chances.length) ?? -1
+  );
+}
+
+/** Where a rate most likely rose: the index at which its running excess over the mean is lowest. */
+export function onsetOf(series: Trials[]): number {
+  const rate = series.reduce((sum, { bad }) => sum + bad, 0) / series.reduce((sum, { total }) => sum + total, 0);
+  let [excess, lowest, onset] = [0, 0, 0];
+  series.forEach(({ total, bad }, index) => {
+    if (excess <= lowest) [lowest, onset] = [excess, index];
+    excess += bad - rate * total;
+  });
+  return onset;
+}

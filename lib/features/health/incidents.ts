@@ -1,0 +1,64 @@
+import { SYSTEM } from '@/lib/core/actor';
+import { chanceOfRise, type Trials } from '@/lib/core/significance';
+import { DAY_MS, MINUTE_MS, shifted } from '@/lib/core/time';
+import { change } from '@/lib/features/audit';
+import { ceilTo, MINUTE, rollupsOf } from '@/lib/features/traces';
+import type { Context } from '@/lib/platform/context';
+import { type Database, Prisma } from '@/lib/platform/db';
+import type { Incident } from './schema';
+
+const WINDOW_MS = 10 * MINUTE_MS;
+const OPENS = { failures: 5, rate: 0.25, chance: 0.001 };
+const CLOSES = { calls: 5, rate: 0.1, quietMs: 120 * MINUTE_MS };
+/** The caller or an operator is the cause of these, not the skill. */
+const NOT_ITS_FAULT = [
+  'INVALID_PARAMS',
+  'VALIDATE_FAILED',
+  'RULE_DENIED',
+  'SKILL_NOT_FOUND',
+  'SKILL_DISABLED',
+  'IDEMPOTENCY_CONFLICT',
+];
+
+function faultsBetween(db: Database, from: Date, to: Date, skill?: string): Promise<(Trials & { skill: string })[]> {
+  return db.$queryRaw`
+    SELECT skill, sum(calls)::float8 AS total, sum(calls * (error_code <> '' OR fallback)::int)::float8 AS bad
+    FROM ${rollupsOf({ from, to, skill, source: 'production', eachSkill: true })}
+    WHERE source <> 'sample' AND error_code NOT IN (${Prisma.join(NOT_ITS_FAULT)}) GROUP BY 1`;
+}
+
+/** Opens an incident for a skill that has started to fail, and closes it only when it is clearly over. */
+export async function checkIncidents(context: Omit<Context, 'actor'>): Promise<void> {
+  const { db, now } = context;
+  const to = new Date(ceilTo(now().getTime() + 1, MINUTE));
+  const from = shifted(to, -WINDOW_MS);
+  const recent = await faultsBetween(db, from, to);
+  const open = (await db.incident.findMany()).map(({ skill }) => skill);
+  const asSystem = { ...context, actor: SYSTEM };
+
+  for (const { skill, total, bad } of recent) {
+    if (open.includes(skill) || bad < OPENS.failures || bad < OPENS.rate * total) continue;
+    // A skill that always fails this often has not started to.
+    const [usual] = await faultsBetween(db, shifted(from, -DAY_MS), from, skill);
+    if (usual && usual.bad > CLOSES.rate * usual.total && chanceOfRise(usual, { total, bad }) > OPENS.chance) continue;
+    await change(asSystem, async ({ tx, at, record }) => {
+      const { count } = await tx.incident.createMany({ data: { skill, since: at }, skipDuplicates: true });
+      if (count) record('skill.failing', skill, { after: { calls: total, failures: bad } });
+    });
+  }
+  for (const skill of open) {
+    const { total = 0, bad = 0 } = recent.find((one) => one.skill === skill) ?? {};
+    const [lately] = await faultsBetween(db, shifted(to, -CLOSES.quietMs), to, skill);
+    if (lately?.bad && !(total >= CLOSES.calls && bad < CLOSES.rate * total)) continue;
+    await change(asSystem, async ({ tx, record }) => {
+      if ((await tx.incident.deleteMany({ where: { skill } })).count) record('skill.recovered', skill);
+    });
+  }
+}
+
+export async function listIncidents(db: Database): Promise<Incident[]> {
+  return (await db.incident.findMany({ orderBy: { since: 'desc' } })).map(({ skill, since }) => ({
+    skill,
+    since: since.toISOString(),
+  }));
+}

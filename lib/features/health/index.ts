@@ -1,0 +1,2 @@
+export { getDashboard } from './dashboard';
+export { checkIncidents, listIncidents } from './incidents';

@@ -1,0 +1,115 @@
+import { DateTime } from 'luxon';
+import { DAY_MS, HOUR_MS, MINUTE_MS, shifted } from '@/lib/core/time';
+import { BLAMED, HOUR, PRODUCTION, QUARTER_HOUR, rollupsOf } from '@/lib/features/traces';
+import { type Database, Prisma } from '@/lib/platform/db';
+import type { Settings } from '@/lib/platform/settings';
+
+/** A busier day is sampled. */
+const MOST = { failures: 2000, calls: 20_000, routings: 20_000, sequences: 50, feedback: 2000 };
+const SLOW_MS = 100;
+const FRESH_MS = 5 * MINUTE_MS;
+const FROM_FEEDBACK = ['completed', 'failed', 'wrong_skill', 'lost'];
+
+export interface Digesting {
+  db: Database;
+  settings: Pick<Settings, 'timezone' | 'retentionDays'>;
+  now(): Date;
+}
+
+/** Adds feedback to the day of the call that it is about. Feedback whose trace never arrives is dropped after a day. */
+export async function countFeedback({ db, settings, now }: Digesting): Promise<void> {
+  const midnight = DateTime.fromJSDate(now(), { zone: settings.timezone }).startOf('day').toJSDate();
+  for (let count = MOST.feedback; count === MOST.feedback; )
+    [{ count }] = await db.$queryRaw<[{ count: number }]>`
+      WITH matched AS (
+        SELECT feedback.ctid AS row, call.* FROM feedback LEFT JOIN LATERAL (
+          SELECT spans.skill AS blamed, source, dry_run, started_at FROM spans
+          WHERE spans.trace_id = feedback.trace_id AND kind = 'call' AND parent_id IS NULL AND (outcome <> 'wrong_skill' OR ${BLAMED})
+          ORDER BY started_at <= feedback.at DESC, started_at DESC LIMIT 1) AS call ON true
+        WHERE NOT counted AND (blamed IS NOT NULL OR at < ${shifted(now(), -DAY_MS)}) LIMIT ${MOST.feedback}
+      ), taken AS (
+        UPDATE feedback SET counted = true FROM matched WHERE feedback.ctid = row AND NOT counted RETURNING outcome, expect_skill, matched.*
+      ), added AS (
+        INSERT INTO day_counts AS old
+        SELECT date_bin('1 day', started_at, ${midnight}) + interval '12 hours', measure, skill, other, source = 'sample', count(*)
+        FROM taken, LATERAL (VALUES (outcome, blamed, CASE outcome WHEN 'wrong_skill' THEN expect_skill ELSE '' END),
+          (CASE outcome WHEN 'wrong_skill' THEN 'lost' END, expect_skill, blamed)) AS said (measure, skill, other)
+        WHERE ${PRODUCTION} AND measure IS NOT NULL AND skill <> '' GROUP BY 1, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
+        ON CONFLICT ON CONSTRAINT day_counts_pkey DO UPDATE SET count = old.count + excluded.count
+      ) SELECT count(*)::int FROM taken`;
+}
+
+/** Each gives `measure, skill, other, sample, count` for the spans of one day. */
+function countsOf(from: Date, to: Date): Prisma.Sql[] {
+  const ofDay = Prisma.sql`started_at >= ${from} AND started_at < ${to} AND ${PRODUCTION}`;
+  const nearby = Prisma.sql`other.trace_id = failed.trace_id AND other.started_at >= ${shifted(from, -HOUR_MS)} AND other.started_at < ${shifted(to, HOUR_MS)}`;
+  return [
+    Prisma.sql`
+      SELECT measure, said.skill, said.other, source = 'sample', count(*) FROM (
+        SELECT id, trace_id, parent_id, skill, source, started_at, error_code, error ->> 'hint' IS NOT NULL AND parent_id IS NULL AS hinted
+        FROM spans WHERE NOT ok AND kind = 'call' AND ${ofDay} ORDER BY id LIMIT ${MOST.failures}) AS failed,
+      LATERAL (
+        SELECT 'hinted', skill, '' WHERE hinted
+        UNION ALL (SELECT 'recovered', failed.skill, '' FROM spans AS other WHERE hinted AND ${nearby} AND ok AND kind = 'call'
+          AND parent_id IS NULL AND other.started_at >= failed.started_at AND (other.skill = failed.skill OR failed.error_code <> 'INVALID_PARAMS') LIMIT 1)
+        UNION ALL SELECT 'dragged', other.skill, failed.skill FROM spans AS other
+          WHERE failed.parent_id IS NOT NULL AND ${nearby} AND other.id = failed.parent_id AND NOT ok AND other.skill <> failed.skill
+      ) AS said (measure, skill, other) GROUP BY 1, 2, 3, 4`,
+    Prisma.sql`
+      SELECT 'offered', candidate ->> 'name', '', source = 'sample', count(*)
+      FROM (SELECT output, source FROM spans WHERE query IS NOT NULL AND kind = 'route' AND ${ofDay} LIMIT ${MOST.routings}) AS routings,
+        json_array_elements(output -> 'candidates') AS candidate GROUP BY 1, 2, 3, 4`,
+    Prisma.sql`
+      SELECT 'sequence', skill, rest, source = 'sample', count(DISTINCT trace_id) FROM (
+        SELECT trace_id, source, skill, lead(skill) OVER later AS second, lead(skill, 2) OVER later AS third
+        FROM (SELECT trace_id, source, skill, started_at FROM spans
+          WHERE ok AND kind = 'call' AND parent_id IS NULL AND ${ofDay} ORDER BY started_at LIMIT ${MOST.calls}) AS calls
+        WINDOW later AS (PARTITION BY trace_id ORDER BY started_at)) AS runs,
+      LATERAL (VALUES (second), (second || chr(10) || nullif(nullif(third, second), skill))) AS tails (rest)
+      WHERE rest IS NOT NULL AND second <> skill GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC LIMIT ${MOST.sequences}`,
+  ];
+}
+
+/** Brings the counts that need whole traces up to date, for each local day from `from` to `to` whose log has grown. */
+export async function digestDays({ db, settings, now }: Digesting, range: { from: Date; to: Date }): Promise<void> {
+  const starts: Date[] = [];
+  for (
+    let day = DateTime.fromJSDate(range.from, { zone: settings.timezone }).startOf('day');
+    (starts.at(-1) ?? range.from) < range.to;
+    day = day.plus({ days: 1 }).startOf('day')
+  )
+    starts.push(day.toJSDate());
+  const [from = range.from, to = range.to] = [starts[0], starts.at(-1)];
+  const step = starts.every((start) => start.getTime() % HOUR_MS === 0) ? HOUR : QUARTER_HOUR;
+  const days = await db.$queryRaw<{ start: Date; finish: Date; fingerprint: string }[]>`
+    WITH totals AS (SELECT width_bucket(bucket, ${starts}::timestamptz[]) AS place, sum(calls) AS calls
+      FROM ${rollupsOf({ from, to, step, source: 'production' })} GROUP BY 1)
+    SELECT start, finish, concat(calls, (SELECT max(started_at) FROM spans WHERE query IS NOT NULL AND started_at >= start AND started_at < finish)) AS fingerprint
+    FROM unnest(${starts.slice(0, -1)}::timestamptz[], ${starts.slice(1)}::timestamptz[]) WITH ORDINALITY AS days (start, finish, place) LEFT JOIN totals USING (place)`;
+  const digests = await db.digest.findMany({ where: { day: { gte: from, lt: to } } });
+
+  for (const { start, finish, fingerprint } of days) {
+    const day = shifted(start, 12 * HOUR_MS);
+    const last = digests.find((digest) => digest.day >= start && digest.day < finish);
+    const hasExpired = start < shifted(now(), -settings.retentionDays * DAY_MS);
+    if (last ? last.fingerprint === fingerprint || last.freshUntil > now() || hasExpired : !fingerprint) continue;
+    const began = performance.now();
+    const counts: [string, string, string, boolean, number][] = [];
+    for (const query of countsOf(start, finish)) {
+      const rows = await db.$queryRaw<{ row: (typeof counts)[number] }[]>`
+        SELECT json_build_array(a, b, c, d, e) AS row FROM (${query}) AS counted (a, b, c, d, e)`;
+      counts.push(...rows.map(({ row }) => row));
+    }
+    const freshUntil = shifted(now(), performance.now() - began > SLOW_MS ? FRESH_MS : 0);
+    const within = { day: { gte: start, lt: finish } };
+    await db.$transaction([
+      db.digest.deleteMany({ where: within }),
+      db.digest.createMany({ data: { day, fingerprint, freshUntil }, skipDuplicates: true }),
+      db.dayCount.deleteMany({ where: { ...within, measure: { notIn: FROM_FEEDBACK } } }),
+      db.dayCount.createMany({
+        data: counts.map(([measure, skill, other, sample, count]) => ({ day, measure, skill, other, sample, count })),
+        skipDuplicates: true,
+      }),
+    ]);
+  }
+}

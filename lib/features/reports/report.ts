@@ -1,0 +1,219 @@
+import { DateTime } from 'luxon';
+import { routes } from '@/lib/client/routes';
+import { groupBy } from '@/lib/core/collections';
+import { Refusal } from '@/lib/core/errors';
+import { type Week, weekAfter, weekAt, weekNamed } from '@/lib/core/weeks';
+import { type Words, wordsIn } from '@/lib/core/wording';
+import type { Catalogue } from '@/lib/features/registry';
+import { paced } from '@/lib/platform/pacing';
+import { countFeedback, type Digesting, digestDays } from './digest';
+import { evidenceFor, tracesIn } from './evidence';
+import { type Facts, factsOf, mergeFacts, NO_FACTS, type WeekFacts } from './facts';
+import { housekeeping } from './housekeeping';
+import {
+  type Dimension,
+  dimensionSchema,
+  type Evidence,
+  formatValue,
+  type Report,
+  type ReportQuery,
+  type ReportRow,
+  verdictSchema,
+} from './schema';
+import { figureOf, judge, trialsOf } from './verdicts';
+
+export type Reporting = Digesting & { catalogue: Catalogue };
+
+const TREND_WEEKS = 6;
+/** When more rows than this are worse, the cause is one that they share. */
+const MAX_INQUIRIES = 40;
+
+interface Subject {
+  name: string;
+  level: ReportRow['level'];
+  members: string[];
+  /** Oldest first. */
+  weeks: Facts[];
+  fourWeeks: Facts;
+}
+type Drafted = [Subject, ReportRow];
+
+export function weekCalled(name: string, { settings: { timezone }, now }: Digesting): Week {
+  const current = weekAt(now(), timezone);
+  const week = name === 'current' ? current : name === 'last' ? weekAfter(current, -1) : weekNamed(name, timezone);
+  if (!week)
+    throw new Refusal('invalid_request', `week must be an ISO week such as ${current.name}, or current, or last.`);
+  return week;
+}
+
+function subjectsOf(history: WeekFacts[], { skills }: Catalogue, by: ReportQuery['by']): Subject[] {
+  const names = [...new Set(history.slice(-2).flatMap((week) => [...week.skills.keys()]))].sort();
+  const subject = (level: Subject['level'], name: string, members: string[]): Subject => {
+    const weeks = history.map((week) => {
+      if (level === 'skill') return week.skills.get(name) ?? NO_FACTS;
+      // A wrong choice is one skill's gain and another's loss, and must count once.
+      const { health, counts } = mergeFacts(
+        (level === 'all' ? [...week.skills.keys()] : members).flatMap((skill) => week.skills.get(skill) ?? []),
+      );
+      return { health, counts: { ...counts, lost: 0 } };
+    });
+    return { name, level, members, weeks, fourWeeks: mergeFacts(weeks.slice(-4)) };
+  };
+  const sets = [...groupBy(names, (name) => skills.get(name)?.shown.definition[by])];
+  return [
+    subject('all', 'all', names),
+    ...sets.flatMap(([name, members]) => (name ? subject(by, name, members) : [])),
+    ...names.map((name) => subject('skill', name, [name])),
+  ];
+}
+
+function rowsOf(dimension: Dimension, subjects: Subject[], week: Week): Drafted[] {
+  const said = (facts?: Facts): boolean =>
+    ['completed', 'failed', 'wrong_skill'].some((measure) => facts?.counts[measure]);
+  // Without feedback, no wrong choice would ever show.
+  if (dimension === 'selection_accuracy' && !subjects[0]?.weeks.slice(-2).some(said)) return [];
+  const measured = subjects.filter(({ weeks }) => weeks.slice(-2).some((facts) => trialsOf(dimension, facts).total));
+  return [...groupBy(measured, ({ level }) => level === 'skill')].flatMap(([areSkills, family]) => {
+    const verdicts = judge(
+      dimension,
+      family.map(({ weeks }) => weeks.slice(-2)),
+      areSkills && dimension === 'execution_success',
+    );
+    return family.map((subject, index): Drafted => {
+      const { name, level, weeks, fourWeeks } = subject;
+      const trend = weeks.map((facts) => figureOf(dimension, facts));
+      const [last_week = null, this_week = null] = trend.slice(-2);
+      const row: ReportRow = {
+        dimension,
+        subject: name,
+        level,
+        last_week,
+        this_week,
+        change: last_week === null || this_week === null ? null : this_week - last_week,
+        calls: trialsOf(dimension, weeks.at(-1) ?? NO_FACTS).total,
+        verdict: verdicts[index] ?? 'too_few',
+        note: '',
+        evidence: [],
+        trend,
+        four_weeks: { value: figureOf(dimension, fourWeeks), calls: trialsOf(dimension, fourWeeks).total },
+        href:
+          dimension === 'eval_accuracy'
+            ? routes.routing('evals')
+            : tracesIn(week, { skill: areSkills ? name : undefined }),
+      };
+      return [subject, row];
+    });
+  });
+}
+
+function summaryOf(t: Words, rows: ReportRow[], list: Intl.ListFormat): string {
+  const overall = rows.find(({ level, dimension }) => level === 'all' && dimension === 'execution_success');
+  if (!overall?.calls) return t('report.summary.none');
+  const skillsThat = (holds: (row: ReportRow) => boolean): string[] => [
+    ...new Set(rows.filter((row) => row.level === 'skill' && holds(row)).map(({ subject }) => subject)),
+  ];
+  const worse = skillsThat(({ verdict }) => verdict === 'worse');
+  const quiet = skillsThat(
+    ({ verdict, dimension, subject }) =>
+      verdict === 'too_few' && dimension === 'execution_success' && !worse.includes(subject),
+  );
+  const [rate, before] = [overall.this_week, overall.last_week].map((figure) =>
+    formatValue('execution_success', figure),
+  ) as [string, string];
+  const broadly = rows.some(({ verdict }) => verdict === 'worse');
+  return [
+    t(overall.last_week === null ? 'report.summary.first' : 'report.summary.calls', {
+      calls: overall.calls,
+      rate,
+      before,
+    }),
+    worse.length > 0 &&
+      t('report.summary.worse', {
+        count: worse.length,
+        names: list.format(worse.slice(0, 8)) + (worse.length > 8 ? '…' : ''),
+      }),
+    worse.length === 0 &&
+      overall.last_week !== null &&
+      t(broadly ? 'report.summary.broadly' : 'report.summary.nothing'),
+    quiet.length > 0 && overall.last_week !== null && t('report.summary.quiet', { count: quiet.length }),
+  ]
+    .filter(Boolean)
+    .join(t('report.space'));
+}
+
+export async function getReport(context: Reporting, { week: name, by, locale }: ReportQuery): Promise<Report> {
+  const { db, catalogue, settings, now } = context;
+  const week = weekCalled(name, context);
+  const last = weekAfter(week, -1);
+  await countFeedback(context);
+  await digestDays(context, { from: last.from, to: week.to });
+  const history = await Promise.all(
+    Array.from({ length: TREND_WEEKS }, (_, index) => factsOf(db, weekAfter(week, index + 1 - TREND_WEEKS))),
+  );
+  const subjects = subjectsOf(history, catalogue, by);
+  const drafted = (await paced(dimensionSchema.options, (dimension) => rowsOf(dimension, subjects, week))).flat();
+  const t = wordsIn(locale);
+  const list = new Intl.ListFormat(locale);
+  const when = (time: Date): string =>
+    DateTime.fromJSDate(time, { zone: settings.timezone }).setLocale(locale).toFormat(t('report.timeFormat'));
+  const worse = drafted.filter(([, { verdict, level }]) => verdict === 'worse' && level === 'skill');
+
+  async function explain([{ name: skill, level, members, weeks }, row]: Drafted): Promise<Evidence[]> {
+    const { dimension, verdict, four_weeks } = row;
+    if (verdict === 'too_few')
+      return [
+        {
+          text: t('evidence.tooFew', { value: formatValue(dimension, four_weeks.value), calls: four_weeks.calls }),
+          href: null,
+        },
+      ];
+    if (verdict !== 'worse') return [];
+    if (level !== 'skill') {
+      const names = worse
+        .filter(([one, its]) => its.dimension === dimension && members.includes(one.name))
+        .map(([one]) => one.name);
+      return [
+        {
+          text: names.length
+            ? t('evidence.members', { names: list.format(names.slice(0, 8)) })
+            : t('evidence.noMember'),
+          href: null,
+        },
+      ];
+    }
+    if (worse.findIndex(([, one]) => one === row) >= MAX_INQUIRIES) return [{ text: t('evidence.many'), href: null }];
+    const facts = weeks.slice(-2) as [Facts, Facts];
+    return evidenceFor({
+      db,
+      t,
+      when,
+      weeks: [last, week],
+      dimension,
+      skill,
+      facts,
+      dependencies: catalogue.dependenciesOf(skill),
+    });
+  }
+  const rows = await Promise.all(
+    drafted.map(async (one) => {
+      const evidence = await explain(one);
+      return { ...one[1], evidence, note: evidence.map(({ text }) => text).join(t('report.space')) };
+    }),
+  );
+  rows.sort((a, b) => verdictSchema.options.indexOf(a.verdict) - verdictSchema.options.indexOf(b.verdict));
+
+  return {
+    week: week.name,
+    from: week.from.toISOString(),
+    to: week.to.toISOString(),
+    timezone: settings.timezone,
+    previous_week: last.name,
+    next_week: week.to <= now() ? weekAfter(week, 1).name : null,
+    so_far: week.to > now(),
+    issued_at: (await db.report.findUnique({ where: { week: week.name } }))?.madeAt.toISOString() ?? null,
+    has_sample: subjects[0]?.weeks.slice(-2).some(({ health }) => health.sample > 0) ?? false,
+    summary: summaryOf(t, rows, list),
+    rows,
+    ...(await housekeeping(db, catalogue, history.at(-1) as WeekFacts)),
+  };
+}

@@ -1,0 +1,88 @@
+import { z } from 'zod';
+import { text, timestamp } from '@/lib/core/fields';
+
+export const localeSchema = z.enum(['en', 'zh-CN']);
+
+export const dimensionSchema = z.enum([
+  'execution_success',
+  'selection_accuracy',
+  'eval_accuracy',
+  'business_completion',
+  'invalid_params',
+  'hint_recovery',
+  'fallback_rate',
+  'latency_mean',
+  'latency_p95',
+]);
+export const verdictSchema = z.enum(['worse', 'better', 'steady', 'too_few']);
+
+export const reportQuerySchema = z.object({
+  /** As `2026-W51`, or `current`, or `last`. */
+  week: text(16),
+  /** What the rows between `all` and single skills are. */
+  by: z.enum(['group', 'owner']).default('group'),
+  locale: localeSchema.default('en'),
+});
+
+/** Rates run from 0 to 1, and latencies are milliseconds. */
+const value = z.number().nullable();
+/** `href` is a page of the console. */
+const evidenceSchema = z.object({ text: z.string(), href: z.string().nullable() });
+
+export const rowSchema = z.object({
+  dimension: dimensionSchema,
+  subject: z.string(),
+  level: z.enum(['all', 'group', 'owner', 'skill']),
+  last_week: value,
+  this_week: value,
+  change: value,
+  /** What this week's figure rests on: calls, or for some dimensions cases, outcomes or hints. */
+  calls: z.int(),
+  verdict: verdictSchema,
+  /** The evidence as one text. */
+  note: z.string(),
+  evidence: z.array(evidenceSchema),
+  /** Recent weeks, ending with this one. */
+  trend: z.array(value),
+  four_weeks: z.object({ value, calls: z.int() }),
+  href: z.string(),
+});
+
+export const reportSchema = z.object({
+  week: z.string(),
+  from: timestamp,
+  to: timestamp,
+  timezone: z.string(),
+  previous_week: z.string(),
+  next_week: z.string().nullable(),
+  /** The week has not ended. */
+  so_far: z.boolean(),
+  /** When it was last sent to the webhooks. */
+  issued_at: timestamp.nullable(),
+  has_sample: z.boolean(),
+  summary: z.string(),
+  rows: z.array(rowSchema),
+  unused: z.array(z.string()),
+  offered_never_called: z.array(z.object({ skill: z.string(), offers: z.int() })),
+  without_cases: z.array(z.string()),
+  sequences: z.array(z.object({ skills: z.array(z.string()), count: z.int() })),
+});
+
+export type Locale = z.infer<typeof localeSchema>;
+export type Dimension = z.infer<typeof dimensionSchema>;
+export type Verdict = z.infer<typeof verdictSchema>;
+export type ReportQuery = z.infer<typeof reportQuerySchema>;
+export type Evidence = z.infer<typeof evidenceSchema>;
+export type ReportRow = z.infer<typeof rowSchema>;
+export type Report = z.infer<typeof reportSchema>;
+
+export const isLatency = (dimension: Dimension): boolean => dimension.startsWith('latency');
+
+/** A value, or with `signed` a change, as the console and the exports show it. */
+export function formatValue(dimension: Dimension, figure: number | null, signed = false): string {
+  if (figure === null) return '–';
+  const shown = Number(
+    isLatency(dimension) ? figure.toFixed(Math.abs(figure) < 10 ? 1 : 0) : (100 * figure).toFixed(1),
+  );
+  return `${signed && shown > 0 ? '+' : ''}${shown}${isLatency(dimension) ? ' ms' : signed ? ' pt' : '%'}`;
+}

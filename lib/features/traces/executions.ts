@@ -1,0 +1,105 @@
+import { randomUUID } from 'node:crypto';
+import type { Actor } from '@/lib/core/actor';
+import { chunksOf } from '@/lib/core/collections';
+import { type Definition, definitionSchema } from '@/lib/core/definition';
+import { Refusal } from '@/lib/core/errors';
+import { uuidOf } from '@/lib/core/ids';
+import { DAY_MS } from '@/lib/core/time';
+import type { FinishedCall } from '@/lib/features/executor';
+import type { ErrorCode } from '@/lib/features/executor/schema';
+import type { Context } from '@/lib/platform/context';
+import { paced } from '@/lib/platform/pacing';
+import type { SpanRows } from './rows';
+import { type Execution, executionSchema, type Imported } from './schema';
+import { ensureDays, insertSpans } from './store';
+
+const ROWS_PER_INSERT = 1000;
+/** Each day needs a partition, and a time beyond these is a wrong clock or unit. */
+const DAYS = { back: 730, ahead: 7 };
+/** Nothing is known to be sensitive in the calls of a skill that is not registered. */
+const UNREGISTERED = definitionSchema.parse({ name: '', kind: 'code', description: '' });
+
+function callOf(row: Execution, id: string, definition: Definition, actor: Actor): FinishedCall {
+  const code = (row.error_code ?? 'EXECUTION_FAILED') as ErrorCode;
+  const error = { code, message: 'It failed where it ran.', retryable: false, hint: row.hint ?? null };
+  const { skill, input, query } = row;
+  const span = {
+    id,
+    skill,
+    input,
+    query,
+    definition,
+    version: row.version ?? null,
+    fallback: row.fallback ?? false,
+    inputValid: row.ok,
+  };
+  return {
+    traceId: row.trace_id,
+    subject: row.subject ?? null,
+    dryRun: false,
+    caller: { actor, source: 'external' },
+    spans: [
+      {
+        ...span,
+        kind: 'call',
+        parentId: null,
+        arm: null,
+        countsFor: null,
+        startedAt: new Date(row.started_at),
+        latencyMs: row.latency_ms,
+        outcome: row.ok ? { ok: true, data: row.output } : { ok: false, error, data: row.output },
+        printed: '',
+        warnings: [],
+      },
+    ],
+  };
+}
+
+/** Stores calls that ran elsewhere before it answers, so that a sender who hears nothing can send them again. */
+export async function importExecutions(
+  { db, actor, now }: Context,
+  rows: SpanRows,
+  definitionOf: (skill: string) => Definition | undefined,
+  executions: unknown[],
+): Promise<Imported> {
+  const rejected: Imported['rejected'] = [];
+  const lines = new Map<string, string>();
+  const at = now();
+  await paced(executions, (given, index) => {
+    const { data: row, error } = executionSchema.safeParse(given);
+    if (!row)
+      return rejected.push({
+        index,
+        message: error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; '),
+      });
+    const days = (Date.parse(row.started_at) - at.getTime()) / DAY_MS;
+    if (days < -DAYS.back || days > DAYS.ahead)
+      return rejected.push({
+        index,
+        message: `started_at: must be within the last ${DAYS.back} days, and not in the future`,
+      });
+    const id = row.id === null || row.id === undefined ? randomUUID() : uuidOf(`execution ${row.id}`);
+    return (
+      lines.has(id) ||
+      lines.set(id, rows.linesOf(callOf(row, id, definitionOf(row.skill) ?? UNREGISTERED, actor)).trimEnd())
+    );
+  });
+  if (executions.length && !lines.size) {
+    const errors = rejected.map(({ index, message }) => ({ path: `executions.${index}`, message }));
+    throw new Refusal('invalid_request', `No row could be taken. ${errors[0]?.path}: ${errors[0]?.message}`, errors);
+  }
+
+  await ensureDays(db, [...lines.values()]);
+  let accepted = 0;
+  for (const ids of chunksOf([...lines.keys()], ROWS_PER_INSERT))
+    accepted += await db.$transaction(async (tx) => {
+      const fresh = await tx.$queryRaw<{ id: string }[]>`
+        INSERT INTO imported_ids SELECT id, ${at} FROM unnest(${ids}::uuid[]) AS id ORDER BY id ON CONFLICT DO NOTHING RETURNING id`;
+      await insertSpans(
+        tx,
+        fresh.flatMap(({ id }) => lines.get(id)?.split('\n') ?? []),
+      );
+      return fresh.length;
+    });
+  return { accepted, duplicates: executions.length - rejected.length - accepted, rejected };
+}

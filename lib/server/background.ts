@@ -1,0 +1,47 @@
+import type { Services } from '@/lib/api/services';
+import { SYSTEM } from '@/lib/core/actor';
+import { DAY_MS, shifted } from '@/lib/core/time';
+import { removeExpired } from '@/lib/features/access';
+import { deliveryQueue, dispatchAlerts } from '@/lib/features/alerts';
+import { runOnSchedule } from '@/lib/features/evals';
+import { checkIncidents } from '@/lib/features/health';
+import { digestAll, issueDueReports } from '@/lib/features/reports';
+import { Watch } from '@/lib/features/rollouts';
+import { removeUnusedVectors } from '@/lib/features/router';
+import { removeOldLogs } from '@/lib/features/traces';
+import type { Jobs } from '@/lib/platform/jobs';
+import { Repeating } from '@/lib/platform/repeating';
+import type { Defer } from './services';
+
+/** Everything that a server does unasked. */
+export async function startBackground(services: Services, jobs: Jobs, baseUrl: string, defer: Defer): Promise<void> {
+  const { db, now, settings, keyring } = services;
+  function repeat(name: string, ms: number, work: () => Promise<void>): void {
+    const task = new Repeating(name, work);
+    task.every(ms);
+    defer(() => task.stop());
+  }
+  const watch = new Watch(services);
+  defer(() => watch.stop());
+  defer(() => keyring.saveUse().catch(() => {}));
+  repeat('Storing when keys were used', 60_000, () => keyring.saveUse());
+  repeat('Looking for failing skills', 5000, () => checkIncidents(services));
+  const enqueue = await deliveryQueue(jobs, db);
+  repeat('Preparing alerts', 2000, () => dispatchAlerts({ ...services, baseUrl }, enqueue));
+
+  // Five minutes past each quarter hour, so that a week has ended and its logs are in, in any time zone.
+  async function report(): Promise<void> {
+    await digestAll(services);
+    await issueDueReports(services);
+  }
+  async function tidy(): Promise<void> {
+    await digestAll(services);
+    await removeOldLogs(db, settings.retentionDays, now());
+    await db.delivery.deleteMany({ where: { createdAt: { lt: shifted(now(), -settings.retentionDays * DAY_MS) } } });
+    await removeExpired(db, now());
+    await removeUnusedVectors(db);
+  }
+  await jobs.schedule('report', '5-59/15 * * * *', report, { alsoNow: true });
+  await jobs.schedule('tidy', '37 * * * *', tidy, { alsoNow: true });
+  await jobs.schedule('run-evals', '47 * * * *', () => runOnSchedule({ ...services, actor: SYSTEM }));
+}
