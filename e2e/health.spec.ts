@@ -16,7 +16,6 @@ test('sample traffic fills the overview and a report that says why, and one clic
   await expect(about('track_shipment')).toContainText(
     /INVALID_RESULT errors rose from 0.*track_shipment 1.1.0-sample was released.*rolled back/,
   );
-  await expect(about('compose_order_reply')).toContainText('Its step track_shipment failed it');
   await expect(about('query_return_request')).toContainText(
     /query_order took \d+ queries.*query_order 1.1.0-sample was released/,
   );
@@ -26,6 +25,7 @@ test('sample traffic fills the overview and a report that says why, and one clic
   expect(await readFile(await (await download).path(), 'utf8')).toContain('> These figures include sample traffic.');
   await about('track_shipment')
     .getByRole('link', { name: /INVALID_RESULT errors/ })
+    .first()
     .click();
   await expect(rows(page).first()).toContainText(/track_shipment\s*Sample\s*INVALID_RESULT/);
 

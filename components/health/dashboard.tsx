@@ -86,6 +86,7 @@ function Charts({ data, skill }: { data: Data; skill?: string }) {
         <TimeChart
           {...common}
           title={t('success')}
+          isRate
           filter={{ outcome: 'error' }}
           show={(rate) => format.number(rate, { style: 'percent', maximumFractionDigits: 1 })}
           series={byVersion(data, named(t('success')), (point) => 1 - point.failures / point.calls)}

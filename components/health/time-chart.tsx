@@ -16,6 +16,7 @@ interface TimeChartProps {
   series: Series[];
   /** Counts are stacked bars from zero; other figures are lines. */
   counts?: boolean;
+  isRate?: boolean;
   show: (value: number) => string;
   /** Added to the filter of a point's traces. */
   filter?: Series['filter'];
@@ -23,7 +24,14 @@ interface TimeChartProps {
 
 const colourOf = ({ colour }: Series) => SERIES_COLOURS[colour % SERIES_COLOURS.length];
 
-export function TimeChart({ title, dashboard, skill, series, counts, show, filter }: TimeChartProps) {
+/** Round steps down from 100%. */
+function rateAxis(series: Series[]) {
+  const lowest = Math.min(1, ...series.flatMap(({ values }) => [...values.values()].filter((value) => value !== null)));
+  const step = [0.01, 0.02, 0.05, 0.1].find((size) => 1 - 4 * size <= lowest) ?? 0.25;
+  return { domain: [1 - 4 * step, 1], ticks: [4, 3, 2, 1, 0].map((steps) => 1 - steps * step) };
+}
+
+export function TimeChart({ title, dashboard, skill, series, counts, isRate, show, filter }: TimeChartProps) {
   const t = useTranslations('audit.actions');
   const format = useFormatter();
   const router = useRouter();
@@ -103,7 +111,7 @@ export function TimeChart({ title, dashboard, skill, series, counts, show, filte
           width={56}
           tickCount={4}
           allowDecimals={!counts}
-          domain={filter?.outcome && !counts ? ['auto', 1] : [0, 'auto']}
+          {...(isRate && rateAxis(series))}
           tickFormatter={show}
         />
         <Tooltip

@@ -44,7 +44,11 @@ function Note({ evidence }: Pick<ReportRow, 'evidence'>) {
   return evidence.map(({ text, href }) => (
     <span key={text}>
       {href ? (
-        <Link href={href} prefetch={false} className="link text-ink">
+        <Link
+          href={href}
+          prefetch={false}
+          className="rounded-xs decoration-accent underline-offset-3 after:text-accent after:content-['_↗'] hover:underline print:after:content-none"
+        >
           {text}
         </Link>
       ) : (
@@ -85,9 +89,9 @@ export function WorseRows({ rows }: { rows: ReportRow[] }) {
                 </div>
               ))}
             </div>
-            <p className="leading-relaxed wrap-anywhere">
+            <div className="space-y-1 wrap-anywhere *:block">
               <Note evidence={mergedEvidence(own)} />
-            </p>
+            </div>
           </article>
         ))}
       </div>
@@ -97,9 +101,10 @@ export function WorseRows({ rows }: { rows: ReportRow[] }) {
 
 /** Rows of one skill often share their cause, which is told once. */
 function mergedEvidence(rows: ReportRow[]): ReportRow['evidence'] {
-  const all = rows.flatMap(({ evidence }) => evidence);
-  const linked = all.filter(({ href }) => href);
-  return [...new Map([...(rows[0]?.evidence ?? []), ...linked].map((one) => [one.text, one])).values()];
+  const told: ReportRow['evidence'] = [];
+  for (const { evidence } of rows)
+    told.push(...evidence.filter(({ href }) => !told.length || (href && !told.some((one) => one.href === href))));
+  return told;
 }
 
 export function AllRows({ rows, children }: { rows: ReportRow[]; children: ReactNode }) {
@@ -158,7 +163,7 @@ export function AllRows({ rows, children }: { rows: ReportRow[]; children: React
           <tbody>
             {matching.slice(0, limit).map((row) => (
               <tr key={`${row.dimension} ${row.level} ${row.subject}`} className="break-inside-avoid border-t">
-                <td className="text-muted">{t(`dimensions.${row.dimension}`)}</td>
+                <td className="whitespace-nowrap text-muted">{t(`dimensions.${row.dimension}`)}</td>
                 <td className="max-w-64 truncate">
                   <Link
                     href={row.href}

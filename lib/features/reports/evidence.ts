@@ -1,4 +1,5 @@
 import { routes } from '@/lib/client/routes';
+import { SAMPLE } from '@/lib/core/actor';
 import { groupBy } from '@/lib/core/collections';
 import { chanceOfRise, onsetOf, type Trials } from '@/lib/core/significance';
 import { HOUR_MS, shifted } from '@/lib/core/time';
@@ -54,14 +55,20 @@ function told(
   const version = String((ENDS_IT.test(action) ? before : after)?.version ?? '');
   const what = t('evidence.event', {
     action: action.replace('.', '_'),
-    who: actor.name,
     skill: target,
     version,
     percent: String(after?.percent),
   });
   const href =
     typeof after?.rollout_id === 'string' ? routes.rollout(after.rollout_id) : routes.skill(target, 'history');
-  return { text: t(`evidence.${form}`, { what, when: when(new Date(at)) }), href };
+  return {
+    text: t(`evidence.${form}`, {
+      what,
+      by: actor.name === SAMPLE.name ? '' : t('evidence.by', { who: actor.name }),
+      when: when(new Date(at)),
+    }),
+    href,
+  };
 }
 
 /** The change that is to blame, and its rollback if there has been one. */
@@ -80,7 +87,7 @@ function withEnding(
 
 /** Whether a version that first served in these weeks does clearly worse than the others. Logs alone can show this. */
 function worseVersion(
-  { t, when, weeks, skill, dimension }: Inquiry,
+  { t, weeks, skill, dimension }: Inquiry,
   series: Keyed[],
   trialsOf: (health: Health) => Trials,
 ): Evidence[] {
@@ -101,7 +108,6 @@ function worseVersion(
       rate: formatValue(dimension, rate),
       usual: formatValue(dimension, usual),
       calls: its.total,
-      when: when(points[0]?.start ?? weeks[0].from),
     };
     return {
       text: t(isLatency(dimension) ? 'evidence.slowerVersion' : 'evidence.version', figures),
@@ -150,7 +156,7 @@ async function aboutCalls(inquiry: Inquiry): Promise<{ symptom: Evidence[]; caus
   const form = cause && distance(cause) >= HOUR_MS ? 'earlier' : 'justBefore';
   return {
     symptom,
-    causes: [...drags, ...withEnding(inquiry, form, cause, events), ...worseVersion(inquiry, series, trialsOf)],
+    causes: [...drags, ...worseVersion(inquiry, series, trialsOf), ...withEnding(inquiry, form, cause, events)],
   };
 }
 

@@ -153,7 +153,7 @@ export async function getReport(context: Reporting, { week: name, by, locale }: 
   const subjects = subjectsOf(history, catalogue, by);
   const drafted = (await paced(dimensionSchema.options, (dimension) => rowsOf(dimension, subjects, week))).flat();
   const t = wordsIn(locale);
-  const list = new Intl.ListFormat(locale);
+  const list = new Intl.ListFormat(locale, { style: locale === 'en' ? 'long' : 'narrow' });
   const when = (time: Date): string =>
     DateTime.fromJSDate(time, { zone: settings.timezone }).setLocale(locale).toFormat(t('report.timeFormat'));
   const worse = drafted.filter(([, { verdict, level }]) => verdict === 'worse' && level === 'skill');

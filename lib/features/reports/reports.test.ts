@@ -65,7 +65,7 @@ it('flags three regressions among 140 steady skills, names each cause, and flags
         /^EXTERNAL_TIMEOUT errors rose from 0 to \d+, starting around (Wed|Thu).* names no cause\.$/,
       ),
     ],
-    ['released', expect.stringMatching(/^INVALID_RESULT errors.* Version 2\.0\.0, first seen (Tue|Wed)/)],
+    ['released', expect.stringMatching(/^INVALID_RESULT errors.* Version 2\.0\.0 failed this way in \d\d/)],
     ['switched', expect.stringMatching(/^SKILL_DISABLED errors.* Just before, on Sat.*switched was switched off/)],
   ]);
   expect(rowOf(found, 'orders')).toMatchObject({ level: 'group', verdict: 'worse', note: 'It comes from switched.' });

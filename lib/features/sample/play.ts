@@ -25,7 +25,7 @@ import type { Settings } from '@/lib/platform/settings';
 import { MISHAPS, orderFor, WANTS } from './story';
 
 export const TRACE_PREFIX = 'sample:';
-const [DAYS, CONVERSATIONS_A_DAY] = [21, 160];
+const [DAYS, CONVERSATIONS_A_DAY] = [21, 350];
 const CALLER: Caller = { actor: SAMPLE, source: 'sample' };
 const SLIP = 0.04;
 
@@ -142,6 +142,9 @@ export async function play(
   }).sort((a, b) => a.at.getTime() - b.at.getTime());
 
   try {
+    // A first call starts a process, which would be the tallest point of the latency chart.
+    for (const [name, { stable }] of skills) if (name in WANTS) await stage.call(name, stable?.definition.example, '');
+    lines.length = 0;
     for (let day = 0; day < DAYS; day++) {
       // Busier toward the middle of each day of the story.
       const times = Array.from(
