@@ -11,6 +11,7 @@ async function tour(page: Page, check: () => Promise<void>): Promise<void> {
     ['/reports/current', 'h2:text-is("All figures")'],
     ['/skills', 'summary'],
     ['/skills/create_return_order'],
+    ['/skills/handle_return_request'],
     ['/skills/query_order?tab=files'],
     ['/skills/query_order?tab=dependencies'],
     ['/playground?skill=quote', 'button:text-is("Add item")', 'button:text-is("Run")', 'figure pre'],

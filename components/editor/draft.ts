@@ -25,6 +25,9 @@ export const FORMS = {
   fallback_message: 'line',
   timeout_ms: 'line',
   memory_mb: 'line',
+  max_concurrency: 'line',
+  steps: 'yaml',
+  output: 'yaml',
   read_only: 'flag',
   idempotent: 'flag',
   version: 'line',
@@ -74,3 +77,6 @@ export const STARTERS = {
   typescript: 'export default async function run(input: Record<string, unknown>) {\n  return { input };\n}\n',
   python: 'def run(params: dict) -> dict:\n    return {"input": params}\n',
 };
+
+export const languageOf = ({ language }: Draft) =>
+  language === 'typescript' || language === 'python' ? language : undefined;

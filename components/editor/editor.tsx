@@ -16,7 +16,7 @@ import { useApi } from '@/lib/client/queries';
 import { routes } from '@/lib/client/routes';
 import type { VersionDetail } from '@/lib/features/registry/schema';
 import type { Creation, Edit } from '@/lib/features/reviews/schema';
-import { changesOf, type Draft, STARTERS } from './draft';
+import { changesOf, type Draft, languageOf, STARTERS } from './draft';
 import { Fields } from './fields';
 
 /** A draft outlives a reload or a look at another page. */
@@ -39,7 +39,7 @@ export function Editor({ start }: { start?: VersionDetail }) {
   const key = `draft ${start?.hash ?? 'new'}`;
   const [draft, setDraft] = useDraft(key);
   const { changes, faults } = changesOf(draft, start?.definition);
-  const language = draft.language as keyof typeof STARTERS | undefined;
+  const language = languageOf(draft);
   const request: Edit & Creation = {
     name: start?.definition.name ?? draft.name?.trim() ?? '',
     changes,

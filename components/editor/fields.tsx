@@ -8,7 +8,7 @@ import { Field } from '@/components/ui/field';
 import { Input, Textarea } from '@/components/ui/input';
 import { Segmented } from '@/components/ui/segmented';
 import type { Definition } from '@/lib/core/definition';
-import { type Draft, type FieldName, FORMS, STARTERS, textOf } from './draft';
+import { type Draft, type FieldName, FORMS, languageOf, STARTERS, textOf } from './draft';
 
 interface FieldsProps {
   draft: Draft;
@@ -25,9 +25,11 @@ export function Fields(props: FieldsProps) {
   const t = useTranslations('editor');
   const { draft, definition, faults, onChange } = props;
   const hasCode = definition ? definition.kind === 'code' : Boolean(draft.language);
-  const main: FieldName[] = [...MAIN, hasCode ? 'parameters' : 'instructions'];
-  const rest = ALL.filter((field) => !main.includes(field));
-  const language = draft.language as keyof typeof STARTERS | undefined;
+  const isFlow = definition ? definition.kind === 'flow' : draft.language === 'flow';
+  const own: FieldName[] = isFlow ? ['parameters', 'steps', 'output'] : [hasCode ? 'parameters' : 'instructions'];
+  const main = [...MAIN, ...own];
+  const rest = ALL.filter((field) => !main.includes(field) && field !== 'steps' && field !== 'output');
+  const language = languageOf(draft);
   return (
     <Panel title={t('definition')} note={definition?.kind === 'code' ? t('codeNote') : undefined}>
       {!definition && (
@@ -45,8 +47,8 @@ export function Fields(props: FieldsProps) {
           </Field>
           <Segmented
             label={t('kind')}
-            options={{ none: t('fields.instructions'), typescript: 'TypeScript', python: 'Python' }}
-            value={language || 'none'}
+            options={{ none: t('fields.instructions'), typescript: 'TypeScript', python: 'Python', flow: t('flow') }}
+            value={isFlow ? 'flow' : (language ?? 'none')}
             onChange={(chosen) => onChange({ language: chosen === 'none' ? '' : chosen })}
           />
         </>

@@ -4,6 +4,7 @@ import { ChevronRight, CircleAlert, FileWarning, GitPullRequest, type LucideIcon
 import Link from 'next/link';
 import type { ReactNode } from 'react';
 import { useTranslations } from 'use-intl';
+import { useAttention } from '@/components/flows/attention';
 import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
@@ -40,6 +41,7 @@ function Needs() {
   const rollouts = useApi('listRollouts', { running: true, limit: 10 }, LIVE).data?.items;
   const reviews = useApi('countReviews', {}).data;
   const errors = useApi('listProblems', {}).data?.items.filter(({ severity }) => severity === 'error').length;
+  const attention = useAttention();
   if (!incidents || !rollouts || !reviews || errors === undefined) return null;
 
   const needs: Need[] = [
@@ -67,9 +69,10 @@ function Needs() {
       aside: <StandingBadge rollout={one} />,
     })),
   ];
-  if (!needs.length) return <Notice tone="good" title={t('allClear')} />;
+  if (!needs.length && !attention.length) return <Notice tone="good" title={t('allClear')} />;
   return (
     <Panel title={t('needs')} flush>
+      <div className="max-h-96 space-y-2 overflow-y-auto p-3 empty:hidden">{attention}</div>
       <ul className="max-h-80 divide-y overflow-y-auto">
         {needs.map(({ icon: Icon, href, text, isUrgent, aside }) => (
           <li key={href}>

@@ -7,7 +7,7 @@ type Props = { skill: SkillSummary };
 
 /** Instructions run no code, whatever their file leaves unsaid. */
 export function writes(skill: SkillSummary): boolean {
-  return skill.kind === 'code' && !skill.read_only;
+  return skill.kind !== 'instructions' && !skill.read_only;
 }
 
 /** Only what is out of the ordinary, so that a normal row stays plain. */
@@ -30,7 +30,7 @@ export function SkillBadges({ skill }: Props) {
   return (
     <div className="flex flex-wrap gap-1.5">
       {skill.version && <Badge>v{skill.version}</Badge>}
-      <Badge>{t(`runtimes.${skill.runtime ?? 'instructions'}`)}</Badge>
+      <Badge>{t(`runtimes.${skill.runtime ?? (skill.kind === 'flow' ? 'flow' : 'instructions')}`)}</Badge>
       {writes(skill) ? (
         <Badge tone="warn" icon={PenLine}>
           {t('writes')}

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { useTranslations } from 'use-intl';
+import { FlowDiagram } from '@/components/flows/flow-diagram';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { CopyableId } from '@/components/patterns/copy';
 import { bullets, Facts } from '@/components/patterns/facts';
@@ -15,6 +16,16 @@ import { SkillLink } from './skill-link';
 
 export function DefinitionView({ definition, hash }: { definition: Definition; hash: string }) {
   const t = useTranslations('skill');
+  const rules = (all: string[]) =>
+    all.length > 0 &&
+    all.map((rule) => (
+      <p key={rule} className="py-0.5">
+        {rule}{' '}
+        <Badge tone={rule.includes('${') ? 'accent' : 'neutral'}>
+          {t(rule.includes('${') ? 'enforced' : 'notEnforced')}
+        </Badge>
+      </p>
+    ));
   const { summary, description, example, returns, instructions } = definition;
   return (
     <div className="grid items-start gap-5 @4xl:grid-cols-[1fr_19rem]">
@@ -26,14 +37,19 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
             facts={[
               [t('triggers'), bullets(definition.triggers)],
               [t('nonTriggers'), bullets(definition.non_triggers)],
-              [t('preconditions'), bullets(definition.preconditions)],
-              [t('successCriteria'), bullets(definition.success_criteria)],
+              [t('preconditions'), rules(definition.preconditions)],
+              [t('successCriteria'), rules(definition.success_criteria)],
               [t('sideEffects'), bullets(definition.side_effects)],
               [t('parameterNotes'), asText(definition.humanized_params)],
             ]}
           />
           {example !== null && <CodeBlock label={t('example')} language="json" code={asText(example)} />}
         </Panel>
+        {definition.kind === 'flow' && (
+          <Panel title={t('steps')}>
+            <FlowDiagram flow={definition} />
+          </Panel>
+        )}
         <SchemaPanel title={t('parameters')} schema={definition.parameters} />
         {returns && <SchemaPanel title={t('returns')} schema={returns} />}
         {instructions.trim() && (

@@ -4,6 +4,8 @@ import { PenLine, Play } from 'lucide-react';
 import { usePathname } from 'next/navigation';
 import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
+import { useAttention } from '@/components/flows/attention';
+import { Runs } from '@/components/flows/runs';
 import { Dashboard } from '@/components/health/dashboard';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { prettyJson } from '@/components/patterns/format';
@@ -82,7 +84,7 @@ function Actions({ skill }: { skill: SkillDetail }) {
   );
 }
 
-const TABS = ['definition', 'health', 'tool', 'files', 'dependencies', 'routing', 'calls', 'history'] as const;
+const TABS = ['definition', 'runs', 'health', 'tool', 'files', 'dependencies', 'routing', 'calls', 'history'] as const;
 
 function Sections({ skill }: { skill: SkillDetail }) {
   const t = useTranslations('skill');
@@ -94,6 +96,7 @@ function Sections({ skill }: { skill: SkillDetail }) {
         <CodeBlock full label={skill.tool.name} language="json" code={prettyJson(skill.tool)} />
       </Panel>
     ),
+    runs: <Runs skill={skill.name} />,
     health: <Dashboard skill={skill.name} />,
     files: <Files skill={skill} />,
     dependencies: <DependencyGraph skill={skill} />,
@@ -102,8 +105,10 @@ function Sections({ skill }: { skill: SkillDetail }) {
     history: <History name={skill.name} />,
   };
   const { pending, rollout } = skill;
+  const attention = useAttention(skill.name);
   return (
     <>
+      {tab !== 'runs' && attention}
       {rollout && (
         <Notice tone="accent" title={t('rollingOutText', rollout)}>
           <ButtonLink href={routes.rollout(rollout.id)}>{t('openRollout')}</ButtonLink>
@@ -118,7 +123,11 @@ function Sections({ skill }: { skill: SkillDetail }) {
       <Tabs
         value={tab}
         onChange={setTab}
-        tabs={TABS.map((id) => ({ id, label: t(`tabs.${id}`), content: contents[id] }))}
+        tabs={TABS.filter((id) => id !== 'runs' || skill.kind === 'flow').map((id) => ({
+          id,
+          label: t(`tabs.${id}`),
+          content: contents[id],
+        }))}
       />
     </>
   );

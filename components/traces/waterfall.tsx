@@ -64,6 +64,9 @@ export function Waterfall({
                   <span title={span.skill} className="ident truncate">
                     {span.skill}
                   </span>
+                  {(span.kind === 'attempt' || span.kind === 'replay') && (
+                    <Badge>{t(`trace.kinds.${span.kind}`)}</Badge>
+                  )}
                   {span.kind === 'fallback' && <Badge tone="warn">{t('traces.outcomes.fallback')}</Badge>}
                 </span>
                 <span className="relative h-full border-x">

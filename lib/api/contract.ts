@@ -6,6 +6,7 @@ import { callOperations } from './operations/calls';
 import { evalOperations } from './operations/evals';
 import { healthOperations } from './operations/health';
 import type { Operations } from './operations/operation';
+import { recoveryOperations } from './operations/recovery';
 import { reviewOperations } from './operations/reviews';
 import { rolloutOperations } from './operations/rollouts';
 import { routingOperations } from './operations/routing';
@@ -24,6 +25,7 @@ export const operations = {
   ...routingOperations,
   ...evalOperations,
   ...healthOperations,
+  ...recoveryOperations,
   ...accessOperations,
   getOpenApi: {
     method: 'GET',

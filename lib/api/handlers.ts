@@ -5,7 +5,9 @@ import * as alerts from '@/lib/features/alerts';
 import { listAudit } from '@/lib/features/audit';
 import * as evals from '@/lib/features/evals';
 import type { Caller } from '@/lib/features/executor';
+import * as flows from '@/lib/features/flows';
 import * as health from '@/lib/features/health';
+import * as idempotency from '@/lib/features/idempotency';
 import * as registry from '@/lib/features/registry';
 import * as reports from '@/lib/features/reports';
 import * as reviews from '@/lib/features/reviews';
@@ -138,6 +140,16 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
     return { progress: 0 };
   },
   removeSample: (call) => sample.removeSample(call).then(done),
+
+  listBreakers: ({ db, lease, executor }) =>
+    health.listBreakers(db, lease.id, executor.policies.openBreakers()).then(wholeList),
+  resetBreakers: (call, { name }) => registry.resetBreakers(call, name).then(done),
+  listUnknownCalls: ({ db }) => idempotency.listUnknownCalls(db).then(wholeList),
+  settleCall: (call, finding) => idempotency.settleCall(call, finding).then(done),
+  listFlowRuns: ({ db }, query) => flows.listFlowRuns(db, query),
+  getFlowRun: ({ db }, { id }) => flows.getFlowRun(db, id),
+  retryFlowRun: (call, input) => flows.releaseRun(call, input).then(done),
+  settleFlowRun: (call, finding) => flows.releaseRun(call, finding).then(done),
 
   getMe: ({ actor: { type, id, name, role }, settings }) => ({
     type: type as OutputOf<'getMe'>['type'],

@@ -55,3 +55,14 @@ export function parseInput(schema: z.ZodObject, given: JsonObject): JsonObject {
   const detail = errors.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join('; ');
   throw new Refusal('invalid_request', `${detail}.`, errors);
 }
+
+/** The `Idempotency-Key` header as a field. Its standard has it quoted, and most clients send it bare. */
+export function keyIn(
+  { headers }: IncomingMessage,
+  fields: Record<string, unknown>,
+): { idempotency_key: string } | undefined {
+  const key = headers['idempotency-key']?.toString().replace(/^"(.*)"$/, '$1');
+  if (key && (fields.idempotency_key ?? key) !== key)
+    throw new Refusal('invalid_request', 'idempotency_key and the Idempotency-Key header differ.');
+  return key ? { idempotency_key: key } : undefined;
+}

@@ -7,7 +7,7 @@ import type { Session } from '@/lib/features/access';
 import { API_BASE, type InputOf, type Operation, type OperationId, operations } from './contract';
 import { type Handler, handlers } from './handlers';
 import { problemResponse } from './refusals';
-import { parseBody, parseInput, readBody } from './request';
+import { keyIn, parseBody, parseInput, readBody } from './request';
 import type { Services } from './services';
 
 type Exchange = HonoContext<{ Bindings: HttpBindings }>;
@@ -55,7 +55,8 @@ async function answer<Id extends OperationId>(
     method === 'GET'
       ? Object.fromEntries(Object.entries(exchange.req.query()).filter(([, value]) => value !== ''))
       : parseBody(await readBody(incoming, maxBytes));
-  const parsed = parseInput(input, { ...fields, ...exchange.req.param() }) as InputOf<Id>;
+  const fromHeader = 'idempotency_key' in input.shape ? keyIn(incoming, fields) : undefined;
+  const parsed = parseInput(input, { ...fields, ...fromHeader, ...exchange.req.param() }) as InputOf<Id>;
   const origin = publicUrl ?? incoming.headers.origin ?? `http://${incoming.headers.host}`;
   const handler: Handler<Id> = handlers[id];
   const output = await handler({ ...services, actor, session, origin }, parsed);

@@ -1,10 +1,13 @@
 import type { Keyring, Session, Sessions } from '@/lib/features/access';
 import type { Executor } from '@/lib/features/executor';
+import type { StoredJournal } from '@/lib/features/flows';
+import type { Ledger } from '@/lib/features/idempotency';
 import type { Catalogue, RegistryContext } from '@/lib/features/registry';
 import type { SyncResult } from '@/lib/features/reviews/schema';
 import type { Router } from '@/lib/features/router';
 import type { CallLog } from '@/lib/features/traces';
 import type { Context } from '@/lib/platform/context';
+import type { Lease } from '@/lib/platform/lease';
 import type { Settings } from '@/lib/platform/settings';
 
 /** The running parts of a server, which operations are carried out on. */
@@ -13,6 +16,9 @@ export interface Services extends Omit<Context, 'actor'> {
   catalogue: Catalogue;
   executor: Executor;
   router: Router;
+  lease: Lease;
+  journal: StoredJournal;
+  ledger: Ledger;
   callLog: CallLog;
   keyring: Keyring;
   sessions: Sessions;

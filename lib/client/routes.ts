@@ -10,6 +10,7 @@ export const routes = {
   skills: '/skills',
   report: (week: string) => `/reports/${encodeURIComponent(week)}`,
   skill: (name: string, tab?: string) => `/skills/${encodeURIComponent(name)}${queryString({ tab })}`,
+  run: (skill: string, run: string) => `/skills/${encodeURIComponent(skill)}${queryString({ tab: 'runs', run })}`,
   editor: (start?: { skill: string; from: string }) => `/editor${queryString({ ...start })}`,
   routing: (tab: string, more?: Record<string, string>) => `/routing${queryString({ tab, ...more })}`,
   reviews: '/reviews',

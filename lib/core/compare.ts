@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Definition, definitionSchema, EDITABLE, type SkillContent } from './definition';
+import { type Definition, definitionSchema, EDITABLE, mayRepeat, type SkillContent } from './definition';
 import { codeFiles, isSame } from './parts';
 import { schemaChangeSchema, schemaChanges } from './schema-changes';
 
@@ -46,13 +46,12 @@ export function compare(earlier: Content | null, later: Content): Comparison {
 
   const added = (field: 'secrets' | 'dependencies' | 'side_effects') =>
     after[field].filter((value) => !before[field].includes(value));
-  const repeats = ({ read_only, idempotent }: Definition): boolean => read_only || idempotent;
   const risks: Record<Comparison['risks'][number]['kind'], string[]> = {
     secret: added('secrets'),
     dependency: added('dependencies'),
     side_effect: added('side_effects'),
     writes: !after.read_only && (!earlier || before.read_only) ? [''] : [],
-    repeatable: earlier && repeats(after) && !repeats(before) ? [''] : [],
+    repeatable: earlier && mayRepeat(after) && !mayRepeat(before) ? [''] : [],
     unmasked: [...parameters, ...returns].filter(({ kind }) => kind === 'unmasked').map(({ path }) => path),
     packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
   };

@@ -20,12 +20,23 @@ export const handlerSchema = z.object({
   falls_back: z.boolean().default(false),
 });
 
+export const flowStepSchema = z.object({
+  id: z.string(),
+  skill: z.string(),
+  /** Its texts may hold `${...}`; or it is one such text that gives the whole object. */
+  input: z.union([jsonObject, z.string()]).default({}),
+  when: optionalText,
+  /** It is recorded in its turn, and run only once the flow has succeeded. */
+  after_commit: z.boolean().default(false),
+});
+export type FlowStep = z.infer<typeof flowStepSchema>;
+
 /** The one form that every kind of skill folder is read into. It is stored, so a new field needs a default. */
 export const definitionSchema = z.object({
   name: z.string(),
   /** As the author typed it. The registry numbers a version itself when this one is taken. */
   version: z.string().default('1.0.0'),
-  kind: z.enum(['code', 'instructions']),
+  kind: z.enum(['code', 'instructions', 'flow']),
   summary: optionalText,
   description: z.string(),
   tags: texts,
@@ -50,7 +61,12 @@ export const definitionSchema = z.object({
   fallback_message: optionalText,
   timeout_ms: z.int().min(1).max(3_600_000).default(10_000),
   memory_mb: z.int().min(16).max(65_536).default(256),
+  /** Calls at once on each server. More wait in a bounded queue. */
+  max_concurrency: z.int().min(1).max(256).nullable().default(null),
   secrets: texts,
+  steps: z.array(flowStepSchema).default([]),
+  /** What a flow answers, with `${...}` in its texts. By default, its last step's result. */
+  output: z.unknown().default(null),
   /** The Markdown below the frontmatter. */
   instructions: z.string().default(''),
   /** The skill's own folder among the version's files; `.` when it is their root. */
@@ -71,6 +87,8 @@ export const editableSchema = definitionSchema.omit({
 });
 export const EDITABLE = editableSchema.keyof().options;
 export type EditableField = (typeof EDITABLE)[number];
+
+export const mayRepeat = ({ read_only, idempotent }: Definition): boolean => read_only || idempotent;
 
 /** A version's files by POSIX path. `hash` is the SHA-256 of the bytes, in hex. */
 export const fileManifestSchema = z.record(

@@ -2,8 +2,8 @@ import type { Pool } from 'pg';
 import PgBoss from 'pg-boss';
 import { causeOf, warn } from './log';
 
-/** Adds a job. One with the same id, a UUID, is added only once. */
-export type Enqueue = (id: string) => Promise<void>;
+/** Adds a job about the row with this UUID. With `once`, a second one for it is ignored. */
+export type Enqueue = (id: string, options?: { once?: boolean; afterSeconds?: number }) => Promise<void>;
 
 interface Retries {
   limit: number;
@@ -54,17 +54,28 @@ export class Jobs {
   ): Promise<Enqueue> {
     const { boss } = this;
     await boss.createQueue(name);
-    const worker = await boss.work(name, { batchSize: JOBS_AT_ONCE, includeMetadata: true }, async (jobs) => {
-      await Promise.all(
-        jobs.map(({ id, retryCount }) => work(id, retryCount >= limit).catch(() => boss.fail(name, id))),
-      );
-      if (jobs.length === JOBS_AT_ONCE) setImmediate(() => boss.notifyWorker(worker));
-    });
-    return async (id) => {
+    const worker = await boss.work<{ id: string }>(
+      name,
+      { pollingIntervalSeconds: 1, batchSize: JOBS_AT_ONCE, includeMetadata: true },
+      async (jobs) => {
+        await Promise.all(
+          jobs.map(({ id, data, retryCount }) => work(data.id, retryCount >= limit).catch(() => boss.fail(name, id))),
+        );
+        if (jobs.length === JOBS_AT_ONCE) setImmediate(() => boss.notifyWorker(worker));
+      },
+    );
+    return async (id, { once, afterSeconds } = {}) => {
       await boss.send(
         name,
-        {},
-        { id, retryLimit: limit, retryDelay: firstDelaySeconds, retryBackoff: true, expireInSeconds: 60 },
+        { id },
+        {
+          id: once ? id : undefined,
+          startAfter: afterSeconds,
+          retryLimit: limit,
+          retryDelay: firstDelaySeconds,
+          retryBackoff: true,
+          expireInSeconds: 60,
+        },
       );
       boss.notifyWorker(worker);
     };

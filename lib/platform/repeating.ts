@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { causeOf, warn } from './log';
 
 /** Background work that runs on a timer or on demand, one run at a time. A lasting fault is reported once. */
@@ -42,6 +43,17 @@ export class Repeating {
       this.healthy = false;
     }
   }
+}
+
+/** Does a write that must not be lost, again and again until the database takes it or the process ends. */
+export async function persistently(write: () => Promise<unknown>): Promise<void> {
+  while (
+    !(await write().then(
+      () => true,
+      () => false,
+    ))
+  )
+    await sleep(1000, null, { ref: false });
 }
 
 /** Waits for a promise, but no longer than `ms`. */

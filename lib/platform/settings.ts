@@ -48,6 +48,7 @@ const environmentSchema = z.object({
     .refine((zone) => IANAZone.isValidZone(zone), 'must be a zone such as Asia/Shanghai')
     .optional(),
   SKILLOPS_RETENTION_DAYS: count(1, 3650).default(30),
+  SKILLOPS_IDEMPOTENCY_HOURS: count(1, 8760).default(24),
   SKILLOPS_MAX_RUNNERS: count(1, 10_000).default(24),
   SKILLOPS_RUNNER_IDLE_SECONDS: count(1, 86_400).default(120),
   SKILLOPS_SPOOL_MB: count(1, 1_000_000).default(256),
@@ -84,6 +85,7 @@ export interface Settings {
   /** Where days and weeks begin. */
   timezone: string;
   retentionDays: number;
+  idempotencyHours: number;
   maxRunners: number;
   idleMs: number;
   spoolBytes: number;
@@ -119,6 +121,7 @@ export function readSettings(environment: Record<string, string | undefined> = p
     toolExamples: env.SKILLOPS_TOOL_EXAMPLES,
     timezone: env.SKILLOPS_TIMEZONE ?? SystemZone.instance.name ?? 'UTC',
     retentionDays: env.SKILLOPS_RETENTION_DAYS,
+    idempotencyHours: env.SKILLOPS_IDEMPOTENCY_HOURS,
     maxRunners: env.SKILLOPS_MAX_RUNNERS,
     idleMs: env.SKILLOPS_RUNNER_IDLE_SECONDS * 1000,
     spoolBytes: env.SKILLOPS_SPOOL_MB * 2 ** 20,

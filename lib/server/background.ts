@@ -5,22 +5,37 @@ import { removeExpired } from '@/lib/features/access';
 import { deliveryQueue, dispatchAlerts } from '@/lib/features/alerts';
 import { runOnSchedule } from '@/lib/features/evals';
 import { checkIncidents } from '@/lib/features/health';
+import { removeExpiredCalls } from '@/lib/features/idempotency';
 import { digestAll, issueDueReports } from '@/lib/features/reports';
 import { Watch } from '@/lib/features/rollouts';
 import { removeUnusedVectors } from '@/lib/features/router';
 import { removeOldLogs } from '@/lib/features/traces';
 import type { Jobs } from '@/lib/platform/jobs';
+import { RENEW_MS } from '@/lib/platform/lease';
 import { Repeating } from '@/lib/platform/repeating';
 import type { Defer } from './services';
 
 /** Everything that a server does unasked. */
 export async function startBackground(services: Services, jobs: Jobs, baseUrl: string, defer: Defer): Promise<void> {
-  const { db, now, settings, keyring } = services;
+  const { db, now, settings, keyring, lease, journal, ledger, executor } = services;
   function repeat(name: string, ms: number, work: () => Promise<void>): void {
     const task = new Repeating(name, work);
     task.every(ms);
     defer(() => task.stop());
   }
+  await journal.serve(jobs, executor);
+  defer(() => journal.stop());
+  // After an outage every lease has lapsed, so the others get time to renew theirs before anything is taken from them.
+  let lastRenewal = performance.now();
+  let trustedFrom = 0;
+  repeat('Renewing the lease', RENEW_MS, async () => {
+    await lease.renew(executor.policies.openBreakers());
+    if (performance.now() - lastRenewal > 5 * RENEW_MS) trustedFrom = performance.now() + 5 * RENEW_MS;
+    lastRenewal = performance.now();
+    if (lastRenewal < trustedFrom) return;
+    await ledger.settleOrphans();
+    await journal.adoptOrphans();
+  });
   const watch = new Watch(services);
   defer(() => watch.stop());
   defer(() => keyring.saveUse().catch(() => {}));
@@ -39,6 +54,7 @@ export async function startBackground(services: Services, jobs: Jobs, baseUrl: s
     await removeOldLogs(db, settings.retentionDays, now());
     await db.delivery.deleteMany({ where: { createdAt: { lt: shifted(now(), -settings.retentionDays * DAY_MS) } } });
     await removeExpired(db, now());
+    await removeExpiredCalls(db, settings, now());
     await removeUnusedVectors(db);
   }
   await jobs.schedule('report', '5-59/15 * * * *', report, { alsoNow: true });

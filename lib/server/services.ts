@@ -2,6 +2,8 @@ import type { Services } from '@/lib/api/services';
 import { SYSTEM } from '@/lib/core/actor';
 import { Keyring, openSessions } from '@/lib/features/access';
 import { Executor } from '@/lib/features/executor';
+import { flowRunner, StoredJournal } from '@/lib/features/flows';
+import { Ledger } from '@/lib/features/idempotency';
 import { type Scan, scanSkills } from '@/lib/features/loader';
 import { blobReader, Catalogue } from '@/lib/features/registry';
 import { syncSkills } from '@/lib/features/reviews';
@@ -11,6 +13,7 @@ import { RunnerPool } from '@/lib/features/runners';
 import { CallLog } from '@/lib/features/traces';
 import type { OpenDatabase } from '@/lib/platform/db';
 import { Jobs } from '@/lib/platform/jobs';
+import { Lease } from '@/lib/platform/lease';
 import { Revisions } from '@/lib/platform/revisions';
 import type { Settings } from '@/lib/platform/settings';
 import { startBackground } from './background';
@@ -54,6 +57,12 @@ export async function startServices(
   const synced = await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
   revisions.start();
 
+  const lease = new Lease(db, settings.dataDir);
+  await lease.take();
+  defer(() => lease.giveUp());
+  const journal = new StoredJournal(db, lease.id);
+  const ledger = new Ledger(db, lease.id, settings.idempotencyHours);
+
   // Scans take turns, or an older one could land last and propose what the folder no longer holds.
   let lastScan: Promise<unknown> = Promise.resolve();
   const services: Services = {
@@ -63,9 +72,20 @@ export async function startServices(
     settings,
     catalogue,
     router,
+    lease,
+    journal,
+    ledger,
     keyring,
     callLog,
-    executor: new Executor({ skills: () => catalogue.skills, pool, readBlobs, recorder: callLog, now }),
+    executor: new Executor({
+      skills: () => catalogue.skills,
+      pool,
+      readBlobs,
+      recorder: callLog,
+      now,
+      keys: ledger,
+      runFlow: flowRunner(journal),
+    }),
     sessions: await openSessions(db, options.baseUrl),
     rescan(context) {
       const result = lastScan.then(async () =>

@@ -41,6 +41,8 @@ export interface TestServer extends Running {
   stop(signal?: NodeJS.Signals): Promise<number | null>;
   /** Stops this server if it runs, and starts another on the same folders and database. */
   restart(env?: Environment): Promise<TestServer>;
+  /** Another server on the same database, with a data folder of its own. */
+  replica(): Promise<TestServer>;
 }
 
 async function launch(env: Environment, args: string[]): Promise<TestServer> {
@@ -78,6 +80,12 @@ async function launch(env: Environment, args: string[]): Promise<TestServer> {
     stop(signal = 'SIGTERM') {
       child.kill(signal);
       return exited;
+    },
+    replica() {
+      const { host, port, user, database } = embeddedAddress(server.dataDir);
+      const DATABASE_URL =
+        env.DATABASE_URL ?? `postgres://${user}@/${database}?host=${encodeURIComponent(host)}&port=${port}`;
+      return launch({ ...env, DATABASE_URL, SKILLOPS_DATA_DIR: makeFolder() }, args);
     },
     restart: (more) => server.stop().then(() => launch({ ...env, ...more }, args)),
   };

@@ -47,15 +47,39 @@ def _own_frames(error: BaseException, root: str) -> list[tuple[str, int | None, 
     return own[::-1][:20]
 
 
+# By the names of their classes, for the errors of sockets, requests, httpx, urllib3 and aiohttp that have no errno.
+_NETWORK_CODES = {
+    "gaierror": "ENOTFOUND",
+    "NameResolutionError": "ENOTFOUND",
+    "ConnectTimeout": "EHOSTUNREACH",
+    "ConnectError": "ECONNREFUSED",
+    "ClientConnectorError": "ECONNREFUSED",
+    "ConnectionRefusedError": "ECONNREFUSED",
+    "ConnectionResetError": "ECONNRESET",
+    "RemoteProtocolError": "ECONNRESET",
+    "ServerDisconnectedError": "ECONNRESET",
+    "ReadError": "ECONNRESET",
+    "ConnectionError": "ECONNREFUSED",
+    "TimeoutError": "ETIMEDOUT",
+    "TimeoutException": "ETIMEDOUT",
+    "Timeout": "ETIMEDOUT",
+    "timeout": "ETIMEDOUT",
+}
+
+
 def _system_code(error: BaseException | None) -> str | None:
-    """A name such as ECONNREFUSED, which HTTP libraries keep a few causes down."""
+    """A name such as ECONNREFUSED. HTTP libraries keep the most telling one a few causes down."""
+    found = None
     for _ in range(8):
         if error is None:
             break
         if isinstance(error, OSError) and error.errno in errno.errorcode:
             return errno.errorcode[error.errno or 0]
+        named = (_NETWORK_CODES.get(kind.__name__) for kind in type(error).__mro__)
+        if found != "EHOSTUNREACH":
+            found = next(filter(None, named), found)
         error = error.__cause__ or error.__context__
-    return None
+    return found
 
 
 def fault_of(kind: str, error: BaseException, setup: Message) -> Message:

@@ -4,6 +4,7 @@ import type { ReadBlobs } from '@/lib/core/definition';
 import { CommandError } from '@/lib/core/errors';
 import { Executor, type FinishedSpan, type SkillState } from '@/lib/features/executor';
 import type { Envelope, ExecuteRequest } from '@/lib/features/executor/schema';
+import { flowRunner, IN_MEMORY } from '@/lib/features/flows';
 import { formatProblem, type Scan, type ScannedSkill, scanSkills } from '@/lib/features/loader';
 import { RunnerPool } from '@/lib/features/runners';
 import { readSettings, type Settings } from '@/lib/platform/settings';
@@ -53,6 +54,7 @@ export async function withWorkbench<T>(
     readBlobs: folder.readBlobs,
     recorder: { hasRoom: () => true, record: (call) => spans.push(...call.spans) },
     now: () => new Date(),
+    runFlow: flowRunner(IN_MEMORY),
   });
   const execute = (request: ExecuteRequest) => executor.execute(request, { source: 'playground', actor: SYSTEM });
   try {

@@ -94,7 +94,7 @@ export async function dispatchAlerts(context: Alerting, enqueue: Enqueue): Promi
         data: { id, webhookId: webhook.id, alert, createdAt: now() },
         skipDuplicates: true,
       });
-      await enqueue(id);
+      await enqueue(id, { once: true });
     }
     await db.webhook.updateMany({ where: { id: webhook.id, cursor: { lt: cursor } }, data: { cursor } });
   }

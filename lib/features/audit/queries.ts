@@ -6,7 +6,7 @@ import { type AuditAction, type AuditEvent, auditActionSchema, auditEventSchema 
 const SKILL_ACTIONS = auditActionSchema.options.filter((action) => /^(skill|review|rollout)\./.test(action));
 
 const TRAFFIC_ACTIONS = SKILL_ACTIONS.filter(
-  (action) => !/^review|registered|held|failing|recovered|replaced/.test(action),
+  (action) => !/^review|registered|held|failing|recovered|replaced|reset|settled|retried/.test(action),
 );
 
 export function eventOf(row: Row.AuditEvent): AuditEvent {

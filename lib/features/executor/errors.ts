@@ -1,15 +1,15 @@
-import type { Definition } from '@/lib/core/definition';
+import { type Definition, mayRepeat } from '@/lib/core/definition';
 import { propertiesOf, requiredOf } from '@/lib/core/tool';
 import type { RunFailure } from '@/lib/features/runners';
 import type { Fault } from './faults';
 import { offered } from './resolve';
 import type { CallError, ErrorCode } from './schema';
-import type { Outcome, SkillState } from './types';
+import type { Failure, Outcome, SkillState, Trouble } from './types';
 
 const MAX_SUPPLIERS = 3;
-const GIVE_UP = 'Do not make up a result. Tell the user that this could not be done, or hand off to a person.';
+export const GIVE_UP = 'Do not make up a result. Tell the user that this could not be done, or hand off to a person.';
 
-export function failed(code: ErrorCode, message: string, more: Partial<CallError> = {}): Outcome & { ok: false } {
+export function failed(code: ErrorCode, message: string, more: Partial<CallError> = {}): Failure {
   return { ok: false, error: { code, message, retryable: false, hint: GIVE_UP, ...more } };
 }
 
@@ -41,13 +41,16 @@ export function invalidParams(name: string, faults: Fault[], skills: Iterable<Sk
   return withFaults('INVALID_PARAMS', '', faults, advice.some(Boolean) ? hint : 'Mend the input and call again.');
 }
 
-export function invalidResult(definition: Definition, faults: Fault[]): Outcome {
-  const hint = mayRepeat(definition) ? GIVE_UP : `The skill did run, so do not call it again. ${GIVE_UP}`;
-  return withFaults('INVALID_RESULT', 'The result does not match what the skill declares: ', faults, hint);
-}
+export const afterBadResult = (definition: Definition): string =>
+  mayRepeat(definition) ? GIVE_UP : `The skill did run, so do not call it again. ${GIVE_UP}`;
 
-export function mayRepeat(definition: Definition): boolean {
-  return definition.read_only || definition.idempotent;
+export function invalidResult(definition: Definition, faults: Fault[]): Outcome {
+  return withFaults(
+    'INVALID_RESULT',
+    'The result does not match what the skill declares: ',
+    faults,
+    afterBadResult(definition),
+  );
 }
 
 const FAILURES: Record<RunFailure['kind'], Partial<CallError> & { code: ErrorCode }> = {
@@ -66,19 +69,43 @@ const FAILURES: Record<RunFailure['kind'], Partial<CallError> & { code: ErrorCod
   overloaded: { code: 'OVERLOADED', retryable: true, hint: 'Nothing was run. Wait a moment and call again.' },
 };
 
-export function outcomeUnknown(message: string, reason?: string): Outcome {
+export function outcomeUnknown(message: string, reason?: string): Failure {
   const hint =
     'The change may or may not have been made. Do not call again: look it up with a read-only skill, or hand off to a person.';
-  return failed('OUTCOME_UNKNOWN', message, { hint, reason });
+  return { ...failed('OUTCOME_UNKNOWN', message, { hint, reason }), uncertain: true };
+}
+
+/** The codes that Node, Python and a handler itself give to a call that never left, was cut off, or got no answer. */
+const UNREACHABLE =
+  /^(ECONNREFUSED|ENOTFOUND|EAI_\w+|EHOST(UNREACH|DOWN)|ENET(UNREACH|DOWN)|UND_ERR_CONNECT_TIMEOUT|NETWORK_UNAVAILABLE)$/;
+const CUT_OFF = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
+const UNANSWERED = /^(ETIMEDOUT|ESOCKETTIMEDOUT|UND_ERR_(HEADERS|BODY)_TIMEOUT|EXTERNAL_TIMEOUT)$/;
+const SYSTEM_CODE = /^(E[A-Z]+|ERR_\w+)$/;
+const NO_NETWORK: Partial<CallError> & { code: ErrorCode } = {
+  code: 'NETWORK_UNAVAILABLE',
+  retryable: true,
+  hint: `A service that it needs cannot be reached. ${GIVE_UP}`,
+};
+
+/** An error with a code of the handler's own is its answer, such as "no such order", and no trouble. */
+function troubleOf({ kind, started, reason = '', retryable }: RunFailure): Trouble | undefined {
+  if (kind === 'refused') return undefined;
+  if (kind === 'overloaded' || (kind === 'timeout' && !started)) return 'unavailable';
+  if (kind === 'timeout' || UNANSWERED.test(reason)) return 'timeout';
+  if (UNREACHABLE.test(reason) || CUT_OFF.test(reason)) return 'network';
+  if (retryable) return 'passing';
+  return reason && !SYSTEM_CODE.test(reason) ? undefined : 'fault';
 }
 
 /** `writes` says that the handler may have changed something which must not be changed twice. */
-export function runFailed(
-  { kind, message, started, reason, hint, retryable, stack }: RunFailure,
-  writes: boolean,
-): Outcome {
-  const { code, ...usual } = FAILURES[kind];
-  if (writes && started && ['timeout', 'memory', 'crashed'].includes(kind)) return outcomeUnknown(message, code);
+export function runFailed(failure: RunFailure, writes: boolean): Failure {
+  const { kind, message, started, reason, hint, retryable, stack } = failure;
+  const trouble = troubleOf(failure);
+  const isOutside = kind === 'threw' && (trouble === 'network' || trouble === 'timeout');
+  const { code, ...usual } = !isOutside ? FAILURES[kind] : trouble === 'network' ? NO_NETWORK : FAILURES.timeout;
+  const uncertain =
+    started && (['timeout', 'memory', 'crashed'].includes(kind) || (isOutside && !UNREACHABLE.test(reason ?? '')));
+  if (writes && uncertain) return { ...outcomeUnknown(message, code), trouble, stack };
   const own = { ...(reason && { reason }), ...(hint && { hint }), ...(retryable !== undefined && { retryable }) };
-  return { ...failed(code, message, { ...usual, ...own }), stack };
+  return { ...failed(code, message, { ...usual, ...own }), stack, trouble, uncertain };
 }

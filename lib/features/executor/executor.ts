@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import type { ReadBlobs } from '@/lib/core/definition';
 import { messageOf } from '@/lib/core/errors';
 import { newId } from '@/lib/core/ids';
-import type { JsonObject } from '@/lib/core/json';
-import { Masker } from '@/lib/core/mask';
-import type { ChildResult, RunFailure, RunnerPool, RunRequest, RunResult } from '@/lib/features/runners';
-import { secretValues } from '@/lib/platform/secrets';
-import { checkInput, checkResult } from './checks';
-import { failed, invalidParams, invalidResult, mayRepeat, outcomeUnknown, runFailed } from './errors';
+import { checkInput } from './checks';
+import type { Engine, ExecutorOptions, Keys, Step, Tree, Trial } from './engine';
+import { failed, invalidParams } from './errors';
+import { fallBack } from './fallbacks';
+import { Handler } from './handler';
 import { readInstructions } from './instructions';
+import { Policies } from './policies';
 import { type Resolution, resolveSkill } from './resolve';
+import { checkPreconditions } from './rules';
 import type { Envelope, ExecuteRequest } from './schema';
-import type { Caller, CallRecorder, FinishedCall, FinishedSpan, Outcome, SkillSource, SkillVersion } from './types';
+import type { Caller, FinishedCall, FinishedSpan, Outcome, SkillVersion } from './types';
 
 // One scan has no cycles, but stable versions from different scans can.
 const MAX_CALL_DEPTH = 8;
@@ -20,40 +20,15 @@ const NOT_RUN = failed('OVERLOADED', 'The call log is full, so no call can be re
   hint: 'Nothing was run. Wait a moment and call again.',
 });
 
-export interface ExecutorOptions {
-  skills: SkillSource;
-  pool: RunnerPool;
-  readBlobs: ReadBlobs;
-  recorder: CallRecorder;
-  now(): Date;
-}
-
-/** What every span under one outside call shares. */
-interface Tree extends FinishedCall {
-  answered: boolean;
-  /** `ctx.shared`. */
-  shared: JsonObject;
-  /** The version that the outside call named. */
-  version?: string | null;
-  onTrial?: Trial;
-}
-
-/** Proposed versions, by name, that run in place of whatever is released. */
-export type Trial = ReadonlyMap<string, SkillVersion>;
-
-interface Step {
-  tree: Tree;
-  parentId: string | null;
-  depth: number;
-  deadline: number;
-  idempotencyKey: string | null;
-}
-
-export class Executor {
+/** Every call takes one road: its key, its version, its input, its rules, the skill itself, and a fallback. */
+export class Executor implements Engine {
+  readonly policies: Policies;
   /** Calls that a guard will count, from their start until they are recorded. */
   private readonly unrecorded = new Set<FinishedSpan>();
 
-  constructor(private readonly options: ExecutorOptions) {}
+  constructor(readonly options: ExecutorOptions) {
+    this.policies = new Policies(options.skills);
+  }
 
   /** For each rollout, when the earliest call that is not recorded yet began. */
   unrecordedSince(): Record<string, number> {
@@ -64,46 +39,55 @@ export class Executor {
 
   /** Runs a call and records it. It never rejects. */
   async execute(request: ExecuteRequest, caller: Caller, onTrial?: Trial): Promise<Envelope> {
-    const { recorder } = this.options;
-    const traceId = request.trace_id ?? newId('trc');
+    const { recorder, keys } = this.options;
+    const { subject = null, version, idempotency_key: key } = request;
     const tree: Tree = {
-      traceId,
-      subject: request.subject ?? null,
+      traceId: request.trace_id ?? newId('trc'),
+      subject,
       dryRun: !!request.dry_run,
       caller,
       spans: [],
       answered: false,
-      shared: {},
-      version: request.version,
+      version,
       onTrial,
     };
     const deadline = performance.now() + (request.timeout_ms ?? Number.POSITIVE_INFINITY);
-    const step = { tree, parentId: null, depth: 0, deadline, idempotencyKey: request.idempotency_key ?? null };
+    const step: Step = { tree, parentId: null, depth: 0, deadline, shared: {}, idempotencyKey: key };
     const hasRoom = recorder.hasRoom();
-    const span = await this.span('call', request.skill, request.input, step, async (span) =>
-      hasRoom ? this.call(span, step) : NOT_RUN,
-    );
-    if (request.version && span.version && request.version !== span.version) {
-      span.warnings.push(
-        `Version ${request.version} is neither stable nor in a rollout, so ${span.version} served the call.`,
-      );
-    }
-    // Spans are recorded together, so that a sensitive value in any of them is masked in all.
+    const span = await this.measure('call', request.skill, request.input, step, async (own) => {
+      if (!hasRoom) return NOT_RUN;
+      return key && keys && !tree.dryRun ? this.serveOnce(keys, key, own, step) : this.serve(own, step);
+    });
+    if (version && span.version && version !== span.version && span.kind === 'call')
+      span.warnings.push(`Version ${version} is neither stable nor in a rollout, so ${span.version} served the call.`);
+    // Spans are recorded together, so that a sensitive value in any of them is masked in all. A replay's result is in
+    // the first call's trace, masked as that version asked.
+    tree.spans.push(span.kind === 'replay' && span.outcome.ok ? { ...span, outcome: { ok: true, data: null } } : span);
     tree.answered = true;
     if (hasRoom) this.record(tree);
     return envelopeOf(span, tree);
   }
 
-  private record(call: FinishedCall): void {
-    this.options.recorder.record(call);
-    for (const span of call.spans) this.unrecorded.delete(span);
+  async call(name: string, input: unknown, step: Step): Promise<FinishedSpan> {
+    const span = await this.measure('call', name, input, step, async (own) =>
+      step.depth > MAX_CALL_DEPTH
+        ? failed('RESOURCE_LIMIT', `Skills called each other more than ${MAX_CALL_DEPTH} deep.`)
+        : this.serve(own, step),
+    );
+    this.keep(span, step);
+    return span;
   }
 
-  private async span(
+  keep(span: FinishedSpan, { tree }: Step): void {
+    if (tree.answered) this.record({ ...tree, spans: [span] });
+    else tree.spans.push(span);
+  }
+
+  async measure(
     kind: FinishedSpan['kind'],
     skill: string,
     input: unknown,
-    { tree, parentId }: Step,
+    { parentId }: Step,
     work: (span: FinishedSpan) => Promise<Outcome>,
   ): Promise<FinishedSpan> {
     const began = performance.now();
@@ -131,12 +115,11 @@ export class Executor {
       span.outcome = failed('EXECUTION_FAILED', `SkillOps could not run ${skill}: ${messageOf(error)}`);
     }
     span.latencyMs = Math.round((performance.now() - began) * 100) / 100;
-    if (tree.answered) this.record({ ...tree, spans: [span] });
-    else tree.spans.push(span);
     return span;
   }
 
-  private resolve(name: string, { tree, depth }: Step): Resolution {
+  resolve(name: string, { tree, depth, pinned }: Step): Resolution {
+    if (pinned) return pinned;
     const proposed = tree.onTrial?.get(name);
     if (proposed) return { skill: proposed, arm: null };
     return resolveSkill(this.options.skills(), name, {
@@ -147,116 +130,62 @@ export class Executor {
     });
   }
 
-  private async call(span: FinishedSpan, step: Step): Promise<Outcome> {
-    const skills = this.options.skills();
+  private record(call: FinishedCall): void {
+    this.options.recorder.record(call);
+    for (const span of call.spans) this.unrecorded.delete(span);
+  }
+
+  private async serveOnce(keys: Keys, key: string, span: FinishedSpan, step: Step): Promise<Outcome> {
+    const { skill } = this.resolve(span.skill, step);
+    span.definition = skill?.definition ?? null;
+    const { outcome, version, fallback, replayOf } = await keys.once({ key, span, step, skill }, () =>
+      this.serve(span, step),
+    );
+    if (replayOf)
+      Object.assign(span, {
+        kind: 'replay',
+        version,
+        fallback,
+        warnings: [`This is the answer of an earlier call, in trace ${replayOf}.`],
+      });
+    return outcome;
+  }
+
+  private async serve(span: FinishedSpan, step: Step): Promise<Outcome> {
     const { skill, arm, error } = this.resolve(span.skill, step);
     span.version = skill?.version ?? null;
     span.definition = skill?.definition ?? null;
-    if (error) return { ok: false, error };
+    if (error)
+      return skill
+        ? fallBack(this, skill, span, step, { ok: false, error, trouble: 'unavailable' })
+        : { ok: false, error };
     span.arm = arm;
     if (arm && arm !== 'pinned' && step.tree.caller.source === 'api' && !step.tree.dryRun) {
-      span.countsFor = skills.get(span.skill)?.rollout ?? null;
+      span.countsFor = this.options.skills().get(span.skill)?.rollout ?? null;
       this.unrecorded.add(span);
     }
+    const outcome = await this.perform(skill, span, step);
+    return outcome.ok ? outcome : fallBack(this, skill, span, step, outcome);
+  }
 
+  private async perform(skill: SkillVersion, span: FinishedSpan, step: Step): Promise<Outcome> {
     const { definition } = skill;
+    const { skills, readBlobs, runFlow } = this.options;
     const checked = checkInput(definition, span.input);
     span.input = checked.input;
-    if (!checked.valid) return invalidParams(span.skill, checked.faults, skills.values());
+    if (!checked.valid) return invalidParams(span.skill, checked.faults, skills().values());
     span.inputValid = true;
     span.warnings = checked.warnings;
+    const denial = definition.preconditions.length ? await checkPreconditions(this, definition, span, step) : null;
+    if (denial) return denial;
 
-    // In a dry run, `validate` still needs real answers from the read-only skills that it calls.
+    if (definition.kind === 'flow' && runFlow) return runFlow(this, skill, span, step);
+    // In a dry run, `validate` and the rules still need real answers from the read-only skills that they call.
     const checksOnly = step.tree.dryRun && !(step.depth > 0 && definition.read_only);
-    if (definition.kind === 'instructions') {
-      return checksOnly ? { ok: true, data: null } : readInstructions(skill, checked.input, this.options.readBlobs);
-    }
-    const result = await this.run(checksOnly ? 'check' : 'run', skill, span, step);
-    if (result.ok) {
-      const faults = checksOnly ? [] : checkResult(definition, result.data);
-      return faults.length
-        ? { ...invalidResult(definition, faults), data: result.data }
-        : { ok: true, data: result.data ?? null };
-    }
-    const failure = this.withoutSecrets(result.failure, skill);
-    const unsure = step.tree.spans.some(
-      ({ parentId, outcome }) => parentId === span.id && !outcome.ok && outcome.error.code === 'OUTCOME_UNKNOWN',
-    );
-    // A skill that fails after a write of unknown outcome has an unknown outcome itself.
-    if (unsure) return outcomeUnknown(failure.message, failure.reason);
-    const outcome = runFailed(failure, !checksOnly && !mayRepeat(definition));
-    const timedOut = result.failure.kind === 'timeout' && result.failure.started && !checksOnly;
-    const mayFallBack = timedOut && (mayRepeat(definition) || definition.handler?.falls_back);
-    return (mayFallBack && performance.now() < step.deadline && (await this.fallBack(skill, span, step))) || outcome;
-  }
-
-  /** Runs the handler's own fallback after a timeout; null if it has none. */
-  private async fallBack(skill: SkillVersion, call: FinishedSpan, step: Step): Promise<Outcome | null> {
-    let exists = true;
-    const span = await this.span('fallback', call.skill, call.input, { ...step, parentId: call.id }, async (span) => {
-      Object.assign(span, { version: call.version, definition: call.definition, inputValid: true });
-      const result = await this.run('fallback', skill, span, step);
-      if (result.ok) return { ok: true, data: result.data ?? null };
-      const { kind, message, started, stack } = this.withoutSecrets(result.failure, skill);
-      exists = started && kind !== 'no_fallback';
-      return {
-        ...failed('TIMEOUT_FALLBACK_FAILED', `${call.skill} timed out, and its fallback failed: ${message}`),
-        stack,
-      };
-    });
-    if (!exists) step.tree.spans = step.tree.spans.filter((other) => other !== span);
-    call.fallback = span.outcome.ok;
-    return exists ? span.outcome : null;
-  }
-
-  private async run(mode: RunRequest['mode'], skill: SkillVersion, span: FinishedSpan, step: Step): Promise<RunResult> {
-    const result = await this.options.pool.run(skill, {
-      mode,
-      input: span.input as JsonObject,
-      traceId: step.tree.traceId,
-      idempotencyKey: step.idempotencyKey,
-      shared: step.tree.shared,
-      deadline: step.deadline,
-      nested: step.depth > 0,
-      call: (name, input, deadline) =>
-        this.callChild(skill, name, input, {
-          tree: step.tree,
-          parentId: span.id,
-          depth: step.depth + 1,
-          deadline,
-          idempotencyKey: null,
-        }),
-    });
-    span.printed = result.printed;
-    span.returned = result.returned;
-    span.warnings.push(...result.warnings);
-    return result;
-  }
-
-  /** Errors quote URLs and headers, and a model would read them out. */
-  private withoutSecrets(failure: RunFailure, { definition }: SkillVersion): RunFailure {
-    const masker = new Masker(secretValues(definition.secrets, this.options.pool.options.skillEnv));
-    return { ...failure, message: masker.text(failure.message), hint: failure.hint && masker.text(failure.hint) };
-  }
-
-  private async callChild(
-    { definition }: SkillVersion,
-    name: string,
-    input: unknown,
-    step: Step,
-  ): Promise<ChildResult> {
-    if (!definition.dependencies.includes(name)) {
-      return failed('RULE_DENIED', `${definition.name} may call ${name} only if it lists it under dependencies.`);
-    }
-    if (step.depth > MAX_CALL_DEPTH)
-      return failed('RESOURCE_LIMIT', `Skills called each other more than ${MAX_CALL_DEPTH} deep.`);
-    const child = await this.span('call', name, input, step, (span) => this.call(span, step));
-    if (child.fallback && !child.definition?.read_only)
-      return outcomeUnknown(`${name} timed out before it confirmed its change.`);
-    const { outcome, returned } = child;
-    if (outcome.ok) return { ...outcome, returned };
-    // A result that was refused must not reach the caller as the success that it claims to be.
-    return { ok: false, error: outcome.error, returned: returned?.status === 'error' ? returned : undefined };
+    if (definition.kind === 'instructions')
+      return checksOnly ? { ok: true, data: null } : readInstructions(skill, checked.input, readBlobs);
+    const handler = new Handler(this, skill, span, step);
+    return checksOnly ? handler.check() : handler.run();
   }
 }
 
@@ -271,7 +200,7 @@ function envelopeOf(span: FinishedSpan, { traceId, dryRun }: Tree): Envelope {
     latency_ms: span.latencyMs,
     data: outcome.ok ? outcome.data : null,
     fallback: span.fallback,
-    replayed: false,
+    replayed: span.kind === 'replay',
     error: outcome.ok ? null : outcome.error,
     dry_run: dryRun || undefined,
     warnings: span.warnings.length ? span.warnings : undefined,

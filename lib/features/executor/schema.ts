@@ -59,6 +59,9 @@ export const envelopeSchema = z.object({
   warnings: z.array(z.string()).optional(),
 });
 
+export const openBreakerSchema = z.object({ skill: z.string(), version: z.string(), since: z.string() });
+
+export type OpenBreaker = z.infer<typeof openBreakerSchema>;
 export type ErrorCode = z.infer<typeof errorCodeSchema>;
 export type ExecuteRequest = z.infer<typeof executeRequestSchema>;
 export type CallError = z.infer<typeof callErrorSchema>;

@@ -16,6 +16,8 @@ export interface SkillState {
   stage: Stage;
   stable: SkillVersion | null;
   rollout: RunningRollout | null;
+  /** How often an operator has reset its circuit breakers. */
+  resets?: number;
 }
 
 export interface RunningRollout {
@@ -33,14 +35,26 @@ export interface Caller {
   actor: Actor;
 }
 
-/** A failure has `data` when it is the result that was refused; that and `stack` go to the trace alone. */
-export type Outcome = { ok: true; data: unknown } | { ok: false; error: CallError; data?: unknown; stack?: string };
+/** What kept a skill from answering, when it is a reason to retry, fall back or count against its breaker. */
+export type Trouble = 'timeout' | 'network' | 'passing' | 'fault' | 'unavailable';
+
+export interface Failure {
+  ok: false;
+  error: CallError;
+  /** The result that was refused. It and `stack` go to the trace alone. */
+  data?: unknown;
+  stack?: string;
+  trouble?: Trouble;
+  /** The handler was cut off, so it may have made its change. */
+  uncertain?: boolean;
+}
+export type Outcome = { ok: true; data: unknown } | Failure;
 
 /** One span as it happened, not masked yet. */
 export interface FinishedSpan {
   id: string;
   parentId: string | null;
-  kind: 'call' | 'fallback';
+  kind: 'call' | 'attempt' | 'fallback' | 'replay';
   skill: string;
   version: string | null;
   /** Null outside a rollout; `pinned` for a call that was served by the other arm than its subject's. */
@@ -58,6 +72,8 @@ export interface FinishedSpan {
   inputValid: boolean;
   outcome: Outcome;
   fallback: boolean;
+  /** A handler, step or fallback got past its checks, so the call may have had an effect. */
+  ran?: boolean;
   printed: string;
   /** The handler's `{status, ...}` as it gave it, for a Python class that called it. It is not stored. */
   returned?: JsonObject;

@@ -32,7 +32,9 @@ const ALIASES = {
   timeout_ms: ['timeout', 'timeout_seconds', 'timeout_sec', 'timeout_s'],
   memory_mb: [],
   secrets: [],
+  max_concurrency: [],
   steps: [],
+  output: [],
 } satisfies Record<string, string[]>;
 
 export type FieldName = keyof typeof ALIASES;

@@ -1,8 +1,9 @@
 import { type Definition, definitionSchema } from '@/lib/core/definition';
-import { isObject } from '@/lib/core/json';
+import { withStepDependencies } from '@/lib/core/logic-checks';
 import { isReserved } from './environment';
 import type { Field, FieldName, Fields } from './fields';
 import { readFlag } from './json-schema';
+import { isFlow, readConcurrency, readRules, readSteps } from './logic';
 import { Fault, type Place, quote, type Report } from './problems';
 import { readParameters, readReturns } from './signature';
 import type { Source } from './source';
@@ -49,21 +50,6 @@ export function readSecrets({ source }: Field): string[] {
   return names;
 }
 
-const readConditions: Reader = ({ key, source }, report) => {
-  const conditions = asList(source.value, LINES);
-  if (conditions.some((condition) => condition.includes('${'))) {
-    const message = `An expression in ${key} is shown to people and models, but not enforced.`;
-    report.warn(source.place, message, "Check it in the handler's validate function.");
-  }
-  return conditions;
-};
-
-function refuseFlow({ source }: Field): undefined {
-  if (!source.items().some(({ value }) => isObject(value) && 'skill' in value)) return;
-  const remedy = 'Write a handler that calls each skill with ctx.call.';
-  throw new Fault(source.place, 'This skill has steps, and flows are not supported.', remedy);
-}
-
 const text: Reader = ({ source }) => asText(source.value);
 const label: Reader = ({ source }) => (meansNothing(asLabel(source.value)) ? undefined : asLabel(source.value));
 const phrases: Reader = ({ key, source }) => {
@@ -93,8 +79,8 @@ export const READERS: Record<FieldName, Reader> = {
   read_only: flag,
   idempotent: flag,
   side_effects: ({ source }) => asList(source.value, LINES).filter((effect) => !meansNothing(effect)),
-  preconditions: readConditions,
-  success_criteria: readConditions,
+  preconditions: readRules,
+  success_criteria: readRules,
   dependencies: ({ source }) => [
     ...new Set(asNames(source.value).map((name) => name.replace(VERSION_RANGE, '').normalize('NFC'))),
   ],
@@ -104,7 +90,9 @@ export const READERS: Record<FieldName, Reader> = {
   timeout_ms: readTimeout,
   memory_mb: readMemory,
   secrets: readSecrets,
-  steps: refuseFlow,
+  max_concurrency: readConcurrency,
+  steps: readSteps,
+  output: asGiven,
 };
 
 /** The name that a draft goes by in messages, even when it cannot load. */
@@ -114,7 +102,16 @@ export function nameOf({ fields, defaultName }: Pick<Draft, 'fields' | 'defaultN
 
 /** The one way from any form to a definition. It reports every field that cannot be read, and then gives null. */
 export function normalise(draft: Draft, report: Report): { definition: Definition; enabled: boolean } | null {
-  const { place, fields, kind } = draft;
+  const { place } = draft;
+  const { steps, output, ...fields } = draft.fields;
+  const kind = isFlow(steps) ? 'flow' : draft.kind;
+  if (steps && kind === 'flow') {
+    if (draft.kind === 'code')
+      report.error(steps.source.place, 'A skill has steps or a handler, not both.', 'Remove one.');
+    // Elsewhere, `output` is another name for `returns`.
+    if (fields.returns?.key === 'output') delete fields.returns;
+    Object.assign(fields, { steps }, output && { output });
+  }
   const values: Partial<Record<FieldName, unknown>> = {};
   for (const [name, field] of Object.entries(fields) as [FieldName, Field][]) {
     try {
@@ -132,7 +129,9 @@ export function normalise(draft: Draft, report: Report): { definition: Definitio
   }
   if (report.failed) return null;
 
-  const definition = definitionSchema.parse(storable({ ...values, kind, instructions: draft.instructions }));
+  const definition = withStepDependencies(
+    definitionSchema.parse(storable({ ...values, kind, instructions: draft.instructions })),
+  );
   if (kind === 'instructions') definition.read_only = true;
   return { definition, enabled: values.enabled !== false && values.disabled !== true };
 }

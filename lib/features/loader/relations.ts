@@ -2,6 +2,7 @@ import path from 'node:path';
 import { groupBy } from '@/lib/core/collections';
 import type { Definition } from '@/lib/core/definition';
 import { sha256 } from '@/lib/core/digest';
+import { logicFaults } from '@/lib/core/logic-checks';
 import { toolName } from '@/lib/core/tool-name';
 import { cached } from './disk';
 import type { FieldName } from './fields';
@@ -119,6 +120,21 @@ function dropUnmetDependencies(skills: Map<string, Loaded>, known: Set<string>):
   for (const name of absent) skills.delete(name);
 }
 
+function dropUnsound(skills: Map<string, Loaded>): void {
+  const all = new Map(skills);
+  for (const [name, skill] of all) {
+    for (const { field, index, severity, message } of logicFaults(
+      skill.definition,
+      (other) => all.get(other)?.definition,
+    )) {
+      const source = skill.draft.fields[field]?.source;
+      const place = (index === undefined ? source : source?.items()[index])?.place ?? placeOf(skill, field);
+      skill.report[severity === 'error' ? 'error' : 'warn'](place, message, null);
+    }
+    if (skill.report.failed) skills.delete(name);
+  }
+}
+
 function warnOfLooseEnds(skills: Map<string, Loaded>): void {
   for (const skill of skills.values()) {
     for (const field of ['undo', 'fallback'] as const) {
@@ -141,6 +157,7 @@ function warnOfLooseEnds(skills: Map<string, Loaded>): void {
 /** The checks that need all skills at once. `known` also holds the names of those that did not load. */
 export function checkRelations(loaded: Loaded[], known: Set<string>, skillsDir: string): Loaded[] {
   const skills = new Map(withoutDuplicates(loaded, skillsDir).map((skill) => [skill.definition.name, skill]));
+  dropUnsound(skills);
   dropUnmetDependencies(skills, known);
   warnOfLooseEnds(skills);
   return [...skills.values()];

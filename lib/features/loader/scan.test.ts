@@ -82,7 +82,8 @@ describe('fields', () => {
     ['timeout_ms: 0', /timeout_ms is 0/],
     ['secrets: [DATABASE_URL]', /no skill may read/],
     ['secrets: [KEY=abc]', /names of environment variables/],
-    ['steps: [{skill: other}]', /flows are not supported/],
+    ['steps: [{skill: other}]', /steps or a handler/],
+    [`preconditions: ["\${input.a >}"]`, /is not an expression/],
     ['name: [a, b]', /cannot be used/],
   ])('%j is refused', async (keys, cause) => {
     expect((await scanFiles(codeSkill('one', keys))).errors).toEqual(matching(cause));
@@ -90,7 +91,6 @@ describe('fields', () => {
 
   test.each([
     ['trigers: [a]', /Did you mean "triggers"/],
-    [`preconditions: ["\${input.a > 1}"]`, /not enforced/],
     ['undo: nobody', /undo "nobody"/],
   ])('%j loads with a warning', async (keys, cause) => {
     const scan = await scanFiles(codeSkill('one', keys));

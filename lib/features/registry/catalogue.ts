@@ -48,7 +48,7 @@ export class Catalogue {
     // One snapshot: between two, a promotion could leave a new skill with neither a stable version nor a rollout.
     const [rows, rollouts, proposals, gone] = await db.$transaction(
       [
-        db.skill.findMany({ select: { name: true, enabled: true, stage: true, stableId: true } }),
+        db.skill.findMany({ select: { name: true, enabled: true, stage: true, stableId: true, resets: true } }),
         db.rollout.findMany({
           where: { OR: [{ status: 'running' }, { version: { skill: { stableId: null } } }] },
           omit: { tally: true },
@@ -81,7 +81,7 @@ export class Catalogue {
     const skills = new Map<string, CatalogueEntry>();
     const callers = new Map<string, string[]>();
     for (const row of rows.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const { name, enabled } = row;
+      const { name, enabled, resets } = row;
       const shown = versions.get(shownId(row) ?? '');
       // A new skill whose only review was rejected has nothing to show.
       if (!shown) continue;
@@ -90,6 +90,7 @@ export class Catalogue {
       const entry: CatalogueEntry = {
         name,
         enabled,
+        resets,
         shown,
         stage: stageSchema.parse(row.stage),
         stable: row.stableId ? shown : null,

@@ -43,6 +43,14 @@ export function updateSkill(context: RegistryContext, input: Update): Promise<vo
   return change(context, (work) => update(context, work, input, []));
 }
 
+export function resetBreakers(context: RegistryContext, name: string): Promise<void> {
+  return change(context, async ({ tx, record }) => {
+    if (!(await tx.skill.updateMany({ where: { name }, data: { resets: { increment: 1 } } })).count)
+      throw new Refusal('not_found', `There is no skill named ${name}.`);
+    record('skill.reset', name);
+  });
+}
+
 export function archiveSkills(
   context: RegistryContext,
   { skills, reason }: { skills: string[]; reason?: string },

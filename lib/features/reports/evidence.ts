@@ -187,7 +187,10 @@ async function aboutChoices(inquiry: Inquiry): Promise<{ symptom: Evidence[]; ca
 
 /** Why one skill got worse, as far as the evidence goes. */
 export async function evidenceFor(inquiry: Inquiry): Promise<Evidence[]> {
-  const isAboutCalls = /^(execution|invalid|fallback|latency)/.test(inquiry.dimension);
+  const { dimension, facts } = inquiry;
+  const isAboutCalls =
+    /^(execution|invalid|fallback|latency)/.test(dimension) ||
+    (dimension === 'business_completion' && Boolean(facts[1].counts.dragged));
   const { symptom, causes } = await (isAboutCalls ? aboutCalls : aboutChoices)(inquiry);
   return [...symptom, ...(causes.length ? causes : [{ text: inquiry.t('evidence.noCause'), href: null }])];
 }

@@ -46,6 +46,22 @@ export function weekCalled(name: string, { settings: { timezone }, now }: Digest
   return week;
 }
 
+/** A flow that finishes has completed its business, whether or not an agent says so. */
+function countFlows({ skills }: WeekFacts, catalogue: Catalogue): void {
+  for (const [name, { health, counts }] of skills) {
+    if (catalogue.skills.get(name)?.shown.definition.kind !== 'flow') continue;
+    const failed = Math.max(counts.failed ?? 0, health.failures - (health.errors.INVALID_PARAMS ?? 0));
+    skills.set(name, {
+      health,
+      counts: {
+        ...counts,
+        failed,
+        completed: Math.max(0, health.calls - (health.errors.INVALID_PARAMS ?? 0) - failed),
+      },
+    });
+  }
+}
+
 function subjectsOf(history: WeekFacts[], { skills }: Catalogue, by: ReportQuery['by']): Subject[] {
   const names = [...new Set(history.slice(-2).flatMap((week) => [...week.skills.keys()]))].sort();
   const subject = (level: Subject['level'], name: string, members: string[]): Subject => {
@@ -150,6 +166,7 @@ export async function getReport(context: Reporting, { week: name, by, locale }: 
   const history = await Promise.all(
     Array.from({ length: TREND_WEEKS }, (_, index) => factsOf(db, weekAfter(week, index + 1 - TREND_WEEKS))),
   );
+  for (const one of history) countFlows(one, catalogue);
   const subjects = subjectsOf(history, catalogue, by);
   const drafted = (await paced(dimensionSchema.options, (dimension) => rowsOf(dimension, subjects, week))).flat();
   const t = wordsIn(locale);

@@ -1,6 +1,7 @@
 import { type Definition, definitionSchema, handlerSchema } from '@/lib/core/definition';
 import { contentOf, digestOf, sha256 } from '@/lib/core/digest';
 import { Refusal } from '@/lib/core/errors';
+import { logicFaults, withStepDependencies } from '@/lib/core/logic-checks';
 import { type Change, change } from '@/lib/features/audit';
 import { markdownOf, readChanges } from '@/lib/features/loader';
 import {
@@ -30,6 +31,19 @@ function checkReferences(catalogue: Catalogue, name: string, changes: Partial<De
   if (circular) refuseField('dependencies', `${circular} leads back to ${name}, which would be a cycle.`);
 }
 
+function checkLogic(catalogue: Catalogue, given: Definition): Definition {
+  if ((given.kind === 'flow') !== given.steps.length > 0)
+    refuseField('steps', 'A flow has steps, and no other skill does.');
+  const fault = logicFaults(given, (name) => catalogue.skills.get(name)?.shown.definition).find(
+    ({ severity }) => severity === 'error',
+  );
+  if (fault) refuseField(fault.field, fault.message);
+  const definition = withStepDependencies(given);
+  if (definition.kind === 'flow')
+    checkReferences(catalogue, definition.name, { dependencies: definition.dependencies });
+  return definition;
+}
+
 async function planEdit(
   db: Transaction,
   catalogue: Catalogue,
@@ -48,7 +62,7 @@ async function planEdit(
   const { definition, files } = versionOf(start);
   if (definition.kind === 'instructions' && read.read_only === false)
     refuseField('read_only', 'Instructions run no code, so they cannot write.');
-  const content = contentOf({ ...definition, ...read }, files);
+  const content = contentOf(checkLogic(catalogue, { ...definition, ...read }), files);
   // What a version that was never stable had changed is part of this change too.
   const proposal = start.stableAt
     ? null
@@ -83,14 +97,21 @@ async function planCreation(
   const code =
     handler &&
     handlerSchema.parse({ entry, ...(isPython ? { runtime: 'python', import_roots: ['.'] } : { runtime: 'node' }) });
-  const kind = code ? { kind: 'code', handler: code } : { kind: 'instructions', read_only: true };
+  const kind = code
+    ? { kind: 'code', handler: code }
+    : read.steps?.length
+      ? { kind: 'flow' }
+      : { kind: 'instructions', read_only: true };
   const texts = { 'SKILL.md': markdownOf({ name, ...read }, instructions), ...(handler && { [entry]: handler.code }) };
   const blobs = new Map(Object.values(texts).map((text) => [sha256(text), Buffer.from(text)]));
   const files = Object.entries(texts).map(([path, text]) => [
     path,
     { hash: sha256(text), size: Buffer.byteLength(text) },
   ]);
-  const content = contentOf(definitionSchema.parse({ ...read, instructions, ...kind }), Object.fromEntries(files));
+  const content = contentOf(
+    checkLogic(catalogue, definitionSchema.parse({ ...read, instructions, ...kind })),
+    Object.fromEntries(files),
+  );
   const [plan] = await planVersions(db, [{ content, ancestor: null }]);
   return { plan: plan ?? refuseField('name', `There is a skill named ${name} already.`), blobs };
 }

@@ -31,7 +31,10 @@ export interface Plan extends Incoming {
 
 function lacksOf({ definition: { owner, kind, parameters } }: SkillContent): Outline['lacks'] {
   const takesAnything = !Object.keys(propertiesOf(parameters)).length && parameters.additionalProperties !== false;
-  return [...(owner ? [] : ['owner' as const]), ...(kind === 'code' && takesAnything ? ['schema' as const] : [])];
+  return [
+    ...(owner ? [] : ['owner' as const]),
+    ...(kind !== 'instructions' && takesAnything ? ['schema' as const] : []),
+  ];
 }
 
 /** Merges each with its skill's stable version, and numbers it. What would change nothing is left out. */

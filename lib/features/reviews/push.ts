@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/core/definition';
 import { contentOf, type Digest, digestOf, PARTS, sha256 } from '@/lib/core/digest';
 import { Refusal } from '@/lib/core/errors';
+import { pathsIn } from '@/lib/core/expressions';
 import { type Page, pageOf } from '@/lib/core/page';
 import { storable } from '@/lib/core/storable';
 import { change } from '@/lib/features/audit';
@@ -14,12 +15,13 @@ import type { Pulled, Push, SyncResult } from './schema';
 
 /** The command has checked all this, but the server cannot know that it was the command that sent it. */
 function checkPushed({ definition, files }: SkillContent): void {
-  const { name, version, description, parameters, returns, secrets, kind, handler } = definition;
+  const { name, version, description, parameters, returns, secrets, kind, handler, steps } = definition;
   const refuse = (why: string): never => {
     throw new Refusal('invalid_request', `${name} cannot be taken: ${why}`);
   };
   try {
     const read = readChanges({ name, version, description, parameters, returns, secrets });
+    pathsIn([steps, definition.output, definition.preconditions, definition.success_criteria]);
     if (!isDeepStrictEqual([read.name, read.version], [name, version]))
       throw new Error('its name or version is not in plain form.');
   } catch (error) {

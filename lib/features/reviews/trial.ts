@@ -21,11 +21,11 @@ export async function trialOf({ db, catalogue, actor }: RegistryContext, id: str
     const version = versionOf(proposal.version);
     const { stable = null, enabled } = catalogue.skills.get(name) ?? {};
     const { files, fields, risks } = compare(stable, version);
-    const isUnapproved = proposal.review.verdict !== 'approved' && version.definition.kind === 'code';
+    const isUnapproved = proposal.review.verdict !== 'approved' && version.definition.kind !== 'instructions';
     const doesMore =
       files.length > 0 ||
       risks.length > 0 ||
-      fields.some(({ field }) => /^(handler|parameters|memory_mb)$/.test(field));
+      fields.some(({ field }) => /^(handler|parameters|memory_mb|steps|preconditions|fallback)$/.test(field));
     if (!can(actor.role, 'operate') && ((isUnapproved && doesMore) || (stable && !enabled)))
       throw new Refusal(
         'forbidden',

@@ -138,7 +138,8 @@ async function releaseAll(work: Change, releases: Release[]): Promise<void> {
   for (const one of releases) {
     await releaseOne(work, one);
     const { definition } = versionOf(await findVersion(work.tx, one.name, one.version));
-    if (definition.kind === 'code') for (const dependency of definition.dependencies) needed.set(dependency, one.name);
+    if (definition.kind !== 'instructions')
+      for (const dependency of definition.dependencies) needed.set(dependency, one.name);
   }
   for (const [name, user] of needed) {
     const skill = await work.tx.skill.findUnique({ where: { name } });

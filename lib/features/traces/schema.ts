@@ -13,7 +13,7 @@ export const spanSummarySchema = z.object({
   id: z.string(),
   trace_id: z.string(),
   parent_id: z.string().nullable(),
-  kind: z.enum(['call', 'fallback', 'route']),
+  kind: z.enum(['call', 'attempt', 'fallback', 'replay', 'route']),
   skill: z.string(),
   version: z.string().nullable(),
   /** Null outside a rollout; `pinned` for a call that was served by the other arm than its subject's. */

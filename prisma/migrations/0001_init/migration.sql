@@ -30,6 +30,7 @@ CREATE TABLE "skills" (
     "enabled" BOOLEAN NOT NULL,
     "stage" TEXT NOT NULL DEFAULT 'live',
     "stable_id" TEXT,
+    "resets" INTEGER NOT NULL DEFAULT 0,
     "earlier" TEXT[] DEFAULT ARRAY[]::TEXT[],
     "created_at" TIMESTAMPTZ(3) NOT NULL,
 
@@ -241,6 +242,46 @@ CREATE TABLE "imported_ids" (
     CONSTRAINT "imported_ids_pkey" PRIMARY KEY ("id")
 );
 
+CREATE TABLE "leases" (
+    "id" TEXT NOT NULL,
+    "folder" TEXT NOT NULL,
+    "renewed_at" TIMESTAMPTZ(3) NOT NULL,
+    "breakers" JSONB NOT NULL,
+
+    CONSTRAINT "leases_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "keyed_calls" (
+    "id" UUID NOT NULL,
+    "skill" TEXT NOT NULL,
+    "fingerprint" TEXT NOT NULL,
+    "status" TEXT NOT NULL,
+    "recovery" TEXT NOT NULL,
+    "owner" TEXT NOT NULL,
+    "trace_id" TEXT NOT NULL,
+    "span_id" UUID NOT NULL,
+    "answer" JSON,
+    "created_at" TIMESTAMPTZ(3) NOT NULL,
+    "expires_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "keyed_calls_pkey" PRIMARY KEY ("id")
+);
+
+CREATE TABLE "flow_runs" (
+    "id" UUID NOT NULL,
+    "skill" TEXT NOT NULL,
+    "version" TEXT NOT NULL,
+    "trace_id" TEXT NOT NULL,
+    "status" TEXT NOT NULL,
+    "owner" TEXT,
+    "idle" BOOLEAN NOT NULL DEFAULT false,
+    "state" JSON NOT NULL,
+    "started_at" TIMESTAMPTZ(3) NOT NULL,
+    "updated_at" TIMESTAMPTZ(3) NOT NULL,
+
+    CONSTRAINT "flow_runs_pkey" PRIMARY KEY ("id")
+);
+
 CREATE TABLE "day_counts" (
     "day" TIMESTAMPTZ(3) NOT NULL,
     "measure" TEXT NOT NULL,
@@ -430,6 +471,16 @@ CREATE INDEX "spans_terms_idx" ON "spans" USING GIN ("terms");
 CREATE INDEX "rollups_skill_width_bucket_idx" ON "rollups"("skill", "width", "bucket");
 
 CREATE INDEX "imported_ids_imported_at_idx" ON "imported_ids"("imported_at");
+
+CREATE INDEX "keyed_calls_expires_at_idx" ON "keyed_calls"("expires_at");
+
+CREATE INDEX "keyed_calls_status_idx" ON "keyed_calls"("status") WHERE (status <> 'done'::text);
+
+CREATE INDEX "flow_runs_skill_started_at_idx" ON "flow_runs"("skill", "started_at");
+
+CREATE INDEX "flow_runs_status_started_at_idx" ON "flow_runs"("status", "started_at");
+
+CREATE INDEX "flow_runs_owner_idx" ON "flow_runs"("owner") WHERE (owner IS NOT NULL);
 
 CREATE INDEX "deliveries_created_at_idx" ON "deliveries"("created_at");
 

@@ -27,8 +27,9 @@ export function faultOf(kind: Fault['kind'], thrown: unknown, { root, limits }: 
     .split('\n')
     .filter((line) => /^\s+at /.test(line) && relative(line) !== line)
     .map((line) => relative(line).trim());
-  // `fetch` keeps the system's code in `cause`.
-  const reason = (thrown instanceof SkillCallError && thrown.reason) || (error.code ?? error.cause?.code);
+  // `fetch` keeps the system's code in `cause`, and its timeout has none.
+  const uncoded = name === 'TimeoutError' ? 'ETIMEDOUT' : undefined;
+  const reason = (thrown instanceof SkillCallError && thrown.reason) || uncoded || (error.code ?? error.cause?.code);
   return {
     kind,
     message: relative(message).slice(0, limits.message_chars),

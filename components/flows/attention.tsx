@@ -1,0 +1,157 @@
+import { useMutation, useQueryClient } from '@tanstack/react-query';
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { parse } from 'yaml';
+import { useConfirm } from '@/components/patterns/confirm';
+import { Form, TextField } from '@/components/patterns/form';
+import { Notice } from '@/components/patterns/notice';
+import { useReport } from '@/components/patterns/use-error-text';
+import { useCan } from '@/components/shell/session';
+import { Button, ButtonLink } from '@/components/ui/button';
+import { Dialog } from '@/components/ui/dialog';
+import { Field } from '@/components/ui/field';
+import { Select, Textarea } from '@/components/ui/input';
+import { api } from '@/lib/client/api';
+import { useApi, useApiChange } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import type { OpenBreaker } from '@/lib/features/executor/schema';
+import type { FlowRun } from '@/lib/features/flows/schema';
+import type { UnknownCall } from '@/lib/features/idempotency/schema';
+
+const LIVE = { refetchInterval: 5000 };
+
+/** What only an operator can move on: of one skill, or of all. */
+export function useAttention(skill?: string) {
+  const ofSkill = <Item extends { skill: string }>(items: Item[] = []) =>
+    items.filter((item) => !skill || item.skill === skill);
+  const runs = useApi('listFlowRuns', { status: 'attention', skill }, LIVE).data?.items ?? [];
+  const calls = ofSkill(useApi('listUnknownCalls', {}, LIVE).data?.items);
+  const breakers = ofSkill(useApi('listBreakers', {}, LIVE).data?.items);
+  return [
+    ...breakers.map((one) => <Breaker key={`${one.skill} ${one.version}`} {...one} />),
+    ...runs.map((run) => <StuckRun key={run.id} run={run} withLink />),
+    ...calls.map((call) => <Unknown key={call.id} {...call} />),
+  ];
+}
+
+function Breaker({ skill, version }: OpenBreaker) {
+  const t = useTranslations('attention');
+  const report = useReport();
+  const reset = useApiChange('resetBreakers');
+  return (
+    <Notice tone="bad" title={t('breaker', { skill, version })}>
+      {useCan()('operate') && (
+        <Button
+          size="small"
+          busy={reset.isPending}
+          onClick={() => report(reset.mutateAsync({ name: skill }), () => t('wasReset', { skill }))}
+        >
+          {t('reset')}
+        </Button>
+      )}
+    </Notice>
+  );
+}
+
+function Unknown({ id, skill, trace_id }: UnknownCall) {
+  const t = useTranslations('attention');
+  return (
+    <Notice tone="bad" title={t('unknown', { skill })}>
+      <div className="flex flex-wrap gap-2">
+        <ButtonLink size="small" href={routes.trace(trace_id)}>
+          {t('trace', { id: trace_id })}
+        </ButtonLink>
+        <Settle id={id} on="call" />
+      </div>
+    </Notice>
+  );
+}
+
+export function StuckRun({ run: { id, skill, stuck }, withLink }: { run: FlowRun; withLink?: boolean }) {
+  const t = useTranslations('attention');
+  const confirm = useConfirm();
+  const report = useReport();
+  const retry = useApiChange('retryFlowRun');
+  const mayOperate = useCan()('operate');
+  if (!stuck) return null;
+  const askToRetry = () =>
+    confirm({
+      title: t('confirmRetry'),
+      text: t('confirmRetryText'),
+      action: t('retry'),
+      asksWhy: true,
+      onConfirm: (reason) => report(retry.mutateAsync({ id, reason }), () => t('goesOn')),
+    });
+  return (
+    <Notice tone="bad" title={t(`stuck.${stuck.on}`, { skill, step: stuck.step })}>
+      <div className="flex flex-wrap gap-2">
+        {withLink && (
+          <ButtonLink size="small" href={routes.run(skill, id)}>
+            {t('openRun')}
+          </ButtonLink>
+        )}
+        {mayOperate && (
+          <Button size="small" onClick={askToRetry}>
+            {t('retry')}
+          </Button>
+        )}
+        <Settle id={id} on={stuck.on} />
+      </div>
+    </Notice>
+  );
+}
+
+function Settle({ id, on }: { id: string; on: 'call' | NonNullable<FlowRun['stuck']>['on'] }) {
+  const t = useTranslations();
+  const client = useQueryClient();
+  const [finding, setFinding] = useState<string | null>(null);
+  const settle = useMutation({
+    mutationFn: async (read: (name: string) => string) =>
+      api(on === 'call' ? 'settleCall' : 'settleFlowRun', {
+        id,
+        happened: finding === 'yes',
+        data: parse(read('data')),
+        reason: read('reason'),
+      }),
+    onSuccess: () => client.invalidateQueries(),
+  });
+  if (!useCan()('operate')) return null;
+  const close = () => setFinding(null);
+  const kind = on === 'call' || on === 'step' ? on : 'chore';
+  return (
+    <>
+      <Button size="small" onClick={() => setFinding('')}>
+        {t('attention.settle')}
+      </Button>
+      {finding !== null && (
+        <Dialog title={t('attention.settleTitle')} description={t('attention.settleText')} onClose={close}>
+          <Form
+            onSubmit={(read) => settle.mutate(read)}
+            change={settle}
+            onCancel={close}
+            submit={t('attention.settleNow')}
+          >
+            <Field label={t('attention.finding')}>
+              {(control) => (
+                <Select {...control} required value={finding} onChange={(event) => setFinding(event.target.value)}>
+                  <option value="" />
+                  {(['yes', 'no'] as const).map((answer) => (
+                    <option key={answer} value={answer}>
+                      {t(`attention.findings.${kind}.${answer}`)}
+                    </option>
+                  ))}
+                </Select>
+              )}
+            </Field>
+            {finding === 'yes' && kind !== 'chore' && (
+              <Field label={t('attention.result')} hint={t('attention.resultHint')}>
+                {(control) => <Textarea {...control} name="data" className="ident" />}
+              </Field>
+            )}
+            <TextField name="reason" label={t('common.why')} maxLength={1000} />
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}

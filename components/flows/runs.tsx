@@ -1,0 +1,95 @@
+import { Workflow } from 'lucide-react';
+import { useQueryState } from 'nuqs';
+import { useTranslations } from 'use-intl';
+import { type Column, DataTable } from '@/components/patterns/data-table';
+import { EmptyState } from '@/components/patterns/empty-state';
+import { LoadMore } from '@/components/patterns/load-more';
+import { Loaded } from '@/components/patterns/loaded';
+import { Panel } from '@/components/patterns/panel';
+import { Time } from '@/components/patterns/time';
+import { Badge, type Tone } from '@/components/ui/badge';
+import { useApi, useApiPages } from '@/lib/client/queries';
+import type { FlowRun, RunStatus } from '@/lib/features/flows/schema';
+import { StuckRun } from './attention';
+import { FlowDiagram } from './flow-diagram';
+
+const RUN_TONES: Record<RunStatus, Tone> = {
+  running: 'accent',
+  sending: 'accent',
+  undoing: 'warn',
+  succeeded: 'good',
+  failed: 'warn',
+  attention: 'bad',
+};
+
+function Status({ status }: Pick<FlowRun, 'status'>) {
+  return <Badge tone={RUN_TONES[status]}>{useTranslations('flow.status')(status)}</Badge>;
+}
+
+export function Runs({ skill }: { skill: string }) {
+  const t = useTranslations();
+  const [chosen, choose] = useQueryState('run');
+  const runs = useApiPages('listFlowRuns', { skill }, 5000);
+  const shown = chosen ?? runs.data?.[0]?.id;
+  const columns: Column<FlowRun>[] = [
+    { header: t('trace.started'), className: 'w-24 text-muted', cell: ({ started_at }) => <Time at={started_at} /> },
+    {
+      header: t('traces.filters.trace_id'),
+      cell: ({ id, trace_id }) => (
+        <button
+          data-opens-row
+          type="button"
+          onClick={() => choose(id)}
+          className="ident max-w-full truncate rounded-xs align-middle"
+        >
+          {trace_id}
+        </button>
+      ),
+    },
+    { header: t('reviews.status'), className: 'w-36', cell: ({ status }) => <Status status={status} /> },
+  ];
+  const empty = <EmptyState icon={Workflow} title={t('flow.noRuns')} />;
+  return (
+    <div className="grid items-start gap-5 @4xl:grid-cols-2">
+      {shown && <RunView id={shown} />}
+      <div className="card overflow-clip @4xl:order-first">
+        <Loaded query={runs}>
+          {(rows) => (
+            <DataTable
+              label={t('skill.tabs.runs')}
+              columns={columns}
+              rows={rows}
+              rowKey={({ id }) => id}
+              selectedKey={shown}
+              empty={empty}
+            />
+          )}
+        </Loaded>
+        <LoadMore query={runs} />
+      </div>
+    </div>
+  );
+}
+
+function RunView({ id }: { id: string }) {
+  const t = useTranslations('flow');
+  const query = useApi(
+    'getFlowRun',
+    { id },
+    { refetchInterval: ({ state }) => !/^(succeeded|failed)$/.test(state.data?.status ?? '') && 2000 },
+  );
+  const run = query.data;
+  const flow = useApi('getVersion', run ? { name: run.skill, version: run.version } : null).data?.definition;
+  return (
+    <Panel title={t('run', { version: run?.version ?? '' })} actions={run && <Status status={run.status} />}>
+      <Loaded query={query}>
+        {(loaded) => (
+          <>
+            {loaded.stuck && <StuckRun run={loaded} />}
+            {flow && <FlowDiagram flow={flow} run={loaded} />}
+          </>
+        )}
+      </Loaded>
+    </Panel>
+  );
+}

@@ -1,0 +1,132 @@
+import { mayRepeat } from '@/lib/core/definition';
+import type { JsonObject } from '@/lib/core/json';
+import { Masker } from '@/lib/core/mask';
+import type { ChildResult, RunRequest, RunResult } from '@/lib/features/runners';
+import { secretValues } from '@/lib/platform/secrets';
+import { below, type Engine, type Step } from './engine';
+import { failed, outcomeUnknown, runFailed } from './errors';
+import { judgeResult } from './rules';
+import type { FinishedSpan, Outcome, SkillVersion } from './types';
+
+/** One skill's code, for one call. */
+export class Handler {
+  /** The failures of the skills that the latest attempt called. */
+  private failures: Outcome[] = [];
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly skill: SkillVersion,
+    private readonly call: FinishedSpan,
+    private readonly step: Step,
+  ) {}
+
+  /** `validate` alone. */
+  async check(): Promise<Outcome> {
+    const result = await this.send('check', this.call);
+    return result.ok ? { ok: true, data: null } : runFailed(result.failure, false);
+  }
+
+  /** Attempts become spans only when there is more than one, since the call's own span says the same of a single one. */
+  async run(): Promise<Outcome> {
+    const { engine, skill, call, step } = this;
+    const attempts: FinishedSpan[] = [];
+    const policy = { deadline: step.deadline, isTrial: step.tree.caller.source === 'playground' };
+    const outcome = await engine.policies.run(skill, policy, async () => {
+      const attempt = await this.part('attempt', (span) => this.attempt(span));
+      attempts.push(attempt);
+      return attempt.outcome;
+    });
+    const { printed = '', returned, warnings = [] } = attempts.at(-1) ?? {};
+    Object.assign(call, { printed, returned, warnings: [...call.warnings, ...warnings] });
+    if (attempts.length > 1) for (const attempt of attempts) engine.keep(attempt, step);
+    return outcome.ok
+      ? outcome
+      : { ...outcome, uncertain: attempts.some((one) => !one.outcome.ok && one.outcome.uncertain) };
+  }
+
+  /** The handler's own fallback; null if it has none. */
+  async fallBack(): Promise<Outcome | null> {
+    let exists = true;
+    const span = await this.part('fallback', async (own) => {
+      const result = await this.send('fallback', own);
+      if (result.ok) return { ok: true, data: result.data ?? null };
+      exists = result.failure.started && result.failure.kind !== 'no_fallback';
+      return runFailed(result.failure, false);
+    });
+    if (exists) this.engine.keep(span, this.step);
+    return exists ? span.outcome : null;
+  }
+
+  private part(kind: 'attempt' | 'fallback', work: (span: FinishedSpan) => Promise<Outcome>): Promise<FinishedSpan> {
+    const { id, skill, input, version, definition } = this.call;
+    return this.engine.measure(kind, skill, input, { ...this.step, parentId: id }, (span) =>
+      work(Object.assign(span, { version, definition, inputValid: true })),
+    );
+  }
+
+  private async attempt(span: FinishedSpan): Promise<Outcome> {
+    const { call, step } = this;
+    const { definition } = this.skill;
+    this.failures = [];
+    const result = await this.send('run', span);
+    call.ran ||=
+      result.ok || (result.failure.started && !/^(refused|validate_threw|load_failed)$/.test(result.failure.kind));
+    if (result.ok) return judgeResult(definition, call.input as JsonObject, result.data);
+    const { failure } = result;
+    // A skill that fails after a write of unknown outcome has an unknown outcome itself.
+    if (this.failures.some((one) => !one.ok && one.error.code === 'OUTCOME_UNKNOWN'))
+      return outcomeUnknown(failure.message, failure.reason);
+    const outcome = runFailed(failure, !mayRepeat(definition));
+    // The caller's impatience is not the skill's fault, and a dependency has had its own retries.
+    if (failure.kind === 'timeout' && performance.now() >= step.deadline - 1) return { ...outcome, trouble: undefined };
+    return this.failures.length && failure.kind === 'threw' && outcome.trouble
+      ? { ...outcome, trouble: 'unavailable' }
+      : outcome;
+  }
+
+  private async send(mode: RunRequest['mode'], span: FinishedSpan): Promise<RunResult> {
+    const { engine, skill, call, step } = this;
+    const { pool } = engine.options;
+    const { idempotent, read_only, secrets } = skill.definition;
+    const result = await pool.run(skill, {
+      mode,
+      input: call.input as JsonObject,
+      traceId: step.tree.traceId,
+      // A write that may be retried needs a key to tell its attempts from separate calls.
+      idempotencyKey: step.idempotencyKey ?? (idempotent && !read_only ? call.id : null),
+      shared: step.shared,
+      deadline: step.deadline,
+      nested: step.depth > 0,
+      call: (name, input, deadline) => this.callOther(name, input, { ...below(step, call), deadline, awaited: true }),
+    });
+    span.printed = result.printed;
+    span.returned = result.returned;
+    span.warnings.push(...result.warnings);
+    if (result.ok) return result;
+    // Errors quote URLs and headers, and a model would read them out.
+    const masker = new Masker(secretValues(secrets, pool.options.skillEnv));
+    const { message, hint } = result.failure;
+    return {
+      ...result,
+      failure: { ...result.failure, message: masker.text(message), hint: hint && masker.text(hint) },
+    };
+  }
+
+  private async callOther(name: string, input: unknown, step: Step): Promise<ChildResult> {
+    const { definition } = this.skill;
+    if (!definition.dependencies.includes(name))
+      return failed('RULE_DENIED', `${definition.name} may call ${name} only if it lists it under dependencies.`);
+    const child = await this.engine.call(name, input, step);
+    const isStandIn = child.fallback && !child.definition?.read_only;
+    const outcome = isStandIn ? outcomeUnknown(`${name} timed out before it confirmed its change.`) : child.outcome;
+    const { returned } = child;
+    if (outcome.ok) return { ...outcome, returned };
+    this.failures.push(outcome);
+    // A result that was refused must not reach the caller as the success that it claims to be.
+    return {
+      ok: false,
+      error: outcome.error,
+      returned: returned?.status === 'error' && !isStandIn ? returned : undefined,
+    };
+  }
+}
