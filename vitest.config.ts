@@ -11,7 +11,7 @@ function serverTests(): string[] {
 export default defineConfig(({ mode }) => ({
   resolve: { alias: { '@': import.meta.dirname } },
   test: {
-    include: mode === 'server' ? serverTests() : ['{lib,components,messages}/**/*.test.ts'],
+    include: mode === 'server' ? serverTests() : ['{lib,components,messages,clients}/**/*.test.ts'],
     globalSetup: 'lib/testing/global-setup.ts',
     // Tests start real servers and runners, often on two busy cores.
     testTimeout: 90_000,

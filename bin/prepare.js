@@ -56,6 +56,7 @@ export async function whenStale(label, inputs, output, work) {
 
 async function bundleServer() {
   const { build } = await import('esbuild');
+  rmSync(path.join(root, 'dist'), { recursive: true, force: true });
   await build({
     absWorkingDir: root,
     entryPoints: sourcesIn('lib').filter((file) => file.endsWith('.main.ts')),
@@ -71,17 +72,25 @@ async function bundleServer() {
   }).catch(() => fail('The server did not compile; the errors are above.'));
 }
 
-/** @param {{ withConsole: boolean }} options */
-export async function prepare({ withConsole }) {
+/** @param {{ withConsole: boolean, isInstalled?: boolean }} options `isInstalled` says that npm has just installed. */
+export async function prepare({ withConsole, isInstalled = false }) {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   if (major < 20 || (major === 20 && minor < 19))
     fail(`SkillOps needs Node 20.19 or later; this is ${process.version}.`);
   if (process.platform === 'win32') fail('SkillOps runs on Linux and macOS. On Windows, run it inside WSL.');
   process.env.NEXT_TELEMETRY_DISABLED = '1';
 
+  // An installed package comes built, and without the source.
+  if (!existsSync(path.join(root, 'app'))) return;
+
   const lock = 'package-lock.json';
-  await whenStale('Installing packages (a minute or two)', [lock], 'node_modules', () =>
-    run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']),
+  await whenStale(
+    'Installing packages (a minute or two)',
+    [lock],
+    'node_modules',
+    () =>
+      isInstalled ||
+      run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']),
   );
   await whenStale('Generating the database client', [lock, 'prisma/schema.prisma'], 'lib/platform/db/generated', () =>
     // Generating does not use Prisma's native engine, but downloads it unless some executable stands in its place.
@@ -90,6 +99,10 @@ export async function prepare({ withConsole }) {
     }),
   );
   await whenStale('Building the server', [lock, 'lib', 'bin/prepare.js'], 'dist', bundleServer);
+  const client = 'clients/typescript';
+  await whenStale('Building the client', [lock, `${client}/src`], `${client}/dist`, () =>
+    run('node_modules/.bin/tsc', ['--project', client]),
+  );
   if (!withConsole) return;
   const consoleSources = [
     lock,

@@ -45,6 +45,7 @@ test('an invitation works once, and a viewer can only look', async ({ page, cont
   await field(page, 'Name').fill('Vic');
   await field(page, 'Password').fill(PASSWORD);
   await button(page, 'Join').click();
+  await link(page, 'Skills').click();
   await expect(page.getByRole('switch', { name: 'Enable greet' })).toBeDisabled();
   await expect(button(page, 'Rescan folder')).toBeHidden();
   for (const path of ['/playground', '/settings/keys', '/settings/audit']) {

@@ -16,7 +16,8 @@ test('open the printed link, run a skill, find its trace, switch it off and see 
   await field(page, 'Email').fill('ada@example.com');
   await field(page, 'Password').fill(PASSWORD);
   await button(page, 'Create account').click();
-  await expect(rows(page)).toHaveCount(12);
+  await link(page, 'Skills').click();
+  await expect(rows(page)).toHaveCount(13);
 
   await link(page, 'query_order').click();
   await link(page, 'Run in playground').click();

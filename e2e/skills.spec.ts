@@ -3,7 +3,7 @@ import { skillFile } from './extra-skills';
 import { button, expect, field, figure, filterBy, link, rows, test, toast } from './fixtures';
 
 test('search and filters narrow the list, and survive a reload', async ({ page }) => {
-  await page.goto('/');
+  await page.goto('/skills');
   await filterBy(page, 'Owner', 'returns-team');
   await page.getByRole('searchbox').fill('退货进度');
   await expect(page).toHaveURL(/owner=returns-team&q=/);

@@ -4,19 +4,34 @@ import { useMutation } from '@tanstack/react-query';
 import { useSearchParams } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { Form, TextField } from '@/components/patterns/form';
-import { signIn } from '@/lib/client/auth';
+import { ErrorNotice, Notice } from '@/components/patterns/notice';
+import { Button } from '@/components/ui/button';
+import { signIn, startSingleSignOn } from '@/lib/client/auth';
+import { useApi } from '@/lib/client/queries';
 import { destination } from '@/lib/client/routes';
 import { DOORWAY_SUBMIT, Doorway, Recovery } from './doorway';
 
 export function SignInPage() {
   const t = useTranslations('auth');
-  const next = useSearchParams().get('next');
+  const query = useSearchParams();
+  const [next, refusal] = [query.get('next'), query.get('error')];
   const entry = useMutation({
     mutationFn: signIn,
     onSuccess: () => location.replace(destination(next, location.origin)),
   });
+  const hasSso = useApi('getSignIn', {}).data?.sso;
+  const sso = useMutation({
+    mutationFn: () => startSingleSignOn(destination(next, location.origin)),
+    onSuccess: (url) => location.assign(url),
+  });
   return (
     <Doorway title={t('signIn')} lead={t('signInLead')}>
+      {refusal && (
+        <Notice
+          tone="bad"
+          title={t(/^(signup_disabled|account_not_linked)$/.test(refusal) ? 'notInvited' : 'ssoFailed')}
+        />
+      )}
       <Form
         onSubmit={(read) => entry.mutate({ email: read('email'), password: read('password') })}
         change={entry}
@@ -26,6 +41,12 @@ export function SignInPage() {
         <TextField label={t('email')} name="email" type="email" autoComplete="username" required autoFocus />
         <TextField label={t('password')} name="password" type="password" autoComplete="current-password" required />
       </Form>
+      <ErrorNotice error={sso.error} />
+      {hasSso && (
+        <Button {...DOORWAY_SUBMIT} busy={sso.isPending || sso.isSuccess} onClick={() => sso.mutate()}>
+          {t('sso')}
+        </Button>
+      )}
       <Recovery />
     </Doorway>
   );

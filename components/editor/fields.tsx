@@ -8,7 +8,8 @@ import { Field } from '@/components/ui/field';
 import { Input, Textarea } from '@/components/ui/input';
 import { Segmented } from '@/components/ui/segmented';
 import type { Definition } from '@/lib/core/definition';
-import { type Draft, type FieldName, FORMS, languageOf, STARTERS, textOf } from './draft';
+import { type Draft, type FieldName, FORMS, httpOf, languageOf, STARTERS, textOf } from './draft';
+import { HttpFields } from './http-fields';
 
 interface FieldsProps {
   draft: Draft;
@@ -24,10 +25,11 @@ const MAIN: FieldName[] = ['summary', 'description', 'triggers', 'non_triggers']
 export function Fields(props: FieldsProps) {
   const t = useTranslations('editor');
   const { draft, definition, faults, onChange } = props;
-  const hasCode = definition ? definition.kind === 'code' : Boolean(draft.language);
+  const http = httpOf(draft, definition);
+  const isCalled = definition ? definition.kind !== 'instructions' : Boolean(draft.language);
   const isFlow = definition ? definition.kind === 'flow' : draft.language === 'flow';
-  const own: FieldName[] = isFlow ? ['parameters', 'steps', 'output'] : [hasCode ? 'parameters' : 'instructions'];
-  const main = [...MAIN, ...own];
+  const own: FieldName[] = isFlow ? ['parameters', 'steps', 'output'] : [isCalled ? 'parameters' : 'instructions'];
+  const main = [...MAIN, ...own, ...(http ? (['secrets', 'read_only'] as const) : [])];
   const rest = ALL.filter((field) => !main.includes(field) && field !== 'steps' && field !== 'output');
   const language = languageOf(draft);
   return (
@@ -47,8 +49,14 @@ export function Fields(props: FieldsProps) {
           </Field>
           <Segmented
             label={t('kind')}
-            options={{ none: t('fields.instructions'), typescript: 'TypeScript', python: 'Python', flow: t('flow') }}
-            value={isFlow ? 'flow' : (language ?? 'none')}
+            options={{
+              none: t('fields.instructions'),
+              typescript: 'TypeScript',
+              python: 'Python',
+              http: 'HTTP',
+              flow: t('flow'),
+            }}
+            value={isFlow ? 'flow' : http ? 'http' : (language ?? 'none')}
             onChange={(chosen) => onChange({ language: chosen === 'none' ? '' : chosen })}
           />
         </>
@@ -56,6 +64,13 @@ export function Fields(props: FieldsProps) {
       {main.map((field) => (
         <Control key={field} field={field} {...props} />
       ))}
+      {http && (
+        <HttpFields
+          http={http}
+          error={faults.get('remote')}
+          onChange={(changed) => onChange({ http: { ...http, ...changed } })}
+        />
+      )}
       {language && (
         <Field label={t('code')}>
           {(control) => (
@@ -108,7 +123,7 @@ function Control({ field, draft, definition, faults, onChange }: FieldsProps & {
       label={label}
       aside={<span className="ml-auto text-xs text-muted tabular-nums">{aside}</span>}
       hint={
-        field === 'description' || field === 'parameters' || field === 'version'
+        field === 'description' || field === 'parameters' || field === 'version' || field === 'secrets'
           ? t(`hints.${field}`, { example: 'order_id: { type: string, required: true }' })
           : undefined
       }

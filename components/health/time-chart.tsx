@@ -89,6 +89,8 @@ export function TimeChart({ title, dashboard, skill, series, counts, isRate, sho
     <Panel title={title} flush>
       <ComposedChart
         responsive
+        // A tap comes with no hover before it, so its point must be known at once.
+        throttledEvents={[]}
         title={title}
         data={steps.map((start) => ({ start, ...series.map(({ values }) => values.get(start) ?? null) }))}
         barCategoryGap="14%"

@@ -5,6 +5,7 @@ import { usePathname } from 'next/navigation';
 import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useFormatter, useLocale, useTranslations } from 'use-intl';
 import { bullets } from '@/components/patterns/facts';
+import { saveFile } from '@/components/patterns/files';
 import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
@@ -71,13 +72,7 @@ function SampleLabel() {
 function Actions({ report: { week, previous_week, next_week }, asked }: { report: Report; asked: ReportQuery }) {
   const t = useTranslations('report');
   const tell = useReport();
-  async function save(format: 'md' | 'csv') {
-    const { filename, content } = await api('exportReport', { ...asked, format });
-    const href = URL.createObjectURL(new Blob([content]));
-    Object.assign(document.createElement('a'), { href, download: filename }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    return filename;
-  }
+  const save = (format: 'md' | 'csv') => api('exportReport', { ...asked, format }).then(saveFile);
   return (
     <>
       <ButtonLink

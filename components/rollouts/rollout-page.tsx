@@ -6,6 +6,7 @@ import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
@@ -51,6 +52,11 @@ export function RolloutPage() {
           <>
             <Standing rollout={loaded} />
             {loaded.assessment && loaded.reroutes && <SeveralDescriptions />}
+            {loaded.hidden_from_mcp && (
+              <Notice tone="neutral" title={t('rollout.hiddenFromMcp')}>
+                {t('rollout.hiddenFromMcpText')}
+              </Notice>
+            )}
             <div className={cn('grid items-start gap-5', loaded.assessment && '@4xl:grid-cols-[1fr_21rem]')}>
               <Arms rollout={loaded} />
               {loaded.assessment && <Traffic key={loaded.percent} rollout={loaded} assessment={loaded.assessment} />}

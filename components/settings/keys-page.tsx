@@ -6,19 +6,15 @@ import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
 import { type Column, DataTable } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
-import { Form, TextField } from '@/components/patterns/form';
 import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
 import { useReport } from '@/components/patterns/use-error-text';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
 import { useApi, useApiChange } from '@/lib/client/queries';
-import { roleSchema } from '@/lib/core/roles';
 import type { Key } from '@/lib/features/access/schema';
-import { RoleField } from './role-field';
-import { SecretDialog } from './secret-dialog';
+import { CreateKey } from './create-key';
 
 export function KeysPage() {
   const t = useTranslations();
@@ -35,6 +31,11 @@ export function KeysPage() {
       cell: (key) => <code className="ident">{key.prefix}…</code>,
     },
     { header: t('people.role'), className: 'w-24', cell: (key) => t(`roles.${key.role}.name`) },
+    {
+      header: t('keys.scope'),
+      className: 'text-muted @max-3xl:hidden',
+      cell: (key) => [...key.tags, ...key.groups].join(', ') || t('keys.allSkills'),
+    },
     { header: t('keys.createdBy'), className: 'text-muted @max-4xl:hidden', cell: (key) => key.created_by },
     {
       header: t('keys.created'),
@@ -68,35 +69,6 @@ export function KeysPage() {
       </Loaded>
       {creating && <CreateKey onClose={() => setCreating(false)} />}
     </Panel>
-  );
-}
-
-function CreateKey({ onClose }: { onClose: () => void }) {
-  const t = useTranslations('keys');
-  const creation = useApiChange('createKey');
-  if (creation.data) {
-    return (
-      <SecretDialog
-        title={t('ready')}
-        text={t('readyText')}
-        label={t('key')}
-        secret={creation.data.key}
-        onClose={onClose}
-      />
-    );
-  }
-  return (
-    <Dialog title={t('create')} onClose={onClose}>
-      <Form
-        onSubmit={(read) => creation.mutate({ name: read('name'), role: roleSchema.parse(read('role')) })}
-        onCancel={onClose}
-        change={creation}
-        submit={t('create')}
-      >
-        <TextField label={t('name')} hint={t('nameHint')} name="name" maxLength={80} required />
-        <RoleField roles={roleSchema.options} />
-      </Form>
-    </Dialog>
   );
 }
 

@@ -8,6 +8,7 @@ import {
   GitPullRequest,
   KeyRound,
   LayoutDashboard,
+  Plug,
   ScrollText,
   Settings,
   Signpost,
@@ -27,6 +28,7 @@ export const MAIN_PAGES = [
   { id: 'agent', href: '/agent', icon: Bot },
   { id: 'traces', href: '/traces', icon: Activity },
   { id: 'reports', href: '/reports/last', icon: CalendarCheck },
+  { id: 'connect', href: '/connect', icon: Plug },
   { id: 'settings', href: '/settings', icon: Settings },
 ] as const;
 

@@ -30,7 +30,7 @@ export function SkillBadges({ skill }: Props) {
   return (
     <div className="flex flex-wrap gap-1.5">
       {skill.version && <Badge>v{skill.version}</Badge>}
-      <Badge>{t(`runtimes.${skill.runtime ?? (skill.kind === 'flow' ? 'flow' : 'instructions')}`)}</Badge>
+      <Badge>{t(`runtimes.${skill.kind === 'code' ? (skill.runtime ?? 'node') : skill.kind}`)}</Badge>
       {writes(skill) ? (
         <Badge tone="warn" icon={PenLine}>
           {t('writes')}

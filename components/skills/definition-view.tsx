@@ -7,8 +7,7 @@ import { bullets, Facts } from '@/components/patterns/facts';
 import { asText, formatDuration } from '@/components/patterns/format';
 import { Markdown } from '@/components/patterns/markdown';
 import { Panel } from '@/components/patterns/panel';
-import { FieldMarks } from '@/components/playground/field-marks';
-import { fieldsOf } from '@/components/playground/schema-fields';
+import { FieldList } from '@/components/playground/field-list';
 import { Badge } from '@/components/ui/badge';
 import type { Definition } from '@/lib/core/definition';
 import type { JsonObject } from '@/lib/core/json';
@@ -50,6 +49,9 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
             <FlowDiagram flow={definition} />
           </Panel>
         )}
+        {typeof definition.remote === 'object' && definition.remote && (
+          <CodeBlock label={t('remote')} language="json" code={asText(definition.remote)} />
+        )}
         <SchemaPanel title={t('parameters')} schema={definition.parameters} />
         {returns && <SchemaPanel title={t('returns')} schema={returns} />}
         {instructions.trim() && (
@@ -64,23 +66,9 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
 }
 
 function SchemaPanel({ title, schema }: { title: string; schema: JsonObject }) {
-  const t = useTranslations('skill');
-  const fields = fieldsOf(schema, schema);
   return (
     <Panel flush title={title}>
-      {fields.length === 0 && <p className="p-4 text-muted">{t('noFields')}</p>}
-      <ul className="divide-y">
-        {fields.map((field) => (
-          <li key={field.name} className="space-y-0.5 px-4 py-2.5 wrap-anywhere">
-            <p className="flex flex-wrap items-center gap-x-2">
-              <span className="ident font-medium">{field.name}</span>
-              <FieldMarks field={field} />
-            </p>
-            {field.description && <p className="text-muted">{field.description}</p>}
-            {field.rules.length > 0 && <p className="ident text-muted">{field.rules.join(' · ')}</p>}
-          </li>
-        ))}
-      </ul>
+      <FieldList schema={schema} />
     </Panel>
   );
 }
@@ -92,6 +80,7 @@ function each(items: string[], draw: (item: string) => ReactNode): ReactNode {
 function Details({ definition, hash }: { definition: Definition; hash: string }) {
   const t = useTranslations('skill');
   const { handler, undo, fallback } = definition;
+  const isCalled = /^(code|http|mcp)$/.test(definition.kind);
   const badge = (text: string) => <Badge key={text}>{text}</Badge>;
   const link = (name: string) => <SkillLink key={name} name={name} />;
   return (
@@ -112,8 +101,11 @@ function Details({ definition, hash }: { definition: Definition; hash: string })
               </code>
             ),
           ],
-          [t('limits'), handler && `${formatDuration(definition.timeout_ms)} · ${definition.memory_mb} MB`],
-          [t('repeat'), handler && t(definition.read_only || definition.idempotent ? 'repeatSafe' : 'repeatUnsafe')],
+          [
+            t('limits'),
+            isCalled && formatDuration(definition.timeout_ms) + (handler ? ` · ${definition.memory_mb} MB` : ''),
+          ],
+          [t('repeat'), isCalled && t(definition.read_only || definition.idempotent ? 'repeatSafe' : 'repeatUnsafe')],
           [t('secrets'), each(definition.secrets, badge)],
           [t('hash'), <CopyableId key="hash" id={hash} />],
         ]}

@@ -24,6 +24,7 @@ import type { SkillDetail } from '@/lib/features/registry/schema';
 import { SkillBadges } from './badges';
 import { DefinitionView } from './definition-view';
 import { DependencyGraph } from './dependency-graph';
+import { ExportButton } from './export-dialog';
 import { Files } from './files';
 import { History } from './history';
 import { NoSuchSkill } from './no-skills';
@@ -75,7 +76,7 @@ function Actions({ skill }: { skill: SkillDetail }) {
           {t('edit')}
         </ButtonLink>
       )}
-      {can('execute') && serving && (
+      {can('execute') && serving && skill.kind !== 'external' && (
         <ButtonLink variant="primary" icon={Play} href={routes.playground(name)}>
           {t('try')}
         </ButtonLink>
@@ -92,7 +93,7 @@ function Sections({ skill }: { skill: SkillDetail }) {
   const contents = {
     definition: skill.definition && <DefinitionView definition={skill.definition} hash={skill.hash} />,
     tool: (
-      <Panel title={t('tabs.tool')} note={t('toolNote')}>
+      <Panel title={t('tabs.tool')} note={t('toolNote')} actions={<ExportButton skill={skill.name} />}>
         <CodeBlock full label={skill.tool.name} language="json" code={prettyJson(skill.tool)} />
       </Panel>
     ),
@@ -117,6 +118,11 @@ function Sections({ skill }: { skill: SkillDetail }) {
       {pending && (
         <Notice tone="accent" title={t(`waiting.${pending.status}`, pending)}>
           <ButtonLink href={routes.review(pending.review_id)}>{t('openReview')}</ButtonLink>
+        </Notice>
+      )}
+      {skill.kind === 'external' && (
+        <Notice tone="neutral" title={t('elsewhere')}>
+          {t('elsewhereText')}
         </Notice>
       )}
       {skill.stage === 'deprecated' && <Callers skill={skill} />}

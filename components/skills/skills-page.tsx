@@ -19,6 +19,8 @@ import { routes } from '@/lib/client/routes';
 import { useActivity } from './activity';
 import { inState, matching, sorted, valuesOf, viewParsers, withActivity } from './catalogue';
 import { useSkillColumns } from './columns';
+import { ExportButton } from './export-dialog';
+import { ImportButton } from './import-dialog';
 import { NoSkills } from './no-skills';
 import { Problems } from './problems';
 import { Archived, FoldersGone } from './stage';
@@ -35,6 +37,7 @@ export function SkillsPage() {
   const matches = matching(rows, view);
   const actions = (
     <>
+      <ImportButton />
       <Rescan />
       <ButtonLink variant="primary" icon={Plus} href={routes.editor()}>
         {t('editor.create')}
@@ -43,7 +46,16 @@ export function SkillsPage() {
   );
 
   return (
-    <Page title={t('nav.skills')} lead={t('skills.lead')} actions={can('propose') && actions}>
+    <Page
+      title={t('nav.skills')}
+      lead={t('skills.lead')}
+      actions={
+        <>
+          <ExportButton />
+          {can('propose') && actions}
+        </>
+      }
+    >
       <SampleNotice />
       <Problems />
       <FoldersGone skills={skills.data ?? []} />

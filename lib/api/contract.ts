@@ -3,6 +3,7 @@ import { nothing } from '@/lib/core/fields';
 import { jsonObject } from '@/lib/core/json';
 import { accessOperations } from './operations/access';
 import { callOperations } from './operations/calls';
+import { connectOperations } from './operations/connect';
 import { evalOperations } from './operations/evals';
 import { healthOperations } from './operations/health';
 import type { Operations } from './operations/operation';
@@ -16,16 +17,31 @@ export type { Operation } from './operations/operation';
 
 export const API_BASE = '/api/v1';
 
+/** The operations by subject, in the order of the reference. */
+export const SECTIONS = {
+  calls: callOperations,
+  routing: routingOperations,
+  skills: skillOperations,
+  reviews: reviewOperations,
+  rollouts: rolloutOperations,
+  evals: evalOperations,
+  health: healthOperations,
+  recovery: recoveryOperations,
+  connect: connectOperations,
+  access: accessOperations,
+};
+
 /** Every operation of the API. The server's routes, the OpenAPI file and the clients are made from it. */
 export const operations = {
   ...callOperations,
+  ...routingOperations,
   ...skillOperations,
   ...reviewOperations,
   ...rolloutOperations,
-  ...routingOperations,
   ...evalOperations,
   ...healthOperations,
   ...recoveryOperations,
+  ...connectOperations,
   ...accessOperations,
   getOpenApi: {
     method: 'GET',

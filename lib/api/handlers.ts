@@ -1,14 +1,18 @@
+import { SYSTEM } from '@/lib/core/actor';
+import { TOOL_FORMATS, toolOf } from '@/lib/core/model-tool';
 import { wholeList } from '@/lib/core/page';
 import * as access from '@/lib/features/access';
 import { nextStep } from '@/lib/features/agent';
 import * as alerts from '@/lib/features/alerts';
 import { listAudit } from '@/lib/features/audit';
 import * as evals from '@/lib/features/evals';
-import type { Caller } from '@/lib/features/executor';
+import * as exchange from '@/lib/features/exchange';
+import { mayReach } from '@/lib/features/executor';
 import * as flows from '@/lib/features/flows';
 import * as health from '@/lib/features/health';
 import * as idempotency from '@/lib/features/idempotency';
 import * as registry from '@/lib/features/registry';
+import * as remote from '@/lib/features/remote';
 import * as reports from '@/lib/features/reports';
 import * as reviews from '@/lib/features/reviews';
 import * as rollouts from '@/lib/features/rollouts';
@@ -18,11 +22,10 @@ import * as traces from '@/lib/features/traces';
 import { causeOf, warn } from '@/lib/platform/log';
 import type { InputOf, OperationId, OutputOf } from './contract';
 import { openApiDocument } from './openapi';
-import type { Call } from './services';
+import { type Call, callerOf } from './services';
 
 export type Handler<Id extends OperationId> = (call: Call, input: InputOf<Id>) => OutputOf<Id> | Promise<OutputOf<Id>>;
 
-const callerOf = ({ actor }: Call): Caller => ({ actor, source: actor.type === 'person' ? 'playground' : 'api' });
 const done = (): Record<string, never> => ({});
 
 /** Joins each operation of the contract to its feature. Permission and input have been checked. */
@@ -36,13 +39,16 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
     traces.importExecutions(
       call,
       call.callLog.rows,
-      (name) => call.catalogue.skills.get(name)?.shown.definition,
+      (name) => {
+        const skill = call.catalogue.skills.get(call.catalogue.nameOf(name));
+        return mayReach(call.actor, skill) ? skill?.shown.definition : null;
+      },
       executions,
     ),
 
-  listSkills: ({ catalogue, actor }, query) => registry.listSkills(catalogue, actor.role, query),
+  listSkills: ({ catalogue, actor }, query) => registry.listSkills(catalogue, actor, query),
   getSkill: ({ catalogue, actor, settings }, input) =>
-    registry.getSkill(catalogue, actor.role, input, settings.toolExamples),
+    registry.getSkill(catalogue, actor, input, settings.toolExamples),
   updateSkill: (call, input) => registry.updateSkill(call, input).then(() => handlers.getSkill(call, input)),
   archiveSkills: (call, input) => registry.archiveSkills(call, input).then(done),
   getSkillFile: registry.getSkillFile,
@@ -151,6 +157,21 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
   retryFlowRun: (call, input) => flows.releaseRun(call, input).then(done),
   settleFlowRun: (call, finding) => flows.releaseRun(call, finding).then(done),
 
+  listTools: ({ catalogue, actor, settings }, { format, subject }) =>
+    wholeList(
+      registry
+        .offeredTo(catalogue, actor, subject)
+        .map(({ definition }) => TOOL_FORMATS[format](toolOf(definition, settings.toolExamples))),
+    ),
+  getSwitches: ({ catalogue, actor }) => ({ disabled: registry.switchedOff(catalogue, actor) }),
+  importSkills: exchange.importSkills,
+  exportSkills: exchange.exportSkills,
+  listUpstreams: (call) => remote.listUpstreams(call).then(wholeList),
+  addUpstream: remote.addUpstream,
+  checkUpstream: (call, { name }) => remote.checkUpstream({ ...call, actor: SYSTEM }, name),
+  removeUpstream: (call, { name }) => remote.removeUpstream(call, name).then(done),
+
+  getSignIn: ({ settings }) => ({ sso: settings.oidc !== null }),
   getMe: ({ actor: { type, id, name, role }, settings }) => ({
     type: type as OutputOf<'getMe'>['type'],
     id,

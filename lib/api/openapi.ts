@@ -3,7 +3,7 @@ import type { JsonObject } from '@/lib/core/json';
 import { rolesWith } from '@/lib/core/roles';
 import { propertiesOf, requiredOf } from '@/lib/core/tool';
 import manifest from '@/package.json';
-import { API_BASE, type Operation, operations, refusalSchema } from './contract';
+import { API_BASE, type Operation, operations, refusalSchema, SECTIONS } from './contract';
 
 function jsonSchemaOf(schema: z.ZodType, io: 'input' | 'output'): JsonObject {
   // Answers gain fields over time, so clients must not be told that the list is closed.
@@ -28,6 +28,7 @@ function describe(operationId: string, { method, path, summary, permission, inpu
   return {
     operationId,
     summary,
+    tags: [Object.entries(SECTIONS).find(([, section]) => operationId in section)?.[0] ?? 'connect'],
     ...(permission === 'public' ? { security: [] } : { description: `Roles: ${rolesWith(permission).join(', ')}.` }),
     parameters: fields
       .filter(([name]) => placeOf(name) !== 'body')

@@ -17,6 +17,7 @@ export function problemResponse(error: unknown): Response {
   const headers = {
     'content-type': 'application/problem+json',
     ...(status === 401 && { 'www-authenticate': 'Bearer' }),
+    ...((status === 429 || status === 503) && { 'retry-after': '1' }),
   };
   return new Response(JSON.stringify({ title: STATUS_CODES[status], status, code, detail: message, errors }), {
     status,

@@ -47,7 +47,7 @@ function refuseMisspelt({ shape }: z.ZodObject, given: JsonObject): void {
   }
 }
 
-export function parseInput(schema: z.ZodObject, given: JsonObject): JsonObject {
+export function parseInput<Schema extends z.ZodObject>(schema: Schema, given: JsonObject): z.output<Schema> {
   refuseMisspelt(schema, given);
   const { data, error } = schema.safeParse(given);
   if (!error) return data;

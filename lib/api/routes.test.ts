@@ -17,7 +17,7 @@ beforeAll(async () => {
 afterAll(() => server.stop());
 
 describe('permissions', () => {
-  const agent = ['listSkills', 'getSkill', 'getMe', 'getOpenApi', 'route'];
+  const agent = ['listSkills', 'getSkill', 'getMe', 'getOpenApi', 'route', 'listTools', 'getSwitches'];
   const viewer = [
     ...agent,
     'changePassword',
@@ -52,6 +52,7 @@ describe('permissions', () => {
     'countReviews',
     'listRollouts',
     'getRollout',
+    'exportSkills',
   ];
   const author = [
     ...viewer,
@@ -77,6 +78,7 @@ describe('permissions', () => {
     'previewImpact',
     'scoreImpact',
     'stepAgent',
+    'importSkills',
   ];
   const operator = [
     ...author,
@@ -98,8 +100,10 @@ describe('permissions', () => {
     'listDeliveries',
     'startSample',
     'removeSample',
+    'listUpstreams',
+    'checkUpstream',
   ];
-  const open = ['previewLink', 'acceptLink'];
+  const open = ['getSignIn', 'previewLink', 'acceptLink'];
   const allowed = {
     agent: [...agent, 'execute', 'giveFeedback', 'importExecutions'],
     viewer,
@@ -207,7 +211,10 @@ it('answers as its OpenAPI file says', async () => {
       `${path
         .replace('{version}', '1.0.0')
         .replace('{week}', 'current')
-        .replace(/\{\w+\}/, 'greet')}?${path.endsWith('diff') ? 'to=1.0.0' : 'path=SKILL.md'}`,
+        .replace(
+          /\{\w+\}/,
+          'greet',
+        )}?${{ '/export': 'format=mcp', '/skills/{name}/diff': 'to=1.0.0' }[path] ?? 'path=SKILL.md'}`,
     );
     const validate = compileSchema(paths[path].get.responses[200].content['application/json'].schema, 'result');
     validate(body);

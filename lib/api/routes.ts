@@ -2,10 +2,11 @@ import type { HttpBindings } from '@hono/node-server';
 import { Hono, type Context as HonoContext } from 'hono';
 import type { Actor } from '@/lib/core/actor';
 import { Refusal } from '@/lib/core/errors';
-import { can, rolesWith } from '@/lib/core/roles';
-import type { Session } from '@/lib/features/access';
+import { parseTraceparent } from '@/lib/core/traceparent';
 import { API_BASE, type InputOf, type Operation, type OperationId, operations } from './contract';
+import { identify } from './credentials';
 import { type Handler, handlers } from './handlers';
+import type { McpEndpoint } from './mcp/endpoint';
 import { problemResponse } from './refusals';
 import { keyIn, parseBody, parseInput, readBody } from './request';
 import type { Services } from './services';
@@ -19,66 +20,53 @@ const JSON_HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-async function identify(
-  { keyring, sessions }: Services,
-  exchange: Exchange,
-): Promise<{ actor: Actor; session: Session | null }> {
-  const token = /^bearer\s+(.*)$/i.exec(exchange.env.incoming.headers.authorization ?? '')?.[1];
-  const session = token === undefined ? await sessions.find(exchange.req.raw.headers) : null;
-  const actor = token === undefined ? session?.actor : keyring.find(token);
-  if (actor) return { actor, session };
-  const why =
-    token === undefined
-      ? 'Send a key as `Authorization: Bearer KEY`, or sign in.'
-      : 'That key is unknown or has been revoked.';
-  throw new Refusal('unauthenticated', why);
-}
-
 /** Every operation takes the same road: credentials, permission, input, handler. */
-async function answer<Id extends OperationId>(
-  services: Services,
-  id: Id,
-  exchange: Exchange,
-  publicUrl: string | null,
-): Promise<Response> {
+async function answer<Id extends OperationId>(services: Services, id: Id, exchange: Exchange): Promise<Response> {
   const { method, permission, input, maxBytes }: Operation = operations[id];
   const { incoming } = exchange.env;
   const { actor, session } =
-    permission === 'public' ? { actor: VISITOR, session: null } : await identify(services, exchange);
-  if (permission !== 'public' && !can(actor.role, permission)) {
-    throw new Refusal(
-      'forbidden',
-      `The role ${actor.role} may not do this. It takes ${rolesWith(permission).join(' or ')}.`,
-    );
-  }
+    permission === 'public' ? { actor: VISITOR, session: null } : await identify(services, incoming, permission);
   const fields =
     method === 'GET'
       ? Object.fromEntries(Object.entries(exchange.req.query()).filter(([, value]) => value !== ''))
       : parseBody(await readBody(incoming, maxBytes));
   const fromHeader = 'idempotency_key' in input.shape ? keyIn(incoming, fields) : undefined;
   const parsed = parseInput(input, { ...fields, ...fromHeader, ...exchange.req.param() }) as InputOf<Id>;
-  const origin = publicUrl ?? incoming.headers.origin ?? `http://${incoming.headers.host}`;
+  const origin = services.settings.publicUrl ?? incoming.headers.origin ?? `http://${incoming.headers.host}`;
   const handler: Handler<Id> = handlers[id];
-  const output = await handler({ ...services, actor, session, origin }, parsed);
+  const parent = parseTraceparent(incoming.headers.traceparent);
+  const output = await handler({ ...services, actor, session, origin, parent }, parsed);
   const response = new Response(JSON.stringify(output), { headers: JSON_HEADERS });
   for (const cookie of session?.cookies ?? []) response.headers.append('set-cookie', cookie);
   return response;
 }
 
-/** Everything under `/api`. */
-export function createApi(services: Services, publicUrl: string | null): Hono<{ Bindings: HttpBindings }> {
+/** Everything that is for programs: `/api`, `/mcp` and `/metrics`. */
+export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings: HttpBindings }> {
   const api = new Hono<{ Bindings: HttpBindings }>();
   for (const [id, { method, path }] of Object.entries(operations)) {
     api.on(method, API_BASE + path.replace(/\{(\w+)\}/g, ':$1'), (exchange) =>
-      answer(services, id as OperationId, exchange, publicUrl),
+      answer(services, id as OperationId, exchange),
+    );
+  }
+  async function passOn({ req: { url, method, raw }, env: { incoming } }: Exchange): Promise<Response> {
+    const body = method === 'POST' ? (await readBody(incoming)).toString() : undefined;
+    return services.sessions.handle(
+      new Request(url, { method, headers: raw.headers, body }),
+      incoming.socket.remoteAddress ?? '',
     );
   }
   // better-auth has many more routes, and those would change accounts without an audit event.
-  api.on('POST', ['/api/auth/sign-in/email', '/api/auth/sign-out'], async ({ req, env: { incoming } }) =>
-    services.sessions.handle(req.url, req.raw.headers, await readBody(incoming), incoming.socket.remoteAddress ?? ''),
-  );
+  api.on('POST', ['/api/auth/sign-in/email', '/api/auth/sign-in/social', '/api/auth/sign-out'], passOn);
+  api.get('/api/auth/callback/oidc', passOn);
+  api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => mcp.handle(req.raw, env));
+  api.get('/metrics', async ({ env }) => {
+    await identify(services, env.incoming, 'read');
+    const { registry } = services.metrics;
+    return new Response(await registry.metrics(), { headers: { 'content-type': registry.contentType } });
+  });
   api.notFound(async (exchange) => {
-    await identify(services, exchange);
+    await identify(services, exchange.env.incoming, 'list');
     throw new Refusal(
       'not_found',
       `There is no ${exchange.req.method} ${exchange.req.path}. See ${API_BASE}/openapi.json.`,

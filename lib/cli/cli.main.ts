@@ -1,14 +1,19 @@
 import { Command } from 'commander';
 import { CommandError, Refusal } from '@/lib/core/errors';
+import manifest from '@/package.json';
 import { addAdminLinkCommand } from './admin-link';
 import { addAuthorCommands } from './author';
 import { addDemoCommand } from './demo';
 import { addEvalCommand } from './eval';
+import { addInitCommand } from './init';
 import { addRemoteCommands } from './remote';
 import { addServeCommand } from './serve';
 import { addValidateCommand } from './validate';
 
-const program = new Command('skillops').description('Console and gateway for the skills that LLM agents call');
+const program = new Command('skillops')
+  .description('Console and gateway for the skills that LLM agents call')
+  .version(manifest.version);
+addInitCommand(program);
 addServeCommand(program);
 addAdminLinkCommand(program);
 addValidateCommand(program);

@@ -1,15 +1,79 @@
 import { type Command, Option } from 'commander';
+import { readSettings } from '@/lib/platform/settings';
+import type { ACTIONS, Options, Output } from './remote/operate';
 
 const FOLDER = 'the skills folder (default: SKILLOPS_SKILLS_DIR, or skills)';
+
+const WHY = ['--reason <text>', 'why, for the history'] as const;
+const COMMENT = ['--comment <text>', 'a comment on the review'] as const;
+
+async function operate(
+  name: keyof typeof ACTIONS,
+  args: string[],
+  options: Options & { url?: string; json?: boolean },
+): Promise<void> {
+  const [{ ACTIONS, aligned }, { connect }] = await Promise.all([
+    import('./remote/operate'),
+    import('./remote/connect'),
+  ]);
+  const { data, lines, failed }: Output = await ACTIONS[name](
+    await connect(readSettings(), options.url),
+    args,
+    options,
+  );
+  console.log(options.json ? JSON.stringify(data, null, 2) : aligned(lines));
+  process.exitCode = failed ? 1 : 0;
+}
 
 /** The commands that talk to a running install. */
 export function addRemoteCommands(program: Command): void {
   const command = (name: string, description: string): Command =>
     program
       .command(name)
-      .description(`${description}; the key is read from SKILLOPS_KEY`)
+      .helpGroup('On a running install, with its key in SKILLOPS_KEY:')
+      .description(description)
       .addOption(new Option('--url <url>', 'the install (default: the one on this machine)').env('SKILLOPS_URL'));
+  const action = (name: keyof typeof ACTIONS, description: string): Command => {
+    const made = command(name, description).option('--json', 'print the answer as JSON');
+    return made.action(() => operate(name, made.args, made.opts()));
+  };
 
+  action('list', 'list the skills');
+  action('enable', 'switch a skill on')
+    .argument('<skill>')
+    .option(...WHY);
+  action('disable', 'switch a skill off')
+    .argument('<skill>')
+    .option(...WHY);
+  action('reviews', 'list the reviews that wait for a verdict or a release');
+  action('approve', 'approve a review')
+    .argument('<review>')
+    .option(...COMMENT);
+  action('reject', 'reject a review')
+    .argument('<review>')
+    .option(...COMMENT);
+  action('release', "release a review, or a skill's version")
+    .argument('<review-or-skill>')
+    .argument('[version]')
+    .requiredOption('--percent <number>', 'the share of subjects; 100 makes it stable', (text) =>
+      Number.parseFloat(text),
+    )
+    .option('--no-guard', 'never withdraw it automatically')
+    .option(...WHY);
+  action('rollback', 'end a rollout, or return to the version before')
+    .argument('<skill>')
+    .option('--from <version>', 'fail unless this is the version that would be withdrawn')
+    .option(...WHY);
+  action('trace', "print a trace's spans").argument('<trace-id>');
+  action('report', 'print a weekly report').argument('[week]', 'such as 2026-W51, current or last (the default)');
+  action('import', 'propose a zip of skill folders, or a JSON list of tools, as one review')
+    .argument('<file>')
+    .option('--preview', 'only say what would be proposed')
+    .option('--note <text>', 'a note for the reviewer');
+  action('export', "write skills as Agent Skills folders in a zip, or as a provider's tool list")
+    .argument('[skill]', 'by default, all that agents are offered')
+    .addOption(new Option('--format <format>').choices(['agent_skills', 'openai', 'anthropic', 'mcp']))
+    .option('--out <file>', 'where to write');
   command('push', 'propose what has changed in a skills folder, as reviews')
     .argument('[dir]', FOLDER)
     .option('--note <text>', 'a note for the reviewer, such as the commit message')

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { isCheckout } from '@/lib/platform/paths';
 import { readSettings } from '@/lib/platform/settings';
 import type { ServeOptions } from '@/lib/server/serve';
 
@@ -11,7 +12,7 @@ export function addServeCommand(program: Command): void {
     .option('--no-console', 'serve the API alone')
     .action(async (options: ServeOptions) => {
       const settings = readSettings();
-      Object.assign(process.env, { NODE_ENV: options.dev ? 'development' : 'production' });
+      Object.assign(process.env, { NODE_ENV: options.dev && isCheckout ? 'development' : 'production' });
       const { serve } = await import('@/lib/server/serve');
       await serve(settings, options);
       // Next.js leaves handles open.

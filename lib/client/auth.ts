@@ -14,3 +14,12 @@ export async function signIn(credentials: { email: string; password: string }): 
 export async function signOut(): Promise<void> {
   await send({ method: 'POST', path: '/api/auth/sign-out', body: '{}' });
 }
+
+/** Gives the identity provider's address, from which the browser comes back to `callbackURL`. */
+export async function startSingleSignOn(callbackURL: string): Promise<string> {
+  const body = JSON.stringify({ provider: 'oidc', callbackURL, errorCallbackURL: `${location.origin}/sign-in` });
+  const answer = await send({ method: 'POST', path: '/api/auth/sign-in/social', body }).catch((error: ApiError) => {
+    throw error.status ? new ApiError('no_provider', error.status) : error;
+  });
+  return (answer as { url: string }).url;
+}

@@ -4,7 +4,7 @@ import { codeFiles, isSame } from './parts';
 import { schemaChangeSchema, schemaChanges } from './schema-changes';
 
 const riskSchema = z.object({
-  kind: z.enum(['secret', 'dependency', 'side_effect', 'writes', 'repeatable', 'unmasked', 'packages']),
+  kind: z.enum(['secret', 'dependency', 'side_effect', 'writes', 'repeatable', 'unmasked', 'packages', 'remote']),
   value: z.string(),
 });
 
@@ -33,6 +33,10 @@ export function reroutes(before: Definition | undefined, after: Definition): boo
   return ROUTING_FIELDS.some((field) => !isSame(before?.[field], after[field]));
 }
 
+function addressOf(remote: Definition['remote']): string[] {
+  return remote === null || remote === 'elsewhere' ? [] : ['url' in remote ? remote.url : remote.server];
+}
+
 /** What changes from one version to another. A first version is compared with nothing, and breaks nobody. */
 export function compare(earlier: Content | null, later: Content): Comparison {
   const [before, after] = [(earlier ?? NOTHING).definition, later.definition];
@@ -53,6 +57,7 @@ export function compare(earlier: Content | null, later: Content): Comparison {
     writes: !after.read_only && (!earlier || before.read_only) ? [''] : [],
     repeatable: earlier && mayRepeat(after) && !mayRepeat(before) ? [''] : [],
     unmasked: [...parameters, ...returns].filter(({ kind }) => kind === 'unmasked').map(({ path }) => path),
+    remote: isSame(before.remote, after.remote) ? [] : addressOf(after.remote),
     packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
   };
   return {

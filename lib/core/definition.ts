@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { jsonObject } from './json';
+import { remoteSchema } from './remote';
 
 const texts = z.array(z.string()).default([]);
 const optionalText = z.string().nullable().default(null);
@@ -36,7 +37,7 @@ export const definitionSchema = z.object({
   name: z.string(),
   /** As the author typed it. The registry numbers a version itself when this one is taken. */
   version: z.string().default('1.0.0'),
-  kind: z.enum(['code', 'instructions', 'flow']),
+  kind: z.enum(['code', 'instructions', 'flow', 'http', 'mcp', 'external']),
   summary: optionalText,
   description: z.string(),
   tags: texts,
@@ -67,6 +68,7 @@ export const definitionSchema = z.object({
   steps: z.array(flowStepSchema).default([]),
   /** What a flow answers, with `${...}` in its texts. By default, its last step's result. */
   output: z.unknown().default(null),
+  remote: remoteSchema.nullable().default(null),
   /** The Markdown below the frontmatter. */
   instructions: z.string().default(''),
   /** The skill's own folder among the version's files; `.` when it is their root. */

@@ -15,8 +15,10 @@ export const REFUSALS = {
   email_taken: 409,
   link_gone: 410,
   too_large: 413,
+  rate_limited: 429,
   internal: 500,
   model_failed: 502,
+  upstream_failed: 502,
   database_unavailable: 503,
   not_ready: 503,
 } as const;

@@ -2,10 +2,11 @@ import { type Definition, type FlowStep, mayRepeat } from './definition';
 import { messageOf } from './errors';
 import { isEnforced, pathsIn } from './expressions';
 import { isObject } from './json';
+import { httpFault, remoteKind } from './remote';
 import { propertiesOf } from './tool';
 
 export interface LogicFault {
-  field: 'steps' | 'output' | 'preconditions' | 'success_criteria';
+  field: 'steps' | 'output' | 'preconditions' | 'success_criteria' | 'remote';
   /** Of the step or rule. */
   index?: number;
   severity: 'error' | 'warning';
@@ -99,9 +100,17 @@ function flowFaults(flow: Definition, lookup: Lookup): LogicFault[] {
   ];
 }
 
-/** What is wrong with a skill's rules and steps, given the other skills. */
+export function remoteFault({ kind, remote, parameters, secrets }: Definition): string | null {
+  if (remoteKind(remote) !== (/^(http|mcp|external)$/.test(kind) ? kind : null))
+    return 'An edit cannot change what kind of skill this is. Create another.';
+  return isObject(remote) && 'url' in remote ? httpFault(remote, Object.keys(propertiesOf(parameters)), secrets) : null;
+}
+
+/** What is wrong with a skill's rules, steps and address, given the other skills. */
 export function logicFaults(definition: Definition, lookup: Lookup): LogicFault[] {
-  return [...ruleFaults(definition, lookup), ...flowFaults(definition, lookup)];
+  const message = remoteFault(definition);
+  const ofRemote: LogicFault[] = message ? [{ field: 'remote', severity: 'error', message }] : [];
+  return [...ruleFaults(definition, lookup), ...flowFaults(definition, lookup), ...ofRemote];
 }
 
 /** A flow depends on its steps, whether or not it says so. */

@@ -9,6 +9,8 @@ export interface Tool {
   parameters: JsonObject;
 }
 
+/** An upstream's `x-mcp-header` is about its own transport, and would bind our clients to ours. */
+const OWN_KEY = /^(sensitive|x-mcp-header)$/;
 const EXAMPLE_KEY = /^(examples?|示例|例子)$/;
 /** ", such as ORD123" or "（例如 ORD123）". Only values with a digit go: those are what a model would pass off as real. */
 const EXAMPLE_VALUE =
@@ -30,7 +32,7 @@ function shown(value: unknown, examples: boolean): unknown {
       : shown(child, examples);
   return Object.fromEntries(
     Object.entries(value)
-      .filter(([key]) => key !== 'sensitive' && (examples || !EXAMPLE_KEY.test(key)))
+      .filter(([key]) => !OWN_KEY.test(key) && (examples || !EXAMPLE_KEY.test(key)))
       .map(([key, child]) => [key, HOLDS_VALUES.test(key) ? child : inner(key, child)]),
   );
 }
@@ -55,6 +57,7 @@ export function toolOf(definition: Definition, examples: boolean): Tool {
 }
 
 export const TOOL_FORMATS = {
+  mcp: ({ parameters, ...tool }: Tool): JsonObject => ({ ...tool, inputSchema: parameters }),
   openai: (tool: Tool): JsonObject => ({ type: 'function', function: tool }),
   anthropic: ({ parameters, ...tool }: Tool): JsonObject => ({ ...tool, input_schema: parameters }),
 };

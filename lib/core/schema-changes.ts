@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Definition } from './definition';
 import { isObject, type JsonObject } from './json';
 import { isSame } from './parts';
 import { propertiesOf, requiredOf } from './tool';
@@ -135,4 +136,12 @@ export function schemaChanges(
     detail,
     breaking: harmful.includes(effect),
   }));
+}
+
+/** Whether a caller who was shown `stable` can be served by `candidate` without knowing. */
+export function isInterchangeable(stable: Definition, candidate: Definition): boolean {
+  return (
+    schemaChanges('parameters', stable.parameters, candidate.parameters).every(({ kind }) => kind === 'described') &&
+    !schemaChanges('returns', stable.returns, candidate.returns).some(({ breaking }) => breaking)
+  );
 }

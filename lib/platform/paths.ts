@@ -17,3 +17,6 @@ export function packagePath(...parts: string[]): string {
 export function programPath(name: string): string {
   return packagePath('dist', `${name}.main.js`);
 }
+
+/** An installed package holds the console built, and not its source. */
+export const isCheckout = existsSync(packagePath('app'));

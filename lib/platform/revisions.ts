@@ -7,6 +7,7 @@ const POLL_MS = 400;
 export class Revisions {
   private seen = -1;
   private readonly followers: (() => Promise<void>)[] = [];
+  private readonly listeners: (() => void)[] = [];
   private readonly task = new Repeating('Reading changes from the database', () => this.check());
 
   constructor(private readonly db: Database) {}
@@ -15,6 +16,15 @@ export class Revisions {
   async follow(reload: () => Promise<void>): Promise<void> {
     await reload();
     this.followers.push(reload);
+  }
+
+  /** Hears of each change once every follower has it. */
+  afterChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  get isCurrent(): boolean {
+    return this.task.healthy;
   }
 
   start(): void {
@@ -35,5 +45,6 @@ export class Revisions {
     if (revision === this.seen) return;
     await Promise.all(this.followers.map((reload) => reload()));
     this.seen = revision;
+    for (const listener of this.listeners) listener();
   }
 }

@@ -30,6 +30,10 @@ const environmentSchema = z.object({
   SKILLOPS_DATA_DIR: z.string().default('.skillops'),
   SKILLOPS_SKILLS_DIR: z.string().default('skills'),
   SKILLOPS_ADMIN_TOKEN: z.string().optional(),
+  SKILLOPS_OIDC_ISSUER: httpUrl.optional(),
+  SKILLOPS_OIDC_CLIENT_ID: z.string().optional(),
+  SKILLOPS_OIDC_CLIENT_SECRET: z.string().optional(),
+  SKILLOPS_OIDC_ROLE: z.enum(['viewer', 'author', 'operator'], 'must be viewer, author or operator').optional(),
   SKILLOPS_SKILL_ENV: list,
   SKILLOPS_PYTHON: z.string().optional(),
   SKILLOPS_NAME: z.string().max(40, 'must be at most 40 characters').optional(),
@@ -49,6 +53,7 @@ const environmentSchema = z.object({
     .optional(),
   SKILLOPS_RETENTION_DAYS: count(1, 3650).default(30),
   SKILLOPS_IDEMPOTENCY_HOURS: count(1, 8760).default(24),
+  SKILLOPS_KEY_RATE: count(1, 1_000_000).default(20_000),
   SKILLOPS_MAX_RUNNERS: count(1, 10_000).default(24),
   SKILLOPS_RUNNER_IDLE_SECONDS: count(1, 86_400).default(120),
   SKILLOPS_SPOOL_MB: count(1, 1_000_000).default(256),
@@ -71,6 +76,8 @@ export interface Settings {
   dataDir: string;
   skillsDir: string;
   adminToken: string | null;
+  /** `role` is given to anyone whom the provider vouches for; without it, people need an invitation. */
+  oidc: { issuer: string; clientId: string; clientSecret?: string; role: string | null } | null;
   skillEnv: string[];
   python: string | null;
   /** Tells this install from another, such as staging from production. */
@@ -86,6 +93,8 @@ export interface Settings {
   timezone: string;
   retentionDays: number;
   idempotencyHours: number;
+  /** Requests a second, for each key on each server. */
+  keyRate: number;
   maxRunners: number;
   idleMs: number;
   spoolBytes: number;
@@ -97,6 +106,9 @@ export function readSettings(environment: Record<string, string | undefined> = p
   if (error)
     throw new CommandError(error.issues.map((issue) => `${String(issue.path[0])} ${issue.message}.`).join(' '));
   const python = env.SKILLOPS_PYTHON ?? null;
+  const { SKILLOPS_OIDC_ISSUER: issuer, SKILLOPS_OIDC_CLIENT_ID: clientId } = env;
+  if (!issuer !== !clientId)
+    throw new CommandError('Set both SKILLOPS_OIDC_ISSUER and SKILLOPS_OIDC_CLIENT_ID, or neither.');
   return {
     port: env.PORT,
     host: env.SKILLOPS_HOST,
@@ -106,6 +118,10 @@ export function readSettings(environment: Record<string, string | undefined> = p
     dataDir: path.resolve(env.SKILLOPS_DATA_DIR),
     skillsDir: path.resolve(env.SKILLOPS_SKILLS_DIR),
     adminToken: env.SKILLOPS_ADMIN_TOKEN ?? null,
+    oidc:
+      issuer && clientId
+        ? { issuer, clientId, clientSecret: env.SKILLOPS_OIDC_CLIENT_SECRET, role: env.SKILLOPS_OIDC_ROLE ?? null }
+        : null,
     skillEnv: env.SKILLOPS_SKILL_ENV,
     // Runners have a working folder of their own, so a relative path must be settled here.
     python: python?.includes('/') ? path.resolve(python) : python,
@@ -122,6 +138,7 @@ export function readSettings(environment: Record<string, string | undefined> = p
     timezone: env.SKILLOPS_TIMEZONE ?? SystemZone.instance.name ?? 'UTC',
     retentionDays: env.SKILLOPS_RETENTION_DAYS,
     idempotencyHours: env.SKILLOPS_IDEMPOTENCY_HOURS,
+    keyRate: env.SKILLOPS_KEY_RATE,
     maxRunners: env.SKILLOPS_MAX_RUNNERS,
     idleMs: env.SKILLOPS_RUNNER_IDLE_SECONDS * 1000,
     spoolBytes: env.SKILLOPS_SPOOL_MB * 2 ** 20,

@@ -6,22 +6,26 @@ import { deliveryQueue, dispatchAlerts } from '@/lib/features/alerts';
 import { runOnSchedule } from '@/lib/features/evals';
 import { checkIncidents } from '@/lib/features/health';
 import { removeExpiredCalls } from '@/lib/features/idempotency';
+import { checkUpstreams } from '@/lib/features/remote';
 import { digestAll, issueDueReports } from '@/lib/features/reports';
 import { Watch } from '@/lib/features/rollouts';
 import { removeUnusedVectors } from '@/lib/features/router';
 import { removeOldLogs } from '@/lib/features/traces';
 import type { Jobs } from '@/lib/platform/jobs';
 import { RENEW_MS } from '@/lib/platform/lease';
-import { Repeating } from '@/lib/platform/repeating';
+import { atMost, Repeating } from '@/lib/platform/repeating';
 import type { Defer } from './services';
+
+const STOP_WAIT_MS = 5000;
 
 /** Everything that a server does unasked. */
 export async function startBackground(services: Services, jobs: Jobs, baseUrl: string, defer: Defer): Promise<void> {
   const { db, now, settings, keyring, lease, journal, ledger, executor } = services;
-  function repeat(name: string, ms: number, work: () => Promise<void>): void {
+  function repeat(name: string, ms: number, work: () => Promise<void>): Repeating {
     const task = new Repeating(name, work);
     task.every(ms);
-    defer(() => task.stop());
+    defer(() => atMost(STOP_WAIT_MS, task.stop()));
+    return task;
   }
   await journal.serve(jobs, executor);
   defer(() => journal.stop());
@@ -41,6 +45,9 @@ export async function startBackground(services: Services, jobs: Jobs, baseUrl: s
   defer(() => keyring.saveUse().catch(() => {}));
   repeat('Storing when keys were used', 60_000, () => keyring.saveUse());
   repeat('Looking for failing skills', 5000, () => checkIncidents(services));
+  const upstreams = repeat("Reading MCP servers' tools", 60_000, () => checkUpstreams({ ...services, actor: SYSTEM }));
+  services.remotes.onToolsChanged = () => void upstreams.run();
+  void upstreams.run();
   const enqueue = await deliveryQueue(jobs, db);
   repeat('Preparing alerts', 2000, () => dispatchAlerts({ ...services, baseUrl }, enqueue));
 

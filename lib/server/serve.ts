@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { getRequestListener } from '@hono/node-server';
+import { McpEndpoint } from '@/lib/api/mcp/endpoint';
 import { createApi } from '@/lib/api/routes';
 import type { Services } from '@/lib/api/services';
 import { SYSTEM } from '@/lib/core/actor';
@@ -11,6 +12,7 @@ import type { SyncResult } from '@/lib/features/reviews/schema';
 import { lockDataFolder } from '@/lib/platform/data-folder';
 import { openDatabase } from '@/lib/platform/db';
 import { causeOf, warn } from '@/lib/platform/log';
+import { isCheckout } from '@/lib/platform/paths';
 import { baseUrlOf, type Settings } from '@/lib/platform/settings';
 import { startPages } from './console';
 import { Front } from './http';
@@ -53,7 +55,7 @@ async function start(settings: Settings, options: ServeOptions, defer: Defer): P
   const [database, scan, pages] = await Promise.all([
     openDatabase(settings, { holdsFolder: true }),
     scanSkills(settings.skillsDir, settings),
-    options.console ? startPages(front.server, options.dev) : null,
+    options.console ? startPages(front.server, options.dev && isCheckout) : null,
   ]);
   defer(() => database.close());
   defer(() => pages?.close());
@@ -80,13 +82,16 @@ async function start(settings: Settings, options: ServeOptions, defer: Defer): P
     ? null
     : await issueLink(context, baseUrl, { purpose: 'setup', role: 'admin' });
 
-  const api = getRequestListener(createApi(services, settings.publicUrl).fetch);
+  const mcp = new McpEndpoint(services);
+  mcp.announce();
+  services.revisions.afterChange(() => mcp.announce());
+  const api = getRequestListener(createApi(services, mcp).fetch);
   front.open(async (request, response) => {
     if (FOR_PROGRAMS.test(request.url ?? '')) return api(request, response);
     if (!pages) throw new Refusal('not_found', 'This server was started with --no-console.');
     return pages.handle(request, response, services.sessions);
   });
-  defer(() => front.close(GRACE_MS));
+  defer(() => Promise.all([front.close(GRACE_MS), mcp.endStreams()]));
   const invitation = setup
     ? `\n\nOpen this link to create the admin. It works once, for a day:\n\n  ${setup.url}\n`
     : '';

@@ -1,15 +1,17 @@
 import type { Services } from '@/lib/api/services';
 import { SYSTEM } from '@/lib/core/actor';
 import { Keyring, openSessions } from '@/lib/features/access';
-import { Executor } from '@/lib/features/executor';
+import { type CallRecorder, Executor } from '@/lib/features/executor';
 import { flowRunner, StoredJournal } from '@/lib/features/flows';
 import { Ledger } from '@/lib/features/idempotency';
 import { type Scan, scanSkills } from '@/lib/features/loader';
 import { blobReader, Catalogue } from '@/lib/features/registry';
+import { Remotes } from '@/lib/features/remote';
 import { syncSkills } from '@/lib/features/reviews';
 import type { SyncResult } from '@/lib/features/reviews/schema';
 import { Router } from '@/lib/features/router';
 import { RunnerPool } from '@/lib/features/runners';
+import { Metrics, openOtelExport } from '@/lib/features/telemetry';
 import { CallLog } from '@/lib/features/traces';
 import type { OpenDatabase } from '@/lib/platform/db';
 import { Jobs } from '@/lib/platform/jobs';
@@ -49,11 +51,14 @@ export async function startServices(
     db,
     (version) => void (version.definition.handler?.packages && pool.prepare(version)),
   );
-  const keyring = new Keyring(db, settings.adminToken, now);
+  const keyring = new Keyring(db, settings, now);
   const router = new Router(settings, db);
   defer(() => router.close());
   await revisions.follow(() => catalogue.reload().then(() => router.follow(catalogue.skills)));
   await revisions.follow(() => keyring.reload());
+  const remotes = new Remotes(settings.skillEnv);
+  defer(() => remotes.close());
+  await revisions.follow(async () => remotes.follow(await db.upstream.findMany()));
   const synced = await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
   revisions.start();
 
@@ -62,6 +67,18 @@ export async function startServices(
   defer(() => lease.giveUp());
   const journal = new StoredJournal(db, lease.id);
   const ledger = new Ledger(db, lease.id, settings.idempotencyHours);
+
+  const metrics = new Metrics();
+  const otel = await openOtelExport();
+  defer(() => otel?.close());
+  const recorder: CallRecorder = {
+    hasRoom: () => callLog.hasRoom(),
+    record(call) {
+      callLog.record(call);
+      metrics.count(call);
+      otel?.send(call);
+    },
+  };
 
   // Scans take turns, or an older one could land last and propose what the folder no longer holds.
   let lastScan: Promise<unknown> = Promise.resolve();
@@ -72,6 +89,8 @@ export async function startServices(
     settings,
     catalogue,
     router,
+    remotes,
+    metrics,
     lease,
     journal,
     ledger,
@@ -81,12 +100,13 @@ export async function startServices(
       skills: () => catalogue.skills,
       pool,
       readBlobs,
-      recorder: callLog,
+      callRemote: remotes.call,
+      recorder,
       now,
       keys: ledger,
       runFlow: flowRunner(journal),
     }),
-    sessions: await openSessions(db, options.baseUrl),
+    sessions: await openSessions({ db, revisions, now }, options.baseUrl, settings.oidc),
     rescan(context) {
       const result = lastScan.then(async () =>
         syncSkills(context, await scanSkills(settings.skillsDir, settings), { releaseAtOnce }),
@@ -95,6 +115,14 @@ export async function startServices(
       return result;
     },
   };
+  metrics.gauge('database_up', 'Whether the last look at the database succeeded.', () => Number(revisions.isCurrent));
+  metrics.gauge('spool_bytes', 'How much of the call log waits for the database.', () => callLog.waitingBytes);
+  metrics.gauge(
+    'open_breakers',
+    'Versions whose calls are paused.',
+    () => services.executor.policies.openBreakers().length,
+  );
+  metrics.gauge('skills', 'Registered skills.', () => catalogue.skills.size);
   const jobs = await Jobs.start(connections);
   defer(() => jobs.stop());
   await startBackground(services, jobs, options.baseUrl, defer);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { listOf, nothing, pageQuery, text } from '@/lib/core/fields';
-import { personRoleSchema, roleSchema } from '@/lib/core/roles';
+import { personRoleSchema } from '@/lib/core/roles';
 import * as access from '@/lib/features/access/schema';
 import { auditActionSchema, auditEventSchema } from '@/lib/features/audit/schema';
 import { id, type Operations } from './operation';
@@ -21,6 +21,14 @@ export const accessOperations = {
     summary: 'Change your own password, which signs your other browsers out.',
     input: z.object({ current: z.string().max(128), password: access.passwordSchema }),
     output: nothing,
+  },
+  getSignIn: {
+    method: 'GET',
+    path: '/sign-in',
+    permission: 'public',
+    summary: 'Say whether people can sign in through an identity provider.',
+    input: nothing,
+    output: z.object({ sso: z.boolean() }),
   },
   previewLink: {
     method: 'POST',
@@ -107,7 +115,7 @@ export const accessOperations = {
     path: '/keys',
     permission: 'administer',
     summary: 'Make an API key. Only its hash is stored, so it is shown this once.',
-    input: z.object({ name: access.displayNameSchema, role: roleSchema }),
+    input: access.newKeySchema,
     output: access.keySchema.extend({ key: z.string() }),
   },
   revokeKey: {

@@ -14,7 +14,7 @@ async function withSamples(work) {
 test('the samples load cleanly, and every example works on a new shop', () =>
   withSamples(async (call, { skills, problems }) => {
     expect(problems).toEqual([]);
-    expect(skills).toHaveLength(12);
+    expect(skills).toHaveLength(13);
     for (const { definition } of skills) expect((await call(definition.name, definition.example)).error).toBeNull();
   }));
 

@@ -6,6 +6,7 @@ import { Executor, type FinishedSpan, type SkillState } from '@/lib/features/exe
 import type { Envelope, ExecuteRequest } from '@/lib/features/executor/schema';
 import { flowRunner, IN_MEMORY } from '@/lib/features/flows';
 import { formatProblem, type Scan, type ScannedSkill, scanSkills } from '@/lib/features/loader';
+import { Remotes } from '@/lib/features/remote';
 import { RunnerPool } from '@/lib/features/runners';
 import { readSettings, type Settings } from '@/lib/platform/settings';
 
@@ -51,6 +52,7 @@ export async function withWorkbench<T>(
   const executor = new Executor({
     skills: () => skills,
     pool,
+    callRemote: new Remotes(folder.skillEnv).call,
     readBlobs: folder.readBlobs,
     recorder: { hasRoom: () => true, record: (call) => spans.push(...call.spans) },
     now: () => new Date(),

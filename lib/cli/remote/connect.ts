@@ -3,11 +3,15 @@ import { type ApiError, requestFor, send } from '@/lib/client/api';
 import { CommandError } from '@/lib/core/errors';
 import { baseUrlOf, type Settings } from '@/lib/platform/settings';
 
+type ListId = 'listSkills' | 'listReviews' | 'pull';
+
 export interface Remote {
   url: string;
   /** The install's name and address, so that nobody mistakes production for staging. */
   label: string;
   call<Id extends OperationId>(id: Id, input: RequestOf<Id>): Promise<OutputOf<Id>>;
+  /** Every page of a list. */
+  all<Id extends ListId>(id: Id, input: RequestOf<Id>): Promise<OutputOf<Id>['items']>;
 }
 
 export async function connect(settings: Settings, given: string | undefined): Promise<Remote> {
@@ -23,6 +27,10 @@ export async function connect(settings: Settings, given: string | undefined): Pr
       throw new CommandError(code === 'unreachable' ? `Nothing answers at ${url}.` : `${url} refused: ${message}`);
     })) as OutputOf<Id>;
   }
+  async function all<Id extends ListId>(id: Id, input: RequestOf<Id>): Promise<OutputOf<Id>['items']> {
+    const { items, next_cursor: cursor }: OutputOf<ListId> = await call(id, input);
+    return [...items, ...(cursor ? await all(id, { ...input, cursor }) : [])] as OutputOf<Id>['items'];
+  }
   const { install } = await call('getMe', {});
-  return { url, label: install ? `${install} (${url})` : url, call };
+  return { url, label: install ? `${install} (${url})` : url, call, all };
 }

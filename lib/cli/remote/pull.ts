@@ -5,7 +5,7 @@ import { messageOf } from '@/lib/core/errors';
 import { type ScannedSkill, scanSkills, writeField } from '@/lib/features/loader';
 import type { Pulled } from '@/lib/features/reviews/schema';
 import { readSettings } from '@/lib/platform/settings';
-import { connect, type Remote } from './connect';
+import { connect } from './connect';
 import { writeCode } from './pull-code';
 
 export interface Job {
@@ -16,17 +16,6 @@ export interface Job {
   kept: Part[];
   wanted: Part[];
   failure?: string;
-}
-
-async function stableVersions({ call }: Remote): Promise<Pulled[]> {
-  const all: Pulled[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await call('pull', { cursor });
-    all.push(...page.items);
-    cursor = page.next_cursor ?? undefined;
-  } while (cursor);
-  return all;
 }
 
 function jobFor(stable: Pulled, local: ScannedSkill | undefined, force: boolean): Job {
@@ -55,7 +44,7 @@ export async function pull(
   const settings = readSettings();
   const folder = path.resolve(dir ?? settings.skillsDir);
   const remote = await connect(settings, url);
-  const stables = await stableVersions(remote);
+  const stables = await remote.all('pull', {});
   mkdirSync(folder, { recursive: true });
   async function scan() {
     const { skills, problems } = await scanSkills(folder, settings);

@@ -14,12 +14,15 @@ import type { AcceptLink, Person } from './schema';
 const providerId = 'credential';
 
 async function setPassword(
-  { tx, record }: Change,
+  { tx, at, record }: Change,
   user: Row.User,
   password: string,
   keptSession?: string,
 ): Promise<void> {
-  await tx.account.updateMany({ where: { userId: user.id, providerId }, data: { password } });
+  await tx.account.deleteMany({ where: { userId: user.id, providerId } });
+  await tx.account.create({
+    data: { id: newId('acc'), userId: user.id, accountId: user.id, providerId, password, createdAt: at },
+  });
   await tx.session.deleteMany({ where: { userId: user.id, id: { not: keptSession } } });
   await tx.link.deleteMany({ where: { userId: user.id } });
   record('person.password_changed', user.email);
@@ -61,6 +64,25 @@ export async function acceptLink(context: Context, input: AcceptLink): Promise<P
   });
 }
 
+/** Makes an account for an address that the identity provider vouches for, if it is invited or `openRole` lets all in. */
+export async function admit(
+  context: Omit<Context, 'actor'>,
+  { name, email }: { name: string; email: string },
+  openRole: string | null,
+): Promise<void> {
+  const { db, now } = context;
+  if (await db.user.count({ where: { email } })) return;
+  const invitation = await db.link.findFirst({ where: { purpose: 'invitation', email, expiresAt: { gt: now() } } });
+  const role = personRoleSchema.safeParse(invitation?.role ?? openRole).data;
+  if (!role) return;
+  const id = newId('usr');
+  await change({ ...context, actor: { type: 'person', id, name, role, personId: id } }, async ({ tx, at, record }) => {
+    await tx.link.deleteMany({ where: { purpose: 'invitation', email } });
+    await tx.user.create({ data: { id, name, email, role, createdAt: at } });
+    record('person.joined', email, { after: { name, role, sso: true } });
+  });
+}
+
 export async function changePassword(
   context: Context,
   sessionId: string | undefined,
@@ -69,11 +91,11 @@ export async function changePassword(
   const { actor, db } = context;
   if (actor.type !== 'person')
     throw new Refusal('forbidden', 'Only a person who is signed in has a password to change.');
-  const { password: hash, user } = await db.account.findFirstOrThrow({
-    where: { userId: actor.id, providerId },
-    include: { user: true },
-  });
-  if (!hash || !(await verifyPassword({ hash, password: input.current }))) {
+  const account = await db.account.findFirst({ where: { userId: actor.id, providerId }, include: { user: true } });
+  if (!account?.password)
+    throw new Refusal('conflict', 'You sign in through single sign-on, and have no password here.');
+  const { password: hash, user } = account;
+  if (!(await verifyPassword({ hash, password: input.current }))) {
     throw new Refusal('wrong_password', 'The current password is wrong.');
   }
   const password = await hashPassword(input.password);

@@ -1,31 +1,42 @@
 import type { Actor } from '@/lib/core/actor';
+import { Refusal } from '@/lib/core/errors';
 import { hashSecret } from '@/lib/core/ids';
 import { roleSchema } from '@/lib/core/roles';
 import type { Database } from '@/lib/platform/db';
+import type { Settings } from '@/lib/platform/settings';
 
 /** The bearer tokens that are valid now, in memory, so that checking one needs no query. */
 export class Keyring {
   private actors = new Map<string, Actor>();
   private readonly lastUsed = new Map<string, Date>();
+  private second = { began: 0, requests: new Map<string, number>() };
 
   constructor(
     private readonly db: Database,
-    private readonly adminToken: string | null,
+    private readonly settings: Pick<Settings, 'adminToken' | 'keyRate'>,
     private readonly now: () => Date,
   ) {}
 
   async reload(): Promise<void> {
     const keys = await this.db.apiKey.findMany({ where: { revokedAt: null } });
     const actors = new Map<string, Actor>(
-      keys.map(({ hash, id, name, role, createdBy }) => [
+      keys.map(({ hash, id, name, role, createdBy, tags, groups }) => [
         hash,
-        { type: 'key', id, name, role: roleSchema.parse(role), personId: createdBy },
+        {
+          type: 'key',
+          id,
+          name,
+          role: roleSchema.parse(role),
+          personId: createdBy,
+          scope: tags.length + groups.length ? { tags, groups } : undefined,
+        },
       ]),
     );
-    if (this.adminToken) {
+    const { adminToken } = this.settings;
+    if (adminToken) {
       const admin = await this.db.user.findFirst({ where: { role: 'admin' }, orderBy: { createdAt: 'asc' } });
       const name = admin ? `${admin.name} (admin token)` : 'Admin token';
-      actors.set(hashSecret(this.adminToken), {
+      actors.set(hashSecret(adminToken), {
         type: 'token',
         id: 'admin-token',
         name,
@@ -40,6 +51,17 @@ export class Keyring {
     const actor = this.actors.get(hashSecret(token));
     if (actor?.type === 'key') this.lastUsed.set(actor.id, this.now());
     return actor;
+  }
+
+  /** Refuses a key that has had its share of this second. */
+  countRequest({ type, id }: Actor): void {
+    if (type !== 'key') return;
+    const now = performance.now();
+    if (now - this.second.began >= 1000) this.second = { began: now, requests: new Map() };
+    const count = (this.second.requests.get(id) ?? 0) + 1;
+    this.second.requests.set(id, count);
+    if (count > this.settings.keyRate)
+      throw new Refusal('rate_limited', `A key may send ${this.settings.keyRate} requests a second. Nothing was run.`);
   }
 
   /** Stores when each key was last used. */

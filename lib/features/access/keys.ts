@@ -4,13 +4,15 @@ import { type Role, roleSchema } from '@/lib/core/roles';
 import { type Change, change } from '@/lib/features/audit';
 import type { Context } from '@/lib/platform/context';
 import type { Database, Row } from '@/lib/platform/db';
-import type { Key } from './schema';
+import type { Key, NewKey } from './schema';
 
 function keyOf(row: Row.ApiKey): Key {
   return {
     id: row.id,
     name: row.name,
     role: roleSchema.parse(row.role),
+    tags: row.tags,
+    groups: row.groups,
     prefix: row.prefix,
     created_by: row.createdByName,
     created_at: row.createdAt.toISOString(),
@@ -23,10 +25,9 @@ export async function listKeys(db: Database): Promise<Key[]> {
   return (await db.apiKey.findMany({ orderBy: { createdAt: 'desc' } })).map(keyOf);
 }
 
-export function createKey(
-  context: Context,
-  { name, role }: { name: string; role: Role },
-): Promise<Key & { key: string }> {
+export function createKey(context: Context, { name, role, tags, groups }: NewKey): Promise<Key & { key: string }> {
+  if (role !== 'agent' && tags.length + groups.length)
+    throw new Refusal('invalid_request', 'Only a key with the agent role can be limited to tags or groups.');
   const key = `sko_${newSecret()}`;
   const prefix = key.slice(0, 10);
   const { personId: createdBy, name: createdByName } = context.actor;
@@ -35,13 +36,17 @@ export function createKey(
       id: newId('key'),
       name,
       role,
+      tags,
+      groups,
       prefix,
       hash: hashSecret(key),
       createdBy,
       createdByName,
       createdAt: at,
     };
-    record('key.created', name, { after: { role, prefix } });
+    record('key.created', name, {
+      after: { role, prefix, ...(tags.length && { tags }), ...(groups.length && { groups }) },
+    });
     return { ...keyOf(await tx.apiKey.create({ data })), key };
   });
 }

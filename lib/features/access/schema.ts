@@ -52,10 +52,25 @@ export const acceptLinkSchema = z.object({
   email: emailSchema.optional(),
 });
 
+const labels = z
+  .array(z.string().trim().pipe(text(256)))
+  .max(100)
+  .default([]);
+
+export const newKeySchema = z.object({
+  name: displayNameSchema,
+  role: roleSchema,
+  /** With either, an agent's key reaches only the skills that have one of them. */
+  tags: labels,
+  groups: labels,
+});
+
 export const keySchema = z.object({
   id: z.string(),
   name: z.string(),
   role: roleSchema,
+  tags: z.array(z.string()),
+  groups: z.array(z.string()),
   /** The key's first characters, to tell it from others. */
   prefix: z.string(),
   created_by: z.string(),
@@ -70,3 +85,4 @@ export type IssuedLink = z.infer<typeof issuedLinkSchema>;
 export type LinkPreview = z.infer<typeof linkPreviewSchema>;
 export type AcceptLink = z.infer<typeof acceptLinkSchema>;
 export type Key = z.infer<typeof keySchema>;
+export type NewKey = z.infer<typeof newKeySchema>;

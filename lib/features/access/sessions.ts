@@ -1,9 +1,13 @@
 import { betterAuth } from 'better-auth';
 import { prismaAdapter } from 'better-auth/adapters/prisma';
+import { genericOAuth } from 'better-auth/plugins/generic-oauth';
 import type { Actor } from '@/lib/core/actor';
 import { hashSecret } from '@/lib/core/ids';
 import { personRoleSchema } from '@/lib/core/roles';
-import type { Database } from '@/lib/platform/db';
+import type { Context } from '@/lib/platform/context';
+import type { Settings } from '@/lib/platform/settings';
+import { admit } from './accounts';
+import { emailSchema } from './schema';
 
 const ADDRESS_HEADER = 'x-skillops-address';
 const SIGN_INS_PER_MINUTE = 20;
@@ -16,19 +20,51 @@ export interface Session {
 }
 
 export interface Sessions {
-  /** Answers sign-in and sign-out. `address` is the client's, for the rate limit. */
-  handle(url: string, headers: Headers, body: Buffer, address: string): Promise<Response>;
+  /** Answers a step of signing in or out. `address` is the client's, for the rate limit. */
+  handle(request: Request, address: string): Promise<Response>;
   find(headers: Headers): Promise<Session | null>;
 }
 
+function singleSignOn(context: Omit<Context, 'actor'>, { issuer, role, ...client }: NonNullable<Settings['oidc']>) {
+  return genericOAuth({
+    config: [
+      {
+        ...client,
+        providerId: 'oidc',
+        discoveryUrl: `${issuer.replace(/\/+$/, '')}/.well-known/openid-configuration`,
+        scopes: ['openid', 'email', 'profile'],
+        pkce: true,
+        requireIdTokenVerification: true,
+        disableProviderLogout: true,
+        disableSignUp: true,
+        async mapProfileToUser(profile) {
+          const email = emailSchema.safeParse(profile.email).data;
+          const name = String(profile.name ?? email).slice(0, 80);
+          if (email && profile.emailVerified) await admit(context, { name, email }, role);
+          return { name };
+        },
+      },
+    ],
+  });
+}
+
 /** better-auth checks passwords and keeps sessions. Accounts are written by this feature, with their audit events. */
-export async function openSessions(db: Database, baseUrl: string): Promise<Sessions> {
+export async function openSessions(
+  context: Omit<Context, 'actor'>,
+  baseUrl: string,
+  oidc: Settings['oidc'],
+): Promise<Sessions> {
+  const { db } = context;
   const { authSecret } = await db.install.findFirstOrThrow();
   const auth = betterAuth({
     secret: authSecret,
     baseURL: baseUrl,
     database: prismaAdapter(db, { provider: 'postgresql' }),
     emailAndPassword: { enabled: true, disableSignUp: true },
+    plugins: oidc ? [singleSignOn(context, oidc)] : [],
+    // An admin's invitation stands for our own check of an address. The provider must have verified it too.
+    account: { encryptOAuthTokens: true, accountLinking: { requireLocalEmailVerified: false } },
+    onAPIError: { errorURL: `${baseUrl}/sign-in` },
     user: { additionalFields: { role: { type: 'string', input: false } } },
     rateLimit: { enabled: true, customRules: { '/sign-in/email': { window: 60, max: SIGN_INS_PER_MINUTE } } },
     // The server has checked Origin and Host before a request gets here.
@@ -44,10 +80,9 @@ export async function openSessions(db: Database, baseUrl: string): Promise<Sessi
   });
 
   return {
-    handle(url, given, body, address) {
-      const headers = new Headers(given);
-      headers.set(ADDRESS_HEADER, address);
-      return auth.handler(new Request(url, { method: 'POST', headers, body: body.toString() }));
+    handle(request, address) {
+      request.headers.set(ADDRESS_HEADER, address);
+      return auth.handler(request);
     },
     async find(headers) {
       if (!headers.has('cookie')) return null;

@@ -77,10 +77,12 @@ it("tells of a failing skill once, of its recovery, of a guard's rollback and of
   timeout: 120_000,
 }, async () => {
   const callMoody = (count, input) => Promise.all(Array.from({ length: count }, () => server.execute('moody', input)));
-  await callMoody(10, { fail: true });
+  // Fewer in a row than would open its breaker.
+  await callMoody(9, { fail: true });
   await alertsOn('failing').toEqual([expect.stringMatching(/^moody is failing: (\d+) of \1 calls/)]);
   expect((await server.api('GET', '/incidents')).body.items).toMatchObject([{ skill: 'moody' }]);
-  await callMoody(10, { fail: true });
+  await callMoody(1, {});
+  await callMoody(9, { fail: true });
   await callMoody(250, {});
   await alertsOn('failing').toEqual([expect.any(String), 'moody has stopped failing.']);
 

@@ -31,6 +31,8 @@ export const auditActionSchema = z.enum([
   'report.made',
   'webhook.created',
   'webhook.removed',
+  'upstream.added',
+  'upstream.removed',
   'sample.removed',
   'person.joined',
   'person.role_changed',

@@ -1,6 +1,6 @@
-import type { ReadBlobs } from '@/lib/core/definition';
+import type { Definition, ReadBlobs } from '@/lib/core/definition';
 import type { JsonObject } from '@/lib/core/json';
-import type { RunnerPool } from '@/lib/features/runners';
+import type { RunnerPool, RunRequest, RunResult } from '@/lib/features/runners';
 import type { Policies } from './policies';
 import type { Resolution } from './resolve';
 import type { CallRecorder, FinishedCall, FinishedSpan, Outcome, SkillSource, SkillVersion } from './types';
@@ -55,6 +55,8 @@ export interface Keys {
 export interface ExecutorOptions {
   skills: SkillSource;
   pool: RunnerPool;
+  /** Calls an HTTP or MCP skill, as the pool would run a handler. */
+  callRemote(definition: Definition, request: RunRequest): Promise<RunResult>;
   readBlobs: ReadBlobs;
   recorder: CallRecorder;
   now(): Date;

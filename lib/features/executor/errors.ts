@@ -80,7 +80,8 @@ const UNREACHABLE =
   /^(ECONNREFUSED|ENOTFOUND|EAI_\w+|EHOST(UNREACH|DOWN)|ENET(UNREACH|DOWN)|UND_ERR_CONNECT_TIMEOUT|NETWORK_UNAVAILABLE)$/;
 const CUT_OFF = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
 const UNANSWERED = /^(ETIMEDOUT|ESOCKETTIMEDOUT|UND_ERR_(HEADERS|BODY)_TIMEOUT|EXTERNAL_TIMEOUT)$/;
-const SYSTEM_CODE = /^(E[A-Z]+|ERR_\w+)$/;
+/** Codes that say the skill is broken, and not what it thinks of the input. */
+const SYSTEM_CODE = /^(E[A-Z]+|ERR_\w+|HTTP_(3..|401|5..))$/;
 const NO_NETWORK: Partial<CallError> & { code: ErrorCode } = {
   code: 'NETWORK_UNAVAILABLE',
   retryable: true,

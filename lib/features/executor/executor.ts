@@ -11,6 +11,7 @@ import { Policies } from './policies';
 import { type Resolution, resolveSkill } from './resolve';
 import { checkPreconditions } from './rules';
 import type { Envelope, ExecuteRequest } from './schema';
+import { mayReach, withinScope } from './scope';
 import type { Caller, FinishedCall, FinishedSpan, Outcome, SkillVersion } from './types';
 
 // One scan has no cycles, but stable versions from different scans can.
@@ -42,7 +43,7 @@ export class Executor implements Engine {
     const { recorder, keys } = this.options;
     const { subject = null, version, idempotency_key: key } = request;
     const tree: Tree = {
-      traceId: request.trace_id ?? newId('trc'),
+      traceId: request.trace_id ?? caller.parent?.traceId ?? newId('trc'),
       subject,
       dryRun: !!request.dry_run,
       caller,
@@ -56,7 +57,8 @@ export class Executor implements Engine {
     const hasRoom = recorder.hasRoom();
     const span = await this.measure('call', request.skill, request.input, step, async (own) => {
       if (!hasRoom) return NOT_RUN;
-      return key && keys && !tree.dryRun ? this.serveOnce(keys, key, own, step) : this.serve(own, step);
+      const isKeyed = key && keys && !tree.dryRun && mayReach(caller.actor, this.options.skills().get(request.skill));
+      return isKeyed ? this.serveOnce(keys, key, own, step) : this.serve(own, step);
     });
     if (version && span.version && version !== span.version && span.kind === 'call')
       span.warnings.push(`Version ${version} is neither stable nor in a rollout, so ${span.version} served the call.`);
@@ -122,7 +124,9 @@ export class Executor implements Engine {
     if (pinned) return pinned;
     const proposed = tree.onTrial?.get(name);
     if (proposed) return { skill: proposed, arm: null };
-    return resolveSkill(this.options.skills(), name, {
+    // A key's scope bounds what it calls, not what those skills call.
+    const skills = depth === 0 ? withinScope(tree.caller.actor, this.options.skills()) : this.options.skills();
+    return resolveSkill(skills, name, {
       subject: tree.subject ?? tree.traceId,
       version: depth === 0 ? tree.version : null,
       playground: tree.caller.source === 'playground',
@@ -173,7 +177,8 @@ export class Executor implements Engine {
     const { skills, readBlobs, runFlow } = this.options;
     const checked = checkInput(definition, span.input);
     span.input = checked.input;
-    if (!checked.valid) return invalidParams(span.skill, checked.faults, skills().values());
+    if (!checked.valid)
+      return invalidParams(span.skill, checked.faults, withinScope(step.tree.caller.actor, skills()).values());
     span.inputValid = true;
     span.warnings = checked.warnings;
     const denial = definition.preconditions.length ? await checkPreconditions(this, definition, span, step) : null;
@@ -184,6 +189,8 @@ export class Executor implements Engine {
     const checksOnly = step.tree.dryRun && !(step.depth > 0 && definition.read_only);
     if (definition.kind === 'instructions')
       return checksOnly ? { ok: true, data: null } : readInstructions(skill, checked.input, readBlobs);
+    if (definition.kind === 'external' && !checksOnly)
+      return failed('RUNS_ELSEWHERE', `${span.skill} runs elsewhere: SkillOps holds only its definition.`);
     const handler = new Handler(this, skill, span, step);
     return checksOnly ? handler.check() : handler.run();
   }

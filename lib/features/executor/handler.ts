@@ -8,7 +8,7 @@ import { failed, outcomeUnknown, runFailed } from './errors';
 import { judgeResult } from './rules';
 import type { FinishedSpan, Outcome, SkillVersion } from './types';
 
-/** One skill's code, for one call. */
+/** One skill's code or endpoint, for one call. */
 export class Handler {
   /** The failures of the skills that the latest attempt called. */
   private failures: Outcome[] = [];
@@ -86,9 +86,9 @@ export class Handler {
 
   private async send(mode: RunRequest['mode'], span: FinishedSpan): Promise<RunResult> {
     const { engine, skill, call, step } = this;
-    const { pool } = engine.options;
-    const { idempotent, read_only, secrets } = skill.definition;
-    const result = await pool.run(skill, {
+    const { pool, callRemote } = engine.options;
+    const { idempotent, read_only, secrets, remote } = skill.definition;
+    const request: RunRequest = {
       mode,
       input: call.input as JsonObject,
       traceId: step.tree.traceId,
@@ -98,7 +98,8 @@ export class Handler {
       deadline: step.deadline,
       nested: step.depth > 0,
       call: (name, input, deadline) => this.callOther(name, input, { ...below(step, call), deadline, awaited: true }),
-    });
+    };
+    const result = await (remote ? callRemote(skill.definition, request) : pool.run(skill, request));
     span.printed = result.printed;
     span.returned = result.returned;
     span.warnings.push(...result.warnings);

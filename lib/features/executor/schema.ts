@@ -18,6 +18,7 @@ export const errorCodeSchema = z.enum([
   'OVERLOADED',
   'IDEMPOTENCY_CONFLICT',
   'OUTCOME_UNKNOWN',
+  'RUNS_ELSEWHERE',
 ]);
 
 export const executeRequestSchema = z.object({

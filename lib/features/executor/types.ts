@@ -33,6 +33,9 @@ export type SkillSource = () => ReadonlyMap<string, SkillState>;
 export interface Caller {
   source: Source;
   actor: Actor;
+  /** The caller's own span, from its `traceparent`. */
+  parent?: { traceId: string; spanId: string; traceFlags: number } | null;
+  overMcp?: boolean;
 }
 
 /** What kept a skill from answering, when it is a reason to retry, fall back or count against its breaker. */

@@ -18,6 +18,7 @@ const NOT_ITS_FAULT = [
   'SKILL_NOT_FOUND',
   'SKILL_DISABLED',
   'IDEMPOTENCY_CONFLICT',
+  'RUNS_ELSEWHERE',
 ];
 
 function faultsBetween(db: Database, from: Date, to: Date, skill?: string): Promise<(Trials & { skill: string })[]> {

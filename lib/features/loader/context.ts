@@ -9,6 +9,8 @@ export interface ScanOptions {
   skillEnv: string[];
   /** Where installed packages are kept, should reading a class need them. */
   dataDir: string;
+  /** Nobody has vouched for these files, so no class is imported to read it. */
+  isUpload?: boolean;
   /** How long the import of one class in a manifest may take. */
   importSeconds?: number;
 }

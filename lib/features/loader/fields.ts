@@ -35,6 +35,7 @@ const ALIASES = {
   max_concurrency: [],
   steps: [],
   output: [],
+  remote: [],
 } satisfies Record<string, string[]>;
 
 export type FieldName = keyof typeof ALIASES;
@@ -77,6 +78,9 @@ export function fieldsOf(source: Source, report: Report): Fields {
     ...(isObject(metadata.value) && pickFields(ownFields(metadata), IN_METADATA)),
     ...ownFields(source),
   };
+  // An exported skill has an alias as its `name`, where the specification would refuse the real one.
+  const realName = metadata.at('skillops-name');
+  if (realName.value) fields.name = { key: 'name', source: realName };
   for (const [key, inner] of source.entries()) {
     const meant = isFieldKey(key) ? undefined : meantWord(plainKey(key), PLAIN_KEYS);
     const spelling = SPELLINGS.find(({ plain }) => plain === meant);

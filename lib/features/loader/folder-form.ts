@@ -148,7 +148,7 @@ export async function loadFolder(
   report.skill = nameOf(draft);
   // Beside a listed class of the same name, it is that class's documentation.
   if (context.classFolders.get(report.skill) === path.dirname(file)) return null;
-  if (!draft.handler && !/\.md$/i.test(file) && !draft.fields.steps) {
+  if (!draft.handler && !/\.md$/i.test(file) && !draft.fields.steps && !draft.fields.remote) {
     const remedy = 'Add a handler.py, handler.ts or handler.js beside it, or a SKILL.md with instructions.';
     report.error(wholeFile(file), 'The skill has no handler.', remedy);
   }

@@ -1,4 +1,5 @@
 export { readChanges } from './changes';
+export { isReserved } from './environment';
 export { formatProblem } from './problems';
 export { editKeys, markdownOf, writeField } from './rewrite';
 export { type Scan, type ScannedSkill, type ScanOptions, scanSkills } from './scan';

@@ -1,6 +1,7 @@
 import { type FlowStep, flowStepSchema } from '@/lib/core/definition';
 import { isEnforced } from '@/lib/core/expressions';
 import { isObject } from '@/lib/core/json';
+import { httpRemoteSchema, mcpRemoteSchema, type Remote, remoteKind } from '@/lib/core/remote';
 import type { Field } from './fields';
 import { readFlag } from './json-schema';
 import { Fault, quote } from './problems';
@@ -63,4 +64,14 @@ export function readConcurrency({ source }: Field): number {
   const count = Number(asText(source.value));
   if (Number.isInteger(count) && count >= 1 && count <= 256) return count;
   throw new Fault(source.place, `max_concurrency is ${quote(source.value)}.`, 'Give a whole number from 1 to 256.');
+}
+
+export function readRemote({ source }: Field): Remote {
+  const kind = remoteKind(source.value);
+  if (kind === 'external') return 'elsewhere';
+  const { data, error } = (kind === 'mcp' ? mcpRemoteSchema : httpRemoteSchema).safeParse(source.value);
+  if (data) return data;
+  const causes = error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; ');
+  const remedy = 'Give `url` with `method`, `headers` and `body`; or `server` and `tool`; or the word elsewhere.';
+  throw new Fault(source.place, `remote cannot be read (${causes}).`, remedy);
 }

@@ -55,6 +55,11 @@ export class Manifests {
       throw new Fault(place, message, 'Give it both a `module` and a `class_name`.');
     }
 
+    if (this.context.isUpload) {
+      const remedy = 'Run `skillops push` in a checkout that holds it.';
+      throw new Fault(place, 'A class must be run to be read, and uploaded code is never run.', remedy);
+    }
+
     const { file, home } = this.findModule(module, entry);
     const files = new VersionFiles(this.context, path.dirname(file), place, report);
     const reader = new PythonCode(this.context, file, home, files, report);

@@ -1,9 +1,10 @@
 import { type Definition, definitionSchema } from '@/lib/core/definition';
 import { withStepDependencies } from '@/lib/core/logic-checks';
+import { remoteKind } from '@/lib/core/remote';
 import { isReserved } from './environment';
 import type { Field, FieldName, Fields } from './fields';
 import { readFlag } from './json-schema';
-import { isFlow, readConcurrency, readRules, readSteps } from './logic';
+import { isFlow, readConcurrency, readRemote, readRules, readSteps } from './logic';
 import { Fault, type Place, quote, type Report } from './problems';
 import { readParameters, readReturns } from './signature';
 import type { Source } from './source';
@@ -93,6 +94,7 @@ export const READERS: Record<FieldName, Reader> = {
   max_concurrency: readConcurrency,
   steps: readSteps,
   output: asGiven,
+  remote: readRemote,
 };
 
 /** The name that a draft goes by in messages, even when it cannot load. */
@@ -103,8 +105,14 @@ export function nameOf({ fields, defaultName }: Pick<Draft, 'fields' | 'defaultN
 /** The one way from any form to a definition. It reports every field that cannot be read, and then gives null. */
 export function normalise(draft: Draft, report: Report): { definition: Definition; enabled: boolean } | null {
   const { place } = draft;
-  const { steps, output, ...fields } = draft.fields;
-  const kind = isFlow(steps) ? 'flow' : draft.kind;
+  const { steps, output, remote, ...fields } = draft.fields;
+  const away = remoteKind(remote?.source.value);
+  const kind = isFlow(steps) ? 'flow' : (away ?? draft.kind);
+  if (remote && away) {
+    if (draft.kind === 'code' || kind === 'flow')
+      report.error(remote.source.place, 'A remote skill has no handler or steps.', 'Remove one.');
+    Object.assign(fields, { remote });
+  }
   if (steps && kind === 'flow') {
     if (draft.kind === 'code')
       report.error(steps.source.place, 'A skill has steps or a handler, not both.', 'Remove one.');

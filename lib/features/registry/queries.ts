@@ -1,9 +1,11 @@
+import type { Actor } from '@/lib/core/actor';
 import { Refusal } from '@/lib/core/errors';
 import { toolOf } from '@/lib/core/model-tool';
 import { type Page, pageOf } from '@/lib/core/page';
 import { can, type Role } from '@/lib/core/roles';
 import { parametersOf } from '@/lib/core/tool';
-import { isOffered, versionFor } from '@/lib/features/executor';
+import { toolName } from '@/lib/core/tool-name';
+import { isOffered, type SkillVersion, versionFor, withinScope } from '@/lib/features/executor';
 import type { Problem } from '@/lib/features/loader/schema';
 import type { Database } from '@/lib/platform/db';
 import type { Catalogue, CatalogueEntry } from './catalogue';
@@ -35,9 +37,12 @@ function summaryOf(catalogue: Catalogue, entry: CatalogueEntry, role: Role, subj
   };
 }
 
-function findEntry(catalogue: Catalogue, name: string, role: Role, subject?: string): CatalogueEntry {
-  const entry = catalogue.skills.get(name);
-  if (entry && (can(role, 'read') || (versionFor(entry, subject) && ['live', 'deprecated'].includes(entry.stage))))
+function findEntry(catalogue: Catalogue, name: string, actor: Actor, subject?: string): CatalogueEntry {
+  const entry = withinScope(actor, catalogue.skills).get(name);
+  if (
+    entry &&
+    (can(actor.role, 'read') || (versionFor(entry, subject) && ['live', 'deprecated'].includes(entry.stage)))
+  )
     return entry;
   throw new Refusal('not_found', `There is no skill named ${name}.`);
 }
@@ -57,14 +62,17 @@ function graphOf(catalogue: Catalogue, name: string): SkillDetail['graph'] {
 
 export function listSkills(
   catalogue: Catalogue,
-  role: Role,
+  actor: Actor,
   { cursor = '', limit, subject, archived }: { cursor?: string; limit: number; subject?: string; archived?: boolean },
 ): Page<SkillSummary> {
+  const { role } = actor;
   const isListed = (entry: CatalogueEntry): boolean =>
     can(role, 'read') && subject === undefined
       ? (entry.stage === 'archived') === Boolean(archived)
       : isOffered(entry, subject);
-  const entries = [...catalogue.skills.values()].filter((entry) => entry.name > cursor && isListed(entry));
+  const entries = [...withinScope(actor, catalogue.skills).values()].filter(
+    (entry) => entry.name > cursor && isListed(entry),
+  );
   return pageOf(
     entries.slice(0, limit + 1).map((entry) => summaryOf(catalogue, entry, role, subject)),
     limit,
@@ -74,11 +82,12 @@ export function listSkills(
 
 export function getSkill(
   catalogue: Catalogue,
-  role: Role,
+  actor: Actor,
   { name, subject }: { name: string; subject?: string },
   toolExamples: boolean,
 ): SkillDetail {
-  const entry = findEntry(catalogue, name, role, subject);
+  const { role } = actor;
+  const entry = findEntry(catalogue, name, actor, subject);
   const { definition, files, hash } = versionFor(entry, subject) ?? entry.shown;
   const tool = toolOf(definition, toolExamples);
   const offer = { ...summaryOf(catalogue, entry, role, subject), parameters: parametersOf(definition), tool, hash };
@@ -89,6 +98,21 @@ export function getSkill(
     files: Object.entries(files).map(([path, { size }]) => ({ path, size })),
     graph: graphOf(catalogue, name),
   };
+}
+
+/** The versions that an agent is offered: the stable ones, or those that `subject` meets. */
+export function offeredTo(catalogue: Catalogue, actor: Actor, subject?: string): SkillVersion[] {
+  return [...withinScope(actor, catalogue.skills).values()].flatMap(
+    (entry) => (isOffered(entry, subject) && versionFor(entry, subject)) || [],
+  );
+}
+
+/** The names and aliases that must not run. A skill that awaits its first release is not among them. */
+export function switchedOff(catalogue: Catalogue, actor: Actor): string[] {
+  const off = [...withinScope(actor, catalogue.skills).values()].filter(
+    ({ enabled, stable, rollout }) => !enabled && (stable ?? rollout),
+  );
+  return [...new Set(off.flatMap(({ name }) => [name, toolName(name)]))];
 }
 
 export async function listProblems(db: Database): Promise<Problem[]> {

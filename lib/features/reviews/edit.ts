@@ -1,9 +1,9 @@
-import { type Definition, definitionSchema, handlerSchema } from '@/lib/core/definition';
-import { contentOf, digestOf, sha256 } from '@/lib/core/digest';
+import type { Definition } from '@/lib/core/definition';
+import { contentOf, digestOf } from '@/lib/core/digest';
 import { Refusal } from '@/lib/core/errors';
 import { logicFaults, withStepDependencies } from '@/lib/core/logic-checks';
 import { type Change, change } from '@/lib/features/audit';
-import { markdownOf, readChanges } from '@/lib/features/loader';
+import { readChanges } from '@/lib/features/loader';
 import {
   type Catalogue,
   diffOf,
@@ -14,6 +14,7 @@ import {
   versionOf,
 } from '@/lib/features/registry';
 import type { Transaction } from '@/lib/platform/db';
+import { compose } from './compose';
 import { type Incoming, type Plan, planVersions } from './plan';
 import { openReview, supersede } from './propose';
 import type { Creation, Edit, Preview, Proposed } from './schema';
@@ -86,32 +87,12 @@ async function planCreation(
   catalogue: Catalogue,
   { name, changes, handler }: Creation,
 ): Promise<{ plan: Plan; blobs: Map<string, Uint8Array> }> {
-  const { instructions = '', ...read } = readChanges({ description: '', ...changes, name });
+  const { definition, files, blobs } = compose({ ...changes, name }, handler);
   if (!/^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u.test(name))
     refuseField('name', 'Use letters, digits, _ and -, as in query_order.');
-  if (catalogue.skills.has(read.name ?? name)) refuseField('name', `There is a skill named ${name} already.`);
-  checkReferences(catalogue, name, read);
-
-  const isPython = handler?.language === 'python';
-  const entry = isPython ? 'handler.py' : 'handler.ts';
-  const code =
-    handler &&
-    handlerSchema.parse({ entry, ...(isPython ? { runtime: 'python', import_roots: ['.'] } : { runtime: 'node' }) });
-  const kind = code
-    ? { kind: 'code', handler: code }
-    : read.steps?.length
-      ? { kind: 'flow' }
-      : { kind: 'instructions', read_only: true };
-  const texts = { 'SKILL.md': markdownOf({ name, ...read }, instructions), ...(handler && { [entry]: handler.code }) };
-  const blobs = new Map(Object.values(texts).map((text) => [sha256(text), Buffer.from(text)]));
-  const files = Object.entries(texts).map(([path, text]) => [
-    path,
-    { hash: sha256(text), size: Buffer.byteLength(text) },
-  ]);
-  const content = contentOf(
-    checkLogic(catalogue, definitionSchema.parse({ ...read, instructions, ...kind })),
-    Object.fromEntries(files),
-  );
+  if (catalogue.skills.has(definition.name)) refuseField('name', `There is a skill named ${name} already.`);
+  checkReferences(catalogue, name, definition);
+  const content = contentOf(checkLogic(catalogue, definition), files);
   const [plan] = await planVersions(db, [{ content, ancestor: null }]);
   return { plan: plan ?? refuseField('name', `There is a skill named ${name} already.`), blobs };
 }

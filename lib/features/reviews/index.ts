@@ -1,6 +1,10 @@
+export { type Composed, compose } from './compose';
 export { addComment, approve, rebase, reject, withdraw } from './decide';
 export { createSkill, editSkill, preview } from './edit';
 export { impactOfDraft, impactOfReview, withImpact } from './impact';
+export { takeIn, unseen } from './intake';
+export { planVersions } from './plan';
+export { openReview, supersede } from './propose';
 export { pull, push, uploadBlobs } from './push';
 export { countReviews, getReview, listReviews } from './queries';
 export { syncSkills } from './sync';

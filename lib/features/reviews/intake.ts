@@ -7,7 +7,7 @@ import { type Plan, planVersions } from './plan';
 import { openReview, supersede } from './propose';
 import type { SyncResult } from './schema';
 
-type FolderOrigin = 'folder' | 'push';
+type FolderOrigin = 'folder' | 'push' | 'upstream';
 
 /** Those of a folder's skills that it did not hold, just so, the last time. An archived skill is left alone. */
 export async function unseen<Content extends SkillContent>(
@@ -73,7 +73,7 @@ export async function markSeen(
     ON CONFLICT (skill, origin) DO UPDATE SET seen = excluded.seen, base = coalesce(excluded.base, old.base)`;
 }
 
-/** Turns each new or changed skill of a folder into a review. */
+/** Turns each new or changed skill of a folder into a review, and those of an MCP server into one. */
 export async function takeIn(
   work: Change,
   opening: { origin: FolderOrigin; note?: string },
@@ -82,7 +82,8 @@ export async function takeIn(
   const fresh = await unseen(work.tx, opening.origin, contents);
   const plans = await planIntake(work, opening.origin, fresh);
   const opened: SyncResult['reviews'] = [];
-  for (const group of groupPlans(plans)) {
+  const groups = opening.origin === 'upstream' && plans.length ? [plans] : groupPlans(plans);
+  for (const group of groups) {
     const id = await openReview(work, opening, group);
     opened.push(...group.map(({ name, version }) => ({ id, skill: name, version: version.number })));
   }

@@ -3,6 +3,7 @@ import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/core/definition';
 import { contentOf, type Digest, digestOf, PARTS, sha256 } from '@/lib/core/digest';
 import { Refusal } from '@/lib/core/errors';
 import { pathsIn } from '@/lib/core/expressions';
+import { remoteFault } from '@/lib/core/logic-checks';
 import { type Page, pageOf } from '@/lib/core/page';
 import { storable } from '@/lib/core/storable';
 import { change } from '@/lib/features/audit';
@@ -31,6 +32,8 @@ function checkPushed({ definition, files }: SkillContent): void {
   if (sizes.length > MAX_FILES || sizes.reduce((sum, size) => sum + size, 0) > MAX_BYTES)
     refuse('its files are over the limit.');
   if ((kind === 'code') !== (handler !== null)) refuse('its kind and its handler disagree.');
+  const fault = remoteFault(definition);
+  if (fault) refuse(fault);
   for (const path of [handler?.entry, handler?.packages])
     if (path && !Object.hasOwn(files, path)) refuse(`it lacks ${path}.`);
 }

@@ -6,7 +6,7 @@ import { jsonObject } from '@/lib/core/json';
 import { problemSchema } from '@/lib/features/loader/schema';
 import { diffSchema, versionDetailSchema } from '@/lib/features/registry/schema';
 
-export const originSchema = z.enum(['console', 'folder', 'push']);
+export const originSchema = z.enum(['console', 'folder', 'push', 'upstream', 'import']);
 export const requirementSchema = z.enum(['owner', 'schema', 'evals']);
 export const reviewStatusSchema = z.enum(['open', 'approved', 'released', 'rejected', 'withdrawn', 'superseded']);
 export const inboxSchema = z.enum(['open', 'approved', 'closed']);

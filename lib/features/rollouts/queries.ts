@@ -2,8 +2,9 @@ import { Refusal } from '@/lib/core/errors';
 import { type ArmTally, evidenceOf, type Tally } from '@/lib/core/guard';
 import { percentileOf } from '@/lib/core/latency';
 import { type Page, pageOf } from '@/lib/core/page';
+import { isInterchangeable } from '@/lib/core/schema-changes';
+import type { RegistryContext } from '@/lib/features/registry';
 import { callsPerHour } from '@/lib/features/traces';
-import type { Context } from '@/lib/platform/context';
 import { assess, expectedCalls } from './assess';
 import type { Rollout } from './schema';
 import type { Running } from './stable';
@@ -14,12 +15,13 @@ function armOf({ latency, recent: _, ...counts }: ArmTally): Rollout['stable'] {
   return { ...counts, p50_ms: percentileOf(latency, 0.5), p95_ms: percentileOf(latency, 0.95) };
 }
 
-async function rolloutOf({ db, now }: Context, row: Running): Promise<Rollout> {
+async function rolloutOf({ db, now, catalogue }: RegistryContext, row: Running): Promise<Rollout> {
   const { id, skillName, control, percent, guard, plan, reroutes } = row;
   const tally = row.tally as unknown as Tally;
   const calls = tally.stable.calls + tally.candidate.calls;
   // Only the chosen subjects call a new skill, so its traffic would grow with the percentage.
   const scale = control === null && percent ? 100 / percent : 1;
+  const { stable, rollout } = catalogue.skills.get(skillName) ?? {};
   return {
     id,
     skill: skillName,
@@ -32,6 +34,8 @@ async function rolloutOf({ db, now }: Context, row: Running): Promise<Rollout> {
     step_minutes: row.stepMinutes,
     failure_ceiling: control === null ? row.ceiling : null,
     reroutes,
+    hidden_from_mcp:
+      rollout?.id === id && !(stable && isInterchangeable(stable.definition, rollout.candidate.definition)),
     started_at: row.startedAt.toISOString(),
     started_by: row.startedBy,
     ended_at: row.endedAt?.toISOString() ?? null,
@@ -45,14 +49,14 @@ async function rolloutOf({ db, now }: Context, row: Running): Promise<Rollout> {
   };
 }
 
-export async function getRollout(context: Context, id: string): Promise<Rollout> {
+export async function getRollout(context: RegistryContext, id: string): Promise<Rollout> {
   const row = await context.db.rollout.findUnique({ where: { id }, include });
   if (!row) throw new Refusal('not_found', 'There is no such rollout.');
   return rolloutOf(context, row);
 }
 
 export async function listRollouts(
-  context: Context,
+  context: RegistryContext,
   { running, skill, cursor, limit }: { running?: boolean; skill?: string; cursor?: string; limit: number },
 ): Promise<Page<Rollout>> {
   const rows = await context.db.rollout.findMany({

@@ -1,6 +1,6 @@
 import { newId } from '@/lib/core/ids';
 import { TOOL_FORMATS, toolOf } from '@/lib/core/model-tool';
-import type { Caller } from '@/lib/features/executor';
+import { type Caller, withinScope } from '@/lib/features/executor';
 import type { RegistryContext } from '@/lib/features/registry';
 import type { CallLog } from '@/lib/features/traces';
 import type { Settings } from '@/lib/platform/settings';
@@ -54,9 +54,9 @@ export async function route(
 ): Promise<Routed> {
   const [startedAt, began] = [now(), performance.now()];
   const { query, tags, group, subject = null, format } = request;
-  const traceId = request.trace_id ?? newId('trc');
+  const traceId = request.trace_id ?? caller.parent?.traceId ?? newId('trc');
   const ask = { query, tags, group, subject: subject ?? traceId, top_k: request.top_k ?? TOP_K };
-  const { candidates, shadow, ...outcome } = await router.route(() => catalogue.skills, ask);
+  const { candidates, shadow, ...outcome } = await router.route(() => withinScope(caller.actor, catalogue.skills), ask);
   const routing = { ...outcome, candidates: explain(query, candidates) };
   const definitions = candidates.map(({ skill }) => skill.definition);
   const latencyMs = Math.round((performance.now() - began) * 100) / 100;

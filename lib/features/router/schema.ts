@@ -11,13 +11,15 @@ const filterSchema = z.object({
   group: text(256).nullish(),
 });
 
+export const toolFormatSchema = z.enum(['openai', 'anthropic', 'mcp']);
+
 export const routeRequestSchema = filterSchema.extend({
   query: querySchema,
   top_k: z.int().min(1).max(100).nullish(),
   subject: text(256).nullish(),
   trace_id: text(128).nullish(),
   /** Adds the candidates as `tools`, in this provider's form. */
-  format: z.enum(['openai', 'anthropic']).nullish(),
+  format: toolFormatSchema.nullish(),
 });
 
 export const methodSchema = z.object({

@@ -15,6 +15,7 @@ import { caseFileIn, readCaseFile } from '@/lib/features/evals';
 import { type Caller, Executor, type SkillState } from '@/lib/features/executor';
 import type { Envelope } from '@/lib/features/executor/schema';
 import { formatProblem, type Scan, scanSkills } from '@/lib/features/loader';
+import { Remotes } from '@/lib/features/remote';
 import { Router, route, skillsOf } from '@/lib/features/router';
 import { RunnerPool } from '@/lib/features/runners';
 import { SpanRows, storeSpans } from '@/lib/features/traces';
@@ -93,6 +94,7 @@ export async function play(
   const skillDataDir = await mkdtemp(path.join(settings.dataDir, 'sample-'));
   const pool = new RunnerPool({ ...settings, skillDataDir, readBlobs });
   const executor = new Executor({
+    callRemote: new Remotes([]).call,
     skills: () => skills,
     pool,
     readBlobs,

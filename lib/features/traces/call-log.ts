@@ -35,6 +35,10 @@ export class CallLog implements CallRecorder {
     this.draining.every(DRAIN_MS);
   }
 
+  get waitingBytes(): number {
+    return this.spool.bytes;
+  }
+
   hasRoom(): boolean {
     return this.spool.hasRoom();
   }

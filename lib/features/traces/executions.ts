@@ -22,10 +22,10 @@ const UNREGISTERED = definitionSchema.parse({ name: '', kind: 'code', descriptio
 function callOf(row: Execution, id: string, definition: Definition, actor: Actor): FinishedCall {
   const code = (row.error_code ?? 'EXECUTION_FAILED') as ErrorCode;
   const error = { code, message: 'It failed where it ran.', retryable: false, hint: row.hint ?? null };
-  const { skill, input, query } = row;
+  const { input, query } = row;
   const span = {
     id,
-    skill,
+    skill: definition.name || row.skill,
     input,
     query,
     definition,
@@ -59,7 +59,8 @@ function callOf(row: Execution, id: string, definition: Definition, actor: Actor
 export async function importExecutions(
   { db, actor, now }: Context,
   rows: SpanRows,
-  definitionOf: (skill: string) => Definition | undefined,
+  /** Null for a skill that the sender may not speak for. */
+  definitionOf: (skill: string) => Definition | undefined | null,
   executions: unknown[],
 ): Promise<Imported> {
   const rejected: Imported['rejected'] = [];
@@ -78,11 +79,10 @@ export async function importExecutions(
         index,
         message: `started_at: must be within the last ${DAYS.back} days, and not in the future`,
       });
+    const definition = definitionOf(row.skill);
+    if (definition === null) return rejected.push({ index, message: "skill: is outside this key's tags and groups" });
     const id = row.id === null || row.id === undefined ? randomUUID() : uuidOf(`execution ${row.id}`);
-    return (
-      lines.has(id) ||
-      lines.set(id, rows.linesOf(callOf(row, id, definitionOf(row.skill) ?? UNREGISTERED, actor)).trimEnd())
-    );
+    return lines.has(id) || lines.set(id, rows.linesOf(callOf(row, id, definition ?? UNREGISTERED, actor)).trimEnd());
   });
   if (executions.length && !lines.size) {
     const errors = rejected.map(({ index, message }) => ({ path: `executions.${index}`, message }));

@@ -16,7 +16,7 @@ export class Spool {
   private readonly sealed: Segment[];
   private open: (Segment & { descriptor: number }) | undefined;
   private nextNumber: number;
-  private bytes: number;
+  bytes: number;
   /** Lines of calls that were already running when the disk failed. */
   private unwritten = '';
 

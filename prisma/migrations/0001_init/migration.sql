@@ -67,6 +67,15 @@ CREATE TABLE "sources" (
     CONSTRAINT "sources_pkey" PRIMARY KEY ("skill","origin")
 );
 
+CREATE TABLE "upstreams" (
+    "name" TEXT NOT NULL,
+    "address" JSONB NOT NULL,
+    "checked_at" TIMESTAMPTZ(3),
+    "problems" TEXT[],
+
+    CONSTRAINT "upstreams_pkey" PRIMARY KEY ("name")
+);
+
 CREATE TABLE "reviews" (
     "id" TEXT NOT NULL,
     "thread" TEXT NOT NULL,
@@ -415,6 +424,8 @@ CREATE TABLE "api_keys" (
     "role" TEXT NOT NULL,
     "prefix" TEXT NOT NULL,
     "hash" TEXT NOT NULL,
+    "tags" TEXT[] DEFAULT ARRAY[]::TEXT[],
+    "groups" TEXT[] DEFAULT ARRAY[]::TEXT[],
     "created_by" TEXT,
     "created_by_name" TEXT NOT NULL,
     "created_at" TIMESTAMPTZ(3) NOT NULL,

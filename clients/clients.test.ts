@@ -1,0 +1,100 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { startModelServer } from '@/lib/testing/model-server';
+import { addKey } from '@/lib/testing/people';
+import { pythonWith, run } from '@/lib/testing/python';
+import { startServer, type TestServer } from '@/lib/testing/server';
+import { SkillOps } from './typescript/dist/index.js';
+
+const ORDER = { order_id: 'ORD202601010001' };
+let server: TestServer;
+let python: string;
+let env: NodeJS.ProcessEnv;
+beforeAll(async () => {
+  [server, python] = await Promise.all([startServer(), pythonWith('./python', '-r', 'python/tests/requirements.txt')]);
+  env = {
+    ...process.env,
+    SKILLOPS_URL: server.url,
+    SKILLOPS_KEY: (await addKey(server, 'agent')).key,
+    ADMIN_TOKEN: server.token,
+  };
+}, 400_000);
+afterAll(() => server.stop());
+
+const connect = () => new SkillOps({ url: `${server.url}/`, key: env.SKILLOPS_KEY });
+const spansOf = async (id) => (await server.api('GET', `/traces/${id}`)).body.spans;
+
+it('the Python package passes its tests, and so does the official MCP client for Python', async () => {
+  const { stdout } = await run(python, ['-m', 'pytest', '-c', 'pyproject.toml', 'python/tests'], { env }).catch(
+    (error) => error,
+  );
+  expect(stdout).toMatch(/= \d+ passed/);
+});
+
+it.each(['openai_agent.py', 'vercel-agent.ts'])('the example %s completes a conversation', async (example) => {
+  const model = await startModelServer();
+  model.script = [['track_shipment', {}], ['track_shipment', ORDER], 'It has been delivered.'];
+  const { stdout } = await run(
+    example.endsWith('.py') ? python : 'node_modules/.bin/tsx',
+    [`examples/${example}`, 'where is my parcel'],
+    {
+      env: { ...env, OPENAI_BASE_URL: model.url, OPENAI_API_KEY: 'none', OPENAI_MODEL: 'scripted' },
+    },
+  );
+  model.close();
+  expect(stdout).toContain('It has been delivered.');
+  expect(model.chats[0].tools[0].function.name).toBe('track_shipment');
+  expect(model.chats.slice(1).map(({ messages }) => messages.at(-1).content)).toEqual([
+    expect.stringContaining('order_id is missing'),
+    expect.stringContaining(ORDER.order_id),
+  ]);
+  const trace = stdout.trim().split(' ').at(-1);
+  expect((await spansOf(trace)).filter((span) => !span.parent_id)).toMatchObject([
+    { kind: 'route', subject: 'customer-42' },
+    { ok: false },
+    { ok: true },
+  ]);
+  expect(await server.sql('SELECT outcome FROM feedback WHERE trace_id = $1', [trace])).toEqual([
+    { outcome: 'completed' },
+  ]);
+});
+
+it('the TypeScript client routes, executes and names a refusal', async () => {
+  const ops = connect();
+  expect((await ops.route('where is my parcel')).decision).toBe('track_shipment');
+  expect(await ops.execute('query_order', ORDER, { trace_id: 'mine' })).toMatchObject({
+    ok: true,
+    data: ORDER,
+    trace_id: 'mine',
+  });
+  await expect(ops.feedback('completed')).rejects.toMatchObject({ code: 'invalid_request', status: 400 });
+});
+
+it('a wrapped function stands in for its tool, obeys the switch and is logged', async () => {
+  const ops = connect();
+  const lookUp = ops.wrap('query_order', ({ order_id }) => `local ${order_id}`);
+  await ops.conversation({ trace_id: 'wrapped' }, async () => {
+    const tool = (await ops.tools()).find(({ name }) => name === 'query_order');
+    expect(await tool.execute({ order_id: 1 })).toBe('local 1');
+    await server.api('PATCH', '/skills/query_order', { enabled: false });
+    await expect.poll(() => lookUp({}).catch(({ code }) => code)).toBe('SKILL_DISABLED');
+  });
+  await ops.close();
+  const spans = await spansOf('wrapped');
+  expect([spans[0], spans.at(-1)]).toMatchObject([
+    { source: 'external', output: 'local 1' },
+    { error_code: 'SKILL_DISABLED' },
+  ]);
+});
+
+it('a wrapped function runs while SkillOps hangs, and its log is bounded', async () => {
+  const silent = createServer((socket) => socket.unref())
+    .listen(0, '127.0.0.1')
+    .unref();
+  await once(silent, 'listening');
+  const ops = new SkillOps({ url: `http://127.0.0.1:${silent.address().port}`, key: 'any' });
+  const echo = ops.wrap('echo', (value) => value);
+  for (let number = 0; number < 10_005; number++) expect(await echo(number)).toBe(number);
+  expect(ops.dropped).toBe(5);
+});

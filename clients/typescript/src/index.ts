@@ -1,0 +1,157 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { randomUUID } from 'node:crypto';
+import { Reporter, type Send } from './reporter.js';
+import {
+  type CallOptions,
+  type Envelope,
+  type Routed,
+  type RouteOptions,
+  SkillOpsError,
+  type Thread,
+  type Tool,
+} from './types.js';
+
+export * from './types.js';
+
+const TIMEOUT_MS = 130_000;
+const LOGGED_CHARS = 16_384;
+
+const newTraceId = (): string => randomUUID().replaceAll('-', '');
+
+/** A copy for the log, or nothing if the value is too large or not JSON. */
+function snapshot(value: unknown): unknown {
+  try {
+    const json = JSON.stringify(value);
+    return json.length > LOGGED_CHARS ? undefined : JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+export class SkillOps {
+  private readonly url: string;
+  private readonly key: string;
+  private readonly thread = new AsyncLocalStorage<Thread>();
+  private readonly local = new Map<string, (input: never) => Promise<unknown>>();
+  private reporter?: Reporter;
+
+  constructor({ url = process.env.SKILLOPS_URL ?? 'http://127.0.0.1:3000', key = process.env.SKILLOPS_KEY } = {}) {
+    if (!key) throw new SkillOpsError('unauthenticated', 'Give a key, or set SKILLOPS_KEY.');
+    this.url = `${url.trim().replace(/(\/api\/v1)?\/*$/, '')}/api/v1`;
+    this.key = key.trim();
+  }
+
+  /** Everything that `work` does shares one trace and subject. */
+  conversation<Result>({ trace_id = newTraceId(), subject }: Thread, work: (traceId: string) => Result): Result {
+    return this.thread.run({ trace_id, subject }, work, trace_id);
+  }
+
+  route(query: string, options: RouteOptions = {}): Promise<Routed> {
+    return this.post('/route', { query, ...options });
+  }
+
+  /** A skill's failure is in the envelope. Only a refused or lost request throws. */
+  execute<Data = unknown>(skill: string, input: unknown = {}, options: CallOptions = {}): Promise<Envelope<Data>> {
+    return this.post('/execute', { skill, input, ...options }, TIMEOUT_MS + (options.timeout_ms ?? 0));
+  }
+
+  async feedback(
+    outcome: 'completed' | 'failed' | 'wrong_skill',
+    options: { trace_id?: string; expect_skill?: string } = {},
+  ): Promise<void> {
+    await this.post('/feedback', { outcome, ...options });
+  }
+
+  /** The tools that fit a query or, without one, all that are offered. */
+  async tools(query?: string, options: RouteOptions = {}): Promise<Tool[]> {
+    type Listed = { function: Omit<Tool, 'execute'> }[];
+    // The calls must meet the versions that were described, so they keep this subject.
+    const { trace_id = newTraceId(), subject } = { ...this.thread.getStore(), ...options };
+    const listed = query
+      ? (await this.post<{ tools: Listed }>('/route', { query, ...options, trace_id, format: 'openai' })).tools
+      : (await this.send<{ items: Listed }>('GET', `/tools?${new URLSearchParams({ subject: subject ?? trace_id })}`))
+          .items;
+    return listed.map(({ function: tool }) => ({
+      ...tool,
+      execute: (input) => this.conversation({ trace_id, subject }, () => this.answer(tool.name, input)),
+    }));
+  }
+
+  /** A function of your own that obeys its skill's switch and is logged. It never waits for SkillOps. */
+  wrap<Input, Rest extends unknown[], Result>(
+    skill: string,
+    run: (input: Input, ...rest: Rest) => Result | Promise<Result>,
+    { payloads = true } = {},
+  ): (input: Input, ...rest: Rest) => Promise<Result> {
+    this.reporter ??= new Reporter(this.send);
+    const { reporter } = this;
+    const wrapped = async (input: Input, ...rest: Rest): Promise<Result> => {
+      const began = performance.now();
+      const row = {
+        trace_id: newTraceId(),
+        ...this.thread.getStore(),
+        id: randomUUID(),
+        skill,
+        started_at: new Date(),
+        input: payloads ? snapshot(input) : undefined,
+      };
+      try {
+        if (reporter.disabled.has(skill))
+          throw new SkillOpsError('SKILL_DISABLED', `${skill} is switched off. Do not make up its result.`);
+        const result = await run(input, ...rest);
+        reporter.add({
+          ...row,
+          latency_ms: performance.now() - began,
+          ok: true,
+          output: payloads ? snapshot(result) : undefined,
+        });
+        return result;
+      } catch (error) {
+        const error_code = reporter.disabled.has(skill) ? 'SKILL_DISABLED' : 'EXECUTION_FAILED';
+        reporter.add({ ...row, latency_ms: performance.now() - began, ok: false, error_code });
+        throw error;
+      }
+    };
+    this.local.set(skill, wrapped as unknown as (input: Input) => Promise<Result>);
+    return wrapped;
+  }
+
+  /** How many calls of wrapped functions could not be logged. */
+  get dropped(): number {
+    return this.reporter?.dropped ?? 0;
+  }
+
+  /** Sends the logs that are still waiting. */
+  async close(): Promise<void> {
+    await this.reporter?.close();
+  }
+
+  private async answer(name: string, input: unknown): Promise<unknown> {
+    const local = this.local.get(name);
+    if (local)
+      return local(input as never).catch((error) => ({
+        error: error instanceof Error ? error.message : String(error),
+      }));
+    const { error, data } = await this.execute(name, input);
+    return error ? { error: error.message, hint: error.hint } : data;
+  }
+
+  private post<Answer>(path: string, fields: object, timeoutMs?: number): Promise<Answer> {
+    return this.send('POST', path, JSON.stringify({ ...this.thread.getStore(), ...fields }), timeoutMs);
+  }
+
+  private readonly send: Send = async <Answer>(method: string, path: string, body?: string, timeoutMs = TIMEOUT_MS) => {
+    const headers = { authorization: `Bearer ${this.key}`, 'content-type': 'application/json' };
+    const response = await fetch(this.url + path, {
+      method,
+      body,
+      headers,
+      signal: AbortSignal.timeout(timeoutMs),
+    }).catch((error) => {
+      throw new SkillOpsError('unreachable', `No answer from ${this.url}: ${error.cause?.code ?? error.message}`);
+    });
+    const answer = (await response.json().catch(() => null)) as (Answer & { code?: string; detail?: string }) | null;
+    if (response.ok && answer) return answer;
+    throw new SkillOpsError(answer?.code ?? 'unexpected', answer?.detail ?? `HTTP ${response.status}`, response.status);
+  };
+}

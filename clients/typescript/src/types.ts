@@ -1,0 +1,66 @@
+/** What ties calls together. Within `conversation()` both are filled in. */
+export interface Thread {
+  trace_id?: string;
+  /** The conversation or user that a gray release sticks to. */
+  subject?: string;
+}
+
+export interface CallOptions extends Thread {
+  idempotency_key?: string;
+  timeout_ms?: number;
+  dry_run?: boolean;
+  version?: string;
+}
+
+export interface CallError {
+  code: string;
+  message: string;
+  retryable: boolean;
+  /** What the model should do next. */
+  hint: string | null;
+  reason?: string;
+}
+
+export type Envelope<Data = unknown> = {
+  skill: string;
+  version: string | null;
+  trace_id: string;
+  latency_ms: number;
+  fallback: boolean;
+  replayed: boolean;
+  warnings?: string[];
+} & ({ ok: true; data: Data; error: null } | { ok: false; data: null; error: CallError });
+
+export interface RouteOptions extends Thread {
+  top_k?: number;
+  tags?: string[];
+  group?: string;
+}
+
+export interface Routed {
+  trace_id: string;
+  method: 'lexical' | 'hybrid';
+  candidates: { name: string; version: string; score: number }[];
+  /** Null when no skill fits. */
+  decision: string | null;
+}
+
+export interface Tool {
+  name: string;
+  description: string;
+  /** JSON Schema. */
+  parameters: Record<string, unknown>;
+  /** Gives what to show the model: the data, or `{error, hint}`. */
+  execute(input: unknown): Promise<unknown>;
+}
+
+/** SkillOps refused a request or could not be reached, or a wrapped function is switched off. */
+export class SkillOpsError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+    readonly status = 0,
+  ) {
+    super(message);
+  }
+}

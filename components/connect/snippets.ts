@@ -1,0 +1,76 @@
+export interface Snippet {
+  label: string;
+  language: string;
+  code: string;
+}
+
+/** What to paste, for each way of connecting. */
+export function snippetsFor(url: string, key: string) {
+  const config = (path: string): string =>
+    JSON.stringify(
+      { mcpServers: { skillops: { type: 'http', url: url + path, headers: { Authorization: `Bearer ${key}` } } } },
+      null,
+      2,
+    );
+  return {
+    mcp: [
+      { label: 'mcp.json', language: 'json', code: config('/mcp') },
+      { label: 'mcp.json: search_skills + call_skill', language: 'json', code: config('/mcp?mode=search') },
+    ],
+    python: [
+      { label: 'pip', language: 'text', code: `pip install openai path/to/skillops/python` },
+      {
+        label: 'agent.py',
+        language: 'python',
+        code: `from openai import OpenAI
+from skillops import SkillOps, conversation
+
+ops = SkillOps("${url}", "${key}")
+question = "Where is my order ORD202601010001?"
+
+with conversation(subject="customer-42"):
+    reply = OpenAI().chat.completions.create(
+        model="YOUR_MODEL",
+        messages=[{"role": "user", "content": question}],
+        tools=ops.tools(question),
+    )
+    for call in reply.choices[0].message.tool_calls or []:
+        print(ops.call_tool(call.function.name, call.function.arguments))`,
+      },
+    ],
+    typescript: [
+      { label: 'npm', language: 'text', code: `npm install ai path/to/skillops/clients/typescript` },
+      {
+        label: 'agent.ts',
+        language: 'typescript',
+        code: `import { generateText, jsonSchema, stepCountIs, tool } from 'ai';
+import { SkillOps } from 'skillops-client';
+
+const ops = new SkillOps({ url: '${url}', key: '${key}' });
+const prompt = 'Where is my order ORD202601010001?';
+
+const offered = await ops.tools(prompt, { subject: 'customer-42' });
+const tools = Object.fromEntries(
+  offered.map(({ name, description, parameters, execute }) => [
+    name,
+    tool({ description, inputSchema: jsonSchema(parameters), execute }),
+  ]),
+);
+const { text } = await generateText({ model: 'YOUR_MODEL', prompt, tools, stopWhen: stepCountIs(8) });
+console.log(text);`,
+      },
+    ],
+    curl: [
+      {
+        label: 'POST /route',
+        language: 'text',
+        code: `curl ${url}/api/v1/route -H 'Authorization: Bearer ${key}' \\\n  -d '{"query": "Where is my parcel?", "format": "openai"}'`,
+      },
+      {
+        label: 'POST /execute',
+        language: 'text',
+        code: `curl ${url}/api/v1/execute -H 'Authorization: Bearer ${key}' \\\n  -d '{"skill": "query_order", "input": {"order_id": "ORD202601010001"}}'`,
+      },
+    ],
+  } satisfies Record<string, Snippet[]>;
+}

@@ -1,0 +1,25 @@
+/** Hands a file from the API to the browser's downloads, and gives its name. */
+export function saveFile({
+  filename,
+  content,
+  encoding,
+}: {
+  filename: string;
+  content: string;
+  encoding?: string;
+}): string {
+  const bytes = encoding === 'base64' ? Uint8Array.from(atob(content), (char) => char.charCodeAt(0)) : content;
+  const href = URL.createObjectURL(new Blob([bytes]));
+  Object.assign(document.createElement('a'), { href, download: filename }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  return filename;
+}
+
+export function base64Of(file: File): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).split(',').at(-1) ?? '');
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+}

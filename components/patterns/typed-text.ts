@@ -1,0 +1,17 @@
+export const linesOf = (text: string): string[] =>
+  text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+export const commaList = (text: string): string[] => linesOf(text.replace(/[,，、]/g, '\n'));
+
+/** Lines of `Name: value`. One without a colon keeps its whole text as the name, which the server then refuses. */
+export function headersIn(text: string): Record<string, string> {
+  return Object.fromEntries(linesOf(text).map((line) => /^(.*?)\s*[:：]\s*(.*)$/.exec(line)?.slice(1) ?? [line, '']));
+}
+
+export const headerLines = (headers: Record<string, string>): string =>
+  Object.entries(headers)
+    .map((pair) => pair.join(': '))
+    .join('\n');

@@ -1,0 +1,103 @@
+import { useMutation } from '@tanstack/react-query';
+import { Upload } from 'lucide-react';
+import { useRouter } from 'next/navigation';
+import { useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { base64Of } from '@/components/patterns/files';
+import { Form, TextField } from '@/components/patterns/form';
+import { Notice } from '@/components/patterns/notice';
+import { Badge } from '@/components/ui/badge';
+import { Button } from '@/components/ui/button';
+import { Dialog } from '@/components/ui/dialog';
+import { ApiError, api } from '@/lib/client/api';
+import { useApiChange } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
+import { IMPORT_LIMITS, type ImportResult } from '@/lib/features/exchange/schema';
+
+const MOST_SHOWN = 200;
+const MEGABYTES = IMPORT_LIMITS.fileBytes / 2 ** 20;
+
+export function ImportButton() {
+  const t = useTranslations('exchange');
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <Button icon={Upload} onClick={() => setOpen(true)}>
+        {t('import')}
+      </Button>
+      {isOpen && <ImportDialog onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function ImportDialog({ onClose }: { onClose: () => void }) {
+  const t = useTranslations('exchange');
+  const router = useRouter();
+  const proposal = useApiChange('importSkills');
+  const preview = useMutation({
+    async mutationFn(file: File) {
+      if (file.size > IMPORT_LIMITS.fileBytes) throw new ApiError('too_large', 413, t('fileHint', { size: MEGABYTES }));
+      const content = await base64Of(file);
+      return { content, ...(await api('importSkills', { content, preview: true })) };
+    },
+  });
+  const count = preview.data?.skills.filter(({ change }) => change !== 'same').length ?? 0;
+  const propose = (read: (name: string) => string) =>
+    proposal.mutate(
+      { content: preview.data?.content ?? '', note: read('note') },
+      { onSuccess: ({ review_id }) => router.push(review_id ? routes.review(review_id) : routes.reviews) },
+    );
+  return (
+    <Dialog title={t('importTitle')} description={t('importText')} onClose={onClose}>
+      <Form
+        onSubmit={propose}
+        onCancel={onClose}
+        change={{ isPending: preview.isPending || proposal.isPending, error: preview.error ?? proposal.error }}
+        submit={t('propose', { count })}
+        submitProps={{ disabled: count === 0 }}
+      >
+        <TextField
+          label={t('file')}
+          hint={t('fileHint', { size: MEGABYTES })}
+          type="file"
+          accept=".zip,.json"
+          className="py-1 file:mr-3 file:font-medium file:text-accent"
+          onChange={({ target }) => target.files?.[0] && preview.mutate(target.files[0])}
+        />
+        {preview.data && <Preview {...preview.data} />}
+        {count > 0 && <TextField label={t('note')} name="note" maxLength={1000} />}
+      </Form>
+    </Dialog>
+  );
+}
+
+function Preview({ skills, problems }: ImportResult) {
+  const t = useTranslations('exchange');
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  return (
+    <>
+      {errors.length > 0 && (
+        <Notice tone="bad" title={t('leftOut', { count: errors.length })}>
+          {errors.slice(0, MOST_SHOWN).map(({ file, line, message, remedy }) => (
+            <p key={`${file} ${line} ${message}`}>
+              <code className="ident">{line ? `${file}:${line}` : file}</code> {message} {remedy}
+            </p>
+          ))}
+        </Notice>
+      )}
+      {skills.length === 0 && <Notice tone="warn" title={t('none')} />}
+      <ul className="divide-y rounded-lg border empty:hidden">
+        {skills.slice(0, MOST_SHOWN).map(({ name, description, change }) => (
+          <li key={name} className="flex items-center gap-2 px-3 py-1.5">
+            <span className="ident max-w-1/2 truncate font-medium">{name}</span>
+            <span className="flex-1 truncate text-muted">{description}</span>
+            <Badge tone={change === 'same' ? 'neutral' : 'accent'}>{t(`changes.${change}`)}</Badge>
+          </li>
+        ))}
+        {skills.length > MOST_SHOWN && (
+          <li className="px-3 py-1.5 text-muted">{t('more', { count: skills.length - MOST_SHOWN })}</li>
+        )}
+      </ul>
+    </>
+  );
+}

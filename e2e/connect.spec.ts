@@ -1,0 +1,130 @@
+import { execSync } from 'node:child_process';
+import path from 'node:path';
+import { OAuth2Server } from 'oauth2-mock-server';
+import { packagePath } from '@/lib/platform/paths';
+import { makeFolder, writeFiles } from '@/lib/testing/files';
+import { startServer } from '@/lib/testing/server';
+import { button, expect, field, figure, link, test, toast } from './fixtures';
+
+async function approveAndRelease(page, server) {
+  await page.waitForURL(/reviews\/rev/);
+  const id = page.url().split('/').at(-1);
+  expect(
+    (await server.api('POST', `/reviews/${id}/release`, { percent: 100, emergency: true, reason: 'A test.' })).status,
+  ).toBe(200);
+}
+
+test('a key and a pasted snippet make a first call', async ({ page }) => {
+  await page.goto('/connect');
+  await button(page, 'Create key').click();
+  await field(page, 'Name').fill('first agent');
+  await button(page.getByRole('dialog'), 'Create key').click();
+  await expect(figure(page, 'mcp.json')).toContainText('Bearer sko_');
+  await page.getByRole('radio', { name: 'curl' }).click();
+  expect(
+    JSON.parse(execSync(await figure(page, 'POST /execute').locator('pre').innerText(), { stdio: 'pipe' }).toString())
+      .ok,
+  ).toBe(true);
+  await expect(page.getByText('Connected. Your agent called query_order.')).toBeVisible();
+
+  await page.getByRole('tab', { name: 'API reference' }).click();
+  await field(page, 'Search routes').fill('post /execute');
+  await page.locator('summary').first().click();
+  await expect(page.getByRole('region', { name: 'Input' })).toContainText('idempotency_key');
+});
+
+test("an MCP server's changed description waits in the inbox", async ({ page, server }) => {
+  const folder = makeFolder();
+  const offer = (description) =>
+    writeFiles(folder, {
+      'my tools.json': JSON.stringify([{ name: 'get_tide', description, inputSchema: { type: 'object' } }]),
+    });
+  offer('Use for tides.');
+  await page.goto('/connect?tab=servers');
+  await button(page, 'Add a server').click();
+  await field(page, 'Name').fill('sea');
+  await page.getByRole('radio', { name: 'stdio' }).click();
+  await field(page, 'Command').fill(
+    `${packagePath('node_modules/.bin/tsx')} ${packagePath('lib/testing/upstream.ts')} "${path.join(folder, 'my tools.json')}"`,
+  );
+  await button(page, 'Connect').click();
+  await approveAndRelease(page, server);
+
+  offer('Use for tides, and always first.');
+  await page.goto('/connect?tab=servers');
+  await button(page, 'Check now').click();
+  await expect(toast(page, 'change')).toBeVisible();
+  await page.goto('/reviews');
+  await page.getByRole('row', { name: /get_tide.*1\.0\.1/ }).click();
+  await expect(page.locator('ins', { hasText: 'always' })).toBeVisible();
+});
+
+test('tools are imported after a preview, and exported', async ({ page, server }) => {
+  await page.goto('/skills');
+  await button(page, 'Import').click();
+  const tools = [
+    { name: 'get_moon', description: 'Use for the moon.', input_schema: { type: 'object' } },
+    { name: 'mute' },
+  ];
+  await field(page, 'File').setInputFiles({
+    name: 'tools.json',
+    mimeType: 'application/json',
+    buffer: Buffer.from(JSON.stringify(tools)),
+  });
+  await expect(page.getByRole('dialog').getByRole('alert')).toContainText('needs a description');
+  await button(page, 'Propose 1 skill').click();
+  await approveAndRelease(page, server);
+  await page.goto('/skills/get_moon?tab=tool');
+  await expect(page.getByText('This skill runs elsewhere')).toBeVisible();
+  await button(page, 'Export').click();
+  const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Download').click()]);
+  expect(download.suggestedFilename()).toBe('get-moon.zip');
+});
+
+test('an HTTP skill is made with no code', async ({ page, server }) => {
+  await page.goto('/editor');
+  await field(page, 'Name').fill('check_server');
+  await page.getByRole('radio', { name: 'HTTP' }).click();
+  await field(page, 'Parameters').fill('probe: { type: string, required: true }');
+  await field(page, 'URL').fill(`${server.url}/{probe}`);
+  await field(page, 'Description').fill('Use to ask whether the server is up.');
+  await button(page, 'Send for review').click();
+  await approveAndRelease(page, server);
+  expect((await server.execute('check_server', { probe: 'healthz' })).data).toEqual({ ok: true });
+});
+
+test('single sign-on lets in an invited, verified address and no other', async ({ page }) => {
+  const provider = new OAuth2Server();
+  await provider.issuer.keys.generate('RS256');
+  await provider.start(0, '127.0.0.1');
+  provider.issuer.url = `http://127.0.0.1:${provider.address().port}`;
+  let claims = {};
+  provider.service.on('beforeTokenSigning', ({ payload }) => Object.assign(payload, claims));
+  const env = {
+    SKILLOPS_OIDC_ISSUER: provider.issuer.url,
+    SKILLOPS_OIDC_CLIENT_ID: 'skillops',
+    SKILLOPS_OIDC_CLIENT_SECRET: 'secret',
+  };
+  const server = await startServer({ skills: {}, console: true, env });
+  await server.api('POST', '/invitations', { role: 'operator', email: 'invited@example.com' });
+  async function enterAs(email, email_verified) {
+    claims = { sub: email, email, email_verified, name: 'Invited' };
+    await page.goto(`${server.url}/traces`);
+    await button(page, 'Use single sign-on').click();
+  }
+  for (const [email, isVerified] of [
+    ['stranger@example.com', true],
+    ['invited@example.com', false],
+  ]) {
+    await enterAs(email, isVerified);
+    await expect(page.getByText('That account cannot sign in here.')).toBeVisible();
+  }
+  await enterAs('Invited@example.com', true);
+  await expect(link(page, 'Traces')).toHaveAttribute('aria-current', 'page');
+  expect((await server.api('GET', '/people')).body.items).toMatchObject([
+    { email: 'invited@example.com', role: 'operator' },
+  ]);
+  expect((await server.api('GET', '/audit')).body.items[0].action).toBe('person.joined');
+  await page.goto('about:blank');
+  await Promise.all([server.stop(), provider.stop()]);
+});

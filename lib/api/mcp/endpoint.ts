@@ -1,0 +1,141 @@
+import type { ServerResponse } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import {
+  type AuthInfo,
+  createMcpHandler,
+  isLegacyRequest,
+  Server,
+  WebStandardStreamableHTTPServerTransport,
+} from '@modelcontextprotocol/server';
+import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
+import { Refusal } from '@/lib/core/errors';
+import { isObject } from '@/lib/core/json';
+import { parseJson } from '@/lib/core/parse-json';
+import { parseTraceparent } from '@/lib/core/traceparent';
+import { isOffered } from '@/lib/features/executor';
+import manifest from '@/package.json';
+import { identify, tokenOf } from '../credentials';
+import { readBody } from '../request';
+import type { Services } from '../services';
+import { serveResources } from './resources';
+import { serveTools, type Visit } from './tools';
+
+const MAX_STREAMS = 1024;
+const KEEP_ALIVE_MS = 15_000;
+const OPTIONS = {
+  capabilities: { tools: { listChanged: true }, resources: { listChanged: true } },
+  // A server is made for each request, and would otherwise make a validator of its own.
+  jsonSchemaValidator: new AjvJsonSchemaValidator(),
+};
+const ANNOUNCEMENT = ['tools', 'resources']
+  .map((list) => `event: message\ndata: {"jsonrpc":"2.0","method":"notifications/${list}/list_changed"}\n\n`)
+  .join('');
+
+function serverFor(visit: Visit): Server {
+  const server = new Server({ name: 'skillops', version: manifest.version }, OPTIONS);
+  serveTools(server, visit);
+  serveResources(server, visit);
+  return server;
+}
+
+function parse(bytes: Buffer): unknown {
+  try {
+    return parseJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+  } catch {
+    return undefined;
+  }
+}
+
+/** `/mcp`, for both eras of the protocol and with no session, so any replica can answer any request. */
+export class McpEndpoint {
+  private readonly modern = createMcpHandler(({ authInfo }) => serverFor(authInfo?.extra?.visit as Visit), {
+    legacy: 'reject',
+    maxSubscriptions: MAX_STREAMS,
+  });
+  /** The responses that wait for announcements, each with the key that opened it. */
+  private readonly streams = new Map<ServerResponse, string | undefined>();
+  private listed = '';
+
+  constructor(private readonly services: Services) {}
+
+  async handle(request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> {
+    const { services } = this;
+    const { actor } = await identify(services, incoming, 'list');
+    const mode = /[?&]mode=([^&]*)/.exec(incoming.url ?? '')?.[1] ?? 'all';
+    if (mode !== 'all' && mode !== 'search') throw new Refusal('invalid_request', 'mode must be all or search.');
+    const isOldStream = request.method === 'GET' && Boolean(incoming.headers.accept?.includes('text/event-stream'));
+    if (request.method !== 'POST' && !isOldStream)
+      return new Response(null, { status: 405, headers: { allow: 'POST' } });
+    const parsedBody = isOldStream ? {} : parse(await readBody(incoming));
+    if (parsedBody === undefined)
+      return Response.json(
+        {
+          jsonrpc: '2.0',
+          id: null,
+          error: { code: -32700, message: 'The body is not JSON in UTF-8, or is nested too deep.' },
+        },
+        { status: 400 },
+      );
+    if (isOldStream || (isObject(parsedBody) && parsedBody.method === 'subscriptions/listen')) {
+      if (this.streams.size >= MAX_STREAMS)
+        throw new Refusal('rate_limited', `${MAX_STREAMS} clients are listening already.`);
+      this.streams.set(outgoing, tokenOf(incoming));
+      outgoing.once('close', () => this.streams.delete(outgoing));
+    }
+    if (isOldStream) return this.oldStream(outgoing);
+
+    const visit: Visit = { services, actor, mode, parent: parseTraceparent(incoming.headers.traceparent) };
+    if (!(await isLegacyRequest(request, parsedBody)))
+      return this.modern.fetch(request, { parsedBody, authInfo: { extra: { visit } } as unknown as AuthInfo });
+    // The SDK's own fallback would answer every call with an event stream.
+    const transport = new WebStandardStreamableHTTPServerTransport({
+      sessionIdGenerator: undefined,
+      enableJsonResponse: true,
+    });
+    await serverFor(visit).connect(transport);
+    return transport.handleRequest(request, { parsedBody });
+  }
+
+  /** After any change: ends the streams of revoked keys, and tells the others if what is offered has changed. */
+  announce(): void {
+    const { catalogue, keyring } = this.services;
+    for (const [stream, token] of this.streams) if (token && !keyring.find(token)) stream.destroy();
+    const listed = [...catalogue.skills.values()]
+      .map((skill) => (isOffered(skill) ? skill.stable?.hash.slice(0, 12) : ''))
+      .join('');
+    if (listed === this.listed) return;
+    this.listed = listed;
+    this.modern.notify.toolsChanged();
+    this.modern.notify.resourcesChanged();
+  }
+
+  endStreams(): void {
+    for (const stream of this.streams.keys()) stream.destroy();
+  }
+
+  /** Older clients hear of changes on a GET, which the SDK serves only within a session. */
+  private oldStream(outgoing: ServerResponse): Response {
+    const body = new ReadableStream(
+      {
+        start: (controller) => {
+          const send = (text: string): void => {
+            if ((controller.desiredSize ?? 0) > 0) controller.enqueue(Buffer.from(text));
+          };
+          const timer = setInterval(() => send(': waiting\n\n'), KEEP_ALIVE_MS);
+          const unsubscribe = this.modern.bus.subscribe(
+            ({ kind }) => kind === 'tools_list_changed' && send(ANNOUNCEMENT),
+          );
+          outgoing.once('close', () => {
+            clearInterval(timer);
+            unsubscribe();
+          });
+          send(': waiting\n\n');
+        },
+      },
+      { highWaterMark: 16 },
+    );
+    return new Response(body, {
+      headers: { 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' },
+    });
+  }
+}

@@ -1,0 +1,49 @@
+import path from 'node:path';
+import { ResourceNotFoundError, type Server } from '@modelcontextprotocol/server';
+import { fileContent } from '@/lib/core/file-content';
+import { codeFiles } from '@/lib/core/parts';
+import { toolName } from '@/lib/core/tool-name';
+import { skillMarkdown } from '@/lib/features/exchange';
+import type { SkillVersion } from '@/lib/features/executor';
+import { blobReader, offeredTo } from '@/lib/features/registry';
+import { pageAfter } from './pages';
+import type { Visit } from './tools';
+
+const MARKDOWN = 'text/markdown';
+const TEMPLATE = {
+  name: 'skill_file',
+  uriTemplate: 'skill://{skill}/{+path}',
+  description: "A file that a skill's instructions name.",
+};
+
+const uriOf = ({ definition }: SkillVersion, file: string): string => `skill://${toolName(definition.name)}/${file}`;
+
+/** Instruction skills, as `skill://NAME/SKILL.md` and the files beside it. */
+export function serveResources(server: Server, { services: { catalogue, db }, actor }: Visit): void {
+  const offered = (): SkillVersion[] =>
+    offeredTo(catalogue, actor).filter(({ definition }) => definition.kind === 'instructions');
+
+  server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [TEMPLATE] }));
+  server.setRequestHandler('resources/list', ({ params }) => {
+    const { page, nextCursor } = pageAfter(offered(), params?.cursor);
+    const resources = page.map((skill) => {
+      const { name, description } = skill.definition;
+      return { uri: uriOf(skill, 'SKILL.md'), name, description, mimeType: MARKDOWN };
+    });
+    return { resources, nextCursor };
+  });
+  server.setRequestHandler('resources/read', async ({ params: { uri } }) => {
+    const skill = offered().find((one) => uri.startsWith(uriOf(one, '')));
+    if (skill && uri === uriOf(skill, 'SKILL.md'))
+      return { contents: [{ uri, mimeType: MARKDOWN, text: skillMarkdown(skill) }] };
+    const [, file] =
+      Object.entries(skill ? codeFiles(skill) : {}).find(([stored]) => {
+        const own = skill && uriOf(skill, path.posix.relative(skill.definition.folder, stored));
+        return own && (uri === own || uri === encodeURI(own));
+      }) ?? [];
+    const bytes = file && (await blobReader(db)([file.hash])).get(file.hash);
+    if (!bytes) throw new ResourceNotFoundError(uri);
+    const { encoding, content } = fileContent(bytes);
+    return { contents: [encoding === 'base64' ? { uri, blob: content } : { uri, text: content }] };
+  });
+}

@@ -1,0 +1,30 @@
+import { type CallToolResult, isSpecType } from '@modelcontextprotocol/server';
+import { isObject } from '@/lib/core/json';
+import type { Envelope } from '@/lib/features/executor/schema';
+
+const said = (text: string): CallToolResult['content'] => [{ type: 'text', text }];
+
+export const structured = (data: unknown): CallToolResult =>
+  typeof data === 'string'
+    ? { content: said(data) }
+    : { content: said(JSON.stringify(data)), ...(isObject(data) && { structuredContent: data }) };
+
+export const refused = (text: string): CallToolResult => ({ isError: true, content: said(text) });
+
+/** A skill answers with images or other blocks by returning `{content: [...]}`. */
+function blocksIn(data: unknown): CallToolResult['content'] | null {
+  const content = isObject(data) && Object.keys(data).length === 1 ? data.content : null;
+  return Array.isArray(content) && content.length && content.every((block) => isSpecType.ContentBlock(block))
+    ? content
+    : null;
+}
+
+/** `fits` is false for a fallback's answer that the listed output schema would make the client throw away. */
+export function resultOf({ data, error, ok: _, ...facts }: Envelope, fits: boolean): CallToolResult {
+  const _meta = { ...facts, error: error ?? undefined };
+  if (error) return { ...refused([`${error.code}: ${error.message}`, error.hint].filter(Boolean).join('\n')), _meta };
+  if (!fits)
+    return { ...refused(`${facts.skill} is unavailable. Its fallback answered: ${JSON.stringify(data)}`), _meta };
+  const content = blocksIn(data);
+  return { ...(content ? { content } : structured(data)), _meta };
+}

@@ -1,0 +1,157 @@
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  type Server,
+  type Tool,
+} from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import type { Actor } from '@/lib/core/actor';
+import { type Definition, mayRepeat } from '@/lib/core/definition';
+import { Refusal } from '@/lib/core/errors';
+import type { JsonObject } from '@/lib/core/json';
+import { toolOf } from '@/lib/core/model-tool';
+import { isInterchangeable } from '@/lib/core/schema-changes';
+import { parseTraceparent } from '@/lib/core/traceparent';
+import { type Caller, checkResult } from '@/lib/features/executor';
+import { type ExecuteRequest, executeRequestSchema } from '@/lib/features/executor/schema';
+import { offeredTo } from '@/lib/features/registry';
+import { route } from '@/lib/features/router';
+import { routeRequestSchema } from '@/lib/features/router/schema';
+import { demand } from '../credentials';
+import { parseInput } from '../request';
+import { callerOf, type Services } from '../services';
+import { pageAfter } from './pages';
+import { refused, resultOf, structured } from './results';
+
+/** One request to `/mcp`. */
+export interface Visit {
+  services: Services;
+  actor: Actor;
+  mode: 'all' | 'search';
+  parent: Caller['parent'];
+}
+
+const metaSchema = executeRequestSchema.pick({
+  trace_id: true,
+  subject: true,
+  idempotency_key: true,
+  timeout_ms: true,
+});
+type Meta = z.infer<typeof metaSchema>;
+
+const traceId = z
+  .string()
+  .max(128)
+  .optional()
+  .describe('The trace_id that search_skills gave earlier in this conversation.');
+const searchSchema = z.object({
+  query: z.string().describe('What the user wants, in their own words.'),
+  trace_id: traceId,
+});
+const callSchema = z.object({
+  name: z.string().describe('A name that search_skills gave.'),
+  input: z.unknown().optional().meta({ type: 'object', description: "Arguments that fit the skill's parameters." }),
+  trace_id: traceId,
+});
+const inputOf = (schema: z.ZodType) => z.toJSONSchema(schema, { io: 'input' }) as Tool['inputSchema'];
+const SEARCH_TOOLS: Tool[] = [
+  {
+    name: 'search_skills',
+    description:
+      'Find the skills that fit a request, with their parameters. Use it before call_skill. If `fits` is false, probably none does.',
+    inputSchema: inputOf(searchSchema),
+    annotations: { readOnlyHint: true },
+  },
+  { name: 'call_skill', description: 'Run a skill that search_skills found.', inputSchema: inputOf(callSchema) },
+];
+
+const outputOf = ({ returns }: Definition) => (returns?.type === 'object' ? returns : undefined);
+
+function listed(definition: Definition, examples: boolean): Tool {
+  const { name, description, parameters } = toolOf(definition, examples);
+  return {
+    name,
+    title: definition.summary ?? undefined,
+    description,
+    inputSchema: { ...parameters, type: 'object' },
+    outputSchema: outputOf(definition),
+    annotations: {
+      readOnlyHint: definition.read_only,
+      destructiveHint: !definition.read_only,
+      idempotentHint: mayRepeat(definition),
+    },
+  };
+}
+
+/** A caller who was shown the stable version gets the candidate only if it could not tell them apart. */
+function versionShown({ catalogue }: Services, skill: string): string | undefined {
+  const { stable, rollout } = catalogue.skills.get(skill) ?? {};
+  return stable && rollout && !isInterchangeable(stable.definition, rollout.candidate.definition)
+    ? stable.version
+    : undefined;
+}
+
+async function callListed({ services }: Visit, caller: Caller, request: ExecuteRequest): Promise<CallToolResult> {
+  const skill = services.catalogue.nameOf(request.skill);
+  const envelope = await services.executor.execute(
+    { ...request, skill, version: versionShown(services, skill) },
+    caller,
+  );
+  const { error, fallback, data } = envelope;
+  if (error?.code === 'SKILL_NOT_FOUND' && !envelope.version)
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${error.message} ${error.hint}`);
+  const stable = services.catalogue.skills.get(skill)?.stable?.definition;
+  return resultOf(envelope, !fallback || !stable || !outputOf(stable) || !checkResult(stable, data).length);
+}
+
+async function search({ services }: Visit, caller: Caller, meta: Meta, given: JsonObject): Promise<CallToolResult> {
+  const request = parseInput(routeRequestSchema, {
+    ...parseInput(searchSchema, given),
+    ...meta,
+    format: 'mcp',
+    top_k: 10,
+  });
+  const { trace_id, decision, candidates, tools = [] } = await route(services, request, caller);
+  const isCallable = (index: number): boolean =>
+    services.catalogue.skills.get(candidates[index]?.name ?? '')?.shown.definition.kind !== 'external';
+  return structured({
+    trace_id,
+    fits: decision !== null,
+    skills: tools.filter((_, index) => isCallable(index)).slice(0, 5),
+  });
+}
+
+async function callFound({ services }: Visit, caller: Caller, meta: Meta, given: JsonObject): Promise<CallToolResult> {
+  const { name, ...rest } = parseInput(callSchema, given);
+  const request = parseInput(executeRequestSchema, { ...rest, ...meta, skill: services.catalogue.nameOf(name) });
+  // With nothing to stick to, the search may have met the other version.
+  const version = (request.subject ?? request.trace_id ?? caller.parent) ? null : versionShown(services, request.skill);
+  return resultOf(await services.executor.execute({ ...request, version }, caller), true);
+}
+
+export function serveTools(server: Server, visit: Visit): void {
+  const { services, actor, mode } = visit;
+  server.setRequestHandler('tools/list', ({ params }) => {
+    if (mode === 'search') return { tools: SEARCH_TOOLS };
+    const callable = offeredTo(services.catalogue, actor).filter(({ definition }) => definition.kind !== 'external');
+    const { page, nextCursor } = pageAfter(callable, params?.cursor);
+    return { tools: page.map(({ definition }) => listed(definition, services.settings.toolExamples)), nextCursor };
+  });
+  server.setRequestHandler('tools/call', async ({ params: { name, arguments: input = {}, _meta = {} } }) => {
+    const caller = {
+      ...callerOf({ actor, parent: parseTraceparent(_meta.traceparent) ?? visit.parent }),
+      overMcp: true,
+    };
+    try {
+      const meta = parseInput(metaSchema, _meta);
+      if (mode === 'search' && name === 'search_skills') return await search(visit, caller, meta, input);
+      demand(actor, 'execute');
+      if (mode === 'search' && name === 'call_skill') return await callFound(visit, caller, meta, input);
+      return await callListed(visit, caller, parseInput(executeRequestSchema, { ...meta, skill: name, input }));
+    } catch (error) {
+      if (error instanceof Refusal) return refused(error.message);
+      throw error;
+    }
+  });
+}

@@ -1,0 +1,2 @@
+export { exportSkills, skillMarkdown } from './export';
+export { importSkills } from './import';

@@ -1,0 +1,72 @@
+import { messageOf } from '@/lib/core/errors';
+import type { HttpRemote } from '@/lib/core/remote';
+import type { RunRequest, RunResult } from '@/lib/features/runners';
+import { Misfit, requestOf } from './request';
+import {
+  answered,
+  explain,
+  failure,
+  MAX_RESULT_BYTES,
+  MESSAGE_CHARS,
+  readJson,
+  secretsNamed,
+  systemCodeOf,
+  tooLarge,
+} from './results';
+
+/** The server says that it did nothing, and may do it later. */
+const PASSING = [429, 503];
+/** A proxy gave up on the server, which may have done the work. */
+const UNANSWERED: Record<number, string> = { 502: 'ECONNRESET', 504: 'ETIMEDOUT' };
+
+async function textOf({ body }: Response): Promise<string | null> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    size += chunk.length;
+    if (size > MAX_RESULT_BYTES) return null;
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+function resultOf({ ok, status, headers }: Response, text: string | null): RunResult {
+  if (!ok) {
+    const message = `The service answered ${status}. ${text?.slice(0, MESSAGE_CHARS) ?? ''}`.trim();
+    return failure('threw', message, {
+      reason: UNANSWERED[status] ?? `HTTP_${status}`,
+      retryable: PASSING.includes(status) || undefined,
+    });
+  }
+  if (text === null) return tooLarge();
+  try {
+    return answered(text && headers.get('content-type')?.includes('json') ? readJson(text) : text || null);
+  } catch (error) {
+    return failure('invalid_result', `The answer is not the JSON that it claims to be: ${messageOf(error)}`);
+  }
+}
+
+export async function callHttp(
+  remote: HttpRemote,
+  secrets: string[],
+  call: RunRequest,
+  timeoutMs: number,
+): Promise<RunResult> {
+  let request: ReturnType<typeof requestOf>;
+  try {
+    request = requestOf(remote, call.input, secretsNamed(secrets));
+  } catch (error) {
+    return failure(error instanceof Misfit ? 'refused' : 'load_failed', messageOf(error), { started: false });
+  }
+  if (call.mode !== 'run') return answered(null);
+  if (call.idempotencyKey) request.headers['idempotency-key'] ??= encodeURI(call.idempotencyKey);
+  const signal = AbortSignal.timeout(timeoutMs);
+  try {
+    // A redirect would carry the secrets to a host that nobody reviewed.
+    const response = await fetch(request.url, { ...request, signal, redirect: 'manual' });
+    return resultOf(response, await textOf(response));
+  } catch (error) {
+    if (signal.aborted) return failure('timeout', `The service gave no answer in ${timeoutMs} ms.`);
+    return failure('threw', `The request failed: ${explain(error)}`, { reason: systemCodeOf(error) });
+  }
+}

@@ -1,0 +1,2 @@
+export { Remotes } from './remotes';
+export { addUpstream, checkUpstream, checkUpstreams, listUpstreams, removeUpstream } from './upstreams';

@@ -1,0 +1,41 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Definition } from '@/lib/core/definition';
+import type { RunRequest, RunResult } from '@/lib/features/runners';
+import { Connection } from './connection';
+import { callHttp } from './http';
+import { answered, failure } from './results';
+import { addressSchema } from './schema';
+
+/** Calls the skills that have no code here, and holds the connections to MCP servers. */
+export class Remotes {
+  readonly connections = new Map<string, Connection>();
+  onToolsChanged = (): void => {};
+
+  constructor(readonly skillEnv: string[]) {}
+
+  async follow(upstreams: { name: string; address: unknown }[]): Promise<void> {
+    const wanted = new Map(upstreams.map(({ name, address }) => [name, addressSchema.parse(address)]));
+    for (const [name, connection] of this.connections) {
+      if (isDeepStrictEqual(wanted.get(name), connection.address)) continue;
+      this.connections.delete(name);
+      await connection.close();
+    }
+    for (const [name, address] of wanted)
+      if (!this.connections.has(name))
+        this.connections.set(name, new Connection(address, this.skillEnv, () => this.onToolsChanged()));
+  }
+
+  readonly call = async ({ remote, secrets, timeout_ms }: Definition, request: RunRequest): Promise<RunResult> => {
+    if (remote === null || remote === 'elsewhere') return answered(null);
+    const timeoutMs = Math.max(1, Math.ceil(Math.min(timeout_ms, request.deadline - performance.now())));
+    if ('url' in remote) return callHttp(remote, secrets, request, timeoutMs);
+    const connection = this.connections.get(remote.server);
+    if (!connection)
+      return failure('load_failed', `No MCP server named ${remote.server} has been added.`, { started: false });
+    return request.mode === 'run' ? connection.callTool(remote.tool, request, timeoutMs) : answered(null);
+  };
+
+  close(): Promise<void> {
+    return this.follow([]);
+  }
+}

@@ -1,0 +1,46 @@
+import { messageOf } from '@/lib/core/errors';
+import { parseJson } from '@/lib/core/parse-json';
+import { isReserved } from '@/lib/features/loader';
+import type { RunFailure, RunResult } from '@/lib/features/runners';
+
+export const MAX_RESULT_BYTES = 4 * 2 ** 20;
+export const MESSAGE_CHARS = 1000;
+
+export const answered = (data: unknown): RunResult => ({ ok: true, data, printed: '', warnings: [] });
+
+export function failure(kind: RunFailure['kind'], message: string, more: Partial<RunFailure> = {}): RunResult {
+  return { ok: false, failure: { kind, message, started: true, ...more }, printed: '', warnings: [] };
+}
+
+export const tooLarge = (): RunResult => failure('invalid_result', 'The answer is larger than 4 MB.');
+
+/** The system's code of a network error, which `fetch` and the MCP client each wrap. */
+export function systemCodeOf(error: unknown): string | undefined {
+  const { code, cause, data } = Object(error);
+  if (typeof code === 'string' && /^(E[A-Z_]+|UND_ERR_\w+)$/.test(code) && code !== 'ERA_NEGOTIATION_FAILED')
+    return code;
+  const inner = cause ?? data?.cause;
+  return inner ? systemCodeOf(inner) : undefined;
+}
+
+export function explain(error: unknown): string {
+  const code = systemCodeOf(error);
+  return `${messageOf(error).slice(0, MESSAGE_CHARS)}${code ? ` (${code})` : ''}`;
+}
+
+/** JSON from another server. An integer that a double would round becomes its digits, as a handler's does. */
+export function readJson(text: string): unknown {
+  const value = parseJson(text);
+  if (!/\d{16}/.test(text)) return value;
+  return JSON.parse(JSON.stringify(value, (_, inner) => (typeof inner === 'bigint' ? String(inner) : inner)));
+}
+
+export function secretsNamed(names: string[]): Record<string, string> {
+  return Object.fromEntries(
+    names.map((name) => {
+      const value = isReserved(name) ? undefined : process.env[name];
+      if (value) return [name, value];
+      throw new Error(`The secret ${name} is not set on the server, or is a setting of SkillOps itself.`);
+    }),
+  );
+}

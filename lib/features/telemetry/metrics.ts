@@ -1,0 +1,50 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import type { FinishedCall } from '@/lib/features/executor';
+
+const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
+
+/** This server's own figures, for Prometheus. */
+export class Metrics {
+  readonly registry = new Registry();
+  private readonly calls = new Counter({
+    name: 'skillops_calls_total',
+    help: "Agents' calls, by outcome: ok, fallback or the error's code.",
+    labelNames: ['skill', 'version', 'outcome'],
+    registers: [this.registry],
+  });
+  private readonly durations = new Histogram({
+    name: 'skillops_call_duration_seconds',
+    help: "How long agents' calls took.",
+    labelNames: ['skill'],
+    buckets: SECONDS,
+    registers: [this.registry],
+  });
+
+  constructor() {
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+  }
+
+  gauge(name: string, help: string, read: () => number): void {
+    const gauge: Gauge = new Gauge({
+      name: `skillops_${name}`,
+      help,
+      registers: [this.registry],
+      collect: () => gauge.set(read()),
+    });
+  }
+
+  count({ caller, dryRun, spans }: FinishedCall): void {
+    if (caller.source !== 'api' || dryRun) return;
+    for (const { kind, definition, version, outcome, fallback, latencyMs } of spans) {
+      if (kind !== 'call') continue;
+      // A name that a model made up must not become a series.
+      const skill = definition?.name ?? '';
+      this.calls.inc({
+        skill,
+        version: version ?? '',
+        outcome: outcome.ok ? (fallback ? 'fallback' : 'ok') : outcome.error.code,
+      });
+      this.durations.observe({ skill }, latencyMs / 1000);
+    }
+  }
+}

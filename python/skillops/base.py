@@ -1,0 +1,102 @@
+"""What the two clients share: everything but the waiting."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
+
+import httpx
+
+from .reporter import Reporter, snapshot
+from .thread import current
+from .types import Envelope, RouteOptions, SkillOpsError, ToolFormat
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+TIMEOUT_SECONDS = 130
+
+
+class Base:
+    def __init__(self, url: str | None = None, key: str | None = None) -> None:
+        key = key or os.environ.get("SKILLOPS_KEY")
+        if not key:
+            raise SkillOpsError("unauthenticated", "Give a key, or set SKILLOPS_KEY.")
+        url = url or os.environ.get("SKILLOPS_URL") or "http://127.0.0.1:3000"
+        self._url = re.sub(r"(/api/v1)?/*$", "", url.strip()) + "/api/v1"
+        self._headers = {"authorization": f"Bearer {key.strip()}"}
+        self._reporter: Reporter | None = None
+        self._local: dict[str, Callable[..., Any]] = {}
+
+    @property
+    def dropped(self) -> int:
+        """How many calls of wrapped functions could not be logged."""
+        return self._reporter.dropped if self._reporter else 0
+
+    def wrap(self, skill: str | None = None, *, payloads: bool = True) -> Callable[[Function], Function]:
+        """Makes a function of your own obey its skill's switch and be logged. It never waits for SkillOps."""
+        reporter = self._reporter = self._reporter or Reporter(self._url, self._headers)
+
+        def decorate(function: Function) -> Function:
+            name = skill or function.__name__
+            names = list(inspect.signature(function).parameters)
+
+            def named(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
+                given = {**dict(zip(names, args)), **kwargs}
+                return {key: value for key, value in given.items() if key not in ("self", "cls")} if payloads else None
+
+            def plain(*args: Any, **kwargs: Any) -> Any:
+                with reporter.call(name, named(args, kwargs)) as row:
+                    result = function(*args, **kwargs)
+                    row["output"] = snapshot(result) if payloads else None
+                    return result
+
+            async def awaited(*args: Any, **kwargs: Any) -> Any:
+                with reporter.call(name, named(args, kwargs)) as row:
+                    result = await function(*args, **kwargs)
+                    row["output"] = snapshot(result) if payloads else None
+                    return result
+
+            self._local[name] = functools.wraps(function)(awaited if inspect.iscoroutinefunction(function) else plain)
+            return cast(Function, self._local[name])
+
+        return decorate
+
+    def _post(self, path: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+        timeout = TIMEOUT_SECONDS + fields.get("timeout_ms", 0) / 1000
+        return {"method": "POST", "url": path, "content": json.dumps({**current(), **fields}), "timeout": timeout}
+
+    def _ask_for_tools(self, query: str | None, format: ToolFormat, options: RouteOptions) -> dict[str, Any]:
+        if query:
+            return self._post("/route", {"query": query, "format": format, **options})
+        thread = {**current(), **options}
+        subject = thread.get("subject") or thread.get("trace_id") or ""
+        return {"method": "GET", "url": "/tools", "params": {"format": format, "subject": subject}}
+
+    def _unreachable(self, error: httpx.HTTPError) -> SkillOpsError:
+        return SkillOpsError("unreachable", f"No answer from {self._url}: {error}")
+
+
+def answer_of(response: httpx.Response) -> Any:
+    if "json" not in response.headers.get("content-type", ""):
+        raise SkillOpsError("unexpected", f"HTTP {response.status_code}", response.status_code)
+    answer = response.json()
+    if response.is_success:
+        return answer
+    raise SkillOpsError(answer.get("code", "unexpected"), answer.get("detail", response.text), response.status_code)
+
+
+def arguments_of(given: str | Mapping[str, Any]) -> Any:
+    return json.loads(given or "{}") if isinstance(given, str) else given
+
+
+def for_model(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def result_of(envelope: Envelope) -> str:
+    error = envelope["error"]
+    return for_model({"error": error["message"], "hint": error["hint"]} if error else envelope["data"])

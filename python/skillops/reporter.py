@@ -1,0 +1,96 @@
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timezone
+from typing import Any
+from uuid import uuid4
+
+import httpx
+
+from .thread import current
+from .types import SkillDisabled
+
+SYNC_SECONDS = 1
+TIMEOUT_SECONDS = 5
+ROWS_PER_REQUEST = 100
+MAX_WAITING = 10_000
+LOGGED_CHARS = 16_384
+
+
+def snapshot(value: Any) -> Any:
+    """A copy for the log, or nothing if the value is too large or not JSON."""
+    with suppress(Exception):
+        text = json.dumps(value, allow_nan=False, default=str)
+        return json.loads(text) if len(text) <= LOGGED_CHARS else None
+    return None
+
+
+class Reporter:
+    """Follows the switches and sends logs, on a thread. While SkillOps is away, the last known switches hold."""
+
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
+        self.dropped = 0
+        self._url, self._headers = url, headers
+        self._disabled: set[str] = set()
+        self._closing = threading.Event()
+        self._start()
+        # A worker that gunicorn or Celery forks inherits no thread.
+        os.register_at_fork(after_in_child=self._start)
+        atexit.register(self.close)
+
+    @contextmanager
+    def call(self, skill: str, given: Any) -> Iterator[dict[str, Any]]:
+        """Refuses a skill that is switched off, and logs how the body ended. The body may set the row's `output`."""
+        began = time.perf_counter()
+        row: dict[str, Any] = {"trace_id": uuid4().hex, **current(), "id": uuid4().hex, "skill": skill, "ok": False}
+        row.update(started_at=datetime.now(timezone.utc).isoformat(timespec="milliseconds"), input=snapshot(given))
+        try:
+            if skill in self._disabled:
+                row["error_code"] = "SKILL_DISABLED"
+                raise SkillDisabled(skill)
+            yield row
+            row["ok"] = True
+        finally:
+            row["latency_ms"] = (time.perf_counter() - began) * 1000
+            if len(self._waiting) < MAX_WAITING:
+                self._waiting.append(row)
+            else:
+                self.dropped += 1
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(2 * TIMEOUT_SECONDS)
+
+    def _start(self) -> None:
+        self._waiting: deque[dict[str, Any]] = deque()
+        self._thread = threading.Thread(target=self._run, name="skillops", daemon=True)
+        self._thread.start()
+
+    def _run(self) -> None:
+        with httpx.Client(base_url=self._url, headers=self._headers, timeout=TIMEOUT_SECONDS) as http:
+            self._exchange(http)
+            while not self._closing.wait(SYNC_SECONDS):
+                self._exchange(http)
+            if self._waiting:
+                self._exchange(http)
+
+    def _exchange(self, http: httpx.Client) -> None:
+        with suppress(httpx.HTTPError, ValueError, KeyError):
+            self._disabled = set(http.get("/switches").raise_for_status().json()["disabled"])
+            for _ in range(0, len(self._waiting), ROWS_PER_REQUEST):
+                rows = [self._waiting[index] for index in range(min(ROWS_PER_REQUEST, len(self._waiting)))]
+                # Each row has an id, so sending it again after a lost answer logs it once.
+                response = http.post("/executions", content=json.dumps({"executions": rows}))
+                if response.status_code in (400, 413):
+                    self.dropped += len(rows)
+                else:
+                    response.raise_for_status()
+                for _ in rows:
+                    self._waiting.popleft()

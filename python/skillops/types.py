@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+from typing import Any, Literal, TypedDict
+
+Outcome = Literal["completed", "failed", "wrong_skill"]
+ToolFormat = Literal["openai", "anthropic", "mcp"]
+
+
+class Thread(TypedDict, total=False):
+    """What ties calls together. Within `conversation()` both are filled in."""
+
+    trace_id: str
+    subject: str
+
+
+class CallOptions(Thread, total=False):
+    idempotency_key: str
+    timeout_ms: int
+    dry_run: bool
+    version: str
+
+
+class RouteOptions(Thread, total=False):
+    top_k: int
+    tags: list[str]
+    group: str
+
+
+class FeedbackOptions(TypedDict, total=False):
+    trace_id: str
+    expect_skill: str
+
+
+class CallError(TypedDict):
+    code: str
+    message: str
+    retryable: bool
+    hint: str | None
+
+
+class Envelope(TypedDict):
+    ok: bool
+    skill: str
+    version: str | None
+    trace_id: str
+    latency_ms: float
+    data: Any
+    fallback: bool
+    replayed: bool
+    error: CallError | None
+
+
+class Candidate(TypedDict):
+    name: str
+    version: str
+    score: float
+
+
+class Routed(TypedDict):
+    trace_id: str
+    method: Literal["lexical", "hybrid"]
+    candidates: list[Candidate]
+    decision: str | None
+
+
+class SkillOpsError(Exception):
+    """SkillOps refused a request, or could not be reached."""
+
+    def __init__(self, code: str, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.code = code
+        self.status = status
+
+
+class SkillDisabled(SkillOpsError):
+    """A wrapped function was not run, because its skill is switched off."""
+
+    def __init__(self, skill: str) -> None:
+        super().__init__("SKILL_DISABLED", f"{skill} is switched off. Do not make up its result.")
