@@ -1,12 +1,12 @@
-import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir, totalmem } from 'node:os';
 import path from 'node:path';
+import { treeOf } from '@/lib/testing/processes';
 import { prepare } from '../bin/prepare.js';
 
 /** Builds what is stale, prints the machine, and gives the benchmark a scratch folder that is removed when it ends. */
-export async function begin(title: string): Promise<void> {
-  await prepare({ withConsole: true });
+export async function begin(title: string, withConsole = true): Promise<void> {
+  await prepare({ withConsole });
   const scratch = mkdtempSync(path.join(tmpdir(), 'skillops-bench-'));
   process.env.TEST_SCRATCH = scratch;
   process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
@@ -38,11 +38,5 @@ export function percentile(values: number[], share: number): number {
 
 /** The resident megabytes of a process and all its descendants. Pages that they share count once for each. */
 export function treeMegabytes(root: number | undefined): number {
-  const processes = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,rss='], { encoding: 'utf8' })
-    .trim()
-    .split('\n')
-    .map((line) => line.trim().split(/\s+/).map(Number));
-  const tree = new Set([root]);
-  for (const parent of tree) for (const [pid, ppid] of processes) if (ppid === parent) tree.add(pid);
-  return processes.reduce((sum, [pid, , kilobytes = 0]) => sum + (tree.has(pid) ? kilobytes : 0), 0) / 1024;
+  return treeOf(root).reduce((sum, { megabytes }) => sum + megabytes, 0);
 }

@@ -56,7 +56,6 @@ export async function whenStale(label, inputs, output, work) {
 
 async function bundleServer() {
   const { build } = await import('esbuild');
-  rmSync(path.join(root, 'dist'), { recursive: true, force: true });
   await build({
     absWorkingDir: root,
     entryPoints: sourcesIn('lib').filter((file) => file.endsWith('.main.ts')),
@@ -98,7 +97,7 @@ export async function prepare({ withConsole, isInstalled = false }) {
       env: { PRISMA_SCHEMA_ENGINE_BINARY: process.execPath, CHECKPOINT_DISABLE: '1' },
     }),
   );
-  await whenStale('Building the server', [lock, 'lib', 'bin/prepare.js'], 'dist', bundleServer);
+  await whenStale('Building the server', [lock, 'lib', 'messages', 'bin/prepare.js'], 'dist', bundleServer);
   const client = 'clients/typescript';
   await whenStale('Building the client', [lock, `${client}/src`], `${client}/dist`, () =>
     run('node_modules/.bin/tsc', ['--project', client]),

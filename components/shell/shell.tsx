@@ -17,6 +17,7 @@ import { CommandMenu } from './command-menu';
 import { MAIN_PAGES } from './pages';
 import { useMe } from './session';
 import { MODIFIER, Shortcuts } from './shortcuts';
+import { Status } from './status';
 
 export function Shell({ children }: { children: ReactNode }) {
   const t = useTranslations('shell');
@@ -56,6 +57,7 @@ export function Shell({ children }: { children: ReactNode }) {
         id="content"
         className="px-4 py-5 print:m-0! print:p-0! lg:ml-54 lg:px-8 lg:py-6 xl:has-data-peek:mr-(--peek-width) xl:has-data-peek:pr-5"
       >
+        {me.data && <Status />}
         <Loaded query={{ ...me, error: me.data ? null : me.error }}>{() => children}</Loaded>
       </main>
       {dialog === 'commands' && <CommandMenu onClose={() => setDialog(null)} />}
@@ -67,7 +69,7 @@ export function Shell({ children }: { children: ReactNode }) {
 function Navigation() {
   const t = useTranslations('nav');
   const pathname = usePathname();
-  const counts = useApi('countReviews', useMe().data ? {} : null, { refetchInterval: 15_000 }).data;
+  const counts = useApi('countReviews', useMe().data ? {} : null).data;
   const waiting = counts ? counts.open + counts.approved : 0;
   return (
     <nav className="flex gap-0.5 max-lg:overflow-x-auto max-lg:order-last max-lg:w-full lg:flex-1 lg:flex-col">

@@ -125,6 +125,12 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
       .then(() => traces.listActivity(db, now()))
       .then(wholeList),
 
+  getStatus: ({ revisions, callLog }) => ({
+    revision: revisions.seen,
+    database_up: revisions.isCurrent,
+    taking_calls: callLog.hasRoom(),
+    spool_bytes: callLog.waitingBytes,
+  }),
   getDashboard: (call, range) => call.callLog.settle().then(() => health.getDashboard(call, range)),
   listIncidents: ({ db }) => health.listIncidents(db).then(wholeList),
   getReport: (call, query) => call.callLog.settle().then(() => reports.getReport(call, query)),

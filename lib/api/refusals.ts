@@ -1,11 +1,10 @@
 import { STATUS_CODES } from 'node:http';
-import { REFUSALS, Refusal } from '@/lib/core/errors';
+import { databaseAway, REFUSALS, Refusal } from '@/lib/core/errors';
 import { isUnavailable } from '@/lib/platform/db';
 
 function asRefusal(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
-  if (isUnavailable(error))
-    return new Refusal('database_unavailable', 'The database cannot be reached. Try again in a moment.');
+  if (isUnavailable(error)) return databaseAway();
   console.error(error);
   return new Refusal('internal', "Something went wrong in SkillOps. The server's output has the cause.");
 }

@@ -6,22 +6,36 @@ import { parseJson } from '@/lib/core/parse-json';
 
 export const MAX_BODY_BYTES = 4 * 2 ** 20;
 
+/** Of all the bodies that are still arriving. Small ones are let in beyond it, so slow uploads cannot stop calls. */
+const ARRIVING = { bytes: 0, maxBytes: 192 * 2 ** 20, smallBytes: 2 ** 16 };
+
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function readBody(request: IncomingMessage, maxBytes = MAX_BODY_BYTES): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const refuse = (): void =>
-      reject(new Refusal('too_large', `A request's body can be ${maxBytes / 2 ** 20} MB at most.`));
-    if (Number(request.headers['content-length']) > maxBytes) return refuse();
-    const chunks: Buffer[] = [];
+    let chunks: Buffer[] | null = [];
     let size = 0;
+    function end(refusal?: Refusal): void {
+      if (!chunks) return;
+      if (refusal) reject(refusal);
+      else resolve(Buffer.concat(chunks));
+      chunks = null;
+      ARRIVING.bytes -= size;
+    }
+    const tooLarge = (): Refusal =>
+      new Refusal('too_large', `A request's body can be ${maxBytes / 2 ** 20} MB at most.`);
+    if (Number(request.headers['content-length']) > maxBytes) return end(tooLarge());
     request.on('data', (chunk: Buffer) => {
+      if (!chunks) return;
+      chunks.push(chunk);
       size += chunk.length;
-      if (size > maxBytes) refuse();
-      else chunks.push(chunk);
+      ARRIVING.bytes += chunk.length;
+      if (size > maxBytes) end(tooLarge());
+      else if (size > ARRIVING.smallBytes && ARRIVING.bytes > ARRIVING.maxBytes)
+        end(new Refusal('rate_limited', 'Too many large requests are arriving at once. Nothing was run.'));
     });
-    request.on('end', () => resolve(Buffer.concat(chunks)));
-    request.on('error', () => reject(new Refusal('invalid_request', 'The body did not arrive whole.')));
+    request.on('end', () => end());
+    request.on('close', () => chunks && end(new Refusal('invalid_request', 'The body did not arrive whole.')));
   });
 }
 

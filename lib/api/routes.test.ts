@@ -53,6 +53,7 @@ describe('permissions', () => {
     'listRollouts',
     'getRollout',
     'exportSkills',
+    'getStatus',
   ];
   const author = [
     ...viewer,
@@ -217,8 +218,7 @@ it('answers as its OpenAPI file says', async () => {
         )}?${{ '/export': 'format=mcp', '/skills/{name}/diff': 'to=1.0.0' }[path] ?? 'path=SKILL.md'}`,
     );
     const validate = compileSchema(paths[path].get.responses[200].content['application/json'].schema, 'result');
-    validate(body);
-    expect({ path, status, errors: validate.errors }).toEqual({ path, status: 200, errors: null });
+    expect({ path, status, errors: validate(body) }).toEqual({ path, status: 200, errors: [] });
   }
   expect(paths['/execute'].post.requestBody.content['application/json'].schema.required).toEqual(['skill']);
 });

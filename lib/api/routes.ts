@@ -51,9 +51,10 @@ export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings
   }
   async function passOn({ req: { url, method, raw }, env: { incoming } }: Exchange): Promise<Response> {
     const body = method === 'POST' ? (await readBody(incoming)).toString() : undefined;
+    const forwarded = services.settings.behindProxy && raw.headers.get('x-forwarded-for')?.split(',').at(-1)?.trim();
     return services.sessions.handle(
       new Request(url, { method, headers: raw.headers, body }),
-      incoming.socket.remoteAddress ?? '',
+      forwarded || (incoming.socket.remoteAddress ?? ''),
     );
   }
   // better-auth has many more routes, and those would change accounts without an audit event.

@@ -3,6 +3,7 @@ import { CommandError, Refusal } from '@/lib/core/errors';
 import manifest from '@/package.json';
 import { addAdminLinkCommand } from './admin-link';
 import { addAuthorCommands } from './author';
+import { addBackupCommands } from './backup';
 import { addDemoCommand } from './demo';
 import { addEvalCommand } from './eval';
 import { addInitCommand } from './init';
@@ -16,6 +17,7 @@ const program = new Command('skillops')
 addInitCommand(program);
 addServeCommand(program);
 addAdminLinkCommand(program);
+addBackupCommands(program);
 addValidateCommand(program);
 addEvalCommand(program);
 addDemoCommand(program);

@@ -36,6 +36,12 @@ export class Refusal extends Error {
   }
 }
 
+export const databaseAway = (): Refusal =>
+  new Refusal(
+    'database_unavailable',
+    'The database cannot be reached. Calls go on, but nothing can be changed or looked up.',
+  );
+
 /** A command cannot go on. The message is one line that says what to do, printed with no stack. */
 export class CommandError extends Error {}
 

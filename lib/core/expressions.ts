@@ -1,6 +1,7 @@
-// The `${...}` of rules and flows: CEL, which has no loops that can run on and no way out to the host.
+// The `${...}` of rules and flows: CEL, which has no way out to the host. Only its methods can loop, so those are bounded.
 import { type ASTNode, Environment } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
+import { bounded } from './bounded';
 import { messageOf } from './errors';
 import { isObject, type JsonObject } from './json';
 
@@ -117,7 +118,8 @@ function evaluate({ source, run, paths, tested }: Expression, scope: JsonObject)
   }, scope as unknown);
   const variables = Object.fromEntries(paths.map(([name]) => [name, (filled as JsonObject)[name]]));
   try {
-    return JSON.parse(JSON.stringify(run(asMaps(variables) as JsonObject) ?? null, asJson));
+    const work = () => JSON.stringify(run(asMaps(variables) as JsonObject) ?? null, asJson);
+    return JSON.parse(/\.\s*\w+\s*\(/.test(source) ? bounded(work) : work());
   } catch (error) {
     throw new Error(`\${${source}} could not be worked out: ${messageOf(error).split('\n')[0]}.`);
   }

@@ -1,3 +1,4 @@
+import { bounded, isPlainPattern } from './bounded';
 import { isObject, type JsonObject } from './json';
 import { propertiesOf } from './tool';
 
@@ -24,7 +25,13 @@ function valueIn(text: string, { pattern, format, enum: choices }: JsonObject): 
   if (!source) return undefined;
   // A loose pattern fits any word, so a value must look like an identifier. The last one mentioned counts.
   const last = (within: string) => within.match(standingAlone(source))?.findLast((found) => /[\d@]/.test(found));
-  return last(text) ?? last(text.toUpperCase());
+  const find = () => last(text) ?? last(text.toUpperCase());
+  if (typeof pattern !== 'string' || isPlainPattern(pattern)) return find();
+  try {
+    return bounded(find);
+  } catch {
+    return undefined;
+  }
 }
 
 /** The parameters whose pattern, format or enum finds a value in what somebody wrote. */

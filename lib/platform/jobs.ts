@@ -1,4 +1,4 @@
-import type { Pool } from 'pg';
+import type { Pool, QueryResult } from 'pg';
 import PgBoss from 'pg-boss';
 import { causeOf, warn } from './log';
 
@@ -11,6 +11,7 @@ interface Retries {
   firstDelaySeconds: number;
 }
 
+const DEADLOCK = '40P01';
 const JOBS_AT_ONCE = 20;
 
 /** Schedules and queues, each job on one replica. */
@@ -18,10 +19,15 @@ export class Jobs {
   private constructor(private readonly boss: PgBoss) {}
 
   static async start(pool: Pool): Promise<Jobs> {
+    // Replicas that create the same queue at once deadlock, and Postgres undoes the statement of one.
+    const executeSql = (text: string, values: unknown[]): Promise<QueryResult> =>
+      pool
+        .query(text, values)
+        .catch((error) => (error.code === DEADLOCK ? executeSql(text, values) : Promise.reject(error)));
     // pg-boss polls through a pool that it is handed, so it needs no connection of its own and no LISTEN, neither of
     // which embedded Postgres can give.
     const boss = new PgBoss({
-      db: { executeSql: (text, values) => pool.query(text, values) },
+      db: { executeSql },
       maintenanceIntervalSeconds: 20,
     });
     let lastFault = '';

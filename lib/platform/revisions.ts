@@ -1,11 +1,15 @@
 import type { Database } from './db';
-import { Repeating } from './repeating';
+import { atMost, Repeating } from './repeating';
 
 const POLL_MS = 400;
+/** Longer than embedded Postgres is kept busy by the largest change. */
+const SILENT_MS = 15_000;
 
 /** Keeps what this process holds in memory in step with the changes that any replica commits. */
 export class Revisions {
-  private seen = -1;
+  /** The revision that is in memory. */
+  seen = -1;
+  private askedAt: number | undefined;
   private readonly followers: (() => Promise<void>)[] = [];
   private readonly listeners: (() => void)[] = [];
   private readonly task = new Repeating('Reading changes from the database', () => this.check());
@@ -24,7 +28,12 @@ export class Revisions {
   }
 
   get isCurrent(): boolean {
-    return this.task.healthy;
+    return this.task.healthy && !this.isSilent;
+  }
+
+  /** The database has not answered for long, so whatever else asks it would hang or fail too. */
+  get isSilent(): boolean {
+    return this.askedAt !== undefined && performance.now() - this.askedAt > SILENT_MS;
   }
 
   start(): void {
@@ -37,11 +46,13 @@ export class Revisions {
   }
 
   stop(): Promise<void> {
-    return this.task.stop();
+    return atMost(1000, this.task.stop());
   }
 
   private async check(): Promise<void> {
+    this.askedAt ??= performance.now();
     const { revision } = await this.db.install.findFirstOrThrow({ select: { revision: true } });
+    this.askedAt = undefined;
     if (revision === this.seen) return;
     await Promise.all(this.followers.map((reload) => reload()));
     this.seen = revision;

@@ -23,6 +23,7 @@ const environmentSchema = z.object({
     .url({ protocol: /^https?$/, error: 'must be a URL such as https://skills.example.com' })
     .optional(),
   SKILLOPS_ALLOWED_HOSTS: list,
+  SKILLOPS_BEHIND_PROXY: z.stringbool('must be true or false').default(false),
   DATABASE_URL: z
     .string()
     .regex(/^postgres(ql)?:\/\//, 'must look like postgres://user:password@host:5432/name')
@@ -72,6 +73,8 @@ export interface Settings {
   /** The origin at which people reach the console, when that is not the address it listens on. */
   publicUrl: string | null;
   allowedHosts: string[];
+  /** One proxy stands in front, so the last address in `X-Forwarded-For` is the client's. */
+  behindProxy: boolean;
   databaseUrl: string | null;
   dataDir: string;
   skillsDir: string;
@@ -114,6 +117,7 @@ export function readSettings(environment: Record<string, string | undefined> = p
     host: env.SKILLOPS_HOST,
     publicUrl: env.SKILLOPS_PUBLIC_URL ? new URL(env.SKILLOPS_PUBLIC_URL).origin : null,
     allowedHosts: env.SKILLOPS_ALLOWED_HOSTS,
+    behindProxy: env.SKILLOPS_BEHIND_PROXY,
     databaseUrl: env.DATABASE_URL ?? null,
     dataDir: path.resolve(env.SKILLOPS_DATA_DIR),
     skillsDir: path.resolve(env.SKILLOPS_SKILLS_DIR),

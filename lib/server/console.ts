@@ -2,6 +2,7 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { fromNodeHeaders } from 'better-auth/node';
 import type { Sessions } from '@/lib/features/access';
 import { packagePath } from '@/lib/platform/paths';
+import { messages } from '@/messages';
 
 /** The pages that sign people in, and the scripts and styles of all pages, which hold no data. */
 const OPEN_TO_ALL = /^\/(sign-in|join|icon\.svg|_next\/static\/[^?]*)(\?|$)/;
@@ -11,6 +12,15 @@ const PAGE_HEADERS = {
   'referrer-policy': 'same-origin',
   'x-content-type-options': 'nosniff',
 };
+
+/** Without the database nobody can be told to be signed in, so this stands for every page. */
+const NO_DATABASE = `<!doctype html><title>SkillOps</title><meta http-equiv="refresh" content="5">
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<body style="font: 1rem/1.6 system-ui; max-width: 34rem; margin: 20vh auto; padding: 0 1.5rem">${Object.entries(
+  messages,
+)
+  .map(([locale, { status }]) => `<div lang="${locale}"><h2>${status.database}</h2><p>${status.databaseText}</p></div>`)
+  .join('')}`;
 
 export interface Pages {
   handle(request: IncomingMessage, response: ServerResponse, sessions: Sessions): Promise<void>;
@@ -27,7 +37,13 @@ export async function startPages(httpServer: Server, dev: boolean): Promise<Page
     async handle(request, response, sessions) {
       const url = request.url ?? '/';
       const isOpen = (OPEN_TO_ALL.test(url) && !/\/(\.|%2e){2}|\\/i.test(url)) || (dev && DEV_TOOLING.test(url));
-      const session = isOpen ? null : await sessions.find(fromNodeHeaders(request.headers));
+      const session = isOpen
+        ? null
+        : await sessions.find(fromNodeHeaders(request.headers)).catch(() => 'unknown' as const);
+      if (session === 'unknown') {
+        response.writeHead(503, { 'content-type': 'text/html; charset=utf-8' }).end(NO_DATABASE);
+        return;
+      }
       if (!isOpen && !session) {
         response
           .writeHead(307, { location: url === '/' ? '/sign-in' : `/sign-in?next=${encodeURIComponent(url)}` })

@@ -7,6 +7,9 @@ import { atMost } from '@/lib/platform/repeating';
 import type { Settings } from '@/lib/platform/settings';
 import { createGuard } from './guard';
 
+const MAX_CONNECTIONS = 4096;
+const SLOW_READER_MS = 30_000;
+
 export type Listener = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
 async function refuse(response: ServerResponse, error: unknown): Promise<void> {
@@ -18,7 +21,7 @@ async function refuse(response: ServerResponse, error: unknown): Promise<void> {
 /** The listening socket. It answers the health routes from the first moment, and the rest once it has a listener. */
 export class Front {
   readonly server = createServer(
-    { keepAliveTimeout: 65_000 },
+    { keepAliveTimeout: 65_000, headersTimeout: 20_000, requestTimeout: 120_000, connectionsCheckingInterval: 2000 },
     (request, response) => void this.handle(request, response),
   );
   /** Requests are served before this, but routing lacks its vectors. */
@@ -30,6 +33,7 @@ export class Front {
 
   constructor(private readonly settings: Settings) {
     this.guard = createGuard(settings);
+    this.server.maxConnections = MAX_CONNECTIONS;
   }
 
   /** Gives the port, which differs from the setting when that is 0. */
@@ -86,6 +90,8 @@ export class Front {
     } catch (error) {
       await refuse(response, error);
     } finally {
+      // An answer that nobody reads would stay in memory.
+      if (response.writableLength) response.setTimeout(SLOW_READER_MS, () => response.destroy());
       if (--this.running === 0) this.onIdle?.();
     }
   }

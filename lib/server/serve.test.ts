@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -6,6 +5,7 @@ import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { runCli } from '@/lib/testing/cli';
 import { makeFolder } from '@/lib/testing/files';
+import { processes, treeOf } from '@/lib/testing/processes';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 
@@ -25,16 +25,6 @@ const skills = {
   ),
 };
 
-function processes() {
-  const lines = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat=,args='], { encoding: 'utf8' }).trim().split('\n');
-  const all = lines
-    .map((line) => line.trim().split(/\s+/))
-    .map(([pid, parent, state, ...args]) => ({ pid: +pid, parent: +parent, state, command: args.join(' ') }));
-  return all.filter(({ state }) => !state.startsWith('Z'));
-}
-function descendantsOf(pid, all = processes()) {
-  return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
-}
 const survivorsOf = (before) => () => processes().filter(({ pid }) => before.some((other) => other.pid === pid));
 
 let server: TestServer;
@@ -96,7 +86,7 @@ describe('stopping', () => {
   it('finishes a running call, logs it and leaves no process', async () => {
     const running = server.execute('nap', {}, { trace_id: 'last' });
     await expect.poll(hasBegun('napping')).toBe(true);
-    const children = descendantsOf(server.child.pid);
+    const children = treeOf(server.child.pid);
     expect(await server.stop()).toBe(0);
     expect((await running).data).toBe('rested');
     await expect.poll(survivorsOf(children)).toEqual([]);
@@ -107,7 +97,7 @@ describe('stopping', () => {
   it('leaves no process after kill -9, not even a spinning runner or its child', async () => {
     const running = server.execute('spin').catch(() => 'cut off');
     await expect.poll(hasBegun('spinning')).toBe(true);
-    const children = descendantsOf(server.child.pid);
+    const children = treeOf(server.child.pid);
     expect(children.map(({ command }) => command)).toContain('sleep 60');
     await server.stop('SIGKILL');
     expect(await running).toBe('cut off');
@@ -119,7 +109,7 @@ describe('stopping', () => {
 
 describe('the database', () => {
   it('can drop every connection, or die if embedded, and no call fails or goes unlogged', async () => {
-    const embedded = descendantsOf(server.child.pid).find(({ command }) => command.includes('postgres.main'));
+    const embedded = treeOf(server.child.pid).find(({ command }) => command.includes('postgres.main'));
     if (embedded) process.kill(embedded.pid, 'SIGKILL');
     else
       await server.sql(

@@ -59,14 +59,18 @@ export async function startServices(
   const remotes = new Remotes(settings.skillEnv);
   defer(() => remotes.close());
   await revisions.follow(async () => remotes.follow(await db.upstream.findMany()));
-  const synced = await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
+  // A replica needs no skills folder, and must not report its lack to everyone.
+  const isFolderless = settings.databaseUrl && !options.scan.complete && catalogue.skills.size;
+  const synced = isFolderless
+    ? { reviews: [], problems: [] }
+    : await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
   revisions.start();
 
   const lease = new Lease(db, settings.dataDir);
   await lease.take();
   defer(() => lease.giveUp());
-  const journal = new StoredJournal(db, lease.id);
-  const ledger = new Ledger(db, lease.id, settings.idempotencyHours);
+  const journal = new StoredJournal(db, revisions, lease.id);
+  const ledger = new Ledger(db, revisions, lease.id, settings.idempotencyHours);
 
   const metrics = new Metrics();
   const otel = await openOtelExport();

@@ -20,8 +20,9 @@ async function embeddedDataFolder(): Promise<string> {
 }
 
 /** The settings for a new data folder and an empty database: embedded, or on the server that `TEST_DATABASE_URL` names. */
-export async function freshDatabase(): Promise<{ SKILLOPS_DATA_DIR: string; DATABASE_URL?: string }> {
-  const server = process.env.TEST_DATABASE_URL;
+export async function freshDatabase(
+  server = process.env.TEST_DATABASE_URL,
+): Promise<{ SKILLOPS_DATA_DIR: string; DATABASE_URL?: string }> {
   if (!server) return { SKILLOPS_DATA_DIR: await embeddedDataFolder() };
   const url = new URL(server);
   url.pathname = `skillops_test_${randomUUID().slice(0, 8)}`;

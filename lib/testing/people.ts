@@ -5,10 +5,15 @@ export const PASSWORD = 'a long enough password';
 
 export const tokenOf = (link: string): string => new URL(link.trim()).hash.slice(1);
 
-export function signIn(server: TestServer, email: string, password = PASSWORD): Promise<Response> {
+export function signIn(
+  server: TestServer,
+  email: string,
+  password = PASSWORD,
+  headers: Record<string, string> = {},
+): Promise<Response> {
   return fetch(`${server.url}/api/auth/sign-in/email`, {
     method: 'POST',
-    headers: { 'content-type': 'application/json', origin: server.url },
+    headers: { 'content-type': 'application/json', origin: server.url, ...headers },
     body: JSON.stringify({ email, password }),
   });
 }

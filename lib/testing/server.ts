@@ -42,7 +42,7 @@ export interface TestServer extends Running {
   /** Stops this server if it runs, and starts another on the same folders and database. */
   restart(env?: Environment): Promise<TestServer>;
   /** Another server on the same database, with a data folder of its own. */
-  replica(): Promise<TestServer>;
+  replica(env?: Environment): Promise<TestServer>;
 }
 
 async function launch(env: Environment, args: string[]): Promise<TestServer> {
@@ -81,11 +81,11 @@ async function launch(env: Environment, args: string[]): Promise<TestServer> {
       child.kill(signal);
       return exited;
     },
-    replica() {
+    replica(more) {
       const { host, port, user, database } = embeddedAddress(server.dataDir);
       const DATABASE_URL =
         env.DATABASE_URL ?? `postgres://${user}@/${database}?host=${encodeURIComponent(host)}&port=${port}`;
-      return launch({ ...env, DATABASE_URL, SKILLOPS_DATA_DIR: makeFolder() }, args);
+      return launch({ ...env, DATABASE_URL, SKILLOPS_DATA_DIR: makeFolder(), ...more }, args);
     },
     restart: (more) => server.stop().then(() => launch({ ...env, ...more }, args)),
   };

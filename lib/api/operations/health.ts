@@ -8,6 +8,14 @@ import { id, name, type Operations } from './operation';
 const sample = z.object({ progress: z.number().nullable() });
 
 export const healthOperations = {
+  getStatus: {
+    method: 'GET',
+    path: '/status',
+    permission: 'read',
+    summary: 'Say how this server stands, from memory. `revision` rises with every change to the install.',
+    input: nothing,
+    output: z.object({ revision: z.int(), database_up: z.boolean(), taking_calls: z.boolean(), spool_bytes: z.int() }),
+  },
   getDashboard: {
     method: 'GET',
     path: '/stats/health',

@@ -68,10 +68,11 @@ function vary(value: unknown, schema: unknown, step: number): unknown {
 
 /** A few valid inputs that differ from each other, made from the skill's example or else from its schema. */
 export function differingInputs({ example, parameters }: Pick<Definition, 'example' | 'parameters'>): JsonObject[] {
-  const validate = compileSchema(parameters, 'result');
+  const errorsOf = compileSchema(parameters, 'result');
+  const isValid = (input: unknown): boolean => !errorsOf(input).length;
   const invented = invent({ ...parameters, type: 'object' }) as JsonObject;
   const required = Object.entries(invented).filter(([name]) => requiredOf(parameters).includes(name));
-  const first = [example, invented, Object.fromEntries(required)].filter(isObject).find((input) => validate(input));
+  const first = [example, invented, Object.fromEntries(required)].filter(isObject).find(isValid);
   if (!first) return [];
 
   const inputs = new Map([[JSON.stringify(first), first]]);
@@ -79,7 +80,7 @@ export function differingInputs({ example, parameters }: Pick<Definition, 'examp
     let input = first;
     for (const [name, value] of Object.entries(first)) {
       const varied = { ...input, [name]: vary(value, propertiesOf(parameters)[name], step) };
-      if (validate(varied)) input = varied;
+      if (isValid(varied)) input = varied;
     }
     inputs.set(JSON.stringify(input), input);
   }

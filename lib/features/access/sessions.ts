@@ -2,6 +2,7 @@ import { betterAuth } from 'better-auth';
 import { prismaAdapter } from 'better-auth/adapters/prisma';
 import { genericOAuth } from 'better-auth/plugins/generic-oauth';
 import type { Actor } from '@/lib/core/actor';
+import { databaseAway } from '@/lib/core/errors';
 import { hashSecret } from '@/lib/core/ids';
 import { personRoleSchema } from '@/lib/core/roles';
 import type { Context } from '@/lib/platform/context';
@@ -86,7 +87,11 @@ export async function openSessions(
     },
     async find(headers) {
       if (!headers.has('cookie')) return null;
-      const { response, headers: replies } = await auth.api.getSession({ headers, returnHeaders: true });
+      if (context.revisions.isSilent) throw databaseAway();
+      // better-auth hides why it could not look a session up.
+      const { response, headers: replies } = await auth.api
+        .getSession({ headers, returnHeaders: true })
+        .catch(() => Promise.reject(databaseAway()));
       if (!response) return null;
       const { id, name, role } = response.user;
       const actor: Actor = { type: 'person', id, name, role: personRoleSchema.parse(role), personId: id };

@@ -1,4 +1,5 @@
 import type { Actor } from '@/lib/core/actor';
+import { databaseAway } from '@/lib/core/errors';
 import type { JsonObject } from '@/lib/core/json';
 import type { Context } from '@/lib/platform/context';
 import type { Prisma, Transaction } from '@/lib/platform/db';
@@ -19,6 +20,7 @@ export async function change<Result>(
   { db, revisions, actor, now }: Context,
   work: (change: Change) => Promise<Result>,
 ): Promise<Result> {
+  if (revisions.isSilent) throw databaseAway();
   const result = await db.$transaction(async (tx) => {
     await tx.install.updateMany({ data: { revision: { increment: 1 } } });
     const at = now();

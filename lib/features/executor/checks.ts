@@ -1,16 +1,15 @@
-import type { ValidateFunction } from 'ajv';
 import type { Definition } from '@/lib/core/definition';
 import { messageOf } from '@/lib/core/errors';
 import { isObject, type JsonObject } from '@/lib/core/json';
 import { parseJson } from '@/lib/core/parse-json';
-import { compileSchema } from '@/lib/core/schemas';
+import { compileSchema, type Validate } from '@/lib/core/schemas';
 import { parametersOf } from '@/lib/core/tool';
 import { describeErrors, type Fault, inexactNumbers } from './faults';
 import { repairArguments } from './repair';
 
 interface Validators {
-  input: ValidateFunction;
-  result: ValidateFunction | null;
+  input: Validate;
+  result: Validate | null;
 }
 
 const compiled = new WeakMap<Definition, Validators>();
@@ -45,7 +44,7 @@ export function checkInput(definition: Definition, given: unknown): CheckedInput
   if (!isObject(input))
     return notAnObject(given, `must be an object, not ${Array.isArray(input) ? 'array' : typeof input}`);
 
-  const repaired = repairArguments(input, validatorsOf(definition).input);
+  const repaired = repairArguments(input, validatorsOf(definition).input, definition.parameters);
   const inexact = inexactNumbers(repaired.input);
   if (inexact.length || repaired.errors.length) {
     const others = describeErrors(repaired.errors, 'The input').filter(
@@ -59,6 +58,5 @@ export function checkInput(definition: Definition, given: unknown): CheckedInput
 }
 
 export function checkResult(definition: Definition, data: unknown): Fault[] {
-  const validate = validatorsOf(definition).result;
-  return !validate || validate(data) ? [] : describeErrors(validate.errors ?? [], 'The result');
+  return describeErrors(validatorsOf(definition).result?.(data) ?? [], 'The result');
 }

@@ -1,6 +1,7 @@
-import type { ErrorObject, ValidateFunction } from 'ajv';
+import type { ErrorObject } from 'ajv';
 import { isObject, type JsonObject } from '@/lib/core/json';
 import { parseJson } from '@/lib/core/parse-json';
+import type { Validate } from '@/lib/core/schemas';
 import { requiredOf } from '@/lib/core/tool';
 import { childPointer, keysOf, pathOf } from './pointers';
 
@@ -87,17 +88,17 @@ function regretted(error: ErrorObject): string | undefined {
  * Validates a model's arguments, mending its usual slips. Only a value that the schema complains of is touched, so a
  * valid one never changes.
  */
-export function repairArguments(given: JsonObject, validate: ValidateFunction): Repaired {
+export function repairArguments(given: JsonObject, validate: Validate, schema: JsonObject): Repaired {
   let input = given;
   const repairs = new Map<string, Repair>();
   const settled = new Set<string>();
   // A default must not stand in for the null of a required parameter.
   const isRequiredNull = (pointer: string, { parent, key }: Place): boolean =>
-    parent[key] === null && pointer.lastIndexOf('/') === 0 && requiredOf(validate.schema).includes(key);
+    parent[key] === null && pointer.lastIndexOf('/') === 0 && requiredOf(schema).includes(key);
 
   for (let round = 1; ; round++) {
     const filled = structuredClone(input);
-    const errors = validate(filled) ? [] : (validate.errors ?? []).filter((error) => locate(input, error.instancePath));
+    const errors = validate(filled).filter((error) => locate(input, error.instancePath));
     const result = (): Repaired => ({
       input: errors.length ? input : filled,
       errors,

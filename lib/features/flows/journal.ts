@@ -1,3 +1,4 @@
+import { databaseAway } from '@/lib/core/errors';
 import { MINUTE_MS, shifted } from '@/lib/core/time';
 import type { Engine } from '@/lib/features/executor';
 import { findVersion, versionOf } from '@/lib/features/registry';
@@ -5,6 +6,7 @@ import type { Database, Prisma, Row, Transaction } from '@/lib/platform/db';
 import type { Enqueue, Jobs } from '@/lib/platform/jobs';
 import { LIVING } from '@/lib/platform/lease';
 import { atMost, persistently } from '@/lib/platform/repeating';
+import type { Revisions } from '@/lib/platform/revisions';
 import { Driver, type Pins } from './driver';
 import type { Journal } from './start';
 import { hasEnded, type Run, type RunState, statusOf } from './state';
@@ -47,6 +49,7 @@ export class StoredJournal implements Journal {
 
   constructor(
     private readonly db: Database,
+    private readonly revisions: Revisions,
     readonly owner: string,
   ) {}
 
@@ -55,6 +58,7 @@ export class StoredJournal implements Journal {
   }
 
   async begin(run: Run): Promise<void> {
+    if (this.revisions.isSilent) throw databaseAway();
     const { id, skill, version, traceId } = run;
     await this.db.flowRun.create({
       data: { id, skill, version, traceId, owner: this.owner, startedAt: new Date(), ...columnsOf(run) },

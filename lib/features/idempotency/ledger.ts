@@ -9,6 +9,7 @@ import { answerOf, runOf } from '@/lib/features/flows';
 import type { Database, Prisma, Row } from '@/lib/platform/db';
 import { LIVING } from '@/lib/platform/lease';
 import { atMost, persistently } from '@/lib/platform/repeating';
+import type { Revisions } from '@/lib/platform/revisions';
 
 type Call = Parameters<Keys['once']>[0];
 type Result = Awaited<ReturnType<Keys['once']>>;
@@ -61,6 +62,7 @@ export class Ledger implements Keys {
 
   constructor(
     private readonly db: Database,
+    private readonly revisions: Revisions,
     private readonly owner: string,
     private readonly hours: number,
   ) {}
@@ -97,6 +99,7 @@ export class Ledger implements Keys {
     { id, fingerprint, deadline }: { id: string; fingerprint: string; deadline: number },
     work: () => Promise<Outcome>,
   ): Promise<Result> {
+    if (this.revisions.isSilent) return NO_DATABASE;
     try {
       for (
         let pause = POLL_MS.first;

@@ -26,6 +26,7 @@ export interface Draft {
 
 type Reader = (field: Field, report: Report) => unknown;
 
+const MAX_TEXT = 100_000;
 const MAX_NAME = 128;
 const MAX_VERSION = 64;
 /** As in `query_order>=1.2`. A call always gets the version that is live. */
@@ -51,12 +52,22 @@ export function readSecrets({ source }: Field): string[] {
   return names;
 }
 
-const text: Reader = ({ source }) => asText(source.value);
+/** Lint, the index and a diff each read all of such a text on the server's thread. */
+function short<Value>({ key, source }: Field, value: Value): Value {
+  if (String(value).length <= MAX_TEXT) return value;
+  throw new Fault(
+    source.place,
+    `${key} is longer than ${MAX_TEXT} characters.`,
+    'Move the detail into the instructions.',
+  );
+}
+
+const text: Reader = (field) => short(field, asText(field.source.value));
 const label: Reader = ({ source }) => (meansNothing(asLabel(source.value)) ? undefined : asLabel(source.value));
 const phrases: Reader = ({ key, source }) => {
   if (typeof source.value === 'string' && /^\[[^\]]*[,，][^\]]*\]\s*\S/.test(source.value))
     throw new Fault(source.place, `${key} has text after its closing bracket.`, 'Move it inside the brackets.');
-  return asList(source.value, COMMAS);
+  return short({ key, source }, asList(source.value, COMMAS));
 };
 const flag: Reader = ({ key, source }) => readFlag(source, key);
 const asGiven: Reader = ({ source }) => source.value;

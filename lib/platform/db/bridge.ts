@@ -4,6 +4,7 @@ import type { PGlite } from '@electric-sql/pglite';
 const TERMINATE = 'X'.charCodeAt(0);
 const SYNC = Buffer.from('S\0\0\0\x04', 'latin1');
 const READY_AND_IDLE = Buffer.from('Z\0\0\0\x05I', 'latin1');
+const PANICKED = ['PANIC', 'FATAL'].map((severity) => Buffer.from(`S${severity}\0V${severity}\0`));
 /** Sync, a simple query and the start-up packet (whose length begins with a zero) are answered with ReadyForQuery. */
 const ENDS_AN_EXCHANGE = new Set(['S'.charCodeAt(0), 'Q'.charCodeAt(0), 0]);
 
@@ -68,6 +69,8 @@ export class Bridge {
         release ??= await this.acquire();
         const reply = await this.exchange(message);
         if (reply.length) socket.write(reply);
+        // After a panic, as on a full disk, PGlite would never answer again. The server starts another.
+        if (PANICKED.some((mark) => reply.includes(mark))) process.kill(process.pid, 'SIGKILL');
         if (ENDS_AN_EXCHANGE.has(type) && reply.subarray(-READY_AND_IDLE.length).equals(READY_AND_IDLE)) {
           release();
           release = undefined;

@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, lstatSync, mkdirSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { CommandError } from '@/lib/core/errors';
@@ -34,6 +34,18 @@ export function embeddedAddress(dataDir: string): {
   return { host: socketFolder(dataDir), port: 5432, user: 'postgres', database: 'postgres', ssl: false };
 }
 
+/** The Postgres that the pinned PGlite is built from. */
+export const EMBEDDED_MAJOR = '19';
+
+function refuseOtherMajor(folder: string): void {
+  const mark = path.join(folder, 'PG_VERSION');
+  const major = existsSync(mark) ? readFileSync(mark, 'utf8').trim() : EMBEDDED_MAJOR;
+  if (major !== EMBEDDED_MAJOR)
+    throw new CommandError(
+      `${folder} was written by Postgres ${major}, and this SkillOps embeds ${EMBEDDED_MAJOR}. It has not been touched. With the SkillOps that wrote it, run \`skillops backup FILE\`; then, with this one and a new SKILLOPS_DATA_DIR, \`skillops restore FILE\`.`,
+    );
+}
+
 /** Runs PGlite in a process of its own, where a long statement cannot stall calls, and restarts it if it dies. */
 export async function startEmbedded(dataDir: string): Promise<() => Promise<void>> {
   const { host, port } = embeddedAddress(dataDir);
@@ -57,6 +69,7 @@ export async function startEmbedded(dataDir: string): Promise<() => Promise<void
     }
   }
 
+  refuseOtherMajor(folder);
   // Creating takes memory that WebAssembly never gives back, so a process of its own does it.
   if (!existsSync(folder)) await launch('create');
   await launch('serve');

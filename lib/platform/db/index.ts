@@ -6,7 +6,7 @@ import { causeOf } from '../log';
 import type { Settings } from '../settings';
 import { embeddedAddress, startEmbedded } from './embedded';
 import { Prisma, PrismaClient } from './generated/client';
-import { migrate } from './migrate';
+import { inTransaction, migrate } from './migrate';
 
 export type * as Row from './generated/client';
 export { Prisma };
@@ -19,8 +19,9 @@ export interface OpenDatabase {
   close(): Promise<void>;
 }
 
+const STATEMENT_MS = 120_000;
 const CONNECTION_FAULT =
-  /ECONN|ENOENT|ENOTFOUND|EPIPE|ETIMEDOUT|reach database|connection (terminated|error)|closed the connection|terminating connection|timeout exceeded|system is (starting up|shutting down)|Unable to start a transaction/i;
+  /ECONN|ENOENT|ENOTFOUND|EPIPE|ETIMEDOUT|reach database|connection (terminated|error)|closed the connection|terminating connection|timeout exceeded|Query read timeout|not queryable|No space left|system is (starting up|shutting down)|Unable to start a transaction/i;
 
 /** The database could not be reached, as opposed to having refused a statement. */
 export function isUnavailable(error: unknown): boolean {
@@ -33,11 +34,13 @@ export function sqlStateOf(error: unknown): string {
   return (meta?.driverAdapterError as { cause?: { originalCode?: string } } | undefined)?.cause?.originalCode ?? '';
 }
 
-function connect({ databaseUrl, dataDir }: Settings): pg.Pool {
+export function connect({ databaseUrl, dataDir }: Settings, patienceMs?: number): pg.Pool {
   const pool = new pg.Pool({
     ...(databaseUrl
       ? { connectionString: databaseUrl, max: 10, connectionTimeoutMillis: 5000, keepAlive: true }
       : { ...embeddedAddress(dataDir), max: 1, idleTimeoutMillis: 0, connectionTimeoutMillis: 30_000 }),
+    // A connection that was dropped without a word would otherwise hold its statement for ever.
+    query_timeout: patienceMs,
     // Prisma's adapter reads and writes timestamps as if every session were in UTC.
     onConnect: (client) => client.query("SET TIME ZONE 'UTC'"),
   });
@@ -56,7 +59,7 @@ export async function openDatabase(
   { holdsFolder }: { holdsFolder: boolean },
 ): Promise<OpenDatabase> {
   const stopEmbedded = !settings.databaseUrl && holdsFolder ? await startEmbedded(settings.dataDir) : undefined;
-  const pool = connect(settings);
+  const pool = connect(settings, STATEMENT_MS);
   const db = new PrismaClient({
     adapter: new PrismaPg(pool),
     transactionOptions: { maxWait: 30_000, timeout: 120_000 },
@@ -67,7 +70,8 @@ export async function openDatabase(
     await stopEmbedded?.();
   };
   try {
-    await migrate(pool);
+    const patient = connect(settings);
+    await inTransaction(patient, migrate).finally(() => patient.end());
     await db.install.createMany({ data: { authSecret: newSecret() }, skipDuplicates: true });
     return { db, pool, close };
   } catch (error) {

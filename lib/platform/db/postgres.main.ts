@@ -30,7 +30,10 @@ async function serve(folder: string, socket: string): Promise<void> {
   const bridge = new Bridge(db);
   rmSync(socket, { force: true });
   await once(bridge.server.listen(socket), 'listening');
-  new Repeating('Upkeep of embedded Postgres', () => bridge.alone(() => upkeep(db))).every(UPKEEP_MS);
+  // A failed checkpoint can be a panic too.
+  const keepUp = () =>
+    upkeep(db).catch((error) => (error.severity === 'ERROR' ? Promise.reject(error) : process.exit(1)));
+  new Repeating('Upkeep of embedded Postgres', () => bridge.alone(keepUp)).every(UPKEEP_MS);
 
   // A service manager sends SIGTERM to every process at once, and the server still has calls to log. It says when.
   process.on('SIGTERM', () => {});

@@ -1,0 +1,20 @@
+// Every comparison of speed, side by side on loopback.
+// Usage: npx tsx bench/speed.ts PEERS [NAME...], where docs/benchmarks.md says what the folder PEERS holds.
+import path from 'node:path';
+import { begin } from './measure';
+import { againstContextForge, againstMcpProxy } from './speed/mcp';
+import { againstEcho, besideAHangingSkill, besideBackgroundWork, largeCatalogue } from './speed/rest';
+
+const COMPARISONS: Record<string, (peers: string) => Promise<void>> = {
+  echo: againstEcho,
+  forge: againstContextForge,
+  proxy: againstMcpProxy,
+  catalogue: largeCatalogue,
+  background: besideBackgroundWork,
+  hanging: besideAHangingSkill,
+};
+
+const [peers = '.', ...names] = process.argv.slice(2);
+await begin('Speed');
+for (const [name, compare] of Object.entries(COMPARISONS))
+  if (!names.length || names.includes(name)) await compare(path.resolve(peers));

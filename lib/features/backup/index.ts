@@ -1,0 +1,2 @@
+export { backUp } from './backup';
+export { restore } from './restore';
