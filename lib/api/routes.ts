@@ -35,7 +35,7 @@ async function answer<Id extends OperationId>(services: Services, id: Id, exchan
   const origin = services.settings.publicUrl ?? incoming.headers.origin ?? `http://${incoming.headers.host}`;
   const handler: Handler<Id> = handlers[id];
   const parent = parseTraceparent(incoming.headers.traceparent);
-  const output = await handler({ ...services, actor, session, origin, parent }, parsed);
+  const output = await handler({ actor, session, origin, parent, ...services }, parsed);
   const response = new Response(JSON.stringify(output), { headers: JSON_HEADERS });
   for (const cookie of session?.cookies ?? []) response.headers.append('set-cookie', cookie);
   return response;

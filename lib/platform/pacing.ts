@@ -1,6 +1,16 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 
-const SLICE_MS = 5;
+/** A call takes three turns of the event loop, and each may wait for a slice of every such task. */
+const SLICE_MS = 0.5;
+const REST_MS = 2;
+const BUSY_MS = 20;
+
+let lastCallAt = Number.NEGATIVE_INFINITY;
+
+/** While calls keep coming, long work also rests between slices, to leave the cores to them. */
+export function noteCall(): void {
+  lastCallAt = performance.now();
+}
 
 /** Long work on the server's thread goes through this, so that calls are served between its steps. */
 export async function paced<Item, Result>(
@@ -12,7 +22,7 @@ export async function paced<Item, Result>(
   for (const item of items) {
     results.push(step(item, results.length));
     if (performance.now() - began < SLICE_MS) continue;
-    await setImmediate();
+    await (began - lastCallAt < BUSY_MS ? sleep(REST_MS) : setImmediate());
     began = performance.now();
   }
   return results;

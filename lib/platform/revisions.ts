@@ -11,7 +11,8 @@ export class Revisions {
   seen = -1;
   private askedAt: number | undefined;
   private readonly followers: (() => Promise<void>)[] = [];
-  private readonly listeners: (() => void)[] = [];
+  private readonly listeners: (() => unknown)[] = [];
+  private aftermath: Promise<unknown> = Promise.resolve();
   private readonly task = new Repeating('Reading changes from the database', () => this.check());
 
   constructor(private readonly db: Database) {}
@@ -22,8 +23,8 @@ export class Revisions {
     this.followers.push(reload);
   }
 
-  /** Hears of each change once every follower has it. */
-  afterChange(listener: () => void): void {
+  /** Hears of each change once every follower has it. However long it takes, the next change does not wait for it. */
+  afterChange(listener: () => unknown): void {
     this.listeners.push(listener);
   }
 
@@ -41,8 +42,9 @@ export class Revisions {
   }
 
   /** Resolves once every change committed so far is in memory, or the database has failed to say. */
-  catchUp(): Promise<void> {
-    return this.task.run();
+  async catchUp(): Promise<void> {
+    await this.task.run();
+    await this.aftermath;
   }
 
   stop(): Promise<void> {
@@ -56,6 +58,6 @@ export class Revisions {
     if (revision === this.seen) return;
     await Promise.all(this.followers.map((reload) => reload()));
     this.seen = revision;
-    for (const listener of this.listeners) listener();
+    this.aftermath = Promise.all(this.listeners.map((listener) => listener()));
   }
 }

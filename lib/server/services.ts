@@ -16,6 +16,8 @@ import { CallLog } from '@/lib/features/traces';
 import type { OpenDatabase } from '@/lib/platform/db';
 import { Jobs } from '@/lib/platform/jobs';
 import { Lease } from '@/lib/platform/lease';
+import { noteCall } from '@/lib/platform/pacing';
+import { Repeating } from '@/lib/platform/repeating';
 import { Revisions } from '@/lib/platform/revisions';
 import type { Settings } from '@/lib/platform/settings';
 import { startBackground } from './background';
@@ -54,7 +56,9 @@ export async function startServices(
   const keyring = new Keyring(db, settings, now);
   const router = new Router(settings, db);
   defer(() => router.close());
-  await revisions.follow(() => catalogue.reload().then(() => router.follow(catalogue.skills)));
+  await revisions.follow(() => catalogue.reload());
+  const indexing = new Repeating('Indexing the skills', () => router.follow(catalogue.skills));
+  revisions.afterChange(() => indexing.run());
   await revisions.follow(() => keyring.reload());
   const remotes = new Remotes(settings.skillEnv);
   defer(() => remotes.close());
@@ -64,6 +68,7 @@ export async function startServices(
   const synced = isFolderless
     ? { reviews: [], problems: [] }
     : await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
+  await revisions.catchUp();
   revisions.start();
 
   const lease = new Lease(db, settings.dataDir);
@@ -78,9 +83,10 @@ export async function startServices(
   const recorder: CallRecorder = {
     hasRoom: () => callLog.hasRoom(),
     record(call) {
-      callLog.record(call);
+      noteCall();
       metrics.count(call);
       otel?.send(call);
+      return callLog.record(call);
     },
   };
 

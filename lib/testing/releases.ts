@@ -15,7 +15,10 @@ export async function rescan(
 
 /** Approves a review and releases it, by default to everyone. */
 export async function ship(server: TestServer, id: string, options: JsonObject = {}): Promise<void> {
-  for (const [step, body] of Object.entries({ approve: {}, release: { percent: 100, ...options } })) {
+  for (const [step, body] of Object.entries({
+    approve: { comment: 'Agreed.' },
+    release: { percent: 100, ...options },
+  })) {
     const answer = await server.api('POST', `/reviews/${id}/${step}`, body);
     if (answer.status !== 200) throw new Error(`${step}: ${answer.body.detail}`);
   }

@@ -12,7 +12,7 @@ function answer({ act, ...input }: Record<string, unknown>): CallToolResult | Pr
   if (act === 'fail')
     return { isError: true, content: [{ type: 'text', text: `Not with ${process.env.SHOP_TOKEN}.` }] };
   return {
-    content: [],
+    content: [{ type: 'text', text: JSON.stringify(input) }],
     structuredContent: { input, pid: process.pid, variables: act === 'tell' ? Object.keys(process.env) : [] },
   };
 }

@@ -3,12 +3,12 @@ import { messageOf } from '@/lib/core/errors';
 import { isObject, type JsonObject } from '@/lib/core/json';
 import { parseJson } from '@/lib/core/parse-json';
 import { compileSchema, type Validate } from '@/lib/core/schemas';
-import { parametersOf } from '@/lib/core/tool';
+import { parametersOf, requiredOf } from '@/lib/core/tool';
 import { describeErrors, type Fault, inexactNumbers } from './faults';
-import { repairArguments } from './repair';
+import { type InputRules, repairArguments } from './repair';
 
 interface Validators {
-  input: Validate;
+  input: InputRules;
   result: Validate | null;
 }
 
@@ -16,7 +16,11 @@ const compiled = new WeakMap<Definition, Validators>();
 
 function validatorsOf(definition: Definition): Validators {
   const validators = compiled.get(definition) ?? {
-    input: compileSchema(parametersOf(definition), 'input'),
+    input: {
+      validate: compileSchema(parametersOf(definition), 'input'),
+      required: requiredOf(definition.parameters),
+      hasDefaults: JSON.stringify(definition.parameters).includes('"default":'),
+    },
     result: definition.returns && compileSchema(definition.returns, 'result'),
   };
   compiled.set(definition, validators);
@@ -44,7 +48,7 @@ export function checkInput(definition: Definition, given: unknown): CheckedInput
   if (!isObject(input))
     return notAnObject(given, `must be an object, not ${Array.isArray(input) ? 'array' : typeof input}`);
 
-  const repaired = repairArguments(input, validatorsOf(definition).input, definition.parameters);
+  const repaired = repairArguments(input, validatorsOf(definition).input);
   const inexact = inexactNumbers(repaired.input);
   if (inexact.length || repaired.errors.length) {
     const others = describeErrors(repaired.errors, 'The input').filter(

@@ -66,7 +66,7 @@ export class Executor implements Engine {
     // the first call's trace, masked as that version asked.
     tree.spans.push(span.kind === 'replay' && span.outcome.ok ? { ...span, outcome: { ok: true, data: null } } : span);
     tree.answered = true;
-    if (hasRoom) this.record(tree);
+    if (hasRoom) await this.record(tree);
     return envelopeOf(span, tree);
   }
 
@@ -134,9 +134,9 @@ export class Executor implements Engine {
     });
   }
 
-  private record(call: FinishedCall): void {
-    this.options.recorder.record(call);
+  private record(call: FinishedCall): unknown {
     for (const span of call.spans) this.unrecorded.delete(span);
+    return this.options.recorder.record(call);
   }
 
   private async serveOnce(keys: Keys, key: string, span: FinishedSpan, step: Step): Promise<Outcome> {

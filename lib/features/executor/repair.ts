@@ -2,7 +2,6 @@ import type { ErrorObject } from 'ajv';
 import { isObject, type JsonObject } from '@/lib/core/json';
 import { parseJson } from '@/lib/core/parse-json';
 import type { Validate } from '@/lib/core/schemas';
-import { requiredOf } from '@/lib/core/tool';
 import { childPointer, keysOf, pathOf } from './pointers';
 
 // Each round can open one more level of JSON inside a string, or take back a repair.
@@ -84,20 +83,27 @@ function regretted(error: ErrorObject): string | undefined {
   return error.keyword === 'type' && typesWanted(error).includes('string') ? error.instancePath : undefined;
 }
 
+export interface InputRules {
+  /** It fills defaults in, in place. */
+  validate: Validate;
+  required: unknown[];
+  hasDefaults: boolean;
+}
+
 /**
  * Validates a model's arguments, mending its usual slips. Only a value that the schema complains of is touched, so a
  * valid one never changes.
  */
-export function repairArguments(given: JsonObject, validate: Validate, schema: JsonObject): Repaired {
+export function repairArguments(given: JsonObject, { validate, required, hasDefaults }: InputRules): Repaired {
   let input = given;
   const repairs = new Map<string, Repair>();
   const settled = new Set<string>();
   // A default must not stand in for the null of a required parameter.
   const isRequiredNull = (pointer: string, { parent, key }: Place): boolean =>
-    parent[key] === null && pointer.lastIndexOf('/') === 0 && requiredOf(schema).includes(key);
+    parent[key] === null && pointer.lastIndexOf('/') === 0 && required.includes(key);
 
   for (let round = 1; ; round++) {
-    const filled = structuredClone(input);
+    const filled = hasDefaults ? structuredClone(input) : input;
     const errors = validate(filled).filter((error) => locate(input, error.instancePath));
     const result = (): Repaired => ({
       input: errors.length ? input : filled,

@@ -95,5 +95,6 @@ export interface FinishedCall {
 export interface CallRecorder {
   /** False while spans could not be kept; calls are then refused. */
   hasRoom(): boolean;
-  record(call: FinishedCall): void;
+  /** The call is answered once what this gives has resolved. */
+  record(call: FinishedCall): unknown;
 }

@@ -40,7 +40,13 @@ export class OwnedStdio implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.child?.stdin?.write(serializeMessage(message));
+    const stdin = this.child?.stdin;
+    // The messages of one turn of the event loop leave in one write.
+    if (stdin && !stdin.writableCorked) {
+      stdin.cork();
+      setImmediate(() => stdin.uncork());
+    }
+    stdin?.write(serializeMessage(message));
   }
 
   async close(): Promise<void> {

@@ -44,10 +44,9 @@ export async function calibrate(
 ): Promise<number[]> {
   const best = (remark: string): number =>
     Math.max(0, ...scorer.score(remark, vectorOf?.(remark)).scores.subarray(0, counted));
-  const floor = Math.max(
-    LEAST,
-    ...Object.values(OFF_TOPIC).map((remarks) => quantile(remarks.map(best), FLOOR[vectorOf ? 'hybrid' : 'lexical'])),
-  );
+  let floor = LEAST;
+  for (const remarks of Object.values(OFF_TOPIC))
+    floor = Math.max(floor, quantile(await paced(remarks, best), FLOOR[vectorOf ? 'hybrid' : 'lexical']));
   const held = await heldOutScores(profiles.slice(0, counted), vectorOf);
   // A handful of scores says nothing of their lowest twenty-fifth.
   const bar = held.length * REFUSED >= 1 ? quantile(held, REFUSED) : 0;

@@ -43,21 +43,22 @@ export class CallLog implements CallRecorder {
     return this.spool.hasRoom();
   }
 
-  record(call: FinishedCall): void {
-    this.append(call.traceId, () => this.rows.linesOf(call));
+  record(call: FinishedCall): Promise<void> | undefined {
+    return this.append(call.traceId, () => this.rows.linesOf(call));
   }
 
   /** Routing has no effect, so it goes on unrecorded when the spool is full. */
   recordRouting(routing: FinishedRouting): void {
-    if (this.hasRoom()) this.append(routing.traceId, () => this.rows.lineOfRouting(routing));
+    if (this.hasRoom()) void this.append(routing.traceId, () => this.rows.lineOfRouting(routing));
   }
 
-  private append(traceId: string, lines: () => string): void {
+  private append(traceId: string, lines: () => string): Promise<void> | undefined {
     try {
-      this.spool.append(lines());
+      return this.spool.appendSoon(lines());
     } catch (error) {
       // The work is done, and its caller needs the answer more than the log needs the row.
       warn(`A span of trace ${JSON.stringify(traceId)} could not be logged: ${causeOf(error)}`);
+      return undefined;
     }
   }
 

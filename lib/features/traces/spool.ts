@@ -1,6 +1,7 @@
 import { closeSync, mkdirSync, openSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { readFile, unlink } from 'node:fs/promises';
 import path from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { causeOf, warn } from '@/lib/platform/log';
 
 /** One segment becomes one statement, which must stay short: embedded Postgres runs one at a time. */
@@ -19,6 +20,8 @@ export class Spool {
   bytes: number;
   /** Lines of calls that were already running when the disk failed. */
   private unwritten = '';
+  private gathered = '';
+  private nextWrite: Promise<void> | undefined;
 
   constructor(
     private readonly dir: string,
@@ -40,8 +43,10 @@ export class Spool {
 
   /** The lines are with the operating system when this returns, unless the disk refuses them; it never throws. */
   append(lines: string): void {
-    const text = this.unwritten + lines;
+    const text = this.unwritten + this.gathered + lines;
+    if (!text) return;
     const data = Buffer.from(text);
+    this.gathered = '';
     try {
       const segment = this.open ?? this.begin();
       writeFileSync(segment.descriptor, data);
@@ -57,8 +62,19 @@ export class Spool {
     }
   }
 
+  /** As `append`, with one write for all the calls that end in this turn of the event loop. */
+  appendSoon(lines: string): Promise<void> {
+    this.gathered += lines;
+    this.nextWrite ??= setImmediate().then(() => {
+      this.nextWrite = undefined;
+      this.append('');
+    });
+    return this.nextWrite;
+  }
+
   /** Hands over everything appended so far, a segment at a time. A segment is deleted once `store` has resolved. */
   async drain(store: (lines: string[]) => Promise<void>): Promise<void> {
+    this.append('');
     this.seal();
     for (const segment of [...this.sealed]) {
       // What follows the last line end is nothing, or half a line from a write that never finished.

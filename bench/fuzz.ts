@@ -1,0 +1,30 @@
+// Runs Schemathesis against SkillOps's own OpenAPI file, and fails on any 500 or answer that the file does not describe.
+// Usage: npx tsx bench/fuzz.ts PATH/TO/schemathesis [EXAMPLES]
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { makeFolder } from '@/lib/testing/files';
+import { startServer } from '@/lib/testing/server';
+import { begin } from './measure';
+
+const [program = 'schemathesis', examples = '50'] = process.argv.slice(2);
+/** These would run a made-up command, or send to a made-up address. */
+const REACH_OUT = ['addUpstream', 'createWebhook'];
+/** These can store a made-up address, so they get a server on which nothing is ever run. */
+const PROPOSE = ['push', 'createSkill', 'editSkill', 'importSkills'];
+
+await begin('Fuzzing the API', false);
+for (const choice of [
+  [...REACH_OUT, ...PROPOSE].flatMap((id) => ['--exclude-operation-id', id]),
+  PROPOSE.flatMap((id) => ['--include-operation-id', id]),
+]) {
+  const server = await startServer();
+  const args = [
+    ...['run', `${server.url}/api/v1/openapi.json`, '--header', `Authorization: Bearer ${server.token}`],
+    ...['--checks', 'not_a_server_error,response_schema_conformance', '--max-examples', examples, '--seed', '1'],
+    ...choice,
+  ];
+  const [code] = await once(spawn(program, args, { cwd: makeFolder(), stdio: 'inherit' }), 'close');
+  if (code) console.log(server.output());
+  process.exitCode ||= code;
+  await server.stop();
+}
