@@ -18,12 +18,24 @@ for (const choice of [
   PROPOSE.flatMap((id) => ['--include-operation-id', id]),
 ]) {
   const server = await startServer();
+  const edit = await server.api('POST', '/skills/track_shipment/versions', { changes: { summary: 'Tracks' } });
+  // Made-up names would stop at a 404.
+  const known = {
+    'path.name': 'track_shipment',
+    'path.week': 'current',
+    'path.id': edit.body.review_id,
+    'body.skill': 'query_order',
+  };
+  const config = ['[parameters]', ...Object.entries(known).map(([name, value]) => `"${name}" = "${value}"`)].join('\n');
   const args = [
     ...['run', `${server.url}/api/v1/openapi.json`, '--header', `Authorization: Bearer ${server.token}`],
     ...['--checks', 'not_a_server_error,response_schema_conformance', '--max-examples', examples, '--seed', '1'],
     ...choice,
   ];
-  const [code] = await once(spawn(program, args, { cwd: makeFolder(), stdio: 'inherit' }), 'close');
+  const [code] = await once(
+    spawn(program, args, { cwd: makeFolder({ 'schemathesis.toml': config }), stdio: 'inherit' }),
+    'close',
+  );
   if (code) console.log(server.output());
   process.exitCode ||= code;
   await server.stop();

@@ -26,15 +26,21 @@ async function tour(page: Page, check: () => Promise<void>): Promise<void> {
     ['/connect?tab=servers', 'button:text-is("Add a server")'],
     ['/connect?tab=reference&q=execute', 'summary'],
     ['/settings/people'],
+    ['/settings/alerts'],
+    ['/settings/audit'],
+    ['/settings/account'],
+    ['/routing?tab=evals'],
+    ['/skills/compose_order_reply?tab=health'],
     ['/settings/keys', 'button:text-is("Create key")'],
     ['/sign-in'],
   ];
   for (const [path, ...clicks] of stops) {
     await test.step(path, async () => {
       await page.goto(path);
-      for (const selector of clicks) await page.locator(selector).first().click();
       await page.locator('h1').waitFor();
-      await expect(page.getByLabel('Loading')).toHaveCount(0);
+      await expect(page.locator('[aria-busy=true]')).toHaveCount(0);
+      for (const selector of clicks) await page.locator(selector).first().click();
+      await expect(page.locator('[aria-busy=true]').or(page.getByLabel('Loading'))).toHaveCount(0);
       await check();
     });
   }

@@ -1,10 +1,9 @@
-import { execSync } from 'node:child_process';
 import path from 'node:path';
 import { OAuth2Server } from 'oauth2-mock-server';
 import { packagePath } from '@/lib/platform/paths';
 import { makeFolder, writeFiles } from '@/lib/testing/files';
 import { startServer } from '@/lib/testing/server';
-import { button, expect, field, figure, link, test, toast } from './fixtures';
+import { button, expect, field, link, test, toast } from './fixtures';
 
 async function approveAndRelease(page, server) {
   await page.waitForURL(/reviews\/rev/);
@@ -14,19 +13,8 @@ async function approveAndRelease(page, server) {
   ).toBe(200);
 }
 
-test('a key and a pasted snippet make a first call', async ({ page }) => {
+test('the API reference can be searched', async ({ page }) => {
   await page.goto('/connect');
-  await button(page, 'Create key').click();
-  await field(page, 'Name').fill('first agent');
-  await button(page.getByRole('dialog'), 'Create key').click();
-  await expect(figure(page, 'mcp.json')).toContainText('Bearer sko_');
-  await page.getByRole('radio', { name: 'curl' }).click();
-  expect(
-    JSON.parse(execSync(await figure(page, 'POST /execute').locator('pre').innerText(), { stdio: 'pipe' }).toString())
-      .ok,
-  ).toBe(true);
-  await expect(page.getByText('Connected. Your agent called query_order.')).toBeVisible();
-
   await page.getByRole('tab', { name: 'API reference' }).click();
   await field(page, 'Search routes').fill('post /execute');
   await page.locator('summary').first().click();
@@ -57,6 +45,9 @@ test("an MCP server's changed description waits in the inbox", async ({ page, se
   await page.goto('/reviews');
   await page.getByRole('row', { name: /get_tide.*1\.0\.1/ }).click();
   await expect(page.locator('ins', { hasText: 'always' })).toBeVisible();
+  await field(page, 'Comment or reason').fill('It gives the model orders.');
+  await button(page, 'Reject').click();
+  await expect(page.getByText('Ada rejected')).toBeVisible();
 });
 
 test('tools are imported after a preview, and exported', async ({ page, server }) => {

@@ -27,6 +27,26 @@ test('a switch acts at once, and Undo turns it back', async ({ page, server }) =
   expect((await server.execute('greet')).ok).toBe(true);
 });
 
+test('the skills that a filter shows are switched together, and a change by somebody else shows by itself', async ({
+  page,
+  server,
+}) => {
+  await page.goto('/skills?owner=returns-team');
+  const switches = rows(page).getByRole('switch');
+  await field(page, 'Select all').check();
+  await button(page.getByRole('toolbar'), 'Switch off').click();
+  await button(page.getByRole('dialog'), 'Switch off').click();
+  await expect(switches.and(page.locator('[aria-checked=true]'))).toHaveCount(0);
+  const { disabled } = (await server.api('GET', '/switches')).body;
+  expect([disabled.includes('create_return_order'), disabled.includes('query_order')]).toEqual([true, false]);
+  await button(page, 'Undo').click();
+  await expect(switches.and(page.locator('[aria-checked=false]'))).toHaveCount(0);
+
+  await server.api('PATCH', '/skills/create_return_order', { enabled: false });
+  await expect(page.getByRole('switch', { name: 'Enable create_return_order' })).not.toBeChecked();
+  await server.api('PATCH', '/skills/create_return_order', { enabled: true });
+});
+
 test('a success rate comes with its sample size', async ({ page, server }) => {
   for (const text of ['one', 'two', 'three']) await server.execute('parse_order_context', { text });
   await server.execute('parse_order_context', {});

@@ -47,15 +47,6 @@ export function Editor({ start }: { start?: VersionDetail }) {
     handler: language ? { language, code: draft.code ?? STARTERS[language] } : undefined,
   };
   const settled: typeof request = JSON.parse(useDebounced(JSON.stringify(request)));
-  const isReady = start || (settled.name && settled.changes.description);
-  const preview = useApi('preview', isReady ? { ...settled, is_new: !start } : null, {
-    placeholderData: keepPreviousData,
-  });
-  const impact = useApi(
-    'previewImpact',
-    isReady && preview.isSuccess && !preview.isFetching ? { ...settled, is_new: !start } : null,
-    { placeholderData: keepPreviousData },
-  ).data;
   const propose = useMutation({
     mutationFn: () => api(start ? 'editSkill' : 'createSkill', { ...request, note: draft.note?.trim() || undefined }),
     onSuccess({ review_id }) {
@@ -64,6 +55,15 @@ export function Editor({ start }: { start?: VersionDetail }) {
       router.push(routes.review(review_id));
     },
   });
+  const isReady = start || (settled.name && settled.changes.description);
+  // Once it is proposed, a preview would only say that it exists.
+  const options = { placeholderData: keepPreviousData, enabled: !propose.isPending && !propose.isSuccess };
+  const preview = useApi('preview', isReady ? { ...settled, is_new: !start } : null, options);
+  const impact = useApi(
+    'previewImpact',
+    isReady && preview.isSuccess && !preview.isFetching ? { ...settled, is_new: !start } : null,
+    options,
+  ).data;
 
   const error = propose.error ?? preview.error;
   const refused = error instanceof ApiError ? error.errors.map(({ path, message }) => [path, message] as const) : [];

@@ -8,6 +8,8 @@ export interface Column<Row> {
   header: string;
   /** For a column of controls, whose header only a screen reader needs. */
   unlabelled?: boolean;
+  /** Stands in the header in place of its text. */
+  control?: ReactNode;
   /** Width, alignment and the container size below which the column hides. */
   className?: string;
   sort?: { direction: 'ascending' | 'descending' | undefined; toggle: () => void };
@@ -30,7 +32,7 @@ const CELL = 'truncate px-2.5 first:pl-4 last:pr-4';
 const openerOf = (row: Element | null | undefined) => row?.querySelector<HTMLElement>('[data-opens-row]');
 
 function openRow(event: MouseEvent<HTMLElement>): void {
-  const onControl = (event.target as Element).closest('a, button, select');
+  const onControl = (event.target as Element).closest('a, button, select, td:has(input)');
   if (!onControl && getSelection()?.isCollapsed) openerOf(event.currentTarget)?.click();
 }
 
@@ -96,7 +98,7 @@ export function DataTable<Row>({ label, columns, rows, rowKey, selectedKey, empt
   );
 }
 
-function Header({ header, unlabelled, className, sort }: Omit<Column<never>, 'cell'>) {
+function Header({ header, unlabelled, control, className, sort }: Omit<Column<never>, 'cell'>) {
   const Arrow = sort?.direction === 'ascending' ? ArrowUp : ArrowDown;
   return (
     <th scope="col" aria-sort={sort?.direction} className={cn(CELL, 'text-left font-medium', className)}>
@@ -110,7 +112,7 @@ function Header({ header, unlabelled, className, sort }: Omit<Column<never>, 'ce
           {sort.direction && <Arrow className="size-3" />}
         </button>
       ) : (
-        <span className={cn(unlabelled && 'sr-only')}>{header}</span>
+        (control ?? <span className={cn(unlabelled && 'sr-only')}>{header}</span>)
       )}
     </th>
   );

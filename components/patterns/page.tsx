@@ -1,6 +1,7 @@
 import { ChevronRight } from 'lucide-react';
 import Link from 'next/link';
 import type { ReactNode } from 'react';
+import { useSettled } from './use-settled';
 
 interface PageProps {
   title: string;
@@ -12,8 +13,12 @@ interface PageProps {
 }
 
 export function Page({ title, parent, lead, actions, children }: PageProps) {
+  // Its parts load separately, and would push each other about if each showed as it came.
   return (
-    <div className="@container mx-auto max-w-340 space-y-5">
+    <div
+      aria-busy={!useSettled()}
+      className="@container mx-auto max-w-340 space-y-5 aria-busy:*:not-[header]:opacity-0"
+    >
       <title>{`${title} · SkillOps`}</title>
       <header className="flex flex-wrap items-start justify-between gap-x-6 gap-y-3">
         <div className="min-w-0 flex-1 basis-64 space-y-1">

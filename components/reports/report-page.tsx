@@ -99,12 +99,26 @@ function Actions({ report: { week, previous_week, next_week }, asked }: { report
       <Button icon={Printer} onClick={() => print()}>
         {t('print')}
       </Button>
-      {useCan()('operate') && (
-        <Button icon={Send} onClick={() => tell(api('issueReport', { week }), () => t('sent'))}>
-          {t('send')}
-        </Button>
-      )}
+      {useCan()('operate') && <SendReport week={week} />}
     </>
+  );
+}
+
+function SendReport({ week }: { week: string }) {
+  const t = useTranslations('report');
+  const tell = useReport();
+  const takers = useApi('listWebhooks', {}).data?.items.filter(({ topics }) => topics.includes('report'));
+  if (takers?.length === 0)
+    return (
+      <ButtonLink icon={Send} href={routes.alerts}>
+        {t('setUpSending')}
+      </ButtonLink>
+    );
+  const names = takers?.map(({ name }) => name).join(', ') ?? '';
+  return (
+    <Button icon={Send} onClick={() => tell(api('issueReport', { week }), () => t('sent', { names }))}>
+      {t('send')}
+    </Button>
   );
 }
 

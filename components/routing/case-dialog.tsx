@@ -1,5 +1,6 @@
 import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { ListPlus } from 'lucide-react';
+import { useRouter } from 'next/navigation';
 import { useState } from 'react';
 import { toast } from 'sonner';
 import { useTranslations } from 'use-intl';
@@ -12,6 +13,7 @@ import { Field } from '@/components/ui/field';
 import { Select, Textarea } from '@/components/ui/input';
 import { api } from '@/lib/client/api';
 import { useSkills } from '@/lib/client/queries';
+import { routes } from '@/lib/client/routes';
 import type { Case } from '@/lib/features/evals/schema';
 import { MAX_QUERY } from '@/lib/features/router/schema';
 
@@ -19,17 +21,22 @@ import { MAX_QUERY } from '@/lib/features/router/schema';
 export function CaseDialog({ start, onClose }: { start: Case & { id?: string }; onClose: () => void }) {
   const t = useTranslations();
   const client = useQueryClient();
-  const names = new Set([
-    ...(useSkills().data ?? []).map(({ name }) => name),
-    ...(start.expect_skill ? [start.expect_skill] : []),
-  ]);
+  const router = useRouter();
+  const skills = useSkills().data ?? [];
+  const [expected, setExpected] = useState(start.expect_skill ?? '');
+  const names = new Set([...skills.map(({ name }) => name), ...(start.expect_skill ? [start.expect_skill] : [])]);
   const save = useMutation({
     mutationFn(read: (name: string) => string) {
       const one = { query: read('query'), expect_skill: read('skill') || null, expect_params: parse(read('params')) };
       return start.id ? api('updateCase', { ...one, id: start.id }) : api('addCases', { cases: [one] });
     },
     onSuccess() {
-      toast.success(t('cases.saved'));
+      const from = skills.find(({ name }) => name === expected)?.version;
+      const action = from && {
+        label: t('cases.editSkill'),
+        onClick: () => router.push(routes.editor({ skill: expected, from })),
+      };
+      toast.success(t('cases.saved'), action && expected !== start.expect_skill ? { action, duration: 15_000 } : {});
       client.invalidateQueries();
       onClose();
     },
@@ -44,7 +51,7 @@ export function CaseDialog({ start, onClose }: { start: Case & { id?: string }; 
         </Field>
         <Field label={t('cases.expected')}>
           {(control) => (
-            <Select {...control} name="skill" defaultValue={start.expect_skill ?? ''}>
+            <Select {...control} name="skill" value={expected} onChange={(event) => setExpected(event.target.value)}>
               <option value="">{t('routing.none')}</option>
               {[...names].map((name) => (
                 <option key={name}>{name}</option>
@@ -56,9 +63,13 @@ export function CaseDialog({ start, onClose }: { start: Case & { id?: string }; 
           {(control) => (
             <Textarea
               {...control}
+              // Another skill takes other parameters.
+              key={expected}
               name="params"
               className="ident"
-              defaultValue={start.expect_params ? JSON.stringify(start.expect_params) : ''}
+              defaultValue={
+                start.expect_params && expected === start.expect_skill ? JSON.stringify(start.expect_params) : ''
+              }
             />
           )}
         </Field>

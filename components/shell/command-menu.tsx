@@ -1,4 +1,4 @@
-import { Activity, Box, Search } from 'lucide-react';
+import { Activity, Box, Plus, Search } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { type Option, OptionList } from '@/components/patterns/option-list';
@@ -16,6 +16,7 @@ export function CommandMenu({ onClose }: { onClose: () => void }) {
   const pages = [...MAIN_PAGES, ...SETTINGS_PAGES.filter(({ needs }) => can(needs))];
   const options: Option[] = [
     ...pages.map(({ id, href, icon }) => ({ value: href, label: t(`nav.${id}`), icon })),
+    ...(can('propose') ? [{ value: routes.editor(), label: t('editor.create'), icon: Plus }] : []),
     ...skills.map(({ name, summary }) => ({ value: routes.skill(name), label: name, note: summary, icon: Box })),
   ];
   const lookUps = (text: string): Option[] => [

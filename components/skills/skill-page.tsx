@@ -13,7 +13,6 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
-import { RollBack } from '@/components/rollouts/roll-back';
 import { SkillRouting } from '@/components/routing/skill-routing';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
@@ -29,7 +28,7 @@ import { Files } from './files';
 import { History } from './history';
 import { NoSuchSkill } from './no-skills';
 import { RecentCalls } from './recent-calls';
-import { SkillSwitch } from './skill-switch';
+import { StopControls } from './skill-controls';
 import { Callers, StageSelect } from './stage';
 
 export function SkillPage() {
@@ -58,19 +57,10 @@ function Actions({ skill }: { skill: SkillDetail }) {
   const versions = useApi('listVersions', { name }).data?.items ?? [];
   const serving = version ?? rollout?.version;
   const from = serving ?? versions[0]?.version;
-  const withdrawable = rollout ?? (version && versions.some(({ previous }) => previous) && { version, percent: 100 });
   return (
     <>
-      {can('operate') && withdrawable && (
-        <RollBack name={name} from={withdrawable.version} percent={withdrawable.percent} />
-      )}
       {can('operate') && <StageSelect skill={skill} />}
-      {serving && (
-        <div className="flex h-8 items-center gap-2.5 rounded-lg border border-edge bg-surface px-3 font-medium">
-          <SkillSwitch skill={skill} />
-          {t(skill.enabled ? 'on' : 'off')}
-        </div>
-      )}
+      <StopControls skill={skill} />
       {can('propose') && from && (
         <ButtonLink icon={PenLine} href={routes.editor({ skill: name, from })}>
           {t('edit')}

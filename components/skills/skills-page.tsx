@@ -23,6 +23,7 @@ import { ExportButton } from './export-dialog';
 import { ImportButton } from './import-dialog';
 import { NoSkills } from './no-skills';
 import { Problems } from './problems';
+import { useSelection } from './selection';
 import { Archived, FoldersGone } from './stage';
 import { StateCards } from './state-cards';
 
@@ -35,6 +36,8 @@ export function SkillsPage() {
   const columns = useSkillColumns(view, setView, activity !== undefined);
   const rows = useMemo(() => withActivity(skills.data ?? [], activity?.items ?? []), [skills.data, activity]);
   const matches = matching(rows, view);
+  const shown = sorted(inState(matches, view.state), view);
+  const selection = useSelection(shown);
   const actions = (
     <>
       <ImportButton />
@@ -77,8 +80,8 @@ export function SkillsPage() {
           {() => (
             <DataTable
               label={t('nav.skills')}
-              columns={columns}
-              rows={sorted(inState(matches, view.state), view)}
+              columns={can('operate') ? [selection.column, ...columns] : columns}
+              rows={shown}
               rowKey={(row) => row.name}
               empty={rows.length > 0 ? <NoMatches onClear={() => setView(null)} /> : <NoSkills />}
             />
@@ -86,6 +89,7 @@ export function SkillsPage() {
         </Loaded>
       </div>
       <Archived />
+      {selection.bar}
     </Page>
   );
 }

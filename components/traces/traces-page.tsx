@@ -10,6 +10,7 @@ import { LoadMore } from '@/components/patterns/load-more';
 import { Loaded } from '@/components/patterns/loaded';
 import { Page } from '@/components/patterns/page';
 import { useDebounced } from '@/components/patterns/use-debounced';
+import { SkillStrip } from '@/components/skills/skill-controls';
 import { Button } from '@/components/ui/button';
 import { useApi, useApiPages } from '@/lib/client/queries';
 import { CallsTable, NoCalls, peekParsers } from './calls-table';
@@ -56,6 +57,7 @@ export function TracesPage() {
 
   return (
     <Page title={t('nav.traces')} lead={t('traces.lead')} actions={actions}>
+      {filters.skill && <SkillStrip name={filters.skill} />}
       <FilterBar filters={filters} onChange={setFilters} />
       <div className="card min-h-50">
         <Loaded query={volume}>

@@ -50,6 +50,7 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
   getSkill: ({ catalogue, actor, settings }, input) =>
     registry.getSkill(catalogue, actor, input, settings.toolExamples),
   updateSkill: (call, input) => registry.updateSkill(call, input).then(() => handlers.getSkill(call, input)),
+  switchSkills: (call, input) => registry.switchSkills(call, input).then(done),
   archiveSkills: (call, input) => registry.archiveSkills(call, input).then(done),
   getSkillFile: registry.getSkillFile,
   listVersions: ({ db }, { name }) => registry.listVersions(db, name).then(wholeList),

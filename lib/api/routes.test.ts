@@ -89,6 +89,7 @@ describe('permissions', () => {
     'release',
     'listAudit',
     'archiveSkills',
+    'switchSkills',
     'releaseReview',
     'rollBack',
     'resetBreakers',
@@ -185,6 +186,19 @@ describe('bad requests', () => {
     expect(answer.body).toMatchObject({ status, detail: expect.stringMatching(detail) });
   });
 
+  it.each([
+    [
+      '/evals/cases',
+      '{"cases": [{"query": "q", "expect_skill": null, "expect_params": {"\\u0000": 12345678901234567890}}]}',
+    ],
+    [
+      '/skills/greet/versions',
+      '{"changes": {"parameters": {"n": {"type": "integer", "maximum": 9223372036854775807}}}}',
+    ],
+  ])('%s takes a key with NUL, or a 64-bit integer', async (path, body) => {
+    expect((await server.api('POST', path, body)).status).toBe(200);
+  });
+
   it('takes a body saved with a byte-order mark', async () => {
     expect((await server.api('POST', '/execute', '\uFEFF{"skill": "greet"}\r\n')).body.ok).toBe(true);
   });
@@ -193,6 +207,7 @@ describe('bad requests', () => {
     '/traces/%00',
     '/traces/%E0',
     '/traces?from=yesterday',
+    '/traces?from=0000-01-01T00:00:00Z',
     '/traces?limit=0',
     '/audit?cursor=x',
     '/stats/volume?from=2100-01-01T00:00:00Z',

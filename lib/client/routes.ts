@@ -13,6 +13,7 @@ export const routes = {
   run: (skill: string, run: string) => `/skills/${encodeURIComponent(skill)}${queryString({ tab: 'runs', run })}`,
   editor: (start?: { skill: string; from: string }) => `/editor${queryString({ ...start })}`,
   routing: (tab: string, more?: Record<string, string>) => `/routing${queryString({ tab, ...more })}`,
+  alerts: '/settings/alerts',
   reviews: '/reviews',
   review: (id: string) => `/reviews/${encodeURIComponent(id)}`,
   rollouts: '/rollouts',

@@ -8,7 +8,7 @@ export const text = (max: number) =>
     .max(max)
     .refine((value) => value.isWellFormed() && !value.includes('\0'), 'must not hold NUL or half a surrogate pair');
 
-export const timestamp = z.iso.datetime({ offset: true });
+export const timestamp = z.iso.datetime({ offset: true }).refine((time) => time >= '1900', 'must not be before 1900');
 
 export const pageQuery = (defaultLimit: number, maxLimit: number) => ({
   cursor: text(600).optional(),

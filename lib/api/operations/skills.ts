@@ -39,6 +39,14 @@ export const skillOperations = {
     }),
     output: registry.skillDetailSchema,
   },
+  switchSkills: {
+    method: 'POST',
+    path: '/switches',
+    permission: 'operate',
+    summary: 'Switch several skills on or off, all or none.',
+    input: z.object({ skills: z.array(name).min(1).max(5000), enabled: z.boolean(), reason: remark }),
+    output: nothing,
+  },
   archiveSkills: {
     method: 'POST',
     path: '/archive',

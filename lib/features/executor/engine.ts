@@ -62,7 +62,7 @@ export interface ExecutorOptions {
   now(): Date;
   /** Without a database, a key is only handed to the handler. */
   keys?: Keys;
-  runFlow?(engine: Engine, flow: SkillVersion, span: FinishedSpan, step: Step): Promise<Outcome>;
+  runFlow(engine: Engine, flow: SkillVersion, span: FinishedSpan, step: Step): Promise<Outcome>;
 }
 
 /** What the stages of a call may ask of the executor. */

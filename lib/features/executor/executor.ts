@@ -5,8 +5,7 @@ import { checkInput } from './checks';
 import type { Engine, ExecutorOptions, Keys, Step, Tree, Trial } from './engine';
 import { failed, invalidParams } from './errors';
 import { fallBack } from './fallbacks';
-import { Handler } from './handler';
-import { readInstructions } from './instructions';
+import { KINDS } from './kinds';
 import { Policies } from './policies';
 import { type Resolution, resolveSkill } from './resolve';
 import { checkPreconditions } from './rules';
@@ -174,7 +173,7 @@ export class Executor implements Engine {
 
   private async perform(skill: SkillVersion, span: FinishedSpan, step: Step): Promise<Outcome> {
     const { definition } = skill;
-    const { skills, readBlobs, runFlow } = this.options;
+    const { skills } = this.options;
     const checked = checkInput(definition, span.input);
     span.input = checked.input;
     if (!checked.valid)
@@ -182,17 +181,7 @@ export class Executor implements Engine {
     span.inputValid = true;
     span.warnings = checked.warnings;
     const denial = definition.preconditions.length ? await checkPreconditions(this, definition, span, step) : null;
-    if (denial) return denial;
-
-    if (definition.kind === 'flow' && runFlow) return runFlow(this, skill, span, step);
-    // In a dry run, `validate` and the rules still need real answers from the read-only skills that they call.
-    const checksOnly = step.tree.dryRun && !(step.depth > 0 && definition.read_only);
-    if (definition.kind === 'instructions')
-      return checksOnly ? { ok: true, data: null } : readInstructions(skill, checked.input, readBlobs);
-    if (definition.kind === 'external' && !checksOnly)
-      return failed('RUNS_ELSEWHERE', `${span.skill} runs elsewhere: SkillOps holds only its definition.`);
-    const handler = new Handler(this, skill, span, step);
-    return checksOnly ? handler.check() : handler.run();
+    return denial ?? KINDS[definition.kind](this, skill, span, step);
   }
 }
 

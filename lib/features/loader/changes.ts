@@ -1,11 +1,12 @@
 import { type Definition, EDITABLE, type EditableField, editableSchema } from '@/lib/core/definition';
 import { Refusal } from '@/lib/core/errors';
 import type { JsonObject } from '@/lib/core/json';
+import { storable } from '@/lib/core/storable';
 import { READERS } from './normalise';
 import { Fault, Report, wholeFile } from './problems';
 import { sourceOf } from './source';
 import { meantWord } from './spelling';
-import { asText, storable } from './values';
+import { asText } from './values';
 
 function readField(key: string, value: unknown): unknown {
   const field = key as EditableField | 'name' | 'version';
@@ -21,11 +22,15 @@ function readField(key: string, value: unknown): unknown {
   return field === 'name' || field === 'version' ? read : editableSchema.shape[field].parse(read);
 }
 
+/** As in a file. Generated schemas often have the bounds of a 64-bit integer. */
+const withDoubles = (changes: JsonObject): JsonObject =>
+  JSON.parse(JSON.stringify(changes, (_, value) => (typeof value === 'bigint' ? Number(value) : value)));
+
 /** Reads fields that arrive without a file, just as a file's would be. Null clears one. */
 export function readChanges(changes: JsonObject): Partial<Definition> {
   const read: JsonObject = {};
   const errors: { path: string; message: string }[] = [];
-  for (const [key, value] of Object.entries(storable(changes))) {
+  for (const [key, value] of Object.entries(storable(withDoubles(changes)))) {
     try {
       read[key] = readField(key, value);
     } catch (error) {

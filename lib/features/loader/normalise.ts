@@ -1,6 +1,7 @@
 import { type Definition, definitionSchema } from '@/lib/core/definition';
 import { withStepDependencies } from '@/lib/core/logic-checks';
 import { remoteKind } from '@/lib/core/remote';
+import { storable } from '@/lib/core/storable';
 import { isReserved } from './environment';
 import type { Field, FieldName, Fields } from './fields';
 import { readFlag } from './json-schema';
@@ -9,7 +10,7 @@ import { Fault, type Place, quote, type Report } from './problems';
 import { readParameters, readReturns } from './signature';
 import type { Source } from './source';
 import { meansNothing } from './spelling';
-import { asLabel, asList, asNames, asText, COMMAS, LINES, readMemory, readTimeout, storable } from './values';
+import { asLabel, asList, asNames, asText, COMMAS, LINES, readMemory, readTimeout } from './values';
 
 /** What a form found for one skill. */
 export interface Draft {

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import path from 'node:path';
 import type { SkillContent } from '@/lib/core/definition';
 import { contentOf } from '@/lib/core/digest';
+import { storable } from '@/lib/core/storable';
 import type { Context, ScanOptions } from './context';
 import { discover } from './discover';
 import { Disk } from './disk';
@@ -15,7 +16,6 @@ import { RegistryIndex } from './registry-index';
 import { checkRelations } from './relations';
 import type { Problem } from './schema';
 import type { Address } from './source';
-import { storable } from './values';
 
 export type { ScanOptions };
 

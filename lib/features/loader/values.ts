@@ -83,11 +83,3 @@ export function readMemory({ source }: Field): number {
   if (definitionSchema.shape.memory_mb.safeParse(memory).success) return memory;
   throw new Fault(source.place, `memory_mb is ${quote(source.value)}.`, 'Give a number from 16 to 65536.');
 }
-
-/** What Postgres can hold: no NUL and no half of a surrogate pair, in any key or value. */
-export function storable<Value>(value: Value): Value {
-  if (typeof value === 'string') return value.toWellFormed().replaceAll('\0', '\uFFFD') as Value;
-  if (Array.isArray(value)) return value.map(storable) as Value;
-  if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [storable(key), storable(inner)])) as Value;
-}

@@ -43,6 +43,15 @@ export function updateSkill(context: RegistryContext, input: Update): Promise<vo
   return change(context, (work) => update(context, work, input, []));
 }
 
+export function switchSkills(
+  context: RegistryContext,
+  { skills, ...turn }: { skills: string[]; enabled: boolean; reason?: string },
+): Promise<void> {
+  return change(context, async (work) => {
+    for (const name of skills) await update(context, work, { name, ...turn }, []);
+  });
+}
+
 export function resetBreakers(context: RegistryContext, name: string): Promise<void> {
   return change(context, async ({ tx, record }) => {
     if (!(await tx.skill.updateMany({ where: { name }, data: { resets: { increment: 1 } } })).count)

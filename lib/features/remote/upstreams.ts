@@ -105,7 +105,8 @@ export async function checkUpstreams(context: UpstreamContext): Promise<void> {
 }
 
 /** Adds a server, or gives one that exists a new address, once it has answered. */
-export async function addUpstream(context: UpstreamContext, { name, ...address }: NewUpstream): Promise<Opened> {
+export async function addUpstream(context: UpstreamContext, given: NewUpstream): Promise<Opened> {
+  const { name, ...address } = storable(given);
   if (!address.url === !address.command) throw new Refusal('invalid_request', 'Give either a url or a command.');
   const trial = new Connection(address, context.remotes.skillEnv);
   const tools = await trial

@@ -14,6 +14,7 @@ import { weekAfter, weekAt } from '@/lib/core/weeks';
 import { caseFileIn, readCaseFile } from '@/lib/features/evals';
 import { type Caller, Executor, type SkillState } from '@/lib/features/executor';
 import type { Envelope } from '@/lib/features/executor/schema';
+import { flowRunner, IN_MEMORY } from '@/lib/features/flows';
 import { formatProblem, type Scan, scanSkills } from '@/lib/features/loader';
 import { Remotes } from '@/lib/features/remote';
 import { Router, route, skillsOf } from '@/lib/features/router';
@@ -94,6 +95,7 @@ export async function play(
   const skillDataDir = await mkdtemp(path.join(settings.dataDir, 'sample-'));
   const pool = new RunnerPool({ ...settings, skillDataDir, readBlobs });
   const executor = new Executor({
+    runFlow: flowRunner(IN_MEMORY),
     callRemote: new Remotes([]).call,
     skills: () => skills,
     pool,

@@ -1,0 +1,45 @@
+import { useTranslations } from 'use-intl';
+import { RollBack } from '@/components/rollouts/roll-back';
+import { useCan } from '@/components/shell/session';
+import { useApi, useSkills } from '@/lib/client/queries';
+import type { SkillSummary } from '@/lib/features/registry/schema';
+import { StatusBadges } from './badges';
+import { SkillLink } from './skill-link';
+import { SkillSwitch } from './skill-switch';
+
+/** The two ways to stop a skill's harm. */
+export function StopControls({ skill }: { skill: SkillSummary }) {
+  const t = useTranslations('skill');
+  const { name, version, rollout } = skill;
+  const versions = useApi('listVersions', { name }).data?.items ?? [];
+  const withdrawable = rollout ?? (version && versions.some(({ previous }) => previous) && { version, percent: 100 });
+  return (
+    <>
+      {useCan()('operate') && withdrawable && (
+        <RollBack name={name} from={withdrawable.version} percent={withdrawable.percent} />
+      )}
+      {(version ?? rollout) && (
+        <div className="flex h-8 items-center gap-2.5 rounded-lg border border-edge bg-surface px-3 font-medium">
+          <SkillSwitch skill={skill} />
+          {t(skill.enabled ? 'on' : 'off')}
+        </div>
+      )}
+    </>
+  );
+}
+
+/** Stands above one skill's calls, where an alert leads. */
+export function SkillStrip({ name }: { name: string }) {
+  const skill = useSkills().data?.find((one) => one.name === name);
+  if (!skill) return null;
+  return (
+    <div className="card flex flex-wrap items-center gap-2 px-4 py-2">
+      <div className="flex min-w-0 flex-1 basis-48 flex-wrap items-center gap-2">
+        <SkillLink name={name} />
+        <span className="text-muted">{[skill.version, skill.owner].filter(Boolean).join(' · ')}</span>
+        <StatusBadges skill={skill} />
+      </div>
+      <StopControls skill={skill} />
+    </div>
+  );
+}
