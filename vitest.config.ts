@@ -16,7 +16,8 @@ export default defineConfig(({ mode }) => ({
     // Tests start real servers and runners, often on two busy cores.
     testTimeout: 90_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // Much of their time is waiting, on timers and on each other.
+    maxWorkers: 3,
     expect: { poll: { timeout: 20_000 } },
   },
 }));

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { run } from '@/lib/testing/cli';
 import { startModelServer } from '@/lib/testing/model-server';
 import { addKey } from '@/lib/testing/people';
-import { pythonWith, run } from '@/lib/testing/python';
+import { pythonWith } from '@/lib/testing/python';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { SkillOps } from './typescript/dist/index.js';
 

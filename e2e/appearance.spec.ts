@@ -92,6 +92,10 @@ test('a read that fails says so, and can be tried again', async ({ page, refusal
   await button(page, 'Try again').click();
   await expect(rows(page).first()).toBeVisible();
 
+  await page.route('**/api/v1/status', (route) => route.fulfill({ status: 503, json }));
+  await expect(page.getByText("Agents' calls go on")).toBeVisible();
+  await page.unrouteAll();
+
   await page.goto('/skills/nothing');
   await expect(page.getByText('No skill is named nothing')).toBeVisible();
   await page.goto('/nothing');

@@ -82,6 +82,7 @@ test('the first ten minutes: sample traffic, a new skill, its release, and a cal
     await field(page, t('editor.fields.parameters')).fill(
       'card: { type: string, required: true, description: The card number. }',
     );
+    await field(page, t('editor.fields.read_only')).check();
     await field(page, t('editor.code')).fill('export default ({ card }) => ({ card, balance: 25 });');
   });
   await step('4 approve', async () => {
@@ -128,7 +129,9 @@ test('at 3 a.m., on a phone: from the alert to the cause, a rollback, and calls 
     await expect(rows(page).first()).toContainText('query_order');
   });
   await step('2 cause', async () => {
-    await rows(page).filter({ hasText: 'EXECUTION_FAILED' }).first().click();
+    await page.getByRole('button', { name: /^EXECUTION_FAILED · / }).click();
+    await expect(rows(page).first()).toContainText('EXECUTION_FAILED');
+    await rows(page).first().click();
     await expect(page.getByText("reading 'track'").first()).toBeVisible();
     await expect(figure(page, t('trace.stack'))).toContainText('handler.ts:2');
   });
@@ -139,8 +142,8 @@ test('at 3 a.m., on a phone: from the alert to the cause, a rollback, and calls 
   });
   await step('4 confirm', async () => {
     expect(await call()).toMatchObject({ ok: true, version: '1.0.0' });
-    await page.getByRole('button', { name: t('common.clearFilter', { name: t('traces.filters.outcome') }) }).click();
-    await expect(rows(page).first()).not.toContainText(/EXECUTION_FAILED|CIRCUIT_OPEN/);
+    await visit('overview');
+    await expect(page.getByText(t('overview.allClear'))).toBeVisible({ timeout: 30_000 });
   });
   await page.setViewportSize({ width: 1440, height: 900 });
 });

@@ -29,7 +29,12 @@ export function Fields(props: FieldsProps) {
   const isCalled = definition ? definition.kind !== 'instructions' : Boolean(draft.language);
   const isFlow = definition ? definition.kind === 'flow' : draft.language === 'flow';
   const own: FieldName[] = isFlow ? ['parameters', 'steps', 'output'] : [isCalled ? 'parameters' : 'instructions'];
-  const main = [...MAIN, ...own, ...(http ? (['secrets', 'read_only'] as const) : [])];
+  const main = [
+    ...MAIN,
+    ...own,
+    ...(http ? (['secrets'] as const) : []),
+    ...(isCalled ? (['read_only'] as const) : []),
+  ];
   const rest = ALL.filter((field) => !main.includes(field) && field !== 'steps' && field !== 'output');
   const language = languageOf(draft);
   return (

@@ -12,6 +12,7 @@ import { Timeline } from '@/components/patterns/timeline';
 import { useHistoryEntry } from '@/components/skills/history';
 import { TimeRange } from '@/components/traces/filter-bar';
 import { filterParsers, toCallFilter } from '@/components/traces/filters';
+import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/client/queries';
 import { routes } from '@/lib/client/routes';
 import type { Dashboard as Data } from '@/lib/features/health/schema';
@@ -43,6 +44,7 @@ export function Dashboard({ skill }: { skill?: string }) {
             <div className="card">
               <EmptyState icon={ChartColumn} title={t('empty')} text={t('emptyText')}>
                 {!skill && <MakeSample />}
+                <ButtonLink href={routes.connect}>{t('connect')}</ButtonLink>
               </EmptyState>
             </div>
           )

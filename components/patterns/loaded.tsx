@@ -27,10 +27,13 @@ export function Loaded<Data>({ query, skeleton = <Skeleton />, missing, children
   const errorText = useErrorText();
   const { data, error, refetch } = query;
 
+  // The shell's own notice speaks for every part of the page.
+  const isEverywhere = isRefusal(error, 'unreachable') || isRefusal(error, 'database_unavailable');
+
   if (data !== undefined) {
     return (
       <>
-        {error && <Notice tone="warn" title={`${t('stale')} ${errorText(error)}`} />}
+        {error && !isEverywhere && <Notice tone="warn" title={`${t('stale')} ${errorText(error)}`} />}
         {children(data)}
       </>
     );

@@ -9,9 +9,13 @@ const LONGEST_MS = 700;
 export function useSettled(): boolean {
   const isLoading = useIsFetching({ predicate: ({ state }) => state.data === undefined }) > 0;
   const [isSettled, setSettled] = useState(false);
+  const [shownBy] = useState(() => performance.now() + LONGEST_MS);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(true), isLoading ? LONGEST_MS : QUIET_MS);
+    const timer = setTimeout(
+      () => setSettled(true),
+      Math.min(shownBy - performance.now(), isLoading ? LONGEST_MS : QUIET_MS),
+    );
     return () => clearTimeout(timer);
-  }, [isLoading]);
+  }, [isLoading, shownBy]);
   return isSettled;
 }

@@ -43,7 +43,7 @@ export function Traffic({ rollout, assessment }: { rollout: Rollout; assessment:
   );
 
   return (
-    <Panel title={t('traffic')} actions={settings}>
+    <Panel title={t('traffic')} note={t('subjectNote')} actions={settings}>
       <Field
         label={t('share')}
         aside={<span className="ml-auto text-xl font-semibold tabular-nums">{wanted}%</span>}

@@ -3,7 +3,7 @@
 import { Search } from 'lucide-react';
 import Link from 'next/link';
 import { usePathname } from 'next/navigation';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Loaded } from '@/components/patterns/loaded';
 import { useHotkey } from '@/components/patterns/use-hotkey';
@@ -34,7 +34,7 @@ export function Shell({ children }: { children: ReactNode }) {
       <header className="dark print:hidden flex flex-wrap items-center gap-x-1 gap-y-2 bg-rail p-3 text-ink lg:fixed lg:inset-y-0 lg:w-54 lg:flex-col lg:flex-nowrap lg:items-stretch lg:gap-3 lg:border-r">
         <Link
           href={routes.home}
-          className="mr-auto flex min-w-0 max-w-full flex-wrap items-center gap-2 rounded-lg px-1.5 lg:py-3"
+          className="mr-auto flex min-h-9 min-w-0 max-w-full flex-wrap items-center gap-2 rounded-lg px-1.5 lg:py-3"
         >
           <Logo />
           {me.data?.install && <Badge tone="warn">{me.data.install}</Badge>}
@@ -71,13 +71,23 @@ function Navigation() {
   const pathname = usePathname();
   const counts = useApi('countReviews', useMe().data ? {} : null).data;
   const waiting = counts ? counts.open + counts.approved : 0;
+  const section = pathname.split('/')[1];
+  const nav = useRef<HTMLElement>(null);
+  // On a phone the row scrolls, and the current page's link may be out of sight.
+  useEffect(() => {
+    const link = nav.current?.querySelector<HTMLElement>(`[href^="/${section}"]`);
+    if (link) nav.current?.scrollTo({ left: link.offsetLeft - innerWidth / 3 });
+  }, [section]);
   return (
-    <nav className="flex gap-0.5 max-lg:overflow-x-auto max-lg:order-last max-lg:w-full lg:flex-1 lg:flex-col">
+    <nav
+      ref={nav}
+      className="flex gap-0.5 max-lg:mask-r-from-90% max-lg:pr-8 max-lg:overflow-x-auto max-lg:order-last max-lg:w-full lg:flex-1 lg:flex-col"
+    >
       {MAIN_PAGES.map(({ id, href, icon: Icon }) => (
         <Link
           key={id}
           href={href}
-          aria-current={pathname.split('/')[1] === href.split('/')[1] ? 'page' : undefined}
+          aria-current={section === href.split('/')[1] ? 'page' : undefined}
           className="group flex h-8.5 shrink-0 -outline-offset-2 items-center gap-2.5 rounded-lg px-2.5 font-medium text-muted hover:text-ink aria-[current]:bg-accent/12 aria-[current]:text-ink max-sm:grow max-sm:justify-center"
         >
           <Icon className="size-4 group-aria-[current]:text-accent max-sm:hidden" />

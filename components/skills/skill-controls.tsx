@@ -1,6 +1,8 @@
+import { keepPreviousData } from '@tanstack/react-query';
 import { useTranslations } from 'use-intl';
 import { RollBack } from '@/components/rollouts/roll-back';
 import { useCan } from '@/components/shell/session';
+import { Badge } from '@/components/ui/badge';
 import { useApi, useSkills } from '@/lib/client/queries';
 import type { SkillSummary } from '@/lib/features/registry/schema';
 import { StatusBadges } from './badges';
@@ -28,8 +30,15 @@ export function StopControls({ skill }: { skill: SkillSummary }) {
   );
 }
 
-/** Stands above one skill's calls, where an alert leads. */
-export function SkillStrip({ name }: { name: string }) {
+interface SkillStripProps {
+  name: string;
+  range: { from: string; to?: string };
+  onCode: (code: string) => void;
+}
+
+/** Stands above one skill's calls, where an alert leads. Its errors by code lead past a flood of CIRCUIT_OPEN to the cause. */
+export function SkillStrip({ name, range, onCode }: SkillStripProps) {
+  const dashboard = useApi('getDashboard', { skill: name, ...range }, { placeholderData: keepPreviousData });
   const skill = useSkills().data?.find((one) => one.name === name);
   if (!skill) return null;
   return (
@@ -38,6 +47,13 @@ export function SkillStrip({ name }: { name: string }) {
         <SkillLink name={name} />
         <span className="text-muted">{[skill.version, skill.owner].filter(Boolean).join(' · ')}</span>
         <StatusBadges skill={skill} />
+        {Object.entries(dashboard.data?.total.errors ?? {}).map(([code, count]) => (
+          <button key={code} type="button" className="rounded-md" onClick={() => onCode(code)}>
+            <Badge tone="bad">
+              {code} · {count}
+            </Badge>
+          </button>
+        ))}
       </div>
       <StopControls skill={skill} />
     </div>

@@ -34,8 +34,8 @@ export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
   );
   return (
     <Panel title={span.skill} actions={actions}>
-      <SpanFacts span={span} />
       <CallNotices error={span.error} warnings={span.warnings} />
+      <SpanFacts span={span} />
       <StoredValue label={t('traces.input')} value={span.input} />
       {span.ok && <StoredValue label={t('trace.output')} value={span.output} />}
       {span.printed && <CodeBlock label={t('trace.printed')} code={span.printed} />}

@@ -57,7 +57,13 @@ export function TracesPage() {
 
   return (
     <Page title={t('nav.traces')} lead={t('traces.lead')} actions={actions}>
-      {filters.skill && <SkillStrip name={filters.skill} />}
+      {filters.skill && (
+        <SkillStrip
+          name={filters.skill}
+          range={{ from: filter.from, to: filter.to }}
+          onCode={(error_code) => setFilters({ error_code })}
+        />
+      )}
       <FilterBar filters={filters} onChange={setFilters} />
       <div className="card min-h-50">
         <Loaded query={volume}>

@@ -35,10 +35,11 @@ export function VolumeChart({ volume, onZoom }: { volume: Volume; onZoom: (range
       <figcaption className="flex flex-wrap gap-x-6">
         <Total colour={COLOURS.ok} figure={format.number(calls)} label={t('calls', { count: calls })} />
         <Total colour={COLOURS.error} figure={format.number(errors)} label={t('errors', { count: errors })} />
-        {calls > 0 && <Total figure={formatSuccess(calls, errors)} label={t('succeeded')} />}
+        {errors > 0 && errors < calls && <Total figure={formatSuccess(calls, errors)} label={t('succeeded')} />}
       </figcaption>
       <BarChart
         responsive
+        throttledEvents={[]}
         title={t('chart')}
         data={bars}
         barCategoryGap="14%"

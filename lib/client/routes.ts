@@ -14,6 +14,7 @@ export const routes = {
   editor: (start?: { skill: string; from: string }) => `/editor${queryString({ ...start })}`,
   routing: (tab: string, more?: Record<string, string>) => `/routing${queryString({ tab, ...more })}`,
   alerts: '/settings/alerts',
+  connect: '/connect',
   reviews: '/reviews',
   review: (id: string) => `/reviews/${encodeURIComponent(id)}`,
   rollouts: '/rollouts',

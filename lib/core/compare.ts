@@ -61,7 +61,7 @@ export function compare(earlier: Content | null, later: Content): Comparison {
     packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
   };
   return {
-    fields: [...EDITABLE, 'handler' as const]
+    fields: [...EDITABLE, ...(earlier ? ['handler' as const] : [])]
       .filter((field) => !isSame(before[field], after[field]))
       .map((field) => ({ field, before: earlier && before[field], after: after[field] })),
     files,

@@ -18,7 +18,6 @@ export const mcpRemoteSchema = z.strictObject({ server: z.string(), tool: z.stri
 /** Where a skill with no code of its own runs. `elsewhere` is in the agent's own process. */
 export const remoteSchema = z.union([z.literal('elsewhere'), httpRemoteSchema, mcpRemoteSchema]);
 export type HttpRemote = z.infer<typeof httpRemoteSchema>;
-export type McpRemote = z.infer<typeof mcpRemoteSchema>;
 export type Remote = z.infer<typeof remoteSchema>;
 
 /** Null for whatever else published instructions mean by `remote`. */

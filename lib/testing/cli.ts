@@ -1,7 +1,10 @@
-import type { ChildProcess, StdioOptions } from 'node:child_process';
+import { type ChildProcess, execFile, type StdioOptions } from 'node:child_process';
 import { once } from 'node:events';
+import { promisify } from 'node:util';
 import { packagePath } from '@/lib/platform/paths';
 import { spawnOwned } from '@/lib/platform/processes';
+
+export const run = promisify(execFile);
 
 export type Environment = Record<string, string | undefined>;
 

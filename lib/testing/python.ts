@@ -1,9 +1,6 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { promisify } from 'node:util';
 import { packagePath } from '@/lib/platform/paths';
-
-export const run = promisify(execFile);
+import { run } from './cli';
 
 /** The checkout's virtual environment, with these requirements installed as a user would install them. */
 export async function pythonWith(...requirements: string[]): Promise<string> {

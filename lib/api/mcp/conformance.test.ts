@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { packagePath } from '@/lib/platform/paths';
-import { run } from '@/lib/testing/python';
+import { run } from '@/lib/testing/cli';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
 

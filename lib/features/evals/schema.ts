@@ -106,7 +106,6 @@ export type StoredCase = z.infer<typeof storedCaseSchema>;
 export type RowFault = z.infer<typeof rowFaultSchema>;
 export type Added = z.infer<typeof addedSchema>;
 export type Scored = z.infer<typeof scoredSchema>;
-export type Rates = z.infer<typeof ratesSchema>;
 export type Miss = z.infer<typeof missSchema>;
 export type Result = z.infer<typeof resultSchema>;
 export type Run = z.infer<typeof runSchema>;

@@ -82,7 +82,6 @@ export const diffSchema = comparisonSchema.extend({
 export type Stage = z.infer<typeof stageSchema>;
 export type SkillSummary = z.infer<typeof skillSummarySchema>;
 export type SkillDetail = z.infer<typeof skillDetailSchema>;
-export type Tool = z.infer<typeof toolSchema>;
 export type FileContent = z.infer<typeof fileContentSchema>;
 export type VersionSummary = z.infer<typeof versionSummarySchema>;
 export type VersionDetail = z.infer<typeof versionDetailSchema>;
