@@ -1,11 +1,17 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
 
+/** These are about protocols, and run no statement that the others do not. */
+const ON_ONE_DATABASE = /\/(mcp|conformance|http|telemetry|operate|policies)\.test\.ts$/;
+
 /** The tests that start a server, which are the ones that the choice of database can change. */
 function serverTests(): string[] {
   return readdirSync('lib', { recursive: true, encoding: 'utf8' })
     .map((file) => `lib/${file}`)
-    .filter((file) => file.endsWith('.test.ts') && readFileSync(file, 'utf8').includes('startServer'));
+    .filter(
+      (file) =>
+        file.endsWith('.test.ts') && !ON_ONE_DATABASE.test(file) && readFileSync(file, 'utf8').includes('startServer'),
+    );
 }
 
 export default defineConfig(({ mode }) => ({

@@ -29,6 +29,15 @@ it('one subject is one piece of evidence, until the backstop sees that stable is
   expect(guard.withdraws).toBe(true);
 });
 
+it('counts a report of the wrong skill as a failure, unless its call had failed already', () => {
+  const guard = newGuard();
+  for (const failed of [true, false]) {
+    call(guard, 'candidate', `${failed}`, failed);
+    guard.observe({ kind: 'wrong_skill', arm: 'candidate', percent: 20, subject: `${failed}`, failed });
+  }
+  expect(guard.tally.candidate).toMatchObject({ calls: 2, failures: 2, wrong_skill: 2 });
+});
+
 it('holds when both arms fail', () => {
   const guard = newGuard();
   for (let index = 0; index < 500; index++) call(guard, index % 5 ? 'stable' : 'candidate', `s${index}`, true);

@@ -15,7 +15,14 @@ test('the samples load cleanly, and every example works on a new shop', () =>
   withSamples(async (call, { skills, problems }) => {
     expect(problems).toEqual([]);
     expect(skills).toHaveLength(13);
-    for (const { definition } of skills) expect((await call(definition.name, definition.example)).error).toBeNull();
+    for (const { definition } of skills.filter(({ definition }) => definition.kind !== 'flow'))
+      expect((await call(definition.name, definition.example)).error).toBeNull();
+  }));
+
+test("the flow's example works on a new shop", () =>
+  withSamples(async (call, { skills }) => {
+    const { name, example } = skills.find(({ definition }) => definition.kind === 'flow').definition;
+    expect((await call(name, example)).data).toMatchObject({ return_id: 'RET20260101000101' });
   }));
 
 test('a return is opened once, found, cancelled and opened again', () =>

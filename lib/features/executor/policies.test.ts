@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { addPerson } from '@/lib/testing/people';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 
@@ -84,6 +85,7 @@ describe('retries and fallbacks', () => {
     ['read', 'refuse', { code: 'VALIDATE_FAILED', attempts: 1 }],
     ['covered', 'hang', { ok: true, fallback: true, attempts: 2, data: { mode: 'hang' } }],
     ['write', 'hang', { code: 'OUTCOME_UNKNOWN', attempts: 1, fallback: false }],
+    ['write', 'passing', { attempts: 1 }],
     ['write', 'fetch', { ok: true, fallback: true, attempts: 1 }],
   ])('%s, when it does %s', async (skill, mode, expected) => {
     expect(await traced(skill, { mode, url: closed })).toMatchObject(expected);
@@ -116,11 +118,13 @@ describe('limits', () => {
   };
 
   it('a breaker opens on faults and not on refusals, serves the fallback, and can be reset', async () => {
+    const operator = await addPerson(server, 'operator', 'operator@example.com');
     for (const mode of ['refuse', 'coded']) await repeat('read', mode);
     expect((await traced('read', {})).data).toBe('fine');
     for (const skill of ['read', 'covered']) await repeat(skill, 'bug');
     expect((await traced('read', {})).error).toMatchObject({ code: 'CIRCUIT_OPEN', hint: 'Say that it is down.' });
     expect((await traced('covered', {})).fallback).toBe(true);
+    expect((await server.api('POST', '/execute', { skill: 'read' }, operator.headers)).body.data).toBe('fine');
     await server.api('POST', '/skills/read/reset');
     expect((await server.api('GET', '/breakers')).body.items).toMatchObject([{ skill: 'covered', version: '1.0.0' }]);
     expect((await traced('read', {})).data).toBe('fine');

@@ -25,6 +25,9 @@ beforeAll(async () => {
     step('charge', { undo: 'refund' }),
     step('issue', { read_only: true }),
     ...['unreserve', 'refund', 'notify'].map((name) => step(name, { idempotent: true })),
+    step('misreport', { undo: 'void', returns: ['receipt'] }),
+    step('void'),
+    skillFiles('botch', { steps: [{ skill: 'misreport' }] }),
     skillFiles('book', { parameters: { trip: text }, steps, output }),
   ];
   server = await startServer({ skills: Object.assign({}, ...skills), env: effects.env });
@@ -104,6 +107,14 @@ it('asks for attention when an undo keeps failing, and goes on after a retry', {
   await server.api('POST', `/flow-runs/${(await latest()).id}/retry`);
   await until({ status: 'failed' });
   expect(done()).toBe('reserve charge refund unreserve');
+});
+
+it('undoes a write whose result was refused, and tries an undo that may not repeat only once', async () => {
+  expect((await server.execute('botch')).error.code).toBe('INVALID_RESULT');
+  expect(done()).toBe('misreport void');
+  effects.set('fail void');
+  await server.execute('botch');
+  expect(await latest()).toMatchObject({ status: 'attention', stuck: { on: 'undo' } });
 });
 
 it('tries an after_commit step again, on the version that the run began with', async () => {

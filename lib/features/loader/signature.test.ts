@@ -67,7 +67,7 @@ describe('parameters', () => {
   test("a pattern in Python's syntax checks the same text", async () => {
     const { parameters } = await definitionWith(String.raw`parameters: {id: {pattern: '\A(?P<n>\d+)\-[\w-.]+\Z'}}`);
     const check = compileSchema(parameters, 'input');
-    expect(['12-a.b-c', '12_a', 'x12-a'].map((id) => check({ id }))).toEqual([true, false, false]);
+    expect(['12-a.b-c', '12_a', 'x12-a'].map((id) => check({ id }).length === 0)).toEqual([true, false, false]);
   });
 
   test.each([
