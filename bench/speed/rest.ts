@@ -27,7 +27,7 @@ const BARE_ECHO = `
 const wordsOf = (number: number): string =>
   [1, 16, 256].map((place) => WORDS[Math.floor(number / place) % 16]).join(' ');
 
-function noOps(count: number): Files {
+export function noOps(count: number): Files {
   const each = (number: number) =>
     skillFiles(
       `noop_${number}`,
@@ -37,7 +37,7 @@ function noOps(count: number): Files {
   return Object.assign({}, ...Array.from({ length: count }, (_, number) => each(number)));
 }
 
-async function callsOf(skills: Files, spread = 1): Promise<Target & { server: TestServer }> {
+export async function callsOf(skills: Files, spread = 1): Promise<Target & { server: TestServer }> {
   const server = await startServer({ skills, console: true });
   const { headers } = await addKey(server, 'agent');
   return {
