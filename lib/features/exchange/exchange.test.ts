@@ -105,6 +105,9 @@ it('exports folders that the specification allows, which import as the same skil
 
 it('exports a tool under an alias that calls the skill', async () => {
   const [{ function: tool }] = JSON.parse((await server.api('GET', '/export?format=openai&skill=查订单')).body.content);
+  expect((await upload(JSON.stringify(tool), { preview: true })).skills).toMatchObject([
+    { name: '查订单', change: 'same' },
+  ]);
   expect(tool.name).toMatch(/^\w{1,64}$/);
   expect(await server.execute(tool.name)).toMatchObject({ ok: true, skill: '查订单' });
 });

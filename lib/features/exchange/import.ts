@@ -1,10 +1,12 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import type { SkillContent } from '@/lib/core/definition';
+import { isDeepStrictEqual } from 'node:util';
+import type { Definition, SkillContent } from '@/lib/core/definition';
 import { contentOf } from '@/lib/core/digest';
 import { messageOf, Refusal } from '@/lib/core/errors';
 import { isObject, type JsonObject } from '@/lib/core/json';
+import { toolOf } from '@/lib/core/model-tool';
 import { parseJson } from '@/lib/core/parse-json';
 import { change } from '@/lib/features/audit';
 import { type ScanOptions, scanSkills } from '@/lib/features/loader';
@@ -57,7 +59,15 @@ function fieldsOf(given: unknown): JsonObject {
   };
 }
 
-/** A tool that is already a skill keeps its code and its other fields. */
+/** A tool that is already a skill keeps its code and other fields. What reads just as its export does is no change. */
+function revised({ definition, files }: SkillContent, tool: Definition): SkillContent {
+  const exported = [true, false].map((examples) => toolOf(definition, examples));
+  const changed = (['description', 'parameters'] as const).filter(
+    (field) => !exported.some((shown) => isDeepStrictEqual(shown[field], tool[field])),
+  );
+  return contentOf({ ...definition, ...Object.fromEntries(changed.map((field) => [field, tool[field]])) }, files);
+}
+
 async function readTools(bytes: Buffer, catalogue: Catalogue): Promise<Found> {
   const tools = toolsIn(bytes);
   if (tools.length > IMPORT_LIMITS.tools)
@@ -67,11 +77,10 @@ async function readTools(bytes: Buffer, catalogue: Catalogue): Promise<Found> {
   await paced(tools, (tool, index) => {
     try {
       const { blobs, ...made } = compose({ ...fieldsOf(tool), remote: 'elsewhere' });
-      const { description, parameters } = made.definition;
       const name = catalogue.nameOf(made.definition.name);
       if (skills.has(name)) throw new Error(`An earlier tool is named ${name} too.`);
       const known = catalogue.skills.get(name)?.stable;
-      skills.set(name, known ? contentOf({ ...known.definition, description, parameters }, known.files) : made);
+      skills.set(name, known ? revised(known, made.definition) : made);
       for (const [hash, content] of known ? [] : blobs) found.blobs.set(hash, content);
     } catch (error) {
       found.problems.push({
