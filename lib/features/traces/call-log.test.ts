@@ -200,7 +200,8 @@ describe('the spool', () => {
     const spool = path.join(server.dataDir, 'spool');
     expect(readdirSync(spool)).toEqual([]);
     writeFiles(spool, { '1.jsonl': `${first}\n{"damaged\n${second}\n`, '2.jsonl': `${first}\n` });
-    server = await server.restart();
+    // The tidying at start would otherwise drop such old days.
+    server = await server.restart({ SKILLOPS_RETENTION_DAYS: '3650' });
     await expect.poll(() => readdirSync(spool)).toEqual(['refused.jsonl']);
     expect(readFileSync(path.join(spool, 'refused.jsonl'), 'utf8')).toBe('{"damaged\n');
     expect(
