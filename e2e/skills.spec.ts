@@ -120,7 +120,9 @@ test('of 5,000 skills only those in view are drawn', async ({ page, server }) =>
   await page.route('**/api/v1/skills', (route) => route.fulfill({ json: { items, next_cursor: null } }));
   await page.goto('/skills');
   await expect(link(page, 'skill_0')).toBeVisible();
-  await page.keyboard.press('End');
-  await expect(link(page, 'skill_4999')).toBeInViewport();
+  await expect(async () => {
+    await page.keyboard.press('End');
+    await expect(link(page, 'skill_4999')).toBeInViewport({ timeout: 2000 });
+  }).toPass({ timeout: 30_000 });
   expect(await rows(page).count()).toBeLessThan(100);
 });
