@@ -195,18 +195,20 @@ describe('the spool', () => {
         source: 'api',
         warnings: [],
       });
-    const [first, second] = [line('2025-03-01T23:59:59.999Z'), line('2025-03-02T00:00:00.000Z')];
+    // Either side of last midnight: anything much older would be tidied away at start.
+    const midnight = new Date().setUTCHours(0, 0, 0, 0);
+    const times = [midnight - 1, midnight].map((time) => new Date(time).toISOString());
+    const [first, second] = times.map(line);
     await server.stop();
     const spool = path.join(server.dataDir, 'spool');
     expect(readdirSync(spool)).toEqual([]);
     writeFiles(spool, { '1.jsonl': `${first}\n{"damaged\n${second}\n`, '2.jsonl': `${first}\n` });
-    // The tidying at start would otherwise drop such old days.
-    server = await server.restart({ SKILLOPS_RETENTION_DAYS: '3650' });
+    server = await server.restart();
     await expect.poll(() => readdirSync(spool)).toEqual(['refused.jsonl']);
     expect(readFileSync(path.join(spool, 'refused.jsonl'), 'utf8')).toBe('{"damaged\n');
     expect(
       await server.sql("SELECT tableoid::regclass::text AS part FROM spans WHERE trace_id = 'late' ORDER BY 1"),
-    ).toEqual([{ part: 'span_days.d20250301' }, { part: 'span_days.d20250302' }]);
+    ).toEqual(times.map((time) => ({ part: `span_days.d${time.slice(0, 10).replaceAll('-', '')}` })));
     await expectRollupsToEqualSpans();
   });
 
