@@ -2,14 +2,12 @@ import type { IncomingMessage } from 'node:http';
 import type { z } from 'zod';
 import { messageOf, Refusal } from '@/lib/core/errors';
 import { isObject, type JsonObject } from '@/lib/core/json';
-import { parseJson } from '@/lib/core/parse-json';
+import { decodeUtf8, parseJson } from '@/lib/core/parse-json';
 
 export const MAX_BODY_BYTES = 4 * 2 ** 20;
 
 /** Of all the bodies that are still arriving. Small ones are let in beyond it, so slow uploads cannot stop calls. */
 const ARRIVING = { bytes: 0, maxBytes: 192 * 2 ** 20, smallBytes: 2 ** 16 };
-
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 export function readBody(request: IncomingMessage, maxBytes = MAX_BODY_BYTES): Promise<Buffer> {
   return new Promise((resolve, reject) => {
@@ -43,7 +41,7 @@ export function readBody(request: IncomingMessage, maxBytes = MAX_BODY_BYTES): P
 export function parseBody(bytes: Buffer): JsonObject {
   let body: unknown;
   try {
-    body = parseJson(utf8.decode(bytes).trim() || '{}');
+    body = parseJson(decodeUtf8(bytes).trim() || '{}');
   } catch (error) {
     throw new Refusal('invalid_request', `The body is not JSON in UTF-8: ${messageOf(error)}`);
   }

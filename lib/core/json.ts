@@ -7,3 +7,6 @@ export const jsonObject = z.record(z.string(), z.unknown());
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+/** For `JSON.stringify`: an integer that a double would round becomes its digits. */
+export const withDigits = (_: string, value: unknown): unknown => (typeof value === 'bigint' ? String(value) : value);

@@ -1,4 +1,4 @@
-import { isObject } from './json';
+import { isObject, withDigits } from './json';
 import { storableText } from './storable';
 
 /** What stands in for a sensitive value or a secret. */
@@ -12,7 +12,6 @@ const MIN_SUBSTRING = 4;
 const WORD = /[a-z0-9]/i;
 const UNSTORABLE_ESCAPE = /\\u(0000|d[89a-f])/;
 
-const withDigits = (_: string, value: unknown): unknown => (typeof value === 'bigint' ? String(value) : value);
 const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
 
 /** A value as it reads when a handler prints it plainly, as JSON (Python's escapes all but ASCII) or in a URL. */

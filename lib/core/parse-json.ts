@@ -24,3 +24,8 @@ export function parseJson(text: string): unknown {
   if (!/\d{16}/.test(text)) return value;
   return parseLossless(text, null, { parseNumber: exactNumber, onDuplicateKey: ({ newValue }) => newValue });
 }
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** It throws if the bytes are not UTF-8, and drops a byte-order mark. */
+export const decodeUtf8 = (bytes: Uint8Array): string => utf8.decode(bytes);

@@ -10,7 +10,7 @@ import {
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
 import { Refusal } from '@/lib/core/errors';
 import { isObject } from '@/lib/core/json';
-import { parseJson } from '@/lib/core/parse-json';
+import { decodeUtf8, parseJson } from '@/lib/core/parse-json';
 import { parseTraceparent } from '@/lib/core/traceparent';
 import { isOffered } from '@/lib/features/executor';
 import manifest from '@/package.json';
@@ -40,7 +40,7 @@ function serverFor(visit: Visit): Server {
 
 function parse(bytes: Buffer): unknown {
   try {
-    return parseJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    return parseJson(decodeUtf8(bytes));
   } catch {
     return undefined;
   }

@@ -1,4 +1,5 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
+import { pageOf } from '@/lib/core/page';
 import type { SkillVersion } from '@/lib/features/executor';
 
 /** Many clients read only the first page. */
@@ -10,8 +11,6 @@ export function pageAfter(skills: SkillVersion[], cursor = AFTER): { page: Skill
   if (!cursor.startsWith(AFTER))
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'That cursor is not from this server.');
   const rest = skills.filter(({ definition }) => definition.name > cursor.slice(AFTER.length));
-  return {
-    page: rest.slice(0, PAGE),
-    nextCursor: rest.length > PAGE ? AFTER + rest[PAGE - 1]?.definition.name : undefined,
-  };
+  const { items, next_cursor } = pageOf(rest, PAGE, ({ definition }) => AFTER + definition.name);
+  return { page: items, nextCursor: next_cursor ?? undefined };
 }

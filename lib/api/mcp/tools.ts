@@ -13,7 +13,7 @@ import type { JsonObject } from '@/lib/core/json';
 import { toolOf } from '@/lib/core/model-tool';
 import { isInterchangeable } from '@/lib/core/schema-changes';
 import { parseTraceparent } from '@/lib/core/traceparent';
-import { type Caller, checkResult } from '@/lib/features/executor';
+import { type Caller, checkResult, type RunningRollout } from '@/lib/features/executor';
 import { type ExecuteRequest, executeRequestSchema } from '@/lib/features/executor/schema';
 import { offeredTo } from '@/lib/features/registry';
 import { route } from '@/lib/features/router';
@@ -84,12 +84,16 @@ function listed(definition: Definition, examples: boolean): Tool {
   };
 }
 
+/** The catalogue makes its rollouts anew at every change, so an answer lasts as long as it holds. */
+const interchangeable = new WeakMap<RunningRollout, boolean>();
+
 /** A caller who was shown the stable version gets the candidate only if it could not tell them apart. */
 function versionShown({ catalogue }: Services, skill: string): string | undefined {
   const { stable, rollout } = catalogue.skills.get(skill) ?? {};
-  return stable && rollout && !isInterchangeable(stable.definition, rollout.candidate.definition)
-    ? stable.version
-    : undefined;
+  if (!stable || !rollout) return undefined;
+  if (!interchangeable.has(rollout))
+    interchangeable.set(rollout, isInterchangeable(stable.definition, rollout.candidate.definition));
+  return interchangeable.get(rollout) ? undefined : stable.version;
 }
 
 async function callListed({ services }: Visit, caller: Caller, request: ExecuteRequest): Promise<CallToolResult> {

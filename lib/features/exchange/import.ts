@@ -7,7 +7,7 @@ import { contentOf } from '@/lib/core/digest';
 import { messageOf, Refusal } from '@/lib/core/errors';
 import { isObject, type JsonObject } from '@/lib/core/json';
 import { toolOf } from '@/lib/core/model-tool';
-import { parseJson } from '@/lib/core/parse-json';
+import { decodeUtf8, parseJson } from '@/lib/core/parse-json';
 import { change } from '@/lib/features/audit';
 import { type ScanOptions, scanSkills } from '@/lib/features/loader';
 import type { Problem } from '@/lib/features/loader/schema';
@@ -38,7 +38,7 @@ async function readZip(bytes: Buffer, options: ScanOptions): Promise<Found> {
 /** A list of tools, one tool, a request that holds `tools`, or an answer to `tools/list`. */
 function toolsIn(bytes: Buffer): unknown[] {
   try {
-    const value = parseJson(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    const value = parseJson(decodeUtf8(bytes));
     const holder = isObject(value) && isObject(value.result) ? value.result : value;
     return [isObject(holder) ? (holder.tools ?? holder.functions ?? holder) : holder].flat();
   } catch (error) {

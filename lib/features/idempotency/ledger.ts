@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { mayRepeat } from '@/lib/core/definition';
 import { sha256 } from '@/lib/core/digest';
 import { uuidOf } from '@/lib/core/ids';
-import { isObject } from '@/lib/core/json';
+import { isObject, withDigits } from '@/lib/core/json';
 import { HOUR_MS, shifted } from '@/lib/core/time';
 import { type Answer, failed, type Keys, type Outcome, outcomeUnknown } from '@/lib/features/executor';
 import { answerOf, runOf } from '@/lib/features/flows';
@@ -37,12 +37,10 @@ const UNKNOWN = refusal(
 
 /** The order of keys makes no difference. */
 function fingerprintOf(input: unknown): string {
-  const sorted = (_: string, value: unknown): unknown =>
+  const sorted = (key: string, value: unknown): unknown =>
     isObject(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : typeof value === 'bigint'
-        ? String(value)
-        : value;
+      : withDigits(key, value);
   return sha256(JSON.stringify(input ?? {}, sorted));
 }
 

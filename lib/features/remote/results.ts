@@ -1,9 +1,10 @@
 import { messageOf } from '@/lib/core/errors';
+import { withDigits } from '@/lib/core/json';
 import { parseJson } from '@/lib/core/parse-json';
 import { isReserved } from '@/lib/features/loader';
-import type { RunFailure, RunResult } from '@/lib/features/runners';
+import { LIMITS, type RunFailure, type RunResult } from '@/lib/features/runners';
 
-export const MAX_RESULT_BYTES = 4 * 2 ** 20;
+export const MAX_RESULT_BYTES = LIMITS.result_bytes;
 export const MESSAGE_CHARS = 1000;
 
 export const answered = (data: unknown): RunResult => ({ ok: true, data, printed: '', warnings: [] });
@@ -32,7 +33,7 @@ export function explain(error: unknown): string {
 export function readJson(text: string): unknown {
   const value = parseJson(text);
   if (!/\d{16}/.test(text)) return value;
-  return JSON.parse(JSON.stringify(value, (_, inner) => (typeof inner === 'bigint' ? String(inner) : inner)));
+  return JSON.parse(JSON.stringify(value, withDigits));
 }
 
 export function secretsNamed(names: string[]): Record<string, string> {

@@ -1,6 +1,7 @@
 export { installerEnvironment, runnerEnvironment } from './environment';
 export { nodeModulesFor } from './npm';
 export { RunnerPool } from './pool';
+export { LIMITS } from './protocol';
 export { pytestFor, pythonFor, pythonWith } from './python';
 export { runTool } from './tool';
 export type { ChildResult, PoolOptions, RunFailure, RunRequest, RunResult } from './types';
