@@ -13,6 +13,7 @@ const service = createServer(async (request, response) => {
   const { url, method, headers } = request;
   const wanted = url.split('/').at(-1);
   if (wanted === 'hang') return;
+  if (wanted === 'halved') return void response.writeHead(400).end('.'.repeat(990) + headers['x-key']);
   response.writeHead(Number(wanted) || 200, { 'content-type': 'application/json', location: '/' });
   const echo = JSON.stringify({ url, method, key: headers['x-key'], body: await text(request) });
   response.end({ huge: `"${'x'.repeat(5e6)}"`, long: '{"id": 12345678901234567890}' }[wanted] ?? echo);
@@ -91,6 +92,7 @@ it('sends the other arguments as a query or a body, and keeps the secret out of 
 
 it.each([
   ['read', '404', { code: 'EXECUTION_FAILED', reason: 'HTTP_404', message: expect.stringContaining('[masked]') }],
+  ['read', 'halved', { message: expect.stringMatching(/\.\[masked\]$/) }],
   ['read', '302', { reason: 'HTTP_302' }],
   ['read', '503', { retryable: true }],
   ['read', '..', { code: 'VALIDATE_FAILED' }],

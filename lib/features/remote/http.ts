@@ -1,6 +1,8 @@
 import { messageOf } from '@/lib/core/errors';
+import { Masker } from '@/lib/core/mask';
 import type { HttpRemote } from '@/lib/core/remote';
 import type { RunRequest, RunResult } from '@/lib/features/runners';
+import { secretValues } from '@/lib/platform/secrets';
 import { Misfit, requestOf } from './request';
 import {
   answered,
@@ -30,9 +32,11 @@ async function textOf({ body }: Response): Promise<string | null> {
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-function resultOf({ ok, status, headers }: Response, text: string | null): RunResult {
+function resultOf({ ok, status, headers }: Response, text: string | null, secrets: string[]): RunResult {
   if (!ok) {
-    const message = `The service answered ${status}. ${text?.slice(0, MESSAGE_CHARS) ?? ''}`.trim();
+    // Masked first, since the cut could halve a secret.
+    const said = new Masker(secretValues(secrets, [])).text(text ?? '').slice(0, MESSAGE_CHARS);
+    const message = `The service answered ${status}. ${said}`.trim();
     return failure('threw', message, {
       reason: UNANSWERED[status] ?? `HTTP_${status}`,
       retryable: PASSING.includes(status) || undefined,
@@ -64,7 +68,7 @@ export async function callHttp(
   try {
     // A redirect would carry the secrets to a host that nobody reviewed.
     const response = await fetch(request.url, { ...request, signal, redirect: 'manual' });
-    return resultOf(response, await textOf(response));
+    return resultOf(response, await textOf(response), secrets);
   } catch (error) {
     if (signal.aborted) return failure('timeout', `The service gave no answer in ${timeoutMs} ms.`);
     return failure('threw', `The request failed: ${explain(error)}`, { reason: systemCodeOf(error) });
