@@ -36,6 +36,8 @@ async function answer<Id extends OperationId>(services: Services, id: Id, exchan
   const handler: Handler<Id> = handlers[id];
   const parent = parseTraceparent(incoming.headers.traceparent);
   const output = await handler({ actor, session, origin, parent, ...services }, parsed);
+  // Whoever reads that a version was withdrawn must not meet it in their next call. Agents' reads come from memory.
+  if (method === 'GET' && permission !== 'list') await services.revisions.keepUp();
   const response = new Response(JSON.stringify(output), { headers: JSON_HEADERS });
   for (const cookie of session?.cookies ?? []) response.headers.append('set-cookie', cookie);
   return response;

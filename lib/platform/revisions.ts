@@ -2,6 +2,7 @@ import type { Database } from './db';
 import { atMost, Repeating } from './repeating';
 
 const POLL_MS = 400;
+const KEEP_UP_MS = 2000;
 /** Longer than embedded Postgres is kept busy by the largest change. */
 const SILENT_MS = 15_000;
 
@@ -45,6 +46,11 @@ export class Revisions {
   async catchUp(): Promise<void> {
     await this.task.run();
     await this.aftermath;
+  }
+
+  /** As `catchUp`, but it waits for no listener, and not long for the database. */
+  async keepUp(): Promise<void> {
+    if (this.isCurrent) await atMost(KEEP_UP_MS, this.task.run());
   }
 
   stop(): Promise<void> {

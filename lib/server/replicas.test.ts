@@ -37,6 +37,14 @@ it('runs a pushed version on a replica that has no folder', async () => {
   await expect.poll(async () => (await bare.execute('say')).data).toBe('new');
 });
 
+it('serves by a change as soon as it has shown it', async () => {
+  for (const enabled of [false, true, false, true]) {
+    await one.api('PATCH', '/skills/say', { enabled });
+    expect((await bare.api('GET', '/skills/say/history')).body.items[0].after).toEqual({ enabled });
+    expect((await bare.execute('say')).ok).toBe(enabled);
+  }
+});
+
 it("carries a switch and a key's end to the others, after their connections were dropped too", async () => {
   const { id, headers } = await addKey(one, 'agent');
   const answer = async () => (await bare.api('POST', '/execute', { skill: 'say' }, headers)).body;

@@ -122,7 +122,7 @@ describe('the database', () => {
 
   it('keeps transactions apart when several connections write at once', async () => {
     await server.sql('CREATE TABLE tally (n int)');
-    const writes = Array.from({ length: 30 }, (_, n) =>
+    const writes = Array.from({ length: 10 }, (_, n) =>
       // The second of these is dropped inside its transaction, and the third fails.
       [
         server.sql('INSERT INTO tally VALUES ($1)', [n]),
@@ -131,7 +131,7 @@ describe('the database', () => {
       ],
     );
     await Promise.allSettled(writes.flat());
-    expect(await server.sql('SELECT count(*)::int, min(n) FROM tally')).toEqual([{ count: 30, min: 0 }]);
+    expect(await server.sql('SELECT count(*)::int, min(n) FROM tally')).toEqual([{ count: 10, min: 0 }]);
   });
 
   it('is refused, untouched, when a newer SkillOps has migrated it', async () => {

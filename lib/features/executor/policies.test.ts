@@ -3,13 +3,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { effectsFolder } from '@/lib/testing/effects';
 import { addPerson } from '@/lib/testing/people';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 
-const MOODY = `export default async ({ mode, url }) => {
+// Node loads `fetch` on first use, which must not count against a call's time.
+const MOODY = `new Headers();
+export default async ({ mode, url }) => {
   if (mode === 'hang') await new Promise(() => {});
-  if (mode === 'nap') await new Promise((done) => setTimeout(done, 700));
   if (mode === 'fetch') await fetch(url);
   if (mode === 'bug') throw new TypeError('oops');
   if (mode === 'passing') throw Object.assign(new Error('busy'), { retryable: true });
@@ -18,7 +20,8 @@ const MOODY = `export default async ({ mode, url }) => {
 };
 export const validate = ({ mode }) => (mode === 'refuse' ? 'No.' : undefined);`;
 const PYTHON = 'import urllib.request\ndef run(url):\n    urllib.request.urlopen(url)\n';
-const quick = { timeout_ms: 400 };
+const quick = { timeout_ms: 1500 };
+const effects = effectsFolder();
 
 let server: TestServer;
 let [closed, dropping] = ['', ''];
@@ -35,7 +38,7 @@ beforeAll(async () => {
     skillFiles('covered', { ...quick, read_only: true, fallback: 'spare' }, MOODY),
     skillFiles('spare', { read_only: true, parameters: { mode: { type: 'string' } } }, ECHO),
     skillFiles('snake', { read_only: true, parameters: { url: { type: 'string' } } }, PYTHON),
-    skillFiles('narrow', { read_only: true, max_concurrency: 1 }, MOODY),
+    skillFiles('narrow', { read_only: true, max_concurrency: 1 }, effects.handler('narrow')),
     skillFiles(
       'outer',
       { read_only: true, dependencies: ['read', 'write'] },
@@ -61,7 +64,7 @@ beforeAll(async () => {
       ECHO,
     ),
   ];
-  server = await startServer({ skills: Object.assign({}, ...skills) });
+  server = await startServer({ skills: Object.assign({}, ...skills), env: effects.env });
 });
 afterAll(() => server.stop().then(() => dropper.close()));
 
@@ -121,10 +124,12 @@ describe('limits', () => {
     const operator = await addPerson(server, 'operator', 'operator@example.com');
     for (const mode of ['refuse', 'coded']) await repeat('read', mode);
     expect((await traced('read', {})).data).toBe('fine');
-    for (const skill of ['read', 'covered']) await repeat(skill, 'bug');
+    await repeat('read', 'bug');
     expect((await traced('read', {})).error).toMatchObject({ code: 'CIRCUIT_OPEN', hint: 'Say that it is down.' });
-    expect((await traced('covered', {})).fallback).toBe(true);
     expect((await server.api('POST', '/execute', { skill: 'read' }, operator.headers)).body.data).toBe('fine');
+    await repeat('covered', 'bug');
+    expect((await traced('covered', {})).fallback).toBe(true);
+
     await server.api('POST', '/skills/read/reset');
     expect((await server.api('GET', '/breakers')).body.items).toMatchObject([{ skill: 'covered', version: '1.0.0' }]);
     expect((await traced('read', {})).data).toBe('fine');
@@ -132,15 +137,15 @@ describe('limits', () => {
   });
 
   it('calls past the limit wait their turn, and never run once their caller has gone', async () => {
-    await server.execute('narrow');
-    const first = traced('narrow', { mode: 'nap' });
-    await new Promise((done) => setTimeout(done, 100));
-    const rest = await Promise.all([traced('narrow', {}, { timeout_ms: 100 }), traced('narrow', {})]);
-    expect([await first, ...rest]).toMatchObject([
-      { ok: true },
-      { error: { message: expect.stringContaining('waited') } },
-      { ok: true },
-    ]);
+    effects.set('hang narrow');
+    const first = server.execute('narrow', { as: 'first' });
+    await expect.poll(effects.lines).toEqual(['narrow first']);
+    const patient = server.execute('narrow', { as: 'patient' });
+    expect((await server.execute('narrow', { as: 'gone' }, { timeout_ms: 100 })).error.message).toContain('waited');
+    effects.clear('hang narrow');
+    await Promise.all([first, patient]);
+    await server.execute('narrow', { as: 'last' });
+    expect(effects.lines()).toEqual(['narrow first', 'narrow patient', 'narrow last']);
   });
 });
 

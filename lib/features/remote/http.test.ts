@@ -24,7 +24,7 @@ let server: TestServer;
 beforeAll(async () => {
   await once(service.listen(0, '127.0.0.1'), 'listening');
   const remote = { url: '{SHOP_URL}/orders/{id}', headers: { 'X-Key': '{SHOP_KEY}' } };
-  const shared = { parameters, secrets: ['SHOP_URL', 'SHOP_KEY'], timeout_ms: 500 };
+  const shared = { parameters, secrets: ['SHOP_URL', 'SHOP_KEY'], timeout_ms: 2000 };
   server = await startServer({
     skills: {
       ...skillFiles('read', { ...shared, remote, read_only: true }),

@@ -6,7 +6,7 @@ import type { Settings } from '@/lib/platform/settings';
 
 /** A busier day is sampled. */
 const MOST = { failures: 2000, calls: 20_000, routings: 20_000, sequences: 50, feedback: 2000 };
-const SLOW_MS = 100;
+/** A sampled day is costly to count, and is not counted again this soon. */
 const FRESH_MS = 5 * MINUTE_MS;
 const FROM_FEEDBACK = ['completed', 'failed', 'wrong_skill', 'lost'];
 
@@ -66,7 +66,7 @@ function countsOf(from: Date, to: Date): Prisma.Sql[] {
           WHERE ok AND kind = 'call' AND parent_id IS NULL AND ${ofDay} ORDER BY started_at LIMIT ${MOST.calls}) AS calls
         WINDOW later AS (PARTITION BY trace_id ORDER BY started_at)) AS runs,
       LATERAL (VALUES (second), (second || chr(10) || nullif(nullif(third, second), skill))) AS tails (rest)
-      WHERE rest IS NOT NULL AND second <> skill GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC LIMIT ${MOST.sequences}`,
+      WHERE rest IS NOT NULL AND second <> skill GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC, 2, 3 LIMIT ${MOST.sequences}`,
   ];
 }
 
@@ -81,26 +81,25 @@ export async function digestDays({ db, settings, now }: Digesting, range: { from
     starts.push(day.toJSDate());
   const [from = range.from, to = range.to] = [starts[0], starts.at(-1)];
   const step = starts.every((start) => start.getTime() % HOUR_MS === 0) ? HOUR : QUARTER_HOUR;
-  const days = await db.$queryRaw<{ start: Date; finish: Date; fingerprint: string }[]>`
+  const days = await db.$queryRaw<{ start: Date; finish: Date; calls: number; fingerprint: string }[]>`
     WITH totals AS (SELECT width_bucket(bucket, ${starts}::timestamptz[]) AS place, sum(calls) AS calls
       FROM ${rollupsOf({ from, to, step, source: 'production' })} GROUP BY 1)
-    SELECT start, finish, concat(calls, (SELECT max(started_at) FROM spans WHERE query IS NOT NULL AND started_at >= start AND started_at < finish)) AS fingerprint
+    SELECT start, finish, coalesce(calls, 0)::float8 AS calls, concat(calls, (SELECT max(started_at) FROM spans WHERE query IS NOT NULL AND started_at >= start AND started_at < finish)) AS fingerprint
     FROM unnest(${starts.slice(0, -1)}::timestamptz[], ${starts.slice(1)}::timestamptz[]) WITH ORDINALITY AS days (start, finish, place) LEFT JOIN totals USING (place)`;
   const digests = await db.digest.findMany({ where: { day: { gte: from, lt: to } } });
 
-  for (const { start, finish, fingerprint } of days) {
+  for (const { start, finish, calls, fingerprint } of days) {
     const day = shifted(start, 12 * HOUR_MS);
     const last = digests.find((digest) => digest.day >= start && digest.day < finish);
     const hasExpired = start < shifted(now(), -settings.retentionDays * DAY_MS);
     if (last ? last.fingerprint === fingerprint || last.freshUntil > now() || hasExpired : !fingerprint) continue;
-    const began = performance.now();
     const counts: [string, string, string, boolean, number][] = [];
     for (const query of countsOf(start, finish)) {
       const rows = await db.$queryRaw<{ row: (typeof counts)[number] }[]>`
         SELECT json_build_array(a, b, c, d, e) AS row FROM (${query}) AS counted (a, b, c, d, e)`;
       counts.push(...rows.map(({ row }) => row));
     }
-    const freshUntil = shifted(now(), performance.now() - began > SLOW_MS ? FRESH_MS : 0);
+    const freshUntil = shifted(now(), calls > MOST.calls ? FRESH_MS : 0);
     const within = { day: { gte: start, lt: finish } };
     await db.$transaction([
       db.digest.deleteMany({ where: within }),

@@ -72,7 +72,7 @@ export async function factsOf(db: Database, week: Week): Promise<WeekFacts> {
     evalCounts(db, week),
     db.$queryRaw<
       Count[]
-    >`SELECT skill, measure, other, sum(count)::float8 AS count FROM day_counts WHERE day >= ${week.from} AND day < ${week.to} GROUP BY 1, 2, 3`,
+    >`SELECT skill, measure, other, sum(count)::float8 AS count FROM day_counts WHERE day >= ${week.from} AND day < ${week.to} GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`,
   ]);
   const skills = new Map<string, Facts>(health.map((one) => [one.skill, { health: one, counts: {} }]));
   for (const [skill, rows] of groupBy([...counted, ...fromEvals], ({ skill }) => skill)) {

@@ -114,6 +114,14 @@ it("takes late rows up to the zone's very midnight, ignores a repeated id, and n
   expect(rowOf(await report(), '=cmd|x')).toMatchObject({ calls: 2, last_week: 1, this_week: 1, verdict: 'too_few' });
 });
 
+it('gives the same figures in whatever order its rows are stored', async () => {
+  const figures = async () =>
+    (await server.api('GET', `/stats/health?from=${before.from.toISOString()}&to=${week.to.toISOString()}`)).body;
+  const first = await figures();
+  await server.sql('UPDATE rollups SET calls = calls WHERE extract(day FROM bucket)::int % 2 = 0');
+  expect(await figures()).toEqual(first);
+});
+
 it('exports keep text as text', async () => {
   const csv = parse((await report('/export?format=csv')).content, { bom: true, columns: true });
   expect(csv.find(({ subject }) => subject.includes('cmd')).subject).toBe("'=cmd|x");
@@ -154,7 +162,6 @@ it('is issued once after a start, and reads the same when its raw logs have gone
   const { rows } = await report();
   await server.sql('DELETE FROM reports');
   await server.sql('INSERT INTO reports VALUES ($1, now())', [before.name]);
-  await server.sql("UPDATE digests SET fresh_until = 'epoch'");
   const made = async () =>
     (await server.api('GET', '/audit?action=report.made')).body.items.map(({ target }) => target);
   const earlier = await made();

@@ -88,7 +88,7 @@ describe('assignment', () => {
     const codes = (await callAll('novel', subjects(60))).map(({ error }) => error.code);
     expect(new Set(codes)).toEqual(new Set(['SKILL_NOT_FOUND', 'EXECUTION_FAILED']));
     await until('novel').toMatchObject({ status: 'withdrawn', control: null });
-    await expect.poll(() => get('/skills/novel')).toMatchObject({ enabled: false, version: null });
+    expect(await get('/skills/novel')).toMatchObject({ enabled: false, version: null });
   });
 });
 

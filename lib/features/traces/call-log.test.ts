@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { writeFiles } from '@/lib/testing/files';
 import { addKey, addPerson } from '@/lib/testing/people';
@@ -109,8 +110,11 @@ describe('what is stored', () => {
 
 describe('finding calls', () => {
   beforeAll(async () => {
-    for (let n = 0; n < 7; n++)
+    for (let n = 0; n < 7; n++) {
       await server.execute('count', { n: n < 5 ? n : 'many' }, { subject: `chat-${n % 2}`, trace_id: `t${n}` });
+      // Calls that start in one millisecond have no order.
+      await sleep(2);
+    }
     await server.execute('echo', { message: 'Where is ORD2026?' }, { trace_id: 'complaint' });
   });
 

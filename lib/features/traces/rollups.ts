@@ -75,14 +75,15 @@ export async function healthBy(db: Database, keys: Key[], slice: Slice, { withBi
     : Prisma.sql`'epoch'::timestamptz`;
   const [skill, version] = (['skill', 'version'] as const).map((key) => Prisma.raw(keys.includes(key) ? key : `''`));
   const rows = rollupsOf({ ...slice, source: 'production', eachSkill: keys.includes('skill') });
+  // Latency is summed in whole numbers, since a sum of doubles would depend on the order of the rows.
   return db.$queryRaw<Keyed[]>`
     WITH slice AS (SELECT ${skill} AS skill, ${version} AS version, ${start} AS start, source, error_code, fallback, calls,
       latency_sum_ms, latency_bins FROM ${rows}),
     by_code AS (SELECT skill, version, start, error_code, sum(calls) AS calls, sum(calls * fallback::int) AS fallbacks,
-      sum(calls * (source = 'sample')::int) AS sample, sum(latency_sum_ms) AS latency FROM slice GROUP BY 1, 2, 3, 4),
+      sum(calls * (source = 'sample')::int) AS sample, sum((1000 * latency_sum_ms)::int8) AS microseconds FROM slice GROUP BY 1, 2, 3, 4),
     counts AS (SELECT skill, version, start, sum(calls)::float8 AS calls, sum(fallbacks)::float8 AS fallbacks,
       sum(CASE error_code WHEN '' THEN fallbacks ELSE calls END)::float8 AS failures, sum(sample)::float8 AS sample,
-      sum(latency) AS "latencyMs", jsonb_object_agg(error_code, calls) - '' AS errors FROM by_code GROUP BY 1, 2, 3),
+      sum(microseconds)::float8 / 1000 AS "latencyMs", jsonb_object_agg(error_code, calls) - '' AS errors FROM by_code GROUP BY 1, 2, 3),
     by_bin AS (SELECT skill, version, start, key, sum(value::int) AS calls FROM slice, jsonb_each(latency_bins)
       WHERE ${withBins} GROUP BY 1, 2, 3, 4),
     bins AS (SELECT skill, version, start, jsonb_object_agg(key, calls) AS bins FROM by_bin GROUP BY 1, 2, 3)
