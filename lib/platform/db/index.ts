@@ -7,6 +7,7 @@ import type { Settings } from '../settings';
 import { embeddedAddress, startEmbedded } from './embedded';
 import { Prisma, PrismaClient } from './generated/client';
 import { inTransaction, migrate } from './migrate';
+import { optimiseOnlyHotWasm } from './tiering';
 
 export type * as Row from './generated/client';
 export { Prisma };
@@ -58,6 +59,7 @@ export async function openDatabase(
   settings: Settings,
   { holdsFolder }: { holdsFolder: boolean },
 ): Promise<OpenDatabase> {
+  optimiseOnlyHotWasm();
   const stopEmbedded = !settings.databaseUrl && holdsFolder ? await startEmbedded(settings.dataDir) : undefined;
   const pool = connect(settings, STATEMENT_MS);
   const db = new PrismaClient({

@@ -5,6 +5,7 @@ import { waitForLockSync } from 'fs-native-extensions';
 import { messageOf } from '@/lib/core/errors';
 import { Repeating } from '../repeating';
 import { Bridge } from './bridge';
+import { optimiseOnlyHotWasm } from './tiering';
 
 const UPKEEP_MS = 30_000;
 const NEEDS_VACUUM = `
@@ -44,6 +45,7 @@ async function serve(folder: string, socket: string): Promise<void> {
   });
 }
 
+optimiseOnlyHotWasm();
 const [task, folder = '', socket = ''] = process.argv.slice(2);
 try {
   // PGlite would open a folder twice and lose rows. This covers the moment in which a killed server's is still dying.
