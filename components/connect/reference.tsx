@@ -13,7 +13,7 @@ import { API_BASE, type SECTIONS } from '@/lib/api/contract';
 import { useApi } from '@/lib/client/queries';
 import { groupBy } from '@/lib/core/collections';
 import type { JsonObject } from '@/lib/core/json';
-import { propertiesOf, requiredOf } from '@/lib/core/tool';
+import { propertiesOf, requiredOf } from '@/lib/core/parameters';
 
 type Content = { content: { 'application/json': { schema: JsonObject } } };
 interface Described {

@@ -8,6 +8,7 @@ import { Field } from '@/components/ui/field';
 import { Input, Textarea } from '@/components/ui/input';
 import { Segmented } from '@/components/ui/segmented';
 import type { Definition } from '@/lib/core/definition';
+import { KINDS } from '@/lib/core/kinds';
 import { type Draft, type FieldName, FORMS, httpOf, languageOf, STARTERS, textOf } from './draft';
 import { HttpFields } from './http-fields';
 
@@ -26,7 +27,7 @@ export function Fields(props: FieldsProps) {
   const t = useTranslations('editor');
   const { draft, definition, faults, onChange } = props;
   const http = httpOf(draft, definition);
-  const isCalled = definition ? definition.kind !== 'instructions' : Boolean(draft.language);
+  const isCalled = definition ? KINDS[definition.kind].acts : Boolean(draft.language);
   const isFlow = definition ? definition.kind === 'flow' : draft.language === 'flow';
   const own: FieldName[] = isFlow ? ['parameters', 'steps', 'output'] : [isCalled ? 'parameters' : 'instructions'];
   const main = [

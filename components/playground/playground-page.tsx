@@ -9,11 +9,12 @@ import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Picker } from '@/components/patterns/picker';
 import { Permitted } from '@/components/shell/session';
-import { SkillBadges, writes } from '@/components/skills/badges';
+import { SkillBadges } from '@/components/skills/badges';
 import { NoSkills, NoSuchSkill } from '@/components/skills/no-skills';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { useApi, useSkills } from '@/lib/client/queries';
 import { routes } from '@/lib/client/routes';
+import { writes } from '@/lib/core/definition';
 import type { SkillDetail } from '@/lib/features/registry/schema';
 import { Workbench } from './workbench';
 

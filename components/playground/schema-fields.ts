@@ -1,5 +1,6 @@
-import { isObject, type JsonObject } from '@/lib/core/json';
-import { propertiesOf, requiredOf } from '@/lib/core/tool';
+import { inWords, isObject, type JsonObject } from '@/lib/core/json';
+import { propertiesOf, requiredOf } from '@/lib/core/parameters';
+import { referenced } from '@/lib/core/pointers';
 
 /** What the form needs to know about one value. `json` is for whatever has no control of its own. */
 export interface SchemaField {
@@ -31,17 +32,12 @@ const RULES = [
   'maxItems',
 ];
 
-function referenced(ref: string, root: JsonObject): unknown {
-  const [base, ...steps] = ref.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
-  if (base !== '#') return undefined;
-  return steps.reduce<unknown>((node, step) => (isObject(node) ? node[step] : undefined), root);
-}
-
 /** Sees through `$ref`, and through a combination that has one branch besides null, as pydantic and zod write them. */
 function resolve(schema: unknown, root: JsonObject, hops = 0): JsonObject {
   if (!isObject(schema) || hops > MOST_HOPS) return {};
   const { $ref, allOf, anyOf, oneOf, ...own } = schema;
-  if (typeof $ref === 'string') return { ...resolve(referenced($ref, root), root, hops + 1), ...own };
+  if (typeof $ref === 'string')
+    return { ...resolve(/^#(\/|$)/.test($ref) && referenced($ref, root), root, hops + 1), ...own };
   const branches = [allOf ?? anyOf ?? oneOf ?? []]
     .flat()
     .filter((branch) => isObject(branch) && branch.type !== 'null');
@@ -68,9 +64,7 @@ export function fieldFor(name: string, given: unknown, root: JsonObject, require
     .flat()
     .filter((one) => one !== 'null')
     .join(' | ');
-  const rules = RULES.filter((rule) => schema[rule] !== undefined).map(
-    (rule) => `${rule}: ${typeof schema[rule] === 'string' ? schema[rule] : JSON.stringify(schema[rule])}`,
-  );
+  const rules = RULES.filter((rule) => schema[rule] !== undefined).map((rule) => `${rule}: ${inWords(schema[rule])}`);
   return {
     name,
     required,

@@ -5,6 +5,7 @@ import { Button, IconButton } from '@/components/ui/button';
 import { type ControlProps, Field } from '@/components/ui/field';
 import { Input, Select, Textarea } from '@/components/ui/input';
 import type { JsonObject } from '@/lib/core/json';
+import { inWords } from '@/lib/core/json';
 import { childPath, choiceIndex, controlFor, fromTyped, isGroup, jsonTextOf, syntaxErrorIn } from './draft';
 import { FieldMarks } from './field-marks';
 import { fieldFor, fieldsOf, type SchemaField } from './schema-fields';
@@ -61,9 +62,9 @@ function Value(props: FieldEditing) {
 function Control({ field, draft, onChange, control }: FieldEditing & { control: ControlProps }) {
   const t = useTranslations('playground');
   const kind = controlFor(field, draft);
-  const shown = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
+
   const preset = field.schema.default ?? undefined;
-  const placeholder = preset === undefined ? undefined : t('default', { value: shown(preset) });
+  const placeholder = preset === undefined ? undefined : t('default', { value: inWords(preset) });
   const shared = { ...control, 'aria-required': field.required };
 
   if (kind === 'choice') {
@@ -76,7 +77,7 @@ function Control({ field, draft, onChange, control }: FieldEditing & { control: 
         <option value={-1}>{placeholder ?? t('notSet')}</option>
         {field.choices.map((choice, index) => (
           <option key={JSON.stringify(choice)} value={index}>
-            {shown(choice)}
+            {inWords(choice)}
           </option>
         ))}
       </Select>

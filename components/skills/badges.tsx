@@ -1,14 +1,10 @@
 import { Eye, PenLine } from 'lucide-react';
 import { useTranslations } from 'use-intl';
 import { Badge } from '@/components/ui/badge';
+import { writes } from '@/lib/core/definition';
 import type { SkillSummary } from '@/lib/features/registry/schema';
 
 type Props = { skill: SkillSummary };
-
-/** Instructions run no code, whatever their file leaves unsaid. */
-export function writes(skill: SkillSummary): boolean {
-  return skill.kind !== 'instructions' && !skill.read_only;
-}
 
 /** Only what is out of the ordinary, so that a normal row stays plain. */
 export function StatusBadges({ skill }: Props) {

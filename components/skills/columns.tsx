@@ -3,8 +3,9 @@ import { useTranslations } from 'use-intl';
 import type { Column } from '@/components/patterns/data-table';
 import { Badge } from '@/components/ui/badge';
 import { routes } from '@/lib/client/routes';
+import { writes } from '@/lib/core/definition';
 import { CallCount, Sparkline, SuccessRate } from './activity';
-import { StatusBadges, writes } from './badges';
+import { StatusBadges } from './badges';
 import type { SkillRow, View } from './catalogue';
 import { SkillSwitch } from './skill-switch';
 

@@ -10,7 +10,9 @@ import { Panel } from '@/components/patterns/panel';
 import { FieldList } from '@/components/playground/field-list';
 import { Badge } from '@/components/ui/badge';
 import type { Definition } from '@/lib/core/definition';
+import { mayRepeat } from '@/lib/core/definition';
 import type { JsonObject } from '@/lib/core/json';
+import { KINDS } from '@/lib/core/kinds';
 import { SkillLink } from './skill-link';
 
 export function DefinitionView({ definition, hash }: { definition: Definition; hash: string }) {
@@ -80,7 +82,7 @@ function each(items: string[], draw: (item: string) => ReactNode): ReactNode {
 function Details({ definition, hash }: { definition: Definition; hash: string }) {
   const t = useTranslations('skill');
   const { handler, undo, fallback } = definition;
-  const isCalled = /^(code|http|mcp)$/.test(definition.kind);
+  const isCalled = KINDS[definition.kind].isAttempted;
   const badge = (text: string) => <Badge key={text}>{text}</Badge>;
   const link = (name: string) => <SkillLink key={name} name={name} />;
   return (
@@ -105,7 +107,7 @@ function Details({ definition, hash }: { definition: Definition; hash: string })
             t('limits'),
             isCalled && formatDuration(definition.timeout_ms) + (handler ? ` · ${definition.memory_mb} MB` : ''),
           ],
-          [t('repeat'), isCalled && t(definition.read_only || definition.idempotent ? 'repeatSafe' : 'repeatUnsafe')],
+          [t('repeat'), isCalled && t(mayRepeat(definition) ? 'repeatSafe' : 'repeatUnsafe')],
           [t('secrets'), each(definition.secrets, badge)],
           [t('hash'), <CopyableId key="hash" id={hash} />],
         ]}

@@ -19,6 +19,7 @@ import { ButtonLink } from '@/components/ui/button';
 import { Tabs } from '@/components/ui/tabs';
 import { useApi } from '@/lib/client/queries';
 import { lastSegment, routes } from '@/lib/client/routes';
+import { KINDS } from '@/lib/core/kinds';
 import type { SkillDetail } from '@/lib/features/registry/schema';
 import { SkillBadges } from './badges';
 import { DefinitionView } from './definition-view';
@@ -66,7 +67,7 @@ function Actions({ skill }: { skill: SkillDetail }) {
           {t('edit')}
         </ButtonLink>
       )}
-      {can('execute') && serving && skill.kind !== 'external' && (
+      {can('execute') && serving && KINDS[skill.kind].isServed && (
         <ButtonLink variant="primary" icon={Play} href={routes.playground(name)}>
           {t('try')}
         </ButtonLink>

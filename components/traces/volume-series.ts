@@ -11,6 +11,5 @@ export function volumeSeries({ buckets, step_seconds: step }: Volume) {
   const sum = (series: 'ok' | 'error') => bars.reduce((total, bar) => total + bar[series], 0);
   const date = buckets.length * step > 2 * DAY_SECONDS ? ({ month: 'short', day: 'numeric' } as const) : {};
   const time = step < DAY_SECONDS ? ({ hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const) : {};
-  const seconds = step < 60 ? ({ second: '2-digit' } as const) : {};
-  return { bars, calls: sum('ok') + sum('error'), errors: sum('error'), tickFormat: { ...date, ...time, ...seconds } };
+  return { bars, calls: sum('ok') + sum('error'), errors: sum('error'), tickFormat: { ...date, ...time } };
 }

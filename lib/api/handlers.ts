@@ -28,6 +28,12 @@ export type Handler<Id extends OperationId> = (call: Call, input: InputOf<Id>) =
 
 const done = (): Record<string, never> => ({});
 
+/** Lets a handler see the calls that were answered before it was asked. */
+const onTheLog =
+  <Input, Output>(read: (call: Call, input: Input) => Promise<Output>) =>
+  (call: Call, input: Input): Promise<Output> =>
+    call.callLog.settle().then(() => read(call, input));
+
 /** Joins each operation of the contract to its feature. Permission and input have been checked. */
 export const handlers: { [Id in OperationId]: Handler<Id> } = {
   execute: (call, request) =>
@@ -57,11 +63,7 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
   getVersion: ({ db }, { name, version }) => registry.getVersion(db, name, version),
   getDiff: registry.getDiff,
   getHistory: ({ db }, { name, ...page }) => listAudit(db, { skill: name, ...page }),
-  listCallers: ({ db, callLog, now }, { name }) =>
-    callLog
-      .settle()
-      .then(() => traces.listCallers(db, name, now()))
-      .then(wholeList),
+  listCallers: onTheLog(({ db, now }, { name }) => traces.listCallers(db, name, now()).then(wholeList)),
   listProblems: ({ db }) => registry.listProblems(db).then(wholeList),
 
   createSkill: reviews.createSkill,
@@ -96,11 +98,7 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
   getRollout: (call, { id }) => rollouts.getRollout(call, id),
 
   route: (call, request) => router.route(call, request, callerOf(call)),
-  listQueries: ({ db, callLog, now }, filter) =>
-    callLog
-      .settle()
-      .then(() => router.recentQueries(db, now(), filter))
-      .then(wholeList),
+  listQueries: onTheLog(({ db, now }, filter) => router.recentQueries(db, now(), filter).then(wholeList)),
   listNeighbours: (call, { name }) => router.neighboursOf(call, name).then(wholeList),
   stepAgent: nextStep,
 
@@ -117,14 +115,10 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
   listRuns: evals.listRuns,
   getRun: (call, { id }) => evals.getRun(call, id),
 
-  listCalls: ({ db, callLog }, query) => callLog.settle().then(() => traces.listCalls(db, query)),
-  getTrace: ({ db, callLog }, { trace_id }) => callLog.settle().then(() => traces.getTrace(db, trace_id)),
-  getVolume: ({ db, callLog, now }, filter) => callLog.settle().then(() => traces.getVolume(db, filter, now())),
-  listActivity: ({ db, callLog, now }) =>
-    callLog
-      .settle()
-      .then(() => traces.listActivity(db, now()))
-      .then(wholeList),
+  listCalls: onTheLog(({ db }, query) => traces.listCalls(db, query)),
+  getTrace: onTheLog(({ db }, { trace_id }) => traces.getTrace(db, trace_id)),
+  getVolume: onTheLog(({ db, now }, filter) => traces.getVolume(db, filter, now())),
+  listActivity: onTheLog(({ db, now }) => traces.listActivity(db, now()).then(wholeList)),
 
   getStatus: ({ revisions, callLog }) => ({
     revision: revisions.seen,
@@ -132,9 +126,9 @@ export const handlers: { [Id in OperationId]: Handler<Id> } = {
     taking_calls: callLog.hasRoom(),
     spool_bytes: callLog.waitingBytes,
   }),
-  getDashboard: (call, range) => call.callLog.settle().then(() => health.getDashboard(call, range)),
+  getDashboard: onTheLog(health.getDashboard),
   listIncidents: ({ db }) => health.listIncidents(db).then(wholeList),
-  getReport: (call, query) => call.callLog.settle().then(() => reports.getReport(call, query)),
+  getReport: onTheLog(reports.getReport),
   async exportReport(call, { format, ...query }) {
     const report = await handlers.getReport(call, query);
     const content = format === 'csv' ? reports.csvOf(report) : reports.markdownOf(report, query.locale, call.origin);

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { isPlainPattern } from '@/lib/core/bounded';
-import { bucketOf } from '@/lib/core/bucket';
 import { signIn } from '@/lib/testing/people';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
@@ -104,19 +103,6 @@ it('limits sign-ins by the address that the proxy gives', async () => {
   const statuses = [];
   for (let attempt = 0; attempt < 21; attempt++) statuses.push(await from('10.0.0.1'));
   expect([statuses.at(-2), statuses.at(-1), await from('10.0.0.2')]).toEqual([400, 429, 400]);
-});
-
-it('puts any set of subjects into buckets that are stable and even', () => {
-  fc.assert(
-    fc.property(fc.string(), fc.string(), (salt, prefix) => {
-      const buckets = Array.from({ length: 2000 }, (_, n) => bucketOf('skill', salt, prefix + n));
-      expect(
-        buckets.every((bucket, n) => bucket >= 0 && bucket < 100 && bucket === bucketOf('skill', salt, prefix + n)),
-      ).toBe(true);
-      expect(Math.abs(buckets.filter((bucket) => bucket < 20).length - 400)).toBeLessThan(80);
-    }),
-    { seed: 9, numRuns: 20 },
-  );
 });
 
 it('rolls any calls up to the same counts as their rows, at every width', async () => {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { JsonObject } from '@/lib/core/json';
+import { propertiesOf, requiredOf } from '@/lib/core/parameters';
 import { rolesWith } from '@/lib/core/roles';
-import { propertiesOf, requiredOf } from '@/lib/core/tool';
 import manifest from '@/package.json';
 import { API_BASE, type Operation, operations, refusalSchema, SECTIONS } from './contract';
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { jsonObject } from './json';
+import { KIND_NAMES, KINDS } from './kinds';
 import { remoteSchema } from './remote';
 
 const texts = z.array(z.string()).default([]);
@@ -37,7 +38,7 @@ export const definitionSchema = z.object({
   name: z.string(),
   /** As the author typed it. The registry numbers a version itself when this one is taken. */
   version: z.string().default('1.0.0'),
-  kind: z.enum(['code', 'instructions', 'flow', 'http', 'mcp', 'external']),
+  kind: z.enum(KIND_NAMES),
   summary: optionalText,
   description: z.string(),
   tags: texts,
@@ -89,6 +90,10 @@ export const editableSchema = definitionSchema.omit({
 });
 export const EDITABLE = editableSchema.keyof().options;
 export type EditableField = (typeof EDITABLE)[number];
+
+/** Instructions run no code, whatever their file leaves unsaid. */
+export const writes = ({ kind, read_only }: Pick<Definition, 'kind' | 'read_only'>): boolean =>
+  KINDS[kind].acts && !read_only;
 
 export const mayRepeat = ({ read_only, idempotent }: Definition): boolean => read_only || idempotent;
 

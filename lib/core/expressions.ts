@@ -1,9 +1,10 @@
 // The `${...}` of rules and flows: CEL, which has no way out to the host. Only its methods can loop, so those are bounded.
+
 import { type ASTNode, Environment } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
 import { bounded } from './bounded';
 import { messageOf } from './errors';
-import { isObject, type JsonObject } from './json';
+import { inWords, isObject, type JsonObject } from './json';
 
 const cel = new Environment({
   unlistedVariablesAreDyn: true,
@@ -133,9 +134,7 @@ export function render(template: unknown, scope: JsonObject): unknown {
   if (typeof template !== 'string') return template;
   const parts = templates.memo(template);
   const values = parts.map((part) => (typeof part === 'string' ? part : evaluate(part, scope)));
-  return values.length === 1
-    ? values[0]
-    : values.map((value) => (typeof value === 'string' ? value : JSON.stringify(value))).join('');
+  return values.length === 1 ? values[0] : values.map(inWords).join('');
 }
 
 /** Whether every expression in a text is true. Null is false; anything else that is not a boolean throws. */

@@ -26,3 +26,7 @@ export const remark = z
   .trim()
   .pipe(z.union([z.literal('').transform(() => undefined), text(4000)]))
   .optional();
+
+/** Everything that a schema found wrong, on one line. */
+export const faultsIn = ({ issues }: z.ZodError): string =>
+  issues.map(({ path, message }) => [...path, message].join(': ')).join('; ');

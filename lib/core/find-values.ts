@@ -1,6 +1,6 @@
 import { bounded, isPlainPattern } from './bounded';
 import { isObject, type JsonObject } from './json';
-import { propertiesOf } from './tool';
+import { propertiesOf } from './parameters';
 
 const FORMATS: Record<string, string> = {
   email: '[\\w.+-]+@[\\w-]+(?:\\.[\\w-]+)+',

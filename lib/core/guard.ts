@@ -1,4 +1,5 @@
 // The release guard's arithmetic. docs/review-and-release.md gives the method and its error rates.
+import { sumOf } from './collections';
 import { binOf, type LatencyBins } from './latency';
 
 export type Arm = 'stable' | 'candidate';
@@ -59,7 +60,7 @@ export function emptyTally(): Tally {
 }
 
 export function evidenceOf({ wealth }: Tally): number {
-  return wealth.reduce((sum, one) => sum + one, 0) / wealth.length;
+  return sumOf(wealth) / wealth.length;
 }
 
 /** Both arms are failing, so the cause is not the candidate. */

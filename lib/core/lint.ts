@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Definition } from './definition';
 import { isObject } from './json';
-import { propertiesOf } from './tool';
+import { propertiesOf } from './parameters';
 
 export const findingSchema = z.object({
   /** Its wording is the message `lint.RULE`. */

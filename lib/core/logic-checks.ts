@@ -2,8 +2,9 @@ import { type Definition, type FlowStep, mayRepeat } from './definition';
 import { messageOf } from './errors';
 import { isEnforced, pathsIn } from './expressions';
 import { isObject } from './json';
-import { httpFault, remoteKind } from './remote';
-import { propertiesOf } from './tool';
+import { kindsOf, SEVERAL_KINDS } from './kinds';
+import { propertiesOf } from './parameters';
+import { httpFault } from './remote';
 
 export interface LogicFault {
   field: 'steps' | 'output' | 'preconditions' | 'success_criteria' | 'remote';
@@ -100,17 +101,23 @@ function flowFaults(flow: Definition, lookup: Lookup): LogicFault[] {
   ];
 }
 
-export function remoteFault({ kind, remote, parameters, secrets }: Definition): string | null {
-  if (remoteKind(remote) !== (/^(http|mcp|external)$/.test(kind) ? kind : null))
-    return 'An edit cannot change what kind of skill this is. Create another.';
-  return isObject(remote) && 'url' in remote ? httpFault(remote, Object.keys(propertiesOf(parameters)), secrets) : null;
+/** Why a definition is not of the kind that it claims, or cannot be called as one. */
+export function kindFault(definition: Definition): LogicFault | null {
+  const { kind, remote, parameters, secrets } = definition;
+  const [marked, rival] = kindsOf(definition);
+  const message = rival
+    ? SEVERAL_KINDS
+    : marked !== kind
+      ? 'An edit cannot change what kind of skill this is. Create another.'
+      : isObject(remote) && 'url' in remote && httpFault(remote, Object.keys(propertiesOf(parameters)), secrets);
+  return message
+    ? { field: [kind, marked, rival].includes('flow') ? 'steps' : 'remote', severity: 'error', message }
+    : null;
 }
 
 /** What is wrong with a skill's rules, steps and address, given the other skills. */
 export function logicFaults(definition: Definition, lookup: Lookup): LogicFault[] {
-  const message = remoteFault(definition);
-  const ofRemote: LogicFault[] = message ? [{ field: 'remote', severity: 'error', message }] : [];
-  return [...ruleFaults(definition, lookup), ...flowFaults(definition, lookup), ...ofRemote];
+  return [kindFault(definition) ?? [], ruleFaults(definition, lookup), flowFaults(definition, lookup)].flat();
 }
 
 /** A flow depends on its steps, whether or not it says so. */

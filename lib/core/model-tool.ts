@@ -1,6 +1,7 @@
 import type { Definition } from './definition';
-import { isObject, type JsonObject } from './json';
-import { parametersOf } from './tool';
+import { writes } from './definition';
+import { inWords, isObject, type JsonObject } from './json';
+import { parametersOf } from './parameters';
 import { toolName } from './tool-name';
 
 export interface Tool {
@@ -37,17 +38,15 @@ function shown(value: unknown, examples: boolean): unknown {
   );
 }
 
-const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
-
 /** Exactly what a model is shown. */
 export function toolOf(definition: Definition, examples: boolean): Tool {
-  const { name, description, humanized_params, example, kind, read_only, side_effects } = definition;
+  const { name, description, humanized_params, example, side_effects } = definition;
   const effects = side_effects.length ? `: ${side_effects.join('; ')}` : '';
   const lines = [
     description,
-    humanized_params && `Parameters: ${asText(shown(humanized_params, examples))}`,
-    examples && example && `Example: ${asText(example)}`,
-    read_only || kind === 'instructions' ? 'Read-only.' : `It may change data${effects}.`,
+    humanized_params && `Parameters: ${inWords(shown(humanized_params, examples))}`,
+    examples && example && `Example: ${inWords(example)}`,
+    writes(definition) ? `It may change data${effects}.` : 'Read-only.',
   ];
   return {
     name: toolName(name),

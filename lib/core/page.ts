@@ -12,3 +12,21 @@ export function pageOf<Item>(items: Item[], limit: number, cursorOf: (item: Item
 export function wholeList<Item>(items: Item[]): Page<Item> {
   return { items, next_cursor: null };
 }
+
+export interface PageQuery {
+  cursor?: string;
+  limit: number;
+}
+
+/** Pages a query by row id. The cursor's own row is left out by its id, since it may have stopped matching. */
+export async function pageById<Row extends { id: string }>(
+  { cursor, limit }: PageQuery,
+  find: (window: { cursor?: { id: string }; take: number }) => Promise<Row[]>,
+): Promise<Page<Row>> {
+  const rows = await find({ cursor: cursor ? { id: cursor } : undefined, take: limit + 2 });
+  return pageOf(
+    rows.filter(({ id }) => id !== cursor),
+    limit,
+    ({ id }) => id,
+  );
+}

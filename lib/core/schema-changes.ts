@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Definition } from './definition';
 import { isObject, type JsonObject } from './json';
+import { propertiesOf, requiredOf } from './parameters';
 import { isSame } from './parts';
-import { propertiesOf, requiredOf } from './tool';
 
 export const schemaChangeSchema = z.object({
   /** As `items[].sku`; empty for the whole. */

@@ -4,8 +4,14 @@ import { createInterface } from 'node:readline';
 import { packagePath } from './paths';
 import { killOwned, spawnOwned } from './processes';
 
-const startOf = (program: string): string =>
-  `import sys; sys.path[0] = sys.argv.pop(); from ${program}.main import main; del sys.path[0]; main()`;
+/** The arguments that start a program in `python/`. That folder is on `sys.path` only until the program is imported. */
+export const pythonArguments = (program: string): string[] => [
+  '-X',
+  'utf8',
+  '-c',
+  `import sys; sys.path[0] = sys.argv.pop(); from ${program}.main import main; del sys.path[0]; main()`,
+  packagePath('python'),
+];
 
 interface Running {
   child: ChildProcess;
@@ -50,7 +56,7 @@ export class PythonProcess {
   }
 
   private start(): Running {
-    const child = spawnOwned(this.python, ['-B', '-X', 'utf8', '-c', startOf(this.program), packagePath('python')], {
+    const child = spawnOwned(this.python, ['-B', ...pythonArguments(this.program)], {
       // A fixed seed keeps the order of sets, and so the hash of a definition, the same on every scan.
       env: { ...this.env, PYTHONHASHSEED: '0' },
       stdio: ['ignore', 'ignore', 'ignore', 'pipe'],

@@ -10,6 +10,7 @@ import type { Actor } from '@/lib/core/actor';
 import { type Definition, mayRepeat } from '@/lib/core/definition';
 import { Refusal } from '@/lib/core/errors';
 import type { JsonObject } from '@/lib/core/json';
+import { KINDS } from '@/lib/core/kinds';
 import { toolOf } from '@/lib/core/model-tool';
 import { isInterchangeable } from '@/lib/core/schema-changes';
 import { parseTraceparent } from '@/lib/core/traceparent';
@@ -118,7 +119,7 @@ async function search({ services }: Visit, caller: Caller, meta: Meta, given: Js
   });
   const { trace_id, decision, candidates, tools = [] } = await route(services, request, caller);
   const isCallable = (index: number): boolean =>
-    services.catalogue.skills.get(candidates[index]?.name ?? '')?.shown.definition.kind !== 'external';
+    KINDS[services.catalogue.skills.get(candidates[index]?.name ?? '')?.shown.definition.kind ?? 'external'].isServed;
   return structured({
     trace_id,
     fits: decision !== null,
@@ -138,7 +139,7 @@ export function serveTools(server: Server, visit: Visit): void {
   const { services, actor, mode } = visit;
   server.setRequestHandler('tools/list', ({ params }) => {
     if (mode === 'search') return { tools: SEARCH_TOOLS };
-    const callable = offeredTo(services.catalogue, actor).filter(({ definition }) => definition.kind !== 'external');
+    const callable = offeredTo(services.catalogue, actor).filter(({ definition }) => KINDS[definition.kind].isServed);
     const { page, nextCursor } = pageAfter(callable, params?.cursor);
     return { tools: page.map(({ definition }) => listed(definition, services.settings.toolExamples)), nextCursor };
   });

@@ -1,7 +1,7 @@
 import type { Definition } from '@/lib/core/definition';
 import { isObject, type JsonObject } from '@/lib/core/json';
+import { propertiesOf, requiredOf } from '@/lib/core/parameters';
 import { compileSchema } from '@/lib/core/schemas';
-import { propertiesOf, requiredOf } from '@/lib/core/tool';
 
 const INPUTS = 6;
 const DEEPEST = 5;

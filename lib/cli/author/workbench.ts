@@ -2,11 +2,12 @@ import path from 'node:path';
 import { SYSTEM } from '@/lib/core/actor';
 import type { ReadBlobs } from '@/lib/core/definition';
 import { CommandError } from '@/lib/core/errors';
-import { Executor, type FinishedSpan, type SkillState } from '@/lib/features/executor';
+import { Executor, type FinishedSpan } from '@/lib/features/executor';
 import type { Envelope, ExecuteRequest } from '@/lib/features/executor/schema';
 import { flowRunner, IN_MEMORY } from '@/lib/features/flows';
 import { formatProblem, type Scan, type ScannedSkill, scanSkills } from '@/lib/features/loader';
 import { Remotes } from '@/lib/features/remote';
+import { skillsOf } from '@/lib/features/router';
 import { RunnerPool } from '@/lib/features/runners';
 import { readSettings, type Settings } from '@/lib/platform/settings';
 
@@ -42,11 +43,7 @@ export async function withWorkbench<T>(
   folder: Folder & { skillDataDir?: string },
   work: (bench: Workbench) => Promise<T>,
 ): Promise<T> {
-  const skills = new Map<string, SkillState>();
-  for (const skill of folder.scan.skills) {
-    const { name, version } = skill.definition;
-    skills.set(name, { name, enabled: true, stage: 'live', stable: { ...skill, version }, rollout: null });
-  }
+  const skills = skillsOf(folder.scan.skills.map((skill) => ({ ...skill, enabled: true })));
   const pool = new RunnerPool(folder);
   const spans: FinishedSpan[] = [];
   const executor = new Executor({

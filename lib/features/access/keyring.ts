@@ -48,14 +48,13 @@ export class Keyring {
   }
 
   find(token: string): Actor | undefined {
-    const actor = this.actors.get(hashSecret(token));
-    if (actor?.type === 'key') this.lastUsed.set(actor.id, this.now());
-    return actor;
+    return this.actors.get(hashSecret(token));
   }
 
-  /** Refuses a key that has had its share of this second. */
+  /** Notes a key's use, and refuses one that has had its share of this second. */
   countRequest({ type, id }: Actor): void {
     if (type !== 'key') return;
+    this.lastUsed.set(id, this.now());
     const now = performance.now();
     if (now - this.second.began >= 1000) this.second = { began: now, requests: new Map() };
     const count = (this.second.requests.get(id) ?? 0) + 1;

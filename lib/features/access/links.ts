@@ -1,6 +1,7 @@
 import { Refusal } from '@/lib/core/errors';
 import { hashSecret, newId, newSecret } from '@/lib/core/ids';
 import { personRoleSchema } from '@/lib/core/roles';
+import { DAY_MS, shifted } from '@/lib/core/time';
 import { type Change, change } from '@/lib/features/audit';
 import type { Context } from '@/lib/platform/context';
 import type { Prisma, Row, Transaction } from '@/lib/platform/db';
@@ -36,7 +37,7 @@ export function issueLink(
   return change(context, async ({ tx, at, record }) => {
     if (purpose !== 'invitation') await tx.link.deleteMany({ where: { purpose, userId } });
     else if (email) await refuseTakenEmail(tx, email);
-    const expiresAt = new Date(at.getTime() + VALID_DAYS[purpose] * 86_400_000);
+    const expiresAt = shifted(at, VALID_DAYS[purpose] * DAY_MS);
     const { id } = await tx.link.create({
       data: {
         id: newId('lnk'),

@@ -1,6 +1,6 @@
 import { escapePattern, standingAlone } from '@/lib/core/find-values';
 import { isObject } from '@/lib/core/json';
-import { propertiesOf } from '@/lib/core/tool';
+import { propertiesOf } from '@/lib/core/parameters';
 import { type Source, type Step, stepsOf } from './schema';
 
 interface Argument {

@@ -1,4 +1,5 @@
 import type { Definition } from '@/lib/core/definition';
+import { writes } from '@/lib/core/definition';
 import { Refusal } from '@/lib/core/errors';
 import { type Caller, type Executor, isOffered, versionFor } from '@/lib/features/executor';
 import { type RouterContext, route } from '@/lib/features/router';
@@ -117,7 +118,7 @@ class Turn {
     const invented = inventedIn(input, definition.parameters, this.steps);
     if (invented.length) return { type: 'refusal', reason: 'invented', fields: invented };
     // Nobody is asked about a write that would be refused anyway.
-    const mustAsk = definition.kind !== 'instructions' && !definition.read_only && !isApproved;
+    const mustAsk = writes(definition) && !isApproved;
     const envelope = await this.context.executor.execute(
       { skill, input, trace_id: this.traceId, dry_run: mustAsk },
       this.caller,

@@ -1,7 +1,7 @@
 import type { Definition } from '@/lib/core/definition';
 import { findValues } from '@/lib/core/find-values';
 import { isObject, type JsonObject } from '@/lib/core/json';
-import { propertiesOf, requiredOf } from '@/lib/core/tool';
+import { propertiesOf, requiredOf } from '@/lib/core/parameters';
 import { type Step, type StepOf, stepsOf } from './schema';
 
 type Move = StepOf<'reply'> | { type?: undefined; skill: string; input: JsonObject };

@@ -1,6 +1,7 @@
 import { Refusal } from '@/lib/core/errors';
 import { type Page, pageOf } from '@/lib/core/page';
 import type { Database, Row } from '@/lib/platform/db';
+import { containing } from '@/lib/platform/db';
 import { type AuditAction, type AuditEvent, auditActionSchema, auditEventSchema } from './schema';
 
 const SKILL_ACTIONS = auditActionSchema.options.filter((action) => /^(skill|review|rollout)\./.test(action));
@@ -33,14 +34,13 @@ export async function listAudit(
 ): Promise<Page<AuditEvent>> {
   if (cursor && !/^\d{1,18}$/.test(cursor))
     throw new Refusal('invalid_request', 'cursor must be a next_cursor of this list.');
-  // Prisma hands `contains` to LIKE as it is.
-  const matches = search && ({ contains: search.replace(/[\\%_]/g, '\\$&'), mode: 'insensitive' } as const);
+
   const rows = await db.auditEvent.findMany({
     where: {
       action: skill ? { in: SKILL_ACTIONS } : action,
       target: skill,
       id: cursor ? { lt: BigInt(cursor) } : undefined,
-      OR: matches ? [{ target: matches }, { actorName: matches }] : undefined,
+      OR: search ? [{ target: containing(search) }, { actorName: containing(search) }] : undefined,
     },
     orderBy: { id: 'desc' },
     take: limit + 1,

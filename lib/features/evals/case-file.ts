@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { messageOf, Refusal } from '@/lib/core/errors';
+import { faultsIn } from '@/lib/core/fields';
 import { isObject } from '@/lib/core/json';
 import { type Case, caseSchema, MAX_CASES, type RowFault } from './schema';
 
@@ -99,9 +100,9 @@ function checkRows(rows: Row[]): ReadCases {
   const read: ReadCases = { cases: [], rejected: [] };
   for (const [line, value] of rows) {
     const { data, error } = caseSchema.safeParse(value);
-    const faults = error?.issues.map(({ path, message }) => [...path, message].join(': ')).join('; ') ?? '';
+
     if (data) read.cases.push(data);
-    else read.rejected.push({ line, message: value instanceof Error ? value.message : faults });
+    else read.rejected.push({ line, message: value instanceof Error ? value.message : faultsIn(error) });
   }
   return read;
 }

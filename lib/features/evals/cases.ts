@@ -2,11 +2,12 @@ import { sha256 } from '@/lib/core/digest';
 import { Refusal } from '@/lib/core/errors';
 import { newId } from '@/lib/core/ids';
 import type { JsonObject } from '@/lib/core/json';
-import { type Page, pageOf } from '@/lib/core/page';
+import { type Page, type PageQuery, pageById } from '@/lib/core/page';
 import { storable } from '@/lib/core/storable';
 import { change } from '@/lib/features/audit';
 import type { RegistryContext } from '@/lib/features/registry';
 import type { Database, Prisma, Row } from '@/lib/platform/db';
+import { containing } from '@/lib/platform/db';
 import type { ReadCases } from './case-file';
 import type { Added, Case, StoredCase } from './schema';
 import { isTrigger } from './score';
@@ -64,14 +65,15 @@ export async function allCases(db: Database): Promise<Case[]> {
 
 export async function listCases(
   { db, catalogue }: RegistryContext,
-  { skill, search, cursor, limit }: { skill?: string; search?: string; cursor?: string; limit: number },
+  { skill, search, ...page }: PageQuery & { skill?: string; search?: string },
 ): Promise<Page<StoredCase>> {
-  const rows = await db.evalCase.findMany({
-    where: { expectSkill: skill, query: { contains: search?.replace(/[\\%_]/g, '\\$&'), mode: 'insensitive' } },
-    orderBy: [{ createdAt: 'desc' }, { expectSkill: 'asc' }, { id: 'asc' }],
-    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
-    take: limit + 1,
-  });
+  const { items: rows, next_cursor } = await pageById(page, (window) =>
+    db.evalCase.findMany({
+      where: { expectSkill: skill, query: containing(search) },
+      orderBy: [{ createdAt: 'desc' }, { expectSkill: 'asc' }, { id: 'asc' }],
+      ...window,
+    }),
+  );
   const items = rows.map((row) => ({
     ...caseOf(row),
     id: row.id,
@@ -79,5 +81,5 @@ export async function listCases(
     created_at: row.createdAt.toISOString(),
     is_trigger: isTrigger(catalogue.skills, caseOf(row)),
   }));
-  return pageOf(items, limit, ({ id }) => id);
+  return { items, next_cursor };
 }

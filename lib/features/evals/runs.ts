@@ -1,6 +1,6 @@
 import { Refusal } from '@/lib/core/errors';
 import { newId } from '@/lib/core/ids';
-import { type Page, pageOf } from '@/lib/core/page';
+import { type Page, type PageQuery, pageById } from '@/lib/core/page';
 import { HOUR_MS, shifted } from '@/lib/core/time';
 import { chooserFor } from '@/lib/features/agent';
 import type { RouterContext } from '@/lib/features/router';
@@ -47,17 +47,15 @@ export async function runOnSchedule(context: RouterContext): Promise<void> {
   if (!recent && (await db.evalCase.count())) await startRun(context, 'retrieval');
 }
 
-export async function listRuns(
-  context: Pick<Context, 'db' | 'now'>,
-  { cursor, limit }: { cursor?: string; limit: number },
-): Promise<Page<Run>> {
-  const rows = await context.db.evalRun.findMany({
-    select: { id: true },
-    orderBy,
-    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
-    take: limit + 1,
-  });
-  return pageOf(await Promise.all(rows.map(({ id }) => getRun(context, id))), limit, ({ id }) => id);
+export async function listRuns(context: Pick<Context, 'db' | 'now'>, page: PageQuery): Promise<Page<Run>> {
+  const { items: rows, next_cursor } = await pageById(page, (window) =>
+    context.db.evalRun.findMany({
+      select: { id: true },
+      orderBy,
+      ...window,
+    }),
+  );
+  return { items: await Promise.all(rows.map(({ id }) => getRun(context, id))), next_cursor };
 }
 
 export async function getRun({ db, now }: Pick<Context, 'db' | 'now'>, id: string): Promise<Run> {

@@ -2,6 +2,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { type AsyncZippable, zip } from 'fflate';
 import { stringify } from 'yaml';
+import { sumOf } from '@/lib/core/collections';
 import { EDITABLE } from '@/lib/core/definition';
 import { sha256 } from '@/lib/core/digest';
 import { Refusal } from '@/lib/core/errors';
@@ -42,7 +43,7 @@ export function skillMarkdown(
 
 async function zipOf({ db }: RegistryContext, skills: SkillVersion[]): Promise<Uint8Array> {
   const sizes = skills.flatMap((skill) => Object.values(skill.files).map(({ size }) => size));
-  if (sizes.reduce((sum, size) => sum + size, 0) > IMPORT_LIMITS.unpackedBytes)
+  if (sumOf(sizes) > IMPORT_LIMITS.unpackedBytes)
     throw new Refusal('too_large', 'That is too much for one zip. Export one skill at a time, or use `skillops pull`.');
   const names = new Set(skills.map(({ definition }) => definition.name));
   const entries: AsyncZippable = {};

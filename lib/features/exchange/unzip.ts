@@ -4,15 +4,15 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import yauzl from 'yauzl';
 import { messageOf, Refusal } from '@/lib/core/errors';
+import { decodeUtf8 } from '@/lib/core/parse-json';
 import { IMPORT_LIMITS } from './schema';
 
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 const [FILE_TYPE, LINK] = [0o170000, 0o120000];
 
 /** macOS writes names in UTF-8 without saying so, which the zip format would have read as code page 437. */
 function nameOf({ fileNameRaw }: yauzl.Entry): string {
   try {
-    return utf8.decode(fileNameRaw).replaceAll('\\', '/');
+    return decodeUtf8(fileNameRaw).replaceAll('\\', '/');
   } catch {
     throw new Error("a file's name is not in UTF-8. Zip it again with UTF-8 names");
   }

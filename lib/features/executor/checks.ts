@@ -1,9 +1,9 @@
 import type { Definition } from '@/lib/core/definition';
 import { messageOf } from '@/lib/core/errors';
 import { isObject, type JsonObject } from '@/lib/core/json';
+import { parametersOf, requiredOf } from '@/lib/core/parameters';
 import { parseJson } from '@/lib/core/parse-json';
 import { compileSchema, type Validate } from '@/lib/core/schemas';
-import { parametersOf, requiredOf } from '@/lib/core/tool';
 import { describeErrors, type Fault, inexactNumbers } from './faults';
 import { type InputRules, repairArguments } from './repair';
 

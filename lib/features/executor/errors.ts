@@ -1,5 +1,5 @@
 import { type Definition, mayRepeat } from '@/lib/core/definition';
-import { propertiesOf, requiredOf } from '@/lib/core/tool';
+import { propertiesOf, requiredOf } from '@/lib/core/parameters';
 import type { RunFailure } from '@/lib/features/runners';
 import type { Fault } from './faults';
 import { offered } from './resolve';

@@ -5,7 +5,7 @@ import { checkInput } from './checks';
 import type { Engine, ExecutorOptions, Keys, Step, Tree, Trial } from './engine';
 import { failed, invalidParams } from './errors';
 import { fallBack } from './fallbacks';
-import { KINDS } from './kinds';
+import { PERFORM } from './kinds';
 import { Policies } from './policies';
 import { type Resolution, resolveSkill } from './resolve';
 import { checkPreconditions } from './rules';
@@ -181,7 +181,7 @@ export class Executor implements Engine {
     span.inputValid = true;
     span.warnings = checked.warnings;
     const denial = definition.preconditions.length ? await checkPreconditions(this, definition, span, step) : null;
-    return denial ?? KINDS[definition.kind](this, skill, span, step);
+    return denial ?? PERFORM[definition.kind](this, skill, span, step);
   }
 }
 

@@ -1,4 +1,4 @@
-import { fieldsFor } from '@/lib/core/tool';
+import { fieldsFor } from '@/lib/core/parameters';
 import { below, type Engine, type Step } from './engine';
 import { failed, GIVE_UP } from './errors';
 import { Handler } from './handler';

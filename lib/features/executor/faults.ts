@@ -1,7 +1,7 @@
 import type { ErrorObject } from 'ajv';
-import { isObject } from '@/lib/core/json';
-import { propertiesOf } from '@/lib/core/tool';
-import { childPointer, pathOf } from './pointers';
+import { inWords, isObject } from '@/lib/core/json';
+import { propertiesOf } from '@/lib/core/parameters';
+import { childPointer, pathOf } from '@/lib/core/pointers';
 
 const MAX_FAULTS = 50;
 const MAX_LISTED = 30;
@@ -17,7 +17,7 @@ export interface Fault {
 }
 
 function listed(values: unknown[]): string {
-  const shown = values.slice(0, MAX_LISTED).map((value) => (typeof value === 'string' ? value : JSON.stringify(value)));
+  const shown = values.slice(0, MAX_LISTED).map(inWords);
   return shown.join(', ') + (values.length > MAX_LISTED ? `, and ${values.length - MAX_LISTED} more` : '');
 }
 

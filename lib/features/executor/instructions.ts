@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { ReadBlobs, SkillContent } from '@/lib/core/definition';
 import { fileContent } from '@/lib/core/file-content';
 import type { JsonObject } from '@/lib/core/json';
-import { fileParameterOf } from '@/lib/core/tool';
+import { fileParameterOf } from '@/lib/core/parameters';
 import { failed } from './errors';
 import type { Outcome } from './types';
 

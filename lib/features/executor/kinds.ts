@@ -1,5 +1,5 @@
-import type { Definition } from '@/lib/core/definition';
 import type { JsonObject } from '@/lib/core/json';
+import type { Kind } from '@/lib/core/kinds';
 import type { Engine, Step } from './engine';
 import { failed } from './errors';
 import { Handler } from './handler';
@@ -19,7 +19,7 @@ const throughHandler: Perform = (engine, skill, span, step) => {
 };
 
 /** How each kind of skill answers. */
-export const KINDS: Record<Definition['kind'], Perform> = {
+export const PERFORM: Record<Kind, Perform> = {
   code: throughHandler,
   http: throughHandler,
   mcp: throughHandler,

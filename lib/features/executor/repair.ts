@@ -1,8 +1,8 @@
 import type { ErrorObject } from 'ajv';
 import { isObject, type JsonObject } from '@/lib/core/json';
 import { parseJson } from '@/lib/core/parse-json';
+import { childPointer, keysOf, pathOf } from '@/lib/core/pointers';
 import type { Validate } from '@/lib/core/schemas';
-import { childPointer, keysOf, pathOf } from './pointers';
 
 // Each round can open one more level of JSON inside a string, or take back a repair.
 const MAX_ROUNDS = 8;

@@ -3,7 +3,7 @@ import { messageOf } from '@/lib/core/errors';
 import { holds, isEnforced, pathsIn, wordsOf } from '@/lib/core/expressions';
 import type { JsonObject } from '@/lib/core/json';
 import { RESULT_NAMES } from '@/lib/core/logic-checks';
-import { fieldsFor, propertiesOf } from '@/lib/core/tool';
+import { fieldsFor, propertiesOf } from '@/lib/core/parameters';
 import { checkResult } from './checks';
 import { below, type Engine, type Step } from './engine';
 import { afterBadResult, failed, invalidResult } from './errors';

@@ -1,5 +1,5 @@
 import { Refusal } from '@/lib/core/errors';
-import { type Page, pageOf } from '@/lib/core/page';
+import { type Page, type PageQuery, pageById } from '@/lib/core/page';
 import { change } from '@/lib/features/audit';
 import { failed } from '@/lib/features/executor';
 import { findVersion, versionOf } from '@/lib/features/registry';
@@ -39,15 +39,16 @@ export async function getFlowRun(db: Database, id: string): Promise<FlowRun> {
 
 export async function listFlowRuns(
   db: Database,
-  { skill, status, cursor, limit }: { skill?: string; status?: RunStatus; cursor?: string; limit: number },
+  { skill, status, ...page }: PageQuery & { skill?: string; status?: RunStatus },
 ): Promise<Page<FlowRun>> {
-  const rows = await db.flowRun.findMany({
-    where: { skill, status },
-    orderBy: [{ startedAt: 'desc' }, { id: 'asc' }],
-    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
-    take: limit + 1,
-  });
-  return pageOf(await Promise.all(rows.map((row) => shown(db, row))), limit, ({ id }) => id);
+  const { items: rows, next_cursor } = await pageById(page, (window) =>
+    db.flowRun.findMany({
+      where: { skill, status },
+      orderBy: [{ startedAt: 'desc' }, { id: 'asc' }],
+      ...window,
+    }),
+  );
+  return { items: await Promise.all(rows.map((row) => shown(db, row))), next_cursor };
 }
 
 /**

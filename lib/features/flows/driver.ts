@@ -1,7 +1,7 @@
 import { type Definition, type FlowStep, mayRepeat } from '@/lib/core/definition';
 import { messageOf } from '@/lib/core/errors';
 import { holds, render } from '@/lib/core/expressions';
-import { fieldsFor } from '@/lib/core/tool';
+import { fieldsFor } from '@/lib/core/parameters';
 import {
   checkInput,
   type Engine,

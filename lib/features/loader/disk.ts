@@ -2,6 +2,7 @@ import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from '
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { sha256 } from '@/lib/core/digest';
+import { decodeUtf8 } from '@/lib/core/parse-json';
 import { Fault, wholeFile } from './problems';
 
 export interface Entry {
@@ -20,7 +21,6 @@ export interface StoredFile {
 
 const MAX_TEXT_BYTES = 2 ** 20;
 const WORK_SLICE_MS = 10;
-const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** Whether `inner` is `outer` or lies under it. */
 export function isWithin(inner: string, outer: string): boolean {
@@ -126,7 +126,7 @@ export class Disk {
       throw new Fault(wholeFile(file), 'The file is larger than 1 MiB.', 'Move the bulk into files beside it.');
     const { bytes } = this.read(file);
     try {
-      return utf8.decode(bytes).replace(/\r+\n?/g, (ends) => (ends.endsWith('\n') ? '\n' : '\n'.repeat(ends.length)));
+      return decodeUtf8(bytes).replace(/\r+\n?/g, (ends) => (ends.endsWith('\n') ? '\n' : '\n'.repeat(ends.length)));
     } catch {
       throw new Fault(wholeFile(file), 'The encoding of the file is not UTF-8.', 'Save it as UTF-8.');
     }

@@ -1,10 +1,6 @@
+import { isBasic, isReserved } from '@/lib/features/runners';
 import type { VariableRead } from './code';
 import type { Report } from './problems';
-
-/** SkillOps's own settings, which no skill ever gets. */
-export const isReserved = (name: string) => name.startsWith('SKILLOPS_') || name === 'DATABASE_URL';
-
-const isBasic = (name: string) => /^(PATH|HOME|LANG|LC_.*|TZ|TMPDIR)$/.test(name);
 
 /** `allowed` is the skill's secrets and `SKILLOPS_SKILL_ENV`. */
 export function warnOfWithheld(variables: VariableRead[], allowed: string[], report: Report): void {

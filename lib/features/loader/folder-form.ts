@@ -112,7 +112,7 @@ function readFolder(disk: Disk, file: string, report: Report): FolderDraft {
     fields,
     home,
     defaultName: path.basename(folder),
-    kind: handler ? 'code' : 'instructions',
+    hasHandler: handler !== null,
     instructions: page?.body ?? '',
     sources: [markdown, ...dataFiles, schemaFile].filter((source) => source !== undefined),
     handler,
@@ -157,7 +157,7 @@ export async function loadFolder(
     const message = 'This defines no `run` function, so the skill is loaded as instructions alone.';
     report.warn(wholeFile(draft.handler), message, 'If it is the handler, write `def run(params)`.');
     draft.handler = null;
-    draft.kind = 'instructions';
+    draft.hasHandler = false;
   }
   const read = normalise(draft, report);
   if (!read) return null;

@@ -1,5 +1,4 @@
 export { readChanges } from './changes';
-export { isReserved } from './environment';
 export { formatProblem } from './problems';
 export { editKeys, markdownOf, writeField } from './rewrite';
 export { type Scan, type ScannedSkill, type ScanOptions, scanSkills } from './scan';

@@ -1,5 +1,6 @@
 import { type FlowStep, flowStepSchema } from '@/lib/core/definition';
 import { isEnforced } from '@/lib/core/expressions';
+import { faultsIn } from '@/lib/core/fields';
 import { isObject } from '@/lib/core/json';
 import { httpRemoteSchema, mcpRemoteSchema, type Remote, remoteKind } from '@/lib/core/remote';
 import type { Field } from './fields';
@@ -10,10 +11,6 @@ import { asList, asText, LINES } from './values';
 
 const MAX_STEPS = 50;
 const STEP_KEYS = flowStepSchema.keyof().options;
-
-/** Published instructions have `steps` of prose too. */
-export const isFlow = (field?: Field): boolean =>
-  field?.source.items().some(({ value }) => isObject(value) && 'skill' in value) ?? false;
 
 export function readSteps({ source }: Field): FlowStep[] {
   if (!Array.isArray(source.value) || source.value.length > MAX_STEPS)
@@ -60,18 +57,12 @@ export function readRules({ source }: Field): string[] {
   return asList(Array.isArray(source.value) ? source.value.map(joined) : joined(source.value), LINES);
 }
 
-export function readConcurrency({ source }: Field): number {
-  const count = Number(asText(source.value));
-  if (Number.isInteger(count) && count >= 1 && count <= 256) return count;
-  throw new Fault(source.place, `max_concurrency is ${quote(source.value)}.`, 'Give a whole number from 1 to 256.');
-}
-
 export function readRemote({ source }: Field): Remote {
   const kind = remoteKind(source.value);
   if (kind === 'external') return 'elsewhere';
   const { data, error } = (kind === 'mcp' ? mcpRemoteSchema : httpRemoteSchema).safeParse(source.value);
   if (data) return data;
-  const causes = error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; ');
+  const causes = faultsIn(error);
   const remedy = 'Give `url` with `method`, `headers` and `body`; or `server` and `tool`; or the word elsewhere.';
   throw new Fault(source.place, `remote cannot be read (${causes}).`, remedy);
 }

@@ -76,7 +76,7 @@ export class Manifests {
     const own = fieldsOf(sourceOf(facts.attributes, place), new Report());
     const fields = { ...own, ...listed };
     if (facts.docstring) fields.description ??= { key: 'description', source: sourceOf(facts.docstring, place) };
-    const draft: Draft = { place, fields, home: entry, defaultName, kind: 'code', instructions: '' };
+    const draft: Draft = { place, fields, home: entry, defaultName, hasHandler: true, instructions: '' };
     report.skill = nameOf(draft);
     this.context.classFolders.set(report.skill, files.folder);
     draft.fields = this.index.apply(draft, report);

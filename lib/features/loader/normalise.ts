@@ -1,16 +1,17 @@
-import { type Definition, definitionSchema } from '@/lib/core/definition';
+import { type Definition, definitionSchema, writes } from '@/lib/core/definition';
+import { KINDS, kindsOf, SEVERAL_KINDS } from '@/lib/core/kinds';
 import { withStepDependencies } from '@/lib/core/logic-checks';
 import { remoteKind } from '@/lib/core/remote';
 import { storable } from '@/lib/core/storable';
-import { isReserved } from './environment';
+import { isReserved } from '@/lib/features/runners';
 import type { Field, FieldName, Fields } from './fields';
 import { readFlag } from './json-schema';
-import { isFlow, readConcurrency, readRemote, readRules, readSteps } from './logic';
+import { readRemote, readRules, readSteps } from './logic';
 import { Fault, type Place, quote, type Report } from './problems';
 import { readParameters, readReturns } from './signature';
 import type { Source } from './source';
 import { meansNothing } from './spelling';
-import { asLabel, asList, asNames, asText, COMMAS, LINES, readMemory, readTimeout } from './values';
+import { asLabel, asList, asNames, asText, COMMAS, LINES, readConcurrency, readMemory, readTimeout } from './values';
 
 /** What a form found for one skill. */
 export interface Draft {
@@ -21,7 +22,7 @@ export interface Draft {
   home: Source | null;
   /** The name to use when no field gives one. */
   defaultName: string;
-  kind: Definition['kind'];
+  hasHandler: boolean;
   instructions: string;
 }
 
@@ -118,16 +119,14 @@ export function nameOf({ fields, defaultName }: Pick<Draft, 'fields' | 'defaultN
 export function normalise(draft: Draft, report: Report): { definition: Definition; enabled: boolean } | null {
   const { place } = draft;
   const { steps, output, remote, ...fields } = draft.fields;
-  const away = remoteKind(remote?.source.value);
-  const kind = isFlow(steps) ? 'flow' : (away ?? draft.kind);
-  if (remote && away) {
-    if (draft.kind === 'code' || kind === 'flow')
-      report.error(remote.source.place, 'A remote skill has no handler or steps.', 'Remove one.');
-    Object.assign(fields, { remote });
-  }
-  if (steps && kind === 'flow') {
-    if (draft.kind === 'code')
-      report.error(steps.source.place, 'A skill has steps or a handler, not both.', 'Remove one.');
+  const [kind, rival] = kindsOf({
+    handler: draft.hasHandler,
+    steps: steps?.source.value,
+    remote: remote?.source.value,
+  });
+  if (rival) report.error((rival === 'flow' ? steps : remote)?.source.place ?? place, SEVERAL_KINDS, 'Remove one.');
+  if (remoteKind(remote?.source.value)) Object.assign(fields, { remote });
+  if (kind === 'flow') {
     // Elsewhere, `output` is another name for `returns`.
     if (fields.returns?.key === 'output') delete fields.returns;
     Object.assign(fields, { steps }, output && { output });
@@ -138,7 +137,7 @@ export function normalise(draft: Draft, report: Report): { definition: Definitio
       values[name] = READERS[name](field, report);
     } catch (error) {
       // Published instructions use keys such as `inputs` and `timeout` in senses of their own, and run no code.
-      const isForeign = kind === 'instructions' && field.key !== name;
+      const isForeign = !KINDS[kind].acts && field.key !== name;
       report.caught(error, field.source.place.file, isForeign ? 'warning' : 'error');
     }
   }
@@ -152,6 +151,6 @@ export function normalise(draft: Draft, report: Report): { definition: Definitio
   const definition = withStepDependencies(
     definitionSchema.parse(storable({ ...values, kind, instructions: draft.instructions })),
   );
-  if (kind === 'instructions') definition.read_only = true;
+  definition.read_only = !writes(definition);
   return { definition, enabled: values.enabled !== false && values.disabled !== true };
 }

@@ -2,6 +2,7 @@ import path from 'node:path';
 import { groupBy } from '@/lib/core/collections';
 import type { Definition } from '@/lib/core/definition';
 import { sha256 } from '@/lib/core/digest';
+import { KINDS } from '@/lib/core/kinds';
 import { logicFaults } from '@/lib/core/logic-checks';
 import { toolName } from '@/lib/core/tool-name';
 import { cached } from './disk';
@@ -84,7 +85,7 @@ function reportMissing(skill: Loaded, dependency: string, known: Set<string>): v
   const isBroken = known.has(dependency);
   const message = `The dependency ${quote(dependency)} ${isBroken ? 'did not load' : 'is not a skill in this folder'}.`;
   // Instructions call nothing, and published ones list programs here.
-  if (skill.definition.kind === 'instructions') {
+  if (!KINDS[skill.definition.kind].acts) {
     skill.report.warn(place, message, 'If it is a program or a package, name it under `compatibility:`.');
     return;
   }

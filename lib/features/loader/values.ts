@@ -83,3 +83,9 @@ export function readMemory({ source }: Field): number {
   if (definitionSchema.shape.memory_mb.safeParse(memory).success) return memory;
   throw new Fault(source.place, `memory_mb is ${quote(source.value)}.`, 'Give a number from 16 to 65536.');
 }
+
+export function readConcurrency({ source }: Field): number {
+  const count = Number(asText(source.value));
+  if (definitionSchema.shape.max_concurrency.safeParse(count).success) return count;
+  throw new Fault(source.place, `max_concurrency is ${quote(source.value)}.`, 'Give a whole number from 1 to 256.');
+}

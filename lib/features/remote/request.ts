@@ -1,11 +1,10 @@
-import { isObject, type JsonObject } from '@/lib/core/json';
+import { inWords, isObject, type JsonObject } from '@/lib/core/json';
 import { type HttpRemote, PLACEHOLDER, placeholdersIn } from '@/lib/core/remote';
 
 /** An argument that cannot stand where the template puts it. */
 export class Misfit extends Error {}
 
-const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
-const inUrl = (value: unknown): string => encodeURIComponent(asText(value).toWellFormed());
+const inUrl = (value: unknown): string => encodeURIComponent(inWords(value).toWellFormed());
 const pairsOf = (name: string, value: unknown): string[] =>
   [value].flat().flatMap((item) => (item === null ? [] : `${inUrl(name)}=${inUrl(item)}`));
 
@@ -32,7 +31,7 @@ export function requestOf(
       return Object.fromEntries(Object.entries(template).map(([key, inner]) => [key, jsonOf(inner)]));
     if (typeof template !== 'string') return template;
     const [name] = placeholdersIn(template);
-    return name && template === `{${name}}` ? values.get(name) : fill(template, asText);
+    return name && template === `{${name}}` ? values.get(name) : fill(template, inWords);
   }
 
   const [, origin = '', path = '', query = ''] = /^(\w+:\/\/[^/?#]+|[^/?#]+)([^?#]*)\??([^#]*)/.exec(url) ?? [];
@@ -45,11 +44,11 @@ export function requestOf(
     ...written.filter(isGiven).map((pair) => fill(pair, inUrl)),
     ...(hasBody ? [] : rest.filter(([name]) => !fixed.has(name)).flatMap(([name, value]) => pairsOf(name, value))),
   ];
-  const inHeader = (value: unknown): string => asText(value).replace(/[^ -~]+/gu, inUrl);
+  const inHeader = (value: unknown): string => inWords(value).replace(/[^ -~]+/gu, inUrl);
   return {
     method,
     url:
-      fill(origin, asText).replace(/\/+$/, '') +
+      fill(origin, inWords).replace(/\/+$/, '') +
       path.split('/').map(segmentOf).join('/') +
       (pairs.length ? `?${pairs.join('&')}` : ''),
     headers: {

@@ -1,16 +1,19 @@
 import { messageOf } from '@/lib/core/errors';
 import { withDigits } from '@/lib/core/json';
 import { parseJson } from '@/lib/core/parse-json';
-import { isReserved } from '@/lib/features/loader';
-import { LIMITS, type RunFailure, type RunResult } from '@/lib/features/runners';
+import { failedResult, isReserved, LIMITS, type RunFailure, type RunResult } from '@/lib/features/runners';
 
 export const MAX_RESULT_BYTES = LIMITS.result_bytes;
 export const MESSAGE_CHARS = 1000;
 
 export const answered = (data: unknown): RunResult => ({ ok: true, data, printed: '', warnings: [] });
 
-export function failure(kind: RunFailure['kind'], message: string, more: Partial<RunFailure> = {}): RunResult {
-  return { ok: false, failure: { kind, message, started: true, ...more }, printed: '', warnings: [] };
+export function failure(
+  kind: RunFailure['kind'],
+  message: string,
+  { started = true, ...more }: Partial<RunFailure> = {},
+): RunResult {
+  return failedResult({ kind, message, ...more }, started);
 }
 
 export const tooLarge = (): RunResult => failure('invalid_result', 'The answer is larger than 4 MB.');

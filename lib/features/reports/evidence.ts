@@ -9,6 +9,7 @@ import { trafficEvents } from '@/lib/features/audit';
 import type { AuditEvent } from '@/lib/features/audit/schema';
 import { type Health, HOUR, healthBy, type Keyed, mergeHealth } from '@/lib/features/traces';
 import type { Database } from '@/lib/platform/db';
+import { DIMENSIONS, failuresFor } from './dimensions';
 import { type Facts, othersOf } from './facts';
 import { type Dimension, type Evidence, formatValue, isLatency } from './schema';
 
@@ -119,10 +120,7 @@ function worseVersion(
 async function aboutCalls(inquiry: Inquiry): Promise<{ symptom: Evidence[]; causes: Evidence[] }> {
   const { db, t, when, weeks, dimension, skill } = inquiry;
   const range = { from: weeks[0].from, to: weeks[1].to };
-  const kindsOf = ({ errors, fallbacks }: Health): Record<string, number> =>
-    dimension === 'invalid_params'
-      ? { INVALID_PARAMS: errors.INVALID_PARAMS ?? 0 }
-      : { ...(dimension !== 'fallback_rate' && errors), '': fallbacks };
+  const kindsOf = (health: Health) => failuresFor(dimension, inquiry.facts[1])?.(health) ?? {};
   const grown = isLatency(dimension) ? undefined : grownMost(inquiry, ({ health }) => kindsOf(health));
   const trialsOf = (health: Health): Trials => ({
     total: health.calls,
@@ -162,13 +160,7 @@ async function aboutCalls(inquiry: Inquiry): Promise<{ symptom: Evidence[]; caus
 
 async function aboutChoices(inquiry: Inquiry): Promise<{ symptom: Evidence[]; causes: Evidence[] }> {
   const { db, t, weeks, dimension, skill } = inquiry;
-  const measures =
-    dimension === 'eval_accuracy'
-      ? (['missed'] as const)
-      : dimension === 'selection_accuracy'
-        ? (['lost', 'wrong_skill'] as const)
-        : [];
-  const [move] = measures
+  const [move] = (DIMENSIONS[dimension].moves ?? [])
     .flatMap((measure) => {
       const grown = grownMost(inquiry, (facts) => othersOf(facts, measure));
       return grown ? { ...grown, measure } : [];
@@ -188,9 +180,7 @@ async function aboutChoices(inquiry: Inquiry): Promise<{ symptom: Evidence[]; ca
 /** Why one skill got worse, as far as the evidence goes. */
 export async function evidenceFor(inquiry: Inquiry): Promise<Evidence[]> {
   const { dimension, facts } = inquiry;
-  const isAboutCalls =
-    /^(execution|invalid|fallback|latency)/.test(dimension) ||
-    (dimension === 'business_completion' && Boolean(facts[1].counts.dragged));
+  const isAboutCalls = isLatency(dimension) || failuresFor(dimension, facts[1]);
   const { symptom, causes } = await (isAboutCalls ? aboutCalls : aboutChoices)(inquiry);
   return [...symptom, ...(causes.length ? causes : [{ text: inquiry.t('evidence.noCause'), href: null }])];
 }

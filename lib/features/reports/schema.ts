@@ -1,19 +1,10 @@
 import { z } from 'zod';
 import { text, timestamp } from '@/lib/core/fields';
+import { DIMENSIONS, type Dimension } from './dimensions';
 
 export const localeSchema = z.enum(['en', 'zh-CN']);
 
-export const dimensionSchema = z.enum([
-  'execution_success',
-  'selection_accuracy',
-  'eval_accuracy',
-  'business_completion',
-  'invalid_params',
-  'hint_recovery',
-  'fallback_rate',
-  'latency_mean',
-  'latency_p95',
-]);
+export const dimensionSchema = z.enum(Object.keys(DIMENSIONS) as Dimension[]);
 export const verdictSchema = z.enum(['worse', 'better', 'steady', 'too_few']);
 
 export const reportQuerySchema = z.object({
@@ -69,14 +60,14 @@ export const reportSchema = z.object({
 });
 
 export type Locale = z.infer<typeof localeSchema>;
-export type Dimension = z.infer<typeof dimensionSchema>;
+export type { Dimension };
 export type Verdict = z.infer<typeof verdictSchema>;
 export type ReportQuery = z.infer<typeof reportQuerySchema>;
 export type Evidence = z.infer<typeof evidenceSchema>;
 export type ReportRow = z.infer<typeof rowSchema>;
 export type Report = z.infer<typeof reportSchema>;
 
-export const isLatency = (dimension: Dimension): boolean => dimension.startsWith('latency');
+export const isLatency = (dimension: Dimension): boolean => 'latency' in DIMENSIONS[dimension];
 
 /** A value, or with `signed` a change, as the console and the exports show it. */
 export function formatValue(dimension: Dimension, figure: number | null, signed = false): string {

@@ -1,6 +1,7 @@
 import type { Definition } from '@/lib/core/definition';
 import { contentOf, digestOf } from '@/lib/core/digest';
 import { Refusal } from '@/lib/core/errors';
+import { KINDS } from '@/lib/core/kinds';
 import { logicFaults, withStepDependencies } from '@/lib/core/logic-checks';
 import { type Change, change } from '@/lib/features/audit';
 import { readChanges } from '@/lib/features/loader';
@@ -33,8 +34,6 @@ function checkReferences(catalogue: Catalogue, name: string, changes: Partial<De
 }
 
 function checkLogic(catalogue: Catalogue, given: Definition): Definition {
-  if ((given.kind === 'flow') !== given.steps.length > 0)
-    refuseField('steps', 'A flow has steps, and no other skill does.');
   const fault = logicFaults(given, (name) => catalogue.skills.get(name)?.shown.definition).find(
     ({ severity }) => severity === 'error',
   );
@@ -61,7 +60,7 @@ async function planEdit(
   checkReferences(catalogue, name, read);
 
   const { definition, files } = versionOf(start);
-  if (definition.kind === 'instructions' && read.read_only === false)
+  if (!KINDS[definition.kind].acts && read.read_only === false)
     refuseField('read_only', 'Instructions run no code, so they cannot write.');
   const content = contentOf(checkLogic(catalogue, { ...definition, ...read }), files);
   // What a version that was never stable had changed is part of this change too.

@@ -2,8 +2,9 @@ import { compare } from '@/lib/core/compare';
 import type { SkillContent } from '@/lib/core/definition';
 import { type Digest, differingParts, digestOf } from '@/lib/core/digest';
 import { newId } from '@/lib/core/ids';
+import { KINDS } from '@/lib/core/kinds';
 import { lint } from '@/lib/core/lint';
-import { propertiesOf } from '@/lib/core/tool';
+import { propertiesOf } from '@/lib/core/parameters';
 import type { SkillVersion } from '@/lib/features/executor';
 import { versionOf } from '@/lib/features/registry';
 import type { Row, Transaction } from '@/lib/platform/db';
@@ -31,10 +32,7 @@ export interface Plan extends Incoming {
 
 function lacksOf({ definition: { owner, kind, parameters } }: SkillContent): Outline['lacks'] {
   const takesAnything = !Object.keys(propertiesOf(parameters)).length && parameters.additionalProperties !== false;
-  return [
-    ...(owner ? [] : ['owner' as const]),
-    ...(kind !== 'instructions' && takesAnything ? ['schema' as const] : []),
-  ];
+  return [...(owner ? [] : ['owner' as const]), ...(KINDS[kind].acts && takesAnything ? ['schema' as const] : [])];
 }
 
 /** Merges each with its skill's stable version, and numbers it. What would change nothing is left out. */

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { sumOf } from '@/lib/core/collections';
 import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/core/definition';
 import { contentOf, type Digest, digestOf, PARTS, sha256 } from '@/lib/core/digest';
 import { Refusal } from '@/lib/core/errors';
 import { pathsIn } from '@/lib/core/expressions';
-import { remoteFault } from '@/lib/core/logic-checks';
+import { kindFault } from '@/lib/core/logic-checks';
 import { type Page, pageOf } from '@/lib/core/page';
 import { storable } from '@/lib/core/storable';
 import { change } from '@/lib/features/audit';
@@ -16,7 +17,7 @@ import type { Pulled, Push, SyncResult } from './schema';
 
 /** The command has checked all this, but the server cannot know that it was the command that sent it. */
 function checkPushed({ definition, files }: SkillContent): void {
-  const { name, version, description, parameters, returns, secrets, kind, handler, steps } = definition;
+  const { name, version, description, parameters, returns, secrets, handler, steps } = definition;
   const refuse = (why: string): never => {
     throw new Refusal('invalid_request', `${name} cannot be taken: ${why}`);
   };
@@ -29,11 +30,9 @@ function checkPushed({ definition, files }: SkillContent): void {
     refuse((error as Error).message);
   }
   const sizes = Object.values(files).map(({ size }) => size);
-  if (sizes.length > MAX_FILES || sizes.reduce((sum, size) => sum + size, 0) > MAX_BYTES)
-    refuse('its files are over the limit.');
-  if ((kind === 'code') !== (handler !== null)) refuse('its kind and its handler disagree.');
-  const fault = remoteFault(definition);
-  if (fault) refuse(fault);
+  if (sizes.length > MAX_FILES || sumOf(sizes) > MAX_BYTES) refuse('its files are over the limit.');
+  const fault = kindFault(definition);
+  if (fault) refuse(fault.message);
   for (const path of [handler?.entry, handler?.packages])
     if (path && !Object.hasOwn(files, path)) refuse(`it lacks ${path}.`);
 }

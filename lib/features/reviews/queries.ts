@@ -1,5 +1,5 @@
 import { Refusal } from '@/lib/core/errors';
-import { type Page, pageOf } from '@/lib/core/page';
+import { type Page, type PageQuery, pageById } from '@/lib/core/page';
 import type { Context } from '@/lib/platform/context';
 import type { Prisma, Transaction } from '@/lib/platform/db';
 import { standingOf } from './approvers';
@@ -110,16 +110,17 @@ export async function getReview(
 
 export async function listReviews(
   { db, settings }: ReviewContext,
-  { inbox, skill, cursor, limit }: { inbox?: Inbox; skill?: string; cursor?: string; limit: number },
+  { inbox, skill, ...page }: PageQuery & { inbox?: Inbox; skill?: string },
 ): Promise<Page<ReviewSummary>> {
-  const rows = await db.review.findMany({
-    where: { AND: [inbox ? INBOXES[inbox] : {}, skill ? { proposals: { some: { skillName: skill } } } : {}] },
-    include: WITH_PROPOSALS,
-    orderBy: [{ createdAt: 'desc' }, { id: 'asc' }],
-    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
-    take: limit + 1,
-  });
-  return pageOf(await summariesOf(db, rows, settings.reviewRequires), limit, ({ id }) => id);
+  const { items: rows, next_cursor } = await pageById(page, (window) =>
+    db.review.findMany({
+      where: { AND: [inbox ? INBOXES[inbox] : {}, skill ? { proposals: { some: { skillName: skill } } } : {}] },
+      include: WITH_PROPOSALS,
+      orderBy: [{ createdAt: 'desc' }, { id: 'asc' }],
+      ...window,
+    }),
+  );
+  return { items: await summariesOf(db, rows, settings.reviewRequires), next_cursor };
 }
 
 export async function countReviews(db: Transaction): Promise<{ open: number; approved: number }> {

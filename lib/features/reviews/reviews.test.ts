@@ -189,6 +189,14 @@ describe('in a team', () => {
     expect((await server.api('POST', '/execute', { skill: 'tried', version }, agent.headers)).body.data).toBe('old');
   });
 
+  it('a page loses no review when the last one before it has left the inbox', async () => {
+    for (const name of ['left', 'right', 'caller']) await edit(name, { summary: 'Paged' }, author);
+    const [, second] = (await get('/reviews?inbox=open')).items;
+    const { items, next_cursor } = await get('/reviews?inbox=open&limit=1');
+    await step(items[0].id, 'withdraw');
+    expect((await get(`/reviews?inbox=open&limit=1&cursor=${next_cursor}`)).items[0].id).toBe(second.id);
+  });
+
   it('a setting can require an owner, a schema and eval cases', async () => {
     server = await server.restart({ SKILLOPS_REVIEW_REQUIRES: 'owner, schema,evals' });
     const bare = await edit('solo', { summary: 'Bare' }, author);

@@ -1,5 +1,6 @@
 import { compare } from '@/lib/core/compare';
 import { Refusal } from '@/lib/core/errors';
+import { KINDS } from '@/lib/core/kinds';
 import { can } from '@/lib/core/roles';
 import type { Trial } from '@/lib/features/executor';
 import { type RegistryContext, versionOf } from '@/lib/features/registry';
@@ -21,7 +22,7 @@ export async function trialOf({ db, catalogue, actor }: RegistryContext, id: str
     const version = versionOf(proposal.version);
     const { stable = null, enabled } = catalogue.skills.get(name) ?? {};
     const { files, fields, risks } = compare(stable, version);
-    const isUnapproved = proposal.review.verdict !== 'approved' && version.definition.kind !== 'instructions';
+    const isUnapproved = proposal.review.verdict !== 'approved' && KINDS[version.definition.kind].acts;
     const doesMore =
       files.length > 0 ||
       risks.length > 0 ||

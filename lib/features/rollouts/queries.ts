@@ -1,7 +1,7 @@
 import { Refusal } from '@/lib/core/errors';
 import { type ArmTally, evidenceOf, type Tally } from '@/lib/core/guard';
 import { percentileOf } from '@/lib/core/latency';
-import { type Page, pageOf } from '@/lib/core/page';
+import { type Page, type PageQuery, pageById } from '@/lib/core/page';
 import { isInterchangeable } from '@/lib/core/schema-changes';
 import type { RegistryContext } from '@/lib/features/registry';
 import { callsPerHour } from '@/lib/features/traces';
@@ -57,14 +57,15 @@ export async function getRollout(context: RegistryContext, id: string): Promise<
 
 export async function listRollouts(
   context: RegistryContext,
-  { running, skill, cursor, limit }: { running?: boolean; skill?: string; cursor?: string; limit: number },
+  { running, skill, ...page }: PageQuery & { running?: boolean; skill?: string },
 ): Promise<Page<Rollout>> {
-  const rows = await context.db.rollout.findMany({
-    where: { skillName: skill, status: running === undefined ? undefined : running ? 'running' : { not: 'running' } },
-    include,
-    orderBy: [{ startedAt: 'desc' }, { id: 'asc' }],
-    ...(cursor && { cursor: { id: cursor }, skip: 1 }),
-    take: limit + 1,
-  });
-  return pageOf(await Promise.all(rows.map((row) => rolloutOf(context, row))), limit, ({ id }) => id);
+  const { items: rows, next_cursor } = await pageById(page, (window) =>
+    context.db.rollout.findMany({
+      where: { skillName: skill, status: running === undefined ? undefined : running ? 'running' : { not: 'running' } },
+      include,
+      orderBy: [{ startedAt: 'desc' }, { id: 'asc' }],
+      ...window,
+    }),
+  );
+  return { items: await Promise.all(rows.map((row) => rolloutOf(context, row))), next_cursor };
 }

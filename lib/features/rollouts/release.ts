@@ -3,6 +3,7 @@ import { Refusal } from '@/lib/core/errors';
 import { emptyTally } from '@/lib/core/guard';
 import { newId } from '@/lib/core/ids';
 import type { JsonObject } from '@/lib/core/json';
+import { KINDS } from '@/lib/core/kinds';
 import { can } from '@/lib/core/roles';
 import { type Change, change } from '@/lib/features/audit';
 import { findVersion, versionOf } from '@/lib/features/registry';
@@ -138,8 +139,7 @@ async function releaseAll(work: Change, releases: Release[]): Promise<void> {
   for (const one of releases) {
     await releaseOne(work, one);
     const { definition } = versionOf(await findVersion(work.tx, one.name, one.version));
-    if (definition.kind !== 'instructions')
-      for (const dependency of definition.dependencies) needed.set(dependency, one.name);
+    if (KINDS[definition.kind].acts) for (const dependency of definition.dependencies) needed.set(dependency, one.name);
   }
   for (const [name, user] of needed) {
     const skill = await work.tx.skill.findUnique({ where: { name } });

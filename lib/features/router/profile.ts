@@ -1,7 +1,7 @@
 import type { Definition } from '@/lib/core/definition';
 import { isObject } from '@/lib/core/json';
 import { NOT_FOR, REFERRAL } from '@/lib/core/lint';
-import { propertiesOf } from '@/lib/core/tool';
+import { propertiesOf } from '@/lib/core/parameters';
 import { intentOf, spaced } from './features';
 
 /** The texts by which a skill is found, and those that speak against it. */

@@ -1,5 +1,6 @@
 import { groupBy, sumOf } from '@/lib/core/collections';
 import { Refusal } from '@/lib/core/errors';
+import { DAY_MS, shifted } from '@/lib/core/time';
 import type { Database } from '@/lib/platform/db';
 import { entrantOf } from './lineup';
 import { type RouterContext, rounded, TOP_K } from './route';
@@ -17,7 +18,7 @@ export async function recentQueries(
     SELECT query, asked -> 'tags' AS tags, asked ->> 'group' AS group, started_at AS at, trace_id,
       nullif(skill, '') AS decision, found #>> '{candidates,0,name}' AS nearest, found ->> 'shadow' AS shadow
     FROM spans LEFT JOIN LATERAL (SELECT input AS asked, output AS found WHERE kind = 'route') AS routing ON true
-    WHERE query IS NOT NULL AND source IN ('api', 'external') AND started_at >= ${new Date(now.getTime() - RECENT.days * 86_400_000)}
+    WHERE query IS NOT NULL AND source IN ('api', 'external') AND started_at >= ${shifted(now, -RECENT.days * DAY_MS)}
     ORDER BY started_at DESC LIMIT ${RECENT.routings}`;
   return [...groupBy(rows, ({ query }) => query).values()]
     .flatMap((same) =>

@@ -1,8 +1,9 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Handler, SkillContent } from '@/lib/core/definition';
-import { isObject } from '@/lib/core/json';
-import { packagePath, programPath } from '@/lib/platform/paths';
+import { propertiesOf } from '@/lib/core/parameters';
+import { programPath } from '@/lib/platform/paths';
+import { pythonArguments } from '@/lib/platform/python-process';
 import { runnerEnvironment } from './environment';
 import type { InstallOptions } from './install';
 import { linkNodeModules, nodeModulesFor } from './npm';
@@ -13,10 +14,6 @@ import { isUntouched, placeFile, unpack } from './unpack';
 
 /** What the bare runtime takes, on top of the skill's `memory_mb`. */
 const RUNTIME_MB = { node: 80, python: 32 };
-
-/** The runner's package takes the place of the working folder on `sys.path`, and leaves it once imported. */
-const START_PYTHON =
-  'import sys; sys.path[0] = sys.argv.pop(); from skillops_runner.main import main; del sys.path[0]; main()';
 
 /** All that is needed to start a runner. */
 export interface Launch {
@@ -68,7 +65,7 @@ export async function prepareLaunch(skill: SkillContent, pool: PoolOptions, sign
       ? await nodeProgram(skill, handler, root, options)
       : {
           command: await pythonFor(skill, options),
-          args: ['-X', 'utf8', '-c', START_PYTHON, packagePath('python')],
+          args: pythonArguments('skillops_runner'),
           file: path.join(root, handler.entry),
         };
   return {
@@ -81,7 +78,7 @@ export async function prepareLaunch(skill: SkillContent, pool: PoolOptions, sign
       root,
       file,
       handler,
-      parameters: isObject(parameters.properties) ? Object.keys(parameters.properties) : [],
+      parameters: Object.keys(propertiesOf(parameters)),
       data_dir: await realFolder(pool.skillDataDir ?? path.join(pool.dataDir, 'skill-data')),
       limits: LIMITS,
     },

@@ -1,16 +1,15 @@
 import { spawnSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import type { z } from 'zod';
 import { definitionSchema, type Handler, type SkillContent } from '@/lib/core/definition';
+import { contentOf, sha256 } from '@/lib/core/digest';
 import type { JsonObject } from '@/lib/core/json';
 import { type Files, makeFolder } from '@/lib/testing/files';
 import { RunnerPool } from './pool';
 import type { PoolOptions, RunRequest, RunResult } from './types';
 
-const sha256 = (content: string | Uint8Array) => createHash('sha256').update(content).digest('hex');
 const blobs = new Map<string, Uint8Array>();
 
 type Changes = Omit<Partial<z.input<typeof definitionSchema>>, 'handler'> & { handler?: Partial<Handler> };
@@ -26,7 +25,7 @@ export function skillOf(contents: Files, changes: Changes = {}): SkillContent {
   }
   const handler = { runtime: entry.endsWith('.py') ? 'python' : 'node', entry, ...changes.handler };
   const definition = definitionSchema.parse({ name: 'sample', kind: 'code', description: 'A', ...changes, handler });
-  return { hash: sha256(JSON.stringify([definition, files])), definition, files };
+  return contentOf(definition, files);
 }
 
 /** A pool that closes with the current test. Unless told otherwise, `ctx.call` is answered with what it asked. */

@@ -1,8 +1,9 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { mkdir, rename, stat, utimes, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import pLimit from 'p-limit';
 import type { FileManifest, ReadBlobs } from '@/lib/core/definition';
+import { sha256 } from '@/lib/core/digest';
 
 /** Every unpacked file carries this time, so one that was written to since shows without being read. */
 const UNTOUCHED = new Date('2020-01-01T00:00:00Z');
@@ -10,7 +11,7 @@ const limitOpenFiles = pLimit(16);
 
 /** A short name for a cached thing that depends on exactly these values. */
 export function keyOf(...values: unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 24);
+  return sha256(JSON.stringify(values)).slice(0, 24);
 }
 
 /** Writes a read-only file, which no other process can see half-written. */

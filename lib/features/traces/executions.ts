@@ -3,6 +3,7 @@ import type { Actor } from '@/lib/core/actor';
 import { chunksOf } from '@/lib/core/collections';
 import { type Definition, definitionSchema } from '@/lib/core/definition';
 import { Refusal } from '@/lib/core/errors';
+import { faultsIn } from '@/lib/core/fields';
 import { uuidOf } from '@/lib/core/ids';
 import { DAY_MS } from '@/lib/core/time';
 import type { FinishedCall } from '@/lib/features/executor';
@@ -71,7 +72,7 @@ export async function importExecutions(
     if (!row)
       return rejected.push({
         index,
-        message: error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; '),
+        message: faultsIn(error),
       });
     const days = (Date.parse(row.started_at) - at.getTime()) / DAY_MS;
     if (days < -DAYS.back || days > DAYS.ahead)

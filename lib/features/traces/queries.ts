@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Refusal } from '@/lib/core/errors';
 import { type Page, pageOf } from '@/lib/core/page';
+import { DAY_MS, shifted } from '@/lib/core/time';
 import { type Database, Prisma } from '@/lib/platform/db';
 import { whereOf } from './filters';
 import type { CallerSummary, CallFilter, Span, SpanSummary, Trace } from './schema';
@@ -49,7 +50,7 @@ export async function getTrace(db: Database, traceId: string): Promise<Trace> {
 }
 
 export async function listCallers(db: Database, skill: string, now: Date): Promise<CallerSummary[]> {
-  const from = new Date(now.getTime() - 30 * 86_400_000).toISOString();
+  const from = shifted(now, -30 * DAY_MS).toISOString();
   const rows = await db.$queryRaw<(Omit<CallerSummary, 'last_at'> & { last_at: Date })[]>`
     SELECT coalesce(caller, '') AS caller, parent_id IS NOT NULL AS nested, count(*)::int AS calls, max(started_at) AS last_at
     FROM (SELECT caller, parent_id, started_at FROM spans WHERE ${whereOf({ skill, source: 'production', from }, 'spans')}

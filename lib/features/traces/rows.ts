@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { Masker } from '@/lib/core/mask';
+import { parametersOf } from '@/lib/core/parameters';
 import { storableText } from '@/lib/core/storable';
-import { parametersOf } from '@/lib/core/tool';
 import type { FinishedCall, FinishedSpan } from '@/lib/features/executor';
 import { secretValues } from '@/lib/platform/secrets';
 import { type FinishedRouting, findSensitive, routingRow } from './routings';

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '@/lib/core/json';
-import { propertiesOf } from '@/lib/core/tool';
+import { propertiesOf } from '@/lib/core/parameters';
+import { referenced } from '@/lib/core/pointers';
 import { MASK } from './schema';
 
 const marked = new WeakMap<JsonObject, boolean>();
@@ -19,12 +20,7 @@ function findAnchor(schema: unknown, name: string): unknown {
 }
 
 function follow(ref: string, root: JsonObject): unknown {
-  if (!/^#(\/|$)/.test(ref)) return findAnchor(root, ref.replace(/^#/, ''));
-  const keys = ref
-    .split('/')
-    .slice(1)
-    .map((key) => decodeURIComponent(key).replaceAll('~1', '/').replaceAll('~0', '~'));
-  return keys.reduce<unknown>((node, key) => (node as JsonObject | undefined)?.[key], root);
+  return /^#(\/|$)/.test(ref) ? referenced(ref, root) : findAnchor(root, ref.replace(/^#/, ''));
 }
 
 /** Every schema that may apply to one value. Any branch of a union counts, since masking too much is the safe error. */

@@ -85,3 +85,7 @@ export async function openDatabase(
     throw new CommandError(`Cannot use the database (${causeOf(error)}). ${advice}`);
   }
 }
+
+/** A filter for texts that hold these words as they are, which Prisma would hand to LIKE unescaped. */
+export const containing = (words = '') =>
+  ({ contains: words.replace(/[\\%_]/g, '\\$&'), mode: 'insensitive' }) as const;

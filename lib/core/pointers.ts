@@ -15,3 +15,8 @@ export function pathOf(pointer: string): string {
     .map((key, index) => (/^\d+$/.test(key) ? `[${key}]` : index ? `.${key}` : key))
     .join('');
 }
+
+/** What a `$ref` such as `#/$defs/address` names in its own schema. */
+export function referenced(ref: string, root: unknown): unknown {
+  return keysOf(decodeURIComponent(ref)).reduce((node, key) => Object(node)[key], root);
+}

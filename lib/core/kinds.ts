@@ -1,0 +1,51 @@
+import { remoteKind } from './remote';
+
+/** The fields that tell one kind from another, whether or not they have been checked yet. */
+export interface Marks {
+  handler?: unknown;
+  steps?: unknown;
+  remote?: unknown;
+}
+
+interface Traits {
+  isMarked(marks: Marks): boolean;
+  /** It does something, so it may write, and needs its parameters and dependencies. */
+  acts: boolean;
+  /** SkillOps answers its calls. */
+  isServed: boolean;
+  /** A call is an attempt that has a time limit and may be made again. */
+  isAttempted: boolean;
+}
+
+const ATTEMPTED = { acts: true, isServed: true, isAttempted: true };
+
+/** Every kind of skill. The compiler then asks for how a new one answers (in the executor) and for its label. */
+export const KINDS = {
+  code: { ...ATTEMPTED, isMarked: ({ handler }) => Boolean(handler) },
+  instructions: { acts: false, isServed: true, isAttempted: false, isMarked: () => false },
+  flow: {
+    ...ATTEMPTED,
+    isAttempted: false,
+    // Published instructions have `steps` of prose too.
+    isMarked: ({ steps }) => Array.isArray(steps) && steps.some((step) => 'skill' in Object(step)),
+  },
+  http: { ...ATTEMPTED, isMarked: ({ remote }) => remoteKind(remote) === 'http' },
+  mcp: { ...ATTEMPTED, isMarked: ({ remote }) => remoteKind(remote) === 'mcp' },
+  external: {
+    acts: true,
+    isServed: false,
+    isAttempted: false,
+    isMarked: ({ remote }) => remoteKind(remote) === 'external',
+  },
+} satisfies Record<string, Traits>;
+
+export type Kind = keyof typeof KINDS;
+export const KIND_NAMES = Object.keys(KINDS) as Kind[];
+
+/** A skill with no mark is its instructions. One with several is a fault. */
+export function kindsOf(marks: Marks): [Kind, ...Kind[]] {
+  const [first = 'instructions', ...others] = KIND_NAMES.filter((kind) => KINDS[kind].isMarked(marks));
+  return [first, ...others];
+}
+
+export const SEVERAL_KINDS = 'A skill has only one of a handler, steps and remote.';
