@@ -1,8 +1,13 @@
+import { readdirSync } from 'node:fs';
 import { defineConfig } from '@playwright/test';
+
+const LONGEST_FIRST = ['appearance', 'journeys', 'release'].map((name) => `${name}.spec.ts`);
+const specs = new Set([...LONGEST_FIRST, ...readdirSync('e2e').filter((file) => file.endsWith('.spec.ts'))]);
 
 export default defineConfig({
   testDir: 'e2e',
-  // Each has a server of its own.
+  // A project gets a new worker, and so a server, which keeps one file's changes out of another's tests.
+  projects: [...specs].map((file) => ({ name: file.replace('.spec.ts', ''), testMatch: file })),
   workers: 2,
   timeout: 120_000,
   expect: { timeout: 20_000 },

@@ -1,3 +1,4 @@
+import { sentences } from '@/messages';
 import '@fontsource-variable/instrument-sans';
 import '@fontsource-variable/jetbrains-mono';
 import './globals.css';
@@ -12,7 +13,7 @@ export default async function RootLayout({ children }: { children: ReactNode }) 
   return (
     <html lang={locale} suppressHydrationWarning>
       <body>
-        <Providers locale={locale} messages={messages[locale]}>
+        <Providers locale={locale} messages={messages[locale]} sentences={sentences[locale]}>
           {children}
         </Providers>
       </body>

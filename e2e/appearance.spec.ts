@@ -1,50 +1,50 @@
+import { readdirSync } from 'node:fs';
 import AxeBuilder from '@axe-core/playwright';
 import type { Page } from '@playwright/test';
 import { rescan, ship } from '@/lib/testing/releases';
 import { skillFiles } from '@/lib/testing/skills';
 import { button, expect, link, ORDER, rows, test } from './fixtures';
 
-/** Visits each kind of screen, and calls `check` once it is complete. */
-async function tour(page: Page, check: () => Promise<void>): Promise<void> {
-  const stops: [path: string, ...clicks: string[]][] = [
-    ['/', 'h2:text-is("Busiest")'],
-    ['/reports/current', 'h2:text-is("All figures")'],
-    ['/skills', 'summary'],
-    ['/skills/create_return_order'],
-    ['/skills/handle_return_request'],
-    ['/skills/query_order?tab=files'],
-    ['/skills/query_order?tab=dependencies'],
-    ['/playground?skill=quote', 'button:text-is("Add item")', 'button:text-is("Run")', 'figure pre'],
-    ['/traces?subject=tour', '[data-opens-row]', 'aside figure pre'],
-    ['/skills/toured?tab=history'],
-    ['/editor?skill=toured&from=1.0.0', 'summary'],
-    ['/reviews', '[data-opens-row]', 'figure'],
-    ['/rollouts', '[data-opens-row]', 'figure'],
-    ['/routing?tab=cases', 'button:text-is("Add case")'],
-    ['/agent'],
-    ['/connect'],
-    ['/connect?tab=servers', 'button:text-is("Add a server")'],
-    ['/connect?tab=reference&q=execute', 'summary'],
-    ['/settings/people'],
-    ['/settings/alerts'],
-    ['/settings/audit'],
-    ['/settings/account'],
-    ['/routing?tab=evals'],
-    ['/skills/compose_order_reply?tab=health'],
-    ['/settings/keys', 'button:text-is("Create key")'],
-    ['/sign-in'],
-  ];
-  for (const [path, ...clicks] of stops) {
-    await test.step(path, async () => {
-      await page.goto(path);
-      await page.locator('h1').waitFor();
-      await expect(page.locator('[aria-busy=true]')).toHaveCount(0);
-      for (const selector of clicks) await page.locator(selector).first().click();
-      await expect(page.locator('[aria-busy=true]').or(page.getByLabel('Loading'))).toHaveCount(0);
-      await check();
-    });
-  }
-}
+const [DESKTOP, PHONE] = [
+  { width: 1440, height: 900 },
+  { width: 375, height: 750 },
+];
+
+/** Each screen: its address, and what to click until it is complete. */
+const STOPS: [path: string, ...clicks: string[]][] = [
+  ['/', 'h2:text-is("Busiest")'],
+  ['/reports/current?dimension=all', 'h2:text-is("All figures")'],
+  ['/skills', 'summary', 'input[aria-label="Select all"]'],
+  ['/skills/create_return_order'],
+  ['/skills/handle_return_request'],
+  ['/skills/handle_return_request?tab=runs'],
+  ...['health', 'tool', 'files', 'dependencies', 'routing', 'calls'].map((tab) => [`/skills/query_order?tab=${tab}`]),
+  ['/skills/toured?tab=history'],
+  ['/playground'],
+  ['/playground?skill=quote', 'button:text-is("Add item")', 'button:text-is("Run")', 'figure pre'],
+  ['/traces?subject=tour', '[data-opens-row]', 'aside figure pre'],
+  ['/traces/routed'],
+  ['/editor', 'button:text-is("HTTP")'],
+  ['/editor?skill=toured&from=1.0.0', 'summary'],
+  ['/reviews'],
+  ['/reviews', '[data-opens-row]', 'figure'],
+  ['/rollouts'],
+  ['/rollouts', '[data-opens-row]', 'figure'],
+  ['/routing'],
+  ['/routing?tab=cases'],
+  ['/routing?tab=queries&show=all', 'button:text-is("Add case")'],
+  ['/routing?tab=try'],
+  ['/agent'],
+  ['/connect'],
+  ['/connect?tab=servers', 'button:text-is("Add a server")'],
+  ['/connect?tab=reference&q=execute', 'summary'],
+  ['/settings', 'h2:text-is("People")'],
+  ['/settings/keys', 'button:text-is("Create key")'],
+  ['/settings/alerts'],
+  ['/settings/audit', '[data-opens-row]'],
+  ['/settings/account'],
+  ['/sign-in'],
+];
 
 test.beforeAll(async ({ server, admin: _ }) => {
   for (const [description, percent] of [
@@ -55,31 +55,57 @@ test.beforeAll(async ({ server, admin: _ }) => {
     const [{ id }] = await rescan(server, skillFiles('toured', { description }));
     if (percent) await ship(server, id, { percent });
   }
+  await server.api('POST', '/evals/import');
+  await server.api('POST', '/evals/runs');
+  await server.api('POST', '/route', { query: 'where is my parcel', trace_id: 'routed' });
+  await server.execute('handle_return_request', { order_id: ORDER });
   await server.execute('compose_order_reply', { order_id: ORDER }, { subject: 'tour' });
   await server.execute('hostile', { text: 'it broke' }, { subject: 'tour' });
 });
 
-async function expectAccessible(page: Page): Promise<void> {
+async function seriousFaults(page: Page): Promise<string[]> {
   const { violations } = await new AxeBuilder({ page })
     .options({ resultTypes: ['violations'] })
     .setLegacyMode()
     .analyze();
-  const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
-  expect.soft(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
+  return violations
+    .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+    .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }
 
-test('in light, on a desktop, no screen has a serious accessibility fault', async ({ page }) => {
-  await tour(page, () => expectAccessible(page));
-});
+test('no page has a serious accessibility fault or scrolls sideways, light on a desktop or dark on a phone', async ({
+  page,
+  server,
+}) => {
+  test.setTimeout(600_000);
+  const invitation = (await server.api('POST', '/invitations', { role: 'viewer' })).body.url;
+  const visited = ['/settings'];
+  for (const [path, ...clicks] of [...STOPS, [invitation, 'input[name=password]']]) {
+    await page.setViewportSize(DESKTOP);
+    await page.goto(path);
+    await page.locator('h1').waitFor();
+    await expect(page.locator('[aria-busy=true]')).toHaveCount(0);
+    for (const selector of clicks) await page.locator(selector).first().click();
+    await expect(page.locator('[aria-busy=true]').or(page.getByLabel('Loading'))).toHaveCount(0);
+    visited.push(new URL(page.url()).pathname);
 
-test('in dark, on a phone, no screen has one either, or scrolls sideways', async ({ page }) => {
-  await page.emulateMedia({ colorScheme: 'dark' });
-  await page.setViewportSize({ width: 375, height: 750 });
-  await tour(page, async () => {
-    await expect(page.locator('html')).toHaveClass(/dark/);
-    expect.soft(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
-    await expectAccessible(page);
-  });
+    for (const [colorScheme, size] of [
+      ['light', DESKTOP],
+      ['dark', PHONE],
+    ] as const) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize(size);
+      await expect(page.locator('html')).toHaveClass(colorScheme);
+      await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth), path).toBe(size.width);
+      expect.soft(await seriousFaults(page), `${path} in ${colorScheme}`).toEqual([]);
+    }
+  }
+
+  const pages = readdirSync('app', { recursive: true, encoding: 'utf8' })
+    .filter((file) => file.endsWith('page.tsx'))
+    .map((file) => `/${file.replace(/\(console\)\/|\/?page\.tsx/g, '')}`);
+  const isToured = (route) => visited.some((path) => new RegExp(`^${route.replace(/\[\w+\]/, '[^/]+')}$`).test(path));
+  expect(pages.filter((route) => !isToured(route))).toEqual([]);
 });
 
 test('a read that fails says so, and can be tried again', async ({ page, refusals }) => {
@@ -109,6 +135,10 @@ test.describe('in a Chinese browser', () => {
     await page.goto('/skills');
     await expect(page.getByRole('heading', { level: 1 })).toHaveText('技能');
     await expect(page.locator('html')).toHaveAttribute('lang', 'zh-CN');
+    await page.locator('summary').first().click();
+    await expect(page.getByRole('list').filter({ hasText: 'broken/SKILL.md' })).toContainText(
+      '依赖 "nowhere" 不是此文件夹中的技能。',
+    );
     await link(page, '设置').click();
     await link(page, '我的账号').click();
     await page.getByRole('radio', { name: '深色' }).click();

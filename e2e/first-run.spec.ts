@@ -1,6 +1,9 @@
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { button, expect, field, figure, link, ORDER, PASSWORD, rows, test, toast } from './fixtures';
 
+// Nobody has signed in to this install, so the usual server and its admin are not started.
+test.use({ baseURL: '', storageState: { cookies: [], origins: [] } });
+
 let fresh: TestServer;
 test.beforeAll(async () => {
   test.setTimeout(600_000);

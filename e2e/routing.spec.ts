@@ -52,6 +52,17 @@ test('cases come from a file, and a miss becomes a proposal with one click', asy
   await expect(page.getByText('Ada withdrew it')).toBeVisible();
 });
 
+test('chosen cases are removed together, and Undo brings them back', async ({ page, server }) => {
+  const cases = ['lantern one', 'lantern two'].map((query) => ({ query, expect_skill: null }));
+  await server.api('POST', '/evals/cases', { cases });
+  await page.goto('/routing?tab=cases&q=lantern');
+  await field(page, 'Select all').check();
+  await button(page.getByRole('toolbar'), 'Remove').click();
+  await expect(page.getByText('Nothing matches')).toBeVisible();
+  await button(page, 'Undo').click();
+  await expect(rows(page)).toHaveCount(2);
+});
+
 test('a trace says whether the called skill was recalled, and gives a case that keeps its masking', async ({
   page,
   server,

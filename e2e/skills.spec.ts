@@ -47,6 +47,14 @@ test('the skills that a filter shows are switched together, and a change by some
   await server.api('PATCH', '/skills/create_return_order', { enabled: true });
 });
 
+test('chosen skills change stage together', async ({ page }) => {
+  await page.goto('/skills');
+  for (const name of ['hostile', 'quote']) await field(page, `Select ${name}`).check();
+  await field(page, 'Change stage').selectOption('deprecated');
+  await button(page, 'Change stage').click();
+  await expect(rows(page).filter({ hasText: 'Deprecated' })).toHaveText([/hostile/, /quote/]);
+});
+
 test('a success rate comes with its sample size', async ({ page, server }) => {
   for (const text of ['one', 'two', 'three']) await server.execute('parse_order_context', { text });
   await server.execute('parse_order_context', {});

@@ -1,8 +1,12 @@
 import type { Locale } from '@/lib/client/locale';
 import en from './en.json';
+import zhServer from './server.zh-CN.json';
 import zh from './zh-CN.json';
 
 export const messages: Record<Locale, typeof en> = { en, 'zh-CN': zh };
+
+/** The server speaks English. These are its sentences in the other languages, with `{0}` for what it fills in. */
+export const sentences: Record<Locale, Record<string, string>> = { en: {}, 'zh-CN': zhServer };
 
 declare module 'use-intl' {
   interface AppConfig {

@@ -1,6 +1,5 @@
 'use client';
 
-import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { Page } from '@/components/patterns/page';
 import { Permitted } from '@/components/shell/session';
@@ -13,7 +12,6 @@ const TABS = ['agents', 'servers', 'reference'] as const;
 
 export function ConnectPage() {
   const t = useTranslations();
-  const [tab, setTab] = useQueryState('tab', parseAsStringLiteral(TABS).withDefault('agents'));
   const contents = {
     agents: <Agents />,
     servers: (
@@ -25,11 +23,7 @@ export function ConnectPage() {
   };
   return (
     <Page title={t('nav.connect')} lead={t('connect.lead')}>
-      <Tabs
-        value={tab}
-        onChange={setTab}
-        tabs={TABS.map((id) => ({ id, label: t(`connect.tabs.${id}`), content: contents[id] }))}
-      />
+      <Tabs tabs={TABS.map((id) => ({ id, label: t(`connect.tabs.${id}`), content: contents[id] }))} />
     </Page>
   );
 }

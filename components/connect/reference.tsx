@@ -5,7 +5,9 @@ import { NoMatches } from '@/components/patterns/empty-state';
 import { prettyJson } from '@/components/patterns/format';
 import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
+import { matcher } from '@/components/patterns/search';
 import { SearchBox } from '@/components/patterns/search-box';
+import { useServerText } from '@/components/patterns/server-text';
 import { FieldList } from '@/components/playground/field-list';
 import { Badge } from '@/components/ui/badge';
 import { Disclosure } from '@/components/ui/disclosure';
@@ -33,13 +35,14 @@ function operationsIn({ paths }: JsonObject) {
 
 /** The OpenAPI file, to read. */
 export function Reference() {
+  const say = useServerText();
   const t = useTranslations('reference');
   const [search, setSearch] = useQueryState('q', { defaultValue: '' });
   const query = useApi('getOpenApi', {}, { staleTime: Number.POSITIVE_INFINITY });
   function sections(document: JsonObject) {
-    const found = operationsIn(document).filter(({ method, path, summary }) =>
-      `${method} ${path} ${summary}`.toLowerCase().includes(search.trim().toLowerCase()),
-    );
+    const found = operationsIn(document)
+      .map((one) => ({ ...one, summary: say(one.summary), description: say(one.description ?? '') }))
+      .filter(({ method, path, summary }) => matcher(search)(`${method} ${path} ${summary}`));
     if (!found.length) return <NoMatches onClear={() => setSearch(null)} />;
     return [...groupBy(found, ({ tags }) => tags[0])].map(([section, operations]) => (
       <Panel key={section} flush title={t(`sections.${section}`)}>
@@ -85,15 +88,13 @@ function Operation({
         {method}
       </Badge>
       <code className="ident font-medium @3xl:w-72 @3xl:shrink-0">{path}</code>
-      <span lang="en" className="truncate text-muted @max-3xl:hidden">
-        {summary}
-      </span>
+      <span className="truncate text-muted @max-3xl:hidden">{summary}</span>
     </>
   );
   return (
     <Disclosure summary={line} summaryClassName="px-4 py-2 -outline-offset-2 hover:bg-canvas">
       <div className="grid items-start gap-4 px-4 pb-4 @3xl:grid-cols-2">
-        <p lang="en" className="col-span-full">
+        <p className="col-span-full">
           {summary} <span className="text-muted">{description}</span>
         </p>
         <Panel flush title={t('input')}>

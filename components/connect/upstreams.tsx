@@ -9,6 +9,7 @@ import { Form, TextField } from '@/components/patterns/form';
 import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
+import { useServerText } from '@/components/patterns/server-text';
 import { Time } from '@/components/patterns/time';
 import { commaList, headerLines, headersIn } from '@/components/patterns/typed-text';
 import { useReport } from '@/components/patterns/use-error-text';
@@ -66,6 +67,7 @@ function Row({
 }) {
   const t = useTranslations('upstreams');
   const [confirm, report] = [useConfirm(), useReport()];
+  const say = useServerText();
   const [check, removal] = [useApiChange('checkUpstream'), useApiChange('removeUpstream')];
   const remove = () =>
     confirm({
@@ -114,7 +116,7 @@ function Row({
       </div>
       {problems.length > 0 && (
         <Notice tone="warn" title={t('problems')}>
-          {bullets(problems)}
+          {bullets(problems.map(say))}
         </Notice>
       )}
     </li>

@@ -5,6 +5,7 @@ import { useTranslations } from 'use-intl';
 import { TextField } from '@/components/patterns/form';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
+import { useServerText } from '@/components/patterns/server-text';
 import { useDebounced } from '@/components/patterns/use-debounced';
 import { ImpactView } from '@/components/routing/impact';
 import { Badge } from '@/components/ui/badge';
@@ -35,6 +36,7 @@ function useDraft(key: string): [Draft, (draft: Draft) => void] {
 export function Editor({ start }: { start?: VersionDetail }) {
   const t = useTranslations('editor');
   const router = useRouter();
+  const say = useServerText();
   const client = useQueryClient();
   const key = `draft ${start?.hash ?? 'new'}`;
   const [draft, setDraft] = useDraft(key);
@@ -66,7 +68,8 @@ export function Editor({ start }: { start?: VersionDetail }) {
   ).data;
 
   const error = propose.error ?? preview.error;
-  const refused = error instanceof ApiError ? error.errors.map(({ path, message }) => [path, message] as const) : [];
+  const refused =
+    error instanceof ApiError ? error.errors.map(({ path, message }) => [path, say(message)] as const) : [];
   const diff = preview.data;
   function edit(changed: Draft) {
     propose.reset();

@@ -1,11 +1,11 @@
 import { Workflow } from 'lucide-react';
 import { useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
-import { type Column, DataTable } from '@/components/patterns/data-table';
+import type { Column } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
-import { LoadMore } from '@/components/patterns/load-more';
 import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
+import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { useApi, useApiPages } from '@/lib/client/queries';
@@ -53,19 +53,7 @@ export function Runs({ skill }: { skill: string }) {
     <div className="grid items-start gap-5 @4xl:grid-cols-2">
       {shown && <RunView id={shown} />}
       <div className="card overflow-clip @4xl:order-first">
-        <Loaded query={runs}>
-          {(rows) => (
-            <DataTable
-              label={t('skill.tabs.runs')}
-              columns={columns}
-              rows={rows}
-              rowKey={({ id }) => id}
-              selectedKey={shown}
-              empty={empty}
-            />
-          )}
-        </Loaded>
-        <LoadMore query={runs} />
+        <QueryTable query={runs} label={t('skill.tabs.runs')} columns={columns} selectedKey={shown} empty={empty} />
       </div>
     </div>
   );

@@ -1,13 +1,15 @@
 import { toast } from 'sonner';
 import { type Messages, useTranslations } from 'use-intl';
 import { ApiError } from '@/lib/client/api';
+import { useServerText } from './server-text';
 
 /** Says why a request failed, in the person's language. Vague codes quote the server's own detail. */
 export function useErrorText(): (error: unknown) => string {
   const t = useTranslations('refusals');
+  const say = useServerText();
   return (error) => {
     const code = (error instanceof ApiError ? error.code : 'unexpected') as keyof Messages['refusals'];
-    return t(t.has(code) ? code : 'unexpected', { detail: error instanceof Error ? error.message : '' });
+    return t(t.has(code) ? code : 'unexpected', { detail: error instanceof Error ? say(error.message) : '' });
   };
 }
 

@@ -1,7 +1,9 @@
 import Link from 'next/link';
+import { useQueryState } from 'nuqs';
 import { type ReactNode, useState } from 'react';
 import { useFormatter, useTranslations } from 'use-intl';
 import { Panel } from '@/components/patterns/panel';
+import { matcher } from '@/components/patterns/search';
 import { SearchBox } from '@/components/patterns/search-box';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
@@ -110,13 +112,10 @@ function mergedEvidence(rows: ReportRow[]): ReportRow['evidence'] {
 export function AllRows({ rows, children }: { rows: ReportRow[]; children: ReactNode }) {
   const t = useTranslations('report');
   const format = useFormatter();
-  const [search, setSearch] = useState('');
-  const [dimension, setDimension] = useState('execution_success');
+  const [search, setSearch] = useQueryState('q', { defaultValue: '' });
+  const [dimension, setDimension] = useQueryState('dimension', { defaultValue: 'execution_success' });
   const [limit, setLimit] = useState(AT_FIRST);
-  const matching = rows.filter(
-    (row) =>
-      (!dimension || row.dimension === dimension) && row.subject.toLowerCase().includes(search.trim().toLowerCase()),
-  );
+  const matching = rows.filter((row) => [row.dimension, 'all'].includes(dimension) && matcher(search)(row.subject));
   const headers = {
     dimension: '',
     subject: '',
@@ -137,7 +136,7 @@ export function AllRows({ rows, children }: { rows: ReportRow[]; children: React
           value={dimension}
           onChange={(event) => setDimension(event.target.value)}
         >
-          <option value="">{t('everyDimension')}</option>
+          <option value="all">{t('everyDimension')}</option>
           {dimensionSchema.options.map((one) => (
             <option key={one} value={one}>
               {t(`dimensions.${one}`)}

@@ -2,13 +2,11 @@
 
 import { GitPullRequest } from 'lucide-react';
 import Link from 'next/link';
-import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
-import { type Column, DataTable } from '@/components/patterns/data-table';
+import type { Column } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
-import { LoadMore } from '@/components/patterns/load-more';
-import { Loaded } from '@/components/patterns/loaded';
 import { Page } from '@/components/patterns/page';
+import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { Tabs } from '@/components/ui/tabs';
 import { useApi, useApiPages } from '@/lib/client/queries';
@@ -18,7 +16,6 @@ import { Flags, isWaiting, ReviewStatus, useReviewTitle } from './labels';
 
 export function ReviewsPage() {
   const t = useTranslations();
-  const [inbox, setInbox] = useQueryState('inbox', parseAsStringLiteral(inboxSchema.options).withDefault('open'));
   const counts: Partial<Record<Inbox, number>> = useApi('countReviews', {}).data ?? {};
   const tabs = inboxSchema.options.map((id) => ({
     id,
@@ -27,7 +24,7 @@ export function ReviewsPage() {
   }));
   return (
     <Page title={t('nav.reviews')} lead={t('reviews.lead')}>
-      <Tabs value={inbox} onChange={setInbox} tabs={tabs} />
+      <Tabs param="inbox" tabs={tabs} />
     </Page>
   );
 }
@@ -66,18 +63,7 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
   const empty = <EmptyState icon={GitPullRequest} title={t(`empty.${inbox}`)} text={t('emptyText')} />;
   return (
     <div className="card overflow-clip">
-      <Loaded query={reviews}>
-        {(rows) => (
-          <DataTable
-            label={t(`inboxes.${inbox}`)}
-            columns={columns}
-            rows={rows}
-            rowKey={({ id }) => id}
-            empty={empty}
-          />
-        )}
-      </Loaded>
-      <LoadMore query={reviews} />
+      <QueryTable query={reviews} label={t(`inboxes.${inbox}`)} columns={columns} empty={empty} />
     </div>
   );
 }

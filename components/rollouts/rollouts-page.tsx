@@ -3,13 +3,12 @@
 import { Split } from 'lucide-react';
 import Link from 'next/link';
 import { useTranslations } from 'use-intl';
-import { type Column, DataTable } from '@/components/patterns/data-table';
+import type { Column } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { formatSuccess } from '@/components/patterns/format';
-import { LoadMore } from '@/components/patterns/load-more';
-import { Loaded } from '@/components/patterns/loaded';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
+import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { useApiPages } from '@/lib/client/queries';
 import { routes } from '@/lib/client/routes';
@@ -65,18 +64,7 @@ function RolloutList({ which }: { which: 'running' | 'ended' }) {
   const empty = <EmptyState icon={Split} title={t('rollouts.empty')} text={t('rollouts.emptyText')} />;
   return (
     <Panel title={t(`rollouts.${which}`)} flush>
-      <Loaded query={rollouts}>
-        {(rows) => (
-          <DataTable
-            label={t(`rollouts.${which}`)}
-            columns={columns}
-            rows={rows}
-            rowKey={({ id }) => id}
-            empty={empty}
-          />
-        )}
-      </Loaded>
-      <LoadMore query={rollouts} />
+      <QueryTable query={rollouts} label={t(`rollouts.${which}`)} columns={columns} empty={empty} />
     </Panel>
   );
 }

@@ -1,5 +1,6 @@
 import { useFormatter, useTranslations } from 'use-intl';
 import { Notice } from '@/components/patterns/notice';
+import { useServerText } from '@/components/patterns/server-text';
 import { SkillLink } from '@/components/skills/skill-link';
 import { Badge } from '@/components/ui/badge';
 import { cn } from '@/components/ui/cn';
@@ -11,11 +12,12 @@ export function Decision({ name }: { name: string | null }) {
 }
 
 export function Degraded({ degraded }: Pick<Method, 'degraded'>) {
+  const say = useServerText();
   const t = useTranslations('routing');
   return (
     degraded && (
       <Notice tone="warn" title={t('degraded')}>
-        {degraded}
+        {say(degraded)}
       </Notice>
     )
   );

@@ -2,14 +2,15 @@ import { ListChecks, Plus, Trash2, Upload } from 'lucide-react';
 import { parseAsString, useQueryStates } from 'nuqs';
 import { useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
-import { type Column, DataTable } from '@/components/patterns/data-table';
+import type { Column } from '@/components/patterns/data-table';
 import { EmptyState, NoMatches } from '@/components/patterns/empty-state';
 import { bullets } from '@/components/patterns/facts';
-import { LoadMore } from '@/components/patterns/load-more';
-import { Loaded } from '@/components/patterns/loaded';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { FilterChip, plainOptions } from '@/components/patterns/picker';
+import { QueryTable } from '@/components/patterns/query-table';
 import { SearchBox } from '@/components/patterns/search-box';
+import { SelectionBar, useSelection } from '@/components/patterns/selection';
+import { useServerText } from '@/components/patterns/server-text';
 import { useDebounced } from '@/components/patterns/use-debounced';
 import { useReport } from '@/components/patterns/use-error-text';
 import { useCan } from '@/components/shell/session';
@@ -33,7 +34,11 @@ export function Cases() {
   const importing = useApiChange('importCases');
   const chooser = useRef<HTMLInputElement>(null);
 
+  const remove = useRemoval();
+  const selection = useSelection(cases.data ?? [], ({ query }) => query);
+
   const columns: Column<StoredCase>[] = [
+    ...(mayEdit ? [selection.column] : []),
     {
       header: t('query'),
       cell: (one) => (
@@ -62,7 +67,12 @@ export function Cases() {
       className: 'w-72 text-muted @max-4xl:hidden',
       cell: ({ expect_params }) => expect_params && JSON.stringify(expect_params),
     },
-    { header: t('remove'), unlabelled: true, className: 'w-14', cell: (one) => mayEdit && <Remove one={one} /> },
+    {
+      header: t('remove'),
+      unlabelled: true,
+      className: 'w-14',
+      cell: (one) => mayEdit && <IconButton label={t('remove')} icon={Trash2} onClick={() => remove([one])} />,
+    },
   ];
   const empty =
     q || skill ? (
@@ -107,41 +117,39 @@ export function Cases() {
       <ErrorNotice error={importing.error} />
       {importing.data && <Imported {...importing.data} />}
       <div className="card overflow-clip">
-        <Loaded query={cases}>
-          {(rows) => (
-            <DataTable label={t('list')} columns={columns} rows={rows} rowKey={({ id }) => id} empty={empty} />
-          )}
-        </Loaded>
-        <LoadMore query={cases} />
+        <QueryTable query={cases} label={t('list')} columns={columns} empty={empty} />
       </div>
+      <SelectionBar {...selection}>
+        <Button icon={Trash2} onClick={() => remove(selection.chosen)}>
+          {t('removeChosen')}
+        </Button>
+      </SelectionBar>
       {edited && <CaseDialog start={edited} onClose={() => setEdited(null)} />}
     </div>
   );
 }
 
-function Remove({ one }: { one: StoredCase }) {
+function useRemoval(): (cases: StoredCase[]) => void {
   const t = useTranslations('cases');
   const report = useReport();
-  const remove = useApiChange('removeCase');
+  const remove = useApiChange('removeCases');
   const add = useApiChange('addCases');
-  const undo = () => report(add.mutateAsync({ cases: [one] }), () => t('saved'));
-  return (
-    <IconButton
-      label={t('remove')}
-      icon={Trash2}
-      onClick={() => report(remove.mutateAsync({ id: one.id }), () => t('removed'), undo)}
-    />
-  );
+  return (cases) => {
+    const count = cases.length;
+    const undo = () => report(add.mutateAsync({ cases }), () => t('restored', { count }));
+    report(remove.mutateAsync({ ids: cases.map(({ id }) => id) }), () => t('removed', { count }), undo);
+  };
 }
 
 function Imported({ added, replaced, rejected, unknown_skills }: Added) {
+  const say = useServerText();
   const t = useTranslations('cases');
   return (
     <Notice
       tone={rejected.length || unknown_skills.length ? 'warn' : 'good'}
       title={t('imported', { added, replaced, rejected: rejected.length })}
     >
-      {bullets(rejected.slice(0, FAULTS_SHOWN).map((fault) => t('line', fault)))}
+      {bullets(rejected.slice(0, FAULTS_SHOWN).map(({ line, message }) => t('line', { line, message: say(message) })))}
       {unknown_skills.length > 0 && (
         <p className="line-clamp-3">{t('unknown', { names: unknown_skills.join(', ') })}</p>
       )}

@@ -6,6 +6,7 @@ import { Figures } from '@/components/patterns/figures';
 import { Loaded } from '@/components/patterns/loaded';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
+import { useServerText } from '@/components/patterns/server-text';
 import { Time } from '@/components/patterns/time';
 import { useCan, useMe } from '@/components/shell/session';
 import { Button, ButtonLink } from '@/components/ui/button';
@@ -24,6 +25,7 @@ export function useLatestRun() {
 }
 
 export function Evals() {
+  const say = useServerText();
   const t = useTranslations('evals');
   const hasModel = useMe().data?.has_chat_model;
   const hasCases = Boolean(useApi('listCases', { limit: 1 }).data?.items.length);
@@ -58,7 +60,7 @@ export function Evals() {
               {run.status === 'running' && <Notice tone="accent" title={t('running')} />}
               {run.error && (
                 <Notice tone="bad" title={t('failed')}>
-                  {run.error}
+                  {say(run.error)}
                 </Notice>
               )}
               {run.result && <Outcome result={run.result} previous={run.previous} />}

@@ -1,6 +1,6 @@
 import { MessageSquareText } from 'lucide-react';
 import Link from 'next/link';
-import { useState } from 'react';
+import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { type Column, DataTable } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
@@ -17,7 +17,7 @@ import { AddCase } from './case-dialog';
 /** What agents routed lately; with `shadow`, what that skill would have won. */
 export function Queries({ shadow }: { shadow?: string }) {
   const t = useTranslations();
-  const [chosen, choose] = useState<'unmatched' | 'all'>('unmatched');
+  const [chosen, choose] = useQueryState('show', parseAsStringLiteral(['unmatched', 'all']).withDefault('unmatched'));
   const view = shadow ? 'shadow' : chosen;
   const queries = useApi('listQueries', { unmatched: view === 'unmatched', shadow });
   const columns: Column<RecentQuery>[] = [

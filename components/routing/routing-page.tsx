@@ -1,6 +1,5 @@
 'use client';
 
-import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { Page } from '@/components/patterns/page';
 import { Tabs } from '@/components/ui/tabs';
@@ -13,15 +12,10 @@ const TABS = ['evals', 'cases', 'queries', 'try'] as const;
 
 export function RoutingPage() {
   const t = useTranslations();
-  const [tab, setTab] = useQueryState('tab', parseAsStringLiteral(TABS).withDefault('evals'));
   const contents = { evals: <Evals />, cases: <Cases />, queries: <Queries />, try: <TryQuery /> };
   return (
     <Page title={t('nav.routing')} lead={t('routing.lead')}>
-      <Tabs
-        value={tab}
-        onChange={setTab}
-        tabs={TABS.map((id) => ({ id, label: t(`routing.tabs.${id}`), content: contents[id] }))}
-      />
+      <Tabs tabs={TABS.map((id) => ({ id, label: t(`routing.tabs.${id}`), content: contents[id] }))} />
     </Page>
   );
 }

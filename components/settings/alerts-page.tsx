@@ -7,8 +7,8 @@ import { useConfirm } from '@/components/patterns/confirm';
 import { type Column, DataTable } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { Form, TextField } from '@/components/patterns/form';
-import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
+import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { useReport } from '@/components/patterns/use-error-text';
 import { useCan } from '@/components/shell/session';
@@ -51,11 +51,7 @@ export function AlertsPage() {
   return (
     <>
       <Panel flush title={t('webhooks')} note={t('note')} actions={add}>
-        <Loaded query={webhooks}>
-          {({ items }) => (
-            <DataTable label={t('webhooks')} columns={columns} rows={items} rowKey={({ id }) => id} empty={empty} />
-          )}
-        </Loaded>
+        <QueryTable query={webhooks} label={t('webhooks')} columns={columns} empty={empty} />
       </Panel>
       <Deliveries />
       {isAdding && <AddWebhook onClose={() => setAdding(false)} />}

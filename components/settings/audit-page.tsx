@@ -4,13 +4,12 @@ import { ScrollText } from 'lucide-react';
 import { parseAsString, parseAsStringLiteral, useQueryState, useQueryStates } from 'nuqs';
 import { useFormatter, useTranslations } from 'use-intl';
 import { Change } from '@/components/patterns/change';
-import { type Column, DataTable } from '@/components/patterns/data-table';
+import type { Column } from '@/components/patterns/data-table';
 import { EmptyState, NoMatches } from '@/components/patterns/empty-state';
 import { Facts } from '@/components/patterns/facts';
-import { LoadMore } from '@/components/patterns/load-more';
-import { Loaded } from '@/components/patterns/loaded';
 import { Peek } from '@/components/patterns/peek';
 import { FilterChip } from '@/components/patterns/picker';
+import { QueryTable } from '@/components/patterns/query-table';
 import { SearchBox } from '@/components/patterns/search-box';
 import { Time } from '@/components/patterns/time';
 import { useDebounced } from '@/components/patterns/use-debounced';
@@ -69,19 +68,7 @@ export function AuditPage() {
         />
       </div>
       <div className="card overflow-clip">
-        <Loaded query={events}>
-          {(rows) => (
-            <DataTable
-              label={t('list')}
-              columns={columns}
-              rows={rows}
-              rowKey={({ id }) => id}
-              selectedKey={eventId}
-              empty={empty}
-            />
-          )}
-        </Loaded>
-        <LoadMore query={events} />
+        <QueryTable query={events} label={t('list')} columns={columns} selectedKey={eventId} empty={empty} />
       </div>
       {opened && (
         <Peek label={t('event')} title={t(`actions.${opened.action}`)} onClose={() => setEventId(null)}>

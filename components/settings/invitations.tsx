@@ -1,10 +1,10 @@
 import { UserPlus } from 'lucide-react';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
-import { type Column, DataTable } from '@/components/patterns/data-table';
+import type { Column } from '@/components/patterns/data-table';
 import { Form, TextField } from '@/components/patterns/form';
-import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
+import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { useReport } from '@/components/patterns/use-error-text';
 import { Button } from '@/components/ui/button';
@@ -80,11 +80,7 @@ export function Invitations() {
   const empty = <p className="p-4 text-muted">{t('people.noInvitations')}</p>;
   return (
     <Panel flush title={title}>
-      <Loaded query={invitations}>
-        {({ items }) => (
-          <DataTable label={title} columns={columns} rows={items} rowKey={({ id }) => id} empty={empty} />
-        )}
-      </Loaded>
+      <QueryTable query={invitations} label={title} columns={columns} empty={empty} />
     </Panel>
   );
 }

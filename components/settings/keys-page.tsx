@@ -4,10 +4,10 @@ import { KeyRound, Plus } from 'lucide-react';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
-import { type Column, DataTable } from '@/components/patterns/data-table';
+import type { Column } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
-import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
+import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { useReport } from '@/components/patterns/use-error-text';
 import { Badge } from '@/components/ui/badge';
@@ -62,11 +62,7 @@ export function KeysPage() {
   const empty = <EmptyState icon={KeyRound} title={t('keys.empty')} text={t('keys.emptyText')} />;
   return (
     <Panel flush title={t('nav.keys')} note={t('keys.note')} actions={create}>
-      <Loaded query={keys}>
-        {({ items }) => (
-          <DataTable label={t('nav.keys')} columns={columns} rows={items} rowKey={({ id }) => id} empty={empty} />
-        )}
-      </Loaded>
+      <QueryTable query={keys} label={t('nav.keys')} columns={columns} empty={empty} />
       {creating && <CreateKey onClose={() => setCreating(false)} />}
     </Panel>
   );

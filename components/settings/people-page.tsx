@@ -4,9 +4,9 @@ import { KeyRound, Trash2 } from 'lucide-react';
 import { toast } from 'sonner';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
-import { type Column, DataTable } from '@/components/patterns/data-table';
-import { Loaded } from '@/components/patterns/loaded';
+import type { Column } from '@/components/patterns/data-table';
 import { Panel } from '@/components/patterns/panel';
+import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { useErrorText, useReport } from '@/components/patterns/use-error-text';
 import { useMe } from '@/components/shell/session';
@@ -44,11 +44,7 @@ export function PeoplePage() {
   return (
     <>
       <Panel flush title={t('nav.people')} note={t('people.note')} actions={<InviteButton />}>
-        <Loaded query={people}>
-          {({ items }) => (
-            <DataTable label={t('nav.people')} columns={columns} rows={items} rowKey={({ id }) => id} empty={null} />
-          )}
-        </Loaded>
+        <QueryTable query={people} label={t('nav.people')} columns={columns} empty={null} />
       </Panel>
       <Invitations />
     </>

@@ -3,11 +3,13 @@
 import { QueryClientProvider } from '@tanstack/react-query';
 import { ThemeProvider } from 'next-themes';
 import { NuqsAdapter } from 'nuqs/adapters/next/app';
-import { type ReactNode, useEffect, useState } from 'react';
+import { type ReactNode, useEffect, useMemo, useState } from 'react';
 import { Toaster } from 'sonner';
 import { IntlProvider, type Locale, type Messages } from 'use-intl';
 import { ConfirmProvider } from '@/components/patterns/confirm';
+import { ServerText } from '@/components/patterns/server-text';
 import { createQueryClient } from '@/lib/client/queries';
+import { translatorOf } from '@/lib/client/sentences';
 
 const TOAST_CLASSES = {
   toast: 'dark flex w-full items-center gap-2.5 rounded-xl border bg-sunken px-4 py-3 font-sans text-ink shadow-float',
@@ -16,7 +18,15 @@ const TOAST_CLASSES = {
   actionButton: 'h-7 shrink-0 rounded-lg bg-accent px-2.5 text-xs font-semibold text-on-accent',
 };
 
-export function Providers({ locale, messages, children }: { locale: Locale; messages: Messages; children: ReactNode }) {
+interface ProvidersProps {
+  locale: Locale;
+  messages: Messages;
+  sentences: Record<string, string>;
+  children: ReactNode;
+}
+
+export function Providers({ locale, messages, sentences, children }: ProvidersProps) {
+  const serverText = useMemo(() => translatorOf(sentences), [sentences]);
   const [queryClient] = useState(createQueryClient);
   // Every screen needs the API and the browser's time zone, so none is drawn on the server.
   const [timeZone, setTimeZone] = useState<string>();
@@ -28,7 +38,9 @@ export function Providers({ locale, messages, children }: { locale: Locale; mess
         <IntlProvider locale={locale} messages={messages} timeZone={timeZone}>
           <QueryClientProvider client={queryClient}>
             <NuqsAdapter>
-              <ConfirmProvider>{children}</ConfirmProvider>
+              <ServerText value={serverText}>
+                <ConfirmProvider>{children}</ConfirmProvider>
+              </ServerText>
             </NuqsAdapter>
           </QueryClientProvider>
           <Toaster

@@ -1,5 +1,5 @@
 import Link from 'next/link';
-import { useState } from 'react';
+import { parseAsString, useQueryStates } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { LoadMore } from '@/components/patterns/load-more';
 import { Loaded } from '@/components/patterns/loaded';
@@ -72,7 +72,7 @@ export function useHistoryEntry(): (event: AuditEvent) => Entry {
       stableFailures: stable?.failures ?? 0,
       stableCalls: stable?.calls ?? 0,
     };
-    const why = counts && stable ? t('rollout.counts', counts) : reason;
+    const why = counts ? t(stable ? 'rollout.counts' : 'alerts.texts.counts', counts) : reason;
     const title = (
       <span className="flex flex-wrap items-center gap-x-2">
         {href ? (
@@ -99,14 +99,19 @@ export function useHistoryEntry(): (event: AuditEvent) => Entry {
 
 function Compare({ name, versions }: { name: string; versions: VersionSummary[] }) {
   const t = useTranslations('history');
-  const [chosen, setChosen] = useState<{ from?: string; to?: string }>({});
-  const pair = { from: versions[1]?.version ?? '', to: versions[0]?.version ?? '', ...chosen };
+  const [chosen, setChosen] = useQueryStates({ base: parseAsString, compared: parseAsString });
+  const pair = { from: chosen.base ?? versions[1]?.version ?? '', to: chosen.compared ?? versions[0]?.version ?? '' };
   const choice = (side: 'from' | 'to') => (
     <Select
       aria-label={t(side)}
       className="w-36"
       value={pair[side]}
-      onChange={(event) => setChosen({ ...pair, [side]: event.target.value })}
+      onChange={({ target }) =>
+        setChosen({
+          base: side === 'from' ? target.value : pair.from,
+          compared: side === 'to' ? target.value : pair.to,
+        })
+      }
     >
       {side === 'from' && <option value="">{t('nothing')}</option>}
       {versions.map(({ version, stable }) => (

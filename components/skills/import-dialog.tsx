@@ -6,6 +6,7 @@ import { useTranslations } from 'use-intl';
 import { base64Of } from '@/components/patterns/files';
 import { Form, TextField } from '@/components/patterns/form';
 import { Notice } from '@/components/patterns/notice';
+import { useServerText } from '@/components/patterns/server-text';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
@@ -72,6 +73,7 @@ function ImportDialog({ onClose }: { onClose: () => void }) {
 }
 
 function Preview({ skills, problems }: ImportResult) {
+  const say = useServerText();
   const t = useTranslations('exchange');
   const errors = problems.filter(({ severity }) => severity === 'error');
   return (
@@ -80,7 +82,7 @@ function Preview({ skills, problems }: ImportResult) {
         <Notice tone="bad" title={t('leftOut', { count: errors.length })}>
           {errors.slice(0, MOST_SHOWN).map(({ file, line, message, remedy }) => (
             <p key={`${file} ${line} ${message}`}>
-              <code className="ident">{line ? `${file}:${line}` : file}</code> {message} {remedy}
+              <code className="ident">{line ? `${file}:${line}` : file}</code> {say(message)} {say(remedy ?? '')}
             </p>
           ))}
         </Notice>

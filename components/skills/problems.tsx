@@ -1,5 +1,6 @@
 import { useTranslations } from 'use-intl';
 import { Loaded } from '@/components/patterns/loaded';
+import { useServerText } from '@/components/patterns/server-text';
 import { Badge, TONES } from '@/components/ui/badge';
 import { cn } from '@/components/ui/cn';
 import { Disclosure } from '@/components/ui/disclosure';
@@ -18,6 +19,7 @@ export function Problems() {
 
 function ProblemList({ problems }: { problems: Problem[] }) {
   const t = useTranslations('problems');
+  const say = useServerText();
   const errors = problems.filter(({ severity }) => severity === 'error');
   const warnings = problems.filter(({ severity }) => severity === 'warning');
   return (
@@ -39,8 +41,8 @@ function ProblemList({ problems }: { problems: Problem[] }) {
                 </Badge>
                 {line === null ? file : `${file}:${line}`}
               </p>
-              <p>{message}</p>
-              {remedy && <p className="text-muted">{t('remedy', { remedy })}</p>}
+              <p>{say(message)}</p>
+              {remedy && <p className="text-muted">{t('remedy', { remedy: say(remedy) })}</p>}
             </li>
           ))}
         </ul>

@@ -2,7 +2,7 @@
 
 import { PenLine, Play } from 'lucide-react';
 import { usePathname } from 'next/navigation';
-import { parseAsStringLiteral, useQueryState } from 'nuqs';
+import { useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { useAttention } from '@/components/flows/attention';
 import { Runs } from '@/components/flows/runs';
@@ -80,7 +80,7 @@ const TABS = ['definition', 'runs', 'health', 'tool', 'files', 'dependencies', '
 
 function Sections({ skill }: { skill: SkillDetail }) {
   const t = useTranslations('skill');
-  const [tab, setTab] = useQueryState('tab', parseAsStringLiteral(TABS).withDefault('definition'));
+  const [tab] = useQueryState('tab');
   const contents = {
     definition: skill.definition && <DefinitionView definition={skill.definition} hash={skill.hash} />,
     tool: (
@@ -118,8 +118,6 @@ function Sections({ skill }: { skill: SkillDetail }) {
       )}
       {skill.stage === 'deprecated' && <Callers skill={skill} />}
       <Tabs
-        value={tab}
-        onChange={setTab}
         tabs={TABS.filter((id) => id !== 'runs' || skill.kind === 'flow').map((id) => ({
           id,
           label: t(`tabs.${id}`),

@@ -11,19 +11,20 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Page } from '@/components/patterns/page';
 import { FilterChip, plainOptions } from '@/components/patterns/picker';
 import { SearchBox } from '@/components/patterns/search-box';
+import { useSelection } from '@/components/patterns/selection';
 import { useReport } from '@/components/patterns/use-error-text';
 import { useCan } from '@/components/shell/session';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { useApiChange, useSkills } from '@/lib/client/queries';
 import { routes } from '@/lib/client/routes';
 import { useActivity } from './activity';
+import { BulkActions } from './bulk-actions';
 import { inState, matching, sorted, valuesOf, viewParsers, withActivity } from './catalogue';
 import { useSkillColumns } from './columns';
 import { ExportButton } from './export-dialog';
 import { ImportButton } from './import-dialog';
 import { NoSkills } from './no-skills';
 import { Problems } from './problems';
-import { useSelection } from './selection';
 import { Archived, FoldersGone } from './stage';
 import { StateCards } from './state-cards';
 
@@ -37,7 +38,7 @@ export function SkillsPage() {
   const rows = useMemo(() => withActivity(skills.data ?? [], activity?.items ?? []), [skills.data, activity]);
   const matches = matching(rows, view);
   const shown = sorted(inState(matches, view.state), view);
-  const selection = useSelection(shown);
+  const selection = useSelection(shown, ({ name }) => name);
   const actions = (
     <>
       <ImportButton />
@@ -89,7 +90,7 @@ export function SkillsPage() {
         </Loaded>
       </div>
       <Archived />
-      {selection.bar}
+      <BulkActions {...selection} />
     </Page>
   );
 }

@@ -1,3 +1,4 @@
+import { useQueryState } from 'nuqs';
 import { Tabs as Radix } from 'radix-ui';
 import type { ReactNode } from 'react';
 
@@ -5,15 +6,17 @@ export const TAB_BAR = 'flex gap-5 overflow-x-auto shadow-[inset_0_-1px_var(--co
 export const TAB =
   'border-b-2 border-transparent py-2.5 font-medium whitespace-nowrap text-muted -outline-offset-2 hover:text-ink aria-selected:border-accent aria-selected:text-ink aria-[current=page]:border-accent aria-[current=page]:text-ink';
 
-interface TabsProps<Id extends string> {
-  tabs: { id: Id; label: string; content: ReactNode }[];
-  value: Id;
-  onChange: (id: Id) => void;
+interface TabsProps {
+  /** The first is open unless the address names another. */
+  tabs: { id: string; label: string; content: ReactNode }[];
+  param?: string;
 }
 
-export function Tabs<Id extends string>({ tabs, value, onChange }: TabsProps<Id>) {
+export function Tabs({ tabs, param = 'tab' }: TabsProps) {
+  const first = tabs[0]?.id ?? '';
+  const [asked, ask] = useQueryState(param, { defaultValue: first });
   return (
-    <Radix.Root value={value} onValueChange={(id) => onChange(id as Id)}>
+    <Radix.Root value={tabs.some(({ id }) => id === asked) ? asked : first} onValueChange={ask}>
       <Radix.List className={TAB_BAR}>
         {tabs.map(({ id, label }) => (
           <Radix.Trigger key={id} value={id} className={TAB}>

@@ -75,6 +75,7 @@ describe('permissions', () => {
     'importCases',
     'updateCase',
     'removeCase',
+    'removeCases',
     'startRun',
     'previewImpact',
     'scoreImpact',

@@ -1,18 +1,13 @@
 import { bounded, isPlainPattern } from './bounded';
 import { isObject, type JsonObject } from './json';
 import { propertiesOf } from './parameters';
+import { escapePattern, standingAlone } from './patterns';
 
 const FORMATS: Record<string, string> = {
   email: '[\\w.+-]+@[\\w-]+(?:\\.[\\w-]+)+',
   date: '\\d{4}-\\d\\d-\\d\\d',
   uuid: '[\\da-fA-F]{8}(?:-[\\da-fA-F]{4}){3}-[\\da-fA-F]{12}',
 };
-
-export const escapePattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
-
-/** Not as a part of a longer Latin word or number. */
-export const standingAlone = (pattern: string, flags = ''): RegExp =>
-  new RegExp(`(?<![A-Za-z0-9])(?:${pattern})(?![A-Za-z0-9])`, `gu${flags}`);
 
 function valueIn(text: string, { pattern, format, enum: choices }: JsonObject): unknown {
   if (Array.isArray(choices)) {

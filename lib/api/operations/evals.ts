@@ -50,6 +50,14 @@ export const evalOperations = {
     input: z.object({ id }),
     output: nothing,
   },
+  removeCases: {
+    method: 'POST',
+    path: '/evals/remove',
+    permission: 'propose',
+    summary: 'Remove several cases, all or none.',
+    input: z.object({ ids: z.array(id).min(1).max(evals.MAX_CASES) }),
+    output: nothing,
+  },
   startRun: {
     method: 'POST',
     path: '/evals/runs',

@@ -43,8 +43,13 @@ export const skillOperations = {
     method: 'POST',
     path: '/switches',
     permission: 'operate',
-    summary: 'Switch several skills on or off, all or none.',
-    input: z.object({ skills: z.array(name).min(1).max(5000), enabled: z.boolean(), reason: remark }),
+    summary: 'Switch several skills on or off, or change their stage, all or none.',
+    input: z.object({
+      skills: z.array(name).min(1).max(5000),
+      enabled: z.boolean().optional(),
+      stage: registry.stageSchema.optional(),
+      reason: remark,
+    }),
     output: nothing,
   },
   archiveSkills: {

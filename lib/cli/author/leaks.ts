@@ -1,3 +1,5 @@
+import { escapePattern, standingAlone } from '@/lib/core/patterns';
+
 /** One answer for each input, in the order of the inputs. */
 export type Round = unknown[];
 
@@ -22,8 +24,7 @@ function findStrayInput(inputs: unknown[], rounds: Round[]): string | null {
     const answers = rounds.map((round) => JSON.stringify(round[index]));
     for (const mark of marks) {
       // Not as a part of a longer id, which may be a random one.
-      const literal = mark.slice(1, -1).replace(/[^\w\s]/g, '\\$&');
-      const shows = (json: string) => new RegExp(`(?<![a-z\\d])${literal}(?![a-z\\d])`, 'i').test(json);
+      const shows = (json: string) => standingAlone(escapePattern(mark.slice(1, -1)), 'i').test(json);
       if (!shows(own) && answers.some(shows) && !answers.every(shows))
         return `The answer to ${own} held ${mark}, which another call had sent.`;
     }

@@ -1,6 +1,6 @@
-import { escapePattern, standingAlone } from '@/lib/core/find-values';
 import { isObject } from '@/lib/core/json';
 import { propertiesOf } from '@/lib/core/parameters';
+import { escapePattern, standingAlone } from '@/lib/core/patterns';
 import { type Source, type Step, stepsOf } from './schema';
 
 interface Argument {

@@ -50,12 +50,13 @@ export async function addCases(
   });
 }
 
-export function removeCase(context: RegistryContext, id: string): Promise<void> {
+export function removeCases(context: RegistryContext, ids: string[]): Promise<void> {
   return change(context, async ({ tx, record }) => {
-    const row = await tx.evalCase.findUnique({ where: { id } });
-    if (!row) throw new Refusal('not_found', 'There is no such case.');
-    await tx.evalCase.delete({ where: { id } });
-    record('evals.removed', 'cases', { before: caseOf(row) });
+    const where = { id: { in: ids } };
+    const rows = await tx.evalCase.findMany({ where });
+    if (rows.length < new Set(ids).size) throw new Refusal('not_found', 'There is no such case.');
+    await tx.evalCase.deleteMany({ where });
+    for (const row of rows) record('evals.removed', 'cases', { before: caseOf(row) });
   });
 }
 

@@ -1,5 +1,5 @@
 export { caseFileIn, checkItems, readCaseFile, readCases } from './case-file';
-export { addCases, listCases, removeCase } from './cases';
+export { addCases, listCases, removeCases } from './cases';
 export { impactOf, type Swap, UNFINISHED } from './impact';
 export { getRun, listRuns, runOnSchedule, startRun } from './runs';
 export { evaluate } from './score';

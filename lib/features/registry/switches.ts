@@ -45,10 +45,11 @@ export function updateSkill(context: RegistryContext, input: Update): Promise<vo
 
 export function switchSkills(
   context: RegistryContext,
-  { skills, ...turn }: { skills: string[]; enabled: boolean; reason?: string },
+  { skills, ...turn }: Omit<Update, 'name'> & { skills: string[] },
 ): Promise<void> {
+  if (turn.enabled === undefined && !turn.stage) throw new Refusal('invalid_request', 'Give enabled or stage.');
   return change(context, async (work) => {
-    for (const name of skills) await update(context, work, { name, ...turn }, []);
+    for (const name of skills) await update(context, work, { name, ...turn }, skills);
   });
 }
 
@@ -57,14 +58,5 @@ export function resetBreakers(context: RegistryContext, name: string): Promise<v
     if (!(await tx.skill.updateMany({ where: { name }, data: { resets: { increment: 1 } } })).count)
       throw new Refusal('not_found', `There is no skill named ${name}.`);
     record('skill.reset', name);
-  });
-}
-
-export function archiveSkills(
-  context: RegistryContext,
-  { skills, reason }: { skills: string[]; reason?: string },
-): Promise<void> {
-  return change(context, async (work) => {
-    for (const name of skills) await update(context, work, { name, stage: 'archived', reason }, skills);
   });
 }

@@ -1,43 +1,19 @@
-import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
-import type { Column } from '@/components/patterns/data-table';
 import { bullets } from '@/components/patterns/facts';
+import { type Selection, SelectionBar } from '@/components/patterns/selection';
 import { useReport } from '@/components/patterns/use-error-text';
 import { Button } from '@/components/ui/button';
+import { Select } from '@/components/ui/input';
 import { useApiChange } from '@/lib/client/queries';
+import { type Stage, stageSchema } from '@/lib/features/registry/schema';
 import type { SkillRow } from './catalogue';
 
 const MOST_NAMED = 12;
 
-/** A column of tick boxes for these rows, and the bar that acts on them. A row that a filter hides is never acted on. */
-export function useSelection(rows: SkillRow[]) {
-  const t = useTranslations('bulk');
-  const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
-  const chosen = rows.filter(({ name }) => ticked.has(name));
-  const box = (label: string, checked: boolean, next: () => Iterable<string>) => (
-    <input
-      type="checkbox"
-      aria-label={label}
-      className="block size-4 accent-accent"
-      checked={checked}
-      onChange={() => setTicked(new Set(next()))}
-    />
-  );
-  const isAll = chosen.length === rows.length;
-  const column: Column<SkillRow> = {
-    header: t('all'),
-    control: box(t('all'), isAll, () => (isAll ? [] : rows.map(({ name }) => name))),
-    className: 'w-9 pr-0! text-clip @max-xl:hidden',
-    cell: ({ name }) =>
-      box(t('one', { name }), ticked.has(name), () =>
-        ticked.has(name) ? [...ticked].filter((other) => other !== name) : [...ticked, name],
-      ),
-  };
-  return { column, bar: chosen.length > 0 && <Bar chosen={chosen} onDone={() => setTicked(new Set())} /> };
-}
-
-function Bar({ chosen, onDone }: { chosen: SkillRow[]; onDone: () => void }) {
+export function BulkActions(selection: Selection<SkillRow>) {
+  const { chosen, clear } = selection;
+  const words = useTranslations();
   const t = useTranslations('bulk');
   const [confirm, report] = [useConfirm(), useReport()];
   const change = useApiChange('switchSkills');
@@ -50,7 +26,7 @@ function Bar({ chosen, onDone }: { chosen: SkillRow[]; onDone: () => void }) {
       () => t(enabled ? 'turnedOn' : 'turnedOff', { count: skills.length }),
       undo,
     );
-    onDone();
+    clear();
   }
   function ask(enabled: boolean) {
     const skills = namesFor(enabled);
@@ -67,21 +43,37 @@ function Bar({ chosen, onDone }: { chosen: SkillRow[]; onDone: () => void }) {
       onConfirm: (reason) => turn(skills, enabled, reason, () => turn(skills, !enabled)),
     });
   }
+  function askToStage(stage: Stage) {
+    const names = { count: chosen.length, stage: words(`skill.stages.${stage}`) };
+    confirm({
+      title: t('confirmStage', names),
+      text: words(`stage.meanings.${stage}`),
+      action: words('stage.change'),
+      asksWhy: true,
+      onConfirm: (reason) =>
+        report(change.mutateAsync({ skills: chosen.map(({ name }) => name), stage, reason }).then(clear), () =>
+          t('staged', names),
+        ),
+    });
+  }
+
   return (
-    <div
-      role="toolbar"
-      aria-label={t('title')}
-      className="floating fixed inset-x-4 bottom-6 mx-auto flex w-fit items-center gap-2 py-2 pr-2 pl-4"
-    >
-      <span className="mr-2 font-medium">{t('chosen', { count: chosen.length })}</span>
+    <SelectionBar {...selection}>
       {[true, false].map((enabled) => (
         <Button key={String(enabled)} disabled={!namesFor(enabled).length} onClick={() => ask(enabled)}>
           {t(enabled ? 'on' : 'off')}
         </Button>
       ))}
-      <Button variant="ghost" onClick={onDone}>
-        {t('clear')}
-      </Button>
-    </div>
+      <Select aria-label={words('stage.change')} value="" onChange={({ target }) => askToStage(target.value as Stage)}>
+        <option value="" disabled>
+          {words('stage.change')}
+        </option>
+        {stageSchema.options.map((stage) => (
+          <option key={stage} value={stage}>
+            {words(`skill.stages.${stage}`)}
+          </option>
+        ))}
+      </Select>
+    </SelectionBar>
   );
 }

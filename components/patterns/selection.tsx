@@ -1,0 +1,60 @@
+import { type ReactNode, useState } from 'react';
+import { useTranslations } from 'use-intl';
+import { Button } from '@/components/ui/button';
+import type { Column } from './data-table';
+
+export interface Selection<Row> {
+  column: Column<Row>;
+  /** A row that a filter hides is never among them. */
+  chosen: Row[];
+  clear(): void;
+}
+
+/** A column of tick boxes for these rows. No two have the same name. */
+export function useSelection<Row>(rows: Row[], nameOf: (row: Row) => string): Selection<Row> {
+  const t = useTranslations('bulk');
+  const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
+  const chosen = rows.filter((row) => ticked.has(nameOf(row)));
+  const isAll = chosen.length === rows.length;
+
+  const box = (label: string, checked: boolean, next: () => string[]) => (
+    <input
+      type="checkbox"
+      aria-label={label}
+      className="block size-4 accent-accent"
+      checked={checked}
+      onChange={() => setTicked(new Set(next()))}
+    />
+  );
+  const column: Column<Row> = {
+    header: t('all'),
+    control: box(t('all'), isAll, () => (isAll ? [] : rows.map(nameOf))),
+    className: 'w-9 pr-0! text-clip @max-xl:hidden',
+    cell(row) {
+      const name = nameOf(row);
+      return box(t('one', { name }), ticked.has(name), () =>
+        ticked.has(name) ? [...ticked].filter((other) => other !== name) : [...ticked, name],
+      );
+    },
+  };
+  return { column, chosen, clear: () => setTicked(new Set()) };
+}
+
+/** Floats over the page while rows are chosen. Its children are what can be done with them. */
+export function SelectionBar<Row>({ chosen, clear, children }: Selection<Row> & { children: ReactNode }) {
+  const t = useTranslations('bulk');
+  if (!chosen.length) return null;
+  return (
+    <div
+      role="toolbar"
+      aria-label={t('title')}
+      className="floating fixed inset-x-4 bottom-6 mx-auto flex w-fit flex-wrap items-center gap-2 py-2 pr-2 pl-4"
+    >
+      <span className="mr-2 font-medium">{t('chosen', { count: chosen.length })}</span>
+      {children}
+      <Button variant="ghost" onClick={clear}>
+        {t('clear')}
+      </Button>
+    </div>
+  );
+}
