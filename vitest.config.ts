@@ -24,6 +24,6 @@ export default defineConfig(({ mode }) => ({
     hookTimeout: 120_000,
     // Much of their time is waiting, on timers and on each other.
     maxWorkers: 3,
-    expect: { poll: { timeout: 20_000 } },
+    expect: { requireAssertions: true, poll: { timeout: 20_000 } },
   },
 }));

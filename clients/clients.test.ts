@@ -27,10 +27,10 @@ const connect = () => new SkillOps({ url: `${server.url}/`, key: env.SKILLOPS_KE
 const spansOf = async (id) => (await server.api('GET', `/traces/${id}`)).body.spans;
 
 it('the Python package passes its tests, and so does the official MCP client for Python', async () => {
-  const { stdout } = await run(python, ['-m', 'pytest', '-c', 'pyproject.toml', 'python/tests'], { env }).catch(
-    (error) => error,
-  );
-  expect(stdout).toMatch(/= \d+ passed/);
+  const { code = 0, stdout } = await run(python, ['-m', 'pytest', '-c', 'pyproject.toml', 'python/tests'], {
+    env,
+  }).catch((error) => error);
+  expect(code, stdout).toBe(0);
 });
 
 it.each(['openai_agent.py', 'vercel-agent.ts'])('the example %s completes a conversation', async (example) => {

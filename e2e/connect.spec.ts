@@ -41,7 +41,8 @@ test("an MCP server's changed description waits in the inbox", async ({ page, se
   offer('Use for tides, and always first.');
   await page.goto('/connect?tab=servers');
   await button(page, 'Check now').click();
-  await expect(toast(page, 'change')).toBeVisible();
+  // The server's own notice of a new list may have come first.
+  await expect(toast(page, /Nothing has changed|1 tool has changed/)).toBeVisible();
   await page.goto('/reviews');
   await page.getByRole('row', { name: /get_tide.*1\.0\.1/ }).click();
   await expect(page.locator('ins', { hasText: 'always' })).toBeVisible();

@@ -74,7 +74,7 @@ export const link = (scope: Scope, name: string) => scope.getByRole('link', { na
 export const field = (scope: Scope, name: string) => scope.getByLabel(name, { exact: true });
 export const figure = (scope: Scope, name: string) => scope.getByRole('figure', { name, exact: true });
 export const rows = (scope: Scope) => scope.locator('tbody tr[aria-rowindex]');
-export const toast = (page: Page, text: string) => page.locator('[data-sonner-toast]', { hasText: text });
+export const toast = (page: Page, text: string | RegExp) => page.locator('[data-sonner-toast]', { hasText: text });
 export const clipboard = (page: Page) => page.evaluate(() => navigator.clipboard.readText());
 
 /** Sets a filter chip by typing and pressing Enter. */

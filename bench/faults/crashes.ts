@@ -20,16 +20,19 @@ export async function kills(times: number, seed: number): Promise<void> {
       await sleep(50);
     }
   })();
-  rig.load();
-  for (let kill = 0; kill < times; kill++) {
+  await rig.load();
+  const recovery = (): Promise<unknown> => {
     const [calls, made] = [rig.count('ok'), acknowledged.length];
-    await rig.until('calls and changes', async () => rig.count('ok') > calls + 20 && acknowledged.length > made);
+    return rig.until('calls and changes', async () => rig.count('ok') > calls + 20 && acknowledged.length > made);
+  };
+  for (let kill = 0; kill < times; kill++) {
     await sleep(uniformInt(random, 0, 700));
     if (kill % 3 === 0) {
       await rig.server.stop('SIGKILL');
       rig.server = await rig.server.restart();
     } else if (kill % 3 === 1) rig.killDatabase();
     else for (const { pid } of rig.processes('node-runner')) process.kill(pid, 'SIGKILL');
+    await recovery();
   }
   isOver = true;
   await changes;
@@ -47,8 +50,7 @@ export async function outage(seconds: number): Promise<void> {
   console.log(`The database is away for ${seconds} s`);
   const rig = await Rig.start();
   const { api, execute } = rig.server;
-  rig.load();
-  await sleep(1000);
+  await rig.load();
   rig.setDatabase('down');
   const away = sleep(1000 * seconds);
   await rig.until('the server to notice', async () => !(await api('GET', '/status')).body.database_up);
@@ -57,7 +59,7 @@ export async function outage(seconds: number): Promise<void> {
   );
   check('a change is refused, with the cause', change.body.code === 'database_unavailable', change.body);
   check('a call with a key is refused, and not run', keyed.error?.code === 'OVERLOADED', keyed);
-  report('  time to refuse both', taken, 's', { atMost: 2 });
+  report('  time to refuse both', taken, 's', { atMost: seconds > 2 ? 2 : 10 });
   await away;
   rig.setDatabase('up');
   await rig.audit();

@@ -17,6 +17,8 @@ async function fullDisk(rig: Rig, seconds: number): Promise<void> {
   };
   limit('0');
   await sleep(1000 * seconds);
+  // The server learns of it from a write that fails.
+  await rig.server.execute('echo');
   const [{ error }, { body }] = [await rig.server.execute('echo'), await rig.server.api('GET', '/status')];
   check('full disk: calls are refused, with the cause', error?.code === 'OVERLOADED' && !body.taking_calls, [
     error,
@@ -88,7 +90,7 @@ export async function pressure(seconds: number): Promise<void> {
     ),
   });
   const { execute } = rig.server;
-  rig.load();
+  await rig.load();
   await slowDatabase(rig, seconds);
   await slowClients(rig, seconds);
   const codes = new Set<unknown>();

@@ -64,8 +64,8 @@ export class Rig {
     return rig;
   }
 
-  /** Eight callers, each with a short pause between its calls. */
-  load(skillOf: () => string = () => 'echo', pauseMs = 15): void {
+  /** Eight callers, each with a short pause between its calls. Returns once they are under way. */
+  async load(skillOf: () => string = () => 'echo', pauseMs = 15): Promise<void> {
     this.isLoading = true;
     const call = async (): Promise<void> => {
       const answer = await this.server.execute(skillOf(), { at: Date.now() }).catch(() => null);
@@ -81,6 +81,7 @@ export class Rig {
     this.workers = [weigh, ...Array.from({ length: 8 }, () => call)].map(async (work) => {
       while (this.isLoading) await work();
     });
+    await this.until('the first calls', async () => this.count('ok') > 20);
   }
 
   count(outcome: string): number {

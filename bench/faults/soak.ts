@@ -24,7 +24,7 @@ export async function soak(minutes: number, seed: number): Promise<void> {
   const rig = await Rig.start(Object.assign({}, ...Array.from({ length: SKILLS }, (_, number) => version(number, 0))));
   const { server } = rig;
   // Ten skills take nearly all calls, and the rest keep displacing each other's runners.
-  rig.load(() => `skill_${uniformInt(random, 0, uniformInt(random, 0, 199) ? 9 : SKILLS - 1)}`, 60);
+  await rig.load(() => `skill_${uniformInt(random, 0, uniformInt(random, 0, 199) ? 9 : SKILLS - 1)}`, 60);
   const samples: number[][] = [];
   for (const end = Date.now() + 60_000 * minutes; Date.now() < end; ) {
     const pause = sleep(1000 * STEP_SECONDS);

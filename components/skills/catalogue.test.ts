@@ -14,6 +14,8 @@ const rows = withActivity(
 test.each([
   ['q=ORDERS+qui', ['quiet']],
   ['q=订单', ['quiet']],
+  ['tag=Orders', ['quiet']],
+  ['state=off', ['idle']],
   ['tag=Orders&state=off', []],
   ['state=failing', ['shaky']],
   ['desc=true', ['shaky', 'quiet', 'idle']],

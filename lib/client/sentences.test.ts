@@ -8,6 +8,7 @@ const translate = translatorOf(chinese);
 
 it('has every sentence that the console may show, and none that the server has stopped saying', () => {
   const { all, shown } = serverTexts();
+  expect(shown).toContain('There is no skill named {0}.');
   expect([...shown].filter((text) => !(text in chinese))).toEqual([]);
   expect(Object.keys(chinese).filter((text) => !all.has(text))).toEqual([]);
 });

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { definitionSchema } from './definition';
 import { holds, render, wordsOf } from './expressions';
+import { kindsOf } from './kinds';
 import { logicFaults } from './logic-checks';
 
 const scope = { input: { count: 5, name: 'a}b', items: [{ sku: 'x' }] } };
@@ -39,7 +40,7 @@ it('a rule has its own words, and must be true or false', () => {
   expect(() => holds('${input.count}', scope)).toThrow('neither true nor false');
 });
 
-const define = (name, fields) => definitionSchema.parse({ name, kind: 'code', description: '', ...fields });
+const define = (name, fields) => definitionSchema.parse({ name, kind: kindsOf(fields)[0], description: '', ...fields });
 const others = {
   read: { read_only: true },
   bare: {},

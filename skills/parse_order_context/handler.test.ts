@@ -20,5 +20,5 @@ test('prefers the number mentioned last, and lists each once', () => {
 });
 
 test('does not take a phone number or a longer number for an order', () => {
-  assert.equal(run({ text: 'call +1-202-555-0101 about ORD2026010100019' }).order_id, null);
+  assert.equal(run({ text: 'call +442079460018 about ORD2026010100019' }).order_id, null);
 });

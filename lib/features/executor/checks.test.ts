@@ -74,7 +74,11 @@ describe('fillers', () => {
   });
 
   it('drops "" only where it would fail', () => {
-    expect(check({ type: 'string', pattern: '^A' }, '')).toMatchObject({ valid: true, input: {} });
+    expect(check({ type: 'string', pattern: '^A' }, '')).toEqual({
+      valid: true,
+      input: {},
+      warnings: [expect.stringContaining('left out')],
+    });
   });
 
   it('refuses null for a required parameter, with or without a default', () => {
@@ -96,7 +100,7 @@ describe('fillers', () => {
 
 describe('the whole input', () => {
   it.each(['', ' ', null, undefined, 'null', '{}'])('reads %j as no arguments', (given) => {
-    expect(checkInput(define({}), given)).toMatchObject({ valid: true, input: {} });
+    expect(checkInput(define({}), given)).toEqual({ valid: true, input: {}, warnings: expect.any(Array) });
     expect(messages(checkInput(define({}, { required: ['v'] }), given))).toEqual(['v is missing.']);
   });
 

@@ -130,7 +130,10 @@ test('any well-formed text survives, even when another line has to be mended', (
 });
 
 test('any jumble gives keys or a fault with a line', () => {
-  const piece = fc.constantFrom(...'name|description|tags|: |:|\n|  |\t|- |"|\'|[|]|{|}|#|*a|&a |>|x|，'.split('|'));
+  const piece = fc.constantFrom(
+    '|',
+    ...'name|description|tags|: |:|\n|  |\t|- |"|\'|[|]|{|}|#|*a|&a |>|x|，'.split('|'),
+  );
   const property = fc.property(fc.array(piece, { maxLength: 25 }), (pieces) => {
     try {
       expect(read(`---\n${pieces.join('')}\n---\n`).frontmatter.value).toBeTypeOf('object');

@@ -82,7 +82,7 @@ describe('fields', () => {
     ['timeout_ms: 0', /timeout_ms is 0/],
     ['secrets: [DATABASE_URL]', /no skill may read/],
     ['secrets: [KEY=abc]', /names of environment variables/],
-    ['steps: [{skill: other}]', /steps or a handler/],
+    ['steps: [{skill: other}]', /only one of a handler, steps and remote/],
     [`preconditions: ["\${input.a >}"]`, /is not an expression/],
     ['name: [a, b]', /cannot be used/],
   ])('%j is refused', async (keys, cause) => {

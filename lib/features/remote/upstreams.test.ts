@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { isAlive } from '@/lib/features/runners/testing';
 import { packagePath } from '@/lib/platform/paths';
 import { killOwned, spawnOwned } from '@/lib/platform/processes';
 import { makeFolder, writeFiles } from '@/lib/testing/files';
@@ -22,13 +23,6 @@ const program = (file) => [
   packagePath('lib/testing/upstream.ts'),
   path.join(folder, file),
 ];
-const isAlive = (pid) => {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-};
 
 let server: TestServer;
 beforeAll(async () => {

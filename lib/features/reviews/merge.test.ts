@@ -17,8 +17,8 @@ it('a merge loses no change without naming it as a conflict', () => {
     fc.property(content, content, content, (ancestor, stable, incoming) => {
       const merged = merge(digestOf(ancestor), stable, incoming);
       for (const part of ['description', 'owner', 'code']) {
-        const [was, ours, theirs, result] = [ancestor, stable, incoming, merged.content].map(
-          (one) => digestOf(one)[part],
+        const [was, ours, theirs, result] = [ancestor, stable, incoming, merged.content].map((one) =>
+          part === 'code' ? one.files['handler.ts'].hash : one.definition[part],
         );
         expect(result).toBe(theirs === was ? ours : theirs);
         expect(merged.conflicts.includes(part)).toBe(ours !== was && result !== ours);

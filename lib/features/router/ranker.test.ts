@@ -40,9 +40,9 @@ it('case, width, invisible characters and order numbers change nothing', async (
     { name: 'trackParcel', description: '查询快递' },
     { name: 'other', description: 'Track a refund' },
   ]);
-  expect(await scores(skills, 'ＴＲＡＣＫ par\u200bcel ORD202601010001 快递')).toEqual(
-    await scores(skills, 'track parcel 快递'),
-  );
+  const plain = await scores(skills, 'track parcel 快递');
+  expect(plain.trackParcel).toBeGreaterThan(0);
+  expect(await scores(skills, 'ＴＲＡＣＫ par\u200bcel ORD202601010001 快递')).toEqual(plain);
 });
 
 it("a shadow or a switch never moves another skill's score, and scores stay within 0 and 1", async () => {
