@@ -25,7 +25,9 @@ test.each([
 
 test('going to raw JSON and back changes nothing', () => {
   fc.assert(
-    fc.property(fc.jsonValue(), (value) => sent(new JsonText(jsonTextOf({ value }))) === JSON.stringify({ value })),
+    fc.property(fc.jsonValue(), (value) => {
+      expect(sent(new JsonText(jsonTextOf({ value })))).toBe(JSON.stringify({ value }));
+    }),
     { seed: 1 },
   );
 });

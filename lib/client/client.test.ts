@@ -29,7 +29,9 @@ describe('addresses', () => {
   test('a trace id survives its link', () => {
     const ids = fc.string({ unit: 'grapheme', minLength: 1 }).filter((id) => !['.', '..'].includes(id));
     fc.assert(
-      fc.property(ids, (id) => lastSegment(new URL(routes.trace(id, 'span'), ORIGIN).pathname) === id),
+      fc.property(ids, (id) => {
+        expect(lastSegment(new URL(routes.trace(id, 'span'), ORIGIN).pathname)).toBe(id);
+      }),
       { seed: 1, examples: [['a/b?c#d%2F 订单']] },
     );
   });
