@@ -7,6 +7,7 @@ import { matcher } from '@/components/patterns/search';
 import { SearchBox } from '@/components/patterns/search-box';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
+import { cn } from '@/components/ui/cn';
 import { Select } from '@/components/ui/input';
 import { groupBy } from '@/lib/core/collections';
 import { dimensionSchema, formatValue, isLatency, type ReportRow, type Verdict } from '@/lib/features/reports/schema';
@@ -148,7 +149,11 @@ export function AllRows({ rows, children }: { rows: ReportRow[]; children: React
       <div className="overflow-x-auto print:overflow-visible">
         <table
           aria-label={t('all')}
-          className="w-full min-w-240 text-left tabular-nums **:[td,th]:px-2.5 **:[td,th]:py-2 **:[td,th]:first:pl-4 print:min-w-0 print:text-[9px]"
+          className={cn(
+            'w-full min-w-240 text-left tabular-nums **:[td,th]:px-2.5 **:[td,th]:py-2 **:[td,th]:first:pl-4 print:min-w-0 print:text-[9px]',
+            // On a phone, a column that repeats the chosen dimension would push the figures out of sight.
+            dimension !== 'all' && 'max-sm:min-w-200 max-sm:**:[td,th]:first:hidden max-sm:**:[td,th]:nth-2:pl-4',
+          )}
         >
           <thead className="text-xs whitespace-nowrap text-muted">
             <tr>
