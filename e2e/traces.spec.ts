@@ -32,7 +32,11 @@ test('new calls arrive by themselves, and every filter narrows the list and the 
 
   await field(page, 'Time range').selectOption('custom');
   await field(page, 'From').fill('2020-01-01T00:00');
+  await expect(page).toHaveURL(/from=20(19|20)/);
+  // What Next does when it has been slow to draw an earlier address.
+  await page.evaluate(() => history.replaceState(history.state, '', '/traces'));
   await field(page, 'To').fill('2020-01-02T00:00');
+  await expect(page).toHaveURL(/from=20(19|20).*to=2020/);
   await expect(page.getByText('Nothing matches')).toBeVisible();
 });
 

@@ -2,7 +2,6 @@
 
 import { QueryClientProvider } from '@tanstack/react-query';
 import { ThemeProvider } from 'next-themes';
-import { NuqsAdapter } from 'nuqs/adapters/next/app';
 import { type ReactNode, useEffect, useMemo, useState } from 'react';
 import { Toaster } from 'sonner';
 import { IntlProvider, type Locale, type Messages } from 'use-intl';
@@ -10,6 +9,7 @@ import { ConfirmProvider } from '@/components/patterns/confirm';
 import { ServerText } from '@/components/patterns/server-text';
 import { createQueryClient } from '@/lib/client/queries';
 import { translatorOf } from '@/lib/client/sentences';
+import { UrlState } from './url-state';
 
 const TOAST_CLASSES = {
   toast: 'dark flex w-full items-center gap-2.5 rounded-xl border bg-sunken px-4 py-3 font-sans text-ink shadow-float',
@@ -37,11 +37,11 @@ export function Providers({ locale, messages, sentences, children }: ProvidersPr
       {timeZone && (
         <IntlProvider locale={locale} messages={messages} timeZone={timeZone}>
           <QueryClientProvider client={queryClient}>
-            <NuqsAdapter>
+            <UrlState>
               <ServerText value={serverText}>
                 <ConfirmProvider>{children}</ConfirmProvider>
               </ServerText>
-            </NuqsAdapter>
+            </UrlState>
           </QueryClientProvider>
           <Toaster
             position="bottom-center"
