@@ -62,7 +62,6 @@ function Value(props: FieldEditing) {
 function Control({ field, draft, onChange, control }: FieldEditing & { control: ControlProps }) {
   const t = useTranslations('playground');
   const kind = controlFor(field, draft);
-
   const preset = field.schema.default ?? undefined;
   const placeholder = preset === undefined ? undefined : t('default', { value: inWords(preset) });
   const shared = { ...control, 'aria-required': field.required };

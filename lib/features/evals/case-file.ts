@@ -100,7 +100,6 @@ function checkRows(rows: Row[]): ReadCases {
   const read: ReadCases = { cases: [], rejected: [] };
   for (const [line, value] of rows) {
     const { data, error } = caseSchema.safeParse(value);
-
     if (data) read.cases.push(data);
     else read.rejected.push({ line, message: value instanceof Error ? value.message : faultsIn(error) });
   }
