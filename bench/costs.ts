@@ -1,6 +1,8 @@
 // What one call of a no-op skill costs in processor time and disk, for planning. It needs Linux, and a Postgres server
 // on this machine in TEST_DATABASE_URL. Usage: npx tsx bench/costs.ts
+
 import { readFileSync } from 'node:fs';
+import { sumOf } from '@/lib/core/collections';
 import { treeOf } from '@/lib/testing/processes';
 import { begin, report } from './measure';
 import { load } from './speed/load';
@@ -17,7 +19,7 @@ function ticksOf(pid: number): number {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]?.split(' ') ?? [];
   return Number(fields[11]) + Number(fields[12]);
 }
-const sum = (pids: number[]): number => MICROSECONDS_A_TICK * pids.reduce((all, pid) => all + ticksOf(pid), 0);
+const sum = (pids: number[]): number => MICROSECONDS_A_TICK * sumOf(pids.map(ticksOf));
 async function readings(): Promise<{ calls: number; figures: Record<string, number> }> {
   const [row] = await server.sql(`
     SELECT (SELECT count(*) FROM spans)::float8 AS calls, (pg_current_wal_lsn() - '0/0')::float8 AS wal,

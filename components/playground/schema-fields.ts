@@ -1,6 +1,6 @@
 import { inWords, isObject, type JsonObject } from '@/lib/core/json';
 import { propertiesOf, requiredOf } from '@/lib/core/parameters';
-import { referenced } from '@/lib/core/pointers';
+import { isPointer, referenced } from '@/lib/core/pointers';
 
 /** What the form needs to know about one value. `json` is for whatever has no control of its own. */
 export interface SchemaField {
@@ -37,7 +37,7 @@ function resolve(schema: unknown, root: JsonObject, hops = 0): JsonObject {
   if (!isObject(schema) || hops > MOST_HOPS) return {};
   const { $ref, allOf, anyOf, oneOf, ...own } = schema;
   if (typeof $ref === 'string')
-    return { ...resolve(/^#(\/|$)/.test($ref) && referenced($ref, root), root, hops + 1), ...own };
+    return { ...resolve(isPointer($ref) && referenced($ref, root), root, hops + 1), ...own };
   const branches = [allOf ?? anyOf ?? oneOf ?? []]
     .flat()
     .filter((branch) => isObject(branch) && branch.type !== 'null');

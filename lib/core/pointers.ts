@@ -16,6 +16,9 @@ export function pathOf(pointer: string): string {
     .join('');
 }
 
+/** Whether a `$ref` is a path into its own schema, and not an anchor or an address. */
+export const isPointer = (ref: string): boolean => /^#(\/|$)/.test(ref);
+
 /** What a `$ref` such as `#/$defs/address` names in its own schema. */
 export function referenced(ref: string, root: unknown): unknown {
   return keysOf(decodeURIComponent(ref)).reduce((node, key) => Object(node)[key], root);

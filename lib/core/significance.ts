@@ -1,3 +1,5 @@
+import { sumOf } from './collections';
+
 /** `bad` of `total` trials. */
 export interface Trials {
   total: number;
@@ -32,7 +34,7 @@ export function discoveryLimit(chances: number[], falseShare: number): number {
 
 /** Where a rate most likely rose: the index at which its running excess over the mean is lowest. */
 export function onsetOf(series: Trials[]): number {
-  const rate = series.reduce((sum, { bad }) => sum + bad, 0) / series.reduce((sum, { total }) => sum + total, 0);
+  const rate = sumOf(series.map(({ bad }) => bad)) / sumOf(series.map(({ total }) => total));
   let [excess, lowest, onset] = [0, 0, 0];
   series.forEach(({ total, bad }, index) => {
     if (excess <= lowest) [lowest, onset] = [excess, index];

@@ -1,5 +1,5 @@
 import { SYSTEM } from '@/lib/core/actor';
-import { groupBy } from '@/lib/core/collections';
+import { groupBy, sumOf } from '@/lib/core/collections';
 import { chanceOfRise, type Trials } from '@/lib/core/significance';
 import { DAY_MS, MINUTE_MS, shifted } from '@/lib/core/time';
 import { change } from '@/lib/features/audit';
@@ -44,8 +44,8 @@ async function faultsBetween(
     groupBy(serving, (row) => row.skill),
     ([name, its]) => ({
       skill: name,
-      total: its.reduce((sum, { total }) => sum + total, 0),
-      bad: its.reduce((sum, { bad }) => sum + bad, 0),
+      total: sumOf(its.map(({ total }) => total)),
+      bad: sumOf(its.map(({ bad }) => bad)),
     }),
   );
 }

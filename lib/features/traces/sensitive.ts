@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '@/lib/core/json';
 import { propertiesOf } from '@/lib/core/parameters';
-import { referenced } from '@/lib/core/pointers';
+import { isPointer, referenced } from '@/lib/core/pointers';
 import { MASK } from './schema';
 
 const marked = new WeakMap<JsonObject, boolean>();
@@ -20,7 +20,7 @@ function findAnchor(schema: unknown, name: string): unknown {
 }
 
 function follow(ref: string, root: JsonObject): unknown {
-  return /^#(\/|$)/.test(ref) ? referenced(ref, root) : findAnchor(root, ref.replace(/^#/, ''));
+  return isPointer(ref) ? referenced(ref, root) : findAnchor(root, ref.replace(/^#/, ''));
 }
 
 /** Every schema that may apply to one value. Any branch of a union counts, since masking too much is the safe error. */

@@ -2,6 +2,7 @@ import { closeSync, mkdirSync, openSync, readdirSync, statSync, writeFileSync } 
 import { readFile, unlink } from 'node:fs/promises';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { sumOf } from '@/lib/core/collections';
 import { causeOf, warn } from '@/lib/platform/log';
 
 /** One segment becomes one statement, which must stay short: embedded Postgres runs one at a time. */
@@ -33,7 +34,7 @@ export class Spool {
       .sort();
     this.sealed = names.map((name) => ({ file: path.join(dir, name), bytes: statSync(path.join(dir, name)).size }));
     this.nextNumber = Number.parseInt(names.at(-1) ?? '0', 10) + 1;
-    this.bytes = this.sealed.reduce((sum, { bytes }) => sum + bytes, 0);
+    this.bytes = sumOf(this.sealed.map(({ bytes }) => bytes));
   }
 
   hasRoom(): boolean {
