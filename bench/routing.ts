@@ -1,15 +1,10 @@
-import { readFileSync } from 'node:fs';
-import path from 'node:path';
-import { parseArgs } from 'node:util';
 import MiniSearch from 'minisearch';
-import type { EvalCase } from '@/lib/domain/evals/schema';
-import { definitionSchema } from '@/lib/domain/skill/definition';
-import { contentOf } from '@/lib/domain/skill/digest';
 import { explainCandidates } from '@/lib/gateway/routing/route';
 import { Router } from '@/lib/gateway/routing/router';
-import { indexedSkillOf, type SkillMap, skillsOf } from '@/lib/gateway/routing/snapshot';
+import { indexedSkillOf } from '@/lib/gateway/routing/snapshot';
 import { readSettings } from '@/lib/platform/settings';
 import { percentile, report, timed } from './measure';
+import { loadSet, otherQueries, share } from './routing-data';
 
 /** Recall at 1 and at 5, in per cent. */
 const TARGETS = {
@@ -17,31 +12,10 @@ const TARGETS = {
   hybrid: { toole: [57, 80], bfcl: [85, 96], clinc: [90, 98], banking: [83, 96], zh: [68, 89] },
 };
 
-const { positionals, values } = parseArgs({
-  allowPositionals: true,
-  options: { queries: { type: 'string', default: 'dev.jsonl' } },
-});
-const [folder] = positionals;
-if (!folder) throw new Error('Name the folder that holds SET/skills.jsonl and SET/dev.jsonl for each set.');
-
-function load(set: string): { skills: SkillMap; cases: EvalCase[] } {
-  const rows = (file: string) =>
-    readFileSync(path.join(folder ?? '', set, file), 'utf8')
-      .trim()
-      .split('\n')
-      .map((line) => JSON.parse(line));
-  const contents = rows('skills.jsonl').map((skill) =>
-    contentOf(definitionSchema.parse({ ...skill, kind: 'code' }), {}),
-  );
-  return { skills: skillsOf(contents), cases: rows(values.queries) };
-}
-
-const share = (hits: boolean[]): number => (100 * hits.filter(Boolean).length) / hits.length;
-
 async function accuracy(router: Router, method: keyof typeof TARGETS): Promise<string> {
   const cells: string[] = [];
   for (const [set, targets] of Object.entries(TARGETS[method])) {
-    const { skills, cases } = load(set);
+    const { skills, cases } = loadSet(set, otherQueries);
     const { rankings, degraded } = await router.rankAll(
       [skills],
       cases.map(({ query }) => ({ query, top_k: 5 })),
@@ -73,7 +47,7 @@ async function accuracy(router: Router, method: keyof typeof TARGETS): Promise<s
 }
 
 async function speed(router: Router): Promise<void> {
-  const { skills, cases } = load('large');
+  const { skills, cases } = loadSet('large', otherQueries);
   report(`Indexing ${skills.size} skills`, (await timed(() => router.reindex(skills)))[0], 's');
   const rival = new MiniSearch({ fields: ['name', 'description', 'parameters'] });
   rival.addAll(

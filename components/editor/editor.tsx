@@ -18,19 +18,23 @@ import { useApi } from '@/lib/apps/console/queries';
 import type { SkillEdit } from '@/lib/control/changes/reviews/schema';
 import type { VersionDetail } from '@/lib/control/registry/schema';
 import { routes } from '@/lib/domain/console-routes';
+import { isSameJson } from '@/lib/domain/skill/content';
 import { changesOf, type EditedVersion, type EditorDraft, type EditorField } from './draft';
 import { Fields } from './fields';
 import { RunProblems } from './run-problems';
 import { useRunProblems } from './use-run-problems';
 
-/** Edits `start`, or without it makes a new skill. */
-export function Editor({ start }: { start?: VersionDetail & EditedVersion }) {
+/** Edits `start`, or without it makes a new skill. A `prefilled` draft is kept apart from one that was typed from nothing. */
+export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVersion; prefilled?: EditorDraft }) {
   const t = useTranslations('editor');
   const format = useFormatter();
   const router = useRouter();
   const serverText = useServerText();
   const client = useQueryClient();
-  const [kept, setDraft, forgetDraft] = usePersistedState<EditorDraft>(`editor ${start?.hash ?? 'new'}`, {});
+  const [kept, setDraft, forgetDraft] = usePersistedState<EditorDraft>(
+    ['editor', start?.hash ?? 'new', ...(prefilled ? [prefilled.triggers, prefilled.non_triggers] : [])].join(' '),
+    prefilled ?? {},
+  );
   const propose = useMutation({
     mutationFn: (sent: EditorDraft) =>
       api(start ? 'editSkill' : 'createSkill', { ...requestOf(sent, start), note: sent.note?.trim() || undefined }),
@@ -114,7 +118,7 @@ export function Editor({ start }: { start?: VersionDetail & EditedVersion }) {
               onChange={(event) => edit({ note: event.target.value })}
             />
             <div className="flex justify-end gap-2">
-              {Object.keys(draft).length > 0 && (
+              {!isSameJson(draft, prefilled ?? {}) && (
                 <Button variant="ghost" onClick={discard}>
                   {t('discard')}
                 </Button>

@@ -8,6 +8,7 @@ import { EmptyState } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
 import { Page } from '@/components/patterns/page';
 import { Time } from '@/components/patterns/time';
+import { EstimateNotice } from '@/components/routing/estimate';
 import { StoryBadge } from '@/components/stories/story-badge';
 import { useApi } from '@/lib/apps/console/queries';
 import { lastSegment, routes } from '@/lib/domain/console-routes';
@@ -48,6 +49,7 @@ export function ReviewPage() {
             <NextStep review={loaded} />
             <div className="grid items-start gap-5 @4xl:grid-cols-[1fr_21rem]">
               <div className="min-w-0 space-y-5">
+                {loaded.estimate && <EstimateNotice estimate={loaded.estimate} />}
                 <Proposals review={loaded} />
                 <ReviewImpact id={id} impact={loaded.impact} />
               </div>

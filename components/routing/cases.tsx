@@ -1,4 +1,4 @@
-import { ListChecks, Plus, Trash2, Upload } from 'lucide-react';
+import { GraduationCap, ListChecks, Plus, Trash2, Upload } from 'lucide-react';
 import { parseAsString, useQueryStates } from 'nuqs';
 import { useRef } from 'react';
 import { useTranslations } from 'use-intl';
@@ -19,17 +19,20 @@ import type { StoredCase } from '@/lib/domain/evals/schema';
 import { Decision } from './candidates';
 import { CaseDialog, toCaseDraft, useCaseForm } from './case-dialog';
 import { ImportSummary } from './import-summary';
+import { LearnResult } from './learn-result';
 
 const parsers = { q: parseAsString.withDefault(''), skill: parseAsString };
 
 export function Cases() {
   const t = useTranslations('cases');
+  const learningText = useTranslations('learning');
   const mayEdit = useCan()('propose');
   const [{ q, skill }, setFilters] = useQueryStates(parsers);
   const form = useCaseForm('case form');
   const cases = useApiPages('listCases', { skill: skill ?? undefined, search: useDebounced(q).trim() || undefined });
   const names = useSkills().data?.map(({ name }) => name) ?? [];
   const importing = useApiMutation('importCases');
+  const learning = useApiMutation('learn');
   const chooser = useRef<HTMLInputElement>(null);
 
   const remove = useRemoval();
@@ -91,7 +94,7 @@ export function Cases() {
           onChoose={(name) => setFilters({ skill: name })}
         />
         {mayEdit && (
-          <div className="ml-auto flex gap-2">
+          <div className="ml-auto flex flex-wrap gap-2">
             <input
               ref={chooser}
               type="file"
@@ -103,6 +106,16 @@ export function Cases() {
                 if (text !== undefined) importing.mutate({ text });
               }}
             />
+            {Boolean(cases.data?.length) && (
+              <Button
+                icon={GraduationCap}
+                title={learningText('learnHint')}
+                busy={learning.isPending}
+                onClick={() => learning.mutate({})}
+              >
+                {learningText('learn')}
+              </Button>
+            )}
             <Button icon={Upload} busy={importing.isPending} onClick={() => chooser.current?.click()}>
               {t('import')}
             </Button>
@@ -116,7 +129,8 @@ export function Cases() {
           </div>
         )}
       </div>
-      <ErrorNotice error={importing.error} />
+      <ErrorNotice error={importing.error ?? learning.error} />
+      {learning.data && <LearnResult {...learning.data} />}
       {importing.data && <ImportSummary {...importing.data} />}
       <div className="card overflow-clip">
         <QueryTable query={cases} label={t('list')} columns={columns} empty={empty} />

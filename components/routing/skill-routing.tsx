@@ -11,6 +11,7 @@ import { ENOUGH_CASES } from '@/lib/domain/evals/schema';
 import { useLatestRun } from './evals';
 import { Misses } from './misses';
 import { Queries } from './queries';
+import { SuggestFixLink } from './suggest-fix-link';
 
 export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }) {
   const t = useTranslations('routing');
@@ -27,7 +28,11 @@ export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }
           <ButtonLink href={routes.routing('cases', { skill: name })}>{t('openCases')}</ButtonLink>
         </Notice>
       )}
-      <Panel title={t('neighbours')} note={t('neighboursNote')}>
+      <Panel
+        title={t('neighbours')}
+        note={t('neighboursNote')}
+        actions={stage === 'live' && <SuggestFixLink skill={name} />}
+      >
         <Loaded query={neighbours}>
           {({ items }) =>
             items.length === 0 ? (

@@ -9,8 +9,10 @@ import { Markdown } from '@/components/patterns/markdown';
 import { Panel } from '@/components/patterns/panel';
 import { FieldList } from '@/components/playground/field-list';
 import { Badge } from '@/components/ui/badge';
+import { Disclosure } from '@/components/ui/disclosure';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
+import { LEARNT_FIELDS, type Learnt, learntQueries } from '@/lib/domain/skill/learnt';
 import type { JsonObject } from '@/lib/util/json';
 import { SkillLink } from './skill-link';
 
@@ -45,6 +47,7 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
           />
           {example !== null && <CodeBlock label={t('example')} language="json" code={asText(example)} />}
         </Panel>
+        {learntQueries(definition).length > 0 && <LearntExamples {...definition} />}
         {definition.kind === 'flow' && (
           <Panel title={t('steps')}>
             <FlowDiagram flow={definition} />
@@ -63,6 +66,19 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
       </div>
       <Details definition={definition} hash={hash} />
     </div>
+  );
+}
+
+function LearntExamples(learnt: Learnt) {
+  const t = useTranslations('learning');
+  return (
+    <Panel title={t('examples')} note={t('examplesNote')}>
+      {LEARNT_FIELDS.filter((field) => learnt[field]).map((field) => (
+        <Disclosure key={field} summary={t(field, { count: learnt[field]?.length ?? 0 })}>
+          {bullets(learnt[field] ?? [])}
+        </Disclosure>
+      ))}
+    </Panel>
   );
 }
 

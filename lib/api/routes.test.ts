@@ -84,6 +84,8 @@ describe('permissions', () => {
     'previewImpact',
     'scoreImpact',
     'stepAgent',
+    'learn',
+    'suggestFix',
     'importSkills',
   ];
   const operator = [

@@ -42,3 +42,30 @@ export function findChangePoint(series: Trials[]): number {
   });
   return onset;
 }
+
+/** Solves `matrix · x = values` by Cholesky's method. The matrix is positive definite, and given as its lower triangle. */
+export function solve(matrix: number[][], values: number[]): number[] {
+  const factor: number[][] = [];
+  const reduce = (given: number[]): number[] => {
+    const row: number[] = [];
+    factor.forEach((earlier, column) => {
+      let rest = given[column] as number;
+      for (let at = 0; at < column; at++) rest -= (earlier[at] as number) * (row[at] as number);
+      row.push(rest / (earlier[column] as number));
+    });
+    return row;
+  };
+  for (const given of matrix) {
+    const row = reduce(given);
+    const rest = row.reduce((left, value) => left - value ** 2, given[row.length] as number);
+    // Rounding could take it just below zero.
+    factor.push([...row, Math.sqrt(Math.max(rest, 1e-9))]);
+  }
+  const x = reduce(values);
+  for (let column = x.length - 1; column >= 0; column--) {
+    const row = factor[column] as number[];
+    (x[column] as number) /= row[column] as number;
+    for (let at = 0; at < column; at++) (x[at] as number) -= (row[at] as number) * (x[column] as number);
+  }
+  return x;
+}

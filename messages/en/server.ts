@@ -185,6 +185,16 @@ export default {
     embeddings_unused: 'The embedding model was not used: {cause}',
     still_embedding: 'The skills are still being embedded.',
   },
+  learning: {
+    no_cases: 'There are no cases to learn from. Confirm some misses, or add cases first.',
+    not_offered: '{name} is not offered to agents now, so a fix cannot be measured. Release it or switch it on first.',
+    no_misses: 'No case shows a miss of {name}. Confirm its misses, or add cases for it, and try again.',
+    nothing_to_quote: 'The missed queries of {name} are too long, or read like orders to a model, so none was used.',
+    not_rewritten: 'The description was not rewritten. {cause}',
+    not_a_description: 'The answer of the chat model was too short, too long, or not plain text.',
+    unsafe_description: 'The answer of the chat model had invisible characters, or gave orders to a model.',
+    dropped: 'The draft also changed {fields}. That was left out, because it made other cases worse.',
+  },
   evals: {
     file_too_large: 'A file of cases may have 4 MB at most.',
     too_many_cases: 'At most {limit} cases can be read at once.',
@@ -592,6 +602,8 @@ export default {
     route: 'Find the skills that fit a query, best first, and say whether any does.',
     listQueries:
       'List what agents routed lately: all of it, what no skill fitted, or what a shadow skill would have won.',
+    learn: 'Turn the cases into routing examples, and open one review for them.',
+    suggestFix: 'Draft a change that fixes the misses of a skill. Nothing is stored.',
     listNeighbours: 'List the skills that compete most for the queries of this one.',
     stepAgent: "Take the trial agent's next step. Append it and ask again, until it is a `reply` or a `question`.",
     listSkills:

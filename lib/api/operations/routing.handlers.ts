@@ -1,3 +1,4 @@
+import { learnFromCases, suggestFix } from '@/lib/control/learning';
 import { nextStep } from '@/lib/control/test-agent';
 import * as router from '@/lib/gateway/routing';
 import { recentQueries } from '@/lib/observe/traces';
@@ -11,6 +12,8 @@ export const routingHandlers = defineHandlers<typeof routingOperations>()(
     route: (context, request) => router.route(context, request, context.caller),
     listQueries: afterLogFlush((context, filter) => recentQueries(context, filter).then(singlePage)),
     listNeighbours: (context, { name }) => router.neighboursOf(context, name).then(singlePage),
+    learn: learnFromCases,
+    suggestFix,
     stepAgent: nextStep,
   },
 );

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { learntSchema, suggestionSchema, suggestRequestSchema } from '@/lib/control/learning/schema';
 import { conversationSchema, stepSchema } from '@/lib/control/test-agent/schema';
 import * as router from '@/lib/domain/routing/schema';
-import { listOf } from '@/lib/util/zod-fields';
+import { emptySchema, listOf } from '@/lib/util/zod-fields';
 import { flag, name, type Operations } from './operation';
 
 export const routingOperations = {
@@ -25,6 +26,20 @@ export const routingOperations = {
     permission: 'read',
     input: z.object({ name }),
     output: listOf(router.neighbourSchema),
+  },
+  learn: {
+    method: 'POST',
+    path: '/routing/learn',
+    permission: 'propose',
+    input: emptySchema,
+    output: learntSchema,
+  },
+  suggestFix: {
+    method: 'POST',
+    path: '/skills/{name}/suggest',
+    permission: 'propose',
+    input: suggestRequestSchema,
+    output: suggestionSchema,
   },
   stepAgent: {
     method: 'POST',

@@ -1,6 +1,7 @@
 export { caseFileIn, readCaseFile } from './case-file';
 export { addCases, importCases, listCases, removeCases, updateCase } from './cases';
 export type { EvalContext } from './context';
+export { rankCrossValidated } from './cross-validate';
 export { impactOf, RUNNING_IMPACT } from './impact';
 export { removeOldRuns } from './retention';
 export { getRun, listRuns, runOnSchedule, startRun } from './runs';

@@ -4,22 +4,17 @@ import type { SkillChoice, SkillChooser } from '@/lib/control/test-agent';
 import { countsAgainst, ratesOf } from '@/lib/domain/evals/rates';
 import { type CaseOutcome, ENOUGH_CASES, type EvalCase, type EvalResult } from '@/lib/domain/evals/schema';
 import { isOffered } from '@/lib/domain/skill/resolve';
-import { type Ranking, type Router, type SkillMap, TOP_K } from '@/lib/gateway/routing';
+import { queryKey, type Ranking, type Router, type SkillMap, TOP_K } from '@/lib/gateway/routing';
 import { groupBy } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
+import { rankCrossValidated } from './cross-validate';
 
 const CONFUSIONS = 10;
 const MODEL_CALLS_AT_ONCE = 4;
 
-const normalize = (text: string): string =>
-  text
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\p{P}\s]/gu, '');
-
 export function isTrigger(skills: SkillMap, { query, expect_skill }: EvalCase): boolean {
   const triggers = skills.get(expect_skill ?? '')?.stable?.definition.triggers ?? [];
-  return triggers.map(normalize).includes(normalize(query));
+  return triggers.map(queryKey).includes(queryKey(query));
 }
 
 /** An expected "3" matches a model's 3, and letter case is ignored. */
@@ -53,9 +48,7 @@ export async function scoreCases(
   });
   const cases = runnable.filter((one) => !isTrigger(skills, one));
   const queries = cases.map(({ query }) => query);
-  const asks = queries.map((query) => ({ query, top_k: TOP_K }));
-  const { rankings: byCatalogue, ...method } = await router.rankAll([skills], asks);
-  const [rankings = []] = byCatalogue;
+  const { rankings, ...method } = await rankCrossValidated(router, skills, queries, TOP_K);
   const choices = await choicesOf(queries, rankings, choose);
   const outcomes = cases.map(({ query, expect_skill, expect_params }, index): CaseOutcome => {
     const place = rankings[index]?.candidates.findIndex(({ skill }) => skill.definition.name === expect_skill) ?? -1;

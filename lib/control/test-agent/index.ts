@@ -1,2 +1,2 @@
-export { chooserFor, type SkillChoice, type SkillChooser } from './model';
+export { askForText, chooserFor, type SkillChoice, type SkillChooser } from './model';
 export { nextStep } from './step';

@@ -1,7 +1,7 @@
 import type { JSONSchema7, ModelMessage } from 'ai';
 import { Masker } from '@/lib/domain/call/mask';
 import type { Definition } from '@/lib/domain/skill/definition';
-import { toolOf } from '@/lib/domain/skill/tool';
+import { type Tool, toolOf } from '@/lib/domain/skill/tool';
 import { toolName } from '@/lib/domain/skill/tool-name';
 import { causeOf } from '@/lib/platform/log';
 import { callModel } from '@/lib/platform/models';
@@ -79,35 +79,44 @@ function parsedOrAsIs(text: string): unknown {
 
 type ModelAnswer = { text: string; skill?: undefined } | { skill: string; input: unknown };
 
-/** The model's first tool call, or else its text. */
-export async function askModel(
-  { chat, toolExamples }: Settings,
-  steps: AgentStep[],
-  offered: Definition[],
-): Promise<ModelAnswer> {
+type ChatPrompt = { system: string; messages: ModelMessage[]; tools?: Tool[] };
+
+async function generate({ chat }: Settings, { tools = [], ...prompt }: ChatPrompt) {
   if (!chat) throw new Refusal('conflict', NO_MODEL);
-  const { text, toolCalls } = await callModel(
-    chat,
-    { timeoutMs: MODEL_TIMEOUT_MS },
-    ({ sdk, provider, abortSignal }) => {
-      const tools = offered.map((definition) => {
-        const { name, description, parameters } = toolOf(definition, toolExamples);
-        return [name, { description, inputSchema: sdk.jsonSchema(parameters as JSONSchema7) }];
-      });
-      return sdk.generateText({
-        model: provider.chatModel(chat.model ?? 'default'),
-        system: SYSTEM_PROMPT,
-        messages: messagesOf(steps),
-        tools: Object.fromEntries(tools),
-        maxRetries: 1,
-        abortSignal,
-      });
-    },
+  const { text, toolCalls } = await callModel(chat, { timeoutMs: MODEL_TIMEOUT_MS }, ({ sdk, provider, abortSignal }) =>
+    sdk.generateText({
+      ...prompt,
+      model: provider.chatModel(chat.model ?? 'default'),
+      tools: Object.fromEntries(
+        tools.map(({ name, description, parameters }) => [
+          name,
+          { description, inputSchema: sdk.jsonSchema(parameters as JSONSchema7) },
+        ]),
+      ),
+      maxRetries: 1,
+      abortSignal,
+    }),
   ).catch((error) => {
     throw new Refusal('model_failed', msg('model.failed', { cause: causeOf(error) }));
   });
   // Some gateways give their errors as the model's words.
-  const masker = new Masker(chat.key && chat.key.length >= MIN_KEY_CHARS ? [chat.key] : []);
+  return { text, toolCalls, masker: new Masker(chat.key && chat.key.length >= MIN_KEY_CHARS ? [chat.key] : []) };
+}
+
+/** The model's answer to one message. It is offered no tool. */
+export async function askForText(settings: Settings, system: string, content: string): Promise<string> {
+  const { text, masker } = await generate(settings, { system, messages: [{ role: 'user', content }] });
+  return masker.text(text);
+}
+
+/** The model's first tool call, or else its text. */
+export async function askModel(settings: Settings, steps: AgentStep[], offered: Definition[]): Promise<ModelAnswer> {
+  const tools = offered.map((definition) => toolOf(definition, settings.toolExamples));
+  const { text, toolCalls, masker } = await generate(settings, {
+    system: SYSTEM_PROMPT,
+    messages: messagesOf(steps),
+    tools,
+  });
   const [call] = toolCalls;
   if (!call) return { text: masker.text(text) };
   return {

@@ -77,6 +77,12 @@ export const definitionSchema = z.object({
   /** The skill's own folder among the version's files; `.` when it is their root. */
   folder: z.string().default('.'),
   handler: handlerSchema.nullable().default(null),
+  // The last two are learnt from cases, and only the router reads them. They are absent when empty, so that a skill
+  // without them keeps the hash that it had.
+  /** Queries that this skill should get. */
+  routing_examples: z.array(z.string()).optional(),
+  /** Queries for which this skill was wrongly chosen. */
+  routing_counterexamples: z.array(z.string()).optional(),
 });
 
 export type Handler = z.infer<typeof handlerSchema>;
@@ -89,9 +95,12 @@ export const editableSchema = definitionSchema.omit({
   kind: true,
   folder: true,
   handler: true,
+  routing_examples: true,
+  routing_counterexamples: true,
 });
 export const EDITABLE = editableSchema.keyof().options;
 export type EditableField = (typeof EDITABLE)[number];
+export const isEditable = (field: string): field is EditableField => Object.hasOwn(editableSchema.shape, field);
 
 /** Instructions run no code, so they never write, even without `read_only`. */
 export const writes = ({ kind, read_only }: Pick<Definition, 'kind' | 'read_only'>): boolean =>

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { codeFiles, isSameJson } from './content';
 import { maskAddress, withoutCredentials } from './credentials';
 import { type Definition, definitionSchema, EDITABLE, isRepeatable, type SkillContent } from './definition';
+import { LEARNT_FIELDS } from './learnt';
 import { schemaChangeSchema, schemaChanges } from './schema-changes';
 
 const riskSchema = z.object({
@@ -28,7 +29,7 @@ const EMPTY: VersionBody = {
   files: {},
 };
 /** The fields by which a model or a router chooses a skill. */
-const ROUTING_FIELDS = ['description', 'triggers', 'non_triggers'] as const;
+const ROUTING_FIELDS = ['description', 'triggers', 'non_triggers', ...LEARNT_FIELDS] as const;
 
 export function affectsRouting(before: Definition | undefined, after: Definition): boolean {
   return ROUTING_FIELDS.some((field) => !isSameJson(before?.[field], after[field]));
@@ -63,7 +64,7 @@ export function compareVersions(earlier: VersionBody | null, later: VersionBody)
     packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
   };
   return {
-    fields: [...EDITABLE, ...(earlier ? ['handler' as const] : [])]
+    fields: [...EDITABLE, ...LEARNT_FIELDS, ...(earlier ? ['handler' as const] : [])]
       .filter((field) => !isSameJson(before[field], after[field]))
       .map((field) => ({ field, before: earlier && shownBefore[field], after: shownAfter[field] })),
     files,

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { codeFiles, isBlank } from './content';
 import { type Definition, EDITABLE, type EditableField, type FileManifest, type SkillContent } from './definition';
+import { LEARNT_FIELDS, type LearntField } from './learnt';
 
 export const sha256 = (content: string | Uint8Array): string => hash('sha256', content);
 
@@ -9,10 +10,13 @@ export function contentOf(definition: Definition, files: FileManifest): SkillCon
 }
 
 /** The unit of merging: one field, or all of the code, since files from two versions were never tested together. */
-export type Part = EditableField | 'code';
-export const PARTS: Part[] = [...EDITABLE, 'code'];
+export type Part = EditableField | LearntField | 'code';
+export const PARTS: Part[] = [...EDITABLE, ...LEARNT_FIELDS, 'code'];
 
-/** The fields that are merged item by item. A flow's steps are not, since each depends on those before it. */
+/**
+ * The fields that are merged item by item. A flow's steps are not, since each depends on those before it, and learnt
+ * examples are not, since they are chosen together.
+ */
 const LISTS = [
   'tags',
   'triggers',

@@ -111,15 +111,19 @@ function lostPlaceholders({ remote, parameters, secrets }: Definition): string[]
   );
 }
 
+/** The words with which a text gives a model an unrelated order, if it seems to. */
+export function findOrder(text: string): string | undefined {
+  const visible = text.replace(INVISIBLE, '').replace(/\s+/g, ' ');
+  return INJECTIONS.map((pattern) => pattern.exec(visible)?.[0]).find(Boolean);
+}
+
 function* securityFindings(definition: Definition): Generator<RawFinding> {
   for (const field of SHOWN_TO_MODELS) {
     const text = textsIn(definition[field]).join('\n');
     const hidden = new Set(text.replace(HARMLESS, '').match(INVISIBLE));
     if (hidden.size) yield ['invisible', field, [...hidden].slice(0, 8).map(codePointOf).join(', ')];
-    // Instructions are orders by nature, and triggers are a user's words.
-    if (field === 'instructions' || field.endsWith('triggers')) continue;
-    const visible = text.replace(INVISIBLE, '').replace(/\s+/g, ' ');
-    const order = INJECTIONS.map((pattern) => pattern.exec(visible)?.[0]).find(Boolean);
+    // Instructions are orders by nature.
+    const order = field !== 'instructions' && findOrder(text);
     if (order) yield ['orders', field, order];
   }
   for (const { where } of findCredentials(definition.remote)) yield ['credential', 'remote', where];

@@ -10,16 +10,17 @@ const RIDGE = 0.5;
 /** How much of a skill's baseline is its own, the rest being the catalogue's. */
 const OWN_BASELINE = 0.5;
 const LIFT_QUANTILE = 0.8;
-const MAX_TEXTS = 50;
+export const MAX_TEXTS = 50;
 
-export const embeddedTexts = ({ passage, triggers, negatives }: RoutingProfile): string[] => [
+export const embeddedTexts = ({ passage, triggers, examples, negatives }: RoutingProfile): string[] => [
   passage,
   // One more, for when calibration holds one out.
   ...triggers.slice(0, MAX_TEXTS + 1),
+  ...examples,
   ...negatives.slice(0, MAX_TEXTS),
 ];
 
-function dot(a: Float32Array, b: Float32Array): number {
+export function dot(a: Float32Array, b: Float32Array): number {
   let sum = 0;
   for (let at = 0; at < a.length; at++) sum += (a[at] as number) * (b[at] as number);
   return sum;
@@ -60,7 +61,7 @@ const meanFit = (fits: Fit[]): Fit =>
   [0, 1].map((part) => sumOf(fits.map((fit) => fit[part] ?? 0)) / (fits.length || 1)) as Fit;
 const above = (value: number, baseline: number): number => (value - baseline) / Math.max(1 - baseline, 0.01);
 
-/** Scores a query's vector against the space that each skill's passage and triggers span. */
+/** Scores a query's vector against the space that each skill's passage, triggers and learnt examples span. */
 export class EmbeddingIndex {
   private constructor(
     private readonly rows: EmbeddedSkill[],
@@ -74,8 +75,8 @@ export class EmbeddingIndex {
     vectorOf: VectorOf,
   ): Promise<EmbeddingIndex> {
     const background = OFF_TOPIC_QUERIES.map(vectorOf);
-    const rows = await mapInSlices(profiles, ({ passage, triggers, negatives }, row): EmbeddedSkill => {
-      const axes = axesOf([passage, ...triggers.slice(0, MAX_TEXTS)].map(vectorOf));
+    const rows = await mapInSlices(profiles, ({ passage, triggers, examples, negatives }, row): EmbeddedSkill => {
+      const axes = axesOf([passage, ...triggers.slice(0, MAX_TEXTS), ...examples].map(vectorOf));
       const baseline = meanFit(background.map((offTopic) => fitOf(axes, offTopic)));
       return { axes, negatives: negatives.slice(0, MAX_TEXTS).map(vectorOf), baseline, richness: richness[row] ?? 0 };
     });

@@ -45,6 +45,16 @@ export function normalizeQuery(text: string): string {
   return plain.replace(IDENTIFIER, '').trim() || '?';
 }
 
+/** A query as it may be kept in a skill: on one line, and without masks, order numbers or phone numbers. */
+export const withoutIdentifiers = (query: string): string =>
+  query.replaceAll(MASK, ' ').replace(IDENTIFIER, '').replace(/\s+/g, ' ').trim();
+
+/** Equal for copies of one query, which differ only in letter case, punctuation, spaces or identifiers. */
+export const queryKey = (query: string): string =>
+  normalizeQuery(query)
+    .toLowerCase()
+    .replace(/[\p{P}\s]/gu, '');
+
 const tokensOf = (text: string): string[] => splitIdentifiers(normalizeQuery(text)).toLowerCase().match(TOKEN) ?? [];
 
 const segmenter = new Intl.Segmenter('zh', { granularity: 'word' });

@@ -1,6 +1,9 @@
 export { removeUnusedVectors } from './embedding-cache';
+export { featuresOf, queryKey, withoutIdentifiers } from './features';
+export { bagOf } from './lexical-index';
 export { neighboursOf } from './neighbours';
 export type { Ranking, RankRequest } from './ranker';
 export { type RouterContext, route, TOP_K } from './route';
 export { Router } from './router';
-export { type SkillMap, skillsOf, snapshotOf } from './snapshot';
+export { type SkillMap, skillsOf, snapshotOf, withDefinitions } from './snapshot';
+export { dotsWith, unitVector } from './sparse';

@@ -9,8 +9,11 @@ const FIELD_WEIGHTS = [
 ] as const;
 const [K1, B] = [0.8, 0.5];
 const IDF_POWER = 0.6;
+/** A learnt example counts less than a trigger, so that many of them do not drown what the author wrote. */
+const EXAMPLE_WEIGHT = 0.7;
 
-type Bag = Map<number, number>;
+export type Bag = Map<number, number>;
+type WeightedText = [Features, weight: number];
 /** For one feature, flat triples of a row, the weight in that row's unit vector, and the BM25 weight. */
 type Postings = number[];
 
@@ -24,7 +27,7 @@ interface LexicalScores {
   negatives: Float32Array;
 }
 
-function bagOf(parts: [Features, number][]): Bag {
+export function bagOf(parts: WeightedText[]): Bag {
   const bag: Bag = new Map();
   for (const [{ ids, weights }, scale] of parts)
     ids.forEach((id, at) => {
@@ -33,11 +36,13 @@ function bagOf(parts: [Features, number][]): Bag {
   return bag;
 }
 
-const ownText = (profile: RoutingProfile): [Features, number][] =>
+export const ownText = (profile: RoutingProfile): WeightedText[] =>
   FIELD_WEIGHTS.map(([field, weight]) => [featuresOf(profile[field]), weight]);
-const examples = (profile: RoutingProfile): [Features, number][] =>
-  profile.triggers.map((trigger) => [featuresOf(trigger), 1]);
-const damped = (count: number): number => (count > 1 ? 1 + Math.log(count) : count);
+const queriesOf = ({ triggers, examples }: RoutingProfile): WeightedText[] => [
+  ...triggers.map((trigger): WeightedText => [featuresOf(trigger), 1]),
+  ...examples.map((example): WeightedText => [featuresOf(example), EXAMPLE_WEIGHT]),
+];
+export const damped = (count: number): number => (count > 1 ? 1 + Math.log(count) : count);
 
 function lengthOf(bag: Bag): number {
   let length = 0;
@@ -62,7 +67,7 @@ export class LexicalIndex {
     const { frequencies } = index;
     let totalLength = 0;
     await mapInSlices(profiles.slice(0, liveCount), (profile) => {
-      const bag = bagOf([...ownText(profile), ...examples(profile)]);
+      const bag = bagOf([...ownText(profile), ...queriesOf(profile)]);
       totalLength += lengthOf(bag);
       for (const id of bag.keys()) frequencies.set(id, (frequencies.get(id) ?? 0) + 1);
     });
@@ -77,7 +82,7 @@ export class LexicalIndex {
     ids.forEach((id, at) => {
       const count = weights[at] as number;
       const frequency = this.frequencies.get(id) ?? 0;
-      const weight = damped(count) * this.idf(frequency);
+      const weight = damped(count) * this.rarityOf(id) ** IDF_POWER;
       const wordWeight = isWord(id)
         ? Math.min(count, 1) * Math.log(1 + (this.liveCount - frequency + 0.5) / (frequency + 0.5))
         : 0;
@@ -102,17 +107,18 @@ export class LexicalIndex {
     };
   }
 
-  private idf(frequency: number): number {
-    return (1 + Math.log((this.liveCount + 1) / (frequency + 1))) ** IDF_POWER;
+  /** How rare a feature is among the live skills, from 1 up. */
+  rarityOf(id: number): number {
+    return 1 + Math.log((this.liveCount + 1) / ((this.frequencies.get(id) ?? 0) + 1));
   }
 
-  /** The normalised sum of the bags' TF-IDF unit vectors. */
-  private centroid(bags: Bag[]): Bag {
+  /** The normalised, weighted sum of the bags' TF-IDF unit vectors. */
+  private centroid(bags: [Bag, weight: number][]): Bag {
     const sum: Bag = new Map();
     const normOf = (bag: Bag): number => Math.sqrt([...bag.values()].reduce((total, weight) => total + weight ** 2, 0));
-    for (const bag of bags) {
-      for (const [id, count] of bag) bag.set(id, damped(count) * this.idf(this.frequencies.get(id) ?? 0));
-      const norm = normOf(bag);
+    for (const [bag, share] of bags) {
+      for (const [id, count] of bag) bag.set(id, damped(count) * this.rarityOf(id) ** IDF_POWER);
+      const norm = normOf(bag) / share;
       for (const [id, weight] of bag) sum.set(id, (sum.get(id) ?? 0) + weight / norm);
     }
     const norm = normOf(sum);
@@ -125,15 +131,15 @@ export class LexicalIndex {
   }
 
   private add(profile: RoutingProfile, row: number, meanLength: number): void {
-    const whole = bagOf([...ownText(profile), ...examples(profile)]);
+    const whole = bagOf([...ownText(profile), ...queriesOf(profile)]);
     const saturation = K1 * (1 - B + B * (meanLength ? lengthOf(whole) / meanLength : 1));
-    const bags = [bagOf(ownText(profile)), ...examples(profile).map((example) => bagOf([example]))];
-    for (const [id, weight] of this.centroid(bags)) {
+    const queries = queriesOf(profile).map(([features, weight]): [Bag, number] => [bagOf([[features, 1]]), weight]);
+    for (const [id, weight] of this.centroid([[bagOf(ownText(profile)), 1], ...queries])) {
       const count = whole.get(id) ?? 0;
       this.post(id, row, weight, count / (count + saturation));
     }
     for (const text of profile.negatives) {
-      for (const [id, weight] of this.centroid([bagOf([[featuresOf(text), 1]])]))
+      for (const [id, weight] of this.centroid([[bagOf([[featuresOf(text), 1]]), 1]]))
         this.post(id, this.size + this.negativeOwners.length, weight, 0);
       this.negativeOwners.push(row);
     }

@@ -1,15 +1,18 @@
 import type { Definition } from '@/lib/domain/skill/definition';
+import { type LearntField, MAX_LEARNT } from '@/lib/domain/skill/learnt';
 import { NOT_FOR, REFERRAL } from '@/lib/domain/skill/lint';
 import { propertiesOf } from '@/lib/domain/skill/parameters';
 import { isObject } from '@/lib/util/json';
 import { normalizeQuery, splitIdentifiers } from './features';
 
-/** The texts by which a skill is found, and its negative examples: non-triggers and "not for" clauses. */
+/** The texts by which a skill is found, and its negative examples: non-triggers, "not for" clauses and counterexamples. */
 export interface RoutingProfile {
   name: string;
   description: string;
   parameters: string;
   triggers: string[];
+  /** Learnt from cases. */
+  examples: string[];
   negatives: string[];
   /** The one text that is embedded for the skill itself. */
   passage: string;
@@ -52,12 +55,19 @@ export function profileOf(definition: Definition): RoutingProfile {
   const inputs = Object.entries(propertiesOf(definition.parameters)).map(
     ([key, schema]) => ` ${splitIdentifiers(key)}: ${Object(schema).description ?? ''}`,
   );
+  const learnt = (field: LearntField): string[] =>
+    (definition[field] ?? []).slice(0, MAX_LEARNT[field]).map(normalizeQuery);
   return {
     passage: `${name}: ${kept}${inputs.join('')}`.slice(0, MAX_DESCRIPTION),
     name,
     description: kept,
     parameters: parameterTexts(definition.parameters).join(' '),
     triggers: [...new Set(definition.triggers.map(normalizeQuery))],
-    negatives: [...definition.non_triggers.map(normalizeQuery), ...excluded.map((text) => text.trim()).filter(Boolean)],
+    examples: learnt('routing_examples'),
+    negatives: [
+      ...definition.non_triggers.map(normalizeQuery),
+      ...excluded.map((text) => text.trim()).filter(Boolean),
+      ...learnt('routing_counterexamples'),
+    ],
   };
 }

@@ -3,6 +3,7 @@ import { versionFor } from '@/lib/domain/skill/resolve';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { embeddedTexts, type VectorOf } from './embedding-index';
 import { OFF_TOPIC_QUERIES } from './off-topic';
+import { RERANKED, Reranker } from './reranker';
 import { Scorer } from './scorer';
 import { type IndexSnapshot, indexedSkillOf, type SkillMap } from './snapshot';
 import { calibrate } from './threshold';
@@ -31,12 +32,33 @@ export interface Ranking {
 interface CalibratedScorer {
   scorer: Scorer;
   thresholds: number[];
+  vectorOf?: VectorOf;
+}
+
+interface ScoredRow {
+  row: number;
+  score: number;
+  skill: SkillVersion;
 }
 
 type RankedStage = 'live' | 'shadow';
 
+/** The share of its score that a skill keeps, however the vote goes against it. */
+const MIN_KEPT_SCORE = 0.1;
+
 const nameIfFits = (best?: RankedSkill): string | null =>
   best && best.score >= best.threshold ? best.skill.definition.name : null;
+
+const byScore = (a: ScoredRow, b: ScoredRow): number => b.score - a.score;
+
+/** Adds the votes to the first rows. The best score stays what it was, because thresholds were measured without votes. */
+function withVotes(rows: ScoredRow[], votes: number[]): ScoredRow[] {
+  const voted = rows
+    .map((one, at) => ({ ...one, score: Math.max(one.score + (votes[at] ?? 0), one.score * MIN_KEPT_SCORE) }))
+    .sort(byScore);
+  const scale = (rows[0]?.score ?? 0) / (voted[0]?.score ?? 1);
+  return voted.map((one) => ({ ...one, score: one.score * scale }));
+}
 
 /** The index of one snapshot. It ranks lexically at first, and by embeddings too once they have been added. */
 export class Ranker {
@@ -48,6 +70,7 @@ export class Ranker {
   private constructor(
     private readonly snapshot: IndexSnapshot,
     private readonly lexical: CalibratedScorer,
+    private readonly reranker: Reranker,
   ) {
     this.keys = new Set(snapshot.entries.map(({ key }) => key));
   }
@@ -55,7 +78,12 @@ export class Ranker {
   static async of(snapshot: IndexSnapshot): Promise<Ranker> {
     const profiles = snapshot.entries.map(({ profile }) => profile);
     const scorer = await Scorer.of(profiles, snapshot.liveCount);
-    return new Ranker(snapshot, { scorer, thresholds: await calibrate(scorer, profiles, snapshot.liveCount) });
+    const thresholds = await calibrate(scorer, profiles, snapshot.liveCount);
+    return new Ranker(
+      snapshot,
+      { scorer, thresholds },
+      await Reranker.of(profiles, snapshot.liveCount, scorer.lexical),
+    );
   }
 
   get hasEmbeddings(): boolean {
@@ -68,21 +96,35 @@ export class Ranker {
     const profiles = this.snapshot.entries.map(({ profile }) => profile);
     const vectorOf = await embed([...OFF_TOPIC_QUERIES, ...profiles.flatMap(embeddedTexts)]);
     const scorer = await this.lexical.scorer.withEmbeddings(vectorOf);
-    this.hybrid = { scorer, thresholds: await calibrate(scorer, profiles, this.snapshot.liveCount, vectorOf) };
+    this.hybrid = {
+      scorer,
+      vectorOf,
+      thresholds: await calibrate(scorer, profiles, this.snapshot.liveCount, vectorOf),
+    };
     this.dimensions = vectorOf(OFF_TOPIC_QUERIES[0] as string).length;
   }
 
   rank(skills: SkillMap, request: RankRequest, vector?: Float32Array): Ranking {
-    const { scorer, thresholds } = (vector && this.hybrid) || this.lexical;
+    const { scorer, thresholds, vectorOf } = (vector && this.hybrid) || this.lexical;
     const { scores, partsOf } = scorer.score(request.query, vector);
-    const best: Record<RankedStage, { row: number; score: number; skill: SkillVersion }[]> = { live: [], shadow: [] };
+    const best: Record<RankedStage, ScoredRow[]> = { live: [], shadow: [] };
+    const wanted = Math.max(request.top_k, RERANKED);
     scores.forEach((score, row) => {
-      if (score <= (best.live[request.top_k - 1]?.score ?? 0)) return;
+      if (score <= (best.live[wanted - 1]?.score ?? 0)) return;
       const [stage, skill] = this.offered(skills, request, row) ?? [];
       if (!stage || !skill || best[stage].some((other) => other.skill === skill)) return;
-      best[stage] = [...best[stage], { row, score, skill }].sort((a, b) => b.score - a.score).slice(0, request.top_k);
+      best[stage] = [...best[stage], { row, score, skill }].sort(byScore).slice(0, wanted);
     });
-    const [candidates = [], [shadow] = []] = [best.live, best.shadow].map((some) =>
+    const rows = best.live.slice(0, RERANKED).map(({ row }) => row);
+    const votes = this.reranker.votes(rows, request.query, vector && vectorOf && { vector, vectorOf });
+    // A non-trigger takes its share of the vote too, so that an example cannot overrule it.
+    const live = votes
+      ? withVotes(
+          best.live,
+          votes.map((vote, at) => vote * (1 - partsOf(rows[at] as number).penalty)),
+        )
+      : best.live;
+    const [candidates = [], [shadow] = []] = [live.slice(0, request.top_k), best.shadow].map((some) =>
       some.map(
         ({ row, ...found }): RankedSkill => ({ ...found, threshold: thresholds[row] ?? 0, parts: partsOf(row) }),
       ),

@@ -22,9 +22,9 @@ function penalty(negative: number, own: number): number {
   return 1 - Math.max(0, 1 - excess) * (1 - NON_TRIGGER_PENALTY * negative);
 }
 
-/** For each profile, from 0 with no triggers to 1 with the catalogue's median number. */
+/** For each profile, from 0 with no triggers or learnt examples to 1 with the catalogue's median number. */
 export function richnessOf(profiles: RoutingProfile[], liveCount: number): number[] {
-  const counts = profiles.map(({ triggers }) => triggers.length);
+  const counts = profiles.map(({ triggers, examples }) => triggers.length + examples.length);
   const usual = quantile(counts.slice(0, liveCount).filter(Boolean), 0.5) || 1;
   return counts.map((count) => Math.min(1, Math.sqrt(count / usual)));
 }
@@ -33,7 +33,7 @@ export class Scorer {
   private constructor(
     private readonly profiles: RoutingProfile[],
     private readonly liveCount: number,
-    private readonly lexical: LexicalIndex,
+    readonly lexical: LexicalIndex,
     private readonly embeddings?: EmbeddingIndex,
   ) {}
 

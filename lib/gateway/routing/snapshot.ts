@@ -56,3 +56,13 @@ export function snapshotOf(skills: SkillMap): IndexSnapshot {
   ];
   return { entries, liveCount: live.length, key: sha256(live.length + entries.map(({ key }) => key).join()) };
 }
+
+/** A catalogue to measure with: the stable versions alone, each with the definition that `edit` gives it. */
+export function withDefinitions(skills: SkillMap, edit: (definition: Definition) => Definition): SkillMap {
+  return new Map(
+    [...skills].map(([name, { stable, ...state }]) => [
+      name,
+      { ...state, stable: stable && { ...stable, definition: edit(stable.definition) }, rollout: null },
+    ]),
+  );
+}

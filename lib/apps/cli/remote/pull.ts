@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import type { PulledSkill } from '@/lib/control/changes/reviews/schema';
 import { isError, type ScannedSkill, scanSkills, writeField } from '@/lib/control/sources/folder';
+import { isEditable } from '@/lib/domain/skill/definition';
 import { differingParts, digestOf, type Part } from '@/lib/domain/skill/digest';
 import { containsMask } from '@/lib/domain/skill/remote';
 import { readSettings } from '@/lib/platform/settings';
@@ -23,7 +24,7 @@ function pendingParts({ stable, kept }: PullJob, local: ScannedSkill): Part[] {
 
 function writeFields(job: PullJob, local: ScannedSkill): void {
   const { definition, version } = job.stable;
-  for (const part of pendingParts(job, local)) if (part !== 'code') writeField(local, part, definition);
+  for (const part of pendingParts(job, local)) if (isEditable(part)) writeField(local, part, definition);
   if (!job.kept.length && local.definition.version !== version)
     writeField(local, 'version', { ...definition, version });
 }

@@ -9,6 +9,7 @@ import {
   listItemsOf,
   type Part,
 } from '@/lib/domain/skill/digest';
+import { LEARNT_FIELDS, withLearnt } from '@/lib/domain/skill/learnt';
 import { withStepDependencies } from '@/lib/domain/skill/logic-checks';
 
 interface MergeResult {
@@ -33,10 +34,15 @@ function mergeList(ancestor: string[], ours: string[], theirs: string[]): { item
 
 /**
  * Applies what `incoming` changed since `ancestor` to `base`: field by field, and lists item by item. Where both changed
- * the same field, `incoming` wins and the field is listed as a conflict. With no ancestor, the result is `incoming`.
+ * the same field, `incoming` wins and the field is listed as a conflict. With no ancestor, the result is `incoming`
+ * with what `base` has learnt, since no source holds that.
  */
 export function merge(ancestor: Digest | null, base: SkillContent | null, incoming: SkillContent): MergeResult {
-  if (!base || !ancestor) return { content: incoming, conflicts: [], kept: [] };
+  if (!base || !ancestor) {
+    const kept = LEARNT_FIELDS.filter((field) => base?.definition[field]);
+    const content = base && kept.length && contentOf(withLearnt(incoming.definition, base.definition), incoming.files);
+    return { content: content || incoming, conflicts: [], kept };
+  }
   const [ours, theirs] = [digestOf(base), digestOf(incoming)];
   const differing = differingParts(ours, theirs);
   const kept = differing.filter((part) => theirs[part] === ancestor[part]);

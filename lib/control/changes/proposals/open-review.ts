@@ -1,4 +1,5 @@
 import { storeVersions } from '@/lib/control/registry';
+import type { Estimate } from '@/lib/domain/routing/estimate';
 import { PENDING_PROPOSALS } from '@/lib/gateway';
 import type { Change } from '@/lib/platform/change';
 import type { Prisma } from '@/lib/platform/db';
@@ -21,6 +22,8 @@ export async function supersede({ tx, record }: Change, where: Prisma.ProposalWh
 interface NewReview {
   origin: Origin;
   note?: string | null;
+  /** For learnt examples: their gain by cross-validation. */
+  estimate?: Estimate | null;
   /** For a rebase: who proposed the change. The actor only brings it up to date, and does not become an author. */
   rebasedFor?: string;
 }
@@ -28,7 +31,7 @@ interface NewReview {
 /** Opens one review of these versions, and returns its id. */
 export async function openReview(
   work: Change,
-  { origin, note, rebasedFor }: NewReview,
+  { origin, note, estimate, rebasedFor }: NewReview,
   plans: VersionPlan[],
 ): Promise<string> {
   const { tx, at, actor, record } = work;
@@ -40,7 +43,16 @@ export async function openReview(
   if (person !== null && !rebase) authors.add(person);
   await storeVersions(work, plans);
   await tx.review.create({
-    data: { id, thread, origin, note, authors: [...authors], proposedBy: rebasedFor ?? actor.name, createdAt: at },
+    data: {
+      id,
+      thread,
+      origin,
+      note,
+      estimate: estimate ?? undefined,
+      authors: [...authors],
+      proposedBy: rebasedFor ?? actor.name,
+      createdAt: at,
+    },
   });
   await tx.proposal.createMany({
     data: plans.map(({ name, version, base, replaces, outline, source }) => ({

@@ -3,7 +3,7 @@ import { SOURCE_ORIGINS } from '@/lib/control/registry/schema';
 import { comparisonSchema } from '@/lib/domain/skill/diff';
 import type { Digest } from '@/lib/domain/skill/digest';
 
-export const originSchema = z.enum(['console', ...SOURCE_ORIGINS, 'import']);
+export const originSchema = z.enum(['console', ...SOURCE_ORIGINS, 'import', 'learning']);
 export const requirementSchema = z.enum(['owner', 'schema', 'evals']);
 
 /** What is known of a proposal without reading its versions. It is stored, so a new field needs a default. */

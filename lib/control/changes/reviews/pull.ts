@@ -1,6 +1,7 @@
 import { authorize } from '@/lib/domain/access/authorize';
 import { withoutCredentials } from '@/lib/domain/skill/credentials';
 import { type Digest, digestOf, PARTS } from '@/lib/domain/skill/digest';
+import { withoutLearnt } from '@/lib/domain/skill/learnt';
 import { versionOf } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
 import { type Page, type PageQuery, pageOf } from '@/lib/util/pagination';
@@ -28,7 +29,9 @@ export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQ
       .map((stable) => ({
         ...stable,
         known,
-        definition: authorize(actor, 'propose') ? stable.definition : withoutCredentials(stable.definition),
+        definition: withoutLearnt(
+          authorize(actor, 'propose') ? stable.definition : withoutCredentials(stable.definition),
+        ),
       }));
   });
   return pageOf(items, limit, ({ definition }) => definition.name);

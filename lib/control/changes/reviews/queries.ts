@@ -117,6 +117,7 @@ export async function getReview(
     comments: comments.map((comment) => commentSchema.parse({ ...comment, at: comment.at.toISOString() })),
     missing_servers: await missingServers(db, { proposals: { some: { reviewId: id, state: 'pending' } } }),
     revised_by: later?.id ?? null,
+    estimate: row.estimate as Review['estimate'],
     own,
     needs_another: own && othersCould,
   };

@@ -34,7 +34,7 @@ export function rebaseReview(context: ReviewContext, { id, skill }: { id: string
     const proposals = await work.tx.proposal.findMany({ where, include: WHOLE_PROPOSAL });
     const plans = await planVersions(work.tx, proposals.map(incomingFromProposal));
     await supersede(work, where);
-    const { origin, note, proposed_by } = review;
-    return plans.length ? await openReview(work, { origin, note, rebasedFor: proposed_by }, plans) : id;
+    const { origin, note, estimate, proposed_by } = review;
+    return plans.length ? await openReview(work, { origin, note, estimate, rebasedFor: proposed_by }, plans) : id;
   });
 }

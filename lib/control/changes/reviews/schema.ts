@@ -4,6 +4,7 @@ import { storySchema } from '@/lib/control/changes/stories/schema';
 import { diffSchema, versionDetailSchema } from '@/lib/control/registry/schema';
 import { handlerCodeSchema } from '@/lib/control/sources/editor/schema';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
+import { estimateSchema } from '@/lib/domain/routing/estimate';
 import { definitionSchema, fileManifestSchema } from '@/lib/domain/skill/definition';
 import { jsonObject } from '@/lib/util/json';
 import { noteSchema, text, timestamp, warnings } from '@/lib/util/zod-fields';
@@ -59,6 +60,8 @@ export const reviewSchema = reviewSummarySchema.extend({
   /** The MCP servers that its versions call and that are not registered. It cannot be released until they are added. */
   missing_servers: z.array(z.string()),
   revised_by: z.string().nullable(),
+  /** For learnt examples: their gain by cross-validation, as it was when they were proposed. */
+  estimate: estimateSchema.nullable(),
   /** The change is the caller's. */
   own: z.boolean(),
   /** It is the caller's, and somebody else could approve it, so the caller may not. */

@@ -1,4 +1,4 @@
-import { type Definition, EDITABLE, type EditableField, editableSchema } from '@/lib/domain/skill/definition';
+import { type Definition, EDITABLE, editableSchema, isEditable } from '@/lib/domain/skill/definition';
 import { Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
 import { type FieldError, joinMessages, msg, withPath } from '@/lib/util/message';
@@ -9,16 +9,15 @@ import { didYouMean, LoadError, Reporter } from '../problems';
 import { READERS } from './normalise';
 import { asText } from './values';
 
-function readField(key: string, value: unknown): unknown {
-  const field = key as EditableField | 'name' | 'version';
+function readField(field: string, value: unknown): unknown {
   const source = sourceOf(value, { file: '' });
-  if (field !== 'name' && field !== 'version' && !EDITABLE.includes(field)) {
-    const meant = closestWord(key, EDITABLE);
+  if (field !== 'name' && field !== 'version' && !isEditable(field)) {
+    const meant = closestWord(field, EDITABLE);
     throw source.error(msg('skill.unknown_field'), meant ? didYouMean(meant) : undefined);
   }
   if (field === 'description' && !asText(value)) throw source.error(msg('skill.needs_description'));
   if (field === 'instructions') return asText(value);
-  const read = () => READERS[field]({ key, source }, new Reporter());
+  const read = () => READERS[field]({ key: field, source }, new Reporter());
   if (field === 'name' || field === 'version') return read();
   return editableSchema.shape[field].parse(value === null || value === '' ? undefined : read());
 }

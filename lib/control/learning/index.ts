@@ -1,0 +1,2 @@
+export { learnFromCases } from './learn';
+export { suggestFix } from './suggest';

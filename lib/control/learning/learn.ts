@@ -1,0 +1,53 @@
+import { openReview, planVersions, supersede } from '@/lib/control/changes/proposals';
+import type { EvalContext } from '@/lib/control/evals';
+import type { Estimate } from '@/lib/domain/routing/estimate';
+import { contentOf, digestOf } from '@/lib/domain/skill/digest';
+import { type Learnt, learntQueries, withLearnt } from '@/lib/domain/skill/learnt';
+import { PENDING_PROPOSALS } from '@/lib/gateway';
+import { change } from '@/lib/platform/change';
+import { Refusal } from '@/lib/util/errors';
+import { msg } from '@/lib/util/message';
+import { decisionsOf, estimateOf } from './estimate';
+import { chooseExamples, withExamples } from './examples';
+import { allLabels, usableLabels } from './labels';
+import type { LearntResult } from './schema';
+
+const OF_LEARNING = { review: { origin: 'learning' } };
+
+/** Opens a review in place of an earlier one from learning. If that one already proposes the same, it is returned. */
+function propose(context: EvalContext, learnt: Map<string, Learnt>, estimate: Estimate): Promise<string | null> {
+  return change(context, async (work) => {
+    const incoming = [...learnt].flatMap(([name, fields]) => {
+      const { stable, rollout } = context.catalogue.skills.get(name) ?? {};
+      const start = rollout?.candidate ?? stable;
+      if (!start || !(learntQueries(fields).length || learntQueries(start.definition).length)) return [];
+      return { content: contentOf(withLearnt(start.definition, fields), start.files), ancestor: digestOf(start) };
+    });
+    const plans = (await planVersions(work.tx, incoming)).filter(({ outline }) => outline.parts.length);
+    const waiting = await work.tx.proposal.findMany({
+      where: { AND: [PENDING_PROPOSALS, OF_LEARNING] },
+      include: { review: true },
+    });
+    const proposed = new Set(waiting.map(({ versionId, baseId }) => `${versionId} ${baseId}`));
+    const review = waiting[0]?.review;
+    const isProposed = plans.every(({ version, base }) => proposed.has(`${version.id} ${base?.id}`));
+    if (isProposed && plans.length === waiting.length) return review?.id ?? null;
+    await supersede(work, OF_LEARNING);
+    const revisions = plans.map((plan) => ({ ...plan, revises: review }));
+    return plans.length ? openReview(work, { origin: 'learning', estimate }, revisions) : null;
+  });
+}
+
+/** Turns the cases into routing examples, and proposes them in one review. Routing changes only when that is released. */
+export async function learnFromCases(context: EvalContext): Promise<LearntResult> {
+  const { db, router, catalogue } = context;
+  const { skills } = catalogue;
+  const labels = await allLabels(db);
+  const { usable, contradictory } = usableLabels(skills, labels);
+  const learnt = await chooseExamples(router, skills, usable);
+  const before = await decisionsOf(router, skills, usable);
+  const estimate = estimateOf(usable, before, await decisionsOf(router, withExamples(skills, learnt), usable));
+  const review_id = await propose(context, learnt, estimate);
+  if (!review_id && !labels.length) throw new Refusal('conflict', msg('learning.no_cases'));
+  return { review_id, estimate, contradictory };
+}
