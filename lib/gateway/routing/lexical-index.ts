@@ -51,7 +51,9 @@ function lengthOf(bag: Bag): number {
 }
 
 export class LexicalIndex {
+  /** It is emptied into `packed` once every profile has been added, because a query reads one typed array faster. */
   private readonly postings = new Map<number, Postings>();
+  private packed = { starts: new Map<number, number>(), rows: new Int32Array(), weights: new Float32Array() };
   private readonly frequencies: Bag = new Map();
   /** Rows after the profiles are negative examples. This gives the profile that each belongs to. */
   private readonly negativeOwners: number[] = [];
@@ -72,12 +74,14 @@ export class LexicalIndex {
       for (const id of bag.keys()) frequencies.set(id, (frequencies.get(id) ?? 0) + 1);
     });
     await mapInSlices(profiles, (profile, row) => index.add(profile, row, totalLength / liveCount));
+    await index.pack();
     return index;
   }
 
   score({ ids, weights }: Features): LexicalScores {
-    const bm25 = new Float32Array(this.size);
-    const cosines = new Float32Array(this.size + this.negativeOwners.length);
+    const { starts, rows, weights: posted } = this.packed;
+    const bm25 = new Float32Array(this.size + this.negativeOwners.length);
+    const cosines = new Float32Array(bm25.length);
     let [squares, possible] = [0, 0];
     ids.forEach((id, at) => {
       const count = weights[at] as number;
@@ -88,12 +92,13 @@ export class LexicalIndex {
         : 0;
       squares += weight ** 2;
       possible += wordWeight;
-      const postings = this.postings.get(id) ?? [];
-      for (let next = 0; next < postings.length; next += 3) {
-        const row = postings[next] as number;
-        (cosines[row] as number) += weight * (postings[next + 1] as number);
-        if (wordWeight && row < this.size) (bm25[row] as number) += wordWeight * (postings[next + 2] as number);
-      }
+      const start = starts.get(id);
+      if (start === undefined) return;
+      const end = start + 1 + (rows[start] as number);
+      for (let next = start + 1; next < end; next++)
+        (cosines[rows[next] as number] as number) += weight * (posted[2 * next] as number);
+      for (let next = start + 1; wordWeight && next < end; next++)
+        (bm25[rows[next] as number] as number) += wordWeight * (posted[2 * next + 1] as number);
     });
     const norm = Math.sqrt(squares) || 1;
     const negatives = new Float32Array(this.size);
@@ -101,7 +106,7 @@ export class LexicalIndex {
       negatives[row] = Math.max(negatives[row] as number, (cosines[this.size + at] as number) / norm);
     });
     return {
-      bm25: bm25.map((sum) => sum / (possible || 1)),
+      bm25: bm25.subarray(0, this.size).map((sum) => sum / (possible || 1)),
       cosine: cosines.subarray(0, this.size).map((sum) => sum / norm),
       negatives,
     };
@@ -124,6 +129,25 @@ export class LexicalIndex {
     const norm = normOf(sum);
     for (const [id, weight] of sum) sum.set(id, weight / norm);
     return sum;
+  }
+
+  /** Each feature gets a run of `rows` that begins with its length, and two `weights` for each row. */
+  private async pack(): Promise<void> {
+    const all = [...this.postings];
+    const size = all.reduce((sum, [, postings]) => sum + 1 + postings.length / 3, 0);
+    this.packed = { starts: new Map(), rows: new Int32Array(size), weights: new Float32Array(2 * size) };
+    const { starts, rows, weights } = this.packed;
+    let next = 0;
+    await mapInSlices(all, ([id, postings]) => {
+      starts.set(id, next);
+      rows[next++] = postings.length / 3;
+      for (let at = 0; at < postings.length; at += 3, next++) {
+        rows[next] = postings[at] as number;
+        weights[2 * next] = postings[at + 1] as number;
+        weights[2 * next + 1] = postings[at + 2] as number;
+      }
+    });
+    this.postings.clear();
   }
 
   private post(id: number, ...posting: Postings): void {

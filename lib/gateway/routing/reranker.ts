@@ -8,13 +8,13 @@ import type { RoutingProfile } from './profile';
 import { dotsWith, unitVector } from './sparse';
 
 /** How many of the best skills are compared, and on how many of their texts. */
-export const RERANKED = 12;
-const NEAREST_TEXTS = 36;
+export const RERANKED = 10;
+const NEAREST_TEXTS = 50;
 /** How much a skill's vote, from about 0 to 1, adds to its score. */
 const VOTE_WEIGHT = 0.5;
-const RIDGE = 0.1;
+const RIDGE = 0.2;
 /** The share of the kernel that is the square of the similarity, which rewards two words that match together. */
-const SQUARED_SHARE = 0.6;
+const SQUARED_SHARE = 0.7;
 const EMBEDDING_SHARE = 0.85;
 /** These two keep a skill with few examples from losing to one with many. */
 const [OWN_TEXT_WEIGHT, SIZE_POWER] = [2, 0.25];
@@ -50,6 +50,9 @@ export class Reranker {
     const reranker = new Reranker(profiles, lexical);
     const learnt = profiles.slice(0, liveCount).filter(({ examples }) => examples.length);
     await mapInSlices(learnt, (profile) => reranker.countMatches(profile));
+    // Prepared now, so that the first queries do not pay for it.
+    if (profiles.some(({ examples }) => examples.length))
+      await mapInSlices(profiles, (_, row) => reranker.textsOf(row));
     return reranker;
   }
 
