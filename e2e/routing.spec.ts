@@ -35,7 +35,7 @@ test('a greedy description is shown to steal queries, which return after a revis
   await expect(page.getByText('Ada withdrew it')).toBeVisible();
 });
 
-test('cases come from a file, and a miss becomes a proposal with one click', async ({ page }) => {
+test('cases come from a file, and a failed case becomes a proposal with one click', async ({ page }) => {
   await page.goto('/routing?tab=cases&skill=hand_off_to_human');
   const buffer = Buffer.from('\uFEFFQuery;Expected skill\r\nescalate forthwith;hand_off_to_human\r\n;query_order\r\n');
   await page.locator('input[type=file]').setInputFiles({ name: 'cases.csv', mimeType: 'text/csv', buffer });
@@ -52,10 +52,7 @@ test('cases come from a file, and a miss becomes a proposal with one click', asy
   await expect(page.getByText('Ada withdrew it')).toBeVisible();
 });
 
-test('removing missed cases is no progress, and each rate opens its misses, on a phone too', async ({
-  page,
-  server,
-}) => {
+test('removing failed cases is no progress, and each rate opens its own, on a phone too', async ({ page, server }) => {
   // The daily run is skipped if SkillOps has run lately, so it cannot come between this test's two runs and its page.
   await server.sql("UPDATE eval_runs SET started_by = 'SkillOps'");
   const { misses } = (await server.api('POST', '/evals/runs')).body.result;
@@ -63,7 +60,7 @@ test('removing missed cases is no progress, and each rate opens its misses, on a
   const { items } = (await server.api('GET', '/evals/cases?limit=5000')).body;
   await server.api('DELETE', `/evals/cases/${items.find((one) => one.query === query).id}`);
   const { result } = (await server.api('POST', '/evals/runs')).body;
-  await page.goto('/routing');
+  await page.goto('/routing?tab=evals');
   await expect(page.getByText('0 points on the shared cases', { exact: true })).toHaveCount(4);
   await page.getByText('1 removed, or left out of this run').click();
   await expect(page.getByRole('note')).toContainText(query);
@@ -71,7 +68,7 @@ test('removing missed cases is no progress, and each rate opens its misses, on a
   await page.setViewportSize({ width: 390, height: 800 });
   await page.locator('dt:text-is("Hit rate at 5") + dd button').click();
   const unrecalled = result.misses.filter(({ expect_skill, rank }) => expect_skill && rank === null);
-  const cards = page.getByRole('region', { name: 'Missed queries' }).getByRole('listitem');
+  const cards = page.getByRole('region', { name: 'Failed cases' }).getByRole('listitem');
   await expect(cards).toHaveCount(unrecalled.length);
   const miss = unrecalled.find(({ chosen }) => chosen);
   const card = cards.filter({ hasText: miss.query });
@@ -149,4 +146,78 @@ test('without a model, the agent routes, asks for what is missing, and asks befo
   await say('I want to send this back');
   await button(page, 'Decline').click();
   await expect(page.getByText('I have not made that change.')).toBeVisible();
+});
+
+async function reportMisses(server, queries: string[], expect_skill: string) {
+  for (const query of queries) {
+    const { trace_id } = await server.execute('query_order', { order_id: ORDER }, { query });
+    await server.api('POST', '/feedback', { trace_id, outcome: 'wrong_skill', expect_skill });
+  }
+}
+const casesWith = async (server, search: string) =>
+  (await server.api('GET', `/evals/cases?search=${search}`)).body.items
+    .map((one) => [one.query, one.expect_skill])
+    .sort();
+
+test('misses are confirmed, corrected, dismissed and brought back with one key each', async ({ page, server }) => {
+  // Other tests share this server, and leave misses behind.
+  const others = (await server.api('GET', '/misses?limit=5000')).body.items.map(({ id }) => id);
+  if (others.length) await server.api('POST', '/misses/dismiss', { ids: others });
+  await reportMisses(server, ['pigeon courier late', 'pigeon courier lost', 'pigeon courier slow'], 'track_shipment');
+  await reportMisses(server, ['pigeon refund', 'pigeon refund'], 'check_return_policy');
+  await page.goto('/');
+  await page.getByRole('link', { name: '5 misses wait to be confirmed' }).click();
+  const groups = page.getByRole('region', { name: 'To confirm' }).getByRole('article');
+  await expect(groups).toHaveText([/^3 misses.*query_order.*track_shipment/, /^2 misses/]);
+
+  await page.keyboard.press('j');
+  await page.keyboard.press('d');
+  await expect(groups).toHaveCount(1);
+  await page.keyboard.press('u');
+  await expect(groups).toHaveCount(2);
+
+  await field(page, 'pigeon courier slow').uncheck();
+  await page.keyboard.press('c');
+  await expect(link(page, 'Suggest a fix for track_shipment, against query_order')).toHaveAttribute(
+    'href',
+    '/editor?skill=track_shipment&suggest=query_order',
+  );
+  await expect(groups).toHaveText([/pigeon refund/, /pigeon courier slow/]);
+
+  await groups.first().getByRole('heading').click();
+  await page.keyboard.press('e');
+  await page.getByRole('combobox', { name: 'The right skill' }).fill('query_return_request');
+  await page.keyboard.press('Enter');
+  await expect(toast(page, 'Confirmed query_return_request. 1 case is saved.')).toBeVisible();
+  expect(await casesWith(server, 'pigeon')).toEqual([
+    ['pigeon courier late', 'track_shipment'],
+    ['pigeon courier lost', 'track_shipment'],
+    ['pigeon refund', 'query_return_request'],
+  ]);
+});
+
+test('on a phone, a wanted skill outlives its confirmation, and the slower of two people is told', async ({
+  page,
+  server,
+  refusals,
+}) => {
+  refusals.push(409);
+  await server.api('POST', '/route', { query: 'xylophone quokka' });
+  await reportMisses(server, ['heron delivery'], 'track_shipment');
+  await page.setViewportSize({ width: 390, height: 800 });
+  await page.goto('/routing');
+  await button(page.getByRole('article', { name: 'xylophone quokka' }), 'Confirm that no skill fits').click();
+  const wanted = page
+    .getByRole('region', { name: 'Skills that users want' })
+    .getByRole('article', { name: 'xylophone quokka' });
+  await expect(link(wanted, 'Write this skill')).toHaveAttribute(
+    'href',
+    '/editor?triggers=%5B%22xylophone+quokka%22%5D',
+  );
+
+  const { id } = (await server.api('GET', '/misses')).body.items.find(({ query }) => query === 'heron delivery');
+  await server.api('POST', '/misses/confirm', { ids: [id], expect_skill: 'hand_off_to_human' });
+  await button(page.getByRole('article', { name: 'heron delivery' }), 'Confirm track_shipment').click();
+  await expect(toast(page, 'has already confirmed or dismissed')).toBeVisible();
+  expect(await casesWith(server, 'heron')).toEqual([['heron delivery', 'hand_off_to_human']]);
 });

@@ -1,6 +1,5 @@
 import { ListPlus, MessageSquareText } from 'lucide-react';
 import Link from 'next/link';
-import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { type Column, DataTable } from '@/components/patterns/data-table';
@@ -11,7 +10,6 @@ import { Time } from '@/components/patterns/time';
 import { useCan } from '@/components/shell/session';
 import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
-import { Segmented } from '@/components/ui/segmented';
 import { useApi } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import type { RecentQuery } from '@/lib/domain/routing/schema';
@@ -21,9 +19,8 @@ import { CaseDialog, toCaseDraft, useCaseForm } from './case-dialog';
 /** Recently routed queries. With `shadow`, only those that this shadow skill would have won. */
 export function Queries({ shadow }: { shadow?: string }) {
   const t = useTranslations();
-  const [chosen, choose] = useQueryState('show', parseAsStringLiteral(['unmatched', 'all']).withDefault('unmatched'));
-  const view = shadow ? 'shadow' : chosen;
-  const queries = useApi('listQueries', { unmatched: view === 'unmatched', shadow });
+  const view = shadow ? 'shadow' : 'all';
+  const queries = useApi('listQueries', { shadow });
   const [opened, setOpened] = useState<RecentQuery>();
   const form = useCaseForm('case form for a production query');
   const mayPropose = useCan()('propose');
@@ -46,10 +43,9 @@ export function Queries({ shadow }: { shadow?: string }) {
       ),
     },
     {
-      header: t(view === 'unmatched' ? 'queries.nearest' : 'routing.decision'),
+      header: t('routing.decision'),
       className: 'w-52 @max-2xl:hidden',
-      cell: ({ decision, nearest }) =>
-        view === 'unmatched' ? nearest && <Decision name={nearest} /> : <Decision name={decision} />,
+      cell: ({ decision }) => <Decision name={decision} />,
     },
     {
       header: t('queries.last'),
@@ -72,15 +68,9 @@ export function Queries({ shadow }: { shadow?: string }) {
         ),
     },
   ];
-  const options = { unmatched: t('routing.none'), all: t('queries.all.short') };
   const empty = <EmptyState icon={MessageSquareText} title={t('queries.empty')} text={t('queries.emptyText')} />;
   return (
-    <Panel
-      title={t(`queries.${view}.title`)}
-      note={t('queries.note')}
-      actions={!shadow && <Segmented label={t('queries.view')} options={options} value={chosen} onChange={choose} />}
-      flush
-    >
+    <Panel title={t(`queries.${view}.title`)} note={t('queries.note')} flush>
       <Loaded query={queries}>
         {({ items }) => (
           <DataTable

@@ -5,14 +5,21 @@ import { Page } from '@/components/patterns/page';
 import { Tabs } from '@/components/ui/tabs';
 import { Cases } from './cases';
 import { Evals } from './evals';
+import { MissInbox } from './miss-inbox';
 import { Queries } from './queries';
 import { TryQuery } from './try-query';
 
-const TABS = ['evals', 'cases', 'queries', 'try'] as const;
+const TABS = ['misses', 'evals', 'cases', 'queries', 'try'] as const;
 
 export function RoutingPage() {
   const t = useTranslations();
-  const contents = { evals: <Evals />, cases: <Cases />, queries: <Queries />, try: <TryQuery /> };
+  const contents = {
+    misses: <MissInbox />,
+    evals: <Evals />,
+    cases: <Cases />,
+    queries: <Queries />,
+    try: <TryQuery />,
+  };
   return (
     <Page title={t('nav.routing')} lead={t('routing.lead')}>
       <Tabs tabs={TABS.map((id) => ({ id, label: t(`routing.tabs.${id}`), content: contents[id] }))} />

@@ -7,13 +7,13 @@ import { Panel } from '@/components/patterns/panel';
 import { Button } from '@/components/ui/button';
 import { routes } from '@/lib/domain/console-routes';
 import { countsAgainst, RATE_NAMES, type Rate } from '@/lib/domain/evals/rates';
-import { ENOUGH_CASES, type EvalResult, type EvalRun, type Miss } from '@/lib/domain/evals/schema';
+import { ENOUGH_CASES, type EvalResult, type EvalRun, type FailedCase } from '@/lib/domain/evals/schema';
 import { formatRate } from '@/lib/domain/metrics/counting';
 import { Decision, DegradedNotice } from './candidates';
 import { CaseChanges, useRateChange } from './comparison';
-import { Misses } from './misses';
+import { FailedCases } from './failed-cases';
 
-/** Which misses are listed: those that count against one rate, or those of one pair of skills. */
+/** Which failed cases are listed: those that count against one rate, or those of one pair of skills. */
 const parsers = { against: parseAsStringLiteral(RATE_NAMES), pair: parseAsString };
 const pairOf = (expected: string | null, chosen: string | null): string => JSON.stringify([expected, chosen]);
 
@@ -25,7 +25,7 @@ export function RunResult({ result, previous, partly_right }: EvalRun & { result
   const opener = (filter: { against?: Rate; pair?: string }, number: ReactNode) => (
     <button
       type="button"
-      title={t('evals.showMisses')}
+      title={t('evals.showFailed')}
       className="link min-w-6 text-inherit"
       onClick={() => setFilter({ against: null, pair: null, ...filter }).then(() => list.current?.scrollIntoView())}
     >
@@ -40,11 +40,11 @@ export function RunResult({ result, previous, partly_right }: EvalRun & { result
       note: changeOf(rate),
     };
   });
-  const misses: Miss[] = against
-    ? [...result.misses, ...partly_right].filter((miss) => countsAgainst(against, miss))
+  const failed: FailedCase[] = against
+    ? [...result.misses, ...partly_right].filter((one) => countsAgainst(against, one))
     : result.misses.filter(({ expect_skill, chosen }) => !pair || pair === pairOf(expect_skill, chosen));
   const isFiltered = Boolean(against ?? pair);
-  const count = misses.length;
+  const count = failed.length;
   const { cases, trigger_copies: copies, skipped } = result;
   return (
     <>
@@ -67,14 +67,14 @@ export function RunResult({ result, previous, partly_right }: EvalRun & { result
               </li>
             ))}
           </ul>
-          {result.confusions.length === 0 && <p className="text-muted">{t('evals.noMisses')}</p>}
+          {result.confusions.length === 0 && <p className="text-muted">{t('evals.noneFailed')}</p>}
         </Panel>
         <FewCases skills={result.skills.filter(({ too_few }) => too_few)} />
       </div>
       <div ref={list} className="scroll-mt-4">
         {(isFiltered || count > 0) && (
-          <Misses
-            misses={misses}
+          <FailedCases
+            cases={failed}
             fresh={previous?.newly_missed}
             note={
               against
@@ -86,7 +86,7 @@ export function RunResult({ result, previous, partly_right }: EvalRun & { result
             actions={
               isFiltered && (
                 <Button size="small" onClick={() => setFilter(null)}>
-                  {t('evals.allMisses')}
+                  {t('evals.allFailed')}
                 </Button>
               )
             }

@@ -2,7 +2,7 @@ import type { RegistryContext } from '@/lib/control/registry';
 import type { AddedCases, EvalCase, StoredCase } from '@/lib/domain/evals/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { type Change, change } from '@/lib/platform/change';
-import { containing, type Database, type Prisma, type Row } from '@/lib/platform/db';
+import { containing, type Database, type Prisma, type Row, type Transaction } from '@/lib/platform/db';
 import type { Settings } from '@/lib/platform/settings';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
@@ -14,20 +14,27 @@ import { caseFileIn, type ParsedCases, parseCaseList, readCaseFile, readCases } 
 import { haveSameExpectation } from './compare';
 import { isTrigger } from './score';
 
-const caseOf = ({ query, expectSkill, expectParams }: Row.EvalCase): EvalCase => ({
+const caseOf = ({ query, expectSkill, expectParams, wrongChoice }: Row.EvalCase): EvalCase => ({
   query,
   expect_skill: expectSkill,
   expect_params: expectParams as JsonObject | null,
+  wrong_choice: wrongChoice ?? undefined,
 });
 
 const revisionOf = (row: Row.EvalCase): string => sha256(JSON.stringify(caseOf(row))).slice(0, 16);
 
-/** Stores cases in place of `earlier`. A case that is replaced keeps its id, which `idOf` gives. */
+/** A case keeps its wrong choice through edits, until that skill becomes the expected one. */
+function wrongChoiceOf({ expect_skill, wrong_choice }: EvalCase, earlier?: Row.EvalCase): string | null {
+  const wrong = wrong_choice === undefined ? earlier?.wrongChoice : wrong_choice;
+  return wrong === expect_skill ? null : (wrong ?? null);
+}
+
+/** Stores cases in place of `earlier`. A case that is replaced keeps the id of the row that `rowOf` gives. */
 async function store(
   { tx, at, actor, record }: Change,
   cases: EvalCase[],
   earlier: Row.EvalCase[],
-  idOf: (one: EvalCase) => string | undefined,
+  rowOf: (one: EvalCase) => Row.EvalCase | undefined,
 ): Promise<Omit<AddedCases, 'rejected' | 'unknown_skills'>> {
   const byQuery = new Map(cases.map((one) => [one.query, one]));
   const replaced = earlier.filter(({ query }) => byQuery.has(query)).map(caseOf);
@@ -37,11 +44,12 @@ async function store(
     record('evals.removed', 'cases', { before: caseOf(row) });
   await tx.evalCase.createMany({
     data: cases.map((one) => ({
-      id: idOf(one) ?? newId('case'),
+      id: rowOf(one)?.id ?? newId('case'),
       key: sha256(one.query),
       query: one.query,
       expectSkill: one.expect_skill,
       expectParams: one.expect_params ? (storable(one.expect_params) as Prisma.InputJsonObject) : undefined,
+      wrongChoice: wrongChoiceOf(one, rowOf(one)),
       createdBy: actor.name,
       createdAt: at,
     })),
@@ -62,6 +70,14 @@ const queryTaken = ({ query, expect_skill }: EvalCase): Refusal =>
       : msg('evals.query_taken', { query, skill: expect_skill }),
   );
 
+/** The stored cases of these queries, by query. */
+export async function findCases(db: Transaction, queries: string[]): Promise<Map<string, Row.EvalCase>> {
+  const rows = await db.evalCase.findMany({
+    where: { key: { in: [...new Set(queries)].map((query) => sha256(query)) } },
+  });
+  return new Map(rows.map((row) => [row.query, row]));
+}
+
 /** A query has one case, so a new case replaces the old one. Without `replace`, nothing is added if one would be lost. */
 async function saveCases(
   context: RegistryContext,
@@ -73,11 +89,11 @@ async function saveCases(
     throw new Refusal('invalid_request', joinMessages([msg('evals.nothing_to_add'), ...faults], ' '));
   }
   return change(context, async (work) => {
-    const earlier = await work.tx.evalCase.findMany({
-      where: { key: { in: cases.map(({ query }) => sha256(query)) } },
-    });
-    const ids = new Map(earlier.map(({ query, id }) => [query, id]));
-    const stored = await store(work, cases, earlier, ({ query }) => ids.get(query));
+    const earlier = await findCases(
+      work.tx,
+      cases.map(({ query }) => query),
+    );
+    const stored = await store(work, cases, [...earlier.values()], ({ query }) => earlier.get(query));
     const [lost] = stored.overwritten;
     if (lost && !replace) throw queryTaken(lost);
     return { ...stored, rejected, unknown_skills: unknownSkills(context, cases) };
@@ -102,7 +118,7 @@ export function updateCase(
     if (revision !== undefined && revision !== (own && revisionOf(own)))
       throw new Refusal('conflict', msg('evals.case_changed'));
     if (other) throw queryTaken(caseOf(other));
-    const stored = await store(work, [changed], rows, () => own?.id);
+    const stored = await store(work, [changed], rows, () => own);
     return { ...stored, rejected: [], unknown_skills: unknownSkills(context, [changed]) };
   });
 }
@@ -115,6 +131,40 @@ export function removeCases(context: RegistryContext, { ids }: { ids: string[] }
     await tx.evalCase.deleteMany({ where });
     for (const row of rows) record('evals.removed', 'cases', { before: caseOf(row) });
   });
+}
+
+/** A case that `labelCases` wrote, and the case that it replaced. */
+export type LabelledCase = { after: EvalCase; before?: EvalCase };
+
+/** Stores cases as a part of another change. A case that already expects the same skill stays as it is. */
+export async function labelCases(work: Change, cases: EvalCase[], replace: boolean): Promise<LabelledCase[]> {
+  const rows = await findCases(
+    work.tx,
+    cases.map(({ query }) => query),
+  );
+  const changed = cases.filter(({ query, expect_skill }) => rows.get(query)?.expectSkill !== expect_skill);
+  const earlier = changed.flatMap(({ query }) => rows.get(query) ?? []);
+  if (earlier[0] && !replace) throw queryTaken(caseOf(earlier[0]));
+  if (changed.length) await store(work, changed, earlier, ({ query }) => rows.get(query));
+  return changed.map((after) => {
+    const row = rows.get(after.query);
+    return { after, before: row && caseOf(row) };
+  });
+}
+
+/** Undoes `labelCases`, except for cases that were edited since. Reviews do not show these cases as removed. */
+export async function revertCases(work: Change, labelled: LabelledCase[]): Promise<void> {
+  const rows = await findCases(
+    work.tx,
+    labelled.map(({ after }) => after.query),
+  );
+  const unedited = labelled.flatMap(({ after, before }) => {
+    const row = rows.get(after.query);
+    return row && haveSameExpectation(caseOf(row), after) ? { id: row.id, before } : [];
+  });
+  await work.tx.evalCase.deleteMany({ where: { id: { in: unedited.map(({ id }) => id) } } });
+  const restored = unedited.flatMap(({ before }) => before ?? []);
+  if (restored.length) await store(work, restored, [], () => undefined);
 }
 
 export async function allCases(db: Database): Promise<EvalCase[]> {
@@ -150,6 +200,7 @@ export async function listCases(
   );
   const items = rows.map((row) => ({
     ...caseOf(row),
+    wrong_choice: row.wrongChoice,
     id: row.id,
     revision: revisionOf(row),
     created_by: row.createdBy,

@@ -13,10 +13,13 @@ export const caseSchema = z.object({
   /** Null says that no skill fits. */
   expect_skill: text(256).nullable(),
   expect_params: jsonObject.nullish(),
+  /** The skill that was wrongly chosen in production. If it is left out, a replaced case keeps the one that it had. */
+  wrong_choice: text(256).nullish(),
 });
 
 export const storedCaseSchema = caseSchema.extend({
   id: z.string(),
+  wrong_choice: z.string().nullable(),
   /** Changes whenever the case does. Send it with an edit, so as not to undo someone else's. */
   revision: z.string(),
   created_by: z.string(),
@@ -53,7 +56,7 @@ export const ratesSchema = z.object({
   params_accuracy: rate,
 });
 
-const missSchema = z.object({
+const failedCaseSchema = z.object({
   query: z.string(),
   expect_skill: z.string().nullable(),
   chosen: z.string().nullable(),
@@ -61,7 +64,7 @@ const missSchema = z.object({
   rank: z.int().nullable(),
 });
 
-const outcomeSchema = missSchema.extend({
+const outcomeSchema = failedCaseSchema.extend({
   expect_params: jsonObject.nullish(),
   /** Set if the chat model chose the right skill for a case that has `expect_params`. */
   params_right: z.boolean().optional(),
@@ -78,7 +81,8 @@ export const resultSchema = methodSchema.extend(ratesSchema.shape).extend({
   confusions: z.array(z.object({ expected: z.string().nullable(), chosen: z.string().nullable(), count: z.int() })),
   /** Every skill on offer. */
   skills: z.array(z.object({ name: z.string(), cases: z.int(), right: z.int(), too_few: z.boolean() })),
-  misses: z.array(missSchema),
+  /** The failed cases. */
+  misses: z.array(failedCaseSchema),
 });
 
 /** What a run stores. Older runs have no outcomes. */
@@ -152,7 +156,7 @@ export type StoredCase = z.infer<typeof storedCaseSchema>;
 export type RejectedRow = z.infer<typeof rowFaultSchema>;
 export type AddedCases = z.infer<typeof addedSchema>;
 export type ScoringMethod = z.infer<typeof scoredSchema>;
-export type Miss = z.infer<typeof missSchema>;
+export type FailedCase = z.infer<typeof failedCaseSchema>;
 export type CaseOutcome = z.infer<typeof outcomeSchema>;
 export type RunComparison = z.infer<typeof comparisonSchema>;
 export type EvalResult = z.infer<typeof resultSchema>;

@@ -1,7 +1,7 @@
 import { authorize } from '@/lib/domain/access/authorize';
 import type { Feedback } from '@/lib/domain/traces/schema';
 import type { ActorContext } from '@/lib/platform/context';
-import { type Database, Prisma } from '@/lib/platform/db';
+import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
 
 /**
  * Whether a `feedback` row counts for a row of `spans`: its sender may judge that call, and it does not repeat earlier
@@ -14,7 +14,7 @@ export const FEEDBACK_APPLIES = Prisma.sql`(feedback.any_call OR spans.key_id = 
 
 /** `wrong_skill` feedback is about the latest span of its trace that meets this condition. */
 export const IS_WRONG_CALL = Prisma.sql`spans.parent_id IS NULL AND spans.skill <> feedback.expect_skill
-  AND feedback.skill IN ('', spans.skill)`;
+  AND feedback.skill IN ('', spans.skill) AND (feedback.span_id IS NULL OR feedback.span_id = spans.id)`;
 
 /** The one call that a `feedback` row is about, as a subquery. */
 export const CALL_OF_FEEDBACK = Prisma.sql`(SELECT id, spans.skill, source, dry_run, started_at FROM spans
@@ -43,4 +43,19 @@ export async function saveFeedback(
   const keys = anyCall ? [] : await db.span.groupBy({ by: ['keyId'], where: { traceId: trace_id } });
   if (!keys.length || keys.some(({ keyId }) => keyId === actor.id)) return {};
   return { warnings: ['Feedback counts only for calls that the same key made, and this trace has none so far.'] };
+}
+
+/** Stores `wrong_skill` feedback on exactly these calls. Reports and guards leave it alone until `countsAt`. */
+export async function addHeldFeedback(
+  tx: Transaction,
+  calls: { traceId: string; spanId: string; skill: string; expectSkill: string }[],
+  callerId: string,
+  countsAt: Date,
+): Promise<number> {
+  const data = calls.map((call) => ({ ...call, outcome: 'wrong_skill', callerId, anyCall: true, at: countsAt }));
+  return (await tx.feedback.createMany({ data, skipDuplicates: true })).count;
+}
+
+export async function removeHeldFeedback(tx: Transaction, callerId: string, countsAt: Date): Promise<void> {
+  await tx.feedback.deleteMany({ where: { callerId, at: countsAt, spanId: { not: null } } });
 }

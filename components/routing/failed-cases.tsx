@@ -10,50 +10,50 @@ import { Button } from '@/components/ui/button';
 import { api } from '@/lib/apps/console/api';
 import { useApiMutation, useSkills } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
-import type { Miss } from '@/lib/domain/evals/schema';
+import type { FailedCase } from '@/lib/domain/evals/schema';
 import { Decision } from './candidates';
 
 const CARDS_PER_PAGE = 30;
 
-interface MissesProps {
-  misses: Miss[];
-  /** The queries that the run before did not miss. */
+interface FailedCasesProps {
+  cases: FailedCase[];
+  /** The queries that the run before did not fail. */
   fresh?: string[];
   note?: string;
   actions?: ReactNode;
 }
 
 /** A table where there is room for both skills beside each query, and cards where there is not. */
-export function Misses({ misses, fresh, ...panel }: MissesProps) {
+export function FailedCases({ cases, fresh, ...panel }: FailedCasesProps) {
   const t = useTranslations();
   const mayPropose = useCan()('propose');
   const editable = new Set(useSkills().data?.flatMap(({ name, version }) => (mayPropose && version ? name : [])));
   const [cards, setCards] = useState(CARDS_PER_PAGE);
   const isFresh = new Set(fresh);
-  const rows = misses.toSorted((a, b) => Number(isFresh.has(b.query)) - Number(isFresh.has(a.query)));
+  const rows = cases.toSorted((a, b) => Number(isFresh.has(b.query)) - Number(isFresh.has(a.query)));
 
-  const queryOf = ({ query }: Miss) => (
+  const queryOf = ({ query }: FailedCase) => (
     <span title={query}>
       {isFresh.has(query) && <Badge tone="bad">{t('evals.new')}</Badge>} {query}
     </span>
   );
-  const asTrigger = ({ query, expect_skill: name }: Miss) =>
+  const asTrigger = ({ query, expect_skill: name }: FailedCase) =>
     name && editable.has(name) && <ProposeExample name={name} field="triggers" query={query} />;
-  const asNonTrigger = ({ query, expect_skill, chosen: name }: Miss) =>
+  const asNonTrigger = ({ query, expect_skill, chosen: name }: FailedCase) =>
     name &&
     name !== expect_skill &&
     editable.has(name) && <ProposeExample name={name} field="non_triggers" query={query} />;
-  const proposals: Column<Miss> = {
+  const proposals: Column<FailedCase> = {
     header: t('evals.propose'),
     className: 'w-52 space-x-1.5',
-    cell: (miss) => (
+    cell: (one) => (
       <>
-        {asTrigger(miss)}
-        {asNonTrigger(miss)}
+        {asTrigger(one)}
+        {asNonTrigger(one)}
       </>
     ),
   };
-  const columns: Column<Miss>[] = [
+  const columns: Column<FailedCase>[] = [
     { header: t('cases.query'), cell: queryOf },
     { header: t('cases.expected'), className: 'w-48', cell: ({ expect_skill }) => <Decision name={expect_skill} /> },
     {
@@ -65,11 +65,11 @@ export function Misses({ misses, fresh, ...panel }: MissesProps) {
     ...(mayPropose ? [proposals] : []),
   ];
   return (
-    <Panel title={t('evals.misses')} flush {...panel}>
+    <Panel title={t('evals.failedCases')} flush {...panel}>
       <div className="@container">
         <div className="@max-3xl:hidden">
           <DataTable
-            label={t('evals.misses')}
+            label={t('evals.failedCases')}
             columns={columns}
             rows={rows}
             rowKey={({ query }) => query}
@@ -77,11 +77,11 @@ export function Misses({ misses, fresh, ...panel }: MissesProps) {
           />
         </div>
         <ul className="divide-y @3xl:hidden">
-          {rows.slice(0, cards).map((miss) => (
-            <li key={miss.query} className="space-y-1 px-4 py-3 wrap-anywhere">
-              <p className="font-medium">{queryOf(miss)}</p>
-              <SkillLine label={t('evals.expected')} name={miss.expect_skill} action={asTrigger(miss)} />
-              <SkillLine label={t('evals.chosen')} name={miss.chosen} action={asNonTrigger(miss)} />
+          {rows.slice(0, cards).map((one) => (
+            <li key={one.query} className="space-y-1 px-4 py-3 wrap-anywhere">
+              <p className="font-medium">{queryOf(one)}</p>
+              <SkillLine label={t('evals.expected')} name={one.expect_skill} action={asTrigger(one)} />
+              <SkillLine label={t('evals.chosen')} name={one.chosen} action={asNonTrigger(one)} />
             </li>
           ))}
           {rows.length > cards && (

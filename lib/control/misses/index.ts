@@ -1,0 +1,2 @@
+export { confirmMisses, dismissMisses, undoMissDecision } from './decide';
+export { countMisses, listMisses } from './inbox';
