@@ -166,7 +166,7 @@ test('misses are confirmed, corrected, dismissed and brought back with one key e
   await reportMisses(server, ['pigeon courier late', 'pigeon courier lost', 'pigeon courier slow'], 'track_shipment');
   await reportMisses(server, ['pigeon refund', 'pigeon refund'], 'check_return_policy');
   await page.goto('/');
-  await page.getByRole('link', { name: '5 misses wait to be confirmed' }).click();
+  await page.getByRole('link', { name: '5 misses are waiting to be confirmed' }).click();
   const groups = page.getByRole('region', { name: 'To confirm' }).getByRole('article');
   await expect(groups).toHaveText([/^3 misses.*query_order.*track_shipment/, /^2 misses/]);
 
@@ -183,6 +183,7 @@ test('misses are confirmed, corrected, dismissed and brought back with one key e
     '/editor?skill=track_shipment&suggest=query_order',
   );
   await expect(groups).toHaveText([/pigeon refund/, /pigeon courier slow/]);
+  await expect(page.getByRole('checkbox', { name: 'pigeon courier slow' })).not.toBeChecked();
 
   await groups.first().getByRole('heading').click();
   await page.keyboard.press('e');

@@ -103,7 +103,7 @@ function KeyButton({
       <span ref={label} className="truncate">
         {children}
       </span>
-      <kbd aria-hidden className={`font-sans text-xs uppercase pointer-coarse:hidden ${isCurrent ? '' : 'invisible'}`}>
+      <kbd aria-hidden className={`font-sans text-xs uppercase pointer-coarse:hidden ${isCurrent ? '' : 'text-muted'}`}>
         {hotkey}
       </kbd>
     </Button>

@@ -28,10 +28,8 @@ export function MissGroupCard({ group, decisions, isCurrent, onFocus }: MissGrou
   const t = useTranslations('misses');
   const mayDecide = useCan()('propose');
   const [showsAll, setShowsAll] = useState(false);
-  const [leftOut, setLeftOut] = useState<(string | null)[]>([]);
   const shown = showsAll ? group.queries : group.queries.slice(0, FIRST_QUERIES);
-  const toggle = (query: string | null) =>
-    setLeftOut(leftOut.includes(query) ? leftOut.filter((other) => other !== query) : [...leftOut, query]);
+  const isTicked = (ids: string[]) => !ids.some((id) => decisions.leftOut.has(id));
   return (
     <article
       id={`misses-${group.id}`}
@@ -53,8 +51,8 @@ export function MissGroupCard({ group, decisions, isCurrent, onFocus }: MissGrou
                 type="checkbox"
                 hidden={!mayDecide}
                 className="mt-0.5 size-4 shrink-0 accent-accent"
-                checked={!leftOut.includes(query)}
-                onChange={() => toggle(query)}
+                checked={isTicked(ids)}
+                onChange={() => decisions.setTicked(ids, !isTicked(ids))}
               />
               <span className={cn(query === null && 'text-muted')}>{query ?? t('noQuery')}</span>
             </label>
@@ -78,7 +76,7 @@ export function MissGroupCard({ group, decisions, isCurrent, onFocus }: MissGrou
       {mayDecide && (
         <MissActions
           group={group}
-          queries={shown.filter(({ query }) => !leftOut.includes(query))}
+          queries={shown.filter(({ ids }) => isTicked(ids))}
           decisions={decisions}
           isCurrent={isCurrent}
           onAct={onFocus}

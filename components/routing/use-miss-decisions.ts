@@ -24,6 +24,10 @@ export function useMissDecisions() {
   /** These misses are hidden at once, so that the next key press need not wait for the server. */
   const [pending, setPending] = useState<string[][]>([]);
   const [fixes, setFixes] = useState<FixToSuggest[]>([]);
+  /** Kept for each miss, because a query may be in another group after the next decision. */
+  const [leftOut, setLeftOut] = useState(new Set<string>());
+  const setTicked = (ids: string[], isTicked: boolean) =>
+    setLeftOut(new Set(isTicked ? [...leftOut].filter((id) => !ids.includes(id)) : [...leftOut, ...ids]));
   const undoable = useRef<Promise<MissDecision>[]>([]);
 
   async function undo(sent = undoable.current.at(-1)) {
@@ -45,15 +49,15 @@ export function useMissDecisions() {
 
   function confirm(ids: string[], skill: string | null, replace: boolean) {
     const sent = confirming.mutateAsync({ ids, expect_skill: skill, replace });
-    const fixable = skill !== null && released.has(skill) ? skill : null;
     const remembered = sent.then((decision) => {
-      if (fixable) setFixes((all) => [...all, { decision: decision.id, skill: fixable, other: decision.wrong_choice }]);
+      if (skill) setFixes((all) => [...all, { decision: decision.id, skill, other: decision.wrong_choice }]);
       return decision;
     });
-    const next = fixable && {
-      label: t('suggest'),
-      onClick: () => sent.then(({ wrong_choice }) => router.push(routes.suggestFix(fixable, wrong_choice))),
-    };
+    const next = skill &&
+      released.has(skill) && {
+        label: t('suggest'),
+        onClick: () => sent.then(({ wrong_choice }) => router.push(routes.suggestFix(skill, wrong_choice))),
+      };
     const done = ({ cases }: MissDecision) =>
       skill ? t('confirmed', { cases, skill }) : t('confirmedNone', { cases });
     showProgress(remembered, done, track(ids, sent), next || undefined);
@@ -64,7 +68,16 @@ export function useMissDecisions() {
     showProgress(sent, t('dismissed', { count: ids.length }), track(ids, sent));
   }
 
-  return { confirm, dismiss, undo, fixes, released, pending: new Set(pending.flat()) };
+  return {
+    confirm,
+    dismiss,
+    undo,
+    leftOut,
+    setTicked,
+    fixes: fixes.filter(({ skill }) => released.has(skill)),
+    released,
+    pending: new Set(pending.flat()),
+  };
 }
 
 export type MissDecisions = ReturnType<typeof useMissDecisions>;

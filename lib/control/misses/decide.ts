@@ -50,15 +50,18 @@ async function saveDecision(
   return id;
 }
 
-/** A miss with no call gets no feedback, because the feedback would be counted for another call of its trace. */
-const unreportedWrongCalls = (misses: Miss[], right: string | null) =>
-  misses.flatMap(({ signal, trace_id: traceId, span_id: spanId, chosen: skill }) =>
-    signal === 'wrong_skill' || skill === null || skill === right
-      ? []
-      : { traceId, spanId, skill, expectSkill: right ?? '' },
-  );
+/** The calls and routings that did not lead to the right skill, and that have no feedback yet. */
+const unreportedWrongSpans = (misses: Miss[], right: string | null) =>
+  misses
+    .filter(({ signal, chosen }) => signal !== 'wrong_skill' && chosen !== right)
+    .map((miss) => ({
+      traceId: miss.trace_id,
+      spanId: miss.span_id,
+      skill: miss.chosen ?? '',
+      expectSkill: right ?? '',
+    }));
 
-/** Makes a case of each query, and reports the wrong calls that the agent did not report itself. */
+/** Makes a case of each query, and reports the wrong choices that the agent did not report itself. */
 export async function confirmMisses(
   context: EvalContext,
   { ids, expect_skill: named, replace }: MissConfirmation,
@@ -72,12 +75,12 @@ export async function confirmMisses(
     const revised = await requireUndecided(work, ids, replace);
     // As with `POST /feedback`, only an operator may judge the calls of others.
     const judged = authorize(work.actor, 'operate') ? misses.filter(({ id }) => !revised.has(id)) : [];
-    const wrongCalls = unreportedWrongCalls(judged, expect_skill);
+    const wrongSpans = unreportedWrongSpans(judged, expect_skill);
     const labelled = await labelCases(work, cases, replace);
     return {
       id: await saveDecision(work, 'confirmed', ids, expect_skill, labelled),
       cases: labelled.length,
-      feedback: await addHeldFeedback(work.tx, wrongCalls, work.actor.id, addMs(work.at, UNDO_MS)),
+      feedback: await addHeldFeedback(work.tx, wrongSpans, work.actor.id, addMs(work.at, UNDO_MS)),
       wrong_choice: wrongChoicesOf(misses, expect_skill)[0] ?? null,
     };
   });

@@ -53,8 +53,8 @@ function isSwitch(call: AgentSpan, next?: AgentSpan, third?: AgentSpan): boolean
 function unrecalledCall({ routings, calls, recalled }: Turn, evidence: MissEvidence): AgentSpan | undefined {
   const isUnrecalled = ({ skill, query: own }: AgentSpan): boolean =>
     !recalled.has(skill ?? '') && (routings.length > 0 || (own !== null && evidence.wouldNotRecall(own, skill ?? '')));
-  // The calls before the last good call of a recalled skill only prepared it, for example by looking up an order.
-  const served = calls.findLastIndex((call) => call.ok && (routings.length || call.query) && !isUnrecalled(call));
+  // The calls before the last call of a recalled skill only prepared it, for example by looking up an order.
+  const served = calls.findLastIndex((call) => (routings.length || call.query) && !isUnrecalled(call));
   return calls.slice(served + 1).find((call) => call.errorCode !== 'SKILL_NOT_FOUND' && isUnrecalled(call));
 }
 

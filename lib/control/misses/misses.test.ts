@@ -92,7 +92,8 @@ it('sees no miss in ordinary work, in trials, or in feedback from another key', 
   await call('other request', 'rug', 'rug stains');
   for (const [skill, input] of [['lamp', FAIL], ['rug'], ['lamp']]) await call('retried', skill, undefined, input);
   await route('prepared', 'broken lamp');
-  for (const skill of ['rug', 'lamp']) await call('prepared', skill);
+  await call('prepared', 'rug');
+  await call('prepared', 'lamp', undefined, FAIL);
   for (const query of ['broken lamp', 'rug stains']) await route('two searches', query);
   await call('two searches', 'lamp');
   await call('later', 'lamp', undefined, FAIL);
@@ -189,6 +190,22 @@ it('a skill that users want stays listed until its cases expect a skill', async 
   expect((await confirm(ids, 'rug')).body.detail_code).toBe('misses.decided');
   expect((await confirm(ids, 'rug', { replace: true })).body).toMatchObject({ cases: 1, feedback: 0 });
   expect((await inbox()).groups).toEqual([]);
+});
+
+it('confirming a miss blames no call that was right', async () => {
+  await call('r', 'lamp', 'broken lamp');
+  await route('r', 'xyzzy');
+  await route('r', 'mend my lamp');
+  await call('r', 'rug');
+  expect((await confirm(idsOf((await inbox()).items), 'rug')).body).toMatchObject({
+    cases: 2,
+    feedback: 1,
+    wrong_choice: 'lamp',
+  });
+  expect(await server.sql('SELECT kind, query FROM feedback JOIN spans ON id = span_id')).toEqual([
+    { kind: 'route', query: 'xyzzy' },
+  ]);
+  expect((await server.api('GET', '/traces?feedback=wrong_skill')).body.items).toEqual([]);
 });
 
 it('a confirmed guess becomes feedback on its own call, which counts only when Undo has ended', async () => {

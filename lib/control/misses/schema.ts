@@ -68,7 +68,7 @@ export const missDecisionSchema = z.object({
   id: z.string(),
   /** How many cases were added or replaced. */
   cases: z.int(),
-  /** How many calls got `wrong_skill` feedback. */
+  /** How many calls and routings got `wrong_skill` feedback. */
   feedback: z.int(),
   /** The most frequent wrong choice among the confirmed misses. */
   wrong_choice: skill,

@@ -45,14 +45,14 @@ export async function saveFeedback(
   return { warnings: ['Feedback counts only for calls that the same key made, and this trace has none so far.'] };
 }
 
-/** Stores `wrong_skill` feedback on exactly these calls. Reports and guards leave it alone until `countsAt`. */
+/** Stores `wrong_skill` feedback on exactly these spans. Reports and guards leave it alone until `countsAt`. */
 export async function addHeldFeedback(
   tx: Transaction,
-  calls: { traceId: string; spanId: string; skill: string; expectSkill: string }[],
+  spans: { traceId: string; spanId: string; skill: string; expectSkill: string }[],
   callerId: string,
   countsAt: Date,
 ): Promise<number> {
-  const data = calls.map((call) => ({ ...call, outcome: 'wrong_skill', callerId, anyCall: true, at: countsAt }));
+  const data = spans.map((span) => ({ ...span, outcome: 'wrong_skill', callerId, anyCall: true, at: countsAt }));
   return (await tx.feedback.createMany({ data, skipDuplicates: true })).count;
 }
 
