@@ -31,6 +31,7 @@ const STOPS: [path: string, ...clicks: string[]][] = [
   ['/rollouts'],
   ['/rollouts', '[data-opens-row]', 'figure'],
   ['/routing'],
+  ['/routing?tab=evals'],
   ['/routing?tab=cases'],
   ['/routing?tab=queries&show=all', 'button:text-is("Add case")'],
   ['/routing?tab=try'],

@@ -1,6 +1,6 @@
 'use client';
 
-import { ChevronRight, CircleAlert, FileWarning, GitPullRequest, type LucideIcon, Split } from 'lucide-react';
+import { ChevronRight, CircleAlert, FileWarning, GitPullRequest, Inbox, type LucideIcon, Split } from 'lucide-react';
 import Link from 'next/link';
 import type { ReactNode } from 'react';
 import { useTranslations } from 'use-intl';
@@ -44,6 +44,8 @@ function NeedsAttention() {
   const stories = useApi('listStories', {}, LIVE).data?.items;
   const reviews = useApi('countReviews', {}, LIVE).data;
   const errors = useApi('listProblems', {}).data?.items.filter(({ severity }) => severity === 'error').length;
+  // This reads many rows of the log, so it is not polled, and the other items do not wait for it.
+  const misses = useApi('countMisses', {});
   const attention = useAttentionNotices();
   if (!incidents || !rollouts || !stories || !reviews || errors === undefined) return null;
 
@@ -65,6 +67,9 @@ function NeedsAttention() {
         href: `${routes.reviews}?inbox=${inbox}`,
         text: t(inbox, { count: reviews[inbox] }),
       })),
+    ...(misses.data?.open
+      ? [{ icon: Inbox, href: routes.routing('misses'), text: t('misses', { count: misses.data.open }) }]
+      : []),
     ...rollouts.map((one) => ({
       icon: Split,
       href: routes.rollout(one.id),
@@ -72,7 +77,8 @@ function NeedsAttention() {
       aside: <RolloutStatusBadge rollout={one} />,
     })),
   ];
-  if (!needs.length && !stories.length && !attention.length) return <Notice tone="good" title={t('allClear')} />;
+  if (!needs.length && !stories.length && !attention.length)
+    return misses.isPending ? null : <Notice tone="good" title={t('allClear')} />;
   return (
     <Panel title={t('needs')} flush>
       <div className="max-h-96 space-y-2 overflow-y-auto p-3 empty:hidden">

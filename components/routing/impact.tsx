@@ -31,6 +31,9 @@ export function ImpactView({ impact }: { impact: RoutingImpact }) {
         <p className="text-xs text-muted">
           {t('impact.basis', { cases, queries })} {t(`evals.scored.${impact.scored}`)}
         </p>
+        {impact.fixed_by_copy > 0 && (
+          <p className="text-xs text-muted">{t('learning.fixedByCopy', { count: impact.fixed_by_copy })}</p>
+        )}
       </div>
       {(Object.keys(KINDS) as (keyof typeof KINDS)[]).flatMap((kind) =>
         [...groupBy(impact[kind], ({ before, after }) => JSON.stringify([kind, before, after]))]

@@ -9,7 +9,7 @@ import type { SkillSummary } from '@/lib/control/registry/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { ENOUGH_CASES } from '@/lib/domain/evals/schema';
 import { useLatestRun } from './evals';
-import { Misses } from './misses';
+import { FailedCases } from './failed-cases';
 import { Queries } from './queries';
 import { SuggestFixLink } from './suggest-fix-link';
 
@@ -17,7 +17,7 @@ export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }
   const t = useTranslations('routing');
   const neighbours = useApi('listNeighbours', { name });
   const count = useApi('listCases', { skill: name, limit: ENOUGH_CASES }).data?.items.length ?? ENOUGH_CASES;
-  const misses =
+  const failed =
     useLatestRun().data?.items[0]?.result?.misses.filter(({ expect_skill, chosen }) =>
       [expect_skill, chosen].includes(name),
     ) ?? [];
@@ -50,7 +50,7 @@ export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }
         </Loaded>
       </Panel>
       {stage === 'shadow' && <Queries shadow={name} />}
-      {misses.length > 0 && <Misses misses={misses} />}
+      {failed.length > 0 && <FailedCases cases={failed} />}
     </div>
   );
 }

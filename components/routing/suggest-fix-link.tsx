@@ -8,7 +8,7 @@ export function SuggestFixLink({ skill, against }: { skill: string; against?: st
   const t = useTranslations('learning');
   if (!useCan()('propose')) return null;
   return (
-    <ButtonLink size="small" icon={WandSparkles} href={routes.suggestedFix(skill, against)} prefetch={false}>
+    <ButtonLink size="small" icon={WandSparkles} href={routes.suggestFix(skill, against)} prefetch={false}>
       {t('suggest')}
     </ButtonLink>
   );

@@ -8,6 +8,7 @@ import { connectOperations } from './operations/connect';
 import { editorOperations } from './operations/editor';
 import { evalOperations } from './operations/evals';
 import { healthOperations } from './operations/health';
+import { missOperations } from './operations/misses';
 import type { Operations } from './operations/operation';
 import { recoveryOperations } from './operations/recovery';
 import { reviewOperations } from './operations/reviews';
@@ -28,7 +29,7 @@ export const SECTIONS = {
   skills: skillOperations,
   reviews: { ...editorOperations, ...reviewOperations },
   rollouts: rolloutOperations,
-  evals: evalOperations,
+  evals: { ...missOperations, ...evalOperations },
   health: healthOperations,
   recovery: recoveryOperations,
   connect: connectOperations,
@@ -43,6 +44,7 @@ export const operations = {
   ...editorOperations,
   ...reviewOperations,
   ...rolloutOperations,
+  ...missOperations,
   ...evalOperations,
   ...healthOperations,
   ...recoveryOperations,

@@ -8,6 +8,7 @@ import { editorHandlers } from './operations/editor.handlers';
 import { evalHandlers } from './operations/evals.handlers';
 import type { BoundHandler } from './operations/handler';
 import { healthHandlers } from './operations/health.handlers';
+import { missHandlers } from './operations/misses.handlers';
 import { recoveryHandlers } from './operations/recovery.handlers';
 import { reviewHandlers } from './operations/reviews.handlers';
 import { rolloutHandlers } from './operations/rollouts.handlers';
@@ -23,6 +24,7 @@ export const createHandlers = (services: Services): Record<OperationId, BoundHan
   ...editorHandlers(services),
   ...evalHandlers(services),
   ...healthHandlers(services),
+  ...missHandlers(services),
   ...recoveryHandlers(services),
   ...reviewHandlers(services),
   ...rolloutHandlers(services),

@@ -18,8 +18,9 @@ export const routes = {
   skill: (name: string, tab?: string) => `/skills/${encodeURIComponent(name)}${queryString({ tab })}`,
   run: (skill: string, run: string) => `/skills/${encodeURIComponent(skill)}${queryString({ tab: 'runs', run })}`,
   editor: (start?: { skill: string; from: string }) => `/editor${queryString({ ...start })}`,
+  newSkill: (triggers: string[]) => `/editor${queryString({ triggers: JSON.stringify(triggers) })}`,
   /** The editor, with a fix drafted from the skill's cases. `against` is the skill that it is confused with. */
-  suggestedFix: (skill: string, against?: string | null) => `/editor${queryString({ skill, suggest: against ?? '' })}`,
+  suggestFix: (skill: string, against?: string | null) => `/editor${queryString({ skill, suggest: against ?? '' })}`,
   routing: (tab: string, more?: Record<string, string>) => `/routing${queryString({ tab, ...more })}`,
   alerts: '/settings/alerts',
   connect: '/connect',

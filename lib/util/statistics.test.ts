@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { falseDiscoveryCutoff, findChangePoint, fisherExactP } from './statistics';
+import { falseDiscoveryCutoff, findChangePoint, fisherExactP, solve } from './statistics';
 import { weekAfter, weekAt, weekNamed } from './weeks';
 
 const choose = (n, k) => (k < 0 || k > n ? 0n : k === 0 ? 1n : (choose(n - 1, k - 1) * BigInt(n)) / BigInt(k));
@@ -38,4 +38,22 @@ it('weeks are ISO weeks of the zone, across years and clock changes', () => {
   const week = weekAfter(weekNamed('2026-W44', 'Europe/Berlin'), -1);
   expect([week.from, week.to]).toEqual([new Date('2026-10-18T22:00Z'), new Date('2026-10-25T23:00Z')]);
   expect(['2025-W53', '2026-51', '2026-W51-2'].map((name) => weekNamed(name, 'UTC'))).toEqual([null, null, null]);
+});
+
+it('solve finds the values that a positive definite matrix was multiplied by', () => {
+  const number = fc.integer({ min: -9, max: 9 });
+  const dot = (a, b) => a.reduce((sum, value, at) => sum + value * b[at], 0);
+  fc.assert(
+    fc.property(fc.array(fc.tuple(number, fc.array(number, { minLength: 3, maxLength: 3 }))), (rows) => {
+      const wanted = rows.map(([value]) => value);
+      const matrix = rows.map(([, a], row) => rows.map(([, b], column) => dot(a, b) + Number(row === column)));
+      const lower = matrix.map((values, row) => values.slice(0, row + 1));
+      const found = solve(
+        lower,
+        matrix.map((values) => dot(values, wanted)),
+      );
+      expect(found).toEqual(wanted.map((value) => expect.closeTo(value, 6)));
+    }),
+    { seed: 1 },
+  );
 });

@@ -192,6 +192,7 @@ export default {
     nothing_to_quote: 'The missed queries of {name} are too long, or read like orders to a model, so none was used.',
     not_rewritten: 'The description was not rewritten. {cause}',
     not_a_description: 'The answer of the chat model was too short, too long, or not plain text.',
+    same_description: 'The chat model gave the same description back.',
     unsafe_description: 'The answer of the chat model had invisible characters, or gave orders to a model.',
     dropped: 'The draft also changed {fields}. That was left out, because it made other cases worse.',
   },
@@ -216,6 +217,12 @@ export default {
     nothing_to_add: 'There is no case to add.',
     line_fault: 'Line {line}: {fault}',
     the_row: 'It',
+  },
+  misses: {
+    changed: 'Some of these misses have changed, or are no longer in the log. Look at the list again.',
+    decided: '{name} has already confirmed or dismissed some of these misses. Nothing was changed.',
+    no_such_decision: 'You have no such decision. It may have been undone already.',
+    too_late: 'A confirmation can be undone for one minute only. Edit or remove its cases instead.',
   },
   mcp: {
     name_taken: 'Another skill has its name.',
@@ -600,6 +607,11 @@ export default {
     listRollouts: 'List rollouts, newest first.',
     getRollout: "Read a rollout, with both arms and the guard's assessment.",
     route: 'Find the skills that fit a query, best first, and say whether any does.',
+    listMisses: 'List the misses of the last 14 days, and their groups of similar queries.',
+    countMisses: 'Count the misses that wait for a person.',
+    confirmMisses: 'Say which skill was right for some misses. Their queries become cases.',
+    dismissMisses: 'Take some misses out of the inbox, without making cases.',
+    undoMissDecision: 'Undo your own dismissal, or your own confirmation within one minute.',
     listQueries:
       'List what agents routed lately: all of it, what no skill fitted, or what a shadow skill would have won.',
     learn: 'Turn the cases into routing examples, and open one review for them.',

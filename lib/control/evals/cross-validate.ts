@@ -10,7 +10,7 @@ const FOLDS = 5;
 const foldOf = (query: string): number => Number.parseInt(sha256(queryKey(query)).slice(0, 8), 16) % FOLDS;
 
 /** The keys of the queries that the stable versions have learnt. */
-export const learntKeys = (skills: SkillMap): Set<string> =>
+const learntKeys = (skills: SkillMap): Set<string> =>
   new Set([...skills.values()].flatMap(({ stable }) => learntQueries(stable?.definition ?? {})).map(queryKey));
 
 function withoutFold({ routing_examples, routing_counterexamples }: Learnt, fold: number): Learnt {

@@ -2,9 +2,10 @@ import { LRUCache } from 'lru-cache';
 import type { SkillChooser } from '@/lib/control/test-agent';
 import type { RoutingImpact, RoutingShift } from '@/lib/domain/evals/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
+import { learntQueries } from '@/lib/domain/skill/learnt';
 import { isOffered } from '@/lib/domain/skill/resolve';
 import type { SkillVersion } from '@/lib/domain/skill/version';
-import { type Ranking, type RankRequest, type SkillMap, snapshotOf, TOP_K } from '@/lib/gateway/routing';
+import { queryKey, type Ranking, type RankRequest, type SkillMap, snapshotOf, TOP_K } from '@/lib/gateway/routing';
 import { latestEventId } from '@/lib/observe/audit';
 import { recentQueries } from '@/lib/observe/traces';
 import { addMs, DAY_MS } from '@/lib/util/time';
@@ -33,6 +34,7 @@ export const RUNNING_IMPACT: RoutingImpact = {
   cases: 0,
   queries: 0,
   fixed: [],
+  fixed_by_copy: 0,
   broken: [],
   moved: [],
   removed: [],
@@ -92,6 +94,11 @@ async function replay(
     const isBroken = before === expect_skill && after !== expect_skill;
     return isBroken ? { query, expect_skill, before, after, removed_by, removed_at, during_review } : [];
   });
+  const fixed = shifts.filter((shift) => shift.after === shift.expect_skill);
+  const definitions = changed.flatMap((name) => catalogues[1]?.get(name)?.stable?.definition ?? []);
+  const copies = new Set(
+    definitions.flatMap((one) => [...one.triggers, ...one.non_triggers, ...learntQueries(one)]).map(queryKey),
+  );
   const labelled = queries.filter((query) => labels.has(query)).length;
   return {
     ...method,
@@ -99,7 +106,8 @@ async function replay(
     scored: choose ? 'model' : 'retrieval',
     cases: labelled,
     queries: queries.length - labelled,
-    fixed: shifts.filter((shift) => shift.after === shift.expect_skill),
+    fixed,
+    fixed_by_copy: fixed.filter(({ query }) => copies.has(queryKey(query))).length,
     broken: shifts.filter((shift) => shift.before === shift.expect_skill),
     moved: shifts.filter((shift) => shift.before !== shift.expect_skill && shift.after !== shift.expect_skill),
     removed,

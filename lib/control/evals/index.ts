@@ -1,5 +1,15 @@
 export { caseFileIn, readCaseFile } from './case-file';
-export { addCases, importCases, listCases, removeCases, updateCase } from './cases';
+export {
+  addCases,
+  findCases,
+  importCases,
+  type LabelledCase,
+  labelCases,
+  listCases,
+  removeCases,
+  revertCases,
+  updateCase,
+} from './cases';
 export type { EvalContext } from './context';
 export { rankCrossValidated } from './cross-validate';
 export { impactOf, RUNNING_IMPACT } from './impact';

@@ -1,4 +1,4 @@
-import { LEARNT_FIELDS, type Learnt, MAX_LEARNT, withLearnt, withoutLearnt } from '@/lib/domain/skill/learnt';
+import { type Learnt, type LearntField, MAX_LEARNT, withLearnt } from '@/lib/domain/skill/learnt';
 import { offeredDefinitions } from '@/lib/domain/skill/resolve';
 import { type Router, type SkillMap, withDefinitions, withoutIdentifiers } from '@/lib/gateway/routing';
 import { groupBy } from '@/lib/util/collections';
@@ -9,28 +9,47 @@ import { mostUseful } from './most-useful';
 /** A query that went to the wrong skill is this many times as worth covering as one that was routed well. */
 const MISS_WEIGHT = 3;
 
+/** If the router accepts a query that no skill fits, this many of its candidates learn from that. */
+const WRONG_CANDIDATES = 3;
+
+/** A query, and the skill that should learn it. */
+type Lesson = { skill: string | null; query: string; weight: number };
+
+async function teach(learnt: Map<string, Learnt>, field: LearntField, lessons: Lesson[]): Promise<void> {
+  for (const [skill, own] of groupBy(lessons, (lesson) => lesson.skill)) {
+    const fields = learnt.get(skill ?? '');
+    if (!fields) continue;
+    const limit = MAX_LEARNT[field];
+    const kept = own.length > limit ? await mostUseful(own, limit) : own.map(({ query }) => query);
+    // Sorted, so that the review shows only the lines that change.
+    fields[field] = [...new Set(kept.map(withoutIdentifiers))].sort();
+  }
+}
+
 /** What each offered skill should learn from these labels. What it has learnt before plays no part. */
 export async function chooseExamples(router: Router, skills: SkillMap, labels: Label[]): Promise<Map<string, Learnt>> {
-  const decisions = await decisionsOf(router, withDefinitions(skills, withoutLearnt), labels);
-  const judged = labels.map(({ query, expected, wrongChoice }, index) => {
-    const decision = decisions[index] ?? null;
-    return {
-      query: withoutIdentifiers(query),
-      weight: wrongChoice || decision !== expected ? MISS_WEIGHT : 1,
-      routing_examples: expected,
-      // Where another skill fits, its example already counts against the router's wrong choice.
-      routing_counterexamples: wrongChoice ?? (expected === null ? decision : null),
-    };
-  });
   const learnt = new Map(offeredDefinitions(skills.values()).map(({ name }): [string, Learnt] => [name, {}]));
-  for (const field of LEARNT_FIELDS)
-    for (const [name, own] of groupBy(judged, (one) => one[field])) {
-      const fields = learnt.get(name ?? '');
-      if (!fields) continue;
-      const kept = own.length > MAX_LEARNT[field] ? await mostUseful(own, MAX_LEARNT[field]) : own.map(({ query }) => query);
-      // Sorted, so that the review shows only the lines that change.
-      fields[field] = kept.sort();
-    }
+  const decisions = await decisionsOf(router, withExamples(skills, learnt), labels);
+  const examples = labels.map(({ query, expected, wrongChoice }, index) => ({
+    skill: expected,
+    query,
+    weight: wrongChoice || decisions[index] !== expected ? MISS_WEIGHT : 1,
+  }));
+  await teach(learnt, 'routing_examples', examples);
+
+  // Where a skill fits, its example already counts against the router's wrong choice. Where none does, nothing would.
+  const offTopic = labels.flatMap(({ query, expected }) =>
+    expected === null ? { query, top_k: WRONG_CANDIDATES } : [],
+  );
+  const [rankings = []] = offTopic.length
+    ? (await router.rankAll([withExamples(skills, learnt)], offTopic)).rankings
+    : [];
+  const accepted = offTopic.flatMap(({ query }, index) => {
+    const { decision, candidates = [] } = rankings[index] ?? {};
+    return decision ? candidates.map(({ skill }) => ({ skill: skill.definition.name, query, weight: 1 })) : [];
+  });
+  const chosen = labels.map(({ query, wrongChoice }) => ({ skill: wrongChoice, query, weight: MISS_WEIGHT }));
+  await teach(learnt, 'routing_counterexamples', [...chosen, ...accepted]);
   return learnt;
 }
 

@@ -14,7 +14,7 @@ export interface Label {
 
 export async function allLabels(db: Database): Promise<Label[]> {
   const rows = await db.evalCase.findMany({ orderBy: { key: 'asc' } });
-  return rows.map(({ query, expectSkill }) => ({ query, expected: expectSkill, wrongChoice: null }));
+  return rows.map(({ query, expectSkill, wrongChoice }) => ({ query, expected: expectSkill, wrongChoice }));
 }
 
 const ownersOf = (definitions: Definition[], field: 'triggers' | 'non_triggers') =>

@@ -19,9 +19,9 @@ const SYSTEM_PROMPT = [
   'Answer with the new description alone, in the language of the current one, in at most 60 words.',
 ].join('\n');
 
-export interface RewriteEvidence {
-  missed: string[];
-  wronglyTaken: string[];
+export interface FixEvidence {
+  missedQueries: string[];
+  falseQueries: string[];
   rivals: Definition[];
 }
 
@@ -36,18 +36,19 @@ const plainAnswer = (text: string): string =>
 export async function rewriteDescription(
   settings: Settings,
   definition: Definition,
-  { missed, wronglyTaken, rivals }: RewriteEvidence,
+  { missedQueries, falseQueries, rivals }: FixEvidence,
 ): Promise<string> {
   const data = {
     tool: { name: definition.name, description: definition.description },
-    should_get: missed,
-    should_not_get: wronglyTaken,
+    should_get: missedQueries,
+    should_not_get: falseQueries,
     confused_with: rivals.map(({ name, description }) => ({
       name,
       description: description.slice(0, MAX_RIVAL_DESCRIPTION),
     })),
   };
   const description = plainAnswer(await askForText(settings, SYSTEM_PROMPT, JSON.stringify(data, null, 1)));
+  if (description === definition.description.trim()) throw new MessageError(msg('learning.same_description'));
   const length = displayLength(description);
   if (
     length < MIN_LENGTH ||

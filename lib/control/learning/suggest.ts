@@ -1,82 +1,54 @@
 import type { EvalContext } from '@/lib/control/evals';
-import type { Definition } from '@/lib/domain/skill/definition';
+import type { Estimate } from '@/lib/domain/routing/estimate';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { withoutLearnt } from '@/lib/domain/skill/learnt';
-import { findOrder, INVISIBLE } from '@/lib/domain/skill/lint';
 import { isOffered } from '@/lib/domain/skill/resolve';
-import { queryKey, withDefinitions, withoutIdentifiers } from '@/lib/gateway/routing';
-import type { Settings } from '@/lib/platform/settings';
+import { queryKey, withDefinitions } from '@/lib/gateway/routing';
 import { groupBy } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
-import { type Localizable, msg } from '@/lib/util/message';
+import { type Message, msg } from '@/lib/util/message';
 import { reasonOf } from '@/lib/util/reasons';
+import { draftFix, type Fix, type FixTarget, type JudgedLabel, kindOf } from './draft';
 import { countRight, decisionsOf, estimateOf } from './estimate';
 import { allLabels, type Label, usableLabels } from './labels';
-import { mostUseful } from './most-useful';
-import { type RewriteEvidence, rewriteDescription } from './rewrite';
+import { rewriteDescription } from './rewrite';
 import type { Suggestion, SuggestRequest } from './schema';
 
-type Changes = Suggestion['changes'];
-/** A label, and the skill that was really chosen for it, or else the one that the router decides on. */
-type Judged = Label & { chosen: string | null };
 type CasePart = 'draft' | 'choose' | 'report';
 
 /** Half of the cases are drafted from. The first goes there, so that a single miss gives a suggestion. */
 const DEALING_ORDER: CasePart[] = ['draft', 'report', 'draft', 'choose'];
-const MAX_ADDED = { triggers: 8, non_triggers: 4 };
-/** The most queries of each kind that the chat model is shown, and the most rival skills. */
-const [MAX_SHOWN, MAX_RIVALS] = [20, 3];
-const MAX_QUERY_LENGTH = 300;
 
-/** Deals each kind of case out in turn, in an order that depends on nothing but the queries. */
-function split(labels: Judged[], kindOf: (label: Judged) => string): Record<CasePart, Judged[]> {
-  const parts: Record<CasePart, Judged[]> = { draft: [], choose: [], report: [] };
-  const shuffled = labels
-    .map((label) => [sha256(queryKey(label.query)), label] as const)
-    .sort(([a], [b]) => (a < b ? -1 : 1));
-  for (const same of groupBy(shuffled, ([, label]) => kindOf(label)).values())
-    for (const [index, [, label]] of same.entries())
+/** Deals each kind of case out in turn, skill by skill, in an order that depends on nothing but the cases. */
+function split(target: FixTarget, labels: JudgedLabel[]): Record<CasePart, JudgedLabel[]> {
+  const parts: Record<CasePart, JudgedLabel[]> = { draft: [], choose: [], report: [] };
+  const ordered = labels
+    .map((label) => ({ label, place: `${label.expected} ${sha256(queryKey(label.query))}` }))
+    .sort((a, b) => (a.place < b.place ? -1 : 1));
+  for (const same of groupBy(ordered, ({ label }) => kindOf(target, label)).values())
+    for (const [index, { label }] of same.entries())
       parts[DEALING_ORDER[index % DEALING_ORDER.length] as CasePart].push(label);
   return parts;
 }
 
-/** The queries that may be shown to a model, the most useful first. One that reads like an order is left out. */
-function quotable(labels: Label[]): Promise<string[]> {
-  const queries = labels.map(({ query }) => withoutIdentifiers(query).replace(INVISIBLE, ''));
-  const safe = queries.filter((query) => query.length <= MAX_QUERY_LENGTH && !findOrder(query));
-  return mostUseful(
-    safe.map((query) => ({ query, weight: 1 })),
-    MAX_SHOWN,
-  );
-}
-
-async function draft(
-  settings: Settings,
-  definition: Definition,
-  evidence: RewriteEvidence,
-  rewrite: boolean,
-): Promise<{ changes: Changes; notes: Localizable[] }> {
-  const changes: Changes = {};
-  // A tool's definition shows the end of each list, so the most useful query goes last.
-  for (const [field, queries] of [
-    ['triggers', evidence.missed],
-    ['non_triggers', evidence.wronglyTaken],
-  ] as const)
-    if (queries.length) changes[field] = [...definition[field], ...queries.slice(0, MAX_ADDED[field]).reverse()];
-  if (!rewrite || !settings.chat) return { changes, notes: [] };
-  try {
-    const description = await rewriteDescription(settings, definition, evidence);
-    return { changes: description === definition.description ? changes : { description, ...changes }, notes: [] };
-  } catch (error) {
-    return { changes, notes: [msg('learning.not_rewritten', { cause: reasonOf(error) })] };
-  }
-}
-
-/** The whole draft, then the draft without each of its fields, then no change. Of equally good ones the first is kept. */
-function optionsOf(changes: Changes): Changes[] {
-  const fields = Object.entries(changes);
+/** Tries the whole draft, the draft without each of its fields, and no change. Of equally good ones, the first wins. */
+async function choose({ decide }: FixTarget, draft: Fix, labels: Label[]): Promise<Fix> {
+  const fields = Object.entries(draft);
   const smaller = fields.map((left) => Object.fromEntries(fields.filter((field) => field !== left)));
-  return [changes, ...smaller, ...(fields.length > 1 ? [{}] : [])];
+  let best = { fix: draft, right: -1 };
+  for (const fix of [draft, ...smaller, {}]) {
+    const right = countRight(labels, await decide(fix, labels));
+    if (right > best.right) best = { fix, right };
+  }
+  return best.fix;
+}
+
+/** The cases of other skills count only where the fix or the skill touches them, or they would hide its effect. */
+async function measure({ decide, definition }: FixTarget, fix: Fix, labels: Label[]): Promise<Estimate> {
+  const [before, after] = [await decide({}, labels), await decide(fix, labels)];
+  const counts = (_: unknown, at: number): boolean =>
+    before[at] !== after[at] || [labels[at]?.expected, before[at]].includes(definition.name);
+  return estimateOf(labels.filter(counts), before.filter(counts), after.filter(counts));
 }
 
 /**
@@ -94,62 +66,40 @@ export async function suggestFix(
   const state = skills.get(name);
   if (!state?.stable || !isOffered(state)) throw new Refusal('conflict', msg('learning.not_offered', { name }));
   const { definition, version } = state.stable;
-  const decide = (changes: Changes, labels: Label[]) =>
+  const decide: FixTarget['decide'] = (fix, labels) =>
     decisionsOf(
       router,
-      withDefinitions(skills, (one) => (one === definition ? { ...one, ...changes } : one)),
+      withDefinitions(skills, (one) => (one === definition ? { ...one, ...fix } : one)),
       labels,
     );
+  const target = { definition, against, skills, decide };
 
   const { usable } = usableLabels(skills, await allLabels(db));
-  const decisions = await decisionsOf(router, skills, usable);
-  const judged = usable.map((label, index) => ({ ...label, chosen: label.wrongChoice ?? decisions[index] ?? null }));
-  const rivalIn = ({ expected, chosen }: Judged): string | null => (expected === name ? chosen : expected);
-  function kindOf(label: Judged): 'missed' | 'false' | 'own' | 'other' {
-    const isConfused =
-      (label.expected === name) !== (label.chosen === name) && (against ?? rivalIn(label)) === rivalIn(label);
-    if (label.expected === name) return isConfused ? 'missed' : 'own';
-    return isConfused ? 'false' : 'other';
-  }
-  const parts = split(judged, kindOf);
-  const [missed = [], wronglyTaken = []] = ['missed', 'false'].map((kind) =>
-    parts.draft.filter((one) => kindOf(one) === kind),
+  const decisions = await decide({}, usable);
+  const parts = split(
+    target,
+    usable.map((label, at) => ({ ...label, chosen: label.wrongChoice ?? decisions[at] ?? null })),
   );
-  const rivals = [...groupBy([...missed, ...wronglyTaken], rivalIn)]
-    .sort(([, a], [, b]) => b.length - a.length)
-    .flatMap(([rival]) => skills.get(rival ?? '')?.stable?.definition ?? []);
-  const evidence = {
-    missed: await quotable(missed),
-    wronglyTaken: await quotable(wronglyTaken),
-    rivals: rivals.slice(0, MAX_RIVALS),
-  };
-  const drafted =
-    evidence.missed.length + evidence.wronglyTaken.length
-      ? await draft(settings, definition, evidence, rewrite)
-      : {
-          changes: {},
-          notes: [
-            msg(missed.length + wronglyTaken.length ? 'learning.nothing_to_quote' : 'learning.no_misses', { name }),
-          ],
-        };
+  const { fix: draft, evidence } = await draftFix(target, parts.draft);
+  const notes: Message[] = [];
+  if (!Object.keys(draft).length) {
+    const hasMisses = parts.draft.some((label) => ['missed', 'false'].includes(kindOf(target, label)));
+    notes.push(msg(hasMisses ? 'learning.nothing_to_quote' : 'learning.no_misses', { name }));
+  } else if (rewrite && settings.chat)
+    try {
+      draft.description = await rewriteDescription(settings, definition, evidence);
+    } catch (error) {
+      notes.push(msg('learning.not_rewritten', { cause: reasonOf(error) }));
+    }
 
-  let best = { changes: drafted.changes, right: -1 };
-  for (const changes of optionsOf(drafted.changes)) {
-    const right = countRight(parts.choose, await decide(changes, parts.choose));
-    if (right > best.right) best = { changes, right };
-  }
-  const dropped = Object.keys(drafted.changes).filter((field) => !(field in best.changes));
-
-  // The cases of other skills count only where the change touches them, or they would hide its effect.
-  const [before, after] = [await decide({}, parts.report), await decide(best.changes, parts.report)];
-  const concerns = (_: unknown, at: number): boolean =>
-    [parts.report[at]?.expected, before[at], after[at]].includes(name) || before[at] !== after[at];
+  const changes = await choose(target, draft, parts.choose);
+  const dropped = Object.keys(draft).filter((field) => !(field in changes));
   return {
-    changes: best.changes,
+    changes,
     from: version,
-    estimate: estimateOf(parts.report.filter(concerns), before.filter(concerns), after.filter(concerns)),
-    missed_queries: evidence.missed,
-    false_queries: evidence.wronglyTaken,
-    notes: [...drafted.notes, ...(dropped.length ? [msg('learning.dropped', { fields: dropped })] : [])],
+    estimate: await measure(target, changes, parts.report),
+    missed_queries: evidence.missedQueries,
+    false_queries: evidence.falseQueries,
+    notes: dropped.length ? [...notes, msg('learning.dropped', { fields: dropped })] : notes,
   };
 }

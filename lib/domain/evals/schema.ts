@@ -137,6 +137,8 @@ export const impactSchema = methodSchema.extend({
   cases: z.int(),
   queries: z.int(),
   fixed: z.array(shiftSchema),
+  /** How many of `fixed` the change holds word for word, as triggers, non-triggers or examples. They say nothing of its gain. */
+  fixed_by_copy: z.int(),
   broken: z.array(shiftSchema),
   /** They have no label, or are wrong either way. */
   moved: z.array(shiftSchema),

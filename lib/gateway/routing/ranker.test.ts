@@ -95,3 +95,47 @@ it('a tool has its notes and its effects, and its examples only when asked', () 
   });
   expect(JSON.stringify(toolOf(definition, true)).match(/ORD\d+/g)).toEqual(['ORD123', 'ORD999', 'ORD777']);
 });
+
+const LEARNT = [
+  { name: 'pending_transfer', routing_examples: ['my transfer is pending', 'transfer still pending', 'card arrived'] },
+  { name: 'declined_transfer', routing_examples: ['my transfer was declined', 'why is the transfer declined'] },
+  { name: 'pending_card', routing_examples: ['card payment pending'], non_triggers: ['pending card fee'] },
+  { name: 'weather', description: 'Why it is still raining' },
+];
+
+it('with learnt examples, scores stay between 0 and 1, in order, and do not depend on top_k', async () => {
+  const skills = catalogue(LEARNT);
+  const ranker = await Ranker.of(snapshotOf(skills));
+  const words = fc.constantFrom(
+    ...LEARNT.flatMap((one) => one.routing_examples ?? [])
+      .join(' ')
+      .split(' '),
+    '快递',
+    '?',
+  );
+  fc.assert(
+    fc.property(fc.array(words, { minLength: 1 }), fc.integer({ min: 1, max: 3 }), (some, top_k) => {
+      const scoresOf = (count) =>
+        ranker.rank(skills, { query: some.join(' '), top_k: count }).candidates.map(({ score }) => score);
+      const all = scoresOf(100);
+      expect(all).toEqual(all.filter((score) => score > 0 && score <= 1).sort((a, b) => b - a));
+      expect(scoresOf(top_k)).toEqual(all.slice(0, top_k));
+    }),
+    { seed: 1 },
+  );
+});
+
+it("a rival's example counts against a skill, but only while the rival is offered", async () => {
+  const skills = catalogue(LEARNT);
+  const query = 'why is the transfer declined';
+  const before = await scores(skills, query);
+  skills.get('declined_transfer').enabled = false;
+  const after = await scores(skills, query);
+  expect(Object.keys(before)[0]).toBe('declined_transfer');
+  expect(before.pending_transfer).toBeLessThan(after.pending_transfer);
+});
+
+it('a non-trigger overrules a learnt example', async () => {
+  const skills = catalogue([{ ...LEARNT[2], routing_examples: ['pending card fee'] }, LEARNT[0]]);
+  expect((await scores(skills, 'pending card fee')).pending_card ?? 0).toBeCloseTo(0);
+});

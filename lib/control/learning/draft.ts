@@ -1,0 +1,77 @@
+import type { Definition } from '@/lib/domain/skill/definition';
+import { findOrder, INVISIBLE } from '@/lib/domain/skill/lint';
+import { type SkillMap, withoutIdentifiers } from '@/lib/gateway/routing';
+import { groupBy } from '@/lib/util/collections';
+import type { Decisions } from './estimate';
+import type { Label } from './labels';
+import { mostUseful } from './most-useful';
+import type { FixEvidence } from './rewrite';
+import type { Suggestion } from './schema';
+
+export type Fix = Suggestion['changes'];
+/** A label, and the skill that an agent chose for it, or else the one that the router decides on. */
+export type JudgedLabel = Label & { chosen: string | null };
+
+/** The skill that a fix is for, and the means to try a fix on some cases. */
+export interface FixTarget {
+  definition: Definition;
+  /** The one skill whose confusion with it is to be fixed. */
+  against?: string | null;
+  skills: SkillMap;
+  decide(fix: Fix, labels: Label[]): Promise<Decisions>;
+}
+
+const MAX_ADDED = { triggers: 8, non_triggers: 4 };
+/** The most queries of each kind that the chat model is shown, and the most rival skills. */
+const [MAX_SHOWN, MAX_RIVALS] = [20, 3];
+const MAX_QUERY_LENGTH = 300;
+
+const rivalIn = ({ expected, chosen }: JudgedLabel, name: string): string | null =>
+  expected === name ? chosen : expected;
+
+/** Whether the skill missed this case, took it falsely, got it rightly, or has no part in it. */
+export function kindOf(
+  { definition: { name }, against }: FixTarget,
+  label: JudgedLabel,
+): 'missed' | 'false' | 'own' | 'other' {
+  const isOwn = label.expected === name;
+  const isConfused = isOwn !== (label.chosen === name) && (!against || against === rivalIn(label, name));
+  if (isOwn) return isConfused ? 'missed' : 'own';
+  return isConfused ? 'false' : 'other';
+}
+
+/** The queries that may be shown to a model, the most useful first. One that reads like an order is left out. */
+function quotable(labels: Label[]): Promise<string[]> {
+  const queries = labels.map(({ query }) => withoutIdentifiers(query).replace(INVISIBLE, ''));
+  const safe = queries.filter((query) => query.length <= MAX_QUERY_LENGTH && !findOrder(query));
+  return mostUseful(
+    safe.map((query) => ({ query, weight: 1 })),
+    MAX_SHOWN,
+  );
+}
+
+/** A tool's definition shows the end of each list, so the most useful query goes last. */
+const appended = (definition: Definition, field: keyof typeof MAX_ADDED, queries: string[]): Fix =>
+  queries.length ? { [field]: [...definition[field], ...queries.slice(0, MAX_ADDED[field]).reverse()] } : {};
+
+/** Missed queries become triggers. False queries become non-triggers, and so do those that the new triggers would take. */
+export async function draftFix(target: FixTarget, labels: JudgedLabel[]): Promise<{ fix: Fix; evidence: FixEvidence }> {
+  const { definition, skills, decide } = target;
+  const { name } = definition;
+  const missed = labels.filter((label) => kindOf(target, label) === 'missed');
+  const missedQueries = await quotable(missed);
+  const triggers = appended(definition, 'triggers', missedQueries);
+  const decisions = await decide(triggers, labels);
+  const taken = labels.filter(
+    (label, at) =>
+      kindOf(target, label) === 'false' || (decisions[at] === name && ![label.expected, label.chosen].includes(name)),
+  );
+  const falseQueries = await quotable(taken);
+  const rivals = [...groupBy([...missed, ...taken], (label) => rivalIn(label, name))]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .flatMap(([rival]) => skills.get(rival ?? '')?.stable?.definition ?? []);
+  return {
+    fix: { ...triggers, ...appended(definition, 'non_triggers', falseQueries) },
+    evidence: { missedQueries, falseQueries, rivals: rivals.slice(0, MAX_RIVALS) },
+  };
+}
