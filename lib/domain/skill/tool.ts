@@ -2,6 +2,7 @@ import { mapValues } from '@/lib/util/collections';
 import { isObject, type JsonObject, textOrJson } from '@/lib/util/json';
 import { type Definition, writes } from './definition';
 import { parametersOf } from './parameters';
+import { phrasesLine, summaryLine } from './tool-hints';
 import { toolName } from './tool-name';
 
 export interface Tool {
@@ -40,10 +41,13 @@ function forModel(value: unknown, examples: boolean): unknown {
 
 /** Exactly what a model is shown. */
 export function toolOf(definition: Definition, examples: boolean): Tool {
-  const { name, description, humanized_params, example, side_effects } = definition;
+  const { name, description, triggers, non_triggers, humanized_params, example, side_effects } = definition;
   const effects = side_effects.length ? `: ${side_effects.join('; ')}` : '';
   const lines = [
     description,
+    summaryLine(definition),
+    phrasesLine('Use for requests like', triggers, examples),
+    phrasesLine('Not for requests like', non_triggers, examples),
     humanized_params && `Parameters: ${textOrJson(forModel(humanized_params, examples))}`,
     examples && example && `Example: ${textOrJson(example)}`,
     writes(definition) ? `It may change data${effects}.` : 'Read-only.',

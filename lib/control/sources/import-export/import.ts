@@ -64,7 +64,10 @@ function fieldsOf(given: unknown): JsonObject {
 
 /** A tool that is already a skill keeps its code and other fields. A field that equals its export is unchanged. */
 function mergeTool({ definition, files }: SkillContent, tool: Definition): SkillContent {
-  const exported = [true, false].map((examples) => toolOf(definition, examples));
+  // An export from an earlier release shows no summary or triggers.
+  const exported = [definition, { ...definition, summary: null, triggers: [], non_triggers: [] }].flatMap((one) =>
+    [true, false].map((examples) => toolOf(one, examples)),
+  );
   const changed = (['description', 'parameters'] as const).filter(
     (field) => !exported.some((shown) => isDeepStrictEqual(shown[field], tool[field])),
   );
