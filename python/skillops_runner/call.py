@@ -67,6 +67,7 @@ class Context:
         self.signal = Signal()
         self.shared: dict[str, Any] = call.message["shared"]
         self.trace_id = self.traceId = call.message["trace_id"]
+        self.user: str | None = call.message["user"]
         self.idempotency_key = self.idempotencyKey = call.message["idempotency_key"]
         self.data_dir = self.dataDir = call.setup["data_dir"]
 

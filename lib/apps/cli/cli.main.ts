@@ -64,6 +64,7 @@ authorCommand('new', 'create a skill with a handler and a test')
 authorCommand('run', 'call a skill from its folder, with no server')
   .argument('<name>', 'the skill to call')
   .option('--input <json>', 'its input, or - to read it from stdin')
+  .option('--user <id>', 'the end user for whom the call is made')
   .option('--dry-run', 'check the input and run `validate`, but not the handler')
   .option('--json', 'print only the envelope, on one line')
   .action(async (name, options) => (await import('./author/run')).runSkill(name, options));

@@ -82,8 +82,8 @@ export async function openSessions(
         .getSession({ headers, returnHeaders: true })
         .catch(() => Promise.reject(databaseUnavailable()));
       if (!response) return null;
-      const { id, name, role } = response.user;
-      const actor: Actor = { type: 'person', id, name, role: personRoleSchema.parse(role), personId: id };
+      const { id, name, email, role } = response.user;
+      const actor: Actor = { type: 'person', id, name, email, role: personRoleSchema.parse(role), personId: id };
       return { id: response.session.id, actor, cookies: replies.getSetCookie() };
     },
   };

@@ -8,6 +8,8 @@ export interface Actor {
   role: Role;
   /** The person behind it: themselves, a key's maker, or the first admin for the admin token. */
   personId: string | null;
+  /** Only a signed-in person has one. */
+  email?: string;
   /** An agent's key may be limited to the skills that have any of these tags or groups. */
   scope?: { tags: string[]; groups: string[] };
 }

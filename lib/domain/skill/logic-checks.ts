@@ -36,11 +36,14 @@ function* ruleProblems(definition: Definition, lookup: Lookup): Generator<LogicP
   const why = {
     preconditions(name: string) {
       if (isInput(name)) return undefined;
-      if (!dependencies.includes(name)) return msg('rule.precondition_unknown_name', { name });
+      if (!dependencies.includes(name))
+        return name === 'user' ? undefined : msg('rule.precondition_unknown_name', { name });
       return lookup(name)?.read_only === false ? msg('rule.precondition_writes', { name }) : undefined;
     },
     success_criteria: (name: string) =>
-      isInput(name) || RESULT_NAMES.includes(name) ? undefined : msg('rule.criterion_unknown_name', { name }),
+      isInput(name) || [...RESULT_NAMES, 'user'].includes(name)
+        ? undefined
+        : msg('rule.criterion_unknown_name', { name }),
   };
   for (const field of ['preconditions', 'success_criteria'] as const)
     for (const [index, rule] of definition[field].entries())
@@ -59,7 +62,7 @@ function* flowProblems(flow: Definition, lookup: Lookup): Generator<LogicProblem
   const { steps, output } = flow;
   const before = (end: number, who: Message) => (variable: string) => {
     const place = steps.findIndex(({ id }) => id === variable);
-    if (variable === 'input') return undefined;
+    if (variable === 'input' || (variable === 'user' && place < 0)) return undefined;
     if (place < 0) return msg('flow.reads_unknown', { reader: who, variable });
     if (steps[place]?.after_commit) return msg('flow.reads_after_commit', { reader: who, variable });
     return place < end ? undefined : msg('flow.reads_later_step', { reader: who, variable });

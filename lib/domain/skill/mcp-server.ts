@@ -3,9 +3,12 @@ import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { zodMessage } from '@/lib/util/zod-errors';
 import { text } from '@/lib/util/zod-fields';
-import { headersSchema, mcpRemoteSchema } from './remote';
+import { headersSchema, mcpRemoteSchema, readsContext } from './remote';
 
-/** How to reach an MCP server: `url`, or `command`. `{NAME}` in its texts is a variable of the server's environment. */
+/**
+ * How to reach an MCP server: `url`, or `command`. `{NAME}` in its texts is a variable of the server's environment. A
+ * header may also read the call's context, as in `{ctx.user}`.
+ */
 export const mcpAddressSchema = z.object({
   url: text(2000)
     .regex(/^https?:\/\//, zodMessage(msg('field.not_http')))
@@ -18,6 +21,12 @@ export const mcpAddressSchema = z.object({
 });
 
 export type McpAddress = z.infer<typeof mcpAddressSchema>;
+
+/** All calls share one connection, so its URL, its command and its `Authorization` cannot differ between them. */
+export function hasMisplacedContext({ url, command, headers }: McpAddress): boolean {
+  const shared = Object.entries(headers).filter(([name]) => /^authorization$/i.test(name));
+  return readsContext([url, command, shared]);
+}
 
 /** The MCP server and tool that a definition calls. A stored definition may be damaged, so only this field is read. */
 export function mcpToolOf(definition: unknown): { server: string; tool: string } | undefined {

@@ -11,7 +11,7 @@ export const headersSchema = z.record(
   z.coerce.string(),
 );
 
-/** Its texts hold `{name}` for a parameter or a secret. */
+/** Its texts hold `{name}` for a parameter, a secret or one of `CONTEXT_PLACEHOLDERS`. */
 export const httpRemoteSchema = z.strictObject({
   url: z.string().trim().max(2000),
   method: z.string().toUpperCase().pipe(z.enum(HTTP_METHODS)).default('GET'),
@@ -34,9 +34,15 @@ export function remoteKind(value: unknown): 'http' | 'mcp' | 'external' | null {
 
 export const PLACEHOLDER = /\{([\p{L}_][\p{L}\p{N}_.-]*)\}/gu;
 
+/** What a template may read of the call's context. */
+export const CONTEXT_PLACEHOLDERS = ['ctx.user', 'ctx.subject'];
+
 export function placeholdersIn(template: unknown): string[] {
   return Array.from(JSON.stringify(template).matchAll(PLACEHOLDER), ([, name = '']) => name);
 }
+
+export const readsContext = (template: unknown): boolean =>
+  placeholdersIn(template).some((name) => CONTEXT_PLACEHOLDERS.includes(name));
 
 /** An address that was read back has its credentials masked, and would not work if it were stored again. */
 export const containsMask = (address: unknown): boolean => JSON.stringify(address).includes(MASK);
@@ -46,7 +52,8 @@ export const MASKED_ADDRESS = msg('remote.masked_credential');
 export function httpError(remote: HttpRemote, parameters: string[], secrets: string[]): Message | null {
   const { url, method, headers, body } = remote;
   if (containsMask(remote)) return MASKED_ADDRESS;
-  const unknown = placeholdersIn([url, headers, body]).find((name) => ![...parameters, ...secrets].includes(name));
+  const known = [...parameters, ...secrets, ...CONTEXT_PLACEHOLDERS];
+  const unknown = placeholdersIn([url, headers, body]).find((name) => !known.includes(name));
   if (unknown) return msg('remote.unknown_placeholder', { placeholder: `{${unknown}}` });
   const [origin] = /^(https?:\/\/[^/\\?#]+|\{\w+\}(?=[/?]|$))/i.exec(url) ?? [];
   if (!origin || !URL.canParse(origin.replace(/^\{.*/, 'http://secret').replace(PLACEHOLDER, '1')))

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { failed, outcomeUnknown } from '@/lib/domain/call/outcome';
+import { type Failure, failed, outcomeUnknown } from '@/lib/domain/call/outcome';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
 import type { CallContext, CallResult } from '@/lib/gateway/context';
@@ -22,6 +22,7 @@ type KeyedResult = CallResult & { replayOf?: string };
 /** One call's request for a key. */
 interface Claim {
   id: string;
+  /** A hash of the input, and then `:` and the end user's pseudonym if the call has an end user. */
   fingerprint: string;
   deadline: number;
   call: CallContext;
@@ -45,6 +46,9 @@ const OTHER_INPUT = failed('IDEMPOTENCY_CONFLICT', 'This idempotency key has bee
 const OTHER_CALLER = failed('IDEMPOTENCY_CONFLICT', 'Another caller has used this idempotency key. Nothing was run.', {
   hint: 'Use a new key for a new request. To repeat a request with another API key, send the same subject too.',
 });
+const OTHER_USER = failed('IDEMPOTENCY_CONFLICT', 'This idempotency key has been used for another end user.', {
+  hint: 'Nothing was run. Use a new key for a new request.',
+});
 const UNKNOWN = outcomeUnknown('The first call with this idempotency key was cut off. An operator must settle it.');
 
 /** A hash of the input that ignores the order of its fields. */
@@ -54,6 +58,13 @@ function fingerprintOf(input: unknown): string {
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
       : bigintReplacer(key, value);
   return sha256(JSON.stringify(input ?? {}, sorted));
+}
+
+/** An answer may depend on its end user, so no other user gets it. One that was stored with no user is for anyone. */
+function conflictOf(stored: string, asked: string): Failure | null {
+  const [[firstInput, firstUser], [input, user]] = [stored.split(':'), asked.split(':')];
+  if (firstInput !== input) return OTHER_INPUT;
+  return firstUser && firstUser !== user ? OTHER_USER : null;
 }
 
 /** Who holds a key. A subject may be sensitive, so only its pseudonym is stored. */
@@ -91,7 +102,9 @@ export class IdempotencyStore {
     definition: Definition | undefined,
     work: () => Promise<CallResult>,
   ): Promise<KeyedResult> {
-    const [id, fingerprint] = [uuidOf(`${call.name}\0${call.idempotencyKey}`), fingerprintOf(call.input)];
+    const { user } = call.request;
+    const id = uuidOf(`${call.name}\0${call.idempotencyKey}`);
+    const fingerprint = fingerprintOf(call.input) + (user ? `:${this.pseudonymOf(user)}` : '');
     const duplicateId = `${id} ${fingerprint} ${call.request.caller.actor.id}`;
     const deadline = Math.min(call.deadline, performance.now() + LONGEST_WAIT_MS);
     for (let first = this.running.get(duplicateId); first; first = this.running.get(duplicateId)) {
@@ -145,7 +158,8 @@ export class IdempotencyStore {
       if (await this.tryClaim(claim, holder)) return null;
       const row = await this.db.keyedCall.findUnique({ where: { id } });
       if (row && !mayReplay(row, holder)) return { outcome: OTHER_CALLER };
-      if (row && row.fingerprint !== fingerprint) return { outcome: OTHER_INPUT };
+      const conflict = row && conflictOf(row.fingerprint, fingerprint);
+      if (conflict) return { outcome: conflict };
       const earlier = row && (await this.readAnswer(row));
       if (earlier) return { ...earlier, replayOf: row.traceId };
       if (performance.now() + pause > deadline) return { outcome: STILL_RUNNING };

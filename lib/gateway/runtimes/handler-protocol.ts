@@ -17,6 +17,10 @@ export interface RunRequest {
   mode: 'run' | 'check' | 'fallback' | 'import';
   input: JsonObject;
   traceId: string;
+  /** The conversation. Without one, the trace stands for it. */
+  subject?: string | null;
+  /** The end user for whom the agent acts. */
+  user?: string | null;
   idempotencyKey: string | null;
   /** `ctx.shared`. What the handler sets there is copied into this object before each `call` and when it ends. */
   shared: JsonObject;

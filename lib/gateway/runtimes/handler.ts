@@ -51,6 +51,8 @@ export function handlerRuntime(
       mode,
       input: call.input as JsonObject,
       traceId: call.request.traceId,
+      subject: call.request.subject,
+      user: call.request.user,
       // A write that may be retried needs a key to tell its attempts from separate calls.
       idempotencyKey: call.idempotencyKey ?? (definition.idempotent && !definition.read_only ? call.id : null),
       shared: call.shared,

@@ -19,6 +19,11 @@ export const checkRunResult =
   async (call, next) => {
     const result = await next(call);
     if (!result.outcome.ok) return result;
-    const outcome = validateResult(call.skill.definition, call.input as JsonObject, result.outcome.data);
+    const outcome = validateResult(
+      call.skill.definition,
+      call.input as JsonObject,
+      result.outcome.data,
+      call.request.user,
+    );
     return withoutSecrets(combine(result, { outcome }), call, skillEnv);
   };

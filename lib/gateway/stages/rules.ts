@@ -9,7 +9,9 @@ const BUSINESS_RULE_HINT = 'This is a business rule. Tell the user why, and do n
 
 async function firstDenial(call: SkillCall): Promise<Failure | null> {
   const { definition } = call.skill;
-  const scope = ruleScope(definition, call.input as JsonObject);
+  // A dependency named `user` hides the end user.
+  const context = definition.dependencies.includes('user') ? {} : { user: call.request.user };
+  const scope = ruleScope(definition, call.input as JsonObject, context);
   for (const rule of definition.preconditions.filter(hasExpression)) {
     for (const [name] of variablePaths(rule)) {
       if (Object.hasOwn(scope, name)) continue;

@@ -8,7 +8,13 @@ import type { JsonObject } from '@/lib/util/json';
 import { resultSchemaFaults } from './checks';
 import { invalidResult } from './failures';
 
-export const ruleScope = ({ parameters }: Definition, input: JsonObject): JsonObject => ({
+/** What a rule can read. A parameter named `user` hides the end user. */
+export const ruleScope = (
+  { parameters }: Definition,
+  input: JsonObject,
+  context: { user?: string | null },
+): JsonObject => ({
+  ...context,
   ...Object.fromEntries(Object.keys(propertiesOf(parameters)).map((name) => [name, input[name] ?? null])),
   input,
 });
@@ -23,13 +29,18 @@ export function violationOf(rule: string, scope: JsonObject): string | null {
 }
 
 /** A result is accepted if it matches `returns` and meets the success criteria. */
-export function validateResult(definition: Definition, input: JsonObject, given: unknown): Outcome {
+export function validateResult(
+  definition: Definition,
+  input: JsonObject,
+  given: unknown,
+  user: string | null,
+): Outcome {
   const data = given ?? null;
   const faults = resultSchemaFaults(definition, data);
   if (faults.length) return { ...invalidResult(definition, faults), data };
   for (const rule of definition.success_criteria.filter(hasExpression)) {
     const message = violationOf(rule, {
-      ...ruleScope(definition, input),
+      ...ruleScope(definition, input, { user }),
       ...Object.fromEntries(RESULT_NAMES.map((name) => [name, data])),
     });
     if (message) return { ...failed('INVALID_RESULT', message, { hint: invalidResultHint(definition) }), data };

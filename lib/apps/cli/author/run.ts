@@ -7,6 +7,7 @@ import { openFolder, withWorkbench } from './workbench';
 interface RunOptions {
   dir?: string;
   input?: string;
+  user?: string;
   dryRun?: boolean;
   json?: boolean;
 }
@@ -20,7 +21,7 @@ function readInput(json = ''): unknown {
 }
 
 /** The envelope goes to stdout, and all else to stderr. */
-export async function runSkill(name: string, { dir, input, dryRun, json }: RunOptions): Promise<void> {
+export async function runSkill(name: string, { dir, input, user, dryRun, json }: RunOptions): Promise<void> {
   const folder = await openFolder(dir);
   // The gateway answers an unknown name with similar names, but knows nothing of broken skills.
   const problems = folder.scan.problems.filter(({ skill }) => skill === name || skill === null);
@@ -28,7 +29,7 @@ export async function runSkill(name: string, { dir, input, dryRun, json }: RunOp
 
   const given = readInput(input === '-' ? await text(process.stdin) : input);
   await withWorkbench(folder, async ({ execute, spans }) => {
-    const envelope = await execute({ skill: name, input: given, dry_run: dryRun });
+    const envelope = await execute({ skill: name, input: given, user, dry_run: dryRun });
     if (!json) {
       for (const { skill, printed = '', outcome } of spans) {
         const said = printed.split('\n').concat(outcome.ok ? [] : (outcome.stack?.split('\n') ?? []));

@@ -2,7 +2,7 @@ import type { OpenedReviews } from '@/lib/control/changes/reviews/schema';
 import { type RegistryContext, SERVING } from '@/lib/control/registry';
 import { credentialWarnings, maskAddress } from '@/lib/domain/skill/credentials';
 import { sha256 } from '@/lib/domain/skill/digest';
-import { mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
+import { hasMisplacedContext, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import { containsMask, MASKED_ADDRESS } from '@/lib/domain/skill/remote';
 import { type Catalogue, McpConnection, type McpServers } from '@/lib/gateway';
 import { change } from '@/lib/platform/change';
@@ -75,6 +75,7 @@ export async function addUpstream(
   const { name } = given;
   const address = storable(mcpAddressSchema.parse(given));
   if (!address.url === !address.command) throw new Refusal('invalid_request', msg('mcp.url_or_command'));
+  if (hasMisplacedContext(address)) throw new Refusal('invalid_request', msg('mcp.misplaced_context'));
   if (containsMask(address)) throw new Refusal('invalid_request', MASKED_ADDRESS);
   // Checked here too, so that no program is started for a request that will be refused.
   refuseOverwrite(await context.db.upstream.findUnique({ where: { name } }), given);

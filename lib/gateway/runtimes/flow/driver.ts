@@ -7,6 +7,7 @@ import { type CallContext, childContext, resolveCall } from '@/lib/gateway/conte
 import { checkInput } from '@/lib/gateway/validation/checks';
 import { validateResult } from '@/lib/gateway/validation/rules';
 import { messageOf } from '@/lib/util/errors';
+import type { JsonObject } from '@/lib/util/json';
 import { outputOf, type StepState, type StoredFlowRun, startUndo, valuesStillNeeded } from './state';
 
 /** An undo or an `after_commit` step is tried this often before it needs attention. */
@@ -100,9 +101,15 @@ export class FlowDriver {
     return Date.now() >= (this.run.state.deadline ?? Number.POSITIVE_INFINITY);
   }
 
+  /** What expressions can read. A step whose id is `user` hides the end user, even if it was skipped. */
+  private get scope(): JsonObject {
+    const { values, input, user } = this.run.state;
+    return this.flow.steps.some(({ id }) => id === 'user') ? { ...values, input } : { ...values, input, user };
+  }
+
   /** Null if the step is skipped. */
   private inputOf({ skill, when, input, after_commit }: FlowStep): unknown {
-    const scope = { ...this.run.state.values, input: this.run.state.input };
+    const { scope } = this;
     if (when !== null && !isSatisfied(when, scope)) return null;
     const rendered = renderTemplate(input, scope) ?? {};
     // Invalid input that is found now still undoes the flow. After the commit it could only be reported.
@@ -148,11 +155,8 @@ export class FlowDriver {
     const { state } = this.run;
     const output = outputOf(this.flow);
     try {
-      const data =
-        'step' in output
-          ? state.values[output.step ?? '']
-          : renderTemplate(output.template, { ...state.values, input: state.input });
-      const outcome = this.isLate ? TOO_LATE : validateResult(this.flow, state.input, data);
+      const data = 'step' in output ? state.values[output.step ?? ''] : renderTemplate(output.template, this.scope);
+      const outcome = this.isLate ? TOO_LATE : validateResult(this.flow, state.input, data, state.user ?? null);
       if (!outcome.ok) startUndo(state, outcome, 'The flow could not be completed');
       else
         Object.assign(state, {

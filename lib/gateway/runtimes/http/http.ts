@@ -1,8 +1,10 @@
 import type { Masker } from '@/lib/domain/call/mask';
+import { propertiesOf } from '@/lib/domain/skill/parameters';
 import type { HttpRemote } from '@/lib/domain/skill/remote';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { readAtMost } from '@/lib/platform/responses';
 import { maskerFor } from '@/lib/platform/secrets';
+import { combine } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import {
@@ -17,6 +19,7 @@ import {
   timeoutOf,
   tooLarge,
 } from '../remote-results';
+import { contextValues, refuseWithoutUser } from '../templates';
 import { buildHttpRequest, InvalidPathArgument } from './request';
 
 /** The server says that it did nothing, and may do it later. */
@@ -49,12 +52,17 @@ async function resultOf(response: Response, masker: Masker): Promise<RunResult> 
 }
 
 export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<RunResult> {
-  const { secrets } = skill.definition;
+  const { secrets, parameters } = skill.definition;
   const remote = skill.definition.remote as HttpRemote;
   const timeoutMs = timeoutOf(skill, call);
+  const context = contextValues(call);
+  // A parameter that is really named `ctx.user` keeps its placeholder.
+  for (const name of Object.keys(propertiesOf(parameters))) delete context[name];
+  const refusal = refuseWithoutUser(remote, context);
+  if (refusal) return refusal;
   let request: ReturnType<typeof buildHttpRequest>;
   try {
-    request = buildHttpRequest(remote, call.input, readSecretValues(secrets));
+    request = buildHttpRequest(remote, call.input, combine(context, readSecretValues(secrets)));
   } catch (error) {
     return failure(error instanceof InvalidPathArgument ? 'refused' : 'load_failed', messageOf(error), {
       started: false,

@@ -1,10 +1,10 @@
 import { type HttpRemote, PLACEHOLDER, placeholdersIn } from '@/lib/domain/skill/remote';
 import { isObject, type JsonObject, textOrJson } from '@/lib/util/json';
+import { inHeader, inUrl } from '../templates';
 
 /** An argument that cannot stand where the template puts it. */
 export class InvalidPathArgument extends Error {}
 
-const inUrl = (value: unknown): string => encodeURIComponent(textOrJson(value).toWellFormed());
 const pairsOf = (name: string, value: unknown): string[] =>
   [value].flat().flatMap((item) => (item === null ? [] : `${inUrl(name)}=${inUrl(item)}`));
 
@@ -12,9 +12,10 @@ const pairsOf = (name: string, value: unknown): string[] =>
 export function buildHttpRequest(
   { url, method, headers, body }: HttpRemote,
   input: JsonObject,
-  secrets: Record<string, string>,
+  /** Secrets and the call's context. No argument can replace them. */
+  trusted: Record<string, string | null>,
 ): { url: string; method: string; headers: Record<string, string>; body?: string } {
-  const values = new Map<string, unknown>([...Object.entries(input), ...Object.entries(secrets)]);
+  const values = new Map<string, unknown>([...Object.entries(input), ...Object.entries(trusted)]);
   const isGiven = (template: string): boolean =>
     placeholdersIn(template).every((name) => (values.get(name) ?? null) !== null);
   const fill = (template: string, encode: (value: unknown) => string): string =>
@@ -44,7 +45,6 @@ export function buildHttpRequest(
     ...written.filter(isGiven).map((pair) => fill(pair, inUrl)),
     ...(hasBody ? [] : rest.filter(([name]) => !fixed.has(name)).flatMap(([name, value]) => pairsOf(name, value))),
   ];
-  const inHeader = (value: unknown): string => textOrJson(value).replace(/[^ -~]+/gu, inUrl);
   return {
     method,
     url:

@@ -10,7 +10,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { type Masker, SECRET_IN_RESULT } from '@/lib/domain/call/mask';
 import type { McpAddress } from '@/lib/domain/skill/mcp-server';
-import { PLACEHOLDER, placeholdersIn } from '@/lib/domain/skill/remote';
+import { CONTEXT_PLACEHOLDERS, PLACEHOLDER, placeholdersIn, readsContext } from '@/lib/domain/skill/remote';
 import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
 import { declareSecrets, maskerFor } from '@/lib/platform/secrets';
 import { withTimeout } from '@/lib/util/async';
@@ -26,6 +26,7 @@ import {
   systemCodeOf,
   tooLarge,
 } from '../remote-results';
+import { contextValues, inHeader } from '../templates';
 import { StdioTransport } from './stdio';
 
 /** `npx` and `uvx` may have to download the server first. */
@@ -48,13 +49,17 @@ export class McpConnection {
   private transport?: StdioTransport | StreamableHTTPClientTransport;
   private isClosed = false;
   private readonly secrets: string[];
+  /** The headers that read a call's context. Only `tools/call` sends them. */
+  private readonly callHeaders: [name: string, template: string][];
 
   constructor(
     readonly address: McpAddress,
     private readonly skillEnv: string[],
     private readonly onToolsChanged: () => void = () => {},
   ) {
-    this.secrets = [...address.secrets, ...placeholdersIn([address.url ?? '', address.headers])];
+    const named = placeholdersIn([address.url ?? '', address.headers]);
+    this.secrets = [...address.secrets, ...named.filter((name) => !CONTEXT_PLACEHOLDERS.includes(name))];
+    this.callHeaders = Object.entries(address.headers).filter(([, template]) => readsContext(template));
     declareSecrets(this.secrets);
   }
 
@@ -68,7 +73,8 @@ export class McpConnection {
     }
   }
 
-  async callTool(name: string, { input, idempotencyKey, traceId }: RunRequest, timeoutMs: number): Promise<RunResult> {
+  async callTool(name: string, request: RunRequest, timeoutMs: number): Promise<RunResult> {
+    const { input, idempotencyKey, traceId } = request;
     const deadline = performance.now() + timeoutMs;
     try {
       if (!(await withTimeout(timeoutMs, this.connected()))) throw new Error(`It did not connect in ${timeoutMs} ms.`);
@@ -83,7 +89,10 @@ export class McpConnection {
     };
     try {
       const result = await this.withClient((client) =>
-        client.callTool(params, { timeout: Math.max(1, deadline - performance.now()) }),
+        client.callTool(params, {
+          timeout: Math.max(1, deadline - performance.now()),
+          headers: this.headersFor(request),
+        }),
       );
       const masked = this.masker('result').hide(result);
       return { ...resultOf(masked, this.masker('log')), warnings: masked === result ? [] : [SECRET_IN_RESULT] };
@@ -100,6 +109,14 @@ export class McpConnection {
   async close(): Promise<void> {
     this.isClosed = true;
     await this.transport?.close();
+  }
+
+  private headersFor(request: RunRequest): Record<string, string> | undefined {
+    if (!this.callHeaders.length) return undefined;
+    const [context, secrets] = [contextValues(request), readSecretValues(this.secrets)];
+    const fill = (template: string): string =>
+      template.replace(PLACEHOLDER, (_, name) => secrets[name] ?? inHeader(context[name]));
+    return Object.fromEntries(this.callHeaders.map(([name, template]) => [name, fill(template)]));
   }
 
   private masker(use: 'result' | 'log'): Masker {
@@ -146,7 +163,9 @@ export class McpConnection {
     const secrets = readSecretValues(this.secrets);
     const fill = (template: string): string => template.replace(PLACEHOLDER, (_, name) => secrets[name] ?? '');
     const requestInit = {
-      headers: Object.entries(headers).map(([name, value]): [string, string] => [name, fill(value)]),
+      headers: Object.entries(headers)
+        .filter(([, value]) => !readsContext(value))
+        .map(([name, value]): [string, string] => [name, fill(value)]),
     };
     const transport = command
       ? new StdioTransport(command, runnerEnvironment(this.secrets, this.skillEnv))

@@ -7,6 +7,7 @@ import { msg } from '@/lib/util/message';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import { failure, success, timeoutOf } from '../remote-results';
+import { contextValues, refuseWithoutUser } from '../templates';
 import { McpConnection } from './connection';
 
 /** The connections to the MCP servers that have been added. */
@@ -43,6 +44,8 @@ export class McpServers {
     const { server = '', tool = '' } = mcpToolOf(skill.definition) ?? {};
     const connection = this.connections.get(server);
     if (!connection) return failure('load_failed', `No MCP server named ${server} has been added.`, { started: false });
+    const refusal = refuseWithoutUser(connection.address.headers, contextValues(request));
+    if (refusal) return refusal;
     return request.mode === 'run' ? connection.callTool(tool, request, timeoutOf(skill, request)) : success(null);
   }
 

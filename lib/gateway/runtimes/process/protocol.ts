@@ -35,6 +35,7 @@ export interface CallMessage {
   mode: Exclude<RunRequest['mode'], 'import'>;
   input: JsonObject;
   trace_id: string;
+  user: string | null;
   idempotency_key: string | null;
   shared: JsonObject;
 }

@@ -96,13 +96,13 @@ export class Runner {
 
   run({ request, resolve }: RunnerJob): void {
     const id = ++this.lastId;
-    const { mode, input, traceId, idempotencyKey, shared } = request;
+    const { mode, input, traceId, user = null, idempotencyKey, shared } = request;
     if (mode === 'import') {
       resolve(returnedResult(null, [], finishPrinted(this.printedOnStart)));
       return;
     }
     try {
-      this.send({ type: 'call', id, mode, input, trace_id: traceId, idempotency_key: idempotencyKey, shared });
+      this.send({ type: 'call', id, mode, input, trace_id: traceId, user, idempotency_key: idempotencyKey, shared });
     } catch (error) {
       resolve(failedResult({ kind: 'refused', message: `The input is not JSON: ${messageOf(error)}` }, false));
       return;

@@ -24,6 +24,7 @@ export function deliverAnswer(ask: number, result: ChildResult, shared: JsonObje
 /** The `ctx` of a handler. Its functions are bound, so that it can be destructured. */
 class HandlerContext {
   readonly traceId: string;
+  readonly user: string | null;
   readonly idempotencyKey: string | null;
   readonly shared: JsonObject;
   readonly #call: RunningCall;
@@ -34,6 +35,7 @@ class HandlerContext {
   ) {
     this.#call = call;
     this.traceId = call.message.trace_id;
+    this.user = call.message.user;
     this.idempotencyKey = call.message.idempotency_key;
     this.shared = call.message.shared;
   }
