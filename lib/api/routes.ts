@@ -6,6 +6,7 @@ import { Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { emptySchema } from '@/lib/util/zod-fields';
+import { type ContextNames, readContextHeaders, requireMayActFor, withContextHeaders } from './context-headers';
 import { API_BASE, type Operation, type OperationId, operations } from './contract';
 import { authenticate, callerOf } from './credentials';
 import { createHandlers } from './handlers';
@@ -27,6 +28,10 @@ const skillsNamedBy = ({ path }: Operation, { name, skills }: JsonObject): strin
     : Array.isArray(skills)
       ? skills.filter((one) => typeof one === 'string')
       : [];
+
+/** The operations that agents call. In the others, `subject` is a filter, which no header should set. */
+const takesContext = ({ permission, input }: Operation): boolean =>
+  (permission === 'list' || permission === 'execute') && 'subject' in input.shape;
 
 const JSON_HEADERS = {
   'content-type': 'application/json',
@@ -59,7 +64,11 @@ async function handleOperation(
     if (permission !== 'public') requireSkillAccess(actor, permission, name, services.catalogue.skills);
   const origin = services.settings.publicUrl ?? incoming.headers.origin ?? `http://${incoming.headers.host}`;
   const caller = callerOf(actor, incoming.headers.traceparent, () => http.req.raw.signal);
-  const returned = await handler({ actor, caller, session, origin }, parsed);
+  const request: ContextNames = takesContext(operation)
+    ? withContextHeaders(parsed, readContextHeaders(incoming))
+    : parsed;
+  if ('skill' in input.shape) requireMayActFor(actor, request.user);
+  const returned = await handler({ actor, caller, session, origin }, request);
   const output = operation.output === emptySchema ? {} : returned;
   // After a GET shows that a version was withdrawn, the next call must not run it. Agents' lists come from memory.
   if (method === 'GET' && permission !== 'list') await services.revisions.catchUpBriefly();

@@ -8,16 +8,19 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
+import { sha256 } from '@/lib/domain/skill/digest';
 import { isOffered } from '@/lib/domain/skill/resolve';
 import { Refusal } from '@/lib/util/errors';
 import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
 import manifest from '@/package.json';
+import { readContextHeaders } from '../context-headers';
 import { authenticate, tokenOf } from '../credentials';
 import { readBody } from '../request';
+import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
 import { serveResources } from './resources';
-import { type McpRequestContext, type McpServices, serveTools } from './tools';
+import { serveTools } from './tools';
 
 const MAX_STREAMS = 1024;
 const KEEP_ALIVE_MS = 15_000;
@@ -46,7 +49,15 @@ function parse(bytes: Buffer): unknown {
   }
 }
 
-/** `/mcp`, for the legacy and the current protocol. It keeps no session, so any replica can answer any request. */
+function optionsIn(url = ''): Pick<McpRequestContext, 'mode' | 'asksForQuery'> {
+  const mode = /[?&]mode=([^&]*)/.exec(url)?.[1] ?? 'all';
+  const ask = /[?&]ask=([^&]*)/.exec(url)?.[1];
+  if (mode !== 'all' && mode !== 'search') throw new Refusal('invalid_request', msg('request.bad_mcp_mode'));
+  if (ask !== undefined && ask !== 'query') throw new Refusal('invalid_request', msg('request.bad_mcp_ask'));
+  return { mode, asksForQuery: ask === 'query' };
+}
+
+/** `/mcp`, for the legacy and the current protocol. It stores no session, so any replica can answer any request. */
 export class McpEndpoint {
   private readonly modern = createMcpHandler(
     ({ authInfo }) => serverFor(authInfo?.extra?.context as McpRequestContext),
@@ -55,13 +66,16 @@ export class McpEndpoint {
   /** The responses that wait for notifications, each with the key that opened it. */
   private readonly streams = new Map<ServerResponse, string | undefined>();
   private listed = '';
+  /** A short hash of the running rollouts and their percentages. */
+  private rollouts = '';
 
   constructor(private readonly services: McpServices) {}
 
   async handle(request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> {
     const { actor } = await authenticate(this.services, incoming, 'list');
-    const mode = /[?&]mode=([^&]*)/.exec(incoming.url ?? '')?.[1] ?? 'all';
-    if (mode !== 'all' && mode !== 'search') throw new Refusal('invalid_request', msg('request.bad_mcp_mode'));
+    const { mode, asksForQuery } = optionsIn(incoming.url);
+    const sessionHeader = incoming.headers['mcp-session-id']?.toString();
+    if (request.method === 'DELETE' && sessionHeader) return new Response(null, { status: 200 });
     const isLegacyStream = request.method === 'GET' && Boolean(incoming.headers.accept?.includes('text/event-stream'));
     if (request.method !== 'POST' && !isLegacyStream)
       return new Response(null, { status: 405, headers: { allow: 'POST' } });
@@ -76,13 +90,18 @@ export class McpEndpoint {
     }
     if (isLegacyStream) return this.legacyStream(outgoing);
 
+    const isLegacy = await isLegacyRequest(request, parsedBody);
     const context: McpRequestContext = {
       services: this.services,
       actor,
       mode,
+      asksForQuery,
+      isLegacy,
+      session: isLegacy && sessionHeader ? sessionOf(sessionHeader, actor, this.rollouts) : null,
+      headers: readContextHeaders(incoming),
       traceparent: incoming.headers.traceparent,
     };
-    if (!(await isLegacyRequest(request, parsedBody)))
+    if (!isLegacy)
       return this.modern.fetch(request, { parsedBody, authInfo: { extra: { context } } as unknown as AuthInfo });
     // The SDK's own fallback would answer every call with an event stream.
     const transport = new WebStandardStreamableHTTPServerTransport({
@@ -90,16 +109,22 @@ export class McpEndpoint {
       enableJsonResponse: true,
     });
     await serverFor(context).connect(transport);
-    return transport.handleRequest(request, { parsedBody });
+    const response = await transport.handleRequest(request, { parsedBody });
+    // The transport is not told of the session, because it would then refuse clients that ignore the header.
+    if (response.ok && isObject(parsedBody) && parsedBody.method === 'initialize')
+      response.headers.set('mcp-session-id', newSessionHeader(this.rollouts));
+    return response;
   }
 
   /** After any change: ends the streams of revoked keys, and tells the others if what is offered has changed. */
   notifyChanges(): void {
     const { catalogue, keyring } = this.services;
     for (const [stream, token] of this.streams) if (token && !keyring.find(token)) stream.destroy();
-    const listed = [...catalogue.skills.values()]
-      .map((skill) => (isOffered(skill) ? skill.stable?.hash.slice(0, 12) : ''))
-      .join('');
+    const live = [...catalogue.skills.values()].filter(({ enabled, stage }) => enabled && stage === 'live');
+    const rollouts = live.flatMap(({ rollout }) => (rollout ? `${rollout.id} ${rollout.percent}` : []));
+    this.rollouts = sha256(rollouts.join()).slice(0, 8);
+    const listed =
+      this.rollouts + live.map((skill) => (isOffered(skill) ? skill.stable?.hash.slice(0, 12) : '')).join('');
     if (listed === this.listed) return;
     this.listed = listed;
     this.modern.notify.toolsChanged();

@@ -19,7 +19,6 @@ server:
   - tools-call-elicitation
   - elicitation-sep1034-defaults
   - elicitation-sep1330-enums
-  # These need a session, which would tie a client to one replica.
+  # These need a stored session, which would tie a client to one replica.
   - resources-subscribe
   - resources-unsubscribe
-  - server-sse-multiple-streams

@@ -7,8 +7,8 @@ import { toolName } from '@/lib/domain/skill/tool-name';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { secretMasker } from '@/lib/platform/secrets';
 import { encodeFile } from '@/lib/util/file-content';
+import { type McpRequestContext, subjectOfList } from './context';
 import { pageAfter } from './pages';
-import type { McpRequestContext } from './tools';
 
 const MARKDOWN = 'text/markdown';
 const TEMPLATE = {
@@ -20,21 +20,24 @@ const TEMPLATE = {
 const uriOf = ({ definition }: SkillVersion, file: string): string => `skill://${toolName(definition.name)}/${file}`;
 
 /** Instruction skills, as `skill://NAME/SKILL.md` and the files beside it. */
-export function serveResources(server: Server, { services: { catalogue, db }, actor }: McpRequestContext): void {
-  const offered = (): SkillVersion[] =>
-    offeredVersions(catalogue, actor).filter(({ definition }) => definition.kind === 'instructions');
+export function serveResources(server: Server, context: McpRequestContext): void {
+  const { catalogue, db } = context.services;
+  const offered = (meta?: Record<string, unknown>): SkillVersion[] =>
+    offeredVersions(catalogue, context.actor, subjectOfList(context, meta)).filter(
+      ({ definition }) => definition.kind === 'instructions',
+    );
 
   server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [TEMPLATE] }));
   server.setRequestHandler('resources/list', ({ params }) => {
-    const { page, nextCursor } = pageAfter(offered(), params?.cursor);
+    const { page, nextCursor } = pageAfter(offered(params?._meta), params?.cursor);
     const resources = page.map((skill) => {
       const { name, description } = skill.definition;
       return { uri: uriOf(skill, 'SKILL.md'), name, description, mimeType: MARKDOWN };
     });
     return { resources: secretMasker().hide(resources), nextCursor };
   });
-  server.setRequestHandler('resources/read', async ({ params: { uri } }) => {
-    const skill = offered().find((one) => uri.startsWith(uriOf(one, '')));
+  server.setRequestHandler('resources/read', async ({ params: { uri, _meta } }) => {
+    const skill = offered(_meta).find((one) => uri.startsWith(uriOf(one, '')));
     if (skill && uri === uriOf(skill, 'SKILL.md'))
       return { contents: [{ uri, mimeType: MARKDOWN, text: secretMasker().hide(skillMarkdown(skill)) }] };
     const [, file] =

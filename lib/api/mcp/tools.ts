@@ -1,5 +1,8 @@
 import {
+  type CallToolRequest,
   type CallToolResult,
+  type ListToolsRequest,
+  type ListToolsResult,
   ProtocolError,
   ProtocolErrorCode,
   type Server,
@@ -9,39 +12,28 @@ import { z } from 'zod';
 import { callerOf } from '@/lib/api/credentials';
 import { refuseDryRun } from '@/lib/api/request';
 import { offeredVersions } from '@/lib/control/registry';
-import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission } from '@/lib/domain/access/authorize';
 import type { Caller } from '@/lib/domain/call/context';
-import { executeRequestSchema } from '@/lib/domain/call/schema';
+import { type Envelope, type ExecuteRequest, executeRequestSchema } from '@/lib/domain/call/schema';
 import { routeRequestSchema } from '@/lib/domain/routing/schema';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
-import { isInterchangeable } from '@/lib/domain/skill/schema-changes';
+import { versionFor } from '@/lib/domain/skill/resolve';
 import { toolOf } from '@/lib/domain/skill/tool';
-import type { RunningRollout } from '@/lib/domain/skill/version';
-import { resultSchemaFaults } from '@/lib/gateway';
+import { checkInput, resultSchemaFaults } from '@/lib/gateway';
 import { route } from '@/lib/gateway/routing';
 import { secretMasker } from '@/lib/platform/secrets';
+import { combine } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
 import { parseTraceparent } from '@/lib/util/traceparent';
+import { requireMayActFor, withContextHeaders } from '../context-headers';
 import { parseInput, withIgnoredFields } from '../request';
-import type { Services } from '../services';
+import { accessOf, type McpRequestContext, subjectOfCall, subjectOfList, traceOfSession } from './context';
 import { pageAfter } from './pages';
 import { dataResult, errorResult, toToolResult } from './results';
-
-export type McpServices = Pick<
-  Services,
-  'db' | 'now' | 'settings' | 'catalogue' | 'gateway' | 'router' | 'callLog' | 'keyring' | 'sessions'
->;
-
-/** One request to `/mcp`. */
-export interface McpRequestContext {
-  services: McpServices;
-  actor: Actor;
-  mode: 'all' | 'search';
-  traceparent: unknown;
-}
+import { versionToPin } from './shown-version';
+import { takeUserRequest, withUserRequest } from './user-request';
 
 const metaSchema = executeRequestSchema.pick({
   trace_id: true,
@@ -55,6 +47,8 @@ const metaSchema = executeRequestSchema.pick({
 interface McpToolCall {
   caller: Caller;
   meta: z.infer<typeof metaSchema>;
+  /** The trace that the call joins if it names none. */
+  sessionTrace: string | undefined;
   name: string;
   input: JsonObject;
 }
@@ -74,16 +68,18 @@ const callSchema = z.object({
   trace_id: traceId,
 });
 const inputOf = (schema: z.ZodType) => z.toJSONSchema(schema, { io: 'input' }) as Tool['inputSchema'];
-const SEARCH_TOOLS: Tool[] = [
-  {
-    name: 'search_skills',
-    description:
-      'Find the skills that fit a request, with their parameters. Use it before call_skill. If `fits` is false, probably none does.',
-    inputSchema: inputOf(searchSchema),
-    annotations: { readOnlyHint: true },
-  },
-  { name: 'call_skill', description: 'Run a skill that search_skills found.', inputSchema: inputOf(callSchema) },
-];
+const SEARCH_SKILLS: Tool = {
+  name: 'search_skills',
+  description:
+    'Find the skills that fit a request, with their parameters. Use it before call_skill. If `fits` is false, probably none does.',
+  inputSchema: inputOf(searchSchema),
+  annotations: { readOnlyHint: true },
+};
+const CALL_SKILL: Tool = {
+  name: 'call_skill',
+  description: 'Run a skill that search_skills found.',
+  inputSchema: inputOf(callSchema),
+};
 
 const outputOf = ({ returns }: Definition) => (returns?.type === 'object' ? returns : undefined);
 
@@ -103,38 +99,49 @@ function toMcpTool(definition: Definition, examples: boolean): Tool {
   };
 }
 
-/** The catalogue makes new rollout objects at every change, so an entry here never goes stale. */
-const interchangeable = new WeakMap<RunningRollout, boolean>();
+/** Runs a skill in the version that the client was shown. It also gives that version's definition. */
+async function callSkill(
+  context: McpRequestContext,
+  caller: Caller,
+  request: ExecuteRequest,
+): Promise<[Envelope, Definition | undefined]> {
+  const { services, mode, asksForQuery, session } = context;
+  const skill = services.catalogue.resolveAlias(request.skill);
+  const state = services.catalogue.skills.get(skill);
+  const split = (definition?: Definition): { input: unknown; query?: string } =>
+    asksForQuery ? takeUserRequest(request.input, definition?.parameters) : { input: request.input };
 
-/** A caller who was shown the stable version gets the candidate only if it could not tell them apart. */
-function versionToPin({ catalogue }: McpServices, skill: string): string | undefined {
-  const { stable, rollout } = catalogue.skills.get(skill) ?? {};
-  if (!stable || !rollout) return undefined;
-  if (!interchangeable.has(rollout))
-    interchangeable.set(rollout, isInterchangeable(stable.definition, rollout.candidate.definition));
-  return interchangeable.get(rollout) ? undefined : stable.version;
+  const subject = request.subject ?? request.trace_id ?? caller.parent?.traceId;
+  const listedFor = mode === 'search' ? subject : subjectOfList(context);
+  // Without a subject or a trace, a search may have shown either arm.
+  const isBlind = mode === 'search' ? !subject : caller.mcpAccess !== 'list';
+  const listing = { subject, listedFor, isBlind, mayBeStale: mode === 'all' && Boolean(session?.mayBeStale) };
+  const pinned = state && versionToPin(state, listing, (one) => checkInput(one, split(one).input).valid);
+  const served = state && (pinned ?? versionFor(state, subject) ?? state.shown);
+  const { input, query } = split(served?.definition);
+  const fields = { skill, input, query: request.query ?? query, version: pinned?.version };
+  const envelope = await services.gateway.execute(combine(request, fields), caller);
+  return [envelope, (isBlind ? state?.stable : served)?.definition];
 }
 
 async function callListedTool(
-  services: McpServices,
-  { caller, meta, name, input }: McpToolCall,
+  context: McpRequestContext,
+  { caller, meta, sessionTrace, name, input }: McpToolCall,
 ): Promise<CallToolResult> {
-  const request = parseInput(executeRequestSchema, { ...meta, skill: name, input });
-  const skill = services.catalogue.resolveAlias(request.skill);
-  const envelope = await services.gateway.execute(
-    { ...request, skill, version: versionToPin(services, skill) },
-    caller,
-  );
+  const request = parseInput(executeRequestSchema, { trace_id: sessionTrace, ...meta, skill: name, input });
+  const [envelope, shown] = await callSkill(context, caller, request);
   const { error, fallback, data } = envelope;
   if (error?.code === 'SKILL_NOT_FOUND' && !envelope.version)
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${error.message} ${error.hint}`);
-  const stable = services.catalogue.skills.get(skill)?.stable?.definition;
-  return toToolResult(envelope, !fallback || !stable || !outputOf(stable) || !resultSchemaFaults(stable, data).length);
+  return toToolResult(envelope, !fallback || !shown || !outputOf(shown) || !resultSchemaFaults(shown, data).length);
 }
 
-async function searchSkills(services: McpServices, { caller, meta, input }: McpToolCall): Promise<CallToolResult> {
-  const { query, ...rest } = parseInput(searchSchema, input);
-  const request = parseInput(routeRequestSchema, { ...rest, ...meta, query, format: 'mcp', top_k: 10 });
+async function searchSkills(
+  { services }: McpRequestContext,
+  { caller, meta, sessionTrace, input }: McpToolCall,
+): Promise<CallToolResult> {
+  const { query, trace_id: asked = sessionTrace } = parseInput(searchSchema, input);
+  const request = parseInput(routeRequestSchema, { trace_id: asked, ...meta, query, format: 'mcp', top_k: 10 });
   const { trace_id, decision, candidates, tools = [] } = await route(services, request, caller);
   const isCallable = (index: number): boolean =>
     KINDS[services.catalogue.skills.get(candidates[index]?.name ?? '')?.shown.definition.kind ?? 'external'].isServed;
@@ -142,37 +149,63 @@ async function searchSkills(services: McpServices, { caller, meta, input }: McpT
   return dataResult({ trace_id, fits: decision !== null, skills });
 }
 
-async function callSearchedSkill(services: McpServices, { caller, meta, input }: McpToolCall): Promise<CallToolResult> {
+async function callSearchedSkill(
+  context: McpRequestContext,
+  { caller, meta, sessionTrace, input: given }: McpToolCall,
+): Promise<CallToolResult> {
+  const { input, query } = context.asksForQuery ? takeUserRequest(given) : { input: given, query: undefined };
   const parsed = parseInput(callSchema, input);
-  const { name, ...rest } = parsed;
-  const request = parseInput(executeRequestSchema, { ...rest, ...meta, skill: services.catalogue.resolveAlias(name) });
-  // Without a subject or a trace, the search may have shown the other arm's version.
-  const version = (request.subject ?? request.trace_id ?? caller.parent) ? null : versionToPin(services, request.skill);
-  const envelope = await services.gateway.execute({ ...request, version }, caller);
+  const { name, trace_id = sessionTrace } = parsed;
+  const request = parseInput(executeRequestSchema, { trace_id, query, ...meta, skill: name, input: parsed.input });
+  const [envelope] = await callSkill(context, caller, request);
   return toToolResult(withIgnoredFields(envelope, input, parsed), true);
 }
 
-export function serveTools(server: Server, context: McpRequestContext): void {
-  const { services, actor, mode } = context;
-  server.setRequestHandler('tools/list', ({ params }) => {
-    if (mode === 'search') return { tools: SEARCH_TOOLS };
-    const callable = offeredVersions(services.catalogue, actor).filter(
-      ({ definition }) => KINDS[definition.kind].isServed,
-    );
-    const { page, nextCursor } = pageAfter(callable, params?.cursor);
-    const tools = page.map(({ definition }) => toMcpTool(definition, services.settings.toolExamples));
-    return { tools: secretMasker().hide(tools), nextCursor };
+/** The context of a call: from its `_meta`, or else from the headers, or else from the session. */
+function readCall(
+  context: McpRequestContext,
+  { name, arguments: input = {}, _meta = {} }: CallToolRequest['params'],
+  signal: Caller['signal'],
+): McpToolCall {
+  const { actor, headers, session } = context;
+  const named = withContextHeaders(parseInput(metaSchema, _meta), headers);
+  const subject = subjectOfCall(context, named);
+  const traceparent = parseTraceparent(_meta.traceparent) ? _meta.traceparent : context.traceparent;
+  const mcpAccess = accessOf(context, subject ?? session?.subject);
+  const caller = combine(callerOf(actor, traceparent, signal), { mcpAccess });
+  const sessionTrace = session && !caller.parent ? traceOfSession(session, named) : undefined;
+  // A field that is null would hide the default that is put before it.
+  const meta = Object.fromEntries(Object.entries(combine(named, { subject })).filter(([, value]) => value));
+  return { caller, meta, sessionTrace, name, input };
+}
+
+function listTools(context: McpRequestContext, params: ListToolsRequest['params']): ListToolsResult {
+  const { services, actor, mode, asksForQuery } = context;
+  // `search_skills` asks for the user's words already, as its `query`.
+  if (mode === 'search') return { tools: [SEARCH_SKILLS, asksForQuery ? withUserRequest(CALL_SKILL) : CALL_SKILL] };
+  const callable = offeredVersions(services.catalogue, actor, subjectOfList(context, params?._meta)).filter(
+    ({ definition }) => KINDS[definition.kind].isServed,
+  );
+  const { page, nextCursor } = pageAfter(callable, params?.cursor);
+  const tools = page.map(({ definition }) => {
+    const tool = toMcpTool(definition, services.settings.toolExamples);
+    return asksForQuery ? withUserRequest(tool, definition.parameters) : tool;
   });
+  return { tools: secretMasker().hide(tools), nextCursor };
+}
+
+export function serveTools(server: Server, context: McpRequestContext): void {
+  const { actor, mode } = context;
+  server.setRequestHandler('tools/list', ({ params }) => listTools(context, params));
   server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
-    const { name, arguments: input = {}, _meta = {} } = params;
-    const traceparent = parseTraceparent(_meta.traceparent) ? _meta.traceparent : context.traceparent;
-    const caller = { ...callerOf(actor, traceparent, () => mcpReq.signal), overMcp: true };
     try {
-      const call = { caller, meta: parseInput(metaSchema, _meta), name, input };
-      if (mode === 'search' && name === 'search_skills') return await searchSkills(services, call);
+      const call = readCall(context, params, () => mcpReq.signal);
+      if (mode === 'search' && call.name === 'search_skills') return await searchSkills(context, call);
+      const isSearched = mode === 'search' && call.name === 'call_skill';
       requirePermission(actor, 'execute');
-      refuseDryRun(_meta.dry_run || (mode === 'search' && name === 'call_skill' && input.dry_run));
-      return await (mode === 'search' && name === 'call_skill' ? callSearchedSkill : callListedTool)(services, call);
+      requireMayActFor(actor, call.meta.user);
+      refuseDryRun(params._meta?.dry_run || (isSearched && call.input.dry_run));
+      return await (isSearched ? callSearchedSkill : callListedTool)(context, call);
     } catch (error) {
       if (error instanceof Refusal) return errorResult(error.message);
       throw error;

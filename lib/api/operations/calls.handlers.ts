@@ -12,4 +12,5 @@ export const callHandlers = defineHandlers<typeof callOperations>()(['gateway', 
   getTrace: afterLogFlush(traces.getTrace),
   getVolume: afterLogFlush(traces.getVolume),
   listActivity: afterLogFlush(traces.listActivity),
+  listKeyContexts: afterLogFlush(traces.listKeyContexts),
 });

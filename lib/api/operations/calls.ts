@@ -38,7 +38,7 @@ export const callOperations = {
     method: 'GET',
     path: '/traces/{trace_id}',
     permission: 'read',
-    input: z.object({ trace_id: text(128) }),
+    input: z.object({ trace_id: text(128), span_id: text(64).optional() }),
     output: traces.traceSchema,
   },
   getVolume: {
@@ -54,5 +54,12 @@ export const callOperations = {
     permission: 'read',
     input: emptySchema,
     output: listOf(traces.activitySchema),
+  },
+  listKeyContexts: {
+    method: 'GET',
+    path: '/stats/context',
+    permission: 'read',
+    input: emptySchema,
+    output: listOf(traces.keyContextSchema),
   },
 } as const satisfies Operations;

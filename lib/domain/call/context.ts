@@ -1,5 +1,5 @@
 import type { Actor } from '@/lib/domain/access/actor';
-import type { CallSource } from '@/lib/domain/traces/schema';
+import type { CallSource, McpAccess } from '@/lib/domain/traces/schema';
 import { newId } from '@/lib/util/ids';
 import type { ExecuteRequest } from './schema';
 
@@ -9,7 +9,8 @@ export interface Caller {
   actor: Actor;
   /** The caller's own span, from its `traceparent`. */
   parent?: { traceId: string; spanId: string; traceFlags: number } | null;
-  overMcp?: boolean;
+  /** Set for a call over MCP. */
+  mcpAccess?: McpAccess;
   /** Aborts when the caller disconnects or cancels. It is a function because a signal is costly to make, and few calls need one. */
   signal?(): AbortSignal;
 }
@@ -35,7 +36,8 @@ export function requestContext(caller: Caller, fields: ContextFields): RequestCo
     caller,
     traceId: fields.trace_id ?? caller.parent?.traceId ?? newId('trc'),
     subject: fields.subject ?? null,
-    user: fields.user ?? null,
+    // A person who tries a skill is their own end user.
+    user: fields.user ?? ((caller.source === 'playground' && caller.actor.email) || null),
     query: fields.query ?? null,
     dryRun: Boolean(fields.dry_run),
   };

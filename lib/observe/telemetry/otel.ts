@@ -42,7 +42,7 @@ export class OtelExport {
       const above = span.parentId
         ? { traceId, spanId: spanIdOf(span.parentId), traceFlags }
         : parent && { ...parent, isRemote: true };
-      const isMcp = Boolean(call.caller.overMcp) && !span.parentId;
+      const isMcp = Boolean(call.caller.mcpAccess) && !span.parentId;
       const operation = isMcp ? 'tools/call' : /^(call|replay)$/.test(span.kind) ? 'execute_tool' : span.kind;
       this.next = { traceId, spanId: spanIdOf(span.id) };
       const sent = this.tracer.startSpan(

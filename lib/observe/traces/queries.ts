@@ -69,18 +69,38 @@ export async function listCalls(
   return pageOf(rows.map(withTimeAsText), query.limit, (call) => `${call.started_at}_${call.id}`);
 }
 
-export async function getTrace({ db }: ActorContext, { trace_id }: { trace_id: string }): Promise<Trace> {
+function spansOfTrace(db: Database, traceId: string, condition = Prisma.empty): Promise<WithStartDate<Span>[]> {
   // Among spans that began in the same millisecond, a routing comes first, and then version 7 UUIDs give the order.
   // Older and imported spans have other ids. Among those, the longer span is the parent.
-  const rows = await db.$queryRaw<WithStartDate<Span>[]>`
+  return db.$queryRaw`
     SELECT ${SUMMARY_COLUMNS}, query, input, output, error, printed, warnings
-    FROM spans WHERE trace_id = ${trace_id}
+    FROM spans WHERE trace_id = ${traceId} ${condition}
     ORDER BY started_at, kind <> 'route', parent_id IS NOT NULL,
       CASE WHEN substr(id::text, 15, 1) = '7' THEN id END, latency_ms DESC LIMIT ${MAX_SPANS + 1}`;
+}
+
+/** The spans before and after one span. There are none if the trace has no such span. */
+function spansAround(db: Database, traceId: string, spanId: string): Promise<WithStartDate<Span>[]> {
+  const start = Prisma.sql`(SELECT min(started_at) FROM spans WHERE trace_id = ${traceId} AND id::text = ${spanId})`;
+  const earlier = Prisma.sql`SELECT started_at FROM spans WHERE trace_id = ${traceId} AND started_at <= ${start}
+    ORDER BY started_at DESC LIMIT ${MAX_SPANS / 2}`;
+  return spansOfTrace(db, traceId, Prisma.sql`AND started_at >= (SELECT min(started_at) FROM (${earlier}) AS earlier)`);
+}
+
+/** A long trace gives its first spans or, if `span_id` is not among them, the spans around that one. */
+export async function getTrace(
+  { db }: ActorContext,
+  { trace_id, span_id }: { trace_id: string; span_id?: string },
+): Promise<Trace> {
+  const first = await spansOfTrace(db, trace_id);
+  const truncated = first.length > MAX_SPANS;
+  const isLater = truncated && span_id && !first.slice(0, MAX_SPANS).some(({ id }) => id === span_id);
+  const around = isLater ? await spansAround(db, trace_id, span_id) : [];
+  const rows = around.length ? around : first;
   if (!rows.length) throw new Refusal('not_found', msg('call.no_such_trace'));
   for (const row of rows)
     if (row.kind === 'route' && isObject(row.output)) row.output = withRestoredMessages(row.output);
-  return { trace_id, spans: rows.slice(0, MAX_SPANS).map(withTimeAsText), truncated: rows.length > MAX_SPANS };
+  return { trace_id, spans: rows.slice(0, MAX_SPANS).map(withTimeAsText), truncated };
 }
 
 export async function listCallers({ db, now }: ActorContext, { name }: { name: string }): Promise<Page<CallerSummary>> {

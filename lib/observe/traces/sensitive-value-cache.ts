@@ -4,10 +4,13 @@ import { HOUR_MS, MINUTE_MS } from '@/lib/util/time';
 
 const MAX_BYTES = 32 * 2 ** 20;
 const MAX_ENTRY_BYTES = 100_000;
+/** About 500 phone numbers. Each later call of the trace is searched for every one of them. */
+const NEWEST_BYTES = 32_000;
 /** If a million keys are evicted in an hour, about one in eight other keys is a false positive. */
 const SLOTS = 2 ** 22;
 
-const sizeOf = (values: Set<string>): number => [...values].reduce((size, value) => size + 2 * value.length + 32, 256);
+const bytesOf = (value: string): number => 2 * value.length + 32;
+const sizeOf = (values: Set<string>): number => [...values].reduce((size, value) => size + bytesOf(value), 256);
 const minuteNow = (): number => Math.ceil(performance.now() / MINUTE_MS);
 
 function slotsOf(key: string): number[] {
@@ -40,6 +43,18 @@ export class SensitiveValueCache {
   set(key: string, values: Set<string>): void {
     if (sizeOf(values) > Math.min(MAX_ENTRY_BYTES, this.values.maxSize)) this.forget(key);
     else this.values.set(key, values);
+  }
+
+  /** For a trace that may go on for days: keeps as many of the first values as fit. Give the newest first. */
+  setNewest(key: string, values: Set<string>): void {
+    let room = NEWEST_BYTES;
+    const kept = new Set<string>();
+    for (const value of values) {
+      if (bytesOf(value) > room) continue;
+      room -= bytesOf(value);
+      kept.add(value);
+    }
+    this.set(key, kept);
   }
 
   /** Whether values of this key may have been dropped in the last hour. */

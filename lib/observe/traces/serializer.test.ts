@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { SYSTEM } from '@/lib/domain/access/actor';
+import { sessionIdOf } from '@/lib/domain/call/session-id';
 import { definitionSchema } from '@/lib/domain/skill/definition';
 import { SensitiveValueCache } from './sensitive-value-cache';
 import { SpanSerializer } from './serializer';
@@ -71,4 +72,18 @@ it('masks the steps of a flow that another server began, and only the value in t
   const step = call('flow', doesNotKnow, { to: phoneOf(1), n: 2 }, { continues: { spanId: id, definitions: [flow] } });
   expect(JSON.parse(own.linesOf(step)).input).toEqual({ to: '[masked]', n: 2 });
   expect(JSON.parse(other.linesOf(step)).input).toEqual({ to: '[masked]', n: '[masked]' });
+});
+
+it("goes on masking only the values in a session of thousands of calls, and writes a routing's query again only once", () => {
+  const [rows, session] = [new SpanSerializer([]), sessionIdOf('long')];
+  const query = `${phoneOf(0)} or ${phoneOf(2999)}`;
+  const routing = { startedAt: new Date(), definitions: [], input: { query }, output: { candidates: [] } };
+  rows.lineOfRouting(call(session, knows, {}, routing));
+  const written = Array.from({ length: 3000 }, (_, index) =>
+    rows.linesOf(call(session, knows, { phone: phoneOf(index) }, { subject: session })),
+  ).join('');
+  expect(written).not.toContain(phoneOf(0));
+  expect(written.match(/"replaces"/g)).toHaveLength(1);
+  const later = call(session, doesNotKnow, { to: phoneOf(2700), n: 1 }, { subject: session });
+  expect(JSON.parse(rows.linesOf(later))).toMatchObject({ input: { to: '[masked]', n: 1 }, subject: session });
 });

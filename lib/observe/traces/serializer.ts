@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { MASK, Masker } from '@/lib/domain/call/mask';
+import { isSessionId } from '@/lib/domain/call/session-id';
 import type { FinishedCall, FinishedRouting, FinishedSpan } from '@/lib/domain/call/span';
 import { parametersOf } from '@/lib/domain/skill/parameters';
 import { maskerFor, secretMasker } from '@/lib/platform/secrets';
@@ -30,15 +31,31 @@ class MaskAll extends Masker {
 type TraceIdentity = Pick<FinishedCall, 'traceId' | 'subject' | 'user'>;
 const cacheKeyOf = (subjectOrUser: string): string => `\0${subjectOrUser}`;
 
+interface RecentRouting {
+  id: string;
+  routing: FinishedRouting;
+  /** How much of it the log shows, by `visibleChars`. */
+  visible: number;
+}
+
+/** Falls whenever more of a routing is masked. A subject or end user that has no pseudonym counts as one character. */
+const visibleChars = (routing: FinishedRouting, shown: TraceIdentity, masker: Masker): number =>
+  masker.text(routing.input.query).replaceAll(MASK, '').length +
+  Number(shown.subject === routing.subject) +
+  Number(shown.user === routing.user);
+
 /** Turns finished calls into the rows of `spans`, masked, as lines of JSON. */
 export class SpanSerializer {
   /** A query comes before the call that shows which of its words are sensitive, so it may have to be masked again. */
-  private readonly routings = new LRUCache<string, [id: string, FinishedRouting][]>({
+  private readonly routings = new LRUCache<string, RecentRouting[]>({
     ttl: HOUR_MS,
     maxSize: 4_000_000,
     maxEntrySize: 100_000,
     sizeCalculation: (all) =>
-      all.reduce((size, [, { input, output }]) => size + input.query.length + 200 * output.candidates.length, 128),
+      all.reduce(
+        (size, { routing: { input, output } }) => size + input.query.length + 200 * output.candidates.length,
+        128,
+      ),
   });
 
   /** `pseudonymOf` replaces a sensitive subject, so that its calls can still be counted and found together. */
@@ -54,8 +71,10 @@ export class SpanSerializer {
     const found = new Set<string>();
     findSensitive(routing.definitions, routing.input.query, found);
     const masker = this.maskerOf(routing, found, secretMasker());
-    this.routings.set(traceId, [...(this.routings.get(traceId) ?? []).slice(-20), [id, routing]]);
-    return `${JSON.stringify(routingRow(id, this.withPseudonyms(routing), masker))}\n`;
+    const shown = this.withPseudonyms(routing);
+    const recent = { id, routing, visible: visibleChars(routing, shown, masker) };
+    this.routings.set(traceId, [...(this.routings.get(traceId) ?? []).slice(-20), recent]);
+    return `${JSON.stringify(routingRow(id, shown, masker))}\n`;
   }
 
   /** Replaces a sensitive subject or end user with a pseudonym. Call it only after the item's lines have been made. */
@@ -72,21 +91,29 @@ export class SpanSerializer {
     const { memory } = this;
     const isForgotten = memory.hasForgotten(traceId);
     for (const value of memory.get(traceId) ?? []) found.add(value);
-    if (isForgotten) memory.forget(traceId);
+    // An MCP session has no end. If it kept every value, it would overflow, and all its later calls would be masked whole.
+    if (found.size && isSessionId(traceId)) memory.setNewest(traceId, found);
+    else if (isForgotten && !isSessionId(traceId)) memory.forget(traceId);
     else if (found.size) memory.set(traceId, found);
     const masker = isForgotten ? new MaskAll(found, secrets) : new Masker(found, secrets);
     // A sensitive subject or end user also appears in other traces, so it is remembered apart from this trace.
     for (const name of [subject, user])
-      if (name !== null && (memory.get(cacheKeyOf(name)) || masker.text(name) !== name))
+      if (name !== null && !isSessionId(name) && (memory.get(cacheKeyOf(name)) || masker.text(name) !== name))
         memory.set(cacheKeyOf(name), new Set());
     return masker;
   }
 
   private remaskRoutings(traceId: string, masker: Masker): string {
     return (this.routings.get(traceId) ?? [])
-      .flatMap(([id, routing]) => {
+      .flatMap((recent) => {
+        const { id, routing } = recent;
         const shown = this.withPseudonyms(routing);
-        const isSame = shown === routing && masker.text(routing.input.query) === routing.input.query;
+        const visible = visibleChars(routing, shown, masker);
+        // A session's routing is written again only to hide more: an old value may have been dropped since.
+        const isSame = isSessionId(traceId)
+          ? visible >= recent.visible
+          : shown === routing && masker.text(routing.input.query) === routing.input.query;
+        recent.visible = Math.min(recent.visible, visible);
         return isSame ? [] : `${JSON.stringify({ ...routingRow(id, shown, masker), replaces: true })}\n`;
       })
       .join('');
@@ -135,6 +162,7 @@ export class SpanSerializer {
         end_user: user ?? undefined,
         key_id: caller.actor.type === 'key' ? caller.actor.id : null,
         caller: caller.actor.name,
+        mcp_access: span.parentId ? undefined : caller.mcpAccess,
         rollout_id: span.countedRollout?.id,
         percent: span.countedRollout?.percent,
         arm: span.arm ?? undefined,

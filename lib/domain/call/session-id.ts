@@ -1,0 +1,6 @@
+import { hash } from 'node:crypto';
+
+/** The subject or trace id that stands for an MCP session. Every server derives the same id from the same parts. */
+export const sessionIdOf = (...parts: string[]): string => `mcp_${hash('sha256', parts.join('\0')).slice(0, 24)}`;
+
+export const isSessionId = (id: string): boolean => /^mcp_[\da-f]{24}$/.test(id);
