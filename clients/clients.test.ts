@@ -58,9 +58,9 @@ it.each(['openai_agent.py', 'vercel-agent.ts'])('the example %s completes a conv
   ]);
   const trace = stdout.trim().split(' ').at(-1);
   expect((await spansOf(trace)).filter((span) => !span.parent_id)).toMatchObject([
-    { kind: 'route', subject: 'customer-42' },
-    { ok: false },
-    { ok: true },
+    { kind: 'route', subject: 'customer-42', user: 'ada' },
+    { ok: false, user: 'ada' },
+    { ok: true, user: 'ada' },
   ]);
   expect(await server.sql('SELECT outcome FROM feedback WHERE trace_id = $1', [trace])).toEqual([
     { outcome: 'completed' },
@@ -75,6 +75,9 @@ it('the TypeScript client routes, executes and names a refusal', async () => {
     data: ORDER,
     trace_id: 'mine',
   });
+  const said = { trace_id: 'said', user: '张三', query: 'where is it' };
+  await ops.conversation(said, () => ops.execute('query_order', ORDER));
+  expect(await spansOf('said')).toMatchObject([said]);
   await expect(ops.feedback('completed')).rejects.toMatchObject({ code: 'invalid_request', status: 400 });
 });
 

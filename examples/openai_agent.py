@@ -35,5 +35,5 @@ def reply(ops: SkillOps, question: str) -> str:
 
 
 if __name__ == "__main__":
-    with SkillOps() as ops, conversation(subject="customer-42") as trace_id:
+    with SkillOps() as ops, conversation(subject="customer-42", user="ada") as trace_id:
         print(f"{reply(ops, ' '.join(sys.argv[1:]))}\n\nTrace: {trace_id}")

@@ -12,7 +12,7 @@ const prompt = process.argv.slice(2).join(' ');
 const ops = new SkillOps();
 
 // It is not awaited, because a project that is not an ES module allows no top-level await.
-ops.conversation({ subject: 'customer-42' }, async (traceId) => {
+ops.conversation({ subject: 'customer-42', user: 'ada' }, async (traceId) => {
   const tools = Object.fromEntries(
     (await ops.tools(prompt)).map(({ name, description, parameters, execute }) => [
       name,

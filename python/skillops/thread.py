@@ -5,21 +5,30 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from uuid import uuid4
 
-from .types import Thread
+from .types import Conversation
 
-_current: ContextVar[Thread] = ContextVar("skillops_thread")
+_current: ContextVar[Conversation] = ContextVar("skillops_thread")
 
 
-def current() -> Thread:
+def current() -> Conversation:
     return _current.get({})
 
 
 @contextmanager
-def conversation(*, subject: str | None = None, trace_id: str | None = None) -> Iterator[str]:
-    """All requests inside the block share one trace, and one subject for rollouts. Yields the trace id."""
-    fields: Thread = {"trace_id": trace_id or uuid4().hex}
+def conversation(
+    *, subject: str | None = None, trace_id: str | None = None, user: str | None = None, query: str | None = None
+) -> Iterator[str]:
+    """All requests inside the block share one trace, and one subject for rollouts. Yields the trace id.
+
+    `user` is the end user for whom the agent acts, and `query` is what they said.
+    """
+    fields: Conversation = {"trace_id": trace_id or uuid4().hex}
     if subject:
         fields["subject"] = subject
+    if user:
+        fields["user"] = user
+    if query:
+        fields["query"] = query
     token = _current.set(fields)
     try:
         yield fields["trace_id"]

@@ -11,9 +11,16 @@ class Thread(TypedDict, total=False):
 
     trace_id: str
     subject: str
+    user: str
 
 
-class CallOptions(Thread, total=False):
+class Conversation(Thread, total=False):
+    """`query` is what the end user said."""
+
+    query: str
+
+
+class CallOptions(Conversation, total=False):
     idempotency_key: str
     timeout_ms: int
     dry_run: bool

@@ -50,6 +50,14 @@ def spans_of(admin, trace_id):
     ]
 
 
+def test_a_conversation_has_an_end_user_and_a_query(connect, admin):
+    with connect() as ops, conversation(user="张三", query="where is it") as trace_id:
+        ops.execute("query_order", ORDER)
+        ops.call_tool("query_order", ORDER, user="bob", query="and mine")
+    spans = admin.get(f"/traces/{trace_id}").json()["spans"]
+    assert [(span["user"], span["query"]) for span in spans] == [("张三", "where is it"), ("bob", "and mine")]
+
+
 def test_a_conversation_is_one_trace(connect, admin):
     with connect() as ops, conversation(subject="one") as trace_id:
         assert ops.route("where is my parcel")["candidates"][0]["name"] == "track_shipment"

@@ -4,11 +4,11 @@ import { loggedInput, loggedValue } from './payloads.js';
 import { Reporter, type Send } from './reporter.js';
 import {
   type CallOptions,
+  type Conversation,
   type Envelope,
   type Routed,
   type RouteOptions,
   SkillOpsError,
-  type Thread,
   type Tool,
 } from './types.js';
 
@@ -21,7 +21,7 @@ const newTraceId = (): string => randomUUID().replaceAll('-', '');
 export class SkillOps {
   private readonly url: string;
   private readonly key: string;
-  private readonly thread = new AsyncLocalStorage<Thread>();
+  private readonly thread = new AsyncLocalStorage<Conversation>();
   private readonly local = new Map<string, (input: never) => Promise<unknown>>();
   private reporter?: Reporter;
 
@@ -31,9 +31,12 @@ export class SkillOps {
     this.key = key.trim();
   }
 
-  /** Everything that `work` does shares one trace and subject. */
-  conversation<Result>({ trace_id = newTraceId(), subject }: Thread, work: (traceId: string) => Result): Result {
-    return this.thread.run({ trace_id, subject }, work, trace_id);
+  /** Everything that `work` does shares one trace, subject, end user and query. */
+  conversation<Result>(
+    { trace_id = newTraceId(), subject, user, query }: Conversation,
+    work: (traceId: string) => Result,
+  ): Result {
+    return this.thread.run({ trace_id, subject, user, query }, work, trace_id);
   }
 
   route(query: string, options: RouteOptions = {}): Promise<Routed> {
@@ -56,14 +59,15 @@ export class SkillOps {
   async tools(query?: string, options: RouteOptions = {}): Promise<Tool[]> {
     type Listed = { function: Omit<Tool, 'execute'> }[];
     // The calls must reach the versions that were listed, so they keep this subject.
-    const { trace_id = newTraceId(), subject } = { ...this.thread.getStore(), ...options };
+    const thread = { ...this.thread.getStore(), ...options };
+    const { trace_id = newTraceId(), subject } = thread;
     const listed = query
       ? (await this.post<{ tools: Listed }>('/route', { query, ...options, trace_id, format: 'openai' })).tools
       : (await this.send<{ items: Listed }>('GET', `/tools?${new URLSearchParams({ subject: subject ?? trace_id })}`))
           .items;
     return listed.map(({ function: tool }) => ({
       ...tool,
-      execute: (input) => this.conversation({ trace_id, subject }, () => this.answer(tool.name, input)),
+      execute: (input) => this.conversation({ ...thread, trace_id }, () => this.answer(tool.name, input)),
     }));
   }
 

@@ -1,11 +1,18 @@
-/** What ties calls together. Within `conversation()` both are filled in. */
+/** What ties calls together. `conversation()` fills these in for everything inside it. */
 export interface Thread {
   trace_id?: string;
   /** The conversation or user that a gray release sticks to. */
   subject?: string;
+  /** The end user for whom the agent acts. Handlers, templates and rules can read it. */
+  user?: string;
 }
 
-export interface CallOptions extends Thread {
+export interface Conversation extends Thread {
+  /** What the end user said. A review replays it. */
+  query?: string;
+}
+
+export interface CallOptions extends Conversation {
   idempotency_key?: string;
   timeout_ms?: number;
   dry_run?: boolean;
