@@ -110,6 +110,12 @@ test('a new key is checked, stays until it is hidden, and is connected only once
   await expect(figure(page, 'Key')).toContainText(key);
   await expect(page.getByText('Connected. Your agent called query_order.')).toBeVisible();
 
+  const lacks = page.getByRole('region', { name: 'Get more from your calls' });
+  await expect(lacks.locator('summary', { hasText: 'support bot' })).toContainText(
+    'No conversationNo queryNo end user',
+  );
+  await expect(figure(page, 'mcp.json')).toContainText('/mcp?ask=query');
+
   await button(page, 'Hide the key').click();
   await expect(figure(page, 'mcp.json')).toContainText('YOUR_KEY');
   expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain(key);

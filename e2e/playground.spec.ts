@@ -49,7 +49,7 @@ test('a skill that writes runs only once it is confirmed, and a dry run needs no
 }) => {
   await page.goto('/playground?skill=hand_off_to_human');
   await button(page, 'Use example').click();
-  await page.getByText('Trace ID and subject').click();
+  await page.getByText('Trace ID, subject and end user').click();
   await field(page, 'trace_id').fill('hand-off');
   await button(page, 'Dry run').click();
   await expect(figure(page, 'Envelope')).toContainText('"dry_run": true');

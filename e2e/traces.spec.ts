@@ -162,3 +162,23 @@ test("a report's other weeks keep its view", async ({ page }) => {
   await link(page, 'The week before').click();
   await expect(page).toHaveURL(`/reports/2026-W09?${view}`);
 });
+
+test('a long trace opens at its latest call, with its end user and query', async ({ page, server }) => {
+  const started = Date.now() - 60_000;
+  const executions = Array.from({ length: 1200 }, (_, index) => ({
+    trace_id: 'long-session',
+    skill: 'chatty',
+    ok: true,
+    latency_ms: 1,
+    started_at: new Date(started + index),
+    user: '张三',
+    query: `question ${index}`,
+  }));
+  await server.api('POST', '/executions', { executions });
+  await page.goto('/traces/long-session');
+  await expect(page.getByText('question 0', { exact: true })).toBeVisible();
+  await link(page, 'List all its calls').click();
+  await rows(page).first().click();
+  await expect(page.getByText('question 1199')).toBeVisible();
+  await expect(page.getByRole('region', { name: 'chatty' })).toContainText('张三');
+});

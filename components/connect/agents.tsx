@@ -7,6 +7,7 @@ import { type CreatedKey, CreateKey, KeyWarnings } from '@/components/settings/c
 import { useCan } from '@/components/shell/session';
 import { Button } from '@/components/ui/button';
 import { Segmented } from '@/components/ui/segmented';
+import { KeyContexts } from './key-contexts';
 import { KeyStatus } from './key-status';
 import { snippetsFor } from './snippets';
 
@@ -41,6 +42,7 @@ export function Agents() {
         ))}
       </Panel>
       {made && mayCreate && <KeyStatus id={made.id} />}
+      <KeyContexts />
     </div>
   );
 }

@@ -1,3 +1,5 @@
+import type { McpAccess } from '@/lib/domain/traces/schema';
+
 interface Snippet {
   label: string;
   language: string;
@@ -14,7 +16,7 @@ export function snippetsFor(url: string, key: string) {
     );
   return {
     mcp: [
-      { label: 'mcp.json', language: 'json', code: config('/mcp') },
+      { label: 'mcp.json', language: 'json', code: config('/mcp?ask=query') },
       { label: 'mcp.json: search_skills + call_skill', language: 'json', code: config('/mcp?mode=search') },
     ],
     python: [
@@ -90,4 +92,25 @@ main();`,
       },
     ],
   } satisfies Record<string, Snippet[]>;
+}
+
+/** The one line that adds each part of a call's context. */
+export function contextLinesFor(url: string, access: McpAccess | null) {
+  const feedback = {
+    label: 'POST /feedback',
+    code: `curl ${url}/api/v1/feedback -H 'Authorization: Bearer YOUR_KEY' -d '{"trace_id": "TRACE_ID", "outcome": "completed"}'`,
+  };
+  if (access === null)
+    return {
+      conversation: { label: 'POST /execute', code: '"subject": "CONVERSATION_ID"' },
+      query: { label: 'POST /execute', code: '"query": "WHAT_THE_USER_SAID"' },
+      user: { label: 'POST /execute', code: '"user": "USER_ID"' },
+      feedback,
+    };
+  return {
+    conversation: { label: 'mcp.json: headers', code: '"SkillOps-Subject": "CONVERSATION_ID"' },
+    query: { label: 'mcp.json', code: `"url": "${url}/mcp?${access === 'search' ? 'mode=search&' : ''}ask=query"` },
+    user: { label: 'mcp.json: headers', code: '"SkillOps-User": "USER_ID"' },
+    feedback,
+  };
 }

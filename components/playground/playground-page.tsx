@@ -83,7 +83,7 @@ function Playground() {
 
 function Replay({ skill, traceId, spanId }: { skill: SkillDetail; traceId: string; spanId: string | null }) {
   const t = useTranslations('playground');
-  const trace = useApi('getTrace', { trace_id: traceId });
+  const trace = useApi('getTrace', { trace_id: traceId, span_id: spanId ?? undefined });
   const gone = (
     <>
       <Notice tone="warn" title={t('replayGone')} />

@@ -53,15 +53,22 @@ export function Workbench({ skill, replayed, proposal }: WorkbenchProps) {
   const options = usePersistedForm(`${key} options`, {
     trace_id: '',
     subject: replayed?.subject?.includes(MASK) ? '' : (replayed?.subject ?? ''),
+    user: '',
   });
-  const { trace_id, subject } = options.values;
+  const { trace_id, subject, user } = options.values;
   const blanks = () => new Map(start.blanks.map((path) => [path, t('enterAgain')]));
   const [faults, setFaults] = useState(() => (keptDraft ? new Map<string, string>() : blanks()));
   const isRunningForReal = call.running?.dry_run === false;
 
   const request: RequestOf<'execute'> | undefined = syntaxErrorIn(draft)
     ? undefined
-    : { skill: skill.name, input: draftToValue(draft), trace_id: trace_id || undefined, subject: subject || undefined };
+    : {
+        skill: skill.name,
+        input: draftToValue(draft),
+        trace_id: trace_id || undefined,
+        subject: subject || undefined,
+        user: user || undefined,
+      };
 
   function send(dryRun: boolean) {
     if (!request) return;
@@ -108,10 +115,15 @@ export function Workbench({ skill, replayed, proposal }: WorkbenchProps) {
         onStartOver={keptDraft && !call.running ? startOver : undefined}
         notice={replayed && <ReplayNotice blanks={start.blanks} />}
       >
-        <Disclosure summary={t('options')} summaryClassName="text-muted" startOpen={subject !== '' || trace_id !== ''}>
+        <Disclosure
+          summary={t('options')}
+          summaryClassName="text-muted"
+          startOpen={Boolean(subject || trace_id || user)}
+        >
           <div className="mt-2 grid grid-cols-2 gap-3">
             <TextField label="trace_id" hint={t('traceIdHint')} maxLength={128} {...options.bind('trace_id')} />
             <TextField label="subject" hint={t('subjectHint')} maxLength={256} {...options.bind('subject')} />
+            <TextField label="user" hint={t('userHint')} maxLength={256} {...options.bind('user')} />
           </div>
         </Disclosure>
         <div className="-mx-4 -mb-4 flex flex-wrap gap-2 border-t bg-canvas px-4 py-3">

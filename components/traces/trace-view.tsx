@@ -1,4 +1,5 @@
 import { SearchX } from 'lucide-react';
+import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
@@ -19,7 +20,11 @@ interface TraceViewProps {
 
 export function TraceView({ traceId, spanId, onSelect }: TraceViewProps) {
   const t = useTranslations('trace');
-  const trace = useApi('getTrace', { trace_id: traceId });
+  // A long trace comes in parts. Another part is fetched only for a span that this part lacks.
+  const [anchor, setAnchor] = useState<string>();
+  const trace = useApi('getTrace', { trace_id: traceId, span_id: anchor });
+  if (spanId && spanId !== anchor && trace.data?.truncated && !trace.data.spans.some(({ id }) => id === spanId))
+    setAnchor(spanId);
   const missing = (
     <EmptyState icon={SearchX} tone="neutral" title={t('missing')} text={t('missingText')}>
       <ButtonLink href={routes.traces({})}>{t('allTraces')}</ButtonLink>
@@ -33,8 +38,12 @@ export function TraceView({ traceId, spanId, onSelect }: TraceViewProps) {
         return (
           <div className="grid grid-cols-1 items-start gap-4 @5xl:grid-cols-2">
             <div className="space-y-4 @5xl:sticky @5xl:top-6">
-              {truncated && <Notice tone="warn" title={t('truncated', { count: spans.length })} />}
-              <Waterfall key={traceId} spans={spans} selected={span} onSelect={onSelect} />
+              {truncated && (
+                <Notice tone="warn" title={t('truncated', { count: spans.length })}>
+                  <ButtonLink href={routes.traces({ trace_id: traceId, range: '30d' })}>{t('allCalls')}</ButtonLink>
+                </Notice>
+              )}
+              <Waterfall key={spans[0]?.id} spans={spans} selected={span} onSelect={onSelect} />
             </div>
             {span.kind === 'route' ? (
               <RouteDetail span={span} spans={spans} />

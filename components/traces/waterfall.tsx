@@ -1,5 +1,5 @@
 import { Check, ChevronsUpDown, LifeBuoy, X } from 'lucide-react';
-import { useState } from 'react';
+import { useEffect, useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { formatDuration } from '@/components/patterns/format';
 import { Badge } from '@/components/ui/badge';
@@ -42,6 +42,13 @@ export function Waterfall({
       INITIAL_ROWS - 1,
     ),
   );
+  const list = useRef<HTMLOListElement>(null);
+  useEffect(() => {
+    const row = list.current?.children[last];
+    // `scrollIntoView` would move the page too.
+    if (list.current && row instanceof HTMLElement)
+      list.current.scrollTop = row.offsetTop - list.current.clientHeight / 2;
+  }, [last]);
   const isFolded = (index: number) => !showsAll && (index > last || index <= last - INITIAL_ROWS);
   return (
     <section aria-label={t('trace.waterfall')} className="card overflow-clip">
@@ -52,7 +59,7 @@ export function Waterfall({
           <span>{formatDuration(totalMs)}</span>
         </span>
       </div>
-      <ol className="@5xl:max-h-[70vh] @5xl:overflow-y-auto">
+      <ol ref={list} className="relative @5xl:max-h-[70vh] @5xl:overflow-y-auto">
         {rows.map(({ span, depth, offset, width }, index) => {
           const outcome = outcomeOf(span);
           const { Icon, icon, bar } = OUTCOME_STYLES[outcome];
