@@ -1,3 +1,4 @@
+import { getOrCreate } from '@/lib/util/collections';
 import { bigintReplacer, isObject } from '@/lib/util/json';
 import { escapeRegExp } from '@/lib/util/regex';
 import { storable, storableText } from '@/lib/util/storable';
@@ -34,12 +35,22 @@ function urlEncodedForms(value: string): string[] {
 
 /** A value as it reads when a handler prints it plainly, as JSON (Python's escapes all but ASCII, PHP's every `/`) or in a URL. */
 function encodedForms(value: string): string[] {
-  if (/^[\w.-]+$/.test(value)) return [value];
   const json = jsonEscaped(value);
   const asciiJson = json.replace(/[^ -\x7f]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
   return [value, value.trim(), json, asciiJson, asciiJson.replaceAll('/', '\\/'), ...urlEncodedForms(value)].filter(
     Boolean,
   );
+}
+
+/** A long trace masks the same values in every call, and encoding hundreds of them takes milliseconds. */
+const knownForms = new Map<string, string[]>();
+const KNOWN_FORMS = { values: 5000, valueChars: 128 };
+
+function needlesOf(value: string): string[] {
+  if (/^[\w.-]+$/.test(value)) return [value];
+  if (value.length > KNOWN_FORMS.valueChars) return encodedForms(value);
+  if (knownForms.size >= KNOWN_FORMS.values) knownForms.clear();
+  return getOrCreate(knownForms, value, () => [...new Set(encodedForms(value))]);
 }
 
 function maskText(whole: string, needles: string[], limit: number): string {
@@ -107,7 +118,7 @@ export class Masker {
     values: Iterable<string>,
     private readonly base?: Masker,
   ) {
-    this.own = [...new Set([...values].flatMap(encodedForms))];
+    this.own = [...new Set([...values].flatMap(needlesOf))];
     this.isEmpty = !this.own.length && (base?.isEmpty ?? true);
   }
 

@@ -74,16 +74,23 @@ it('masks the steps of a flow that another server began, and only the value in t
   expect(JSON.parse(other.linesOf(step)).input).toEqual({ to: '[masked]', n: '[masked]' });
 });
 
-it("goes on masking only the values in a session of thousands of calls, and writes a routing's query again only once", () => {
+it('goes on masking only the values in a session that has thousands, and rewrites a routing only to hide more', () => {
   const [rows, session] = [new SpanSerializer([]), sessionIdOf('long')];
   const query = `${phoneOf(0)} or ${phoneOf(2999)}`;
   const routing = { startedAt: new Date(), definitions: [], input: { query }, output: { candidates: [] } };
   rows.lineOfRouting(call(session, knows, {}, routing));
-  const written = Array.from({ length: 3000 }, (_, index) =>
-    rows.linesOf(call(session, knows, { phone: phoneOf(index) }, { subject: session })),
-  ).join('');
-  expect(written).not.toContain(phoneOf(0));
-  expect(written.match(/"replaces"/g)).toHaveLength(1);
+  const written = Array.from({ length: 150 }, (_, index) => {
+    const phone = Array.from({ length: 20 }, (_, place) => phoneOf(20 * index + place));
+    return rows
+      .linesOf(call(session, knows, { phone }, { subject: session }))
+      .trimEnd()
+      .split('\n');
+  });
+  const replaced = written.flat().filter((line) => line.includes('"replaces"'));
+  expect(replaced.map((line) => JSON.parse(line).query)).toEqual([
+    `[masked] or ${phoneOf(2999)}`,
+    '[masked] or [masked]',
+  ]);
   const later = call(session, doesNotKnow, { to: phoneOf(2700), n: 1 }, { subject: session });
   expect(JSON.parse(rows.linesOf(later))).toMatchObject({ input: { to: '[masked]', n: 1 }, subject: session });
 });

@@ -34,15 +34,9 @@ const cacheKeyOf = (subjectOrUser: string): string => `\0${subjectOrUser}`;
 interface RecentRouting {
   id: string;
   routing: FinishedRouting;
-  /** How much of it the log shows, by `visibleChars`. */
-  visible: number;
+  /** For an MCP session: what the log holds of it, and the sensitive values in its query. */
+  logged?: { query: string; subject: string | null; user: string | null; values: string[] };
 }
-
-/** Falls whenever more of a routing is masked. A subject or end user that has no pseudonym counts as one character. */
-const visibleChars = (routing: FinishedRouting, shown: TraceIdentity, masker: Masker): number =>
-  masker.text(routing.input.query).replaceAll(MASK, '').length +
-  Number(shown.subject === routing.subject) +
-  Number(shown.user === routing.user);
 
 /** Turns finished calls into the rows of `spans`, masked, as lines of JSON. */
 export class SpanSerializer {
@@ -71,10 +65,20 @@ export class SpanSerializer {
     const found = new Set<string>();
     findSensitive(routing.definitions, routing.input.query, found);
     const masker = this.maskerOf(routing, found, secretMasker());
-    const shown = this.withPseudonyms(routing);
-    const recent = { id, routing, visible: visibleChars(routing, shown, masker) };
+    const recent = { id, routing };
     this.routings.set(traceId, [...(this.routings.get(traceId) ?? []).slice(-20), recent]);
-    return `${JSON.stringify(routingRow(id, shown, masker))}\n`;
+    return `${JSON.stringify(this.rowOfRouting(recent, masker, found))}\n`;
+  }
+
+  private rowOfRouting(recent: RecentRouting, masker: Masker, found: Set<string>): object {
+    const shown = this.withPseudonyms(recent.routing);
+    const { traceId, subject, user, input } = shown;
+    if (isSessionId(traceId)) {
+      const query = masker.text(input.query);
+      const isInQuery = (value: string): boolean => new Masker([value]).mayHide(input.query);
+      recent.logged = { query, subject, user, values: query === input.query ? [] : [...found].filter(isInQuery) };
+    }
+    return routingRow(recent.id, shown, masker);
   }
 
   /** Replaces a sensitive subject or end user with a pseudonym. Call it only after the item's lines have been made. */
@@ -90,10 +94,14 @@ export class SpanSerializer {
   private maskerOf({ traceId, subject, user }: TraceIdentity, found: Set<string>, secrets: Masker): Masker {
     const { memory } = this;
     const isForgotten = memory.hasForgotten(traceId);
+    const isSession = isSessionId(traceId);
+    // A routing may be written again, so its values must outlast the session's other old values.
+    for (const { logged } of (isSession && this.routings.get(traceId)) || [])
+      for (const value of logged?.values ?? []) found.add(value);
     for (const value of memory.get(traceId) ?? []) found.add(value);
     // An MCP session has no end. If it kept every value, it would overflow, and all its later calls would be masked whole.
-    if (found.size && isSessionId(traceId)) memory.setNewest(traceId, found);
-    else if (isForgotten && !isSessionId(traceId)) memory.forget(traceId);
+    if (found.size && isSession) memory.setNewest(traceId, found);
+    else if (isForgotten && !isSession) memory.forget(traceId);
     else if (found.size) memory.set(traceId, found);
     const masker = isForgotten ? new MaskAll(found, secrets) : new Masker(found, secrets);
     // A sensitive subject or end user also appears in other traces, so it is remembered apart from this trace.
@@ -103,18 +111,16 @@ export class SpanSerializer {
     return masker;
   }
 
-  private remaskRoutings(traceId: string, masker: Masker): string {
+  private remaskRoutings(traceId: string, masker: Masker, found: Set<string>): string {
     return (this.routings.get(traceId) ?? [])
       .flatMap((recent) => {
-        const { id, routing } = recent;
-        const shown = this.withPseudonyms(routing);
-        const visible = visibleChars(routing, shown, masker);
-        // A session's routing is written again only to hide more: an old value may have been dropped since.
-        const isSame = isSessionId(traceId)
-          ? visible >= recent.visible
-          : shown === routing && masker.text(routing.input.query) === routing.input.query;
-        recent.visible = Math.min(recent.visible, visible);
-        return isSame ? [] : `${JSON.stringify({ ...routingRow(id, shown, masker), replaces: true })}\n`;
+        const { routing, logged = { ...routing, query: routing.input.query } } = recent;
+        const { subject, user } = this.withPseudonyms(routing);
+        const isSame =
+          subject === logged.subject &&
+          user === logged.user &&
+          (logged.query === MASK || masker.text(routing.input.query) === logged.query);
+        return isSame ? [] : `${JSON.stringify({ ...this.rowOfRouting(recent, masker, found), replaces: true })}\n`;
       })
       .join('');
   }
@@ -138,7 +144,7 @@ export class SpanSerializer {
     for (const { id, definition } of spans) if (definition?.kind === 'flow') this.memory.set(id, found);
     const { subject, user } = this.withPseudonyms(call);
 
-    let lines = found.size ? this.remaskRoutings(traceId, masker) : '';
+    let lines = found.size ? this.remaskRoutings(traceId, masker, found) : '';
     for (const { span, input, output } of payloads) {
       const { outcome } = span;
       const text = (value: string | null | undefined): string | undefined => (value ? masker.text(value) : undefined);
