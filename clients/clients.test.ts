@@ -202,11 +202,16 @@ describe('as it is pasted', () => {
     expect(await runCli(['validate', makeFolder({ 'find_order/SKILL.md': skill })], {})).toMatchObject({ code: 0 });
   });
 
+  it("the manual's call with headers keeps its context", async () => {
+    const answer = await shell(manual('connecting.md', 'sh')[0], makeFolder(), { KEY: server.token });
+    expect(await spansOf(JSON.parse(answer).trace_id)).toMatchObject([{ ok: true, subject: 'chat-7', user: 'ada' }]);
+  });
+
   it("the manual's commands for operators succeed", async () => {
     const { review_id } = (await server.api('POST', '/skills/track_shipment/versions', { changes: { owner: 'Ada' } }))
       .body;
     const { trace_id } = await server.execute('query_order', ORDER);
-    const commands = manual('connecting.md', 'sh')[0].replaceAll('REVIEW', review_id).replace('TRACE_ID', trace_id);
+    const commands = manual('connecting.md', 'sh').at(-1).replaceAll('REVIEW', review_id).replace('TRACE_ID', trace_id);
     const script = `skillops() { node "${packagePath('bin/skillops.js')}" "$@"; }\n${commands}`;
     await shell(script, makeFolder(), { SKILLOPS_KEY: server.token });
     expect((await server.api('GET', '/rollouts')).body.items).toMatchObject([{ percent: 20, status: 'rolled_back' }]);

@@ -17,7 +17,7 @@ export function snippetsFor(url: string, key: string) {
   return {
     mcp: [
       { label: 'mcp.json', language: 'json', code: config('/mcp?ask=query') },
-      { label: 'mcp.json: search_skills + call_skill', language: 'json', code: config('/mcp?mode=search') },
+      { label: 'mcp.json: search_skills + call_skill', language: 'json', code: config('/mcp?mode=search&ask=query') },
     ],
     python: [
       { label: 'pip', language: 'text', code: `pip install openai path/to/skillops/python` },
@@ -102,15 +102,18 @@ export function contextLinesFor(url: string, access: McpAccess | null) {
   };
   if (access === null)
     return {
-      conversation: { label: 'POST /execute', code: '"subject": "CONVERSATION_ID"' },
-      query: { label: 'POST /execute', code: '"query": "WHAT_THE_USER_SAID"' },
-      user: { label: 'POST /execute', code: '"user": "USER_ID"' },
+      conversation: { label: 'POST /execute: subject', code: '"subject": "CONVERSATION_ID"' },
+      query: { label: 'POST /execute: query', code: '"query": "WHAT_THE_USER_SAID"' },
+      user: { label: 'POST /execute: user', code: '"user": "USER_ID"' },
       feedback,
     };
   return {
-    conversation: { label: 'mcp.json: headers', code: '"SkillOps-Subject": "CONVERSATION_ID"' },
-    query: { label: 'mcp.json', code: `"url": "${url}/mcp?${access === 'search' ? 'mode=search&' : ''}ask=query"` },
-    user: { label: 'mcp.json: headers', code: '"SkillOps-User": "USER_ID"' },
+    conversation: { label: 'headers: SkillOps-Subject', code: '"SkillOps-Subject": "CONVERSATION_ID"' },
+    query: {
+      label: 'mcp.json: url',
+      code: `"url": "${url}/mcp?${access === 'search' ? 'mode=search&' : ''}ask=query"`,
+    },
+    user: { label: 'headers: SkillOps-User', code: '"SkillOps-User": "USER_ID"' },
     feedback,
   };
 }

@@ -10,6 +10,12 @@ export const sourceSchema = z.enum(['api', 'playground', 'external', 'sample']);
 export const sourceFilterSchema = z.enum([...sourceSchema.options, 'production', 'trial']);
 export const outcomeFilterSchema = z.enum(['succeeded', 'failed', 'refused', 'fallback', 'error', 'ok']);
 export const armSchema = z.enum(['stable', 'candidate', 'pinned']);
+/**
+ * How an MCP client finds its tools. `list` and `search` show it its own arm of a rollout. The others always show the
+ * stable version: `fixed_list` because its revision of the protocol forbids a list that varies, and `anonymous_list`
+ * because the client has neither a session nor a subject.
+ */
+export const mcpAccessSchema = z.enum(['list', 'search', 'fixed_list', 'anonymous_list']);
 export const feedbackOutcomeSchema = z.enum(['completed', 'failed', 'wrong_skill']);
 /** The calls behind a figure of the weekly report, where those are not simply its subject's production calls. */
 export const basisSchema = z.enum(['selection', 'completion', 'hints', 'refusals']);
@@ -50,7 +56,7 @@ const spanSchema = spanSummarySchema.extend({
 export const traceSchema = z.object({
   trace_id: z.string(),
   spans: z.array(spanSchema),
-  /** The trace has more spans than one answer holds; these are the earliest. */
+  /** The trace has more spans than one answer holds; these are the earliest, or those around `span_id`. */
   truncated: z.boolean(),
 });
 
@@ -124,6 +130,31 @@ export const callerSchema = z.object({
   last_at: timestamp,
 });
 
+/** What the latest calls of one key carry. Each count is a part of `calls`. */
+export const keyContextSchema = z.object({
+  key_id: z.string(),
+  name: z.string(),
+  /** How its latest call came; null for REST. */
+  mcp_access: mcpAccessSchema.nullable(),
+  calls: z.int(),
+  conversation: z.int(),
+  query: z.int(),
+  user: z.int(),
+  feedback: z.int(),
+});
+
+/** A caller that is shown the stable version, whichever arm it is in. */
+export const stableOnlyCallerSchema = z.object({
+  /** Null for the admin token. */
+  key_id: z.string().nullable(),
+  caller: z.string(),
+  calls: z.int(),
+  last_at: timestamp,
+  reason: mcpAccessSchema.extract(['fixed_list', 'anonymous_list']),
+  /** The reason in words, and what to change. */
+  advice: localizable,
+});
+
 export const feedbackSchema = z.object({
   trace_id: text(128),
   outcome: feedbackOutcomeSchema,
@@ -167,6 +198,9 @@ export const importedSchema = z.object({
 export type Execution = z.infer<typeof executionSchema>;
 export type ImportedExecutions = z.infer<typeof importedSchema>;
 export type CallerSummary = z.infer<typeof callerSchema>;
+export type McpAccess = z.infer<typeof mcpAccessSchema>;
+export type KeyContext = z.infer<typeof keyContextSchema>;
+export type StableOnlyCaller = z.infer<typeof stableOnlyCallerSchema>;
 export type Feedback = z.infer<typeof feedbackSchema>;
 export type CallSource = z.infer<typeof sourceSchema>;
 export type SpanSummary = z.infer<typeof spanSummarySchema>;
