@@ -58,9 +58,9 @@ it.each(['openai_agent.py', 'vercel-agent.ts'])('the example %s completes a conv
   ]);
   const trace = stdout.trim().split(' ').at(-1);
   expect((await spansOf(trace)).filter((span) => !span.parent_id)).toMatchObject([
-    { kind: 'route', subject: 'customer-42' },
-    { ok: false },
-    { ok: true },
+    { kind: 'route', subject: 'customer-42', user: 'ada' },
+    { ok: false, user: 'ada' },
+    { ok: true, user: 'ada' },
   ]);
   expect(await server.sql('SELECT outcome FROM feedback WHERE trace_id = $1', [trace])).toEqual([
     { outcome: 'completed' },
@@ -75,6 +75,9 @@ it('the TypeScript client routes, executes and names a refusal', async () => {
     data: ORDER,
     trace_id: 'mine',
   });
+  const said = { trace_id: 'said', user: '张三', query: 'where is it' };
+  await ops.conversation(said, () => ops.execute('query_order', ORDER));
+  expect(await spansOf('said')).toMatchObject([said]);
   await expect(ops.feedback('completed')).rejects.toMatchObject({ code: 'invalid_request', status: 400 });
 });
 
@@ -199,11 +202,16 @@ describe('as it is pasted', () => {
     expect(await runCli(['validate', makeFolder({ 'find_order/SKILL.md': skill })], {})).toMatchObject({ code: 0 });
   });
 
+  it("the manual's call with headers keeps its context", async () => {
+    const answer = await shell(manual('connecting.md', 'sh')[0], makeFolder(), { KEY: server.token });
+    expect(await spansOf(JSON.parse(answer).trace_id)).toMatchObject([{ ok: true, subject: 'chat-7', user: 'ada' }]);
+  });
+
   it("the manual's commands for operators succeed", async () => {
     const { review_id } = (await server.api('POST', '/skills/track_shipment/versions', { changes: { owner: 'Ada' } }))
       .body;
     const { trace_id } = await server.execute('query_order', ORDER);
-    const commands = manual('connecting.md', 'sh')[0].replaceAll('REVIEW', review_id).replace('TRACE_ID', trace_id);
+    const commands = manual('connecting.md', 'sh').at(-1).replaceAll('REVIEW', review_id).replace('TRACE_ID', trace_id);
     const script = `skillops() { node "${packagePath('bin/skillops.js')}" "$@"; }\n${commands}`;
     await shell(script, makeFolder(), { SKILLOPS_KEY: server.token });
     expect((await server.api('GET', '/rollouts')).body.items).toMatchObject([{ percent: 20, status: 'rolled_back' }]);

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { SYSTEM } from '@/lib/domain/access/actor';
+import { sessionIdOf } from '@/lib/domain/call/session-id';
 import { definitionSchema } from '@/lib/domain/skill/definition';
 import { SensitiveValueCache } from './sensitive-value-cache';
 import { SpanSerializer } from './serializer';
@@ -71,4 +72,25 @@ it('masks the steps of a flow that another server began, and only the value in t
   const step = call('flow', doesNotKnow, { to: phoneOf(1), n: 2 }, { continues: { spanId: id, definitions: [flow] } });
   expect(JSON.parse(own.linesOf(step)).input).toEqual({ to: '[masked]', n: 2 });
   expect(JSON.parse(other.linesOf(step)).input).toEqual({ to: '[masked]', n: '[masked]' });
+});
+
+it('goes on masking only the values in a session that has thousands, and rewrites a routing only to hide more', () => {
+  const [rows, session] = [new SpanSerializer([]), sessionIdOf('long')];
+  const query = `${phoneOf(0)} or ${phoneOf(2999)}`;
+  const routing = { startedAt: new Date(), definitions: [], input: { query }, output: { candidates: [] } };
+  rows.lineOfRouting(call(session, knows, {}, routing));
+  const written = Array.from({ length: 150 }, (_, index) => {
+    const phone = Array.from({ length: 20 }, (_, place) => phoneOf(20 * index + place));
+    return rows
+      .linesOf(call(session, knows, { phone }, { subject: session }))
+      .trimEnd()
+      .split('\n');
+  });
+  const replaced = written.flat().filter((line) => line.includes('"replaces"'));
+  expect(replaced.map((line) => JSON.parse(line).query)).toEqual([
+    `[masked] or ${phoneOf(2999)}`,
+    '[masked] or [masked]',
+  ]);
+  const later = call(session, doesNotKnow, { to: phoneOf(2700), n: 1 }, { subject: session });
+  expect(JSON.parse(rows.linesOf(later))).toMatchObject({ input: { to: '[masked]', n: 1 }, subject: session });
 });

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { MASK, Masker } from '@/lib/domain/call/mask';
+import { isSessionId } from '@/lib/domain/call/session-id';
 import type { FinishedCall, FinishedRouting, FinishedSpan } from '@/lib/domain/call/span';
 import { parametersOf } from '@/lib/domain/skill/parameters';
 import { maskerFor, secretMasker } from '@/lib/platform/secrets';
@@ -30,15 +31,25 @@ class MaskAll extends Masker {
 type TraceIdentity = Pick<FinishedCall, 'traceId' | 'subject' | 'user'>;
 const cacheKeyOf = (subjectOrUser: string): string => `\0${subjectOrUser}`;
 
+interface RecentRouting {
+  id: string;
+  routing: FinishedRouting;
+  /** For an MCP session: what the log holds of it, and the sensitive values in its query. */
+  logged?: { query: string; subject: string | null; user: string | null; values: string[] };
+}
+
 /** Turns finished calls into the rows of `spans`, masked, as lines of JSON. */
 export class SpanSerializer {
   /** A query comes before the call that shows which of its words are sensitive, so it may have to be masked again. */
-  private readonly routings = new LRUCache<string, [id: string, FinishedRouting][]>({
+  private readonly routings = new LRUCache<string, RecentRouting[]>({
     ttl: HOUR_MS,
     maxSize: 4_000_000,
     maxEntrySize: 100_000,
     sizeCalculation: (all) =>
-      all.reduce((size, [, { input, output }]) => size + input.query.length + 200 * output.candidates.length, 128),
+      all.reduce(
+        (size, { routing: { input, output } }) => size + input.query.length + 200 * output.candidates.length,
+        128,
+      ),
   });
 
   /** `pseudonymOf` replaces a sensitive subject, so that its calls can still be counted and found together. */
@@ -54,8 +65,20 @@ export class SpanSerializer {
     const found = new Set<string>();
     findSensitive(routing.definitions, routing.input.query, found);
     const masker = this.maskerOf(routing, found, secretMasker());
-    this.routings.set(traceId, [...(this.routings.get(traceId) ?? []).slice(-20), [id, routing]]);
-    return `${JSON.stringify(routingRow(id, this.withPseudonyms(routing), masker))}\n`;
+    const recent = { id, routing };
+    this.routings.set(traceId, [...(this.routings.get(traceId) ?? []).slice(-20), recent]);
+    return `${JSON.stringify(this.rowOfRouting(recent, masker, found))}\n`;
+  }
+
+  private rowOfRouting(recent: RecentRouting, masker: Masker, found: Set<string>): object {
+    const shown = this.withPseudonyms(recent.routing);
+    const { traceId, subject, user, input } = shown;
+    if (isSessionId(traceId)) {
+      const query = masker.text(input.query);
+      const isInQuery = (value: string): boolean => new Masker([value]).mayHide(input.query);
+      recent.logged = { query, subject, user, values: query === input.query ? [] : [...found].filter(isInQuery) };
+    }
+    return routingRow(recent.id, shown, masker);
   }
 
   /** Replaces a sensitive subject or end user with a pseudonym. Call it only after the item's lines have been made. */
@@ -71,23 +94,33 @@ export class SpanSerializer {
   private maskerOf({ traceId, subject, user }: TraceIdentity, found: Set<string>, secrets: Masker): Masker {
     const { memory } = this;
     const isForgotten = memory.hasForgotten(traceId);
+    const isSession = isSessionId(traceId);
+    // A routing may be written again, so its values must outlast the session's other old values.
+    for (const { logged } of (isSession && this.routings.get(traceId)) || [])
+      for (const value of logged?.values ?? []) found.add(value);
     for (const value of memory.get(traceId) ?? []) found.add(value);
-    if (isForgotten) memory.forget(traceId);
+    // An MCP session has no end. If it kept every value, it would overflow, and all its later calls would be masked whole.
+    if (found.size && isSession) memory.setNewest(traceId, found);
+    else if (isForgotten && !isSession) memory.forget(traceId);
     else if (found.size) memory.set(traceId, found);
     const masker = isForgotten ? new MaskAll(found, secrets) : new Masker(found, secrets);
     // A sensitive subject or end user also appears in other traces, so it is remembered apart from this trace.
     for (const name of [subject, user])
-      if (name !== null && (memory.get(cacheKeyOf(name)) || masker.text(name) !== name))
+      if (name !== null && !isSessionId(name) && (memory.get(cacheKeyOf(name)) || masker.text(name) !== name))
         memory.set(cacheKeyOf(name), new Set());
     return masker;
   }
 
-  private remaskRoutings(traceId: string, masker: Masker): string {
+  private remaskRoutings(traceId: string, masker: Masker, found: Set<string>): string {
     return (this.routings.get(traceId) ?? [])
-      .flatMap(([id, routing]) => {
-        const shown = this.withPseudonyms(routing);
-        const isSame = shown === routing && masker.text(routing.input.query) === routing.input.query;
-        return isSame ? [] : `${JSON.stringify({ ...routingRow(id, shown, masker), replaces: true })}\n`;
+      .flatMap((recent) => {
+        const { routing, logged = { ...routing, query: routing.input.query } } = recent;
+        const { subject, user } = this.withPseudonyms(routing);
+        const isSame =
+          subject === logged.subject &&
+          user === logged.user &&
+          (logged.query === MASK || masker.text(routing.input.query) === logged.query);
+        return isSame ? [] : `${JSON.stringify({ ...this.rowOfRouting(recent, masker, found), replaces: true })}\n`;
       })
       .join('');
   }
@@ -111,7 +144,7 @@ export class SpanSerializer {
     for (const { id, definition } of spans) if (definition?.kind === 'flow') this.memory.set(id, found);
     const { subject, user } = this.withPseudonyms(call);
 
-    let lines = found.size ? this.remaskRoutings(traceId, masker) : '';
+    let lines = found.size ? this.remaskRoutings(traceId, masker, found) : '';
     for (const { span, input, output } of payloads) {
       const { outcome } = span;
       const text = (value: string | null | undefined): string | undefined => (value ? masker.text(value) : undefined);
@@ -135,6 +168,7 @@ export class SpanSerializer {
         end_user: user ?? undefined,
         key_id: caller.actor.type === 'key' ? caller.actor.id : null,
         caller: caller.actor.name,
+        mcp_access: span.parentId ? undefined : caller.mcpAccess,
         rollout_id: span.countedRollout?.id,
         percent: span.countedRollout?.percent,
         arm: span.arm ?? undefined,
