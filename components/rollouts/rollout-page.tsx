@@ -3,10 +3,10 @@
 import { ChevronsUp, SearchX } from 'lucide-react';
 import { usePathname } from 'next/navigation';
 import { useTranslations } from 'use-intl';
+import { StableOnlyCallers } from '@/components/connect/stable-only-callers';
 import { useConfirm } from '@/components/patterns/confirm';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
-import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
@@ -56,11 +56,7 @@ export function RolloutPage() {
             {loaded.story && <StoryNotice story={loaded.story} />}
             <RolloutStatusNotice rollout={loaded} />
             {loaded.assessment && loaded.reroutes && <ConcurrentRolloutsNotice />}
-            {loaded.hidden_from_mcp && (
-              <Notice tone="neutral" title={t('rollout.hiddenFromMcp')}>
-                {t('rollout.hiddenFromMcpText')}
-              </Notice>
-            )}
+            <StableOnlyCallers rollout={loaded} />
             <div className={cn('grid items-start gap-5', loaded.assessment && '@4xl:grid-cols-[1fr_21rem]')}>
               <Arms rollout={loaded} />
               {loaded.assessment && <Traffic key={loaded.percent} rollout={loaded} assessment={loaded.assessment} />}

@@ -28,6 +28,7 @@ describe('permissions', () => {
     'getTrace',
     'getVolume',
     'listActivity',
+    'listKeyContexts',
     'listBreakers',
     'listUnknownCalls',
     'listFlowRuns',

@@ -4,5 +4,5 @@ export { Gateway } from './gateway';
 export { McpConnection } from './runtimes/mcp/connection';
 export { McpServers } from './runtimes/mcp/mcp';
 export { Spool } from './spool';
-export { resultSchemaFaults } from './validation/checks';
+export { checkInput, resultSchemaFaults } from './validation/checks';
 export { findVersion, readVersion, versionOf } from './versions';

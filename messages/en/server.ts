@@ -25,6 +25,11 @@ export default {
     bad_cursor: 'cursor must be a next_cursor of this list.',
     idempotency_keys_differ: 'idempotency_key and the Idempotency-Key header differ.',
     bad_mcp_mode: 'mode must be all or search.',
+    bad_mcp_ask: 'ask must be query, as in /mcp?ask=query.',
+    bad_context_header:
+      'The header {header} must be sent once, and hold up to {max} characters: as text, or as UTF-8 in the form =?base64?...?=.',
+    other_user_forbidden:
+      'Only an operator or an admin may call a skill for another end user. Leave user empty to act as yourself.',
     too_many_listeners: '{count} clients are listening already.',
     misplaced_dry_run: 'dry_run works only as a field in the body of POST /execute. Nothing was run.',
     misspelt_field: '{field} is spelt {meant}.',
@@ -139,6 +144,10 @@ export default {
       'This breaks {count} eval {count, plural, one {case} other {cases}}. Say in a comment why that is acceptable.',
   },
   release: {
+    fixed_list:
+      'It lists tools over MCP 2026-07-28, where a list may not differ between conversations. Connect it to /mcp?mode=search.',
+    anonymous_list:
+      'It lists tools over MCP with no session and no subject. Have it send back the Mcp-Session-Id header, or add the header SkillOps-Subject.',
     emergency_needs_reason: 'An emergency release needs a reason.',
     emergency_needs_admin: 'Only an admin may release without a review.',
     rollout_ended: 'That rollout has ended in the meantime.',
@@ -225,6 +234,8 @@ export default {
     too_late: 'A confirmation can be undone for one minute only. Edit or remove its cases instead.',
   },
   mcp: {
+    misplaced_context:
+      'Only a header can hold ctx.user or ctx.subject, and it cannot be Authorization, because all calls share one connection.',
     name_taken: 'Another skill has its name.',
     url_or_command: 'Give either a url or a command.',
     tool_gone: 'It no longer offers {tool}, so calls of {skill} will fail.',
@@ -290,7 +301,8 @@ export default {
   },
   remote: {
     masked_credential: '[masked] stands for a credential that is not shown. Name a secret in its place.',
-    unknown_placeholder: "{placeholder} is neither a parameter nor one of the skill's secrets.",
+    unknown_placeholder:
+      "{placeholder} is neither a parameter nor one of the skill's secrets. A template can also read ctx.user and ctx.subject.",
     bad_url: 'The url must start with http:// or https:// and a host, or with a secret that holds them.',
     parameter_in_host: 'The parameter {placeholder} would choose the host. Only a secret may stand there.',
     get_with_body: 'A GET request has no body.',
@@ -526,6 +538,8 @@ export default {
     listCalls: 'List calls, newest first, those made through ctx.call included.',
     getTrace: 'Read every span of a trace, oldest first.',
     getVolume: 'Count the calls and errors that match a filter, over time.',
+    listKeyContexts:
+      'For each key, how many of its latest calls have a conversation, a query, an end user and feedback.',
     listActivity: 'Calls and failures of each skill that was called in the last 24 hours.',
     listTools: "List the skills that are offered, as a provider's tool definitions.",
     getSwitches: 'Name the skills that are switched off, for functions that run elsewhere.',

@@ -1,6 +1,7 @@
 import * as reviews from '@/lib/control/changes/reviews';
 import * as rollouts from '@/lib/control/changes/rollouts';
 import * as registry from '@/lib/control/registry';
+import { listStableOnlyCallers } from '@/lib/observe/traces';
 import { defineHandlers } from './handler';
 import type { rolloutOperations } from './rollouts';
 
@@ -10,5 +11,8 @@ export const rolloutHandlers = defineHandlers<typeof rolloutOperations>()(['cata
     rollouts.releaseReview(context, input).then(() => reviews.getReview(context, input.id)),
   rollBack: (context, input) => rollouts.rollBack(context, input).then(() => registry.getSkill(context, input)),
   listRollouts: rollouts.listRollouts,
-  getRollout: rollouts.getRollout,
+  getRollout: async (context, input) => {
+    const rollout = await rollouts.getRollout(context, input);
+    return { ...rollout, stable_only_callers: await listStableOnlyCallers(context, rollout) };
+  },
 });

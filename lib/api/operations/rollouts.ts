@@ -2,6 +2,7 @@ import { z } from 'zod';
 import * as reviews from '@/lib/control/changes/reviews/schema';
 import * as rollouts from '@/lib/control/changes/rollouts/schema';
 import { skillDetailSchema } from '@/lib/control/registry/schema';
+import { stableOnlyCallerSchema } from '@/lib/domain/traces/schema';
 import { listOf, noteSchema, pageQuery } from '@/lib/util/zod-fields';
 import { flag, id, name, type Operations, version } from './operation';
 
@@ -39,6 +40,6 @@ export const rolloutOperations = {
     path: '/rollouts/{id}',
     permission: 'read',
     input: z.object({ id }),
-    output: rollouts.rolloutSchema,
+    output: rollouts.rolloutSchema.extend({ stable_only_callers: z.array(stableOnlyCallerSchema) }),
   },
 } as const satisfies Operations;

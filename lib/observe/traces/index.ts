@@ -1,4 +1,5 @@
 export { CallLog } from './call-log';
+export { listKeyContexts, listStableOnlyCallers } from './caller-context';
 export { countedCalls, resolveTimeRange, type StatsContext } from './counted-calls';
 export { countFeedback, FEEDBACK_MEASURES, updateAllDayCounts, updateDayCounts } from './day-counts';
 export { importExecutions } from './executions';

@@ -73,7 +73,7 @@ export const rolloutSchema = z.object({
   failure_ceiling: z.number().nullable(),
   /** It changes a description or triggers, so it can move other skills' traffic. */
   reroutes: z.boolean(),
-  /** It is new, or its parameters differ from the stable version's, so calls of the tools that MCP lists never reach it. */
+  /** It is new, or its parameters differ from the stable version's, so MCP clients whose list always shows stable never reach it. */
   hidden_from_mcp: z.boolean(),
   started_at: timestamp,
   started_by: z.string(),
