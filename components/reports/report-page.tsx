@@ -18,6 +18,7 @@ import { api } from '@/lib/apps/console/api';
 import { useApi } from '@/lib/apps/console/queries';
 import { lastSegment, routes } from '@/lib/domain/console-routes';
 import type { ReportQuery, WeeklyReport } from '@/lib/observe/reports/schema';
+import { Fixes } from './fixes';
 import { AllRows, WorseRows } from './rows';
 
 const MAX_LISTED = 30;
@@ -48,6 +49,7 @@ export function ReportPage() {
             {loaded.has_sample && <Notice tone="accent" title={tSample('included')} />}
             <p className="max-w-3xl text-base wrap-anywhere">{loaded.summary}</p>
             <WorseRows report={loaded} />
+            <Fixes key={loaded.week} fixes={loaded.fixes} />
             {loaded.rows.length > 0 && (
               <AllRows report={loaded}>
                 <Segmented

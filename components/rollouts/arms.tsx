@@ -7,10 +7,11 @@ import { ButtonLink } from '@/components/ui/button';
 import type { Rollout } from '@/lib/control/changes/rollouts/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { formatRate } from '@/lib/domain/metrics/counting';
+import type { Arm } from '@/lib/domain/rollout/tally';
 import type { CallFilter } from '@/lib/domain/traces/schema';
+import { ArmsTable } from './arms-table';
 
 type RolloutArm = Rollout['stable'];
-type ArmName = 'stable' | 'candidate';
 
 /** The figures that are numbers of calls, each with the filter that finds those calls. */
 const CALL_FILTERS: Record<string, CallFilter> = {
@@ -23,11 +24,7 @@ export function Arms({ rollout }: { rollout: Rollout }) {
   const t = useTranslations('rollout');
   const format = useFormatter();
   const { id, skill, control, version, stable, candidate, counted, expected_share } = rollout;
-  const arms: { name: ArmName; version: string }[] = [
-    ...(control ? [{ name: 'stable' as const, version: control }] : []),
-    { name: 'candidate', version },
-  ];
-  const count = (measure: 'failed_calls' | 'invalid' | 'wrong_skill' | 'completed') => (arm: RolloutArm) =>
+  const count = (measure: Exclude<keyof RolloutArm, 'p50_ms' | 'p95_ms'>) => (arm: RolloutArm) =>
     format.number(arm[measure]);
   const withShare = (measure: 'calls' | 'subjects') => (arm: RolloutArm) => (
     <>
@@ -48,10 +45,12 @@ export function Arms({ rollout }: { rollout: Rollout }) {
     ['invalid', count('invalid')],
     ['wrong_skill', count('wrong_skill')],
     ['completed', count('completed')],
+    ['failed_tasks', count('failed_tasks')],
     ['p50', (arm: RolloutArm) => duration(arm.p50_ms)],
     ['p95', (arm: RolloutArm) => duration(arm.p95_ms)],
+    ['slow_calls', (arm: RolloutArm) => (rollout.slow_over_ms === null ? '–' : format.number(arm.slow_calls))],
   ] as const;
-  const linked = (measure: string, arm: ArmName, figure: ReactNode) =>
+  const linked = (measure: string, arm: Arm, figure: ReactNode) =>
     CALL_FILTERS[measure] && rollout[arm][measure as keyof RolloutArm] ? (
       <CallsLink href={routes.traces({ skill, rollout: id, arm, ...CALL_FILTERS[measure], ...counted })}>
         {figure}
@@ -70,32 +69,14 @@ export function Arms({ rollout }: { rollout: Rollout }) {
 
   return (
     <Panel title={t('arms')} actions={failed} flush>
-      <table aria-label={t('arms')} className="w-full table-fixed text-right tabular-nums">
-        <thead>
-          <tr className="h-11">
-            <td className="w-[38%]" />
-            {arms.map(({ name, version }) => (
-              <th key={name} scope="col" className="pr-4 font-semibold">
-                {t(name)} <span className="ident font-normal text-muted wrap-anywhere">{version}</span>
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {measures.map(([measure, show]) => (
-            <tr key={measure} className="h-9 border-t">
-              <th scope="row" className="pl-4 text-left font-normal text-muted">
-                {t(`measures.${measure}`)}
-              </th>
-              {arms.map(({ name }) => (
-                <td key={name} className="pr-4 font-medium">
-                  {linked(measure, name, show(rollout[name]))}
-                </td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
+      <ArmsTable
+        label={t('arms')}
+        rollout={rollout}
+        rows={measures.map(([measure, show]) => [
+          t(`measures.${measure}`),
+          (arm) => linked(measure, arm, show(rollout[arm])),
+        ])}
+      />
       {expected_share !== null && (
         <p className="border-t bg-canvas px-4 py-2.5 text-xs text-muted">
           {t('drawn', {

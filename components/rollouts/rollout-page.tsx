@@ -13,9 +13,10 @@ import { Time } from '@/components/patterns/time';
 import { useAction } from '@/components/patterns/use-action';
 import { useCan } from '@/components/shell/session';
 import { SkillLink } from '@/components/skills/skill-link';
+import { ProvenBadge } from '@/components/stories/proven-badge';
 import { StoryBadge } from '@/components/stories/story-badge';
 import { StoryNotice } from '@/components/stories/story-notice';
-import { Button } from '@/components/ui/button';
+import { Button, ButtonLink } from '@/components/ui/button';
 import { cn } from '@/components/ui/cn';
 import { VersionDiff } from '@/components/versions/diff-view';
 import { useApi } from '@/lib/apps/console/queries';
@@ -24,6 +25,7 @@ import { lastSegment, routes } from '@/lib/domain/console-routes';
 import { Arms } from './arms';
 import { RollBack } from './roll-back';
 import { ConcurrentRolloutsNotice, RolloutStatusBadge, RolloutStatusNotice } from './rollout-status';
+import { SelectionPanel } from './selection';
 import { Traffic } from './traffic';
 
 export function RolloutPage() {
@@ -39,6 +41,7 @@ export function RolloutPage() {
     <div className="flex flex-wrap items-center gap-x-2 gap-y-1">
       {rollout.story && rollout.assessment && <StoryBadge story={rollout.story} />}
       <RolloutStatusBadge rollout={rollout} />
+      {rollout.proven_better && <ProvenBadge />}
       {t('rollout.startedBy', { name: rollout.started_by })}
       <Time at={rollout.started_at} />
     </div>
@@ -55,6 +58,14 @@ export function RolloutPage() {
           <>
             {loaded.story && <StoryNotice story={loaded.story} />}
             <RolloutStatusNotice rollout={loaded} />
+            {loaded.assessment && loaded.shares_subjects && (
+              <Notice tone="neutral" title={t('rollout.shared')}>
+                <p>{t('rollout.sharedText')}</p>
+                <ButtonLink size="small" href={routes.rollouts}>
+                  {t('rollout.sharedLink')}
+                </ButtonLink>
+              </Notice>
+            )}
             {loaded.assessment && loaded.reroutes && <ConcurrentRolloutsNotice />}
             {loaded.hidden_from_mcp && (
               <Notice tone="neutral" title={t('rollout.hiddenFromMcp')}>
@@ -62,7 +73,10 @@ export function RolloutPage() {
               </Notice>
             )}
             <div className={cn('grid items-start gap-5', loaded.assessment && '@4xl:grid-cols-[1fr_21rem]')}>
-              <Arms rollout={loaded} />
+              <div className="min-w-0 space-y-5">
+                <SelectionPanel rollout={loaded} />
+                <Arms rollout={loaded} />
+              </div>
               {loaded.assessment && <Traffic key={loaded.percent} rollout={loaded} assessment={loaded.assessment} />}
             </div>
             <Panel title={t('review.changes')} actions={<SkillLink name={loaded.skill} />}>

@@ -5,6 +5,7 @@ import { StoryBadge } from '@/components/stories/story-badge';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { useApi } from '@/lib/apps/console/queries';
 import type { Assessment, Rollout } from '@/lib/control/changes/rollouts/schema';
+import { groupBy } from '@/lib/util/collections';
 
 const TONES: Record<Assessment['verdict'] | Rollout['status'], Tone> = {
   running: 'accent',
@@ -38,7 +39,9 @@ export function RolloutStatusBadge({ rollout }: { rollout: Rollout }) {
 export function RolloutStatusNotice({ rollout }: { rollout: Rollout }) {
   const t = useTranslations('rollout');
   const standing = statusOf(rollout);
-  const { stable, candidate, control, assessment, failure_ceiling } = rollout;
+  const { stable, candidate, control, assessment, failure_ceiling, cause } = rollout;
+  // The counts of failed calls already say what the signal `errors` would.
+  const otherCause = cause?.signal === 'errors' ? null : cause;
   const counts = {
     failures: candidate.failures,
     calls: candidate.calls,
@@ -50,10 +53,11 @@ export function RolloutStatusNotice({ rollout }: { rollout: Rollout }) {
   );
   return (
     <Notice tone={TONES[standing]} title={t(`standing.${standing}.text`, { name: rollout.ended_by ?? '' })}>
-      {candidate.calls > 0 && (
+      {otherCause && <p>{t('cause', otherCause)}</p>}
+      {!otherCause && candidate.calls > 0 && (
         <p>{control ? t('counts', counts) : t('countsAlone', { ...counts, ceiling: failure_ceiling ?? 0 })}</p>
       )}
-      {candidate.failures + stable.failures > candidate.failed_calls + stable.failed_calls && (
+      {!otherCause && candidate.failures + stable.failures > candidate.failed_calls + stable.failed_calls && (
         <p>{t('countsFeedback')}</p>
       )}
       {!assessment && candidate.calls > 0 && <p>{t('countingStopped')}</p>}
@@ -70,12 +74,17 @@ export function useDuration(): (minutes: number) => string {
   };
 }
 
+/** Rollouts that share their subjects are one change, under their review's id. Any other is a change of its own. */
+export const byChange = (rollouts: Rollout[]): Map<string, Rollout[]> =>
+  groupBy(rollouts, ({ id, shares_subjects, story }) => (shares_subjects && story ? story.review_id : id));
+
 /** Warns when several rollouts change descriptions: each moves the others' traffic, so their effects are mixed. */
 export function ConcurrentRolloutsNotice() {
   const t = useTranslations('rollout');
   const running = useApi('listRollouts', { running: true, limit: 500 }).data?.items ?? [];
-  const names = running.filter(({ reroutes }) => reroutes).map(({ skill }) => skill);
-  if (names.length < 2) return null;
+  const rerouting = running.filter(({ reroutes }) => reroutes);
+  if (byChange(rerouting).size < 2) return null;
+  const names = rerouting.map(({ skill }) => skill);
   return (
     <Notice tone="warn" title={t('several', { count: names.length })}>
       <p className="line-clamp-3">{t('severalText', { names: names.join(', ') })}</p>

@@ -1,71 +1,66 @@
 'use client';
 
 import { Split } from 'lucide-react';
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
-import type { Column } from '@/components/patterns/data-table';
+import { DataTable } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
-import { formatSuccess } from '@/components/patterns/format';
+import { LoadMore } from '@/components/patterns/load-more';
+import { Loaded } from '@/components/patterns/loaded';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { QueryTable } from '@/components/patterns/query-table';
-import { Time } from '@/components/patterns/time';
 import { useApiPages } from '@/lib/apps/console/queries';
-import type { Rollout } from '@/lib/control/changes/rollouts/schema';
-import { routes } from '@/lib/domain/console-routes';
-import { ConcurrentRolloutsNotice, RolloutStatusBadge } from './rollout-status';
+import { ReviewRollouts } from './review-rollouts';
+import { useRolloutColumns } from './rollout-columns';
+import { byChange, ConcurrentRolloutsNotice } from './rollout-status';
 
 export function RolloutsPage() {
   const t = useTranslations();
   return (
     <Page title={t('nav.rollouts')} lead={t('rollouts.lead')}>
       <ConcurrentRolloutsNotice />
-      <RolloutList which="running" />
-      <RolloutList which="ended" />
+      <RunningRollouts />
+      <EndedRollouts />
     </Page>
   );
 }
 
-function RolloutList({ which }: { which: 'running' | 'ended' }) {
-  const t = useTranslations();
-  const rollouts = useApiPages('listRollouts', { running: which === 'running' }, 5000);
-  const success = (arm: 'stable' | 'candidate'): Column<Rollout> => ({
-    header: t(`rollout.${arm}`),
-    className: 'w-32 text-right @max-3xl:hidden',
-    cell: ({ [arm]: { calls, failed_calls } }) =>
-      calls ? (
-        <>
-          {formatSuccess(calls, failed_calls)}{' '}
-          <span className="text-xs text-muted">{t('skill.sample', { calls })}</span>
-        </>
-      ) : (
-        '–'
-      ),
-  });
-  const columns: Column<Rollout>[] = [
-    {
-      header: t('skill.skill'),
-      cell: ({ id, skill, version }) => (
-        <Link data-opens-row href={routes.rollout(id)} prefetch={false} className="ident rounded-xs font-medium">
-          {skill} {version}
-        </Link>
-      ),
-    },
-    { header: t('rollouts.share'), className: 'w-18 text-right @max-md:hidden', cell: ({ percent }) => `${percent}%` },
-    { header: t('reviews.status'), className: 'w-40', cell: (rollout) => <RolloutStatusBadge rollout={rollout} /> },
-    success('stable'),
-    success('candidate'),
-    {
-      header: t('trace.started'),
-      className: 'w-24 text-right text-muted @max-xl:hidden',
-      cell: ({ started_at }) => <Time at={started_at} />,
-    },
-  ];
-  if (which === 'ended' && !rollouts.data?.length) return null;
-  const empty = <EmptyState icon={Split} title={t('rollouts.empty')} text={t('rollouts.emptyText')} />;
+/** The skills of one review share a panel, and all other rollouts share one table. */
+function RunningRollouts() {
+  const t = useTranslations('rollouts');
+  const columns = useRolloutColumns();
+  const query = useApiPages('listRollouts', { running: true, limit: 500 }, 5000);
+  const changes = [...byChange(query.data ?? [])];
+  const reviews = changes.filter(([, rollouts]) => rollouts.length > 1);
+  const alone = changes.flatMap(([, rollouts]) => (rollouts.length > 1 ? [] : rollouts));
+  const empty = <EmptyState icon={Split} title={t('empty')} text={t('emptyText')} />;
   return (
-    <Panel title={t(`rollouts.${which}`)} flush>
-      <QueryTable query={rollouts} label={t(`rollouts.${which}`)} columns={columns} empty={empty} />
+    <>
+      {(alone.length > 0 || reviews.length === 0) && (
+        <Panel title={t('running')} flush>
+          <Loaded query={query}>
+            {() => (
+              <DataTable label={t('running')} columns={columns} rows={alone} rowKey={({ id }) => id} empty={empty} />
+            )}
+          </Loaded>
+        </Panel>
+      )}
+      {reviews.map(([id, rollouts]) => (
+        <ReviewRollouts key={id} id={id} rollouts={rollouts} />
+      ))}
+      <LoadMore query={query} />
+    </>
+  );
+}
+
+function EndedRollouts() {
+  const t = useTranslations('rollouts');
+  const columns = useRolloutColumns();
+  const query = useApiPages('listRollouts', { running: false }, 5000);
+  if (!query.data?.length) return null;
+  return (
+    <Panel title={t('ended')} flush>
+      <QueryTable query={query} label={t('ended')} columns={columns} empty={null} />
     </Panel>
   );
 }

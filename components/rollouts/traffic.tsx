@@ -1,6 +1,7 @@
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Facts } from '@/components/patterns/facts';
+import { formatDuration } from '@/components/patterns/format';
 import { Panel } from '@/components/patterns/panel';
 import { useProgressToast } from '@/components/patterns/use-action';
 import { useCan } from '@/components/shell/session';
@@ -14,9 +15,12 @@ import {
   type ReleaseOptions,
   type Rollout,
 } from '@/lib/control/changes/rollouts/schema';
-import { WARN_AT, WITHDRAW_AT } from '@/lib/domain/rollout/guard';
+import { WARN_AT, WITHDRAW_AT } from '@/lib/domain/rollout/evidence';
+import { signalSchema } from '@/lib/domain/rollout/schema';
 import { ReleaseDialog } from './release-dialog';
 import { useDuration } from './rollout-status';
+
+const rounded = (evidence: number): number => Number(evidence.toFixed(1));
 
 export function Traffic({ rollout, assessment }: { rollout: Rollout; assessment: Assessment }) {
   const t = useTranslations('rollout');
@@ -24,7 +28,7 @@ export function Traffic({ rollout, assessment }: { rollout: Rollout; assessment:
   const showProgress = useProgressToast();
   const duration = useDuration();
   const release = useApiMutation('release');
-  const { id, skill, version, percent, plan, guard, step_minutes, failure_ceiling } = rollout;
+  const { id, skill, version, percent, plan, guard, step_minutes, failure_ceiling, signals, slow_over_ms } = rollout;
   // The share of an unapproved version can only be lowered here.
   const mayRaise = (rollout.story?.verdict ?? 'approved') === 'approved';
   const [wanted, setWanted] = useState(percent);
@@ -84,7 +88,19 @@ export function Traffic({ rollout, assessment }: { rollout: Rollout; assessment:
           ],
           [
             t('evidence'),
-            t('evidenceValue', { value: Number(rollout.evidence.toFixed(1)), warn: WARN_AT, withdraw: WITHDRAW_AT }),
+            t('evidenceValue', { value: rounded(rollout.evidence), warn: WARN_AT, withdraw: WITHDRAW_AT }),
+          ],
+          [
+            t('bySignal'),
+            rollout.control &&
+              signalSchema.options
+                .map((signal) => t('signalValue', { signal, value: rounded(signals[signal]) }))
+                .join(' · '),
+          ],
+          [
+            t('slowLimit'),
+            rollout.control &&
+              (slow_over_ms === null ? t('noSlowLimit') : t('slowOver', { time: formatDuration(slow_over_ms) })),
           ],
         ]}
       />

@@ -12,6 +12,7 @@ import { useApi, useApiPages } from '@/lib/apps/console/queries';
 import type { SkillSummary, VersionSummary } from '@/lib/control/registry/schema';
 import type { AuditAction, AuditEvent } from '@/lib/domain/audit';
 import { routes } from '@/lib/domain/console-routes';
+import type { SignalCounts } from '@/lib/domain/rollout/schema';
 import type { LifecycleStage } from '@/lib/domain/skill/version';
 import { Versions } from './versions';
 
@@ -24,6 +25,7 @@ const ACTION_TONES: Partial<Record<AuditAction, Tone>> = {
   'rollout.started': 'accent',
   'rollout.moved': 'accent',
   'rollout.held': 'warn',
+  'rollout.proven': 'good',
   'rollout.rolled_back': 'warn',
   'rollout.withdrawn': 'bad',
 };
@@ -64,12 +66,13 @@ interface HistoryEventDetails {
   rebased?: boolean;
   candidate?: { calls: number; failures: number };
   stable?: { calls: number; failures: number } | null;
+  cause?: SignalCounts;
 }
 
 export function useHistoryEntry(): (event: AuditEvent) => TimelineEntry {
   const t = useTranslations();
   return ({ id, at, actor, action, before, after }) => {
-    const { version, percent, stage, reason, review_id, rollout_id, candidate, stable, ...marks } = (after ??
+    const { version, percent, stage, reason, review_id, rollout_id, candidate, stable, cause, ...marks } = (after ??
       {}) as HistoryEventDetails;
     const href = rollout_id ? routes.rollout(rollout_id) : review_id && routes.review(review_id);
     const label = t(`audit.actions.${action}`);
@@ -83,7 +86,8 @@ export function useHistoryEntry(): (event: AuditEvent) => TimelineEntry {
       stableFailures: stable?.failures ?? 0,
       stableCalls: stable?.calls ?? 0,
     };
-    const why = counts ? t(stable ? 'rollout.counts' : 'alerts.texts.counts', counts) : reason;
+    const failures = counts ? t(stable ? 'rollout.counts' : 'alerts.texts.counts', counts) : reason;
+    const why = cause ? t('rollout.cause', cause) : failures;
     const title = (
       <span className="flex flex-wrap items-center gap-x-2">
         {href ? (

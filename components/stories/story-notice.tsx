@@ -23,6 +23,7 @@ export function StoryNotice({ story }: { story: Story }) {
       title={t(`states.${state}.text`, { name: `${skill} ${version}`, percent: rollout?.percent ?? 0 })}
     >
       {unreviewed && <p>{t('unreviewed')}</p>}
+      {story.proven_better && serving_version && <p>{t('proven')}</p>}
       {removals.map((removal) => (
         <RemovalLine key={`${removal.at} ${removal.version}`} removal={removal} listsEdits={isPartly} />
       ))}
@@ -41,8 +42,10 @@ export function StoryNotice({ story }: { story: Story }) {
 
 export function RemovalLine({ removal, listsEdits }: { removal: Removal; listsEdits?: boolean }) {
   const t = useTranslations('story');
-  const { how, by, at, reason, counts, version, review_id, edits } = removal;
-  const why = counts ? t('counts', counts) : reason;
+  const tRollout = useTranslations('rollout');
+  const { how, by, at, reason, counts, cause, version, review_id, edits } = removal;
+  const failures = counts ? t('counts', counts) : reason;
+  const why = cause && cause.signal !== 'errors' ? tRollout('cause', cause) : failures;
   const text = t(`removals.${how}`, { name: by, version });
   const named = edits.slice(0, EDITS_SHOWN).map(({ part, item }) => (item === undefined ? part : `${part}: ${item}`));
   const more = edits.length > EDITS_SHOWN ? [t('more', { count: edits.length - EDITS_SHOWN })] : [];

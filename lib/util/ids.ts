@@ -29,6 +29,8 @@ export function pseudonymOf(secret: string, value: string): string {
   return `masked_${createHmac('sha256', secret).update(`pseudonym ${value}`).digest('hex').slice(0, 20)}`;
 }
 
+export const isPseudonym = (value: string): boolean => /^masked_[0-9a-f]{20}$/.test(value);
+
 export function newSecret(): string {
   return randomBytes(32).toString('base64url');
 }

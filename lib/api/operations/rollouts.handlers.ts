@@ -8,6 +8,9 @@ export const rolloutHandlers = defineHandlers<typeof rolloutOperations>()(['cata
   release: (context, input) => rollouts.release(context, input).then(() => registry.getSkill(context, input)),
   releaseReview: (context, input) =>
     rollouts.releaseReview(context, input).then(() => reviews.getReview(context, input.id)),
+  moveReview: (context, input) => rollouts.moveReview(context, input).then(() => reviews.getReview(context, input.id)),
+  rollBackReview: (context, input) =>
+    rollouts.rollBackReview(context, input).then(() => reviews.getReview(context, input.id)),
   rollBack: (context, input) => rollouts.rollBack(context, input).then(() => registry.getSkill(context, input)),
   listRollouts: rollouts.listRollouts,
   getRollout: rollouts.getRollout,

@@ -20,6 +20,20 @@ export const rolloutOperations = {
     input: rollouts.releaseOptionsSchema.extend({ id }),
     output: reviews.reviewSchema,
   },
+  moveReview: {
+    method: 'PUT',
+    path: '/reviews/{id}/rollout',
+    permission: 'operate',
+    input: rollouts.releaseOptionsSchema.extend({ id }),
+    output: reviews.reviewSchema,
+  },
+  rollBackReview: {
+    method: 'POST',
+    path: '/reviews/{id}/rollback',
+    permission: 'operate',
+    input: z.object({ id, reason: noteSchema }),
+    output: reviews.reviewSchema,
+  },
   rollBack: {
     method: 'POST',
     path: '/skills/{name}/rollback',

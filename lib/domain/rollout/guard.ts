@@ -1,130 +1,119 @@
-// The release guard's arithmetic. docs/review-and-release.md gives the method and its error rates.
+// Turns a rollout's calls and feedback into counts and bets. docs/review-and-release.md explains the method.
 
-import { binOf, type LatencyBins } from '@/lib/domain/metrics/latency';
-import { sumOf } from '@/lib/util/collections';
+import { binOf } from '@/lib/domain/metrics/latency';
+import { isPseudonym } from '@/lib/util/ids';
+import { placeBet } from './bet';
+import { evidenceOf, evidenceOfGain, PROVEN_AT, RECENT_CALLS, tripsBackstop, WITHDRAW_AT } from './evidence';
+import { noteSlowCall, updateLimit } from './speed';
+import {
+  type Arm,
+  countInStep,
+  emptyComparison,
+  type SelectionCounts,
+  type StepTally,
+  selectionOf,
+  type Tally,
+  type TrafficSignal,
+} from './tally';
 
-export type Arm = 'stable' | 'candidate';
-
-/** How many times as often the candidate might be failing: the guard bets on each. */
-const RATIOS = [1.5, 3, 10, 50];
-/** The evidence against a healthy candidate reaches this in at most 1 rollout in 100. */
-export const WITHDRAW_AT = 100;
-export const WARN_AT = 20;
-const BACKSTOP = { failures: 10, stableCalls: 20, stableFailureRate: 0.2, withoutControl: 20 };
 /** The percentage counts as this many calls in the estimate of the candidate's share. */
-const SHARE_PRIOR = 10;
-const RECENT_CALLS = 20;
+const SHARE_PRIOR = 4;
+const TRAFFIC_SIGNALS: TrafficSignal[] = ['errors', 'slow', 'failed'];
+
+// What is known of a subject, as bits. They are stored, so their values must not change.
 const SEEN: Record<Arm, number> = { stable: 1, candidate: 2 };
-const FAILED = 4;
+const HAD = { errors: 4, slow: 8, failed: 16, misses: 32 };
+const RIGHT: Record<Arm, number> = { stable: 64, candidate: 128 };
+const WRONG: Record<Arm, number> = { stable: 256, candidate: 512 };
 
-export type ArmTally = {
-  calls: number;
-  subjects: number;
-  /** Errors, fallbacks, and successes that were reported as the wrong skill. */
-  failures: number;
-  /** The failures that did not come from feedback. Format 1 did not count them. */
-  failed_calls?: number;
-  invalid: number;
-  wrong_skill: number;
-  /** Traces that an agent reported as completed. */
-  completed: number;
-  latency: LatencyBins;
-  /** The latest calls, with 1 for a failure. */
-  recent: string;
+/** The arm that a subject was assigned, and the percentage at that time. */
+export type ArmAssignment = { arm: Arm; percent: number; subject: string };
+
+type CallObservation = ArmAssignment & {
+  kind: 'call';
+  failed: boolean;
+  invalid: boolean;
+  latencyMs: number;
+  /** The part of the latency in which the call waited for its runner to start. */
+  startupMs?: number | null;
+  at?: Date;
+  /** Another skill made the call, so no agent selected it. */
+  nested?: boolean;
 };
+/** Feedback on a call of the rollout. `failed` says whether that call had failed. */
+type FeedbackObservation = ArmAssignment & { kind: 'wrong_skill' | 'completed' | 'failed'; failed: boolean };
+/**
+ * `miss` is a conversation that was reported as `wrong_skill`, and that chose or expected the skill. `selected` is an
+ * agent's call that the arms do not count, such as one that ran elsewhere.
+ */
+type SelectionObservation = ArmAssignment & ({ kind: 'miss' } | { kind: 'selected' });
 
-export type Tally = Record<Arm, ArmTally> & {
-  bets: number;
-  wealth: number[];
-  /** The calls of each arm at each percentage. */
-  steps: Record<string, Record<Arm, number>>;
-  /** The candidate's failures in a row, and how stable did meanwhile. */
-  streak: { failures: number; stableCalls: number; stableFailures: number };
-};
-
-export type Observation = { arm: Arm; percent: number; subject: string } & (
-  | { kind: 'call'; failed: boolean; invalid: boolean; latencyMs: number }
-  | { kind: 'wrong_skill' | 'completed'; failed: boolean }
-);
-
-export function emptyTally(): Tally {
-  const arm = (): ArmTally => ({
-    calls: 0,
-    subjects: 0,
-    failures: 0,
-    failed_calls: 0,
-    invalid: 0,
-    wrong_skill: 0,
-    completed: 0,
-    latency: {},
-    recent: '',
-  });
-  const streak = { failures: 0, stableCalls: 0, stableFailures: 0 };
-  return { stable: arm(), candidate: arm(), bets: 0, wealth: RATIOS.map(() => 0), steps: {}, streak };
-}
-
-export function evidenceOf({ wealth }: Tally): number {
-  return sumOf(wealth) / wealth.length;
-}
-
-/** Both arms are failing, so the cause is not the candidate. */
-export function isOutage({ stable, candidate }: Tally): boolean {
-  const mostlyFail = ({ recent }: ArmTally): boolean => recent.replaceAll('0', '').length * 2 >= recent.length;
-  return (
-    stable.recent.length >= RECENT_CALLS / 2 &&
-    mostlyFail(stable) &&
-    mostlyFail({ ...candidate, recent: candidate.recent.slice(-4) })
-  );
-}
+export type Observation = CallObservation | FeedbackObservation | SelectionObservation;
 
 /** Takes a rollout's calls in the order of their start. It changes `tally` and `subjects` in place. */
 export class Guard {
+  private readonly selection: SelectionCounts;
+
   constructor(
     readonly tally: Tally,
     /** What is known of each subject, as bits. Only the subjects that will be observed are needed. */
     readonly subjects: Map<string, number>,
     /** For a new skill, which has no stable arm to be compared with: the share of calls that may fail. */
     private readonly ceiling: number | null,
-  ) {}
+  ) {
+    this.selection = tally.selection = selectionOf(tally);
+    if (ceiling === null) tally.comparison ??= emptyComparison(tally);
+  }
 
   get shouldWithdraw(): boolean {
-    const { failures, stableCalls, stableFailures } = this.tally.streak;
-    const backstop =
-      this.ceiling === null
-        ? failures >= BACKSTOP.failures &&
-          stableCalls >= BACKSTOP.stableCalls &&
-          stableFailures <= stableCalls * BACKSTOP.stableFailureRate
-        : failures >= BACKSTOP.withoutControl;
-    return backstop || evidenceOf(this.tally) >= WITHDRAW_AT;
+    return tripsBackstop(this.tally, this.ceiling === null) || evidenceOf(this.tally) >= WITHDRAW_AT;
   }
 
   observe(event: Observation): void {
-    const { arm, subject } = event;
-    const counts = this.tally[arm];
-    const marks = this.subjects.get(subject) ?? 0;
-    const fails = event.kind === 'call' ? event.failed : event.kind === 'wrong_skill' && !event.failed;
-    // One unlucky subject is not evidence against its arm however often it fails, so only its first failure is bet on.
-    if (fails && !(marks & FAILED)) this.betOnFailure(event);
-    else if (!fails && event.kind === 'call' && this.ceiling !== null)
-      this.bet((ratio) => this.ceilingOdds(ratio, false));
-
-    if (!(marks & SEEN[arm])) counts.subjects++;
-    this.subjects.set(subject, marks | SEEN[arm] | (fails ? FAILED : 0));
-    if (fails) counts.failures++;
-    if (event.kind === 'call') this.countCall(event);
-    else counts[event.kind]++;
+    if (event.kind === 'call') this.observeCall(event);
+    else if (event.kind === 'miss') this.observeMiss(event);
+    else if (event.kind === 'selected') this.countRight(event);
+    else this.observeFeedback(event);
   }
 
-  private countCall({ arm, percent, failed, invalid, latencyMs }: Observation & { kind: 'call' }): void {
+  private has({ subject }: ArmAssignment, bit: number): boolean {
+    return ((this.subjects.get(subject) ?? 0) & bit) !== 0;
+  }
+
+  /** Sets a bit of the subject. False if it was set already. */
+  private mark({ subject }: ArmAssignment, bit: number): boolean {
+    const marks = this.subjects.get(subject) ?? 0;
+    this.subjects.set(subject, marks | bit);
+    return !(marks & bit);
+  }
+
+  private observeCall(call: CallObservation): void {
+    const { arm, percent, failed } = call;
+    const { tally, ceiling } = this;
+    const exposure = tally.comparison?.exposure;
+    const isNew = this.mark(call, SEEN[arm]);
+    if (isNew) tally[arm].subjects++;
+    if (failed) this.betOn('errors', call);
+    else if (ceiling !== null) placeBet(tally, false, ceiling);
+    this.judgeSpeed(call);
+
+    this.countCall(call);
+    if (!call.nested) this.countRight(call);
+    if (!exposure) return;
+    if (isNew) countInStep(exposure.subjects, percent, arm);
+    for (const signal of TRAFFIC_SIGNALS) if (!this.has(call, HAD[signal])) countInStep(exposure[signal], percent, arm);
+  }
+
+  private countCall({ arm, percent, failed, invalid, latencyMs }: CallObservation): void {
     const { steps, streak, [arm]: counts } = this.tally;
     const bin = binOf(latencyMs);
     counts.calls++;
+    counts.failures += Number(failed);
     if (counts.failed_calls !== undefined) counts.failed_calls += Number(failed);
     counts.invalid += Number(invalid);
     counts.latency[bin] = (counts.latency[bin] ?? 0) + 1;
     counts.recent = (counts.recent + Number(failed)).slice(-RECENT_CALLS);
-    steps[percent] ??= { stable: 0, candidate: 0 };
-    steps[percent][arm]++;
+    countInStep(steps, percent, arm);
     if (arm === 'candidate' && failed) streak.failures++;
     else if (arm === 'candidate') this.tally.streak = { failures: 0, stableCalls: 0, stableFailures: 0 };
     else if (streak.failures) {
@@ -133,28 +122,75 @@ export class Guard {
     }
   }
 
-  private betOnFailure({ arm, percent }: Observation): void {
-    // A description that draws more calls than its percentage also draws more failures, without being worse.
-    const { stable = 0, candidate = 0 } = this.tally.steps[percent] ?? {};
-    const nominal = percent / 100;
-    const share = Math.max(nominal, (candidate + SHARE_PRIOR * nominal) / (stable + candidate + SHARE_PRIOR));
-    this.bet((ratio) =>
-      this.ceiling === null
-        ? (arm === 'candidate' ? ratio : 1) / (1 - share + share * ratio)
-        : this.ceilingOdds(ratio, true),
-    );
+  /** The limit comes from earlier calls only, so a call cannot move the limit that judges it. */
+  private judgeSpeed(call: CallObservation): void {
+    const { arm, failed, latencyMs, startupMs, at } = call;
+    const { comparison, [arm]: counts } = this.tally;
+    if (!comparison) return;
+    const { speed } = comparison;
+    const runMs = latencyMs - (startupMs ?? 0);
+    if (speed.limit_ms !== null) {
+      // Stable may be quick only because it fails. Its failures count as slow, so that a fix can take its time.
+      const isSlow = failed ? arm === 'stable' : runMs > speed.limit_ms;
+      if (isSlow && noteSlowCall(speed, arm, latencyMs, at)) this.betOn('slow', call);
+      if (!isSlow && arm === 'candidate') speed.stalls = 0;
+      if (!failed) counts.timed_calls = (counts.timed_calls ?? 0) + 1;
+      if (!failed && isSlow) counts.slow_calls = (counts.slow_calls ?? 0) + 1;
+    }
+    if (arm === 'stable' && !failed) updateLimit(speed, runMs);
   }
 
-  private ceilingOdds(ratio: number, failed: boolean): number {
-    const ceiling = this.ceiling ?? 0;
-    return (failed ? ratio : 1) / (1 - ceiling + ceiling * ratio);
+  private observeFeedback(event: FeedbackObservation): void {
+    const counts = this.tally[event.arm];
+    if (this.mark(event, SEEN[event.arm])) counts.subjects++;
+    if (event.kind === 'failed') {
+      counts.failed_tasks = (counts.failed_tasks ?? 0) + 1;
+      this.betOn('failed', event);
+    } else counts[event.kind]++;
+    if (event.kind !== 'wrong_skill' || event.failed) return;
+    counts.failures++;
+    if (!this.comparesMisses(event)) this.betOn('errors', event);
   }
 
-  /** The stakes sum to 1. Adding them gradually lets the guard recover from a long healthy period. */
-  private bet(oddsFor: (ratio: number) => number): void {
-    const { tally } = this;
-    const stake = 1 / (++tally.bets * (tally.bets + 1));
-    // Capped, since JSON has no infinity and an unguarded rollout goes on counting.
-    tally.wealth = RATIOS.map((ratio, index) => Math.min(((tally.wealth[index] ?? 0) + stake) * oddsFor(ratio), 1e12));
+  /** A masked subject's arm is known only from its calls, so the misses that went to other skills would be lacking. */
+  private comparesMisses({ subject }: ArmAssignment): boolean {
+    return this.ceiling === null && !isPseudonym(subject);
   }
+
+  private countRight(event: ArmAssignment): void {
+    if (!this.has(event, WRONG[event.arm]) && this.mark(event, RIGHT[event.arm])) this.selection[event.arm].right++;
+  }
+
+  private observeMiss(miss: ArmAssignment): void {
+    const { arm, percent } = miss;
+    const { comparison } = this.tally;
+    if (this.mark(miss, WRONG[arm])) {
+      this.selection[arm].wrong++;
+      if (this.has(miss, RIGHT[arm])) this.selection[arm].right--;
+    }
+    if (!comparison || !this.comparesMisses(miss) || percent === 0 || !this.mark(miss, HAD.misses)) return;
+    // Equal descriptions share the misses as they share the subjects, however many calls each one draws.
+    placeBet(comparison.misses, arm === 'candidate', percent / 100);
+    placeBet(comparison.better, arm === 'stable', 1 - percent / 100);
+    comparison.proven ||= evidenceOfGain(this.tally) >= PROVEN_AT;
+  }
+
+  /** One unlucky subject is not evidence against its arm, so only its first event of each signal is bet on. */
+  private betOn(signal: TrafficSignal, event: ArmAssignment): void {
+    const { arm, percent } = event;
+    const { tally, ceiling } = this;
+    const { comparison } = tally;
+    if (percent === 0 || !this.mark(event, HAD[signal])) return;
+    if (comparison) {
+      // A description that draws more calls or subjects also draws more of these events, without being worse.
+      const { exposure } = comparison;
+      const share = Math.max(percent / 100, shareOf(exposure[signal], percent), shareOf(exposure.subjects, percent));
+      placeBet(signal === 'errors' ? tally : comparison[signal], arm === 'candidate', share);
+    } else if (signal === 'errors' && ceiling !== null) placeBet(tally, true, ceiling);
+  }
+}
+
+function shareOf(steps: StepTally, percent: number): number {
+  const { stable = 0, candidate = 0 } = steps[percent] ?? {};
+  return (candidate + (SHARE_PRIOR * percent) / 100) / (stable + candidate + SHARE_PRIOR);
 }

@@ -17,6 +17,7 @@ type AlertContext = ReportContext & { settings: { name: string | null }; baseUrl
 
 const TOPICS: Partial<Record<AuditAction, AlertTopic>> = {
   'rollout.withdrawn': 'rollback',
+  'rollout.proven': 'proof',
   'skill.failing': 'failing',
   'skill.recovered': 'failing',
   'review.opened': 'review',
@@ -50,13 +51,20 @@ async function describeEvents(
     const text = t('alerts.texts.review', { ...names, who: actor.name, more: events.length - 1 });
     return { text, path: routes.review(String(after?.review_id)), data };
   }
+  if (action === 'rollout.proven') {
+    const text = t('alerts.texts.proof', { ...names, counts: t('rollout.cause', Object(after).cause) });
+    return { text, path: routes.rollout(String(after?.rollout_id)), data };
+  }
   if (action === 'rollout.withdrawn') {
-    const { candidate, stable } = Object(after);
-    const counts = t(stable ? 'rollout.counts' : 'alerts.texts.counts', {
-      ...candidate,
-      stableFailures: stable?.failures,
-      stableCalls: stable?.calls,
-    });
+    const { candidate, stable, cause } = Object(after);
+    const counts =
+      stable && cause
+        ? t('rollout.cause', cause)
+        : t(stable ? 'rollout.counts' : 'alerts.texts.counts', {
+            ...candidate,
+            stableFailures: stable?.failures,
+            stableCalls: stable?.calls,
+          });
     const text = t('alerts.texts.rollback', { ...names, version: String(before?.version), counts });
     return { text, path: routes.rollout(String(after?.rollout_id)), data };
   }

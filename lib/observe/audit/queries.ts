@@ -17,7 +17,7 @@ const EVENT_ID = /^\d{1,18}$/;
 const SKILL_ACTIONS = auditActionSchema.options.filter((action) => /^(skill|review|rollout)\./.test(action));
 
 const TRAFFIC_ACTIONS = SKILL_ACTIONS.filter(
-  (action) => !/^review|registered|held|failing|recovered|replaced|reset|settled|retried|explained/.test(action),
+  (action) => !/^review|registered|held|proven|failing|recovered|replaced|reset|settled|retried|explained/.test(action),
 );
 
 export function eventOf(row: Row.AuditEvent): AuditEvent {

@@ -1,7 +1,8 @@
 import { stringify } from 'csv-stringify/sync';
-import { translatorFor } from '@/lib/util/translator';
+import { sumOf } from '@/lib/util/collections';
+import { type Translator, translatorFor } from '@/lib/util/translator';
 import { getReport, type ReportContext } from './report';
-import { formatValue, type ReportQuery, type ReportRow, type WeeklyReport } from './schema';
+import { formatValue, type ReportQuery, type ReportRow, type RoutingFix, type WeeklyReport } from './schema';
 
 const CSV_COLUMNS = 'week dimension subject level last_week this_week change calls verdict note includes_sample';
 const TABLE_COLUMNS = ['dimension', 'subject', 'lastWeek', 'thisWeek', 'change', 'calls', 'verdict', 'note'] as const;
@@ -9,9 +10,24 @@ const TABLE_COLUMNS = ['dimension', 'subject', 'lastWeek', 'thisWeek', 'change',
 /** A spreadsheet would run "=1+1", and read "007" or "1-2" as a number or a date. */
 const escapeForSpreadsheet = (text: string): string => (/^\s*[=+\-@\d＝＋－＠]|^[\t\r]/.test(text) ? `'${text}` : text);
 
-function csvOf({ week, rows, has_sample }: WeeklyReport): string {
+/** Such as "Released · Proven better". */
+const standingOf = (t: Translator, { state, proven_better, sample }: RoutingFix): string =>
+  [t(`report.fixes.states.${state}`), proven_better && t('rollout.proven'), sample && t('report.fixes.sample')]
+    .filter(Boolean)
+    .join(' · ');
+
+function csvOf({ week, rows, fixes, has_sample }: WeeklyReport, t: Translator): string {
   const rounded = (figure: number): string => String(Number(figure.toFixed(4)));
-  const records = rows.map((row) => ({
+  const fixRows = fixes.map((fix) => ({
+    dimension: 'fix',
+    subject: fix.skill,
+    level: 'skill',
+    change: fix.gain,
+    calls: sumOf(Object.values(fix.selection ?? {}).map(({ right, wrong }) => right + wrong)),
+    verdict: fix.proven_better ? 'better' : 'too_few',
+    note: `${standingOf(t, fix)} (${fix.version}). ${fix.note}`,
+  }));
+  const records = [...rows, ...fixRows].map((row) => ({
     ...row,
     week,
     includes_sample: has_sample ? 'yes' : 'no',
@@ -64,12 +80,17 @@ function markdownOf(report: WeeklyReport, locale: ReportQuery['locale'], origin:
     [t('report.worse'), rows.filter(({ verdict }) => verdict === 'worse')],
     [t('report.rest'), rows.filter(({ verdict }) => verdict !== 'worse')],
   ] as const;
+  const fixes = report.fixes.map((fix) => {
+    const name = escapeMarkdown(`${fix.skill} ${fix.version}`);
+    return `- ${fix.href ? `[${name}](<${origin}${fix.href}>)` : name} · ${standingOf(t, fix)}. ${escapeMarkdown(fix.note)}`;
+  });
   const neverCalled = offered_never_called.map((offers) => t('report.offers', offers));
   const paths = sequences.map(({ skills, count }) => t('report.sequence', { path: skills.join(' → '), count }));
   return `${[
     `# ${t(so_far ? 'report.titleSoFar' : 'report.title', { week })}`,
     ...(report.has_sample ? [`> ${t('sample.included')}`] : []),
     escapeMarkdown(report.summary),
+    ...(fixes.length ? [`## ${t('report.fixes.title')}`, fixes.join('\n')] : []),
     ...tables.flatMap(([title, some]) => (some.length ? [`## ${title}`, table(some)] : [])),
     ...section(t('report.unused'), unused),
     ...section(t('report.neverCalled'), neverCalled),
@@ -83,6 +104,7 @@ export async function exportReport(
   { format, ...query }: ReportQuery & { format: 'md' | 'csv' },
 ): Promise<{ filename: string; content: string }> {
   const report = await getReport(context, query);
-  const content = format === 'csv' ? csvOf(report) : markdownOf(report, query.locale, context.origin);
+  const content =
+    format === 'csv' ? csvOf(report, translatorFor(query.locale)) : markdownOf(report, query.locale, context.origin);
   return { filename: `skillops-${report.week}.${format}`, content };
 }

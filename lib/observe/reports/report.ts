@@ -10,6 +10,7 @@ import { type Translator, translatorFor } from '@/lib/util/translator';
 import { type Week, weekAfter, weekAt, weekNamed } from '@/lib/util/weeks';
 import { DIMENSIONS } from './dimensions';
 import { evidenceFor } from './evidence';
+import { fixesOf } from './fixes';
 import { maintenanceSuggestions } from './maintenance';
 import {
   callsLinkOf,
@@ -201,6 +202,9 @@ export async function getReport(
     }),
   );
   rows.sort((a, b) => verdictSchema.options.indexOf(a.verdict) - verdictSchema.options.indexOf(b.verdict));
+  const fixes = await fixesOf(db, t, week);
+  const proven = fixes.filter(({ proven_better }) => proven_better).length;
+  const aboutFixes = fixes.length ? t('report.space') + t('report.summary.fixes', { count: fixes.length, proven }) : '';
 
   return {
     week: week.name,
@@ -214,8 +218,9 @@ export async function getReport(
     so_far: hasBegun && week.to > now(),
     issued_at: (await db.report.findUnique({ where: { week: week.name } }))?.madeAt.toISOString() ?? null,
     has_sample: subjects[0]?.weeks.slice(-2).some(({ health }) => health.sample > 0) ?? false,
-    summary: hasBegun ? summaryOf(t, rows, list) : t('report.summary.future'),
+    summary: hasBegun ? summaryOf(t, rows, list) + aboutFixes : t('report.summary.future'),
     rows,
+    fixes,
     ...(await maintenanceSuggestions(db, catalogue, current)),
     ...(!hasBegun && { unused: [] }),
   };

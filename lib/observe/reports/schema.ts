@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { routes } from '@/lib/domain/console-routes';
 import { formatRate } from '@/lib/domain/metrics/counting';
+import { selectionSchema } from '@/lib/domain/rollout/schema';
 import { text, timestamp } from '@/lib/util/zod-fields';
 import { DIMENSIONS, type Dimension } from './dimensions';
 
@@ -42,6 +43,25 @@ const rowSchema = z.object({
   href: z.string(),
 });
 
+/** A change of what decides which queries reach a skill. */
+const fixSchema = z.object({
+  skill: z.string(),
+  version: z.string(),
+  /** When it was first proven or became stable in this week. */
+  at: timestamp,
+  /** What has become of it by now. */
+  state: z.enum(['rolling_out', 'released', 'withdrawn', 'rolled_back', 'replaced']),
+  proven_better: z.boolean(),
+  /** Its rollout's counts; null if it went to everyone at once. */
+  selection: selectionSchema.nullable(),
+  /** Stable's share of misses minus the candidate's; null if nothing was measured. */
+  gain: value,
+  note: z.string(),
+  sample: z.boolean(),
+  /** Null for a fix of the sample traffic, which has no page. */
+  href: z.string().nullable(),
+});
+
 export const reportSchema = z.object({
   week: z.string(),
   from: timestamp,
@@ -59,6 +79,8 @@ export const reportSchema = z.object({
   has_sample: z.boolean(),
   summary: z.string(),
   rows: z.array(rowSchema),
+  /** Proven fixes first, then by gain. */
+  fixes: z.array(fixSchema),
   unused: z.array(z.string()),
   offered_never_called: z.array(z.object({ skill: z.string(), offers: z.int() })),
   without_cases: z.array(z.string()),
@@ -70,6 +92,7 @@ export type TrendVerdict = z.infer<typeof verdictSchema>;
 export type ReportQuery = z.infer<typeof reportQuerySchema>;
 export type Evidence = z.infer<typeof evidenceSchema>;
 export type ReportRow = z.infer<typeof rowSchema>;
+export type RoutingFix = z.infer<typeof fixSchema>;
 export type WeeklyReport = z.infer<typeof reportSchema>;
 
 export const isLatency = (dimension: Dimension): boolean => 'latency' in DIMENSIONS[dimension];

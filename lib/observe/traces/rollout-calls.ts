@@ -1,20 +1,57 @@
-import type { Observation } from '@/lib/domain/rollout/guard';
+// What the release guards read from the log. Each query serves all running rollouts at once.
+
+import { CALL_IS } from '@/lib/domain/metrics/counting';
+import type { Arm } from '@/lib/domain/rollout/tally';
+import type { Feedback } from '@/lib/domain/traces/schema';
 import { type Database, Prisma, type Row, type Transaction } from '@/lib/platform/db';
+import { addMs, DAY_MS } from '@/lib/util/time';
 import { FEEDBACK_APPLIES, IS_WRONG_CALL } from './feedback';
+import { NOT_TRIAL } from './filters';
+import { queryWithoutJit } from './without-jit';
 
 /** How far a guard has read: calls by start and id, and feedback by time. */
 export type GuardCursor = { at: string; id: string; feedbackAt: string };
 
 const CALLS_PER_READ = 5000;
+const MIN_CALLS_PER_ROLLOUT = 200;
 
-type GuardedCall = Observation & { id: string; at: Date };
-const CALL_COLUMNS = Prisma.sql`'call' AS kind, id, spans.started_at AS at, arm, percent, coalesce(subject, trace_id) AS subject,
-  NOT ok OR fallback AS failed, error_code IS NOT DISTINCT FROM 'INVALID_PARAMS' AS invalid, latency_ms AS "latencyMs"`;
+/** A call or a routing. `arm` and `percent` are set together with `countedBy`, the rollout whose arms count it. */
+export interface GuardedSpan {
+  id: string;
+  at: Date;
+  subject: string;
+  failed: boolean;
+  countedBy: string | null;
+  arm: Arm;
+  percent: number;
+}
+const SPAN_COLUMNS = Prisma.sql`spans.id, spans.started_at AS at, coalesce(subject, spans.trace_id) AS subject,
+  NOT ok OR fallback AS failed, spans.rollout_id AS "countedBy", arm, percent`;
 
-/** The calls that were stored after the guard's cursor had passed them, for example by a disconnected server. */
-export function readLateCalls(db: Database, id: string): Promise<GuardedCall[]> {
+export interface GuardedCall extends GuardedSpan {
+  rolloutId: string;
+  invalid: boolean;
+  nested: boolean;
+  latencyMs: number;
+  startupMs: number | null;
+}
+const CALL_COLUMNS = Prisma.sql`${SPAN_COLUMNS}, error_code IS NOT DISTINCT FROM 'INVALID_PARAMS' AS invalid,
+  parent_id IS NOT NULL AS nested, latency_ms AS "latencyMs", startup_ms AS "startupMs"`;
+
+/** Feedback, with the span that it is about. */
+export interface GuardedFeedback extends GuardedSpan {
+  outcome: Feedback['outcome'];
+  readAt: Date;
+  /** For `wrong_skill`: the skill that was wrongly called or routed to, and the right one. Either can be ''. */
+  chosen: string;
+  expected: string;
+}
+
+/** The calls that were stored after their guard's cursor had passed them, for example by a disconnected server. */
+export function readLateCalls(db: Database, rolloutIds: string[]): Promise<GuardedCall[]> {
   return db.$queryRaw`
-    SELECT ${CALL_COLUMNS} FROM (SELECT started_at, span_id FROM late_calls WHERE rollout_id = ${id} ORDER BY 1, 2 LIMIT ${CALLS_PER_READ}) AS late,
+    SELECT late.rollout_id AS "rolloutId", ${CALL_COLUMNS}
+    FROM (SELECT * FROM late_calls WHERE rollout_id = ANY (${rolloutIds}::text[]) ORDER BY started_at, span_id LIMIT ${CALLS_PER_READ}) AS late,
       LATERAL (SELECT * FROM spans WHERE (spans.started_at, spans.id) = (late.started_at, late.span_id) LIMIT 1) AS spans
     ORDER BY at, id`;
 }
@@ -24,31 +61,60 @@ export async function removeLateCalls(tx: Transaction, rolloutId: string, counte
   await tx.lateCall.deleteMany({ where: { rolloutId, spanId: counted && { in: counted.map(({ id }) => id) } } });
 }
 
-/** The calls and feedback of a rollout from its cursor up to `horizon`. If `more` is true, not all were read yet. */
+/**
+ * Each rollout's calls from its cursor up to its `horizon`. They include agents' calls of the skill that the arms do not
+ * count, because those are selections too. A rollout that gets `limit` calls may have more.
+ */
 export async function readRolloutCalls(
   db: Database,
-  { id, skillName, cursor }: Row.Rollout,
-  horizon: Date,
-): Promise<{ calls: GuardedCall[]; feedback: Observation[]; cursor: GuardCursor; more: boolean }> {
-  const from = cursor as GuardCursor;
-  const since = new Date(from.at);
-  const calls = await db.$queryRaw<GuardedCall[]>`
-    SELECT ${CALL_COLUMNS} FROM spans
-    WHERE skill = ${skillName} AND rollout_id = ${id} AND started_at >= ${since} AND started_at < ${horizon}
-      AND (started_at, id) > (${since}, ${from.id}::uuid)
-    ORDER BY started_at, id LIMIT ${CALLS_PER_READ}`;
-  const last = calls.at(-1);
-  const next = last ? { ...from, at: last.at.toISOString(), id: last.id } : from;
-  const more = calls.length === CALLS_PER_READ;
-  if (more || horizon <= new Date(from.feedbackAt)) return { calls, feedback: [], cursor: next, more };
+  rollouts: (Row.Rollout & { horizon: Date })[],
+): Promise<{ calls: GuardedCall[]; limit: number }> {
+  const limit = Math.max(MIN_CALLS_PER_ROLLOUT, Math.floor(CALLS_PER_READ / rollouts.length));
+  const wanted = rollouts.map(({ id, skillName, cursor, startedAt, horizon }) => {
+    const { at, id: last } = cursor as GuardCursor;
+    return { rollout: id, name: skillName, since: at, last, began: startedAt, horizon };
+  });
+  const earliest = new Date(Math.min(...wanted.map(({ since }) => Date.parse(since))));
+  const calls = await queryWithoutJit<GuardedCall>(
+    db,
+    Prisma.sql`
+    SELECT rollout AS "rolloutId", calls.* FROM json_to_recordset(${JSON.stringify(wanted)}::text::json)
+      AS wanted (rollout text, name text, since timestamptz, last uuid, began timestamptz, horizon timestamptz),
+    LATERAL (SELECT ${CALL_COLUMNS} FROM spans
+      WHERE skill = name AND started_at >= ${earliest} AND started_at >= since AND started_at < horizon AND (started_at, id) > (since, last)
+        AND (rollout_id = rollout OR rollout_id IS NULL AND kind = 'call' AND parent_id IS NULL AND started_at >= began AND ${Prisma.raw(CALL_IS.production)})
+      ORDER BY started_at, id LIMIT ${limit}) AS calls
+    ORDER BY at, id`,
+  );
+  return { calls, limit };
+}
 
-  const feedback = await db.$queryRaw<Observation[]>`
-    SELECT outcome AS kind, arm, percent, subject, failed FROM feedback, LATERAL (
-      SELECT rollout_id, arm, percent, coalesce(subject, trace_id) AS subject, NOT ok OR fallback AS failed FROM spans
-      WHERE spans.trace_id = feedback.trace_id AND kind = 'call' AND started_at <= feedback.at AND ${FEEDBACK_APPLIES}
-        AND CASE outcome WHEN 'wrong_skill' THEN ${IS_WRONG_CALL} ELSE rollout_id = ${id} END
-      ORDER BY started_at DESC LIMIT 1) AS call
-    WHERE at >= ${new Date(from.feedbackAt)} AND at < ${horizon} AND outcome <> 'failed' AND rollout_id = ${id}
-    ORDER BY at`;
-  return { calls, feedback, cursor: { ...next, feedbackAt: horizon.toISOString() }, more };
+/** The feedback that became due in a range. Feedback whose trace is not in the log yet is postponed, for up to a day. */
+export async function readRolloutFeedback(db: Database, from: Date, to: Date, now: Date): Promise<GuardedFeedback[]> {
+  const isDue = Prisma.sql`(postponed_to IS NULL AND feedback.at >= ${from} AND feedback.at < ${to} OR postponed_to >= ${from} AND postponed_to < ${to})`;
+  const ofTrace = Prisma.sql`spans.trace_id = feedback.trace_id AND ${FEEDBACK_APPLIES}`;
+  const latestFirst = Prisma.sql`started_at <= feedback.at DESC, started_at DESC`;
+  // Each wait is a quarter of the feedback's age, so that a trace which never comes costs little.
+  await queryWithoutJit(
+    db,
+    Prisma.sql`
+    UPDATE feedback SET postponed_to = ${now}::timestamptz + (${now}::timestamptz - at) / 4 WHERE ctid = ANY (ARRAY(
+      SELECT ctid FROM feedback WHERE ${isDue} AND at > ${addMs(now, -DAY_MS)}
+        AND (SELECT true FROM spans WHERE spans.trace_id = feedback.trace_id AND (kind = 'call' OR outcome = 'wrong_skill') LIMIT 1) IS NULL
+      FOR UPDATE SKIP LOCKED))`,
+  );
+  // `wrong_skill` is about the wrong call, or else the wrong routing. With neither, it is still a miss of the expected skill.
+  // Other feedback is about the last call that each rollout has in the trace.
+  return queryWithoutJit(
+    db,
+    Prisma.sql`
+    SELECT outcome, coalesce(postponed_to, feedback.at) AS "readAt", expect_skill AS expected, span.* FROM feedback, LATERAL (
+      (SELECT ${SPAN_COLUMNS}, CASE WHEN ${IS_WRONG_CALL} THEN spans.skill ELSE '' END AS chosen FROM spans
+        WHERE outcome = 'wrong_skill' AND ${ofTrace} AND kind IN ('call', 'route') AND parent_id IS NULL AND ${NOT_TRIAL}
+        ORDER BY ${IS_WRONG_CALL} DESC, kind = 'call' DESC, ${latestFirst} LIMIT 1)
+      UNION ALL
+      (SELECT DISTINCT ON (rollout_id) ${SPAN_COLUMNS}, '' FROM spans
+        WHERE outcome <> 'wrong_skill' AND ${ofTrace} AND rollout_id IS NOT NULL ORDER BY rollout_id, ${latestFirst})
+    ) AS span WHERE ${isDue} ORDER BY "readAt"`,
+  );
 }

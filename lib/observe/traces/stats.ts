@@ -77,12 +77,19 @@ export async function listActivity(context: StatsContext): Promise<Page<Activity
   return singlePage(bySkill.filter(({ skill, calls }) => skill !== OTHER_SKILL || calls));
 }
 
-/** A skill's rate of real calls over the last day, or since the first of them if that is later. */
-export async function callsPerHour(db: Database, skill: string, now: Date): Promise<number> {
-  const { _sum, _min } = await db.rollup.aggregate({
-    where: { skill, width: MINUTE, source: 'api', dryRun: false, bucket: { gte: new Date(now.getTime() - DAY_MS) } },
+/** Each skill's rate of real calls over the last day, or since the first of them if that is later. */
+export async function callsPerHour(db: Database, skills: string[], now: Date): Promise<Map<string, number>> {
+  const bucket = { gte: new Date(now.getTime() - DAY_MS) };
+  const rows = await db.rollup.groupBy({
+    by: ['skill'],
+    where: { skill: { in: skills }, width: MINUTE, source: 'api', dryRun: false, bucket },
     _sum: { calls: true },
     _min: { bucket: true },
   });
-  return ((_sum.calls ?? 0) * HOUR_MS) / Math.max(now.getTime() - (_min.bucket?.getTime() ?? 0), MINUTE * 1000);
+  return new Map(
+    rows.map(({ skill, _sum, _min }) => {
+      const elapsedMs = Math.max(now.getTime() - (_min.bucket?.getTime() ?? 0), MINUTE * 1000);
+      return [skill, ((_sum.calls ?? 0) * HOUR_MS) / elapsedMs];
+    }),
+  );
 }

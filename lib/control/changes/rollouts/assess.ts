@@ -1,4 +1,6 @@
-import { evidenceOf, isOutage, type Tally, WARN_AT } from '@/lib/domain/rollout/guard';
+import { isSharedSalt } from '@/lib/domain/rollout/bucket';
+import { evidenceOf, isOutage, isProvenBetter, WARN_AT } from '@/lib/domain/rollout/evidence';
+import type { Tally } from '@/lib/domain/rollout/tally';
 import type { Row } from '@/lib/platform/db';
 import { type Assessment, CALLS_PER_STEP, minutesToCollectCalls } from './schema';
 
@@ -31,12 +33,13 @@ function drawsMore(tally: Tally): boolean {
 /** A running rollout's verdict. To be `healthy` it needs enough calls, subjects and time, as well as no alarm. */
 export function assess(rollout: AssessedRollout, tally: Tally, callsPerHour: number, now: Date): Assessment {
   const { percent, control, reroutes } = rollout;
-  const changesRouting = reroutes && control !== null;
+  // A description that is proven better is meant to draw more calls, and needs no other feedback.
+  const mayMisroute = reroutes && control !== null && !isProvenBetter(tally);
   const needs = {
     calls_needed: Math.max(0, CALLS_PER_STEP - (tally.steps[percent]?.candidate ?? 0)),
     subjects_needed: Math.max(0, MIN_SUBJECTS - tally.candidate.subjects),
     // Calls that a too broad description takes from other skills still succeed, so only feedback can reveal them.
-    feedback_needed: changesRouting ? Math.max(0, MIN_FEEDBACK - tally.candidate.completed) : 0,
+    feedback_needed: mayMisroute ? Math.max(0, MIN_FEEDBACK - tally.candidate.completed) : 0,
   };
   const waiting = Math.max(0, rollout.stepMinutes - (now.getTime() - rollout.stepAt.getTime()) / 60_000);
   const minutesToCollect = minutesToCollectCalls(needs.calls_needed, callsPerHour, percent);
@@ -47,7 +50,7 @@ export function assess(rollout: AssessedRollout, tally: Tally, callsPerHour: num
     ['cannot_see', Boolean(rollout.cannotSee)],
     ['outage', isOutage(tally)],
     ['warning', evidenceOf(tally) >= WARN_AT],
-    ['draws_more', changesRouting && drawsMore(tally)],
+    ['draws_more', mayMisroute && drawsMore(tally)],
     ['not_enough_traffic', minutesToCollect === null || minutesToCollect > TOO_LONG_MINUTES],
     ['collecting', minutes_left !== 0],
     ['not_enough_traffic', needs.subjects_needed > 0],
@@ -62,4 +65,18 @@ export function nextPlannedPercent(rollout: AssessedRollout, tally: Tally, now: 
   const next = rollout.plan.find((percent) => percent > rollout.percent);
   if (next === 100 && rollout.control === null) return undefined;
   return assess(rollout, tally, 0, now).verdict === 'healthy' ? next : undefined;
+}
+
+type PlannedRollout = Pick<Row.Rollout, 'id' | 'salt' | 'reroutes' | 'percent'> & { next: number | undefined };
+
+/**
+ * The next percentage of each rollout that advances now, by id. Routing changes that share their subjects wait for each
+ * other, because a subject must see all of such a fix or none of it.
+ */
+export function advancingTogether(rollouts: PlannedRollout[]): Map<string, number> {
+  const isLinked = ({ salt, reroutes }: PlannedRollout): boolean => reroutes && isSharedSalt(salt);
+  const waiting = rollouts.filter((one) => isLinked(one) && one.next === undefined);
+  const mustWait = (one: PlannedRollout): boolean =>
+    isLinked(one) && waiting.some(({ salt, percent }) => salt === one.salt && percent <= one.percent);
+  return new Map(rollouts.flatMap((one) => (one.next === undefined || mustWait(one) ? [] : [[one.id, one.next]])));
 }

@@ -1,33 +1,62 @@
 import type { RegistryContext } from '@/lib/control/registry';
 import { SYSTEM } from '@/lib/domain/access/actor';
-import { evidenceOf, Guard, isOutage, type Tally } from '@/lib/domain/rollout/guard';
+import { evidenceOf, proofFieldsOf, signalCountsOf, worstSignalOf } from '@/lib/domain/rollout/evidence';
+import type { SignalCounts } from '@/lib/domain/rollout/schema';
 import type { Gateway } from '@/lib/gateway';
-import { type CallLog, type GuardCursor, readLateCalls, readRolloutCalls, removeLateCalls } from '@/lib/observe/traces';
+import type { CallLog } from '@/lib/observe/traces';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import { type Change, change } from '@/lib/platform/change';
-import type { Transaction } from '@/lib/platform/db';
 import { type Lease, type LogProgress, listLogProgress } from '@/lib/platform/lease';
 import type { JsonObject } from '@/lib/util/json';
 import { addMs } from '@/lib/util/time';
-import { nextPlannedPercent } from './assess';
-import { cannotSee } from './guard-cursor';
+import { translatorFor } from '@/lib/util/translator';
+import { advancingTogether, nextPlannedPercent } from './assess';
+import { feedGuards, type GuardReading, saveReadings } from './counting';
+import { cannotSee, feedbackReadUntil } from './guard-cursor';
+import { readUnreadLogs } from './observations';
 import { updateRollout } from './release';
 import { withdrawCandidate } from './rollback';
-import { type RolloutWithVersion, WITH_VERSION } from './stable';
+import { WITH_VERSION } from './stable';
 
 const TICK_MS = 1000;
 /** Covers a server that has only just heard of a rollout, and feedback that is still being committed. */
 const MARGIN_MS = 1500;
 /** After a server has been silent for this long, the guard goes on counting without it, but does not raise the percentage. */
 const SILENT_MS = 20_000;
+/** A rollout without traffic saves its cursor only this often. */
+const IDLE_SAVE_MS = 3000;
 
 type MonitorServices = Omit<RegistryContext, 'actor'> & { gateway: Gateway; callLog: CallLog; lease: Lease };
 
-function auditCountsOf(tally: Tally, hasControl: boolean): JsonObject {
+/** Why the guard acts, for the audit log. Without a `cause`, the reason gives the failed calls. */
+function auditCountsOf({ tally, rollout: { control } }: GuardReading, cause?: SignalCounts): JsonObject {
   const [candidate, stable] = [tally.candidate, tally.stable].map(({ calls, failures }) => ({ calls, failures }));
-  const control = hasControl ? `, stable ${stable?.failures} of ${stable?.calls}` : '';
-  const reason = `The candidate failed ${candidate?.failures} of ${candidate?.calls} calls${control}.`;
-  return { candidate, stable: hasControl ? stable : null, evidence: Math.round(evidenceOf(tally)), reason };
+  const counts = { candidate, evidence: Math.round(evidenceOf(tally)) };
+  if (control === null)
+    return {
+      ...counts,
+      stable: null,
+      reason: `The candidate failed ${candidate?.failures} of ${candidate?.calls} calls.`,
+    };
+  const reason = translatorFor('en')('rollout.cause', cause ?? signalCountsOf(tally, 'errors'));
+  return { ...counts, stable, reason, cause };
+}
+
+/** Acts on a saved reading. `percent` is where its plan lets it advance to. */
+async function act(work: Change, reading: GuardReading, percent: number | undefined): Promise<void> {
+  const { rollout, tally } = reading;
+  const named = { version: rollout.version.version, rollout_id: rollout.id };
+  if (reading.shouldWithdraw)
+    return withdrawCandidate(work, rollout, 'withdrawn', auditCountsOf(reading, worstSignalOf(tally)));
+  if (reading.becameProven) {
+    const counts = auditCountsOf(reading, signalCountsOf(tally, 'misses'));
+    work.record('rollout.proven', rollout.skillName, {
+      after: { ...named, ...counts, ...proofFieldsOf(tally, rollout) },
+    });
+  }
+  if (percent !== undefined) await updateRollout(work, rollout, { percent }, auditCountsOf(reading));
+  else if (reading.becameOutage)
+    work.record('rollout.held', rollout.skillName, { after: { ...named, ...auditCountsOf(reading) } });
 }
 
 /**
@@ -61,59 +90,35 @@ export class RolloutMonitor {
     const servers = await listLogProgress(db);
     const awaited = servers.filter(({ isLiving, loggedUntil }) => isLiving || loggedUntil >= addMs(now(), -SILENT_MS));
     const running = await db.rollout.findMany({ where: { status: 'running' }, include: WITH_VERSION });
-    for (const rollout of running) {
+    if (!running.length) return;
+    const watched = running.map((rollout) => {
       const limits = awaited.map(({ loggedUntil, unlogged }) => unlogged[rollout.id] ?? loggedUntil.getTime());
-      await this.checkRollout(rollout, new Date(Math.min(own.loggedUntil.getTime() - MARGIN_MS, ...limits)), servers);
-    }
+      return { ...rollout, horizon: new Date(Math.min(own.loggedUntil.getTime() - MARGIN_MS, ...limits)) };
+    });
+    const readings = await feedGuards(db, await readUnreadLogs(db, watched, now()));
+    await this.saveAndAct(readings, servers);
+    if (readings.some(({ more }) => more)) void this.task.run();
   }
 
-  private async checkRollout(rollout: RolloutWithVersion, horizon: Date, servers: LogProgress[]): Promise<void> {
+  private async saveAndAct(readings: GuardReading[], servers: LogProgress[]): Promise<void> {
     const { db, now } = this.services;
-    const { id, revision, control } = rollout;
-    const late = await readLateCalls(db, id);
-    const { calls, feedback, more, ...read } = await readRolloutCalls(db, rollout, horizon);
-    const events = [...late, ...calls, ...feedback];
-    const known = await db.rolloutSubject.findMany({
-      where: { rolloutId: id, subject: { in: [...new Set(events.map(({ subject }) => subject))] } },
-    });
-    const tally = rollout.tally as Tally;
-    const marks = new Map(known.map(({ subject, marks }) => [subject, marks]));
-    const guard = new Guard(tally, marks, control === null ? rollout.ceiling : null);
-    const wasOutage = isOutage(tally);
-    const shouldWithdraw = (): boolean => rollout.guard && guard.shouldWithdraw;
-    for (const call of late) if (!shouldWithdraw()) guard.observe(call);
-    let cursor = rollout.cursor as GuardCursor;
-    for (const call of calls) {
-      // Counting stops between two milliseconds, so that a time range finds exactly the calls that were counted.
-      if (shouldWithdraw() && call.at.toISOString() > cursor.at) break;
-      guard.observe(call);
-      cursor = { ...cursor, at: call.at.toISOString(), id: call.id };
-    }
-    for (const event of feedback) if (!shouldWithdraw()) guard.observe(event);
-    if (!shouldWithdraw()) cursor = read.cursor;
+    const advances = advancingTogether(
+      readings.map(({ rollout, tally, cursor, late, more, shouldWithdraw }) => {
+        const isBehind = more || late.length > 0 || cannotSee({ ...rollout, cursor }, servers, now());
+        return { ...rollout, next: isBehind || shouldWithdraw ? undefined : nextPlannedPercent(rollout, tally, now()) };
+      }),
+    );
+    const needsAction = ({ rollout, shouldWithdraw, becameProven, becameOutage }: GuardReading): boolean =>
+      shouldWithdraw || becameProven || becameOutage || advances.has(rollout.id);
+    const isWorthSaving = ({ rollout, cursor, isIdle }: GuardReading): boolean =>
+      !isIdle || Date.parse(cursor.feedbackAt) - feedbackReadUntil(rollout) >= IDLE_SAVE_MS;
 
-    /** False if another server, or a person, has changed the rollout since it was read. */
-    const save = async (tx: Transaction): Promise<boolean> => {
-      const data = { tally, cursor, revision: revision + 1 };
-      if (!(await tx.rollout.updateMany({ where: { id, revision }, data })).count) return false;
-      if (late.length) await removeLateCalls(tx, id, late);
-      if (!marks.size) return true;
-      await tx.$executeRaw`
-        INSERT INTO rollout_subjects SELECT ${id}, * FROM unnest(${[...marks.keys()]}::text[], ${[...marks.values()]}::int[])
-        ON CONFLICT (rollout_id, subject) DO UPDATE SET marks = excluded.marks WHERE rollout_subjects.marks <> excluded.marks`;
-      return true;
-    };
-    const counts = auditCountsOf(tally, control !== null);
-    const isBehind = more || late.length > 0 || cannotSee({ ...rollout, cursor }, servers, now());
-    const percent = isBehind ? undefined : nextPlannedPercent(rollout, tally, now());
-    const saveAnd = (act: (work: Change) => unknown) =>
-      change(this.context, async (work) => (await save(work.tx)) && act(work));
-    if (shouldWithdraw()) await saveAnd((work) => withdrawCandidate(work, rollout, 'withdrawn', counts));
-    else if (percent !== undefined) await saveAnd((work) => updateRollout(work, rollout, { percent }, counts));
-    else if (!wasOutage && isOutage(tally)) {
-      const after = { version: rollout.version.version, rollout_id: id, ...counts };
-      await saveAnd(({ record }) => record('rollout.held', rollout.skillName, { after }));
-    } else await db.$transaction(save);
-    if (more) void this.task.run();
+    const counted = readings.filter((one) => !needsAction(one) && isWorthSaving(one));
+    if (counted.length) await db.$transaction((tx) => saveReadings(tx, counted));
+    const acting = readings.filter(needsAction);
+    if (!acting.length) return;
+    await change(this.context, async (work) => {
+      for (const saved of await saveReadings(work.tx, acting)) await act(work, saved, advances.get(saved.rollout.id));
+    });
   }
 }

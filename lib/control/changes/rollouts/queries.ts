@@ -2,10 +2,19 @@ import { storiesOf } from '@/lib/control/changes/stories';
 import type { Story } from '@/lib/control/changes/stories/schema';
 import type { RegistryContext } from '@/lib/control/registry';
 import { percentileOf } from '@/lib/domain/metrics/latency';
-import { type ArmTally, evidenceOf, type Tally } from '@/lib/domain/rollout/guard';
+import { isSharedSalt } from '@/lib/domain/rollout/bucket';
+import {
+  evidenceBySignal,
+  evidenceOf,
+  evidenceOfGain,
+  isProvenBetter,
+  WARN_AT,
+  worstSignalOf,
+} from '@/lib/domain/rollout/evidence';
+import { type ArmTally, selectionOf, type Tally } from '@/lib/domain/rollout/tally';
 import { isInterchangeable } from '@/lib/domain/skill/schema-changes';
 import { callsPerHour } from '@/lib/observe/traces';
-import { listLogProgress } from '@/lib/platform/lease';
+import { type LogProgress, listLogProgress } from '@/lib/platform/lease';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { type Page, type PageQuery, pageById } from '@/lib/util/pagination';
@@ -14,26 +23,31 @@ import { cannotSee, countedRange } from './guard-cursor';
 import type { Assessment, Rollout } from './schema';
 import { type RolloutWithVersion, WITH_VERSION } from './stable';
 
-function armOf({ latency, recent: _, ...counts }: ArmTally): Rollout['stable'] {
-  const failed_calls = counts.failed_calls ?? Math.max(0, counts.failures - counts.wrong_skill);
-  return { ...counts, failed_calls, p50_ms: percentileOf(latency, 0.5), p95_ms: percentileOf(latency, 0.95) };
+function armOf({ latency, recent: _, timed_calls: __, ...counts }: ArmTally): Rollout['stable'] {
+  const { failed_calls = Math.max(0, counts.failures - counts.wrong_skill), failed_tasks = 0, slow_calls = 0 } = counts;
+  const [p50_ms, p95_ms] = [percentileOf(latency, 0.5), percentileOf(latency, 0.95)];
+  return { ...counts, failed_calls, failed_tasks, slow_calls, p50_ms, p95_ms };
 }
 
-async function rolloutOf(
-  { db, now, catalogue }: RegistryContext,
+/** What is read once for a whole page of rollouts. */
+type RolloutFacts = { stories: Story[]; servers: LogProgress[]; traffic: Map<string, number> };
+
+function rolloutOf(
+  { now, catalogue }: RegistryContext,
   row: RolloutWithVersion,
-  stories: Story[],
-): Promise<Rollout> {
+  { stories, servers, traffic }: RolloutFacts,
+): Rollout {
   const { id, skillName, control, percent, guard, plan, reroutes } = row;
   const tally = row.tally as Tally;
   const calls = tally.stable.calls + tally.candidate.calls;
   // Only the chosen subjects call a new skill, so its traffic would grow with the percentage.
   const scale = control === null && percent ? 100 / percent : 1;
   const { stable, rollout } = catalogue.skills.get(skillName) ?? {};
-  const assessNow = async (): Promise<Assessment> => {
-    const assessed = { ...row, cannotSee: cannotSee(row, await listLogProgress(db), now()) };
-    return assess(assessed, tally, scale * (await callsPerHour(db, skillName, now())), now());
+  const assessNow = (): Assessment => {
+    const assessed = { ...row, cannotSee: cannotSee(row, servers, now()) };
+    return assess(assessed, tally, scale * (traffic.get(skillName) ?? 0), now());
   };
+  const looksWorse = row.status === 'withdrawn' || evidenceOf(tally) >= WARN_AT;
   return {
     id,
     skill: skillName,
@@ -49,6 +63,7 @@ async function rolloutOf(
     reroutes,
     hidden_from_mcp:
       rollout?.id === id && !(stable && isInterchangeable(stable.definition, rollout.candidate.definition)),
+    shares_subjects: isSharedSalt(row.salt),
     started_at: row.startedAt.toISOString(),
     started_by: row.startedBy,
     ended_at: row.endedAt?.toISOString() ?? null,
@@ -58,14 +73,26 @@ async function rolloutOf(
     candidate: armOf(tally.candidate),
     expected_share: calls && control !== null ? expectedCalls(tally) / calls : null,
     evidence: evidenceOf(tally),
-    assessment: row.status === 'running' ? await assessNow() : null,
+    signals: evidenceBySignal(tally),
+    cause: looksWorse && control !== null ? worstSignalOf(tally) : null,
+    slow_over_ms: tally.comparison?.speed.limit_ms ?? null,
+    selection: selectionOf(tally),
+    evidence_of_gain: evidenceOfGain(tally),
+    proven_better: isProvenBetter(tally, row.status),
+    assessment: row.status === 'running' ? assessNow() : null,
   };
 }
 
 async function rolloutsOf(context: RegistryContext, rows: RolloutWithVersion[]): Promise<Rollout[]> {
   const versionId = { in: rows.map((row) => row.versionId) };
-  const stories = await storiesOf(context.db, { state: 'released', versionId });
-  return Promise.all(rows.map((row) => rolloutOf(context, row, stories)));
+  const { db, now } = context;
+  const running = rows.flatMap(({ status, skillName }) => (status === 'running' ? skillName : []));
+  const facts = {
+    stories: await storiesOf(db, { state: 'released', versionId }),
+    servers: await listLogProgress(db),
+    traffic: await callsPerHour(db, running, now()),
+  };
+  return rows.map((row) => rolloutOf(context, row, facts));
 }
 
 export async function getRollout(context: RegistryContext, { id }: { id: string }): Promise<Rollout> {

@@ -1,7 +1,8 @@
 import { markReleased, supersedeDuplicates } from '@/lib/control/changes/proposals';
 import { requireServers, SERVING, setEnabled } from '@/lib/control/registry';
 import { authorize } from '@/lib/domain/access/authorize';
-import { emptyTally } from '@/lib/domain/rollout/guard';
+import { sharedSaltOf } from '@/lib/domain/rollout/bucket';
+import { emptyTally } from '@/lib/domain/rollout/tally';
 import { affectsRouting } from '@/lib/domain/skill/diff';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { findVersion, versionOf } from '@/lib/gateway';
@@ -14,7 +15,7 @@ import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { cursorAt } from './guard-cursor';
 import type { Release, ReleaseOptions } from './schema';
-import { endRollout, findServing, makeStable, type RolloutWithVersion } from './stable';
+import { endRollout, findServing, makeStable, type RolloutWithVersion, runningInReview } from './stable';
 
 const DEFAULTS = { guard: true, plan: [], stepMinutes: 30, ceiling: 0.2 };
 
@@ -48,7 +49,7 @@ export async function updateRollout(
 /** Stops the rollouts of a review from advancing by themselves, for when an emergency release is rejected. */
 export async function stopAutoAdvance(tx: Transaction, reviewId: string): Promise<void> {
   await tx.rollout.updateMany({
-    where: { status: 'running', version: { proposals: { some: { reviewId, state: 'released' } } } },
+    where: runningInReview(reviewId),
     data: { plan: [], revision: { increment: 1 } },
   });
 }
@@ -65,10 +66,10 @@ async function settingsToResume(
   return ended;
 }
 
-type VersionRelease = Release & { review_id?: string };
+type VersionRelease = Release & { review_id?: string; salt?: string };
 
 async function releaseVersion(work: Change, release: VersionRelease): Promise<void> {
-  const { name, version: number, rollout_id, resumes, replaces, ...options } = release;
+  const { name, version: number, rollout_id, resumes, replaces, salt, ...options } = release;
   const { tx, at, actor, record } = work;
   const { percent, reason, emergency } = options;
   if (emergency && !authorize(actor, 'administer'))
@@ -105,7 +106,9 @@ async function releaseVersion(work: Change, release: VersionRelease): Promise<vo
   const { plan } = await tx.rollout.create({
     data: {
       // A hotfix goes to the subjects that have the fault, and to no others.
-      ...(resumes ? await settingsToResume(tx, resumes, version.id) : { ...DEFAULTS, salt: running?.salt ?? id }),
+      ...(resumes
+        ? await settingsToResume(tx, resumes, version.id)
+        : { ...DEFAULTS, salt: salt ?? running?.salt ?? id }),
       ...settingsOf(options),
       id,
       skillName: name,
@@ -127,7 +130,7 @@ async function releaseVersion(work: Change, release: VersionRelease): Promise<vo
 }
 
 /** Releases versions together, so that one may depend on another. */
-async function releaseAll(work: Change, releases: VersionRelease[]): Promise<void> {
+export async function releaseAll(work: Change, releases: VersionRelease[]): Promise<void> {
   const needed = new Map<string, string>();
   for (const one of releases) {
     await releaseVersion(work, one);
@@ -143,6 +146,22 @@ export function release(context: ActorContext, one: Release): Promise<void> {
   return change(context, (work) => releaseAll(work, [one]));
 }
 
+/**
+ * The salt of each skill in a review of several, which gives them all the same subjects. A skill that is rolling out
+ * keeps the subjects that it has, and the others join the earliest such rollout.
+ */
+async function sharedSalts(tx: Transaction, names: string[]): Promise<Map<string, string>> {
+  if (names.length < 2) return new Map();
+  const running = await tx.rollout.findMany({
+    where: { status: 'running', skillName: { in: names } },
+    select: { skillName: true, salt: true },
+    orderBy: { startedAt: 'asc' },
+  });
+  const kept = new Map(running.map(({ skillName, salt }) => [skillName, sharedSaltOf(skillName, salt)]));
+  const [common = sharedSaltOf('', newId('rol'))] = kept.values();
+  return new Map(names.map((name) => [name, kept.get(name) ?? common]));
+}
+
 export function releaseReview(
   context: ActorContext,
   { id, ...options }: ReleaseOptions & { id: string },
@@ -156,9 +175,17 @@ export function releaseReview(
     if (review.verdict !== 'approved' && !(review.verdict === 'open' && options.emergency))
       throw new Refusal('conflict', msg('review.not_approved'));
     if (!review.proposals.length) throw new Refusal('conflict', msg('review.nothing_to_release'));
+    const names = review.proposals.map(({ skillName }) => skillName);
+    const salts = await sharedSalts(work.tx, names);
     await releaseAll(
       work,
-      review.proposals.map(({ skillName, version }) => ({ ...options, ...version, name: skillName, review_id: id })),
+      review.proposals.map(({ skillName: name, version }) => ({
+        ...options,
+        ...version,
+        name,
+        review_id: id,
+        salt: salts.get(name),
+      })),
     );
   });
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { rolloutStatusSchema, storySchema } from '@/lib/control/changes/stories/schema';
+import { selectionSchema, signalCountsSchema, signalSchema } from '@/lib/domain/rollout/schema';
 import { noteSchema, text, timestamp } from '@/lib/util/zod-fields';
 
 const percent = z.int().min(0).max(100);
@@ -41,6 +42,10 @@ export const armSchema = z.object({
   invalid: z.int(),
   wrong_skill: z.int(),
   completed: z.int(),
+  /** Traces that were reported as `failed`. */
+  failed_tasks: z.int(),
+  /** Successful calls that took longer than `slow_over_ms` was at the time. */
+  slow_calls: z.int(),
   p50_ms: z.number().nullable(),
   p95_ms: z.number().nullable(),
 });
@@ -75,6 +80,8 @@ export const rolloutSchema = z.object({
   reroutes: z.boolean(),
   /** It is new, or its parameters differ from the stable version's, so calls of the tools that MCP lists never reach it. */
   hidden_from_mcp: z.boolean(),
+  /** It was released with the other skills of its review, to the same subjects. */
+  shares_subjects: z.boolean(),
   started_at: timestamp,
   started_by: z.string(),
   ended_at: timestamp.nullable(),
@@ -87,6 +94,18 @@ export const rolloutSchema = z.object({
   expected_share: z.number().nullable(),
   /** The guard warns at 20 and withdraws at 100. */
   evidence: z.number(),
+  /** Each signal's part of `evidence`. */
+  signals: z.record(signalSchema, z.number()),
+  /** The signal behind a warning or a withdrawal; null if there is neither, and for a new skill. */
+  cause: signalCountsSchema.nullable(),
+  /** A call that takes longer is slow; null until stable has had 20 successful calls. */
+  slow_over_ms: z.number().nullable(),
+  /** Conversations, by the arm that their subject was assigned, whatever they called. */
+  selection: selectionSchema,
+  /** The evidence that the candidate has fewer misses. It is proven at 100. */
+  evidence_of_gain: z.number(),
+  /** That evidence has reached 100, and the guard has not withdrawn the candidate. */
+  proven_better: z.boolean(),
   /** Null once it has ended. */
   assessment: z
     .object({

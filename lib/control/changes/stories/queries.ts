@@ -54,7 +54,7 @@ async function factsOf(db: Transaction, where: Prisma.ProposalWhereInput): Promi
   const skills = await db.skill.findMany({ where: { name: { in: names } }, include: { stable: ID_AND_NUMBER } });
   const rollouts = await db.rollout.findMany({
     where: { skillName: { in: names }, OR: [{ status: 'running' }, { version: { proposals: { some: where } } }] },
-    select: { id: true, skillName: true, percent: true, status: true, version: ID_AND_NUMBER },
+    select: { id: true, skillName: true, percent: true, status: true, tally: true, version: ID_AND_NUMBER },
     orderBy: { startedAt: 'desc' },
   });
   const threads = [...new Set(proposals.map(({ review }) => review.thread))];

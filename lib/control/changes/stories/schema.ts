@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { signalCountsSchema } from '@/lib/domain/rollout/schema';
 import { timestamp } from '@/lib/util/zod-fields';
 
 /** From the most urgent to the least. A review of several skills shows the first that any of them is in. */
@@ -40,6 +41,8 @@ const removalSchema = z.object({
   reason: z.string().nullable(),
   /** What the guard had counted of the candidate's calls, if the guard acted. */
   counts: z.object({ calls: z.int(), failures: z.int() }).nullable(),
+  /** The signal for which the guard withdrew it, if it had a stable version to compare with. */
+  cause: signalCountsSchema.nullable(),
   /** The version that was withdrawn or rolled back, or the one that replaced these edits. */
   version: z.string(),
   review_id: z.string().nullable(),
@@ -59,6 +62,8 @@ export const storySchema = z.object({
   serving_version: z.string().nullable(),
   /** The rollout that serves its edits now, or else the last rollout of its own version. */
   rollout: z.object({ id: z.string(), percent: z.int(), status: rolloutStatusSchema }).nullable(),
+  /** That rollout has proven that agents select the skill better. */
+  proven_better: z.boolean(),
   /** Every released edit is either serving or listed here. The latest removal comes first. */
   removals: z.array(removalSchema),
   /** The latest review that revises it. */

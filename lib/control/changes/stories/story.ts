@@ -1,3 +1,5 @@
+import { isProvenBetter } from '@/lib/domain/rollout/evidence';
+import type { Tally } from '@/lib/domain/rollout/tally';
 import type { Digest } from '@/lib/domain/skill/digest';
 import type { Row } from '@/lib/platform/db';
 import { groupBy } from '@/lib/util/collections';
@@ -6,7 +8,7 @@ import type { Removal, RolloutStatus, Story, StoryAction, StoryState } from './s
 import type { ServingEvent } from './timeline';
 
 type VersionRef = Pick<Row.Version, 'id' | 'version'>;
-type RolloutRow = Pick<Row.Rollout, 'id' | 'percent' | 'status'> & { version: VersionRef };
+type RolloutRow = Pick<Row.Rollout, 'id' | 'percent' | 'status' | 'tally'> & { version: VersionRef };
 
 /** Everything that one story is made from. */
 export interface StoryFacts {
@@ -130,7 +132,8 @@ export function storyOf(facts: StoryFacts): Story {
   const { proposal, running, lastRollout } = facts;
   const { dismissedAt, dismissedBy, review } = proposal;
   const outcome = outcomeOf(facts);
-  const rollout = running?.version.version === outcome.serving_version ? running : lastRollout;
+  const latest = running?.version.version === outcome.serving_version ? running : lastRollout;
+  const rollout = proposal.state === 'released' ? latest : undefined;
   // Rolling a rejected change back is how a person deals with it.
   const isFixed = review.verdict === 'rejected' && outcome.state !== 'rejected_but_serving';
   const needs_person = ENDED_BADLY.includes(outcome.state) && facts.isUnresolved && !isFixed;
@@ -140,10 +143,8 @@ export function storyOf(facts: StoryFacts): Story {
     version: proposal.version.version,
     ...outcome,
     verdict: review.verdict as Story['verdict'],
-    rollout:
-      rollout && proposal.state === 'released'
-        ? { id: rollout.id, percent: rollout.percent, status: rollout.status as RolloutStatus }
-        : null,
+    rollout: rollout ? { id: rollout.id, percent: rollout.percent, status: rollout.status as RolloutStatus } : null,
+    proven_better: rollout ? isProvenBetter(rollout.tally as Tally, rollout.status) : false,
     revised_by: facts.revisedBy ?? null,
     dismissed: dismissedAt && { at: dismissedAt.toISOString(), by: dismissedBy ?? '' },
     needs_person,

@@ -27,6 +27,7 @@ type ServingAuditFields = {
   review_id?: string;
   rollout_id?: string;
   candidate?: Removal['counts'];
+  cause?: Removal['cause'];
 } | null;
 
 function servingEventOf({ action, at, actorName, ...event }: Row.AuditEvent): ServingEvent {
@@ -41,6 +42,7 @@ function servingEventOf({ action, at, actorName, ...event }: Row.AuditEvent): Se
       at: at.toISOString(),
       reason: after?.reason ?? null,
       counts: after?.candidate ?? null,
+      cause: after?.cause ?? null,
       version: (how === 'replaced' ? after : before)?.version ?? '',
       review_id: after?.review_id ?? null,
       rollout_id: after?.rollout_id ?? null,

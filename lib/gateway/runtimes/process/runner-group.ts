@@ -17,6 +17,12 @@ interface Waiter extends RunnerJob {
   timer?: NodeJS.Timeout;
 }
 
+/** Adds to a job's result how long it waited for its runner to start, which says nothing of the version's speed. */
+const afterStartup = ({ request, resolve }: RunnerJob, startupMs: number): RunnerJob => ({
+  request,
+  resolve: (result) => resolve({ ...result, startupMs }),
+});
+
 /** The runners of one version, and the calls that wait for them. */
 export class RunnerGroup {
   readonly runners = new Set<Runner>();
@@ -48,11 +54,12 @@ export class RunnerGroup {
   }
 
   /** Gives the job to a runner that has room. Filling them in order lets the later ones go idle. */
-  offer(job: RunnerJob): boolean {
+  offer(job: RunnerJob, waitingSince = Infinity): boolean {
     const room = job.request.nested ? CALLS_PER_RUNNER_IF_NESTED : CALLS_PER_RUNNER;
     for (const runner of this.runners) {
       if (runner.state !== 'ready' || runner.load >= room) continue;
-      if (job.request.deadline > performance.now()) runner.run(job);
+      const startupMs = runner.readyAt - waitingSince;
+      if (job.request.deadline > performance.now()) runner.run(startupMs > 0 ? afterStartup(job, startupMs) : job);
       else job.resolve(deadlinePassed());
       return true;
     }
@@ -69,7 +76,7 @@ export class RunnerGroup {
   dispatch(): void {
     for (const queue of [this.nested, this.direct]) {
       for (const waiter of queue) {
-        if (!this.offer(waiter)) break;
+        if (!this.offer(waiter, waiter.since)) break;
         this.remove(waiter);
       }
     }

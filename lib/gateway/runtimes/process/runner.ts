@@ -37,6 +37,8 @@ export class Runner {
   /** A `retired` runner takes no more calls, and stops when those it has are over. */
   state: 'starting' | 'ready' | 'retired' | 'stopped' = 'starting';
   lastUsed = performance.now();
+  /** When it had loaded its handler. */
+  readyAt = 0;
   readonly exited: Promise<void>;
   private readonly child: ChildProcess;
   private readonly channel: Channel;
@@ -169,6 +171,7 @@ export class Runner {
       clearTimeout(this.stopTimer);
       this.stopTimer = undefined;
       this.state = 'ready';
+      this.readyAt = performance.now();
     } else if (message.type === 'broken') {
       if (message.id === undefined) this.stop(message.fault);
       else this.fail(message.id, message.fault);

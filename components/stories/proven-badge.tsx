@@ -1,0 +1,12 @@
+import { BadgeCheck } from 'lucide-react';
+import { useTranslations } from 'use-intl';
+import { Badge } from '@/components/ui/badge';
+
+export function ProvenBadge() {
+  const t = useTranslations('rollout');
+  return (
+    <Badge tone="good" icon={BadgeCheck}>
+      {t('proven')}
+    </Badge>
+  );
+}

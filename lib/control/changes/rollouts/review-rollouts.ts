@@ -1,0 +1,35 @@
+// The rollouts of a review's skills, acted on together.
+
+import { change } from '@/lib/platform/change';
+import type { ActorContext } from '@/lib/platform/context';
+import type { Transaction } from '@/lib/platform/db';
+import { Refusal } from '@/lib/util/errors';
+import { msg } from '@/lib/util/message';
+import { releaseAll } from './release';
+import { withdrawCandidate } from './rollback';
+import type { ReleaseOptions } from './schema';
+import { type RolloutWithVersion, runningInReview, WITH_VERSION } from './stable';
+
+async function findRunning(tx: Transaction, reviewId: string): Promise<RolloutWithVersion[]> {
+  if (!(await tx.review.count({ where: { id: reviewId } }))) throw new Refusal('not_found', msg('review.not_found'));
+  const running = await tx.rollout.findMany({ where: runningInReview(reviewId), include: WITH_VERSION });
+  if (!running.length) throw new Refusal('conflict', msg('review.nothing_rolling_out'));
+  return running;
+}
+
+export function moveReview(context: ActorContext, { id, ...options }: ReleaseOptions & { id: string }): Promise<void> {
+  return change(context, async (work) => {
+    const running = await findRunning(work.tx, id);
+    await releaseAll(
+      work,
+      running.map(({ skillName, version }) => ({ ...options, name: skillName, version: version.version })),
+    );
+  });
+}
+
+export function rollBackReview(context: ActorContext, { id, reason }: { id: string; reason?: string }): Promise<void> {
+  return change(context, async (work) => {
+    for (const running of await findRunning(work.tx, id))
+      await withdrawCandidate(work, running, 'rolled_back', { reason });
+  });
+}
