@@ -138,6 +138,56 @@ test('a broken candidate is seen in the playground, and withdrawn by the guard u
   expect((await server.api('GET', '/skills/query_price')).body).toMatchObject({ version: '1.0.0', rollout: null });
 });
 
+test('a fix to two skills is proven better, promoted as one, and listed in the weekly report', async ({
+  page,
+  server,
+}) => {
+  test.slow();
+  const files = (description: string, word: string) => ({
+    'parcel-word.ts': `export const word = '${word}';`,
+    ...Object.assign(
+      {},
+      ...['track_parcel', 'find_parcel'].map((name) =>
+        skillFiles(
+          name,
+          { read_only: true, description },
+          "import { word } from '../parcel-word.ts'; export default () => word;",
+        ),
+      ),
+    ),
+  });
+  const registered = await rescan(server, files('Parcels.', 'old'));
+  for (const id of new Set(registered.map((review) => review.id))) await ship(server, id);
+  await ship(server, (await rescan(server, files('Use when a user asks about a parcel.', 'new')))[0].id, {
+    percent: 50,
+  });
+  await page.goto('/rollouts');
+  const together = page.getByRole('region', { name: '2 skills of one review' });
+  await link(together, 'track_parcel 1.0.1').click();
+  await expect(page.getByText('No miss has been reported')).toBeVisible();
+
+  // Subjects that see the old descriptions call the wrong skill.
+  for (let subject = 0, misses = 0; misses < 12; subject++) {
+    const { data, trace_id } = await server.execute('find_parcel', {}, { subject: `user-${subject}` });
+    if (data === 'new') continue;
+    await server.api('POST', '/feedback', { trace_id, outcome: 'wrong_skill', expect_skill: 'track_parcel' });
+    misses++;
+  }
+  await expect(measure(page, 'Wrong 12')).toHaveText(['12', '0'], { timeout: 20_000 });
+  await expect(page.getByText('Proven better', { exact: true })).toBeVisible();
+
+  await link(page, 'Show them all').click();
+  await expect(together).toContainText('2 are proven better');
+  await button(together, 'Promote all').click();
+  await button(page.getByRole('dialog'), 'Promote all').click();
+  await expect(together).toBeHidden();
+  await page.goto('/reports/current');
+  const fix = page.getByRole('listitem').filter({ hasText: 'find_parcel 1.0.1' });
+  await expect(fix).toContainText('ReleasedProven better');
+  await link(fix, 'find_parcel 1.0.1').click();
+  await expect(page.getByText('The candidate has fewer misses')).toBeVisible();
+});
+
 test('a rollback can be undone with its plan, and stays on the overview until someone deals with it', async ({
   page,
   server,

@@ -18,6 +18,8 @@ import {
 
 /** The percentage counts as this many calls in the estimate of the candidate's share. */
 const SHARE_PRIOR = 4;
+/** With fewer subjects, the candidate's share of them is mostly chance. */
+const MIN_SUBJECTS_FOR_SHARE = 20;
 const TRAFFIC_SIGNALS: TrafficSignal[] = ['errors', 'slow', 'failed'];
 
 // What is known of a subject, as bits. They are stored, so their values must not change.
@@ -184,13 +186,15 @@ export class Guard {
     if (comparison) {
       // A description that draws more calls or subjects also draws more of these events, without being worse.
       const { exposure } = comparison;
-      const share = Math.max(percent / 100, shareOf(exposure[signal], percent), shareOf(exposure.subjects, percent));
+      const ofSubjects = shareOf(exposure.subjects, percent, MIN_SUBJECTS_FOR_SHARE);
+      const share = Math.max(percent / 100, shareOf(exposure[signal], percent), ofSubjects);
       placeBet(signal === 'errors' ? tally : comparison[signal], arm === 'candidate', share);
     } else if (signal === 'errors' && ceiling !== null) placeBet(tally, true, ceiling);
   }
 }
 
-function shareOf(steps: StepTally, percent: number): number {
+function shareOf(steps: StepTally, percent: number, minTotal = 0): number {
   const { stable = 0, candidate = 0 } = steps[percent] ?? {};
+  if (stable + candidate < minTotal) return 0;
   return (candidate + (SHARE_PRIOR * percent) / 100) / (stable + candidate + SHARE_PRIOR);
 }
