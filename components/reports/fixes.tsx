@@ -7,7 +7,7 @@ import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { formatValue, type RoutingFix } from '@/lib/observe/reports/schema';
 
-const INITIAL_FIXES = 10;
+const INITIAL_FIXES = 5;
 
 /** The week's routing changes, and what each one gained. */
 export function Fixes({ fixes }: { fixes: RoutingFix[] }) {

@@ -19,6 +19,7 @@ const looksWorse = ({ assessment }: Rollout): boolean => assessment?.verdict ===
 const byNeedOfAttention = (a: Rollout, b: Rollout): number =>
   Number(looksWorse(b)) - Number(looksWorse(a)) ||
   Number(b.proven_better) - Number(a.proven_better) ||
+  b.candidate.calls - a.candidate.calls ||
   a.skill.localeCompare(b.skill);
 
 /** The running rollouts of one review. They serve the same subjects, and are moved together. */

@@ -27,12 +27,17 @@ export function useRolloutColumns(): Column<Rollout>[] {
     {
       header: t('skill.skill'),
       cell: ({ id, skill, version, proven_better }) => (
-        <>
-          <Link data-opens-row href={routes.rollout(id)} prefetch={false} className="ident rounded-xs font-medium">
+        <span className="flex items-center gap-2">
+          <Link
+            data-opens-row
+            href={routes.rollout(id)}
+            prefetch={false}
+            className="ident truncate rounded-xs font-medium"
+          >
             {skill} {version}
-          </Link>{' '}
-          {proven_better && <ProvenBadge />}
-        </>
+          </Link>
+          {proven_better && <ProvenBadge className="@max-md:*:last:sr-only" />}
+        </span>
       ),
     },
     { header: t('rollouts.share'), className: 'w-18 text-right @max-md:hidden', cell: ({ percent }) => `${percent}%` },

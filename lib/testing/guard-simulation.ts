@@ -69,7 +69,8 @@ export function simulate(scenario: Scenario, random: () => number): SimulatedRol
 
   function callSkill({ arm, percent, subject }: ArmAssignment, call: number, luck: number, slowness: number): void {
     const failed = random() < failureRate(arm, call) * luck;
-    guard.observe({ kind: 'call', arm, percent, subject, failed, invalid: false, ...timingOf(arm, call, slowness) });
+    const { at, startupMs, latencyMs } = timingOf(arm, call, slowness);
+    guard.observe({ kind: 'call', arm, percent, subject, failed, invalid: false, at, startupMs, latencyMs });
     if (failedRate && random() < (failed ? 0.5 : failedRate(arm) * luck))
       guard.observe({ kind: 'failed', arm, percent, subject, failed });
   }
