@@ -107,6 +107,8 @@ describe('permissions', () => {
     'archiveSkills',
     'switchSkills',
     'releaseReview',
+    'moveReview',
+    'rollBackReview',
     'rollBack',
     'resetBreakers',
     'settleCall',

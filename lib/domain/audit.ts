@@ -28,6 +28,7 @@ export const auditActionSchema = z.enum([
   'rollout.rolled_back',
   'rollout.withdrawn',
   'rollout.held',
+  'rollout.proven',
   'evals.added',
   'evals.removed',
   'misses.confirmed',

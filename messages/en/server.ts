@@ -134,6 +134,7 @@ export default {
     own_change: 'This change is your own, so another operator must approve it.',
     already_revised: 'This review has been revised already.',
     not_approved: 'This review has not been approved.',
+    nothing_rolling_out: 'No skill of this review is rolling out.',
     nothing_to_release: 'This review has nothing left to release.',
     up_to_date: 'This review is up to date.',
     emergency_needs_verdict: 'This was released in an emergency, so it needs a verdict.',
@@ -616,6 +617,8 @@ export default {
     release:
       "Give an approved version to a share of subjects; 100 makes it stable. Another version's rollout is replaced. A new skill's first release enables it.",
     releaseReview: 'Release every version of an approved review, all or none.',
+    moveReview: 'Give every running rollout of a review this share of subjects, all or none; 100 makes them stable.',
+    rollBackReview: 'End every running rollout of a review.',
     rollBack:
       'End a rollout, or else return to the stable version before this one; 409 if `from` is not what would be withdrawn.',
     listRollouts: 'List rollouts, newest first.',

@@ -1,4 +1,4 @@
-import type { Arm } from '@/lib/domain/rollout/guard';
+import type { Arm } from '@/lib/domain/rollout/tally';
 import type { Routing, RoutingFilter } from '@/lib/domain/routing/schema';
 import type { Definition } from '@/lib/domain/skill/definition';
 import type { RunningRollout } from '@/lib/domain/skill/version';
@@ -14,6 +14,8 @@ export interface FinishedSpan {
   skill: string;
   startedAt: Date;
   latencyMs: number;
+  /** The part of the latency in which it waited for its runner to start. */
+  startupMs?: number;
   input: unknown;
   outcome: Outcome;
   /** Absent when the skill is unknown. It says which values are sensitive. */

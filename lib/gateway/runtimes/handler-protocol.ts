@@ -62,4 +62,6 @@ export type RunResult = {
   warnings: string[];
   /** The handler's whole answer, when it was a `{status: "success" | "error", ...}` that has been unwrapped here. */
   returned?: JsonObject;
+  /** How long the call waited for its runner to start, if it did. */
+  startupMs?: number;
 } & ({ ok: true; data: unknown } | { ok: false; failure: RunFailure });

@@ -65,6 +65,7 @@ export function handlerRuntime(
       outcome,
       ran: mode === 'run' && isPastChecks,
       printed: answer.printed,
+      startupMs: answer.startupMs,
       returned: answer.returned && masker('result').hide(answer.returned),
       warnings: answer.warnings.length ? masker('log').hide(answer.warnings) : undefined,
     });

@@ -8,7 +8,16 @@ export { addCounts, type Health, type HealthRow, healthBy, mergeHealth } from '.
 export { getTrace, lastCallOfKey, listCallers, listCalls } from './queries';
 export { recentQueries } from './recent-queries';
 export { removeOldLogs, removeSampleCalls } from './retention';
-export { type GuardCursor, readLateCalls, readRolloutCalls, removeLateCalls } from './rollout-calls';
+export {
+  type GuardCursor,
+  type GuardedCall,
+  type GuardedFeedback,
+  type GuardedSpan,
+  readLateCalls,
+  readRolloutCalls,
+  readRolloutFeedback,
+  removeLateCalls,
+} from './rollout-calls';
 export { mergeUnusedRollupNames, OTHER_SKILL } from './rollup-names';
 export { SpanSerializer } from './serializer';
 export { callsPerHour, getVolume, listActivity } from './stats';

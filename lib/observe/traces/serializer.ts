@@ -163,6 +163,7 @@ export class SpanSerializer {
         fallback: span.fallback ?? false,
         dry_run: dryRun,
         latency_ms: span.latencyMs,
+        startup_ms: span.startupMs,
         source: caller.source,
         subject: subject ?? undefined,
         end_user: user ?? undefined,

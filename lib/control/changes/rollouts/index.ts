@@ -1,5 +1,6 @@
 export { RolloutMonitor } from './monitor';
 export { getRollout, listRollouts } from './queries';
 export { release, releaseReview, stopAutoAdvance } from './release';
+export { moveReview, rollBackReview } from './review-rollouts';
 export { rollBack } from './rollback';
 export { makeStable } from './stable';
