@@ -23,6 +23,7 @@ export function SuggestionNotice({ changes, estimate, missed_queries, false_quer
   return (
     <EstimateNotice estimate={estimate}>
       <p>{t('suggested')}</p>
+      {changes.description && <p>{t('checkRewrite')}</p>}
       {reasons}
       <Disclosure summary={t('draftedFrom', { count: missed_queries.length + false_queries.length })}>
         <Facts

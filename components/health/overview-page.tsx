@@ -15,12 +15,14 @@ import { cn } from '@/components/ui/cn';
 import { useApi } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import { Dashboard } from './dashboard';
+import { SampleTour } from './sample';
 
 export function OverviewPage() {
   const t = useTranslations();
   return (
     <Page title={t('nav.overview')} lead={t('overview.lead')}>
       <NeedsAttention />
+      <SampleTour />
       <Dashboard />
     </Page>
   );

@@ -1,19 +1,20 @@
 import { useQueryClient } from '@tanstack/react-query';
+import Link from 'next/link';
 import { useEffect } from 'react';
 import { useTranslations } from 'use-intl';
 import { Notice } from '@/components/patterns/notice';
+import { Panel } from '@/components/patterns/panel';
 import { useAction } from '@/components/patterns/use-action';
 import { useCan } from '@/components/shell/session';
 import { Button, ButtonLink } from '@/components/ui/button';
-import { useApi } from '@/lib/apps/console/queries';
+import { useApi, useSkills } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 
-function useSampleProgress(): number | null {
-  return (
-    useApi('getSample', {}, { refetchInterval: ({ state }) => (state.data?.progress ?? 1) < 1 && 700 }).data
-      ?.progress ?? null
-  );
+function useSample() {
+  return useApi('getSample', {}, { refetchInterval: ({ state }) => (state.data?.progress ?? 1) < 1 && 700 }).data;
 }
+
+const useSampleProgress = (): number | null => useSample()?.progress ?? null;
 
 export function SampleTrafficButton() {
   const t = useTranslations('sample');
@@ -52,6 +53,59 @@ export function SampleNotice() {
           </Button>
         )}
       </div>
+    </Notice>
+  );
+}
+
+const TOUR = {
+  confirm: routes.routing('misses'),
+  suggest: routes.suggestFix('track_shipment'),
+  release: routes.reviews,
+  prove: routes.rollouts,
+  report: routes.report('current'),
+};
+
+/** The way from a miss to a proven fix, on the misses that the sample has left. */
+export function SampleTour() {
+  const t = useTranslations('sample.tour');
+  const hasSkill = useSkills().data?.some(({ name }) => name === 'track_shipment');
+  const mayOperate = useCan()('operate');
+  if (useSampleProgress() !== 1 || !hasSkill || !mayOperate) return null;
+  return (
+    <Panel title={t('title')} note={t('note')}>
+      <ol className="list-decimal space-y-1.5 pl-5 marker:text-muted">
+        {(Object.keys(TOUR) as (keyof typeof TOUR)[]).map((step) => (
+          <li key={step}>
+            {t.rich(step, {
+              link: (text) => (
+                <Link href={TOUR[step]} prefetch={false} className="link">
+                  {text}
+                </Link>
+              ),
+            })}
+          </li>
+        ))}
+      </ol>
+    </Panel>
+  );
+}
+
+/** For the rollout of a bundled skill, which may have no agent that could prove it. */
+export function SampleConversations({ skill }: { skill: string }) {
+  const t = useTranslations('sample');
+  const send = useAction('sendSampleConversations');
+  const mayOperate = useCan()('operate');
+  if (!useSample()?.skills.includes(skill) || !mayOperate) return null;
+  return (
+    <Notice tone="accent" title={t('noAgent')}>
+      <p>{t('noAgentText')}</p>
+      <Button
+        size="small"
+        busy={send.isPending}
+        onClick={() => send.run({ skill }, ({ conversations }) => t('sent', { count: conversations }))}
+      >
+        {t('send')}
+      </Button>
     </Notice>
   );
 }

@@ -4,9 +4,11 @@ import { ChevronsUp, SearchX } from 'lucide-react';
 import { usePathname } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { StableOnlyCallers } from '@/components/connect/stable-only-callers';
+import { SampleConversations } from '@/components/health/sample';
 import { useConfirm } from '@/components/patterns/confirm';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
@@ -67,6 +69,7 @@ export function RolloutPage() {
               </Notice>
             )}
             {loaded.assessment && loaded.reroutes && <ConcurrentRolloutsNotice />}
+            {loaded.assessment && !loaded.proven_better && <SampleConversations skill={loaded.skill} />}
             <StableOnlyCallers rollout={loaded} />
             <div className={cn('grid items-start gap-5', loaded.assessment && '@4xl:grid-cols-[1fr_21rem]')}>
               <div className="min-w-0 space-y-5">

@@ -150,7 +150,9 @@ it('an end user and a query that hold a sensitive value are masked, also in the 
 it('a user or query that does not fit is left out with a warning, since the first release ignored both', async () => {
   expect(await server.execute('inner', {}, { user: { id: 1 }, query: 'x'.repeat(100_000) })).toMatchObject({
     ok: true,
-    warnings: ['user', 'query'].map((name) => `The field ${name} was ignored, because it is too long or is not text.`),
+    warnings: ['user', 'query'].map(
+      (name) => `The field ${name} was ignored, because it is too long or has the wrong form.`,
+    ),
   });
 });
 

@@ -100,7 +100,7 @@ export function withIgnoredFields<Answer extends object>(answer: Answer, given: 
   if (!paths.size && !dropped.length) return answer;
   const ignored = [
     ...[...paths].slice(0, MAX_IGNORED).map((path) => `The field ${path} is not known, and was ignored.`),
-    ...dropped.map((name) => `The field ${name} was ignored, because it is too long or is not text.`),
+    ...dropped.map((name) => `The field ${name} was ignored, because it is too long or has the wrong form.`),
   ];
   return { ...answer, warnings: [...ignored, ...(Object(answer).warnings ?? [])] };
 }

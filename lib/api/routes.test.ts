@@ -119,6 +119,7 @@ describe('permissions', () => {
     'testWebhook',
     'listDeliveries',
     'startSample',
+    'sendSampleConversations',
     'removeSample',
     'listUpstreams',
     'checkUpstream',

@@ -193,6 +193,7 @@ export default {
     agent_waiting: 'The agent is waiting: add a customer step, or an approval after its question.',
     failed: 'The chat model failed: {cause}',
     embeddings_unused: 'The embedding model was not used: {cause}',
+    cut_off: 'The chat model reached its limit of tokens before it had finished its answer.',
     still_embedding: 'The skills are still being embedded.',
   },
   learning: {
@@ -203,6 +204,7 @@ export default {
     not_rewritten: 'The description was not rewritten. {cause}',
     not_a_description: 'The answer of the chat model was too short, too long, or not plain text.',
     same_description: 'The chat model gave the same description back.',
+    other_language: 'The chat model answered in another language.',
     unsafe_description: 'The answer of the chat model had invisible characters, or gave orders to a model.',
     dropped: 'The draft also changed {fields}. That was left out, because it made other cases worse.',
   },
@@ -259,6 +261,8 @@ export default {
     no_such_webhook: 'There is no such webhook.',
   },
   sample: {
+    not_bundled:
+      'Sample conversations need the sample traffic, and {name} must be a bundled skill that only reads and whose code is unchanged.',
     removed: 'The sample was removed while it was being made.',
     exists: 'There is sample traffic already. Remove it first.',
     needs_skills: 'Sample traffic needs the bundled sample skills. {problem}',
@@ -579,6 +583,7 @@ export default {
     listDeliveries: 'List the latest 200 deliveries of alerts.',
     getSample: 'Say how far the sample traffic has been made, from 0 to 1; null if there is none.',
     startSample: 'Start to make three weeks of sample traffic.',
+    sendSampleConversations: 'Send sample conversations to a bundled skill, so that its rollout gets evidence.',
     removeSample: 'Remove the sample traffic, and nothing else.',
     listBreakers: 'List the circuit breakers that are open on any server.',
     resetBreakers: "Close a skill's circuit breakers on every server.",

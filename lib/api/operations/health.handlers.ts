@@ -6,30 +6,34 @@ import { causeOf, log } from '@/lib/platform/log';
 import { afterLogFlush, defineHandlers } from './handler';
 import type { healthOperations } from './health';
 
-export const healthHandlers = defineHandlers<typeof healthOperations>()(['catalogue', 'callLog', 'settings', 'lease'], {
-  getStatus: ({ revisions, callLog, lease, settings }) => ({
-    revision: revisions.seen,
-    database_up: revisions.isCurrent,
-    taking_calls: callLog.hasRoom(),
-    spool_bytes: callLog.waitingBytes,
-    failing: lease.failingTasks(),
-    timezone: settings.timezone,
-  }),
-  getDashboard: afterLogFlush(health.getDashboard),
-  listIncidents: health.listIncidents,
-  getReport: afterLogFlush(reports.getReport),
-  exportReport: afterLogFlush(reports.exportReport),
-  issueReport: reports.issueReport,
-  listWebhooks: alerts.listWebhooks,
-  createWebhook: alerts.createWebhook,
-  removeWebhook: alerts.removeWebhook,
-  testWebhook: alerts.testWebhook,
-  listDeliveries: alerts.listDeliveries,
-  getSample: sample.sampleProgress,
-  async startSample(context) {
-    const { finished } = await sample.startSample(context);
-    finished.catch((error) => log.warn(`The sample traffic could not be made: ${causeOf(error)}`));
-    return { progress: 0 };
+export const healthHandlers = defineHandlers<typeof healthOperations>()(
+  ['catalogue', 'callLog', 'settings', 'lease', 'router', 'gateway'],
+  {
+    getStatus: ({ revisions, callLog, lease, settings }) => ({
+      revision: revisions.seen,
+      database_up: revisions.isCurrent,
+      taking_calls: callLog.hasRoom(),
+      spool_bytes: callLog.waitingBytes,
+      failing: lease.failingTasks(),
+      timezone: settings.timezone,
+    }),
+    getDashboard: afterLogFlush(health.getDashboard),
+    listIncidents: health.listIncidents,
+    getReport: afterLogFlush(reports.getReport),
+    exportReport: afterLogFlush(reports.exportReport),
+    issueReport: reports.issueReport,
+    listWebhooks: alerts.listWebhooks,
+    createWebhook: alerts.createWebhook,
+    removeWebhook: alerts.removeWebhook,
+    testWebhook: alerts.testWebhook,
+    listDeliveries: alerts.listDeliveries,
+    getSample: sample.sampleProgress,
+    async startSample(context) {
+      const { finished } = await sample.startSample(context);
+      finished.catch((error) => log.warn(`The sample traffic could not be made: ${causeOf(error)}`));
+      return { progress: 0, skills: [] };
+    },
+    sendSampleConversations: sample.sendSampleConversations,
+    removeSample: sample.removeSample,
   },
-  removeSample: sample.removeSample,
-});
+);

@@ -6,7 +6,11 @@ import * as reports from '@/lib/observe/reports/schema';
 import { emptySchema, listOf, timestamp } from '@/lib/util/zod-fields';
 import { id, name, type Operations } from './operation';
 
-const sample = z.object({ progress: z.number().nullable() });
+const sample = z.object({
+  progress: z.number().nullable(),
+  /** The skills that sample customers ask for, once the traffic has been made. */
+  skills: z.array(z.string()),
+});
 
 export const healthOperations = {
   getStatus: {
@@ -108,6 +112,13 @@ export const healthOperations = {
     permission: 'operate',
     input: emptySchema,
     output: sample,
+  },
+  sendSampleConversations: {
+    method: 'POST',
+    path: '/sample/conversations',
+    permission: 'operate',
+    input: z.object({ skill: name }),
+    output: z.object({ conversations: z.int() }),
   },
   removeSample: {
     method: 'DELETE',

@@ -1,8 +1,8 @@
 import type { Definition } from '@/lib/domain/skill/definition';
 import { findOrder, INVISIBLE } from '@/lib/domain/skill/lint';
-import { type SkillMap, withoutIdentifiers } from '@/lib/gateway/routing';
+import { type Router, type SkillMap, withDefinitions, withoutIdentifiers } from '@/lib/gateway/routing';
 import { groupBy } from '@/lib/util/collections';
-import type { Decisions } from './estimate';
+import { type Decisions, decisionsOf } from './estimate';
 import type { Label } from './labels';
 import { mostUseful } from './most-useful';
 import type { FixEvidence } from './rewrite';
@@ -20,6 +20,17 @@ export interface FixTarget {
   skills: SkillMap;
   decide(fix: Fix, labels: Label[]): Promise<Decisions>;
 }
+
+export const fixTargetOf = (router: Router, skills: SkillMap, definition: Definition): FixTarget => ({
+  definition,
+  skills,
+  decide: (fix, labels) =>
+    decisionsOf(
+      router,
+      withDefinitions(skills, (one) => (one === definition ? { ...one, ...fix } : one)),
+      labels,
+    ),
+});
 
 const MAX_ADDED = { triggers: 8, non_triggers: 4 };
 /** The most queries of each kind that the chat model is shown, and the most rival skills. */

@@ -1,2 +1,3 @@
+export { draftFix, fixTargetOf } from './draft';
 export { learnFromCases } from './learn';
 export { suggestFix } from './suggest';

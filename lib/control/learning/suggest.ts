@@ -8,8 +8,8 @@ import { groupBy } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { type Message, msg } from '@/lib/util/message';
 import { reasonOf } from '@/lib/util/reasons';
-import { draftFix, type Fix, type FixTarget, type JudgedLabel, kindOf } from './draft';
-import { countRight, decisionsOf, estimateOf } from './estimate';
+import { draftFix, type Fix, type FixTarget, fixTargetOf, type JudgedLabel, kindOf } from './draft';
+import { countRight, estimateOf } from './estimate';
 import { allLabels, type Label, usableLabels } from './labels';
 import { rewriteDescription } from './rewrite';
 import type { Suggestion, SuggestRequest } from './schema';
@@ -66,16 +66,10 @@ export async function suggestFix(
   const state = skills.get(name);
   if (!state?.stable || !isOffered(state)) throw new Refusal('conflict', msg('learning.not_offered', { name }));
   const { definition, version } = state.stable;
-  const decide: FixTarget['decide'] = (fix, labels) =>
-    decisionsOf(
-      router,
-      withDefinitions(skills, (one) => (one === definition ? { ...one, ...fix } : one)),
-      labels,
-    );
-  const target = { definition, against, skills, decide };
+  const target = { ...fixTargetOf(router, skills, definition), against };
 
   const { usable } = usableLabels(skills, await allLabels(db));
-  const decisions = await decide({}, usable);
+  const decisions = await target.decide({}, usable);
   const parts = split(
     target,
     usable.map((label, at) => ({ ...label, chosen: label.wrongChoice ?? decisions[at] ?? null })),

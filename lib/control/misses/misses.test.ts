@@ -202,7 +202,7 @@ it('confirming a miss blames no call that was right', async () => {
     feedback: 1,
     wrong_choice: 'lamp',
   });
-  expect(await server.sql('SELECT kind, query FROM feedback JOIN spans ON id = span_id')).toEqual([
+  expect(await server.sql('SELECT kind, query FROM feedback JOIN spans ON id::text = span_id')).toEqual([
     { kind: 'route', query: 'xyzzy' },
   ]);
   expect((await server.api('GET', '/traces?feedback=wrong_skill')).body.items).toEqual([]);

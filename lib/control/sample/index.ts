@@ -1,1 +1,2 @@
 export { removeSample, sampleProgress, startSample } from './lifecycle';
+export { sendSampleConversations } from './live';

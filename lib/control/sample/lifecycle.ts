@@ -7,10 +7,13 @@ import { removeSampleEvents } from '@/lib/platform/sample-events';
 import type { Settings } from '@/lib/platform/settings';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
-import { scanSamples, simulateTraffic, TRACE_PREFIX } from './simulate';
+import { TRACE_PREFIX } from './conversation';
+import { scanSamples, simulateTraffic } from './simulate';
+import { SKILL_WEIGHTS } from './story';
 
-export async function sampleProgress({ db }: ActorContext): Promise<{ progress: number | null }> {
-  return { progress: (await db.install.findFirstOrThrow({ select: { sample: true } })).sample };
+export async function sampleProgress({ db }: ActorContext): Promise<{ progress: number | null; skills: string[] }> {
+  const { sample } = await db.install.findFirstOrThrow({ select: { sample: true } });
+  return { progress: sample, skills: sample === 1 ? Object.keys(SKILL_WEIGHTS) : [] };
 }
 
 async function purge(db: Database): Promise<void> {

@@ -30,6 +30,54 @@ export const BAD_RELEASES: BadRelease[] = [
   },
 ];
 
+/** Something that customers ask for in words that the router misses. */
+export interface Topic {
+  /** The skill that they need; null if there is none yet. */
+  wanted: string | null;
+  /** The share of all conversations. */
+  share: number;
+  queries: string[];
+}
+
+/** The sample fixes this one, in a gray release between `from` and `to` of the last whole week. */
+export const FIXED_TOPIC = {
+  wanted: 'check_return_policy',
+  share: 0.035,
+  from: { days: 1, hours: 9 },
+  to: { days: 5, hours: 11 },
+  queries: [
+    'I changed my mind',
+    'I have changed my mind about the jacket',
+    'what if I change my mind',
+    'changed my mind, is that okay',
+    'sorry, I changed my mind about these',
+    'my wife changed her mind',
+  ],
+};
+
+export const TOPICS: Topic[] = [
+  FIXED_TOPIC,
+  // These two are left in the inbox of misses.
+  {
+    wanted: 'track_shipment',
+    share: 0.04,
+    queries: [
+      'the courier never showed up',
+      'courier never showed up today',
+      'your courier did not show up',
+      'no courier showed up at the door',
+      'the courier has not shown up yet',
+      'I waited all day and the courier never showed',
+      'the courier never came',
+    ],
+  },
+  {
+    wanted: null,
+    share: 0.015,
+    queries: ['gift vouchers', 'got any gift vouchers?', 'gift vouchers available?', 'buying gift vouchers'],
+  },
+];
+
 /** How often customers want each skill. */
 export const SKILL_WEIGHTS = {
   track_shipment: 25,
@@ -47,7 +95,7 @@ const RETURNED = 'ORD202601010006';
 const MISTYPED = 'ORD202601019999';
 
 /** What a customer who wants `wanted` gives for an order. */
-export function orderFor(wanted: string, random: () => number): JsonObject {
+export function orderFor(wanted: string | null, random: () => number): JsonObject {
   if (random() < 0.015) return { order_id: MISTYPED };
   return { order_id: wanted === 'query_return_request' ? RETURNED : SHIPPED[Math.floor(random() * SHIPPED.length)] };
 }

@@ -83,29 +83,38 @@ type ChatPrompt = { system: string; messages: ModelMessage[]; tools?: Tool[] };
 
 async function generate({ chat }: Settings, { tools = [], ...prompt }: ChatPrompt) {
   if (!chat) throw new Refusal('conflict', NO_MODEL);
-  const { text, toolCalls } = await callModel(chat, { timeoutMs: MODEL_TIMEOUT_MS }, ({ sdk, provider, abortSignal }) =>
-    sdk.generateText({
-      ...prompt,
-      model: provider.chatModel(chat.model ?? 'default'),
-      tools: Object.fromEntries(
-        tools.map(({ name, description, parameters }) => [
-          name,
-          { description, inputSchema: sdk.jsonSchema(parameters as JSONSchema7) },
-        ]),
-      ),
-      maxRetries: 1,
-      abortSignal,
-    }),
+  const { text, toolCalls, finishReason } = await callModel(
+    chat,
+    { timeoutMs: MODEL_TIMEOUT_MS },
+    ({ sdk, provider, abortSignal }) =>
+      sdk.generateText({
+        ...prompt,
+        model: provider.chatModel(chat.model ?? 'default'),
+        tools: Object.fromEntries(
+          tools.map(({ name, description, parameters }) => [
+            name,
+            { description, inputSchema: sdk.jsonSchema(parameters as JSONSchema7) },
+          ]),
+        ),
+        maxRetries: 1,
+        abortSignal,
+      }),
   ).catch((error) => {
     throw new Refusal('model_failed', msg('model.failed', { cause: causeOf(error) }));
   });
   // Some gateways give their errors as the model's words.
-  return { text, toolCalls, masker: new Masker(chat.key && chat.key.length >= MIN_KEY_CHARS ? [chat.key] : []) };
+  return {
+    text,
+    toolCalls,
+    finishReason,
+    masker: new Masker(chat.key && chat.key.length >= MIN_KEY_CHARS ? [chat.key] : []),
+  };
 }
 
 /** The model's answer to one message. It is offered no tool. */
 export async function askForText(settings: Settings, system: string, content: string): Promise<string> {
-  const { text, masker } = await generate(settings, { system, messages: [{ role: 'user', content }] });
+  const { text, masker, finishReason } = await generate(settings, { system, messages: [{ role: 'user', content }] });
+  if (finishReason === 'length') throw new Refusal('model_failed', msg('model.cut_off'));
   return masker.text(text);
 }
 

@@ -25,8 +25,8 @@ export const MAX_QUERY = 2000;
 export const querySchema = z.string().trim().pipe(text(MAX_QUERY));
 
 /** The first release ignored these fields, so a value that does not fit gets a warning, and not a refusal. */
-export const LENIENT_FIELDS = ['user', 'query'];
-const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.nullish().catch(undefined);
+export const LENIENT_FIELDS = ['user', 'query', 'span_id'];
+export const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.nullish().catch(undefined);
 export const userSchema = lenient(z.union([text(256), z.int().transform(String)]));
 
 export const executeRequestSchema = z.object({

@@ -39,8 +39,8 @@ type CallObservation = ArmAssignment & {
   /** The part of the latency in which the call waited for its runner to start. */
   startupMs?: number | null;
   at?: Date;
-  /** Another skill made the call, so no agent selected it. */
-  nested?: boolean;
+  /** No agent chose it from its arm's description: another skill made the call, or the agent was shown stable. */
+  notSelected?: boolean;
 };
 /** Feedback on a call of the rollout. `failed` says whether that call had failed. */
 type FeedbackObservation = ArmAssignment & { kind: 'wrong_skill' | 'completed' | 'failed'; failed: boolean };
@@ -100,7 +100,7 @@ export class Guard {
     this.judgeSpeed(call);
 
     this.countCall(call);
-    if (!call.nested) this.countRight(call);
+    if (!call.notSelected) this.countRight(call);
     if (!exposure) return;
     if (isNew) countInStep(exposure.subjects, percent, arm);
     for (const signal of TRAFFIC_SIGNALS) if (!this.has(call, HAD[signal])) countInStep(exposure[signal], percent, arm);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { callErrorSchema, userSchema } from '@/lib/domain/call/schema';
+import { callErrorSchema, lenient, userSchema } from '@/lib/domain/call/schema';
 import { localizable, text, timestamp, warnings } from '@/lib/util/zod-fields';
 
 export { MASK } from '@/lib/domain/call/mask';
@@ -157,6 +157,8 @@ export const stableOnlyCallerSchema = z.object({
 
 export const feedbackSchema = z.object({
   trace_id: text(128),
+  /** The call that it is about, for a trace with many tasks. By default it is the latest call. */
+  span_id: lenient(z.uuid().toLowerCase()),
   outcome: feedbackOutcomeSchema,
   /** For `wrong_skill`: the skill that should have been called. */
   expect_skill: text(256).nullish(),

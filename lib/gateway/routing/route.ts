@@ -19,7 +19,9 @@ export interface RouterContext extends ActorContext {
   settings: Settings;
 }
 
-type RouteParts = Pick<RouterContext, 'router' | 'settings' | 'now' | 'callLog'> & { catalogue: { skills: SkillMap } };
+export type RouteParts = Pick<RouterContext, 'router' | 'settings' | 'now' | 'callLog'> & {
+  catalogue: { skills: SkillMap };
+};
 
 export const TOP_K = 5;
 const MAX_MATCHED = 8;

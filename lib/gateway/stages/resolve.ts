@@ -10,7 +10,8 @@ export const resolveVersion =
     const { skill, arm, error } = resolveCall(call);
     if (!skill) return { outcome: { ok: false, error }, refusal: error.code };
 
-    const isCounted = arm && arm !== 'pinned' && request.caller.source === 'api' && !request.dryRun;
+    const { source } = request.caller;
+    const isCounted = arm && arm !== 'pinned' && (source === 'api' || source === 'sample') && !request.dryRun;
     const countedRollout = isCounted ? gateway.skills().get(name)?.rollout : null;
     if (countedRollout) spans.markRunning(call, countedRollout.id);
     const { version, definition } = skill;

@@ -28,7 +28,7 @@ export async function countFeedback({ db, settings, now }: StatsContext): Promis
       WITH matched AS (
         SELECT feedback.ctid AS row, call.skill AS blamed, source, dry_run, started_at
         FROM feedback LEFT JOIN LATERAL ${CALL_OF_FEEDBACK} AS call ON true
-        WHERE NOT counted AND (span_id IS NULL OR at <= ${now()})
+        WHERE NOT counted AND (NOT confirmed OR at <= ${now()})
           AND (call.id IS NOT NULL OR at < ${addMs(now(), -DAY_MS)}) LIMIT ${MAX_ROWS.feedback}
       ), taken AS (
         UPDATE feedback SET counted = true FROM matched WHERE feedback.ctid = row AND NOT counted RETURNING outcome, expect_skill, matched.*

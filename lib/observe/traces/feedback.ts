@@ -9,17 +9,20 @@ import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
  */
 export const FEEDBACK_APPLIES = Prisma.sql`(feedback.any_call OR spans.key_id = feedback.caller_id) AND NOT EXISTS (
   SELECT FROM feedback AS earlier
-  WHERE (earlier.trace_id, earlier.outcome, earlier.skill, earlier.expect_skill) = (feedback.trace_id, feedback.outcome, feedback.skill, feedback.expect_skill)
+  WHERE (earlier.trace_id, earlier.outcome, earlier.skill, earlier.expect_skill, earlier.span_id)
+      = (feedback.trace_id, feedback.outcome, feedback.skill, feedback.expect_skill, feedback.span_id)
     AND (earlier.at, earlier.caller_id) < (feedback.at, feedback.caller_id) AND (earlier.any_call OR spans.key_id = earlier.caller_id))`;
+
+export const IS_NAMED_SPAN = Prisma.sql`feedback.span_id IN ('', spans.id::text)`;
 
 /** `wrong_skill` feedback is about the latest span of its trace that meets this condition. */
 export const IS_WRONG_CALL = Prisma.sql`spans.parent_id IS NULL AND spans.skill <> feedback.expect_skill
-  AND feedback.skill IN ('', spans.skill) AND (feedback.span_id IS NULL OR feedback.span_id = spans.id)`;
+  AND feedback.skill IN ('', spans.skill) AND ${IS_NAMED_SPAN}`;
 
 /** The one call that a `feedback` row is about, as a subquery. */
 export const CALL_OF_FEEDBACK = Prisma.sql`(SELECT id, spans.skill, source, dry_run, started_at FROM spans
   WHERE spans.trace_id = feedback.trace_id AND kind = 'call' AND parent_id IS NULL AND ${FEEDBACK_APPLIES}
-    AND (feedback.outcome <> 'wrong_skill' OR ${IS_WRONG_CALL})
+    AND ${IS_NAMED_SPAN} AND (feedback.outcome <> 'wrong_skill' OR ${IS_WRONG_CALL})
   ORDER BY started_at <= feedback.at DESC, started_at DESC LIMIT 1)`;
 
 /** Whether a row of `spans` got one of these outcomes as feedback, and was meant for one of these skills. */
@@ -35,10 +38,16 @@ export const insertFeedback = (db: Database, data: Prisma.FeedbackCreateManyInpu
 
 export async function saveFeedback(
   { db, actor, now }: ActorContext,
-  { trace_id, outcome, skill, expect_skill }: Feedback,
+  { trace_id, span_id, outcome, skill, expect_skill }: Feedback,
 ): Promise<{ warnings?: string[] }> {
   const anyCall = authorize(actor, 'operate');
-  const said = { traceId: trace_id, outcome, skill: skill ?? '', expectSkill: expect_skill ?? '' };
+  const said = {
+    traceId: trace_id,
+    spanId: span_id ?? '',
+    outcome,
+    skill: skill ?? '',
+    expectSkill: expect_skill ?? '',
+  };
   await insertFeedback(db, [{ ...said, callerId: actor.id, anyCall, at: now() }]);
   const keys = anyCall ? [] : await db.span.groupBy({ by: ['keyId'], where: { traceId: trace_id } });
   if (!keys.length || keys.some(({ keyId }) => keyId === actor.id)) return {};
@@ -52,10 +61,17 @@ export async function addHeldFeedback(
   callerId: string,
   countsAt: Date,
 ): Promise<number> {
-  const data = spans.map((span) => ({ ...span, outcome: 'wrong_skill', callerId, anyCall: true, at: countsAt }));
+  const data = spans.map((span) => ({
+    ...span,
+    outcome: 'wrong_skill',
+    callerId,
+    anyCall: true,
+    confirmed: true,
+    at: countsAt,
+  }));
   return (await tx.feedback.createMany({ data, skipDuplicates: true })).count;
 }
 
 export async function removeHeldFeedback(tx: Transaction, callerId: string, countsAt: Date): Promise<void> {
-  await tx.feedback.deleteMany({ where: { callerId, at: countsAt, spanId: { not: null } } });
+  await tx.feedback.deleteMany({ where: { callerId, at: countsAt, confirmed: true } });
 }

@@ -5,7 +5,7 @@ import type { Arm } from '@/lib/domain/rollout/tally';
 import type { Feedback } from '@/lib/domain/traces/schema';
 import { type Database, Prisma, type Row, type Transaction } from '@/lib/platform/db';
 import { addMs, DAY_MS } from '@/lib/util/time';
-import { FEEDBACK_APPLIES, IS_WRONG_CALL } from './feedback';
+import { FEEDBACK_APPLIES, IS_NAMED_SPAN, IS_WRONG_CALL } from './feedback';
 import { NOT_TRIAL } from './filters';
 import { queryWithoutJit } from './without-jit';
 
@@ -21,12 +21,15 @@ export interface GuardedSpan {
   at: Date;
   subject: string;
   failed: boolean;
+  /** Its caller is shown the stable version in both arms, so its choice says nothing of the candidate. */
+  stableOnly: boolean;
   countedBy: string | null;
   arm: Arm;
   percent: number;
 }
 const SPAN_COLUMNS = Prisma.sql`spans.id, spans.started_at AS at, coalesce(subject, spans.trace_id) AS subject,
-  NOT ok OR fallback AS failed, spans.rollout_id AS "countedBy", arm, percent`;
+  NOT ok OR fallback AS failed, spans.rollout_id AS "countedBy", arm, percent,
+  coalesce(mcp_access IN ('fixed_list', 'anonymous_list'), false) AS "stableOnly"`;
 
 export interface GuardedCall extends GuardedSpan {
   rolloutId: string;
@@ -110,11 +113,12 @@ export async function readRolloutFeedback(db: Database, from: Date, to: Date, no
     Prisma.sql`
     SELECT outcome, coalesce(postponed_to, feedback.at) AS "readAt", expect_skill AS expected, span.* FROM feedback, LATERAL (
       (SELECT ${SPAN_COLUMNS}, CASE WHEN ${IS_WRONG_CALL} THEN spans.skill ELSE '' END AS chosen FROM spans
-        WHERE outcome = 'wrong_skill' AND ${ofTrace} AND kind IN ('call', 'route') AND parent_id IS NULL AND ${NOT_TRIAL}
+        WHERE outcome = 'wrong_skill' AND ${ofTrace} AND ${IS_NAMED_SPAN} AND kind IN ('call', 'route') AND parent_id IS NULL AND ${NOT_TRIAL}
         ORDER BY ${IS_WRONG_CALL} DESC, kind = 'call' DESC, ${latestFirst} LIMIT 1)
       UNION ALL
       (SELECT DISTINCT ON (rollout_id) ${SPAN_COLUMNS}, '' FROM spans
-        WHERE outcome <> 'wrong_skill' AND ${ofTrace} AND rollout_id IS NOT NULL ORDER BY rollout_id, ${latestFirst})
+        WHERE outcome <> 'wrong_skill' AND ${ofTrace} AND (parent_id IS NOT NULL OR ${IS_NAMED_SPAN}) AND rollout_id IS NOT NULL
+        ORDER BY rollout_id, ${latestFirst})
     ) AS span WHERE ${isDue} ORDER BY "readAt"`,
   );
 }

@@ -31,8 +31,8 @@ export interface WrongSkillReport {
 const byAgentSince = (since: Date) => Prisma.sql`started_at >= ${since} AND parent_id IS NULL
   AND kind IN ('route', 'call') AND source IN ('api', 'external', 'sample') AND NOT dry_run`;
 
-/** Feedback with a `span_id` came from confirming a miss, so it is no new signal. */
-const reportedSince = (since: Date) => Prisma.sql`outcome = 'wrong_skill' AND span_id IS NULL AND at >= ${since}`;
+/** Feedback that came from confirming a miss is no new signal. */
+const reportedSince = (since: Date) => Prisma.sql`outcome = 'wrong_skill' AND NOT confirmed AND at >= ${since}`;
 
 /** The latest traces that may hold a miss. Each condition has an index. */
 export async function findSuspectTraces(db: Database, since: Date): Promise<string[]> {

@@ -1,6 +1,9 @@
 ALTER TABLE "eval_cases" ADD COLUMN "wrong_choice" TEXT;
 
-ALTER TABLE "feedback" ADD COLUMN "span_id" UUID;
+ALTER TABLE "feedback" ADD COLUMN "span_id" TEXT NOT NULL DEFAULT '',
+    ADD COLUMN "confirmed" BOOLEAN NOT NULL DEFAULT false,
+    DROP CONSTRAINT "feedback_pkey",
+    ADD CONSTRAINT "feedback_pkey" PRIMARY KEY ("trace_id", "outcome", "skill", "expect_skill", "caller_id", "span_id");
 
 CREATE TABLE "miss_decisions" (
     "id" TEXT NOT NULL,

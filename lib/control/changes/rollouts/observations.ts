@@ -52,14 +52,14 @@ function assignmentOf(rollout: Row.Rollout, span: GuardedSpan, moves: Row.AuditE
 }
 
 function observationOfCall(rollout: Row.Rollout, call: GuardedCall, moves: Row.AuditEvent[]): Observation | undefined {
-  if (call.countedBy) return { ...call, kind: 'call' };
-  const assignment = assignmentOf(rollout, call, moves);
+  if (call.countedBy) return { ...call, kind: 'call', notSelected: call.nested || call.stableOnly };
+  const assignment = call.stableOnly ? undefined : assignmentOf(rollout, call, moves);
   return assignment && { ...assignment, kind: 'selected' };
 }
 
 function observationsOfFeedback(rollout: Row.Rollout, said: GuardedFeedback, moves: Row.AuditEvent[]): Observation[] {
   const { outcome, chosen, expected, failed } = said;
-  const isMiss = outcome === 'wrong_skill' && [chosen, expected].includes(rollout.skillName);
+  const isMiss = outcome === 'wrong_skill' && !said.stableOnly && [chosen, expected].includes(rollout.skillName);
   const isAboutCall = said.countedBy === rollout.id && (outcome !== 'wrong_skill' || chosen === rollout.skillName);
   const assignment = (isMiss || isAboutCall) && assignmentOf(rollout, said, moves);
   if (!assignment) return [];
