@@ -152,6 +152,61 @@ test('at 3 a.m., on a phone: from the alert to the cause, a rollback, and calls 
   await page.setViewportSize({ width: 1440, height: 900 });
 });
 
+test("the sample's tour: from a group of misses to a suggested fix, 50%, its proof and the report", async () => {
+  const tour = async (index) => {
+    await visit('overview');
+    await page
+      .getByRole('list', { name: t('sample.tour.title') })
+      .getByRole('link')
+      .nth(index)
+      .click();
+  };
+  await step('1 misses', async () => {
+    await tour(0);
+    await expect(page.getByText(t('misses.usersWant'))).toBeVisible();
+    await button(page, t('misses.confirm', { skill: 'track_shipment' }))
+      .first()
+      .click();
+    await expect(toast(page, 'track_shipment')).toBeVisible();
+  });
+  await step('2 suggestion', async () => {
+    await tour(1);
+    await expect(
+      page.getByText(t('learning.estimate', { cases: 2, before: '0%', after: '100%' })).first(),
+    ).toBeVisible();
+    await expect(field(page, t('editor.fields.triggers'))).toHaveValue(/^where is my parcel\n.*courier/s);
+    await expect(page.getByText(t('learning.fixedByCopy', { count: 1 }))).toBeVisible();
+  });
+  await step('3 rollout', async () => {
+    await press('editor.propose');
+    await press('review.approve');
+    await press('release.withPlan');
+    await field(page, t('release.percent')).fill('50');
+    await field(page, t('release.plan')).fill('');
+    // The guard withdraws up to 1 healthy candidate in 100, which would fail this test as often.
+    await field(page, t('release.guard')).uncheck();
+    await confirm('release.apply');
+    await page.waitForURL(/rollouts\//);
+    await expect(button(page, t('sample.send'))).toBeVisible();
+  });
+  await step('4 proof', async () => {
+    // Each round nearly always proves it, and the evidence adds up.
+    for (const _ of [1, 2]) await server.api('POST', '/sample/conversations', { skill: 'track_shipment' });
+    await expect(page.getByText(t('rollout.selection.standing.proven.text'))).toBeVisible({ timeout: 30_000 });
+  });
+  await step('5 report', async () => {
+    await press('rollout.promote');
+    await confirm('rollout.promote');
+    await expect(toast(page, 'track_shipment')).toBeVisible();
+    await tour(4);
+    await expect(page.getByRole('link', { name: 'track_shipment 1.0.1' }).first()).toBeVisible();
+    expect((await server.api('GET', '/reports/last')).body.fixes).toMatchObject([
+      { sample: true, proven_better: true },
+    ]);
+  });
+  await server.api('POST', '/skills/track_shipment/rollback');
+});
+
 test('a complaint: from its trace to a case, a better description, its impact, 20% and everyone', async () => {
   const query = 'the courier left my order with a neighbour, who signed for it?';
   const route = async (subject?) => (await server.api('POST', '/route', { query, subject })).body;

@@ -73,7 +73,7 @@ export function SampleTour() {
   if (useSampleProgress() !== 1 || !hasSkill || !mayOperate) return null;
   return (
     <Panel title={t('title')} note={t('note')}>
-      <ol className="list-decimal space-y-1.5 pl-5 marker:text-muted">
+      <ol aria-label={t('title')} className="list-decimal space-y-1.5 pl-5 marker:text-muted">
         {(Object.keys(TOUR) as (keyof typeof TOUR)[]).map((step) => (
           <li key={step}>
             {t.rich(step, {

@@ -32,9 +32,9 @@ async function converse(request, wanted) {
   const client = new Client({ name: 'agent', version: '1' });
   const address = new URL(`${server.url}/mcp?ask=query`);
   await client.connect(new StreamableHTTPClientTransport(address, { requestInit: { headers: agent.headers } }));
-  const fit = ({ description }) =>
+  const overlap = ({ description }) =>
     KEY_WORDS.filter((word) => request.includes(word) && description.includes(word)).length;
-  const [{ name }] = (await client.listTools()).tools.toSorted((a, b) => fit(b) - fit(a));
+  const [{ name }] = (await client.listTools()).tools.toSorted((a, b) => overlap(b) - overlap(a));
   const { structuredContent, _meta } = await client.callTool({ name, arguments: { id: '7', user_request: request } });
   await client.close();
   expect(structuredContent).toEqual({ id: '7' });

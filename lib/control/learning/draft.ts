@@ -1,8 +1,8 @@
 import type { Definition } from '@/lib/domain/skill/definition';
 import { findOrder, INVISIBLE } from '@/lib/domain/skill/lint';
-import { type Router, type SkillMap, withDefinitions, withoutIdentifiers } from '@/lib/gateway/routing';
+import { clusterQueries, type Router, type SkillMap, withDefinitions, withoutIdentifiers } from '@/lib/gateway/routing';
 import { groupBy } from '@/lib/util/collections';
-import { type Decisions, decisionsOf } from './estimate';
+import { countRight, type Decisions, decisionsOf } from './estimate';
 import type { Label } from './labels';
 import { mostUseful } from './most-useful';
 import type { FixEvidence } from './rewrite';
@@ -65,14 +65,24 @@ function quotable(labels: Label[]): Promise<string[]> {
 const appended = (definition: Definition, field: keyof typeof MAX_ADDED, queries: string[]): Fix =>
   queries.length ? { [field]: [...definition[field], ...queries.slice(0, MAX_ADDED[field]).reverse()] } : {};
 
+/** Each new trigger weakens the skill's other texts. So one for each kind of miss is enough, unless more fix more cases. */
+async function draftTriggers({ definition, decide }: FixTarget, queries: string[], labels: Label[]) {
+  async function attempt(added: string[]): Promise<{ triggers: Fix; decisions: Decisions }> {
+    const triggers = appended(definition, 'triggers', added);
+    return { triggers, decisions: await decide(triggers, labels) };
+  }
+  const few = await attempt((await clusterQueries(queries)).flatMap((kind) => kind.slice(0, 1)));
+  const many = await attempt(queries);
+  return countRight(labels, many.decisions) > countRight(labels, few.decisions) ? many : few;
+}
+
 /** Missed queries become triggers. False queries become non-triggers, and so do those that the new triggers would take. */
 export async function draftFix(target: FixTarget, labels: JudgedLabel[]): Promise<{ fix: Fix; evidence: FixEvidence }> {
-  const { definition, skills, decide } = target;
+  const { definition, skills } = target;
   const { name } = definition;
   const missed = labels.filter((label) => kindOf(target, label) === 'missed');
   const missedQueries = await quotable(missed);
-  const triggers = appended(definition, 'triggers', missedQueries);
-  const decisions = await decide(triggers, labels);
+  const { triggers, decisions } = await draftTriggers(target, missedQueries, labels);
   const taken = labels.filter(
     (label, at) =>
       kindOf(target, label) === 'false' || (decisions[at] === name && ![label.expected, label.chosen].includes(name)),

@@ -64,7 +64,7 @@ describe('a suggested fix', () => {
     const { changes, estimate, missed_queries, from } = await suggest('query_refund', `"${REWRITE}"`);
     expect([changes.description, changes.triggers]).toEqual([
       REWRITE,
-      ['refund status', ...missed_queries.toReversed()],
+      ['refund status', expect.stringContaining('reimbursement'), expect.stringContaining('money back')],
     ]);
     expect([missed_queries.length, estimate]).toEqual([8, { cases: 4, before: 0, after: 1 }]);
     // The new triggers alone would take these from query_order.
@@ -80,7 +80,7 @@ describe('a suggested fix', () => {
     ]);
 
     const impact = await post('/preview/impact', { name: 'query_refund', changes, from });
-    expect([impact.fixed.length, impact.fixed_by_copy, impact.broken.length]).toEqual([16, 8, 1]);
+    expect([impact.fixed.length, impact.fixed_by_copy, impact.broken]).toEqual([16, 2, []]);
   });
 
   it('gives the other skill of a pair non-triggers, and asks no model if told not to', async () => {

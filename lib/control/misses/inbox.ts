@@ -1,12 +1,12 @@
 import { type EvalContext, findCases } from '@/lib/control/evals';
 import { sha256 } from '@/lib/domain/skill/digest';
+import { clusterQueries } from '@/lib/gateway/routing';
 import type { Row } from '@/lib/platform/db';
 import { groupBy } from '@/lib/util/collections';
 import { type PageQuery, pageOf } from '@/lib/util/pagination';
 import { wrongChoicesOf } from './detect';
 import { readMisses } from './read';
 import { type Miss, type MissGroup, type MissInbox, signalSchema } from './schema';
-import { clusterQueries } from './similar';
 
 const GROUPS_PER_STATE = 100;
 
@@ -100,8 +100,9 @@ async function groupsOf(listed: ListedMiss[]): Promise<MissGroup[]> {
 
 const countOpen = (listed: ListedMiss[]): number => listed.filter(({ traits }) => traits.state === 'open').length;
 
+/** For the overview, where sample traffic must not ask for attention. */
 export async function countMisses(context: EvalContext): Promise<Pick<MissInbox, 'open'>> {
-  return { open: countOpen(await listedMisses(context)) };
+  return { open: countOpen((await listedMisses(context)).filter(({ miss }) => !miss.sample)) };
 }
 
 export async function listMisses(context: EvalContext, { cursor, limit }: PageQuery): Promise<MissInbox> {

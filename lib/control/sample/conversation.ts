@@ -15,6 +15,8 @@ export const CALLER: Caller = { actor: SAMPLE, source: 'sample' };
 const MISSING_INPUT_RATE = 0.04;
 /** Apart from the topics, most queries route correctly, so that a regression stands out as it would in a tuned catalogue. */
 const ANY_QUERY_RATE = 0.01;
+/** A query counts as routed correctly only with this lead, since any edit can tip a near tie. */
+const MIN_LEAD = 1.4;
 
 /** Where sample conversations take place. */
 export interface Shop {
@@ -43,10 +45,13 @@ export async function customersOf({ routing: { router, catalogue }, random }: Sh
   const [rankings = []] = (
     await router.rankAll(
       [catalogue.skills],
-      cases.map(({ query }) => ({ query, top_k: 1 })),
+      cases.map(({ query }) => ({ query, top_k: 2 })),
     )
   ).rankings;
-  const isRouted = cases.map(({ expect_skill }, index) => rankings[index]?.decision === expect_skill);
+  const isRouted = cases.map(({ expect_skill }, index) => {
+    const { decision, candidates: [first, second] = [] } = rankings[index] ?? {};
+    return decision === expect_skill && (first?.score ?? 0) > MIN_LEAD * (second?.score ?? 0);
+  });
   const [all, routed] = [cases, cases.filter((_, index) => isRouted[index])].map((some) =>
     groupBy(some, ({ expect_skill }) => expect_skill),
   );

@@ -42,9 +42,9 @@ export interface Topic {
 /** The sample fixes this one, in a gray release between `from` and `to` of the last whole week. */
 export const FIXED_TOPIC = {
   wanted: 'check_return_policy',
-  share: 0.035,
-  from: { days: 1, hours: 9 },
-  to: { days: 5, hours: 11 },
+  share: 0.045,
+  from: { days: 0, hours: 9 },
+  to: { days: 6, hours: 11 },
   queries: [
     'I changed my mind',
     'I have changed my mind about the jacket',
@@ -60,15 +60,14 @@ export const TOPICS: Topic[] = [
   // These two are left in the inbox of misses.
   {
     wanted: 'track_shipment',
-    share: 0.04,
+    share: 0.05,
     queries: [
-      'the courier never showed up',
-      'courier never showed up today',
-      'your courier did not show up',
-      'no courier showed up at the door',
-      'the courier has not shown up yet',
-      'I waited all day and the courier never showed',
       'the courier never came',
+      'courier never came today',
+      'the courier never rang',
+      'no courier came to the door',
+      'waited all day, the courier never came',
+      'courier never knocked',
     ],
   },
   {

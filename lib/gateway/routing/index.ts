@@ -1,5 +1,6 @@
+export { clusterQueries } from './clusters';
 export { removeUnusedVectors } from './embedding-cache';
-export { featuresOf, queryKey, termsOf, withoutIdentifiers } from './features';
+export { featuresOf, queryKey, withoutIdentifiers } from './features';
 export { bagOf } from './lexical-index';
 export { neighboursOf } from './neighbours';
 export type { Ranking, RankRequest } from './ranker';

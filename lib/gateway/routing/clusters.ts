@@ -1,6 +1,6 @@
-import { featuresOf, termsOf } from '@/lib/gateway/routing';
 import { mapInSlices } from '@/lib/platform/pacing';
 import { getOrCreate } from '@/lib/util/collections';
+import { featuresOf, termsOf } from './features';
 
 /** The least cosine between a query and the first query of its cluster. */
 const MIN_SIMILARITY = 0.35;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { clusterQueries } from './similar';
+import { clusterQueries } from './clusters';
 
 it.each([
   [[['how do I get an invoice', 'can you send me the invoice'], ['how do I get a discount']]],
