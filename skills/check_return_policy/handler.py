@@ -3,19 +3,21 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta, timezone
 
+from shared.skill import Context
+
 RETURN_DAYS = 30
 
 
-def run(status: str, delivered_at: str | None = None, final_sale: bool = False) -> dict[str, object]:
-    if status != "delivered":
+def run(order_id: str, ctx: Context) -> dict[str, object]:
+    # The facts come from the shop, so that neither a customer nor a model can supply better ones.
+    order = ctx.call("query_order", {"order_id": order_id})
+    if order["status"] != "delivered":
         return _verdict(False, "The order has not been delivered yet.")
-    if final_sale:
+    if order["final_sale"]:
         return _verdict(False, "Final-sale items cannot be returned.")
-    if delivered_at is None:
-        return _verdict(True, f"A delivered order can be returned within {RETURN_DAYS} days.")
 
     # Before Python 3.11, fromisoformat reads neither "Z" nor every fraction of a second.
-    delivered = datetime.fromisoformat(re.sub(r"\.\d+", "", delivered_at.upper()).replace("Z", "+00:00"))
+    delivered = datetime.fromisoformat(re.sub(r"\.\d+", "", order["delivered_at"]).replace("Z", "+00:00"))
     return_by = delivered + timedelta(days=RETURN_DAYS)
     if datetime.now(timezone.utc) > return_by:
         return _verdict(False, f"The {RETURN_DAYS} days for a return ended on {return_by:%Y-%m-%d}.", return_by)

@@ -29,9 +29,6 @@ test('gives the same return to every call with the same key', async () => {
 });
 
 test('refuses with the reason that the policy gives', async () => {
-  const ctx = testContext({
-    query_order: { status: 'shipped' },
-    check_return_policy: { allowed: false, reason: 'Not delivered.' },
-  });
+  const ctx = testContext({ check_return_policy: { allowed: false, reason: 'Not delivered.' } });
   assert.equal(await validate(input, ctx), 'Not delivered.');
 });

@@ -1,4 +1,4 @@
-import { type Order, type Return, returnId, Shop, totalCents } from '../shared/shop';
+import { type Return, returnId, Shop, totalCents } from '../shared/shop';
 import { type Context, SkillError } from '../shared/skill';
 
 interface Input {
@@ -8,9 +8,7 @@ interface Input {
 
 /** Runs before `run`, and alone in a dry run, so it must change nothing. */
 export async function validate({ order_id }: Input, ctx: Context): Promise<string | undefined> {
-  const { status, delivered_at, final_sale } = await ctx.call<Order>('query_order', { order_id });
-  const facts = { status, final_sale, delivered_at: delivered_at ?? undefined };
-  const policy = await ctx.call<{ allowed: boolean; reason: string }>('check_return_policy', facts);
+  const policy = await ctx.call<{ allowed: boolean; reason: string }>('check_return_policy', { order_id });
   return policy.allowed ? undefined : policy.reason;
 }
 

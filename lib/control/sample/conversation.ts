@@ -78,15 +78,7 @@ export async function converse(shop: Shop, { wanted, query }: Wish, trace_id: st
   const definition = callable(skill ?? '');
   if (!skill || !definition) return { called: null, report: wrong };
 
-  const order = orderFor(wanted, random);
-  let input = 'order_id' in propertiesOf(definition.parameters) ? order : definition.example;
-  if (skill === 'check_return_policy') {
-    const { status, delivered_at, final_sale } = Object(
-      callable('query_order') && (await call('query_order', order)).data,
-    );
-    if (!status) return { called: null, report: wrong ?? { outcome: 'failed' } };
-    input = { status, delivered_at, final_sale };
-  }
+  const input = 'order_id' in propertiesOf(definition.parameters) ? orderFor(wanted, random) : definition.example;
   let answer = await call(skill, random() < MISSING_INPUT_RATE ? {} : input);
   if (answer.error?.code === 'INVALID_PARAMS' && random() < 0.85) answer = await call(skill, input);
   return { called: skill, report: wrong ?? { outcome: answer.ok ? 'completed' : 'failed' } };
