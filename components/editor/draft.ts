@@ -35,6 +35,7 @@ export const CONTROLS = {
   output: 'yaml',
   read_only: 'flag',
   idempotent: 'flag',
+  internal: 'flag',
   version: 'line',
 } as const satisfies Record<Exclude<EditableField, 'remote'> | 'version', string>;
 export type EditorField = keyof typeof CONTROLS;

@@ -77,6 +77,8 @@ export const definitionSchema = z.object({
   /** The skill's own folder among the version's files; `.` when it is their root. */
   folder: z.string().default('.'),
   handler: handlerSchema.nullable().default(null),
+  /** Only other skills should call it, so it is in no list and no routing. It is absent unless set, like the next two. */
+  internal: z.boolean().optional(),
   // The last two are learnt from cases, and only the router reads them. They are absent when empty, so that a skill
   // without them keeps the hash that it had.
   /** Queries that this skill should get. */

@@ -29,7 +29,7 @@ const EMPTY: VersionBody = {
   files: {},
 };
 /** The fields by which a model or a router chooses a skill. */
-const ROUTING_FIELDS = ['description', 'triggers', 'non_triggers', ...LEARNT_FIELDS] as const;
+const ROUTING_FIELDS = ['description', 'triggers', 'non_triggers', 'internal', ...LEARNT_FIELDS] as const;
 
 export function affectsRouting(before: Definition | undefined, after: Definition): boolean {
   return ROUTING_FIELDS.some((field) => !isSameJson(before?.[field], after[field]));

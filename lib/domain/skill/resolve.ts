@@ -26,7 +26,7 @@ export function versionFor({ name, stable, rollout }: SkillState, subject?: stri
 export function isOffered(state: SkillState, subject?: string): boolean {
   if (!state.enabled || state.stage !== 'live') return false;
   const version = versionFor(state, subject);
-  return version !== null && !version.unreadable;
+  return version !== null && !version.unreadable && !version.definition.internal;
 }
 
 /** The stable definitions that agents are offered. */

@@ -143,6 +143,7 @@ export class Ranker {
     const skill = state?.enabled && versionFor(state, subject);
     if (!state || !skill || (state.stage !== 'live' && state.stage !== 'shadow')) return null;
     const { definition } = skill;
+    if (definition.internal) return null;
     const wanted = indexedSkillOf(definition).key;
     // While the next index is being built, a version that this one lacks is found by the text that it had before.
     if (wanted !== key && this.keys.has(wanted)) return null;

@@ -1,6 +1,6 @@
 import type { Definition, SkillContent } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
-import type { SkillState } from '@/lib/domain/skill/version';
+import type { SkillState, SkillVersion } from '@/lib/domain/skill/version';
 import { profileOf, type RoutingProfile } from './profile';
 
 export type SkillMap = ReadonlyMap<string, SkillState>;
@@ -46,10 +46,11 @@ export function snapshotOf(skills: SkillMap): IndexSnapshot {
   const ranked = [...skills.values()]
     .filter(({ stage }) => stage === 'live' || stage === 'shadow')
     .sort((a, b) => (a.name < b.name ? -1 : 1));
-  const live = ranked.flatMap(({ stage, stable }) => (stage === 'live' && stable) || []);
+  const isRouted = ({ definition }: SkillVersion): boolean => !definition.internal;
+  const live = ranked.flatMap(({ stage, stable }) => (stage === 'live' && stable) || []).filter(isRouted);
   const versions = [
     ...live,
-    ...ranked.flatMap(({ stable, rollout }) => [stable ?? [], rollout?.candidate ?? []].flat()),
+    ...ranked.flatMap(({ stable, rollout }) => [stable ?? [], rollout?.candidate ?? []].flat()).filter(isRouted),
   ];
   const entries = [
     ...new Map(versions.map(({ definition }) => indexedSkillOf(definition)).map((one) => [one.key, one])).values(),
