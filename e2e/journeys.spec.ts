@@ -200,9 +200,10 @@ test("the sample's tour: from a group of misses to a suggested fix, 50%, its pro
     await expect(toast(page, 'track_shipment')).toBeVisible();
     await tour(4);
     await expect(page.getByRole('link', { name: 'track_shipment 1.0.1' }).first()).toBeVisible();
-    expect((await server.api('GET', '/reports/last')).body.fixes).toMatchObject([
-      { sample: true, proven_better: true },
-    ]);
+    for (const week of ['last', 'current'])
+      expect(
+        (await server.api('GET', `/reports/${week}`)).body.fixes.filter(({ skill }) => skill !== 'check_gift_card'),
+      ).toMatchObject([{ sample: true, proven_better: true }]);
   });
   await server.api('POST', '/skills/track_shipment/rollback');
 });

@@ -28,14 +28,18 @@ const get = async (path) => (await server.api('GET', path)).body;
 const post = async (path, body = {}) => (await server.api('POST', path, body)).body;
 
 /** One conversation. Like a model, the agent knows only the list, and picks the tool that shares most words with the request. */
-async function converse(request, wanted) {
+async function converse(request, wanted, more = {}) {
   const client = new Client({ name: 'agent', version: '1' });
   const address = new URL(`${server.url}/mcp?ask=query`);
   await client.connect(new StreamableHTTPClientTransport(address, { requestInit: { headers: agent.headers } }));
   const overlap = ({ description }) =>
     KEY_WORDS.filter((word) => request.includes(word) && description.includes(word)).length;
   const [{ name }] = (await client.listTools()).tools.toSorted((a, b) => overlap(b) - overlap(a));
-  const { structuredContent, _meta } = await client.callTool({ name, arguments: { id: '7', user_request: request } });
+  const { structuredContent, _meta } = await client.callTool({
+    name,
+    arguments: { id: '7', user_request: request },
+    ...more,
+  });
   await client.close();
   expect(structuredContent).toEqual({ id: '7' });
   // The user's thumbs-down reaches SkillOps from the application around the agent.
@@ -90,4 +94,21 @@ it('a miss becomes a case, a suggested fix, a review and a gray release, which p
   expect((await get('/reports/current')).fixes).toMatchObject([
     { skill: 'track_parcel', version, state: 'released', proven_better: true, gain: 1 },
   ]);
+});
+
+it('a caller whose calls do not follow the arm that it was shown is named, and proves nothing', async () => {
+  await ship(
+    server,
+    (await post('/skills/query_order/versions', { changes: { description: 'What an order cost.' } })).review_id,
+    { percent: 50 },
+  );
+  await converse('what did my order cost', 'track_parcel', { _meta: { trace_id: 'own' } });
+  await converse('what did my order cost', 'query_order');
+  const [{ id }] = (await get('/rollouts')).items;
+  const read = async () => {
+    const { stable, candidate, selection, stable_only_callers } = await get(`/rollouts/${id}`);
+    const total = (key) => selection.stable[key] + selection.candidate[key];
+    return [stable.wrong_skill + candidate.wrong_skill, total('right'), total('wrong'), stable_only_callers];
+  };
+  await expect.poll(read).toEqual([1, 1, 0, [expect.objectContaining({ reason: 'unmatched_list', calls: 1 })]]);
 });

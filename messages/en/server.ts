@@ -147,6 +147,8 @@ export default {
   release: {
     fixed_list:
       'It lists tools over MCP 2026-07-28, where a list may not differ between conversations. Connect it to /mcp?mode=search.',
+    unmatched_list:
+      'Its tool list follows its session, but its calls follow their own trace_id. Send the same subject with the list and the calls, or use /mcp?mode=search.',
     anonymous_list:
       'It lists tools over MCP with no session and no subject. Have it send back the Mcp-Session-Id header, or add the header SkillOps-Subject.',
     emergency_needs_reason: 'An emergency release needs a reason.',

@@ -51,10 +51,11 @@ export function subjectOfList(
   return isLegacy ? (subjectSchema.parse(meta?.subject) ?? headers.subject ?? session?.subject) : undefined;
 }
 
-export function accessOf({ mode, isLegacy }: McpRequestContext, subject: ContextNames['subject']): McpAccess {
+export function accessOf({ mode, isLegacy, session }: McpRequestContext, subject: ContextNames['subject']): McpAccess {
   if (mode === 'search') return 'search';
   if (!isLegacy) return 'fixed_list';
-  return subject ? 'list' : 'anonymous_list';
+  if (subject) return 'list';
+  return session ? 'unmatched_list' : 'anonymous_list';
 }
 
 /** A call's subject, unless the call names a conversation of its own. Sending the session's trace id back names none. */

@@ -114,7 +114,7 @@ async function callSkill(
   const subject = request.subject ?? request.trace_id ?? caller.parent?.traceId;
   const listedFor = mode === 'search' ? subject : subjectOfList(context);
   // Without a subject or a trace, a search may have shown either arm.
-  const isBlind = mode === 'search' ? !subject : caller.mcpAccess !== 'list';
+  const isBlind = mode === 'search' ? !subject : caller.mcpAccess !== 'list' && !listedFor;
   const listing = { subject, listedFor, isBlind, mayBeStale: mode === 'all' && Boolean(session?.mayBeStale) };
   const pinned = state && versionToPin(state, listing, (one) => checkInput(one, split(one).input).valid);
   const served = state && (pinned ?? versionFor(state, subject) ?? state.shown);
@@ -171,7 +171,7 @@ function readCall(
   const named = withContextHeaders(parseInput(metaSchema, _meta), headers);
   const subject = subjectOfCall(context, named);
   const traceparent = parseTraceparent(_meta.traceparent) ? _meta.traceparent : context.traceparent;
-  const mcpAccess = accessOf(context, subject ?? session?.subject);
+  const mcpAccess = accessOf(context, subject);
   const caller = combine(callerOf(actor, traceparent, signal), { mcpAccess });
   const sessionTrace = session && !caller.parent ? traceOfSession(session, named) : undefined;
   // A field that is null would hide the default that is put before it.

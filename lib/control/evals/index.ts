@@ -11,7 +11,7 @@ export {
   updateCase,
 } from './cases';
 export type { EvalContext } from './context';
-export { rankCrossValidated } from './cross-validate';
+export { foldOf, rankCrossValidated } from './cross-validate';
 export { impactOf, RUNNING_IMPACT } from './impact';
 export { removeOldRuns } from './retention';
 export { getRun, listRuns, runOnSchedule, startRun } from './runs';

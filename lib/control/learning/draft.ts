@@ -1,6 +1,6 @@
 import type { Definition } from '@/lib/domain/skill/definition';
 import { findOrder, INVISIBLE } from '@/lib/domain/skill/lint';
-import { clusterQueries, type Router, type SkillMap, withDefinitions, withoutIdentifiers } from '@/lib/gateway/routing';
+import { clusterQueries, exampleOf, type Router, type SkillMap, withDefinitions } from '@/lib/gateway/routing';
 import { groupBy } from '@/lib/util/collections';
 import { countRight, type Decisions, decisionsOf } from './estimate';
 import type { Label } from './labels';
@@ -53,7 +53,7 @@ export function kindOf(
 
 /** The queries that may be shown to a model, the most useful first. One that reads like an order is left out. */
 function quotable(labels: Label[]): Promise<string[]> {
-  const queries = labels.map(({ query }) => withoutIdentifiers(query).replace(INVISIBLE, ''));
+  const queries = labels.map(({ query }) => exampleOf(query).replace(INVISIBLE, ''));
   const safe = queries.filter((query) => query.length <= MAX_QUERY_LENGTH && !findOrder(query));
   return mostUseful(
     safe.map((query) => ({ query, weight: 1 })),

@@ -4,6 +4,7 @@ import { rankCrossValidated } from '@/lib/control/evals/cross-validate';
 import { definitionSchema } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { MAX_LEARNT } from '@/lib/domain/skill/learnt';
+import { queryKey } from '@/lib/gateway/routing/features';
 import { Router } from '@/lib/gateway/routing/router';
 import { skillsOf } from '@/lib/gateway/routing/snapshot';
 import { readSettings } from '@/lib/platform/settings';
@@ -56,4 +57,16 @@ it('the most useful queries come first: one of each kind before a near copy, and
   const weights = { 'red lamp': 1, 'red lamp now': 1, 'red lamp too': 1, 'dirty rug': 3, 'dirty rug now': 2, zebra: 1 };
   const queries = Object.entries(weights).map(([query, weight]) => ({ query, weight }));
   expect(await mostUseful(queries, 3)).toEqual([expect.stringContaining('rug'), 'red lamp', 'zebra']);
+});
+
+it.each([
+  ['mail anna.berg@corp.example or ring 415-555-0123 now', 'mail or ring now'],
+  ['card 4111 1111 1111 1111,\n please', 'card , please'],
+  ['订单１２３４５６７８９到哪了，急', '订单 到哪了，急'],
+  ['word '.repeat(300), 'word '.repeat(80).trim()],
+])('the example of %j holds no value of its user, and is short', async (query, example) => {
+  expect((await chooseExamples(router, skills, [label(query, 'alpha')])).get('alpha')).toEqual({
+    routing_examples: [example],
+  });
+  expect(queryKey(example)).toBe(queryKey(query));
 });

@@ -1,6 +1,6 @@
 import { type Learnt, type LearntField, MAX_LEARNT, withLearnt } from '@/lib/domain/skill/learnt';
 import { offeredDefinitions } from '@/lib/domain/skill/resolve';
-import { type Router, type SkillMap, withDefinitions, withoutIdentifiers } from '@/lib/gateway/routing';
+import { exampleOf, type Router, type SkillMap, withDefinitions } from '@/lib/gateway/routing';
 import { groupBy } from '@/lib/util/collections';
 import { decisionsOf } from './estimate';
 import type { Label } from './labels';
@@ -22,14 +22,18 @@ async function teach(learnt: Map<string, Learnt>, field: LearntField, lessons: L
     const limit = MAX_LEARNT[field];
     const kept = own.length > limit ? await mostUseful(own, limit) : own.map(({ query }) => query);
     // Sorted, so that the review shows only the lines that change.
-    fields[field] = [...new Set(kept.map(withoutIdentifiers))].sort();
+    fields[field] = [...new Set(kept.map(exampleOf))].sort();
   }
 }
 
 /** What each offered skill should learn from these labels. What it has learnt before plays no part. */
 export async function chooseExamples(router: Router, skills: SkillMap, labels: Label[]): Promise<Map<string, Learnt>> {
   const learnt = new Map(offeredDefinitions(skills.values()).map(({ name }): [string, Learnt] => [name, {}]));
-  const decisions = await decisionsOf(router, withExamples(skills, learnt), labels);
+  // The weights matter only where there are too many examples to keep.
+  const isCrowded = [...groupBy(labels, ({ expected }) => expected)].some(
+    ([name, own]) => name && own.length > MAX_LEARNT.routing_examples,
+  );
+  const decisions = isCrowded ? await decisionsOf(router, withExamples(skills, learnt), labels) : [];
   const examples = labels.map(({ query, expected, wrongChoice }, index) => ({
     skill: expected,
     query,

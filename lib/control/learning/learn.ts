@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { openReview, planVersions, supersede } from '@/lib/control/changes/proposals';
 import type { EvalContext } from '@/lib/control/evals';
 import type { Estimate } from '@/lib/domain/routing/estimate';
@@ -7,7 +8,7 @@ import { PENDING_PROPOSALS } from '@/lib/gateway';
 import { change } from '@/lib/platform/change';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
-import { decisionsOf, estimateOf } from './estimate';
+import { decisionsAfterTeaching, decisionsOf, estimateOf } from './estimate';
 import { chooseExamples, withExamples } from './examples';
 import { allLabels, usableLabels } from './labels';
 import type { LearntResult } from './schema';
@@ -39,15 +40,23 @@ function propose(context: EvalContext, learnt: Map<string, Learnt>, estimate: Es
 }
 
 /** Turns the cases into routing examples, and proposes them in one review. Routing changes only when that is released. */
-export async function learnFromCases(context: EvalContext): Promise<LearntResult> {
+async function learn(context: EvalContext): Promise<LearntResult> {
   const { db, router, catalogue } = context;
   const { skills } = catalogue;
   const labels = await allLabels(db);
   const { usable, contradictory } = usableLabels(skills, labels);
   const learnt = await chooseExamples(router, skills, usable);
   const before = await decisionsOf(router, skills, usable);
-  const estimate = estimateOf(usable, before, await decisionsOf(router, withExamples(skills, learnt), usable));
+  const after = await decisionsAfterTeaching(router, usable, async (taught) =>
+    withExamples(skills, await chooseExamples(router, skills, taught)),
+  );
+  const estimate = estimateOf(usable, before, after);
   const review_id = await propose(context, learnt, estimate);
   if (!review_id && !labels.length) throw new Refusal('conflict', msg('learning.no_cases'));
   return { review_id, estimate, contradictory };
 }
+
+/** Learning builds a dozen indexes, so only one runs at a time. */
+const inTurn = pLimit(1);
+
+export const learnFromCases = (context: EvalContext): Promise<LearntResult> => inTurn(learn, context);

@@ -68,7 +68,11 @@ export async function suggestFix(
   const { definition, version } = state.stable;
   const target = { ...fixTargetOf(router, skills, definition), against };
 
-  const { usable } = usableLabels(skills, await allLabels(db));
+  // A query that is already a non-trigger can neither be added again nor measure anything.
+  const nonTriggers = new Set(definition.non_triggers.map(queryKey));
+  const usable = usableLabels(skills, await allLabels(db)).usable.filter(
+    ({ query }) => !nonTriggers.has(queryKey(query)),
+  );
   const decisions = await target.decide({}, usable);
   const parts = split(
     target,

@@ -1,4 +1,5 @@
 import { MASK } from '@/lib/domain/call/mask';
+import { areSimilar } from '@/lib/gateway/routing';
 import type { AgentSpan } from '@/lib/observe/traces';
 import type { Miss, MissSignal } from './schema';
 
@@ -26,12 +27,20 @@ export interface MissEvidence {
 /** A miss's id ends with its trace, so that a decision needs to read only those traces. */
 export const traceOfMiss = (id: string): string => id.split(':').slice(2).join(':');
 
+/** A model that passes the user's words with each call may word them differently when it tries again after a failure. */
+const rewords = ({ kind, query }: AgentSpan, turn: Turn): boolean =>
+  kind === 'call' &&
+  turn.calls.at(-1)?.ok === false &&
+  query !== null &&
+  turn.query !== null &&
+  areSimilar(query, turn.query);
+
 /** Splits one trace wherever its query changes. A call without a query belongs to the latest query before it. */
 export function turnsOf(spans: AgentSpan[]): Turn[] {
   const turns: Turn[] = [];
   for (const span of spans) {
     let turn = turns.at(-1);
-    if (!turn || (span.query !== null && span.query !== turn.query)) {
+    if (!turn || (span.query !== null && span.query !== turn.query && !rewords(span, turn))) {
       // An agent may search several times, and only then call what it found.
       const recalled = turn && !turn.calls.length ? turn.recalled : new Set<string>();
       turn = { query: span.query, routings: [], calls: [], recalled };

@@ -236,3 +236,31 @@ it('a confirmed guess becomes feedback on its own call, which counts only when U
   expect([await counted(), await blamed(), await listed()]).toEqual([[true], [items[0].span_id], []]);
   expect((await undo(id)).body.detail_code).toBe('misses.too_late');
 });
+
+it('finds a switch though the model words the query differently, but not across two requests', async () => {
+  await call('reworded', 'lamp', 'clean the stains on my rug', FAIL);
+  await call('reworded', 'rug', 'Rug stains, please clean.');
+  await call('two', 'lamp', 'broken lamp', FAIL);
+  await call('two', 'rug', 'stains on the rug');
+  expect(await listed()).toEqual([['switched', 'clean the stains on my rug', 'lamp', null, 'rug']]);
+});
+
+it('feedback with a span_id is about that call, and each call of a long trace can be reported', async () => {
+  const calls = [await call('long', 'lamp', 'lamp one'), await call('long', 'lamp', 'lamp two')];
+  await call('long', 'lamp', 'lamp three');
+  const say = (span_id) =>
+    server.api('POST', '/feedback', { trace_id: 'long', span_id, outcome: 'wrong_skill', expect_skill: 'rug' });
+  for (const { span_id } of [...calls, ...calls]) await say(span_id);
+  expect(await listed()).toEqual(['lamp one', 'lamp two'].map((query) => ['wrong_skill', query, 'lamp', 'rug', null]));
+  expect((await server.api('GET', '/traces?feedback=wrong_skill')).body.items).toHaveLength(2);
+  expect((await say('not a span')).body.warnings).toEqual([expect.stringContaining('span_id was ignored')]);
+});
+
+it('in a session, feedback after a search that found nothing does not blame the call of an earlier request', async () => {
+  const session = `mcp_${'a'.repeat(24)}`;
+  await call(session, 'lamp', 'broken lamp');
+  await route(session, 'zzz');
+  await report(session, 'rug');
+  expect(await listed()).toEqual([['wrong_skill', 'zzz', null, 'rug', null]]);
+  expect((await server.api('GET', '/traces?feedback=wrong_skill')).body.items).toEqual([]);
+});

@@ -10,7 +10,6 @@ import { packagePath } from '@/lib/platform/paths';
 import { groupBy } from '@/lib/util/collections';
 import { orderFor, SKILL_WEIGHTS, TOPICS } from './story';
 
-export const TRACE_PREFIX = 'sample:';
 export const CALLER: Caller = { actor: SAMPLE, source: 'sample' };
 const MISSING_INPUT_RATE = 0.04;
 /** Apart from the topics, most queries route correctly, so that a regression stands out as it would in a tuned catalogue. */

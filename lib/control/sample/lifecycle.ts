@@ -1,3 +1,4 @@
+import { SAMPLE_TRACE_PREFIX } from '@/lib/domain/access/actor';
 import { removeSampleCalls } from '@/lib/observe/traces';
 import { change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
@@ -7,7 +8,6 @@ import { removeSampleEvents } from '@/lib/platform/sample-events';
 import type { Settings } from '@/lib/platform/settings';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
-import { TRACE_PREFIX } from './conversation';
 import { scanSamples, simulateTraffic } from './simulate';
 import { SKILL_WEIGHTS } from './story';
 
@@ -17,7 +17,7 @@ export async function sampleProgress({ db }: ActorContext): Promise<{ progress: 
 }
 
 async function purge(db: Database): Promise<void> {
-  await removeSampleCalls(db, TRACE_PREFIX);
+  await removeSampleCalls(db, SAMPLE_TRACE_PREFIX);
   await removeSampleEvents(db);
   await saveSampleProgress(db, null);
 }

@@ -1,11 +1,12 @@
 import type { EvalContext } from '@/lib/control/evals';
+import { SAMPLE_TRACE_PREFIX } from '@/lib/domain/access/actor';
 import { digestOf } from '@/lib/domain/skill/digest';
 import type { Gateway } from '@/lib/gateway';
 import { insertFeedback } from '@/lib/observe/traces';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
-import { converse, customersOf, TRACE_PREFIX } from './conversation';
+import { converse, customersOf } from './conversation';
 import { sampleProgress } from './lifecycle';
 import { scanSamples } from './simulate';
 
@@ -36,7 +37,7 @@ export async function sendSampleConversations(
   const shop = { routing: context, gateway, random: Math.random, callable };
   const nextWish = await customersOf(shop);
   for (let number = 0; number < CONVERSATIONS; number++) {
-    const traceId = TRACE_PREFIX + newId('trc');
+    const traceId = SAMPLE_TRACE_PREFIX + newId('trc');
     const { report } = await converse(shop, nextWish(number % 2 ? skill : undefined), traceId);
     if (report) await insertFeedback(db, [{ traceId, skill: '', expectSkill: '', ...report, at: now() }]);
   }

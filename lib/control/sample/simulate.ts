@@ -3,6 +3,7 @@ import path from 'node:path';
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { formatProblem, type Scan, scanSkills } from '@/lib/control/sources/folder';
+import { SAMPLE_TRACE_PREFIX } from '@/lib/domain/access/actor';
 import type { ReadBlobs } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import type { SkillState, SkillVersion } from '@/lib/domain/skill/version';
@@ -18,7 +19,7 @@ import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { addMs, DAY_MS } from '@/lib/util/time';
 import { weekAfter, weekAt } from '@/lib/util/weeks';
-import { CALLER, converse, customersOf, TRACE_PREFIX } from './conversation';
+import { CALLER, converse, customersOf } from './conversation';
 import { BAD_RELEASES, FIXED_TOPIC, SKILL_WEIGHTS } from './story';
 import { StoryFix } from './story-fix';
 
@@ -114,7 +115,7 @@ export async function simulateTraffic(
         for (const event of events.splice(0, events.findLastIndex((one) => one.at <= at) + 1))
           await event.happen(event.at);
         offset = at.getTime() - Date.now();
-        const traceId = `${TRACE_PREFIX}${day + 1}-${number + 1}`;
+        const traceId = `${SAMPLE_TRACE_PREFIX}${day + 1}-${number + 1}`;
         const conversation = await converse(shop, nextWish(), traceId);
         await fix.observe(conversation, traceId, clock());
         if (conversation.report)

@@ -17,3 +17,6 @@ export interface Actor {
 /** The actor of every call and change that the sample traffic makes. */
 export const SAMPLE: Actor = { type: 'system', id: 'sample', name: 'Sample traffic', role: 'admin', personId: null };
 export const SYSTEM: Actor = { type: 'system', id: 'system', name: 'SkillOps', role: 'admin', personId: null };
+
+/** The trace ids of sample traffic begin with this. */
+export const SAMPLE_TRACE_PREFIX = 'sample:';

@@ -76,9 +76,14 @@ export const evidenceOfGain = ({ comparison }: Tally): number => (comparison ? e
 export const isProvenBetter = ({ comparison }: Tally, status = 'running'): boolean =>
   Boolean(comparison?.proven) && status !== 'withdrawn';
 
-export type ProofFields = { reroutes: boolean; selection: SelectionCounts; proven_better: boolean };
+export type ProofFields = { reroutes: boolean; selection: SelectionCounts; proven_better: boolean; sample?: boolean };
 
 /** What the audit events that prove or end a rollout hold for the weekly report. */
 export function proofFieldsOf(tally: Tally, { reroutes = true, status = 'running' } = {}): ProofFields {
-  return { reroutes, selection: structuredClone(selectionOf(tally)), proven_better: isProvenBetter(tally, status) };
+  return {
+    reroutes,
+    selection: structuredClone(selectionOf(tally)),
+    proven_better: isProvenBetter(tally, status),
+    sample: tally.sample,
+  };
 }

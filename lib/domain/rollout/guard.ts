@@ -1,5 +1,6 @@
 // Turns a rollout's calls and feedback into counts and bets. docs/review-and-release.md explains the method.
 
+import { SAMPLE_TRACE_PREFIX } from '@/lib/domain/access/actor';
 import { binOf } from '@/lib/domain/metrics/latency';
 import { isPseudonym } from '@/lib/util/ids';
 import { placeBet } from './bet';
@@ -72,6 +73,7 @@ export class Guard {
   }
 
   observe(event: Observation): void {
+    if (event.subject.startsWith(SAMPLE_TRACE_PREFIX)) this.tally.sample = true;
     if (event.kind === 'call') this.observeCall(event);
     else if (event.kind === 'miss') this.observeMiss(event);
     else if (event.kind === 'selected') this.countRight(event);

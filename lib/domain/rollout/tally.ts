@@ -61,6 +61,8 @@ export type Tally = Record<Arm, ArmTally> &
     /** The candidate's failures in a row, and how stable did meanwhile. */
     streak: { failures: number; stableCalls: number; stableFailures: number };
     selection?: SelectionCounts;
+    /** Sample conversations are among what it has counted. */
+    sample?: boolean;
     comparison?: ArmComparison;
   };
 

@@ -1,6 +1,6 @@
 // The lines of a tool's description that tell it from similar tools.
 
-import { MASK } from '@/lib/domain/call/mask';
+import { replaceValues } from '@/lib/domain/call/replace-values';
 import type { Definition } from './definition';
 
 /** For each list of phrases. Two of the longest phrases fit, so the first and the newest always show. */
@@ -10,10 +10,6 @@ const MAX_TEXT_CHARS = PHRASE_BUDGET.chars / 2;
 const NEW_WORD_SHARE = 1 / 3;
 
 const WORD = /\p{Script=Han}|(?:(?!\p{Script=Han})[\p{L}\p{N}]){3,}/gu;
-/** Letters, digits and signs in one run, or a number in groups such as "138 0013 8000". */
-const TOKEN = /[\w+#@]+(?:(?:[.:/-]|(?<=\d) (?=\d))[\w+@]+)*/g;
-/** An email address, four digits or more, or a code such as ORD123. It leaves "2FA", "S3" and "top 10". */
-const LOOKS_LIKE_VALUE = /.@.|(?:\d\D*){4}|^[a-z#]\D*\d{3}/i;
 
 const wordsOf = (text: string): string[] => text.toLowerCase().match(WORD) ?? [];
 
@@ -21,10 +17,6 @@ function shortened(text: string): string {
   const chars = Array.from(text.replace(/\s+/g, ' ').trim());
   return chars.length > MAX_TEXT_CHARS ? `${chars.slice(0, MAX_TEXT_CHARS - 1).join('')}…` : chars.join('');
 }
-
-/** Models pass a value from an example off as real data. */
-const withoutValues = (phrase: string): string =>
-  phrase.replaceAll(MASK, '…').replace(TOKEN, (token) => (LOOKS_LIKE_VALUE.test(token) ? '…' : token));
 
 export function summaryLine({ name, summary, description }: Definition): string | null {
   if (!summary) return null;
@@ -44,7 +36,8 @@ export function phrasesLine(label: string, phrases: string[], examples: boolean)
   for (let turn = 0; turn < phrases.length && places.size < PHRASE_BUDGET.phrases; turn++) {
     const place = turn % 2 ? (turn - 1) / 2 : phrases.length - 1 - turn / 2;
     const phrase = phrases[place] ?? '';
-    const shown = shortened(examples ? phrase : withoutValues(phrase));
+    // Models pass a value from an example off as real data.
+    const shown = shortened(examples ? phrase : replaceValues(phrase, '…'));
     if (!/\p{L}/u.test(shown) || places.has(shown)) continue;
     chars += Array.from(shown).length;
     if (chars > PHRASE_BUDGET.chars) break;

@@ -11,11 +11,13 @@ export const sourceFilterSchema = z.enum([...sourceSchema.options, 'production',
 export const outcomeFilterSchema = z.enum(['succeeded', 'failed', 'refused', 'fallback', 'error', 'ok']);
 export const armSchema = z.enum(['stable', 'candidate', 'pinned']);
 /**
- * How an MCP client finds its tools. `list` and `search` show it its own arm of a rollout. The others always show the
- * stable version: `fixed_list` because its revision of the protocol forbids a list that varies, and `anonymous_list`
- * because the client has neither a session nor a subject.
+ * The ways to list tools over MCP that do not show a caller the arm that serves it. `fixed_list`: its revision of the
+ * protocol forbids a list that varies. `anonymous_list`: it has no session or subject. `unmatched_list`: its list
+ * follows its session, but its calls follow trace ids of their own.
  */
-export const mcpAccessSchema = z.enum(['list', 'search', 'fixed_list', 'anonymous_list']);
+export const blindAccessSchema = z.enum(['fixed_list', 'anonymous_list', 'unmatched_list']);
+/** How a caller over MCP finds its tools. */
+export const mcpAccessSchema = z.enum(['list', 'search', ...blindAccessSchema.options]);
 export const feedbackOutcomeSchema = z.enum(['completed', 'failed', 'wrong_skill']);
 /** The calls behind a figure of the weekly report, where those are not simply its subject's production calls. */
 export const basisSchema = z.enum(['selection', 'completion', 'hints', 'refusals']);
@@ -150,7 +152,7 @@ export const stableOnlyCallerSchema = z.object({
   caller: z.string(),
   calls: z.int(),
   last_at: timestamp,
-  reason: mcpAccessSchema.extract(['fixed_list', 'anonymous_list']),
+  reason: blindAccessSchema,
   /** The reason in words, and what to change. */
   advice: localizable,
 });

@@ -1,5 +1,5 @@
 import { mapInSlices } from '@/lib/platform/pacing';
-import { getOrCreate } from '@/lib/util/collections';
+import { getOrCreate, sumOf } from '@/lib/util/collections';
 import { featuresOf, termsOf } from './features';
 
 /** The least cosine between a query and the first query of its cluster. */
@@ -18,6 +18,12 @@ function vectorOf(query: string): [id: number, weight: number][] {
   const { ids, weights } = featuresOf(words.join(' ') || query);
   const length = Math.hypot(...weights);
   return Array.from(ids, (id, index) => [id, (weights[index] ?? 0) / length]);
+}
+
+/** Whether two queries would share a cluster. */
+export function areSimilar(one: string, other: string): boolean {
+  const weights = new Map(vectorOf(one));
+  return sumOf(vectorOf(other).map(([id, weight]) => weight * (weights.get(id) ?? 0))) >= MIN_SIMILARITY;
 }
 
 /** Each query joins the cluster whose first query is most like it, or starts a new one. Give the most frequent first. */

@@ -1,6 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { stemmer } from 'stemmer';
 import { MASK } from '@/lib/domain/call/mask';
+import { replaceValues } from '@/lib/domain/call/replace-values';
+import { storableText } from '@/lib/util/storable';
 
 /** A text as weighted features, each a 30-bit hash. The odd ones are whole words or Han terms. */
 export interface Features {
@@ -45,13 +47,16 @@ export function normalizeQuery(text: string): string {
   return plain.replace(IDENTIFIER, '').trim() || '?';
 }
 
-/** A query as it may be kept in a skill: on one line, and without masks, order numbers or phone numbers. */
-export const withoutIdentifiers = (query: string): string =>
-  query.replaceAll(MASK, ' ').replace(IDENTIFIER, '').replace(/\s+/g, ' ').trim();
+/** A longer example would slow down every query that it competes for. */
+const MAX_EXAMPLE_CHARS = 400;
 
-/** Equal for copies of one query, which differ only in letter case, punctuation, spaces or identifiers. */
+/** A query as it may be kept in a skill: on one line, cut short, and without the values of its user. */
+export const exampleOf = (query: string): string =>
+  storableText(replaceValues(query, ' ').replace(/\s+/g, ' ').trim().slice(0, MAX_EXAMPLE_CHARS)).trim();
+
+/** Equal for copies of one query, which differ only in letter case, punctuation, spaces or values such as order numbers. */
 export const queryKey = (query: string): string =>
-  normalizeQuery(query)
+  normalizeQuery(exampleOf(query))
     .toLowerCase()
     .replace(/[\p{P}\s]/gu, '');
 

@@ -1,6 +1,6 @@
-export { clusterQueries } from './clusters';
+export { areSimilar, clusterQueries } from './clusters';
 export { removeUnusedVectors } from './embedding-cache';
-export { featuresOf, queryKey, withoutIdentifiers } from './features';
+export { exampleOf, featuresOf, queryKey } from './features';
 export { bagOf } from './lexical-index';
 export { neighboursOf } from './neighbours';
 export type { Ranking, RankRequest } from './ranker';

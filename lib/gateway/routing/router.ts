@@ -12,7 +12,7 @@ import { embedderFor } from './embedders';
 import { EmbeddingCache, QUERIES } from './embedding-cache';
 import { normalizeQuery } from './features';
 import { Ranker, type Ranking, type RankRequest } from './ranker';
-import { type SkillMap, snapshotOf } from './snapshot';
+import { indexedSkillOf, type SkillMap, snapshotOf } from './snapshot';
 
 const RETRY_MS = 5000;
 /** How long the old index goes on serving while the new one waits for its vectors. */
@@ -76,6 +76,8 @@ export class Router {
 
   /** Ranks the same queries in each catalogue, by one method. */
   async rankAll(catalogues: SkillMap[], requests: RankRequest[]): Promise<{ rankings: Ranking[][] } & RoutingMethod> {
+    for (const skills of catalogues)
+      await mapInSlices([...skills.values()], ({ stable }) => stable && indexedSkillOf(stable.definition));
     const rankers = await Promise.all(catalogues.map((skills) => this.rankerOf(skills)));
     const { vectors } = this;
     let [method, vectorOf]: [RoutingMethod, ((text: string) => Float32Array)?] = [LEXICAL];

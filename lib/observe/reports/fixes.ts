@@ -25,6 +25,7 @@ const proofSchema = z.object({
   selection: selectionSchema,
   proven_better: z.boolean(),
   rollout_id: z.string().optional(),
+  sample: z.boolean().optional(),
 });
 
 const stateAfter = ({ action }: Row.AuditEvent) => STATES[action as keyof typeof STATES];
@@ -74,7 +75,7 @@ function fixOf(t: Translator, events: Row.AuditEvent[]): RoutingFix {
       selection,
       proofs.some((one) => one.proven_better),
     ),
-    sample: isSample(first),
+    sample: isSample(first) || Boolean(proof?.sample),
     href: isSample(first) ? null : href,
   };
 }

@@ -43,7 +43,11 @@ export async function listKeyContexts({ db, now }: ActorContext): Promise<Page<K
   return singlePage(rows);
 }
 
-const ADVICE = { fixed_list: msg('release.fixed_list'), anonymous_list: msg('release.anonymous_list') };
+const ADVICE = {
+  fixed_list: msg('release.fixed_list'),
+  anonymous_list: msg('release.anonymous_list'),
+  unmatched_list: msg('release.unmatched_list'),
+};
 
 /**
  * The callers that a running rollout cannot show its candidate to. They never call a new skill, so for one of those

@@ -1,4 +1,5 @@
 import { authorize } from '@/lib/domain/access/authorize';
+import { SESSION_PREFIX } from '@/lib/domain/call/session-id';
 import type { Feedback } from '@/lib/domain/traces/schema';
 import type { ActorContext } from '@/lib/platform/context';
 import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
@@ -16,14 +17,23 @@ export const FEEDBACK_APPLIES = Prisma.sql`(feedback.any_call OR spans.key_id = 
 export const IS_NAMED_SPAN = Prisma.sql`feedback.span_id IN ('', spans.id::text)`;
 
 /** `wrong_skill` feedback is about the latest span of its trace that meets this condition. */
-export const IS_WRONG_CALL = Prisma.sql`spans.parent_id IS NULL AND spans.skill <> feedback.expect_skill
+const IS_WRONG_CALL = Prisma.sql`spans.parent_id IS NULL AND spans.skill <> feedback.expect_skill
   AND feedback.skill IN ('', spans.skill) AND ${IS_NAMED_SPAN}`;
 
-/** The one call that a `feedback` row is about, as a subquery. */
-export const CALL_OF_FEEDBACK = Prisma.sql`(SELECT id, spans.skill, source, dry_run, started_at FROM spans
-  WHERE spans.trace_id = feedback.trace_id AND kind = 'call' AND parent_id IS NULL AND ${FEEDBACK_APPLIES}
-    AND ${IS_NAMED_SPAN} AND (feedback.outcome <> 'wrong_skill' OR ${IS_WRONG_CALL})
-  ORDER BY started_at <= feedback.at DESC, started_at DESC LIMIT 1)`;
+/** Where routings can be blamed too, `wrong_skill` is about the first span that meets this, in the order `LATEST_FIRST`. */
+export const IS_WRONG_SPAN = Prisma.sql`(spans.kind = 'call' AND ${IS_WRONG_CALL} OR spans.kind = 'route' AND ${IS_NAMED_SPAN}
+  AND (${IS_WRONG_CALL} OR (spans.skill, feedback.skill) = ('', '')))`;
+
+export const LATEST_FIRST = Prisma.sql`started_at <= feedback.at DESC, started_at DESC, kind`;
+
+/**
+ * The one call that a `feedback` row is about, as a subquery. An MCP session holds many requests, so there `wrong_skill`
+ * after a routing that no call followed is about no call.
+ */
+export const CALL_OF_FEEDBACK = Prisma.sql`(SELECT * FROM (SELECT id, spans.skill, kind, source, dry_run, started_at FROM spans
+  WHERE spans.trace_id = feedback.trace_id AND parent_id IS NULL AND ${FEEDBACK_APPLIES} AND ${IS_NAMED_SPAN}
+    AND CASE feedback.outcome WHEN 'wrong_skill' THEN ${IS_WRONG_SPAN} AND (kind = 'call' OR starts_with(spans.trace_id, ${SESSION_PREFIX})) ELSE kind = 'call' END
+  ORDER BY ${LATEST_FIRST} LIMIT 1) AS judged WHERE kind = 'call')`;
 
 /** Whether a row of `spans` got one of these outcomes as feedback, and was meant for one of these skills. */
 export function hasFeedback(outcomes: Feedback['outcome'][], meantFor?: string[]): Prisma.Sql {

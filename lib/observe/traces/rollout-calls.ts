@@ -2,10 +2,10 @@
 
 import { CALL_IS } from '@/lib/domain/metrics/counting';
 import type { Arm } from '@/lib/domain/rollout/tally';
-import type { Feedback } from '@/lib/domain/traces/schema';
+import { blindAccessSchema, type Feedback } from '@/lib/domain/traces/schema';
 import { type Database, Prisma, type Row, type Transaction } from '@/lib/platform/db';
 import { addMs, DAY_MS } from '@/lib/util/time';
-import { FEEDBACK_APPLIES, IS_NAMED_SPAN, IS_WRONG_CALL } from './feedback';
+import { FEEDBACK_APPLIES, IS_NAMED_SPAN, IS_WRONG_SPAN, LATEST_FIRST } from './feedback';
 import { NOT_TRIAL } from './filters';
 import { queryWithoutJit } from './without-jit';
 
@@ -21,7 +21,7 @@ export interface GuardedSpan {
   at: Date;
   subject: string;
   failed: boolean;
-  /** Its caller is shown the stable version in both arms, so its choice says nothing of the candidate. */
+  /** Its caller is not shown its own arm's description, so its choice says nothing of the candidate. */
   stableOnly: boolean;
   countedBy: string | null;
   arm: Arm;
@@ -29,7 +29,7 @@ export interface GuardedSpan {
 }
 const SPAN_COLUMNS = Prisma.sql`spans.id, spans.started_at AS at, coalesce(subject, spans.trace_id) AS subject,
   NOT ok OR fallback AS failed, spans.rollout_id AS "countedBy", arm, percent,
-  coalesce(mcp_access IN ('fixed_list', 'anonymous_list'), false) AS "stableOnly"`;
+  coalesce(mcp_access = ANY (${blindAccessSchema.options}::text[]), false) AS "stableOnly"`;
 
 export interface GuardedCall extends GuardedSpan {
   rolloutId: string;
@@ -96,7 +96,6 @@ export async function readRolloutCalls(
 export async function readRolloutFeedback(db: Database, from: Date, to: Date, now: Date): Promise<GuardedFeedback[]> {
   const isDue = Prisma.sql`(postponed_to IS NULL AND feedback.at >= ${from} AND feedback.at < ${to} OR postponed_to >= ${from} AND postponed_to < ${to})`;
   const ofTrace = Prisma.sql`spans.trace_id = feedback.trace_id AND ${FEEDBACK_APPLIES}`;
-  const latestFirst = Prisma.sql`started_at <= feedback.at DESC, started_at DESC`;
   // Each wait is a quarter of the feedback's age, so that a trace which never comes costs little.
   await queryWithoutJit(
     db,
@@ -106,19 +105,19 @@ export async function readRolloutFeedback(db: Database, from: Date, to: Date, no
         AND (SELECT true FROM spans WHERE spans.trace_id = feedback.trace_id AND (kind = 'call' OR outcome = 'wrong_skill') LIMIT 1) IS NULL
       FOR UPDATE SKIP LOCKED))`,
   );
-  // `wrong_skill` is about the wrong call, or else the wrong routing. With neither, it is still a miss of the expected skill.
+  // `wrong_skill` is about the latest wrong call or routing, as in the inbox of misses. With neither, it is still a miss of the expected skill.
   // Other feedback is about the last call that each rollout has in the trace.
   return queryWithoutJit(
     db,
     Prisma.sql`
     SELECT outcome, coalesce(postponed_to, feedback.at) AS "readAt", expect_skill AS expected, span.* FROM feedback, LATERAL (
-      (SELECT ${SPAN_COLUMNS}, CASE WHEN ${IS_WRONG_CALL} THEN spans.skill ELSE '' END AS chosen FROM spans
+      (SELECT ${SPAN_COLUMNS}, CASE WHEN ${IS_WRONG_SPAN} THEN spans.skill ELSE '' END AS chosen FROM spans
         WHERE outcome = 'wrong_skill' AND ${ofTrace} AND ${IS_NAMED_SPAN} AND kind IN ('call', 'route') AND parent_id IS NULL AND ${NOT_TRIAL}
-        ORDER BY ${IS_WRONG_CALL} DESC, kind = 'call' DESC, ${latestFirst} LIMIT 1)
+        ORDER BY ${IS_WRONG_SPAN} DESC, ${LATEST_FIRST} LIMIT 1)
       UNION ALL
       (SELECT DISTINCT ON (rollout_id) ${SPAN_COLUMNS}, '' FROM spans
         WHERE outcome <> 'wrong_skill' AND ${ofTrace} AND (parent_id IS NOT NULL OR ${IS_NAMED_SPAN}) AND rollout_id IS NOT NULL
-        ORDER BY rollout_id, ${latestFirst})
+        ORDER BY rollout_id, ${LATEST_FIRST})
     ) AS span WHERE ${isDue} ORDER BY "readAt"`,
   );
 }

@@ -1,6 +1,6 @@
 import { MAX_QUERY } from '@/lib/domain/call/schema';
 import { type Database, Prisma } from '@/lib/platform/db';
-import { FEEDBACK_APPLIES, IS_WRONG_CALL } from './feedback';
+import { FEEDBACK_APPLIES, IS_WRONG_SPAN, LATEST_FIRST } from './feedback';
 import { queryWithoutJit } from './without-jit';
 
 /** Each kind of row has a bound of its own, so that a flood of one kind does not hide the others. */
@@ -77,9 +77,8 @@ export function readWrongSkillReports(db: Database, traceIds: string[], since: D
     FROM (SELECT * FROM feedback WHERE trace_id IN (SELECT unnest(${traceIds}::text[])) AND ${reportedSince(since)}
       ORDER BY at DESC LIMIT ${MAX_ROWS.feedback}) AS feedback,
     LATERAL (SELECT id FROM spans
-      WHERE spans.trace_id = feedback.trace_id AND started_at >= ${since} AND kind IN ('route', 'call') AND ${FEEDBACK_APPLIES}
-        AND (${IS_WRONG_CALL} OR (spans.skill, feedback.skill) = ('', ''))
-      ORDER BY started_at <= feedback.at DESC, started_at DESC, kind LIMIT 1) AS judged
+      WHERE spans.trace_id = feedback.trace_id AND started_at >= ${since} AND ${FEEDBACK_APPLIES} AND ${IS_WRONG_SPAN}
+      ORDER BY ${LATEST_FIRST} LIMIT 1) AS judged
     ORDER BY at`,
   );
 }
