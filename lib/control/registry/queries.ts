@@ -19,8 +19,9 @@ import type { SkillDetail, SkillSummary } from './schema';
 function summaryOf(catalogue: Catalogue, entry: CatalogueEntry, actor: Actor, subject?: string): SkillSummary {
   const { name, enabled, stage, rollout } = entry;
   const served = versionFor(entry, subject);
-  const { kind, summary, description, tags, group, owner, read_only, dependencies, handler } = (served ?? entry.shown)
-    .definition;
+  const { kind, summary, description, tags, group, owner, read_only, internal, dependencies, handler } = (
+    served ?? entry.shown
+  ).definition;
   return {
     name,
     enabled,
@@ -34,6 +35,7 @@ function summaryOf(catalogue: Catalogue, entry: CatalogueEntry, actor: Actor, su
     group,
     owner,
     read_only,
+    internal,
     runtime: handler?.runtime ?? null,
     dependencies,
     dependents: authorize(actor, 'read') ? catalogue.dependentsOf(name) : [],

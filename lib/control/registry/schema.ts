@@ -19,6 +19,7 @@ export const skillSummarySchema = definitionSchema
     group: true,
     owner: true,
     read_only: true,
+    internal: true,
     dependencies: true,
   })
   .extend({
