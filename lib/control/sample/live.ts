@@ -10,7 +10,7 @@ import { converse, customersOf } from './conversation';
 import { sampleProgress } from './lifecycle';
 import { scanSamples } from './simulate';
 
-const CONVERSATIONS = 600;
+const CONVERSATIONS = 800;
 
 /**
  * Lets sample customers talk to this install's own catalogue, so that a newcomer can watch a rollout being proven. Half of

@@ -65,7 +65,7 @@ export const TOPICS: Topic[] = [
       'the courier never came',
       'courier never came today',
       'the courier never rang',
-      'no courier came to the door',
+      'courier never came to the door',
       'waited all day, the courier never came',
       'courier never knocked',
     ],

@@ -11,18 +11,26 @@ const FALSE_REFUSAL_RATE = 0.04;
 const FLOOR = { lexical: 0.6, hybrid: 0.75 };
 /** In a tiny catalogue off-topic queries score nothing, and a few shared letters would fit. */
 const MIN_THRESHOLD = 0.05;
-const [SAMPLE, MAX_FOLDS] = [400, 3];
+const [SAMPLE, MAX_FOLDS, EXAMPLE_FOLDS] = [400, 3, 5];
 
-/** What the catalogue's own triggers score when they are left out of it, as an estimate for real queries. */
+/** One trigger, or a fifth of the learnt examples in its place, because real queries score lower than tidy triggers. */
+function heldOutTexts({ triggers, examples }: RoutingProfile, fold: number): string[] {
+  if (triggers.length < 2) return [];
+  if (examples.length < EXAMPLE_FOLDS) return triggers.slice(fold, fold + 1);
+  return examples.filter((_, index) => index % EXAMPLE_FOLDS === fold);
+}
+
+/** What the catalogue's own triggers or examples score when they are left out of it, as an estimate for real queries. */
 async function heldOutScores(profiles: RoutingProfile[], vectorOf?: VectorOf): Promise<number[]> {
   const found: number[] = [];
   for (let fold = 0; fold < MAX_FOLDS && found.length < SAMPLE; fold++) {
-    const held = profiles.map(({ triggers }) => (triggers.length > 1 ? triggers[fold] : undefined));
-    const queries = held.filter((query) => query !== undefined);
+    const held = profiles.map((profile) => heldOutTexts(profile, fold));
+    const queries = held.flat();
     if (!queries.length) break;
     const rest = profiles.map((profile, row) => ({
       ...profile,
-      triggers: profile.triggers.filter((text) => text !== held[row]),
+      triggers: profile.triggers.filter((text) => !held[row]?.includes(text)),
+      examples: profile.examples.filter((text) => !held[row]?.includes(text)),
     }));
     const lexical = await Scorer.of(rest, rest.length);
     const scorer = vectorOf ? await lexical.withEmbeddings(vectorOf) : lexical;
