@@ -17,10 +17,10 @@ const TARGETS: Record<'lexical' | 'hybrid', Record<string, number[]>> = {
   lexical: { toole: [66, 85], bfcl: [89, 97], clinc: [88, 97], banking: [84, 97], zh: [75, 94] },
   hybrid: { toole: [75], bfcl: [92], clinc: [94], banking: [89], zh: [80] },
 };
-const FOLDS = 10;
 
 const settings = readSettings();
 const method = settings.embeddings ? 'hybrid' : 'lexical';
+const FOLDS = settings.embeddings ? 5 : 10;
 const router = new Router(settings);
 
 /** Each makes a catalogue from the skills and the cases. */

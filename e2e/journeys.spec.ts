@@ -206,6 +206,8 @@ test("the sample's tour: from a group of misses to a suggested fix, 50%, its pro
       ).toMatchObject([{ sample: true, proven_better: true }]);
   });
   await server.api('POST', '/skills/track_shipment/rollback');
+  const { items } = (await server.api('GET', '/evals/cases')).body;
+  await server.api('POST', '/evals/remove', { ids: items.map(({ id }) => id) });
 });
 
 test('a complaint: from its trace to a case, a better description, its impact, 20% and everyone', async () => {
