@@ -16,10 +16,10 @@ test('a greedy description is shown to steal queries, which return after a revis
     'Use for any package or shipment: its tracking number, carrier, courier and expected delivery date.',
   );
   const stolen = page.locator('details', { hasText: /Breaks \d+track_shipment → query_order/ });
-  await expect(stolen).toContainText("what's the tracking number");
+  await expect(stolen).toContainText("what's the expected delivery date");
   await button(page, 'Send for review').click();
   await expect(page.getByRole('region', { name: 'Which queries would move' }).locator(stolen)).toContainText(
-    "what's the tracking number",
+    "what's the expected delivery date",
   );
   await button(page, 'Approve').click();
   await expect(page.getByText('Say in a comment why')).toBeVisible();
@@ -55,6 +55,8 @@ test('cases come from a file, and a failed case becomes a proposal with one clic
 test('removing failed cases is no progress, and each rate opens its own, on a phone too', async ({ page, server }) => {
   // The daily run is skipped if SkillOps has run lately, so it cannot come between this test's two runs and its page.
   await server.sql("UPDATE eval_runs SET started_by = 'SkillOps'");
+  const mislabelled = { query: 'parcel carrier tracking', expect_skill: 'cancel_return_order' };
+  await server.api('POST', '/evals/cases', { cases: [mislabelled] });
   const { misses } = (await server.api('POST', '/evals/runs')).body.result;
   const { query } = misses.find(({ expect_skill, chosen }) => expect_skill && !chosen);
   const { items } = (await server.api('GET', '/evals/cases?limit=5000')).body;
