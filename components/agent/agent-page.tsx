@@ -12,6 +12,7 @@ import { Button, ButtonLink } from '@/components/ui/button';
 import { Input } from '@/components/ui/input';
 import { MAX_QUERY } from '@/lib/domain/call/schema';
 import { routes } from '@/lib/domain/console-routes';
+import { Scratchpad } from './scratchpad';
 import { StepView } from './step-view';
 import { isWaiting, useConversation } from './use-conversation';
 
@@ -61,8 +62,13 @@ function Chat({ traceId, steps, isRunning, error, advance }: ReturnType<typeof u
       <div role="log" aria-label={t('conversation')} className="card space-y-3 p-4">
         {steps.length === 0 && <EmptyState icon={Bot} title={t('empty')} text={t('emptyText')} />}
         {steps.map((step, index) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: steps are only ever appended
-          <StepView key={index} step={step} onAnswer={step === last ? answer : undefined} />
+          <StepView
+            // biome-ignore lint/suspicious/noArrayIndexKey: steps are only ever appended
+            key={index}
+            step={step}
+            later={steps.slice(index + 1)}
+            onAnswer={step === last ? answer : undefined}
+          />
         ))}
         <ErrorNotice error={error} />
         {isPaused && last?.type === 'approval' && last.granted && <Notice tone="warn" title={t('mayHaveRun')} />}
@@ -92,6 +98,7 @@ function Chat({ traceId, steps, isRunning, error, advance }: ReturnType<typeof u
           </ButtonLink>
         )}
       </form>
+      <Scratchpad steps={steps} />
     </div>
   );
 }

@@ -4,18 +4,27 @@ import { bullets } from '@/components/patterns/facts';
 import { formatDuration, prettyJson } from '@/components/patterns/format';
 import { Notice } from '@/components/patterns/notice';
 import { Candidates } from '@/components/routing/candidates';
+import { AddCase } from '@/components/routing/case-dialog';
 import { CallNotices, OutcomeBadge } from '@/components/traces/outcome';
+import { PlanSteps } from '@/components/traces/plan-detail';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { cn } from '@/components/ui/cn';
 import { Disclosure } from '@/components/ui/disclosure';
-import type { AgentStep, AgentStepOf } from '@/lib/control/test-agent/schema';
+import { type AgentStep, type AgentStepOf, outcomeOfPlan } from '@/lib/control/test-agent/schema';
 import { isObject } from '@/lib/util/json';
 
 const BUBBLE = 'w-fit max-w-[85%] rounded-xl px-3 py-2 whitespace-pre-wrap wrap-anywhere';
 
-/** `onAnswer` is given while a question is open. */
-export function StepView({ step, onAnswer }: { step: AgentStep; onAnswer?: (granted: boolean) => void }) {
+interface StepViewProps {
+  step: AgentStep;
+  /** The steps after this one. */
+  later: AgentStep[];
+  /** It is given while a question is open. */
+  onAnswer?: (granted: boolean) => void;
+}
+
+export function StepView({ step, later, onAnswer }: StepViewProps) {
   const t = useTranslations('agent');
   switch (step.type) {
     case 'customer':
@@ -34,6 +43,8 @@ export function StepView({ step, onAnswer }: { step: AgentStep; onAnswer?: (gran
           </div>
         </Disclosure>
       );
+    case 'plan':
+      return <Plan plan={step} later={later} />;
     case 'choice':
       return <Choice {...step} />;
     case 'question':
@@ -75,26 +86,52 @@ export function StepView({ step, onAnswer }: { step: AgentStep; onAnswer?: (gran
         </Disclosure>
       );
     case 'reply':
-      return (
-        <p className={cn(BUBBLE, 'bg-sunken')}>
-          {step.text || t(`replies.${step.kind}`, { field: step.pending?.missing[0] ?? '' })}
-        </p>
-      );
+      return <Reply {...step} />;
   }
 }
 
-function Choice({ skill, input, sources }: AgentStepOf<'choice'>) {
+function Plan({ plan, later }: { plan: AgentStepOf<'plan'>; later: AgentStep[] }) {
+  const t = useTranslations('trace.plan');
+  return (
+    <div className="space-y-1.5 rounded-lg border px-3 py-2">
+      <p className="text-muted">{t('title')}</p>
+      <PlanSteps outcome={outcomeOfPlan(plan, later)} inputs={plan.steps.map(({ input }) => input)} />
+    </div>
+  );
+}
+
+function Reply({ kind, text, pending, miss, invented }: AgentStepOf<'reply'>) {
+  const t = useTranslations('agent');
+  return (
+    <>
+      <p className={cn(BUBBLE, 'bg-sunken')}>{text || t(`replies.${kind}`, { field: pending?.missing[0] ?? '' })}</p>
+      {invented && <Notice tone="bad" title={t('invented', { values: invented.join(', ') })} />}
+      {miss && (
+        <Notice tone="warn" title={t('miss')}>
+          <p>{t('missText', { skill: miss.skill })}</p>
+          <AddCase start={{ query: miss.query, expect_skill: miss.skill }} />
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Choice({ skill, input, sources, left_out, purpose }: AgentStepOf<'choice'>) {
   const t = useTranslations('agent');
   const labelsFor = (name: string) =>
     new Map(
       Object.entries(sources)
         .filter(([path]) => path.split(/[.[]/)[0] === name)
-        .map(([, { from, skill = '' }]) => [t(`sources.${from}`, { skill }), from]),
+        .map(([, { from, skill, field }]) => [
+          t(`sources.${from}`, { skill: [skill, field].filter(Boolean).join('.') }),
+          from,
+        ]),
     );
   return (
     <div className="space-y-1.5 rounded-lg border px-3 py-2 wrap-anywhere">
       <p>
-        <span className="text-muted">{t('chose')}</span> <span className="ident font-medium">{skill}</span>
+        <span className="text-muted">{t(purpose ? `purposes.${purpose}` : 'chose')}</span>{' '}
+        <span className="ident font-medium">{skill}</span>
       </p>
       {Object.entries(isObject(input) ? input : { input }).map(([name, value]) => (
         <p key={name} className="flex flex-wrap items-center gap-x-2">
@@ -108,6 +145,7 @@ function Choice({ skill, input, sources }: AgentStepOf<'choice'>) {
           ))}
         </p>
       ))}
+      {left_out && <Notice tone="warn" title={t('leftOut', { fields: JSON.stringify(left_out).slice(1, -1) })} />}
     </div>
   );
 }

@@ -26,7 +26,9 @@ export function caseFrom(spans: Span[], call: Span): EvalCase {
 export function RouteDetail({ span, spans }: { span: Span; spans: Span[] }) {
   const t = useTranslations('routing');
   const routing = routingSchema.safeParse(span.output).data;
-  const next = spans.slice(spans.indexOf(span) + 1).find(({ parent_id }) => parent_id === null);
+  const next = spans
+    .slice(spans.indexOf(span) + 1)
+    .find(({ parent_id, kind }) => parent_id === null && kind !== 'plan');
   const call = next?.kind === 'route' ? undefined : next;
   const rank = (routing?.candidates.findIndex(({ name }) => name === call?.skill) ?? -1) + 1;
   const start = call ? caseFrom(spans, call) : { query: queryOf(span), expect_skill: routing?.decision ?? null };

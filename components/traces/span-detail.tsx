@@ -12,11 +12,13 @@ import { routes } from '@/lib/domain/console-routes';
 import type { Span } from '@/lib/domain/traces/schema';
 import { isObject } from '@/lib/util/json';
 import { CallNotices, OutcomeBadge } from './outcome';
+import { PlanDetail } from './plan-detail';
 import { caseFrom } from './route-detail';
 
 export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
   const t = useTranslations();
   const can = useCan();
+  if (span.kind === 'plan') return <PlanDetail span={span} />;
   // A handler that returned nothing has null as its result, which can be rejected like any other.
   const hasOutput = span.ok || span.output !== null || (span.error_code === 'INVALID_RESULT' && span.error?.faults);
   const actions = (

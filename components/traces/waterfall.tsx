@@ -78,6 +78,7 @@ export function Waterfall({
                     className={cn('size-3 shrink-0 stroke-3', icon)}
                   />
                   {span.kind === 'route' && <Badge tone="accent">{t('routing.span')}</Badge>}
+                  {span.kind === 'plan' && <Badge tone="accent">{t('trace.plan.title')}</Badge>}
                   <span title={span.skill} className="ident truncate">
                     {span.skill}
                   </span>
@@ -92,7 +93,9 @@ export function Waterfall({
                     style={{ left: `${offset * 100}%`, width: `${width * 100}%` }}
                   />
                 </span>
-                <span className="text-right text-xs text-muted tabular-nums">{formatDuration(span.latency_ms)}</span>
+                <span className="text-right text-xs text-muted tabular-nums">
+                  {span.kind !== 'plan' && formatDuration(span.latency_ms)}
+                </span>
               </button>
             </li>
           );

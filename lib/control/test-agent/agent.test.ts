@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { conversationWith, outline } from '@/lib/testing/agent';
 import { type ModelServer, startModelServer } from '@/lib/testing/model-server';
 import { rescan, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
@@ -17,7 +18,11 @@ const skills = {
     'send_gift',
     {
       description: 'Sends a gift.',
-      parameters: { customer_id: { type: 'string', required: true }, size: { enum: ['small', 'extra_large'] } },
+      parameters: {
+        customer_id: { type: 'string', required: true },
+        size: { enum: ['small', 'extra_large'] },
+        pin: { type: 'string', sensitive: true },
+      },
     },
     'let sent = 0; export default () => ({ sent: ++sent });',
   ),
@@ -28,21 +33,10 @@ const skills = {
   ),
 };
 
+const reference = (path) => `\${${path}}`;
+
 let server: TestServer;
-function conversation() {
-  const steps = [];
-  /** Adds the customer's words or the operator's answer, and gives the steps that follow. */
-  return async (said) => {
-    const start = steps.push(
-      typeof said === 'string' ? { type: 'customer', text: said } : { type: 'approval', granted: said },
-    );
-    while (!['reply', 'question', undefined].includes(steps.at(-1).type))
-      steps.push((await server.api('POST', '/agent/step', { trace_id: 'chat', steps })).body);
-    return steps.slice(start);
-  };
-}
-const outline = (steps) =>
-  steps.map((step) => step.kind ?? step.reason ?? step.envelope?.error?.code ?? step.type).join(' ');
+const conversation = (traceId = 'chat') => conversationWith(server, traceId);
 
 describe('with a chat model', () => {
   let model: ModelServer;
@@ -96,6 +90,93 @@ describe('with a chat model', () => {
     const results = model.chats.at(-1).messages.filter(({ role }) => role === 'tool');
     expect(results.map(({ content }) => content.length > 250)).toEqual([...Array(5).fill(false), true, true, true]);
     expect(results[0].content).toContain('CUS7');
+  });
+
+  it('fills in a named field from the whole result, also once that is summarised', async () => {
+    const story = ['send_gift', { customer_id: reference('1.story') }];
+    model.script = [
+      LOOK_UP,
+      LOOK_UP,
+      LOOK_UP,
+      LOOK_UP,
+      ['send_gift', { customer_id: reference('1.constructor') }],
+      story,
+    ];
+    const steps = await conversation()(`about ${ORDER}`);
+    expect(outline(steps.slice(-4))).toBe('choice unknown_field choice question');
+    expect(steps.at(-2)).toMatchObject({
+      input: { customer_id: 'long '.repeat(50) },
+      sources: { customer_id: { from: 'result', skill: 'query_order', field: 'story' } },
+    });
+  });
+
+  const GIFT = { skill: 'send_gift', input: { customer_id: reference('query_order.customer_id') } };
+  const FIND = { skill: 'query_order', input: { order_id: ORDER } };
+  const planSpanOf = async (traceId) =>
+    (await server.api('GET', `/traces/${traceId}`)).body.spans.filter(({ kind }) => kind === 'plan');
+
+  it('runs a plan in order, and records it, masked, beside its calls', async () => {
+    const say = conversation('planned');
+    const gift = { ...GIFT, input: { ...GIFT.input, pin: '73519' } };
+    model.script = [['make_plan', { steps: [FIND, gift] }], 'Sent.'];
+    const steps = await say(`find ${ORDER} and send them a gift with pin 73519`);
+    expect(outline(steps)).toBe('route plan choice result choice question');
+    expect(steps[4].input).toEqual({ customer_id: 'CUS7', pin: '73519' });
+    const [sent] = await say(true);
+    const outcome = [steps[3], sent].map(({ envelope: { skill, span_id } }) => ({ skill, span_id, status: 'done' }));
+    await expect
+      .poll(() => planSpanOf('planned'))
+      .toMatchObject([{ input: [FIND.input, { ...GIFT.input, pin: '[masked]' }], output: outcome }]);
+    expect(
+      JSON.stringify(await server.sql("SELECT input, output, query FROM spans WHERE trace_id = 'planned'")),
+    ).not.toContain('73519');
+    const { items } = (await server.api('GET', '/traces?trace_id=planned')).body;
+    expect(items.map(({ kind }) => kind)).toEqual(['call', 'call', 'call']);
+    const [counted] = await server.sql(`SELECT (SELECT count(*) FROM spans WHERE kind = 'call')::int AS calls,
+      (SELECT sum(calls) FROM rollups WHERE skill = '' AND width = 60)::int AS rolled_up`);
+    expect(counted.rolled_up).toBe(counted.calls);
+  });
+
+  it.each([
+    ['a failure', { skill: 'check_stock' }, 'choice result choice EXECUTION_FAILED hand_off', 'done failed not_run'],
+    ['a skill that is not offered', { skill: 'drop_tables' }, 'not_offered said', 'not_run not_run not_run'],
+  ])('stops a plan at %s', async (name, second, expected, statuses) => {
+    const traceId = name.replaceAll(' ', '-');
+    model.script = [['make_plan', { steps: [FIND, second, GIFT] }], 'Sorry.'];
+    expect(outline(await conversation(traceId)(`find ${ORDER} and do the rest`))).toBe(`route plan ${expected}`);
+    await expect
+      .poll(async () => (await planSpanOf(traceId))[0]?.output.map(({ status }) => status).join(' '))
+      .toBe(statuses);
+  });
+
+  it('asks for a value that a plan made up, and then goes on with the plan', async () => {
+    const say = conversation();
+    model.script = [['make_plan', { steps: [{ ...FIND, input: { order_id: 'ORD999999999999' } }, GIFT] }]];
+    expect(outline(await say('find my order and send me a gift'))).toBe('route plan choice invented asks');
+    expect(outline(await say(ORDER))).toBe('route choice result choice question');
+  });
+
+  it('counts prose in place of a call as a miss, but not a question for a missing value', async () => {
+    model.script = ['Your order ORD555555555555 is on its way.', 'Which order is it?', 'It is on its way.'];
+    expect((await conversation()(`look up my order ${ORDER}`)).at(-1)).toMatchObject({
+      miss: { query: `look up my order ${ORDER}`, skill: 'query_order' },
+      invented: ['ORD555555555555'],
+    });
+    const say = conversation();
+    expect((await say('look up my order')).at(-1)).not.toHaveProperty('miss');
+    expect((await say(ORDER)).at(-1).miss.skill).toBe('query_order');
+
+    await server.api('POST', '/evals/cases', { cases: [{ query: 'look up my order', expect_skill: 'query_order' }] });
+    model.script = ['I would call query_order.'];
+    const { result } = (await server.api('POST', '/evals/runs', { scored: 'model' })).body;
+    expect(result.misses).toMatchObject([{ expect_skill: 'query_order', chosen: null }]);
+  });
+
+  it.each(['look up my order', 'hello there'])('does not let the model ask for ever after "%s"', async (text) => {
+    const say = conversation();
+    model.script = () => 'Which order is it?';
+    const turns = [await say(text), await say('hmm'), await say('hmm')];
+    expect(turns.map(outline)).toEqual(['route said', 'route said', 'route hand_off']);
   });
 
   it('offers a few skills once there are fifteen, and says when the model fails', async () => {

@@ -1,31 +1,39 @@
-import type { Caller } from '@/lib/domain/call/context';
+import { visibleTo } from '@/lib/domain/access/authorize';
+import { fillReferences, scratchpadOf } from '@/lib/domain/agent/scratchpad';
+import { type Caller, requestContext } from '@/lib/domain/call/context';
+import type { PlanRecorder } from '@/lib/domain/call/span';
 import { type Definition, writes } from '@/lib/domain/skill/definition';
 import { isOffered, versionFor } from '@/lib/domain/skill/resolve';
 import type { Gateway } from '@/lib/gateway';
 import { type RouterContext, route } from '@/lib/gateway/routing';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
+import { handOff } from './hand-off';
 import { askModel } from './model';
-import { type AgentConversation, type AgentStep, stepsOf } from './schema';
-import { inventedIdentifiers, sourcesOf } from './sources';
-import { moveWithoutModel } from './without-model';
+import { OFFERED, offerFor } from './offer';
+import { changedPlans, taskOfPlan } from './plan';
+import { judgeProse } from './prose';
+import { partsOf } from './reading';
+import { Replies } from './replies';
+import { type AgentConversation, type AgentStep, type AgentStepOf, type AgentTask, stepsOf, stepsSince } from './schema';
+import { choiceOf, refusalOf } from './sources';
+import { pursue, resume } from './task';
+import { type AgentMove, type AgentView, STUCK } from './view';
+import { correct, moveWithoutModel, stopAt } from './without-model';
 
-type AgentContext = RouterContext & { gateway: Gateway; caller: Caller };
+type AgentContext = RouterContext & { gateway: Gateway; caller: Caller; callLog: PlanRecorder };
 
-/** With this many skills or more, a model chooses better from the router's candidates than from all skills. */
-const ROUTING_THRESHOLD = 15;
-const OFFERED = { least: 5, most: 8 };
 const MAX_CORRECTIONS = 2;
 const MAX_CALLS_PER_TURN = 8;
-const HAND_OFF: AgentStep = { type: 'reply', kind: 'hand_off' };
 
 const isCorrectable = (step: AgentStep): boolean =>
   step.type === 'refusal' || (step.type === 'result' && step.envelope.error?.code === 'INVALID_PARAMS');
 
-/** One conversation's next step. All of its state is in the steps, which the caller keeps. */
-class AgentTurn {
+/** Works out one conversation's next step. */
+class AgentTurn implements AgentView {
+  readonly steps: AgentStep[];
+  readonly skills = new Map<string, Definition>();
   private readonly caller: Caller;
-  private readonly steps: AgentStep[];
   /** The steps since the customer's last message. */
   private readonly recent: AgentStep[];
   private readonly traceId: string;
@@ -36,71 +44,107 @@ class AgentTurn {
   ) {
     this.caller = { ...context.caller, source: 'playground' };
     this.steps = steps;
-    this.recent = steps.slice(steps.findLastIndex(({ type }) => type === 'customer'));
+    this.recent = stepsSince(steps, 'customer');
     this.traceId = trace_id;
+    for (const [name, state] of this.visible()) {
+      const version = isOffered(state, trace_id) && versionFor(state, trace_id);
+      if (version) this.skills.set(name, version.definition);
+    }
   }
 
-  async next(): Promise<AgentStep> {
-    const last = this.steps.at(-1);
-    if (last?.type === 'customer') return this.route();
-    if (last?.type === 'choice' || last?.type === 'approval')
-      return last.type === 'approval' && !last.granted
-        ? { type: 'reply', kind: 'declined' }
-        : this.call(last.type === 'approval');
-    if (!last || last.type === 'reply' || last.type === 'question')
-      throw new Refusal('invalid_request', msg('model.agent_waiting'));
-    const hasFailed = last.type === 'result' && !last.envelope.ok && !isCorrectable(last);
-    if (hasFailed || this.recent.filter(isCorrectable).length > MAX_CORRECTIONS) return HAND_OFF;
-    return this.move();
-  }
+  private readonly visible = () => visibleTo(this.caller.actor, this.context.catalogue.skills);
 
-  private readonly definitionOf = (name: string): Definition | undefined => {
-    const state = this.context.catalogue.skills.get(name);
-    return state && isOffered(state, this.traceId) ? versionFor(state, this.traceId)?.definition : undefined;
+  readonly rank: AgentView['rank'] = async (query) => {
+    const { decision, candidates } = await this.context.router.route(this.visible, {
+      query,
+      subject: this.traceId,
+      top_k: 1,
+    });
+    return { decision, score: candidates[0]?.score ?? 0 };
   };
 
-  private async route(): Promise<AgentStep> {
-    const { context, steps } = this;
-    const query = stepsOf(steps, 'customer').at(-1)?.text ?? '';
-    const request = { query, top_k: OFFERED.most, trace_id: this.traceId };
-    const { trace_id: _, ...routing } = await route(context, request, this.caller);
-    const all = [...context.catalogue.skills.keys()].filter(this.definitionOf);
-    if (context.settings.chat && all.length < ROUTING_THRESHOLD) return { type: 'route', routing, offered: all };
-    // An answer such as "ORD123" matches no skill by itself, so the best skills of the last offer are kept.
-    const found = routing.candidates.map(({ name }) => name);
-    const { pending } = stepsOf(steps, 'reply').at(-1) ?? {};
-    const earlier = [pending?.skill ?? [], this.lastOffer().slice(0, OFFERED.most - OFFERED.least)].flat();
-    const ranked = routing.decision ? [...found.slice(0, OFFERED.least), ...earlier, ...found] : [...earlier, ...found];
-    const best = [...new Set(ranked)].filter(this.definitionOf).slice(0, OFFERED.most);
-    const offered = [...new Set([...best, ...all])].slice(0, Math.max(best.length, OFFERED.least));
-    return { type: 'route', routing, offered };
+  async next(): Promise<AgentStep> {
+    const move = await this.move();
+    const step = move === STUCK ? await handOff(this) : move;
+    const request = requestContext(this.caller, { trace_id: this.traceId });
+    for (const plan of changedPlans(this, step, this.traceId, this.context.now()))
+      this.context.callLog.recordPlan({ ...request, ...plan });
+    return step;
   }
 
-  private lastOffer(): string[] {
-    return stepsOf(this.steps, 'route').at(-1)?.offered ?? [];
+  private move(): AgentMove | Promise<AgentMove> {
+    const last = this.steps.at(-1);
+    switch (last?.type) {
+      case 'customer':
+        return this.route(last.text);
+      case 'route':
+        return this.begin(last.routing.decision);
+      case 'plan':
+        return this.startPlan(last);
+      case 'choice':
+        return this.call(false);
+      case 'approval':
+        if (last.granted) return this.call(true);
+        return this.lastChoice()?.purpose ? new Replies(this).handedOff() : new Replies(this).ending('declined');
+      case 'result':
+      case 'refusal':
+        return this.goOn(last);
+      default:
+        throw new Refusal('invalid_request', msg('model.agent_waiting'));
+    }
+  }
+
+  private lastChoice(): AgentStepOf<'choice'> | undefined {
+    return stepsOf(stepsSince(this.recent, 'plan'), 'choice').at(-1);
   }
 
   private offered(): Definition[] {
-    return this.lastOffer().flatMap((name) => this.definitionOf(name) ?? []);
+    return (
+      stepsOf(this.steps, 'route')
+        .at(-1)
+        ?.offered.flatMap((name) => this.skills.get(name) ?? []) ?? []
+    );
   }
 
-  private async move(): Promise<AgentStep> {
-    const { steps, context } = this;
-    const move = context.settings.chat
-      ? await askModel(context.settings, steps, this.offered())
-      : moveWithoutModel(steps, this.definitionOf);
-    if (!('input' in move)) return { type: 'reply', kind: 'said', ...move };
-    if (stepsOf(this.recent, 'choice').length >= MAX_CALLS_PER_TURN) return HAND_OFF;
-    const { skill, input } = move;
-    return { type: 'choice', skill: skill.slice(0, 256) || '?', input, sources: sourcesOf(input, steps) };
+  private async route(query: string): Promise<AgentStep> {
+    const request = { query, top_k: OFFERED.most, trace_id: this.traceId };
+    const { trace_id: _, ...routing } = await route(this.context, request, this.caller);
+    return { type: 'route', routing, offered: await offerFor(this, routing, Boolean(this.context.settings.chat)) };
+  }
+
+  private begin(decision: string | null): AgentMove | Promise<AgentMove> {
+    if (!this.context.settings.chat) return moveWithoutModel(this, decision, this.context.now());
+    // The agent runs a model's plan by itself, also after the plan has had to ask for a value.
+    const isInPlan = stepsOf(this.steps, 'reply').at(-1)?.pending?.plan_step !== undefined;
+    return (isInPlan && resume(this, decision)) || this.askModel();
+  }
+
+  private startPlan(plan: AgentStepOf<'plan'>): AgentMove {
+    const offered = this.offered().map(({ name }) => name);
+    const fields = plan.steps.map(({ skill }) => skill).filter((name) => !offered.includes(name));
+    const first = taskOfPlan(this.steps, 0);
+    return first && !fields.length ? pursue(this, first) : { type: 'refusal', reason: 'not_offered', fields };
+  }
+
+  private async askModel(): Promise<AgentMove> {
+    const { steps, recent, context } = this;
+    const hasRun = stepsOf(recent, 'result').some(({ envelope }) => envelope.ok);
+    const mayPlan = !hasRun && partsOf(stepsOf(recent, 'customer')[0]?.text ?? '').length > 1;
+    const answer = await askModel(context.settings, steps, this.offered(), { mayPlan });
+    if ('text' in answer) return judgeProse(this, answer.text);
+    if ('plan' in answer) return { type: 'plan', at: context.now().toISOString(), ...answer.plan };
+    if (stepsOf(recent, 'choice').length >= MAX_CALLS_PER_TURN) return STUCK;
+    const input = fillReferences(answer.input, scratchpadOf(stepsOf(steps, 'result')));
+    return choiceOf(answer.skill, input, this.skills.get(answer.skill), steps);
   }
 
   private async call(isApproved: boolean): Promise<AgentStep> {
-    const { skill = '', input } = stepsOf(this.steps, 'choice').at(-1) ?? {};
-    const definition = this.offered().find(({ name }) => name === skill);
+    const { skill = '', input, task, purpose } = this.lastChoice() ?? {};
+    // A task's skill was on offer when the task began, which may be some messages ago.
+    const definition = task || purpose ? this.skills.get(skill) : this.offered().find(({ name }) => name === skill);
     if (!definition) return { type: 'refusal', reason: 'not_offered', fields: [] };
-    const invented = inventedIdentifiers(input, definition.parameters, this.steps);
-    if (invented.length) return { type: 'refusal', reason: 'invented', fields: invented };
+    const refusal = !purpose && refusalOf(input, definition, this.steps);
+    if (refusal) return refusal;
     // Nobody is asked about a write that would be refused anyway.
     const mustAsk = writes(definition) && !isApproved;
     const request = { skill, input, trace_id: this.traceId, dry_run: mustAsk };
@@ -108,6 +152,36 @@ class AgentTurn {
     return mustAsk && envelope.ok
       ? { type: 'question', side_effects: definition.side_effects }
       : { type: 'result', envelope };
+  }
+
+  /** The move after a call has ended or has been refused. */
+  private goOn(last: AgentStepOf<'result' | 'refusal'>): AgentMove | Promise<AgentMove> {
+    const hasModel = Boolean(this.context.settings.chat);
+    const choice = this.lastChoice();
+    const envelope = last.type === 'result' ? last.envelope : undefined;
+    if (choice?.purpose === 'hand_off') return new Replies(this).handedOff(envelope);
+    if (this.recent.filter(isCorrectable).length > MAX_CORRECTIONS) return STUCK;
+    if (!choice) return hasModel ? this.askModel() : STUCK;
+
+    const task: AgentTask | undefined = choice.task ?? (hasModel ? undefined : { skill: choice.skill, input: Object(choice.input) });
+    const isInPlan = task?.plan_step !== undefined;
+    // A look-up with no input was only a try, so its failure stops nothing.
+    if (task && choice.purpose && (!envelope?.error || !Object.keys(Object(choice.input)).length))
+      return pursue(this, task);
+    if (envelope?.error && (isInPlan || choice.purpose || !isCorrectable(last)))
+      return stopAt(this, choice, envelope.error);
+    if (!task) return this.askModel();
+    if (last.type === 'refusal') return correct(this, task, last.fields);
+    if (envelope?.error) {
+      const paths = envelope.error.faults?.map(({ path }) => path) ?? [];
+      return correct(this, { ...task, input: Object(choice.input) }, paths);
+    }
+
+    const next = task.plan_step === undefined ? undefined : taskOfPlan(this.steps, task.plan_step + 1);
+    if (next) return pursue(this, next);
+    if (hasModel) return this.askModel();
+    // Only a model or a person can follow instructions.
+    return this.skills.get(choice.skill)?.kind === 'instructions' ? STUCK : new Replies(this).ending('done');
   }
 }
 

@@ -1,64 +1,54 @@
-import { findValues } from '@/lib/domain/call/find-values';
-import type { Definition } from '@/lib/domain/skill/definition';
-import { propertiesOf, requiredOf } from '@/lib/domain/skill/parameters';
-import { isObject, type JsonObject } from '@/lib/util/json';
-import { type AgentStep, type AgentStepOf, stepsOf } from './schema';
+import type { CallError } from '@/lib/domain/call/schema';
+import { writes } from '@/lib/domain/skill/definition';
+import { propertiesOf } from '@/lib/domain/skill/parameters';
+import { findHandOffSkill } from './hand-off';
+import { planOf } from './plan';
+import { Replies } from './replies';
+import { type AgentStepOf, type AgentTask, stepsOf } from './schema';
+import { askFor, MAX_REPEATS, pursue, repliesWithoutProgress, resume } from './task';
+import { type AgentMove, type AgentView, STUCK } from './view';
 
-type AgentMove = AgentStepOf<'reply'> | { type?: undefined; skill: string; input: JsonObject };
-
-/** Values that earlier results hold under a parameter's own name, then identifiers that the customer gave before. */
-function knownArguments({ parameters }: Definition, steps: AgentStep[]): JsonObject {
-  const said = stepsOf(steps, 'customer')
-    .map(({ text }) => text)
-    .join('\n');
-  const results = stepsOf(steps, 'result')
-    .map(({ envelope }) => envelope.data)
-    .filter(isObject);
-  const identifiers = Object.entries(findValues(parameters, said)).filter(
-    ([name]) => !Object(propertiesOf(parameters)[name]).enum,
-  );
-  const known = Object.entries(Object.assign({}, ...results, Object.fromEntries(identifiers)));
-  return Object.fromEntries(known.filter(([name, value]) => requiredOf(parameters).includes(name) && value !== null));
+/** The first move after a customer's message, by the router's decision alone. */
+export async function moveWithoutModel(view: AgentView, decision: string | null, now: Date): Promise<AgentMove> {
+  const resumed = resume(view, decision);
+  if (resumed) return resumed;
+  const request = stepsOf(view.steps, 'customer').at(-1)?.text ?? '';
+  const plan = await planOf(view, request);
+  if (plan) return { type: 'plan', at: now.toISOString(), ...plan };
+  const skill = view.skills.get(decision ?? '');
+  if (!skill) {
+    const earlier = repliesWithoutProgress(view.steps).filter(({ kind }) => kind === 'none_fits');
+    return earlier.length >= MAX_REPEATS ? STUCK : new Replies(view).ending('none_fits');
+  }
+  if (writes(skill) && skill === (await findHandOffSkill(view))) return STUCK;
+  return pursue(view, { skill: skill.name, input: {}, request });
 }
 
-/** The next move without a model: fill what the schema finds in the text, and ask for the rest, one field at a time. */
-export function moveWithoutModel(
-  steps: AgentStep[],
-  definitionOf: (name: string) => Definition | undefined,
-): AgentMove {
-  const last = steps.at(-1);
-  if (last?.type === 'result' && last.envelope.ok) return { type: 'reply', kind: 'done' };
-  if (last?.type !== 'route') {
-    const { skill = '', input } = stepsOf(steps, 'choice').at(-1) ?? {};
-    const faults =
-      last?.type === 'result' ? last.envelope.error?.faults?.map(({ path }) => path.split(/[.[]/)[0] ?? '') : undefined;
-    const missing = [...new Set(faults ?? (last?.type === 'refusal' ? last.fields : []))].filter(Boolean);
-    if (!missing.length) return { type: 'reply', kind: 'hand_off' };
-    const kept = Object.entries(Object(input)).filter(([name]) => !missing.includes(name));
-    return { type: 'reply', kind: 'asks', pending: { skill, input: Object.fromEntries(kept), missing } };
-  }
+function without(task: AgentTask, names: string[]): AgentTask {
+  return { ...task, input: Object.fromEntries(Object.entries(task.input).filter(([name]) => !names.includes(name))) };
+}
 
-  const text = stepsOf(steps, 'customer').at(-1)?.text ?? '';
-  const { pending } = stepsOf(steps, 'reply').at(-1) ?? {};
-  const waiting = pending && definitionOf(pending.skill);
-  const [asked = ''] = pending?.missing ?? [];
-  const { pattern, format, enum: choices } = Object(propertiesOf(waiting?.parameters)[asked]);
-  const answers = waiting && {
-    ...(!(pattern || format || choices) && { [asked]: text }),
-    ...findValues(waiting.parameters, text),
-  };
-  // A message that does not answer the question, and fits another skill, changes the subject.
-  const continues = waiting && (asked in Object(answers) || [null, waiting.name].includes(last.routing.decision));
-  const definition = continues ? waiting : definitionOf(last.routing.decision ?? '');
-  if (!definition) return { type: 'reply', kind: 'none_fits' };
+/** Gets new values for the arguments that were rejected. `paths` may point inside them. */
+export function correct(view: AgentView, task: AgentTask, paths: string[]): AgentMove {
+  const names = [...new Set(paths.map((path) => path.split(/[.[]/)[0] ?? ''))].filter(Boolean);
+  if (!names.length) return STUCK;
+  // A value in a model's plan may be one that the agent can find by itself.
+  return task.plan_step === undefined ? askFor(view, without(task, names), names) : pursue(view, without(task, names));
+}
 
-  const given = continues ? { ...pending.input, ...answers } : findValues(definition.parameters, text);
-  const input = { ...knownArguments(definition, steps), ...given };
-  const needed = [...requiredOf(definition.parameters).map(String), ...(continues ? pending.missing : [])];
-  const missing = [...new Set(needed)].filter(
-    (name) => !(name in input) && Object(propertiesOf(definition.parameters)[name]).default === undefined,
-  );
-  return missing.length
-    ? { type: 'reply', kind: 'asks', pending: { skill: definition.name, input, missing } }
-    : { skill: definition.name, input };
+/** A rule or the skill itself said no, which is an answer for the customer. Any other error is a fault. */
+const isAnswer = ({ code, reason, retryable }: CallError): boolean =>
+  !retryable &&
+  (code === 'RULE_DENIED' || code === 'VALIDATE_FAILED' || (code === 'EXECUTION_FAILED' && Boolean(reason)));
+
+/** Stops at a failed call. The customer hears why if the skill gave a reason, and may then correct an identifier. */
+export function stopAt(view: AgentView, { skill, input, task }: AgentStepOf<'choice'>, error: CallError): AgentMove {
+  const refusals = repliesWithoutProgress(view.steps).filter(({ pending }) => pending?.optional);
+  if (!isAnswer(error) || refusals.length >= MAX_REPEATS) return STUCK;
+  const planned = stepsOf(view.steps, 'plan').at(-1)?.steps.length ?? 0;
+  const reply = new Replies(view).refused(error.message, (task?.plan_step ?? planned) < planned - 1);
+  const schemas = propertiesOf(view.skills.get(skill)?.parameters);
+  const missing = Object.keys(Object(input)).filter((name) => Object(schemas[name]).pattern);
+  const again = without({ skill: task?.skill ?? skill, input: task?.input ?? {} }, missing);
+  return { ...reply, pending: { ...again, missing, optional: true } };
 }

@@ -2,6 +2,7 @@ import type { Arm } from '@/lib/domain/rollout/tally';
 import type { Routing, RoutingFilter } from '@/lib/domain/routing/schema';
 import type { Definition } from '@/lib/domain/skill/definition';
 import type { RunningRollout } from '@/lib/domain/skill/version';
+import type { PlanOutcome } from '@/lib/domain/traces/schema';
 import type { RequestContext } from './context';
 import type { Outcome } from './outcome';
 import type { ErrorCode } from './schema';
@@ -49,6 +50,19 @@ export interface FinishedRouting extends RequestContext {
   definitions: Definition[];
   input: RoutingFilter & { query: string };
   output: Routing & { shadow: string | null };
+}
+
+/** An agent's plan as it stands. It is recorded again, with the same id and time, as its steps end. */
+export interface RecordedPlan extends RequestContext {
+  id: string;
+  startedAt: Date;
+  /** A step has no definition if its skill was not offered. */
+  steps: { input: unknown; definition?: Definition }[];
+  outcome: PlanOutcome;
+}
+
+export interface PlanRecorder {
+  recordPlan(plan: RecordedPlan): void;
 }
 
 /** Where the gateway sends what has happened. */

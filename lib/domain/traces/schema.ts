@@ -24,7 +24,7 @@ export const spanSummarySchema = z.object({
   id: z.string(),
   trace_id: z.string(),
   parent_id: z.string().nullable(),
-  kind: z.enum(['call', 'attempt', 'fallback', 'replay', 'route']),
+  kind: z.enum(['call', 'attempt', 'fallback', 'replay', 'route', 'plan']),
   skill: z.string(),
   version: z.string().nullable(),
   /** Null outside a rollout; `pinned` for a call that was served by the other arm than its subject's. */
@@ -52,6 +52,16 @@ const spanSchema = spanSummarySchema.extend({
   printed: z.string().nullable(),
   warnings: z.array(z.string()),
 });
+
+/** The `output` of a `plan` span: what became of each step. Its `input` lists the steps' inputs in the same order. */
+export const planOutcomeSchema = z.array(
+  z.object({
+    skill: z.string(),
+    status: z.enum(['waiting', 'done', 'failed', 'declined', 'not_run']),
+    /** The call that decided the status. */
+    span_id: z.string().optional(),
+  }),
+);
 
 export const traceSchema = z.object({
   trace_id: z.string(),
@@ -207,6 +217,7 @@ export type Feedback = z.infer<typeof feedbackSchema>;
 export type CallSource = z.infer<typeof sourceSchema>;
 export type SpanSummary = z.infer<typeof spanSummarySchema>;
 export type Span = z.infer<typeof spanSchema>;
+export type PlanOutcome = z.infer<typeof planOutcomeSchema>;
 export type Trace = z.infer<typeof traceSchema>;
 export type CallFilter = z.infer<typeof callFilterSchema>;
 export type Volume = z.infer<typeof volumeSchema>;

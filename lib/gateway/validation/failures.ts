@@ -1,34 +1,20 @@
 import { failed, invalidResultHint, type Outcome } from '@/lib/domain/call/outcome';
 import type { ErrorCode } from '@/lib/domain/call/schema';
 import type { Definition } from '@/lib/domain/skill/definition';
-import { propertiesOf, requiredOf } from '@/lib/domain/skill/parameters';
 import { offeredDefinitions } from '@/lib/domain/skill/resolve';
+import { suppliersOf } from '@/lib/domain/skill/suppliers';
 import type { SkillState } from '@/lib/domain/skill/version';
 import type { ValidationFault } from './describe-errors';
-
-const MAX_SUPPLIERS = 3;
 
 function withFaults(code: ErrorCode, prefix: string, faults: ValidationFault[], hint: string): Outcome {
   const message = prefix + faults.map((fault) => fault.message).join(' ');
   return failed(code, message, { hint, faults: faults.map(({ path, message }) => ({ path, message })) });
 }
 
-/** Skills that give a field without needing it, and are safe to call just for that. */
-function suppliersOf(field: string, skills: Definition[]): string[] {
-  return skills
-    .filter(
-      ({ read_only, returns }) =>
-        read_only && (Object.hasOwn(propertiesOf(returns), field) || requiredOf(returns).includes(field)),
-    )
-    .filter(({ parameters }) => !requiredOf(parameters).includes(field))
-    .slice(0, MAX_SUPPLIERS)
-    .map(({ name }) => name);
-}
-
 export function invalidParams(name: string, faults: ValidationFault[], skills: Iterable<SkillState>): Outcome {
   const others = offeredDefinitions(skills).filter((skill) => skill.name !== name);
   const advice = faults.flatMap(({ path, advice, missing }) => {
-    const suppliers = suppliersOf(missing ?? path, others);
+    const suppliers = suppliersOf(missing ?? path, others).map((skill) => skill.name);
     if (suppliers.length) return [advice, `Get ${path} from ${suppliers.join(' or ')}, or ask the user.`];
     return [advice, missing && `If the conversation does not give ${path}, ask the user.`];
   });

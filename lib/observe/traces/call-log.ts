@@ -1,5 +1,12 @@
 import path from 'node:path';
-import type { CallRecorder, FinishedCall, FinishedRouting, RoutingRecorder } from '@/lib/domain/call/span';
+import type {
+  CallRecorder,
+  FinishedCall,
+  FinishedRouting,
+  PlanRecorder,
+  RecordedPlan,
+  RoutingRecorder,
+} from '@/lib/domain/call/span';
 import { Spool } from '@/lib/gateway';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import type { Database } from '@/lib/platform/db';
@@ -16,7 +23,7 @@ const READ_WAIT_MS = 2000;
 const CLOSE_WAIT_MS = 10_000;
 
 /** Masks each call into the spool before it is answered, and drains the spool to Postgres in the background. */
-export class CallLog implements CallRecorder, RoutingRecorder {
+export class CallLog implements CallRecorder, RoutingRecorder, PlanRecorder {
   readonly rows: SpanSerializer;
   readonly refused: DeadLetterFile;
   private readonly spool: Spool;
@@ -51,6 +58,10 @@ export class CallLog implements CallRecorder, RoutingRecorder {
   /** A routing changes nothing, so it is answered without a record when the spool is full. */
   recordRouting(routing: FinishedRouting): void {
     if (this.hasRoom()) void this.append(routing.traceId, () => this.rows.lineOfRouting(routing));
+  }
+
+  recordPlan(plan: RecordedPlan): void {
+    if (this.hasRoom()) void this.append(plan.traceId, () => this.rows.linesOfPlan(plan));
   }
 
   private append(traceId: string, lines: () => string): Promise<void> | undefined {

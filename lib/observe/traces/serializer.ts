@@ -2,11 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { MASK, Masker } from '@/lib/domain/call/mask';
 import { isSessionId } from '@/lib/domain/call/session-id';
-import type { FinishedCall, FinishedRouting, FinishedSpan } from '@/lib/domain/call/span';
+import type { FinishedCall, FinishedRouting, FinishedSpan, RecordedPlan } from '@/lib/domain/call/span';
 import { parametersOf } from '@/lib/domain/skill/parameters';
 import { maskerFor, secretMasker } from '@/lib/platform/secrets';
 import { storableText } from '@/lib/util/storable';
 import { HOUR_MS } from '@/lib/util/time';
+import { planRow } from './plans';
 import { findSensitive, routingRow } from './routings';
 import { searchTerms } from './search-terms';
 import { marksSensitive, maskBySchema } from './sensitive';
@@ -68,6 +69,16 @@ export class SpanSerializer {
     const recent = { id, routing };
     this.routings.set(traceId, [...(this.routings.get(traceId) ?? []).slice(-20), recent]);
     return `${JSON.stringify(this.rowOfRouting(recent, masker, found))}\n`;
+  }
+
+  linesOfPlan(plan: RecordedPlan): string {
+    const found = new Set<string>();
+    const inputs = plan.steps.map((step) => maskInput(step.definition, step.input, false, found));
+    const definitions = plan.steps.flatMap(({ definition }) => definition ?? []);
+    const masker = this.maskerOf(plan, found, maskerFor(definitions, this.skillEnv, 'log'));
+    const row = planRow(this.withPseudonyms(plan), inputs, masker);
+    const routings = found.size ? this.remaskRoutings(plan.traceId, masker, found) : '';
+    return `${routings}${JSON.stringify({ ...row, replaces: true })}\n`;
   }
 
   private rowOfRouting(recent: RecentRouting, masker: Masker, found: Set<string>): object {
@@ -201,15 +212,23 @@ export class SpanSerializer {
   }
 }
 
+function maskInput(
+  definition: FinishedSpan['definition'],
+  input: unknown,
+  valid: boolean,
+  found: Set<string>,
+): unknown {
+  if (!definition) return maskBySchema(input, NOTHING_DESCRIBED, false, found);
+  return marksSensitive(definition.parameters) ? maskBySchema(input, parametersOf(definition), valid, found) : input;
+}
+
 function maskPayloads(
   { definition, input, inputValid = false, outcome }: FinishedSpan,
   found: Set<string>,
 ): { input: unknown; output: unknown } {
-  const output = outcome.data;
-  if (!definition) return { input: maskBySchema(input, NOTHING_DESCRIBED, false, found), output };
-  const { parameters, returns } = definition;
+  const returns = definition?.returns;
   return {
-    input: marksSensitive(parameters) ? maskBySchema(input, parametersOf(definition), inputValid, found) : input,
-    output: marksSensitive(returns) ? maskBySchema(output, returns, outcome.ok, found) : output,
+    input: maskInput(definition, input, inputValid, found),
+    output: marksSensitive(returns) ? maskBySchema(outcome.data, returns, outcome.ok, found) : outcome.data,
   };
 }

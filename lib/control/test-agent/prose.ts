@@ -1,0 +1,45 @@
+import { propertiesOf } from '@/lib/domain/skill/parameters';
+import { isQuestion, wordsIn } from './reading';
+import { type AgentStepOf, stepsOf, stepsSince } from './schema';
+import { inventedInText } from './sources';
+import { MAX_REPEATS, pursue, repliesWithoutProgress, resume } from './task';
+import { type AgentMove, type AgentView, STUCK } from './view';
+
+/** A model may reword one question without end, so all questions with no call between them are counted. */
+const MAX_QUESTIONS = 5;
+
+/** Judges a model's prose by what the agent would have done in its place. */
+export function judgeProse(view: AgentView, text: string): AgentMove {
+  const { steps, skills } = view;
+  const invented = inventedInText(text, steps);
+  const reply: AgentStepOf<'reply'> = {
+    type: 'reply',
+    kind: 'said',
+    text,
+    invented: invented.length ? invented : undefined,
+  };
+  const recent = stepsSince(steps, 'customer');
+  if (stepsOf(recent, 'result').some(({ envelope }) => envelope.ok)) return reply;
+
+  const earlier = repliesWithoutProgress(steps);
+  const repeats = earlier.filter((one) => String(wordsIn(one.text ?? '')) === String(wordsIn(text)));
+  const questions = isQuestion(text) ? earlier.filter((one) => isQuestion(one.text ?? '')) : [];
+  if (repeats.length >= MAX_REPEATS || questions.length >= MAX_QUESTIONS) return STUCK;
+
+  const request = stepsOf(recent, 'customer')[0]?.text ?? '';
+  const decision = stepsOf(recent, 'route')[0]?.routing.decision ?? null;
+  const own = resume(view, decision) ?? (decision ? pursue(view, { skill: decision, input: {}, request }) : undefined);
+  if (own === STUCK) return STUCK;
+  const pending = own?.type === 'reply' ? own.pending : undefined;
+  const task = own?.type === 'choice' ? own.task : pending;
+  if (!own || !task) return reply;
+  if (pending && isQuestion(text)) {
+    // If a skill can look the value up, the agent's own question asks for what that skill needs.
+    const isForLookup = !Object.hasOwn(propertiesOf(skills.get(task.skill)?.parameters), pending.missing[0] ?? '');
+    return isForLookup ? own : { ...reply, pending };
+  }
+  // A model that tried a call and was corrected has not missed the skill.
+  const hasTried = recent.some(({ type }) => type === 'choice' || type === 'plan');
+  const miss = { query: (task.request ?? request).replaceAll('\n', ' '), skill: task.skill };
+  return { ...reply, pending, miss: hasTried ? undefined : miss };
+}
