@@ -172,6 +172,15 @@ describe('with a chat model', () => {
     expect(result.misses).toMatchObject([{ expect_skill: 'query_order', chosen: null }]);
   });
 
+  it.each([
+    ['look up my order', {}, 'route choice INVALID_PARAMS asks'],
+    [`look up my order ${ORDER}`, { order_id: 'ORD1' }, 'route choice invented choice result done'],
+  ])('does not pass on a tool’s words that the model repeats after "%s"', async (text, input, expected) => {
+    model.script = ({ messages }) =>
+      messages.at(-1).role === 'tool' ? messages.at(-1).content : ['query_order', input];
+    expect(outline(await conversation()(text))).toBe(expected);
+  });
+
   it.each(['look up my order', 'hello there'])('does not let the model ask for ever after "%s"', async (text) => {
     const say = conversation();
     model.script = () => 'Which order is it?';

@@ -10,7 +10,7 @@ import type { AgentView } from './view';
 
 export type AgentPlan = Pick<AgentStepOf<'plan'>, 'steps' | 'unplanned'>;
 
-/** A shorter part that fits no skill, such as "thanks", is not a request of its own. */
+/** A shorter part, such as "return it", says too little to be reported as unmet or to outweigh a flow. */
 const MIN_PART_WORDS = 3;
 
 /** Splits a request and routes each part. It gives nothing for a request that one skill serves. */
@@ -19,6 +19,9 @@ export async function planOf({ skills, rank }: AgentView, request: string): Prom
   if (parts.length < 2) return undefined;
   const steps: (AgentTask & { request: string })[] = [];
   const unplanned = parts.splice(2 * MAX_PLAN_STEPS);
+  const whole = await rank(request);
+  const best = skills.get(whole.decision ?? '');
+  const inFlow = best?.kind === 'flow' ? [best.name, ...best.steps.map(({ skill }) => skill)] : [];
   let bestScore = 0;
   for (const part of parts) {
     const { decision, score } = await rank(part);
@@ -28,19 +31,20 @@ export async function planOf({ skills, rank }: AgentView, request: string): Prom
     const skill = skills.get((isOnlyValue ? null : decision) ?? last?.skill ?? '');
     const identifiers = skill ? identifiersIn(skill, part) : [];
     const isAnother = identifiers.some(([name, value]) => (last?.input[name] ?? value) !== value);
-    if (decision) bestScore = Math.max(bestScore, score);
+    const isShort = wordsIn(part).length < MIN_PART_WORDS;
+    const fitsFlow = inFlow.length && (isShort || inFlow.includes(decision ?? ''));
+    if (decision && !fitsFlow) bestScore = Math.max(bestScore, score);
     if (skill && (skill.name !== last?.skill || isAnother)) {
       if (steps.length === MAX_PLAN_STEPS) unplanned.push(part);
       else steps.push({ skill: skill.name, input: valuesIn(skill, part), request: part });
     } else if (skill && last && (decision || identifiers.length)) {
       last.request += ` ${part}`;
       last.input = valuesIn(skill, last.request);
-    } else if (wordsIn(part).length >= MIN_PART_WORDS) unplanned.push(part);
+    } else if (!isShort) unplanned.push(part);
   }
-  // A flow that does all of it fits the whole request better than any other skill fits a part.
-  const whole = await rank(request);
-  const coversParts = skills.get(whole.decision ?? '')?.kind === 'flow' || steps.every(({ skill }) => skill !== whole.decision);
-  const isServedWhole = whole.decision && whole.score >= bestScore && coversParts;
+  // A skill that does all of it, such as a flow, fits the whole request better than any other skill fits a part.
+  const coversParts = inFlow.length || steps.every(({ skill }) => skill !== best?.name);
+  const isServedWhole = best && coversParts && whole.score >= bestScore;
   if (!steps.length || isServedWhole || (steps.length === 1 && whole.decision && !unplanned.length)) return undefined;
   return { steps, unplanned: unplanned.length ? unplanned : undefined };
 }

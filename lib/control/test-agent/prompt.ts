@@ -57,7 +57,9 @@ export const planIn = (input: unknown) => plannedSchema.safeParse(input).data?.s
 
 function adviceFor(field: string, offered: Definition[]): string {
   const suppliers = suppliersOf(field, offered).map(({ name }) => toolName(name));
-  return suppliers.length ? `Get ${field} from ${suppliers.join(' or ')}.` : `Ask the customer for ${field}.`;
+  return suppliers.length
+    ? `Get ${field} from ${suppliers.join(' or ')}.`
+    : `Copy ${field} exactly, or ask the customer for it.`;
 }
 
 function outcomeOf(step: AgentStep | undefined, scratchpad: ScratchpadEntry[], offered: Definition[]): unknown {

@@ -1,5 +1,6 @@
 import { propertiesOf } from '@/lib/domain/skill/parameters';
 import { isQuestion, wordsIn } from './reading';
+import { Replies } from './replies';
 import { type AgentStepOf, stepsOf, stepsSince } from './schema';
 import { inventedInText } from './sources';
 import { MAX_REPEATS, pursue, repliesWithoutProgress, resume } from './task';
@@ -7,6 +8,8 @@ import { type AgentMove, type AgentView, STUCK } from './view';
 
 /** A model may reword one question without end, so all questions with no call between them are counted. */
 const MAX_QUESTIONS = 5;
+/** A weak model repeats a tool's result or error as its reply, which is not meant for a customer. */
+const TOOL_SYNTAX = /\{\s*"\w+"\s*:|<\/?tool_/;
 
 /** Judges a model's prose by what the agent would have done in its place. */
 export function judgeProse(view: AgentView, text: string): AgentMove {
@@ -19,7 +22,10 @@ export function judgeProse(view: AgentView, text: string): AgentMove {
     invented: invented.length ? invented : undefined,
   };
   const recent = stepsSince(steps, 'customer');
-  if (stepsOf(recent, 'result').some(({ envelope }) => envelope.ok)) return reply;
+  const hasTried = recent.some(({ type }) => type === 'choice' || type === 'plan');
+  const isEcho = hasTried && TOOL_SYNTAX.test(text);
+  if (stepsOf(recent, 'result').some(({ envelope }) => envelope.ok))
+    return isEcho ? new Replies(view).ending('done') : reply;
 
   const earlier = repliesWithoutProgress(steps);
   const repeats = earlier.filter((one) => String(wordsIn(one.text ?? '')) === String(wordsIn(text)));
@@ -32,14 +38,14 @@ export function judgeProse(view: AgentView, text: string): AgentMove {
   if (own === STUCK) return STUCK;
   const pending = own?.type === 'reply' ? own.pending : undefined;
   const task = own?.type === 'choice' ? own.task : pending;
-  if (!own || !task) return reply;
+  if (!own || !task) return isEcho ? STUCK : reply;
+  // A model whose call was refused has not missed the skill. Unless it now asks for a missing value, the agent goes on.
+  if (hasTried && (isEcho || !pending || !isQuestion(text))) return own;
   if (pending && isQuestion(text)) {
     // If a skill can look the value up, the agent's own question asks for what that skill needs.
     const isForLookup = !Object.hasOwn(propertiesOf(skills.get(task.skill)?.parameters), pending.missing[0] ?? '');
     return isForLookup ? own : { ...reply, pending };
   }
-  // A model that tried a call and was corrected has not missed the skill.
-  const hasTried = recent.some(({ type }) => type === 'choice' || type === 'plan');
   const miss = { query: (task.request ?? request).replaceAll('\n', ' '), skill: task.skill };
-  return { ...reply, pending, miss: hasTried ? undefined : miss };
+  return { ...reply, pending, miss };
 }

@@ -7,6 +7,10 @@ const HAN = /\p{Script=Han}/u;
 /** Commas and full stops do not count, because "I changed my mind, cancel it" is one request. */
 const BETWEEN_PARTS =
   /(?:\b(?:and|then|also|after that|afterwards)\b[\s,]*)+|[;；]|(?<=[?？])|然后|并且|另外|顺便|接着|同时|还有(?!多|几|没)|以及|(?<=[，,。\s\d])[再并]/i;
+const HAS_SUBJECT = /^(?:(?:i|we|it|they|you|the|my|this|these|that|here)\b|(?:我的)?订?单号(?!是多少))/i;
+const WISHES = /[?？]|\b(?:want|need|(?:would|['’]d) like|please)\b/i;
+const SMALL_TALK =
+  /\b(?:hi|hello|hey|thanks|thank you|ok|okay|bye|(?:can|could) you help(?: me)?)\b|[你您]好|在吗|谢谢你?|好的|再见/gi;
 const HAS_NONE =
   /\b(?:(?:do not|don['’]?t) have|have no|haven['’]?t got|lost|forgot|(?:cannot|can['’]?t) (?:find|remember))\b|没有(?!收到|到|发)|不记得|忘了|忘记|找不到|丢了/i;
 const DOES_NOT_KNOW = /\b(?:no idea|not sure|(?:do not|don['’]?t) (?:know|remember))\b|不知道|不清楚/i;
@@ -39,17 +43,26 @@ export function languageOf(steps: AgentStep[]): Language {
   return languageOfText(stepsOf(steps, 'customer').findLast(({ text }) => hasWords(text))?.text ?? '');
 }
 
-export const partsOf = (request: string): string[] =>
-  request
-    .split(BETWEEN_PARTS)
-    .map((part) => part.replace(/^[\s,，。.]+|[\s,，。.]+$/g, ''))
-    .filter((part) => wordsIn(part).length);
+/** The requests in a message. A statement, such as "I changed my mind", stays with the request that it explains. */
+export function partsOf(message: string): string[] {
+  const parts: string[] = [];
+  const isStatement = (text: string): boolean => HAS_SUBJECT.test(text) && !WISHES.test(text);
+  for (const piece of message.split(BETWEEN_PARTS)) {
+    const part = piece.replace(/^[\s,，。.]+|[\s,，。.]+$/g, '');
+    if (!wordsIn(part).length || isSmallTalk(part)) continue;
+    const last = parts.at(-1);
+    if (last && (isStatement(last) || isStatement(part))) parts[parts.length - 1] = `${last}, ${part}`;
+    else parts.push(part);
+  }
+  return parts;
+}
 
 const isShort = (text: string): boolean => wordsIn(text).length <= MAX_SHORT_WORDS;
 
 /** As in "I don't have one". */
 export const hasNone = (text: string): boolean => isShort(text) && HAS_NONE.test(text);
 export const doesNotKnow = (text: string): boolean => isShort(text) && DOES_NOT_KNOW.test(text);
+export const isSmallTalk = (text: string): boolean => !wordsIn(text.replace(SMALL_TALK, '')).length;
 export const givesUp = (text: string): boolean => GIVES_UP.test(text);
 export const isQuestion = (text: string): boolean => ASKS.test(text);
 

@@ -45,6 +45,10 @@ export class Replies {
     );
   }
 
+  smallTalk(): AgentReply {
+    return this.reply('said', [this.say('smallTalk')]);
+  }
+
   /** Passes on a skill's reason for saying no. */
   refused(message: string, stopsPlan: boolean): AgentReply {
     return this.reply('said', [this.say('refused'), cut(message), stopsPlan && this.say('stopped')]);
@@ -85,7 +89,12 @@ export class Replies {
       if (stepsOf(recent.slice(0, index), 'choice').at(-1)?.purpose || skill?.kind === 'instructions') return [];
       return [[this.say(skill && writes(skill) ? 'done' : 'found'), ...this.facts(step.envelope)]];
     });
-    const lines = [...results, sentences].map((line) => line.filter(Boolean).join(this.language === 'en' ? ' ' : ''));
+    const lines = [...results, sentences].map((line) =>
+      line
+        .filter(Boolean)
+        .join(' ')
+        .replace(/(?<=[。！？]) /g, ''),
+    );
     // A skill that is read twice with the same result is reported once.
     return { type: 'reply', kind, text: [...new Set(lines)].filter(Boolean).join('\n') };
   }

@@ -95,6 +95,16 @@ it('asks once for a whole plan, and stops it at the first failure', async () => 
   expect(steps.at(-1).text).toMatch(/30 days.*not gone on with the rest/);
 });
 
+it.each([
+  ['I changed my mind and want to cancel my return', 'cancel_return_order'],
+  ['Hi, can you help me? I want to return my order', 'create_return_order'],
+  [`where is my parcel? my order number is ${order(2)}`, 'track_shipment'],
+  [`这个还能退吗？订单号 ${order(4)}`, 'check_return_policy'],
+])('takes "%s" as one request', async (request, skill) => {
+  const [, first] = await conversation()(request);
+  expect(first.pending?.skill ?? first.skill).toBe(skill);
+});
+
 it('makes no plan for a request that one flow serves', async () => {
   const steps = await conversation()('return it and then send me a confirmation');
   expect(steps).toMatchObject([{ type: 'route' }, { pending: { skill: 'handle_return_request' } }]);

@@ -15,7 +15,14 @@ import { changedPlans, taskOfPlan } from './plan';
 import { judgeProse } from './prose';
 import { partsOf } from './reading';
 import { Replies } from './replies';
-import { type AgentConversation, type AgentStep, type AgentStepOf, type AgentTask, stepsOf, stepsSince } from './schema';
+import {
+  type AgentConversation,
+  type AgentStep,
+  type AgentStepOf,
+  type AgentTask,
+  stepsOf,
+  stepsSince,
+} from './schema';
 import { choiceOf, refusalOf } from './sources';
 import { pursue, resume } from './task';
 import { type AgentMove, type AgentView, STUCK } from './view';
@@ -163,7 +170,8 @@ class AgentTurn implements AgentView {
     if (this.recent.filter(isCorrectable).length > MAX_CORRECTIONS) return STUCK;
     if (!choice) return hasModel ? this.askModel() : STUCK;
 
-    const task: AgentTask | undefined = choice.task ?? (hasModel ? undefined : { skill: choice.skill, input: Object(choice.input) });
+    const task: AgentTask | undefined =
+      choice.task ?? (hasModel ? undefined : { skill: choice.skill, input: Object(choice.input) });
     const isInPlan = task?.plan_step !== undefined;
     // A look-up with no input was only a try, so its failure stops nothing.
     if (task && choice.purpose && (!envelope?.error || !Object.keys(Object(choice.input)).length))

@@ -3,6 +3,7 @@ import { writes } from '@/lib/domain/skill/definition';
 import { propertiesOf } from '@/lib/domain/skill/parameters';
 import { findHandOffSkill } from './hand-off';
 import { planOf } from './plan';
+import { isSmallTalk } from './reading';
 import { Replies } from './replies';
 import { type AgentStepOf, type AgentTask, stepsOf } from './schema';
 import { askFor, MAX_REPEATS, pursue, repliesWithoutProgress, resume } from './task';
@@ -13,6 +14,7 @@ export async function moveWithoutModel(view: AgentView, decision: string | null,
   const resumed = resume(view, decision);
   if (resumed) return resumed;
   const request = stepsOf(view.steps, 'customer').at(-1)?.text ?? '';
+  if (isSmallTalk(request)) return new Replies(view).smallTalk();
   const plan = await planOf(view, request);
   if (plan) return { type: 'plan', at: now.toISOString(), ...plan };
   const skill = view.skills.get(decision ?? '');
@@ -48,7 +50,9 @@ export function stopAt(view: AgentView, { skill, input, task }: AgentStepOf<'cho
   const planned = stepsOf(view.steps, 'plan').at(-1)?.steps.length ?? 0;
   const reply = new Replies(view).refused(error.message, (task?.plan_step ?? planned) < planned - 1);
   const schemas = propertiesOf(view.skills.get(skill)?.parameters);
-  const missing = Object.keys(Object(input)).filter((name) => Object(schemas[name]).pattern);
+  const identifiers = Object.keys(schemas).filter((name) => Object(schemas[name]).pattern);
+  const given = identifiers.filter((name) => Object.hasOwn(Object(input), name));
+  const missing = given.length ? given : identifiers;
   const again = without({ skill: task?.skill ?? skill, input: task?.input ?? {} }, missing);
   return { ...reply, pending: { ...again, missing, optional: true } };
 }
