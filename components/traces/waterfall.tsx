@@ -5,7 +5,7 @@ import { formatDuration } from '@/components/patterns/format';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { cn } from '@/components/ui/cn';
-import type { Span } from '@/lib/domain/traces/schema';
+import { planOutcomeSchema, type Span } from '@/lib/domain/traces/schema';
 import { layOutWaterfall } from './waterfall-layout';
 
 const COLUMNS = 'grid w-full grid-cols-[minmax(0,5fr)_minmax(0,4fr)_3.75rem] items-center gap-3 px-4';
@@ -18,8 +18,9 @@ const OUTCOME_STYLES = {
   error: { Icon: X, icon: 'text-bad', bar: 'bg-bad' },
 };
 
-function outcomeOf({ ok, fallback }: Span): keyof typeof OUTCOME_STYLES {
-  if (!ok) return 'error';
+function outcomeOf({ ok, fallback, kind, output }: Span): keyof typeof OUTCOME_STYLES {
+  const planned = kind === 'plan' ? planOutcomeSchema.safeParse(output).data : undefined;
+  if (!ok || planned?.some(({ status }) => status === 'failed')) return 'error';
   return fallback ? 'fallback' : 'ok';
 }
 

@@ -149,6 +149,13 @@ describe('with a chat model', () => {
       .toBe(statuses);
   });
 
+  it('makes a write once, however often the model repeats it', async () => {
+    const say = conversation();
+    model.script = () => ['send_gift', { customer_id: 'CUS7', size: 'small' }];
+    expect((await say('a gift for CUS7'))[1]).toMatchObject({ left_out: { size: 'small' } });
+    expect(outline(await say(true))).toBe('result done');
+  });
+
   it('asks for a value that a plan made up, and then goes on with the plan', async () => {
     const say = conversation();
     model.script = [['make_plan', { steps: [{ ...FIND, input: { order_id: 'ORD999999999999' } }, GIFT] }]];

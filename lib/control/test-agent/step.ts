@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { visibleTo } from '@/lib/domain/access/authorize';
 import { fillReferences, scratchpadOf } from '@/lib/domain/agent/scratchpad';
 import { type Caller, requestContext } from '@/lib/domain/call/context';
@@ -142,7 +143,19 @@ class AgentTurn implements AgentView {
     if ('plan' in answer) return { type: 'plan', at: context.now().toISOString(), ...answer.plan };
     if (stepsOf(recent, 'choice').length >= MAX_CALLS_PER_TURN) return STUCK;
     const input = fillReferences(answer.input, scratchpadOf(stepsOf(steps, 'result')));
-    return choiceOf(answer.skill, input, this.skills.get(answer.skill), steps);
+    const choice = choiceOf(answer.skill, input, this.skills.get(answer.skill), steps);
+    return this.hasWritten(choice) ? new Replies(this).ending('done') : choice;
+  }
+
+  /** Whether this write has already succeeded in this turn. A weak model copies its last call again and again. */
+  private hasWritten({ skill, input }: AgentStepOf<'choice'>): boolean {
+    const definition = this.skills.get(skill);
+    if (!definition || !writes(definition)) return false;
+    return this.recent.some((step, index) => {
+      if (step.type !== 'result' || !step.envelope.ok) return false;
+      const earlier = stepsOf(this.recent.slice(0, index), 'choice').at(-1);
+      return earlier?.skill === skill && isDeepStrictEqual(earlier.input, input);
+    });
   }
 
   private async call(isApproved: boolean): Promise<AgentStep> {
