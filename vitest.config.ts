@@ -12,7 +12,8 @@ const named = (...lines: string[]): string[] =>
 
 const onServerOnly = named(
   // These are about protocols, handlers and models.
-  'mcp loop internal conformance http telemetry clients operate remote gateway log resilience formats agent model-faults sign-on',
+  'mcp loop internal conformance http telemetry clients operate remote gateway log resilience formats sign-on',
+  'agent sample-agent model-faults',
   // These go through many variations of what other files test on both databases.
   'secrets removal sequences sample-flow reports',
   // These choose their own databases.

@@ -135,21 +135,6 @@ test('a trace says whether the called skill was recalled, and gives a case that 
   await expect(toast(page, 'The case is saved')).toBeVisible();
 });
 
-test('without a model, the agent routes, asks for what is missing, and asks before a write', async ({ page }) => {
-  const say = async (text) => {
-    await field(page, 'What the customer says').fill(text);
-    await page.keyboard.press('Enter');
-  };
-  await page.goto('/agent');
-  await say('what did I order');
-  await expect(page.getByText('Could you give me the order_id?')).toBeVisible();
-  await say(ORDER);
-  await expect(page.getByRole('log')).toContainText(/query_order.*From the customer.*delivered.*Done/s);
-  await say('I want to send this back');
-  await button(page, 'Decline').click();
-  await expect(page.getByText('I have not made that change.')).toBeVisible();
-});
-
 async function reportMisses(server, queries: string[], expect_skill: string) {
   for (const query of queries) {
     const { trace_id } = await server.execute('query_order', { order_id: ORDER }, { query });
