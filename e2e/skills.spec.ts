@@ -1,4 +1,6 @@
 import { writeFiles } from '@/lib/testing/files';
+import { rescan, ship } from '@/lib/testing/releases';
+import { skillFiles } from '@/lib/testing/skills';
 import { skillFile } from './extra-skills';
 import { button, expect, field, figure, filterBy, link, rows, slowDoubleClick, test, toast } from './fixtures';
 
@@ -186,4 +188,20 @@ test('of 5,000 skills only those in view are drawn', async ({ page, server }) =>
     await expect(link(page, 'skill_4999')).toBeInViewport({ timeout: 2000 });
   }).toPass({ timeout: 30_000 });
   expect(await rows(page).count()).toBeLessThan(100);
+});
+
+test('a flag that is flipped in the folder switches off at once, and on from the overview', async ({
+  page,
+  server,
+}) => {
+  const flagged = (enabled: boolean) => rescan(server, skillFiles('flagged', { enabled }));
+  for (const { id, skill } of await flagged(true)) if (skill === 'flagged') await ship(server, id);
+  await flagged(false);
+  await flagged(true);
+  await page.goto('/');
+  const notice = page.getByRole('note').filter({ hasText: 'now enabled in its folder' });
+  await expect(notice).toContainText('flagged');
+  await notice.getByRole('button', { name: 'Switch on' }).click();
+  await expect(notice).toBeHidden();
+  expect((await server.execute('flagged')).ok).toBe(true);
 });

@@ -31,10 +31,14 @@ export const CONTROLS = {
   timeout_ms: 'line',
   memory_mb: 'line',
   max_concurrency: 'line',
+  retries: 'line',
+  retry_delay_ms: 'line',
+  extra_frontmatter: 'yaml',
   steps: 'yaml',
   output: 'yaml',
   read_only: 'flag',
   idempotent: 'flag',
+  internal: 'flag',
   version: 'line',
 } as const satisfies Record<Exclude<EditableField, 'remote'> | 'version', string>;
 export type EditorField = keyof typeof CONTROLS;

@@ -10,6 +10,7 @@ import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
 import { RolloutStatusBadge } from '@/components/rollouts/rollout-status';
+import { useSwitchRequestNotices } from '@/components/skills/switch-requests';
 import { StoryNotice } from '@/components/stories/story-notice';
 import { cn } from '@/components/ui/cn';
 import { useApi } from '@/lib/apps/console/queries';
@@ -49,7 +50,8 @@ function NeedsAttention() {
   // This reads many rows of the log, so it is not polled, and the other items do not wait for it.
   const misses = useApi('countMisses', {});
   const attention = useAttentionNotices();
-  if (!incidents || !rollouts || !stories || !reviews || errors === undefined) return null;
+  const switches = useSwitchRequestNotices();
+  if (!switches || !incidents || !rollouts || !stories || !reviews || errors === undefined) return null;
 
   const needs: AttentionItem[] = [
     ...incidents.map(({ skill, since, href }) => ({
@@ -79,7 +81,7 @@ function NeedsAttention() {
       aside: <RolloutStatusBadge rollout={one} />,
     })),
   ];
-  if (!needs.length && !stories.length && !attention.length)
+  if (!needs.length && !stories.length && !attention.length && !switches.length)
     return misses.isPending ? null : <Notice tone="good" title={t('allClear')} />;
   return (
     <Panel title={t('needs')} flush>
@@ -91,6 +93,7 @@ function NeedsAttention() {
           <Notice tone="bad" title={t('moreStories', { count: stories.length - STORIES_SHOWN })} />
         )}
         {attention}
+        {switches}
       </div>
       <ul className="max-h-80 divide-y overflow-y-auto">
         {needs.map(({ icon: Icon, href, text, isUrgent, aside }) => (

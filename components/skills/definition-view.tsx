@@ -6,6 +6,7 @@ import { CopyableId } from '@/components/patterns/copy';
 import { bullets, Facts } from '@/components/patterns/facts';
 import { asText, formatDuration } from '@/components/patterns/format';
 import { Markdown } from '@/components/patterns/markdown';
+import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { FieldList } from '@/components/playground/field-list';
 import { Badge } from '@/components/ui/badge';
@@ -13,11 +14,14 @@ import { Disclosure } from '@/components/ui/disclosure';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { LEARNT_FIELDS, type Learnt, learntQueries } from '@/lib/domain/skill/learnt';
+import { looksLikeRead } from '@/lib/domain/skill/read-only';
+import { DEFAULT_RETRIES, DEFAULT_RETRY_DELAY_MS } from '@/lib/domain/skill/retries';
 import type { JsonObject } from '@/lib/util/json';
 import { SkillLink } from './skill-link';
 
 export function DefinitionView({ definition, hash }: { definition: Definition; hash: string }) {
   const t = useTranslations('skill');
+  const tLint = useTranslations('lint');
   const rules = (all: string[]) =>
     all.length > 0 &&
     all.map((rule) => (
@@ -47,6 +51,11 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
           />
           {example !== null && <CodeBlock label={t('example')} language="json" code={asText(example)} />}
         </Panel>
+        {looksLikeRead(definition) && (
+          <Notice tone="neutral" title={t('looksLikeRead')}>
+            {tLint('looks_like_read')}
+          </Notice>
+        )}
         {learntQueries(definition).length > 0 && <LearntExamples {...definition} />}
         {definition.kind === 'flow' && (
           <Panel title={t('steps')}>
@@ -58,6 +67,9 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
         )}
         <SchemaPanel title={t('parameters')} schema={definition.parameters} />
         {returns && <SchemaPanel title={t('returns')} schema={returns} />}
+        {definition.extra_frontmatter && (
+          <CodeBlock label={t('extraFrontmatter')} language="json" code={asText(definition.extra_frontmatter)} />
+        )}
         {instructions.trim() && (
           <Panel title={t('instructions')}>
             <Markdown text={instructions} />
@@ -96,7 +108,7 @@ function each(items: string[], draw: (item: string) => ReactNode): ReactNode {
 
 function Details({ definition, hash }: { definition: Definition; hash: string }) {
   const t = useTranslations('skill');
-  const { handler, undo, fallback } = definition;
+  const { handler, undo, fallback, retries = DEFAULT_RETRIES, retry_delay_ms = DEFAULT_RETRY_DELAY_MS } = definition;
   const isCalled = KINDS[definition.kind].hasHandler;
   const badge = (text: string) => <Badge key={text}>{text}</Badge>;
   const link = (name: string) => <SkillLink key={name} name={name} />;
@@ -123,6 +135,13 @@ function Details({ definition, hash }: { definition: Definition; hash: string })
             isCalled && formatDuration(definition.timeout_ms) + (handler ? ` · ${definition.memory_mb} MB` : ''),
           ],
           [t('repeat'), isCalled && t(isRepeatable(definition) ? 'repeatSafe' : 'repeatUnsafe')],
+          [
+            t('retries'),
+            isCalled &&
+              isRepeatable(definition) &&
+              t('retriesValue', { count: retries, delay: formatDuration(retry_delay_ms) }),
+          ],
+          [t('internal'), definition.internal && t('internalValue')],
           [t('secrets'), each(definition.secrets, badge)],
           [t('hash'), <CopyableId key="hash" id={hash} />],
         ]}

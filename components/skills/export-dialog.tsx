@@ -2,8 +2,11 @@ import { useMutation } from '@tanstack/react-query';
 import { Download } from 'lucide-react';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
+import { bullets } from '@/components/patterns/facts';
 import { saveFile } from '@/components/patterns/files';
 import { Form } from '@/components/patterns/form';
+import { Notice } from '@/components/patterns/notice';
+import { useServerText } from '@/components/patterns/use-server-text';
 import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import { Segmented } from '@/components/ui/segmented';
@@ -16,14 +19,24 @@ const FORMATS = { agent_skills: 'Agent Skills', openai: 'OpenAI', anthropic: 'An
 export function ExportButton({ skill }: { skill?: string }) {
   const t = useTranslations('exchange');
   const [format, setFormat] = useState<ExportRequest['format'] | null>(null);
+  const serverText = useServerText();
   const close = () => setFormat(null);
   const saving = useMutation({
-    mutationFn: (asked: ExportRequest) => api('exportSkills', asked).then(saveFile),
-    onSuccess: close,
+    mutationFn: async (asked: ExportRequest) => {
+      const exported = await api('exportSkills', asked);
+      saveFile(exported);
+      return exported.warnings;
+    },
+    // The dialog stays open to show any warnings.
+    onSuccess: (warnings) => warnings.length === 0 && close(),
   });
+  function choose(chosen: ExportRequest['format']) {
+    saving.reset();
+    setFormat(chosen);
+  }
   return (
     <>
-      <Button icon={Download} onClick={() => setFormat('agent_skills')}>
+      <Button icon={Download} onClick={() => choose('agent_skills')}>
         {t('export')}
       </Button>
       {format && (
@@ -34,8 +47,13 @@ export function ExportButton({ skill }: { skill?: string }) {
             mutation={saving}
             submit={t('download')}
           >
-            <Segmented label={t('format')} options={FORMATS} value={format} onChange={setFormat} />
+            <Segmented label={t('format')} options={FORMATS} value={format} onChange={choose} />
             <p className="text-muted">{t(format === 'agent_skills' ? 'asFolders' : 'asTools')}</p>
+            {saving.data && (
+              <Notice tone="warn" title={t('exportedWithWarnings')}>
+                <div className="max-h-48 overflow-y-auto">{bullets(saving.data.map((text) => serverText(text)))}</div>
+              </Notice>
+            )}
           </Form>
         </Dialog>
       )}

@@ -80,19 +80,24 @@ function ImportDialog({ values, bind, close }: PersistedForm<{ note: string }>) 
 function Preview({ skills, problems }: ImportResult) {
   const serverText = useServerText();
   const t = useTranslations('exchange');
-  const errors = problems.filter(({ severity }) => severity === 'error');
   return (
     <>
-      {errors.length > 0 && (
-        <Notice tone="bad" title={t('leftOut', { count: errors.length })}>
-          {errors.slice(0, MAX_SHOWN).map(({ file, line, message, remedy }) => (
-            <p key={`${file} ${line} ${message}`}>
-              <code className="ident">{line ? `${file}:${line}` : file}</code> {serverText(message)}{' '}
-              {serverText(remedy ?? '')}
-            </p>
-          ))}
-        </Notice>
-      )}
+      {(['error', 'warning'] as const).map((severity) => {
+        const found = problems.filter((problem) => problem.severity === severity);
+        const title = t(severity === 'error' ? 'leftOut' : 'warnings', { count: found.length });
+        return (
+          found.length > 0 && (
+            <Notice key={severity} tone={severity === 'error' ? 'bad' : 'warn'} title={title}>
+              {found.slice(0, MAX_SHOWN).map(({ file, line, message, remedy }) => (
+                <p key={`${file} ${line} ${message}`}>
+                  <code className="ident">{line ? `${file}:${line}` : file}</code> {serverText(message)}{' '}
+                  {serverText(remedy ?? '')}
+                </p>
+              ))}
+            </Notice>
+          )
+        );
+      })}
       {skills.length === 0 && <Notice tone="warn" title={t('none')} />}
       <ul className="divide-y rounded-lg border empty:hidden">
         {skills.slice(0, MAX_SHOWN).map(({ name, description, change }) => (

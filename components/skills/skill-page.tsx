@@ -33,6 +33,7 @@ import { NoSuchSkill } from './no-skills';
 import { RecentCalls } from './recent-calls';
 import { StopControls } from './skill-controls';
 import { Callers, StageSelect } from './stage';
+import { useSwitchRequestNotices } from './switch-requests';
 
 export function SkillPage() {
   const t = useTranslations('nav');
@@ -101,9 +102,11 @@ function Sections({ skill }: { skill: SkillDetail }) {
   const { rollout } = skill;
   const stories = useApi('listStories', { skill: skill.name }, { refetchInterval: 10_000 }).data?.items;
   const attention = useAttentionNotices(skill.name);
+  const switches = useSwitchRequestNotices(skill.name);
   return (
     <>
       {tab !== 'runs' && attention}
+      {switches}
       {skill.missing_server && <MissingServer name={skill.missing_server} blocks="skill" />}
       {stories?.map((story) => (
         <StoryNotice key={story.review_id} story={story} />

@@ -27,11 +27,13 @@ import { NoSkills } from './no-skills';
 import { Problems } from './problems';
 import { Archived, MissingFoldersNotice } from './stage';
 import { StateCards } from './state-cards';
+import { useSwitchRequestNotices } from './switch-requests';
 
 export function SkillsPage() {
   const t = useTranslations();
   const can = useCan();
   const skills = useSkills();
+  const switches = useSwitchRequestNotices();
   const activity = useActivity().data;
   const [view, setView] = useQueryStates(viewParsers);
   const columns = useSkillColumns(view, setView, activity !== undefined);
@@ -62,6 +64,7 @@ export function SkillsPage() {
     >
       <SampleNotice />
       <Problems />
+      {switches?.filter(({ key }) => key !== 'removed')}
       <MissingFoldersNotice skills={skills.data ?? []} />
       <StateCards rows={skills.data && matches} state={view.state} onChoose={(state) => setView({ state })} />
       <div className="flex flex-wrap gap-2">
@@ -99,7 +102,11 @@ function Rescan() {
   const t = useTranslations('skills');
   const sync = useAction('sync');
   function rescan() {
-    sync.run({}, ({ reviews, problems }) => t('rescanned', { reviews: reviews.length, problems: problems.length }));
+    sync.run({}, ({ reviews, problems, switches }) => {
+      const scanned = t('rescanned', { reviews: reviews.length, problems: problems.length });
+      const count = switches.filter(({ applied }) => applied).length;
+      return count > 0 ? `${scanned} ${t('switched', { count })}` : scanned;
+    });
   }
   return (
     <Button icon={RefreshCw} busy={sync.isPending} onClick={rescan}>

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .paths import JOIN_FUNCTIONS, MODULE_FILE, UNKNOWN, PathEvaluator, dotted_name, last_name
+from .state import find_state
 
 OPEN_FUNCTIONS = {"open", "listdir", "scandir", "walk", "glob", "iglob", "FileSystemLoader"}
 NEVER_ON_IMPORT = re.compile(r"(typing\.)?TYPE_CHECKING|__name__ == '__main__'")
@@ -155,5 +156,6 @@ def read_module(file: str, base64_source: str | None = None) -> dict[str, Any]:
         "mentions": reader.mentions,
         "search_paths": reader.search_paths,
         "variables": [variable for variable in reader.variables if variable["name"] not in reader.assigned_variables],
+        "state": find_state(tree),
         "defined": sorted(reader.defined),
     }

@@ -9,6 +9,7 @@ export const skillHandlers = defineHandlers<typeof skillOperations>()(['catalogu
   getSkill: registry.getSkill,
   updateSkill: (context, input) => registry.updateSkill(context, input).then(() => registry.getSkill(context, input)),
   switchSkills: registry.switchSkills,
+  listSwitchRequests: registry.listSwitchRequests,
   archiveSkills: (context, input) => registry.switchSkills(context, { ...input, stage: 'archived' }),
   getSkillFile: registry.getSkillFile,
   listVersions: registry.listVersions,

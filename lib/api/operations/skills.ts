@@ -48,6 +48,13 @@ export const skillOperations = {
     }),
     output: emptySchema,
   },
+  listSwitchRequests: {
+    method: 'GET',
+    path: '/switch-requests',
+    permission: 'read',
+    input: emptySchema,
+    output: listOf(registry.switchRequestSchema),
+  },
   archiveSkills: {
     method: 'POST',
     path: '/archive',

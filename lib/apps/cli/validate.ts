@@ -1,33 +1,15 @@
-import { formatProblem, isError, type ScannedSkill, scanSkills } from '@/lib/control/sources/folder';
-import type { Problem } from '@/lib/control/sources/folder/schema';
-import { type Finding, lint } from '@/lib/domain/skill/lint';
+import { formatProblem, isError, NO_SKILLS, scanSkills } from '@/lib/control/sources/folder';
 import { toolName } from '@/lib/domain/skill/tool-name';
 import { readSettings } from '@/lib/platform/settings';
-import { translatorFor } from '@/lib/util/translator';
+import { adviceOn } from './author/advice';
 
 const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
-
-function lintWarnings(skills: ScannedSkill[]): (Problem & Pick<Finding, 'rule' | 'strong'>)[] {
-  const t = translatorFor('en');
-  const names = new Set(skills.map(({ definition }) => definition.name));
-  return skills.flatMap(({ definition, source }) =>
-    lint(definition, (name) => names.has(name)).map(({ rule, field, detail, strong }) => ({
-      file: source,
-      line: null,
-      severity: 'warning' as const,
-      message: `${strong ? 'CHECK THIS in' : 'Advice on'} ${definition.name}: ${t(`lint.${rule}`, { field, detail })}`,
-      remedy: null,
-      skill: definition.name,
-      rule,
-      strong,
-    })),
-  );
-}
 
 export async function validate(dir: string | undefined, options: { json?: boolean; lint: boolean }): Promise<void> {
   const settings = readSettings();
   const { skills, problems } = await scanSkills(dir ?? settings.skillsDir, settings);
-  if (options.lint) problems.push(...lintWarnings(skills));
+  if (skills.length + problems.length === 0) problems.push(NO_SKILLS);
+  if (options.lint) problems.push(...adviceOn(skills));
   const errors = problems.filter(isError).length;
   process.exitCode = errors > 0 ? 1 : 0;
 

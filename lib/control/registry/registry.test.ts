@@ -15,7 +15,7 @@ beforeAll(async () => {
     skills: {
       ...skillFiles('base', { version: '1.2.0', parameters }, says('one')),
       ...skillFiles('middle', { dependencies: ['base'] }, says('middle')),
-      ...skillFiles('top', { dependencies: ['middle'] }, says('top')),
+      ...skillFiles('top', { dependencies: ['middle'], parameters }, says('top')),
       ...skillFiles('resting', { enabled: false }),
       ...skillFiles('broken', { dependencies: ['nowhere'] }, says('never')),
     },
@@ -60,6 +60,13 @@ describe('the first scan', () => {
     expect((await server.api('GET', `/skills/base/file?path=${handler}`)).body.content).toBe(says('one'));
     expect((await server.api('GET', '/skills/base/file?path=constructor')).status).toBe(404);
   });
+});
+
+it('shows a skill with nearly the same parameters as a look-alike', async () => {
+  const { items } = (await server.api('GET', '/skills/base/neighbours')).body;
+  expect(items.filter((one) => one.same_parameters.length)).toMatchObject([
+    { name: 'top', same_parameters: ['zebra', 'a'] },
+  ]);
 });
 
 describe('switches', () => {

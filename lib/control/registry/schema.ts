@@ -30,7 +30,7 @@ export const skillSummarySchema = definitionSchema
     runtime: z.enum(['node', 'python']).nullable(),
     /** The skills that reach this one, directly or through others. */
     dependents: z.array(z.string()),
-    /** It came from the server's skills folder, which no longer has it. */
+    /** The server's skills folder, or the pushed manifest that listed it, no longer has it. */
     folder_gone: z.boolean(),
     /** The MCP server that it calls, if that was removed or never added. The skill is off until it is added. */
     missing_server: z.string().nullable(),
@@ -83,6 +83,19 @@ export const diffSchema = comparisonSchema.extend({
   findings: z.array(findingSchema),
 });
 
+/** A skill whose folder disagrees with its switch, until an operator sets the switch. */
+export const switchRequestSchema = z.object({
+  skill: z.string(),
+  /** What happened in the folder. `enabled` asks to switch the skill on, and the others to switch it off. */
+  cause: z.enum(['enabled', 'disabled', 'removed']),
+  dependents: z.array(z.string()),
+});
+
+/** What a changed `enabled` flag did. If it was not `applied`, it waits for an operator. */
+export const sourceSwitchSchema = z.object({ skill: z.string(), enabled: z.boolean(), applied: z.boolean() });
+
+export type SwitchRequest = z.infer<typeof switchRequestSchema>;
+export type SourceSwitch = z.infer<typeof sourceSwitchSchema>;
 export type SkillSummary = z.infer<typeof skillSummarySchema>;
 export type SkillDetail = z.infer<typeof skillDetailSchema>;
 export type FileContent = z.infer<typeof fileContentSchema>;

@@ -1,7 +1,9 @@
 // What each source last held for each skill. A source is the server's skills folder, a pushed folder or an MCP server.
 
 import type { SkillContent } from '@/lib/domain/skill/definition';
-import { type Digest, digestOf } from '@/lib/domain/skill/digest';
+import { type Digest, digestOf, sha256 } from '@/lib/domain/skill/digest';
+import { holdsTests, needsTests } from '@/lib/domain/skill/test-files';
+import { versionOf } from '@/lib/gateway';
 import type { Row, Transaction } from '@/lib/platform/db';
 import type { SOURCE_ORIGINS } from './schema';
 
@@ -27,7 +29,7 @@ export async function markSeen(
   contents: SkillContent[],
   inReview = new Set<string>(),
 ): Promise<void> {
-  const rows: Record<keyof Omit<Row.Source, 'skillName'> | 'skill', unknown>[] = contents.map((content) => ({
+  const rows: Partial<Record<keyof Row.Source | 'skill', unknown>>[] = contents.map((content) => ({
     skill: content.definition.name,
     origin,
     seen: content.hash,
@@ -47,13 +49,64 @@ export async function setMergeBase(tx: Transaction, origin: string, skillName: s
   await tx.source.updateMany({ where: { origin, skillName }, data: { base } });
 }
 
-/** Flags the skills of the server's folder that are not `present`. A skill that is also pushed is never flagged. */
+/**
+ * Flags the skills of the server's folder that are not `present`, and asks an operator to switch them off. A skill that
+ * is also pushed is never flagged.
+ */
 export async function updateFolderGone(tx: Transaction, present: string[]): Promise<void> {
   await tx.$executeRaw`
-    UPDATE sources SET gone = NOT gone WHERE origin = 'folder'
+    UPDATE sources SET gone = NOT gone, requested = CASE WHEN gone THEN NULL ELSE false END WHERE origin = 'folder'
       AND gone <> (skill <> ALL(${present}::text[]) AND skill NOT IN (SELECT skill FROM sources WHERE origin = 'push'))`;
 }
 
 export async function clearFolderGone(tx: Transaction, skills: string[]): Promise<void> {
-  await tx.source.updateMany({ where: { skillName: { in: skills }, gone: true }, data: { gone: false } });
+  await tx.source.updateMany({
+    where: { skillName: { in: skills }, gone: true },
+    data: { gone: false, requested: null },
+  });
+}
+
+/**
+ * Flags the pushed classes that their manifest no longer lists. A push may hold only part of a team's skills, so a skill
+ * that is missing from it means nothing. But a manifest is always pushed whole. Each of `manifests` is its skills' names.
+ */
+export async function updatePushedManifests(tx: Transaction, manifests: string[][], pushed: string[]): Promise<void> {
+  const origin = 'push';
+  const before = await tx.source.findMany({
+    where: { origin, skillName: { in: manifests.flat() } },
+    select: { manifest: true },
+    distinct: 'manifest',
+  });
+  const ids = before.flatMap(({ manifest }) => manifest ?? []);
+  await tx.source.updateMany({ where: { origin, skillName: { in: pushed } }, data: { manifest: null } });
+  await tx.source.updateMany({
+    where: { origin, manifest: { in: ids } },
+    data: { gone: true, requested: false, manifest: null },
+  });
+  for (const names of manifests)
+    await tx.source.updateMany({
+      where: { origin, skillName: { in: names } },
+      data: { manifest: sha256(names.join('\n')) },
+    });
+}
+
+/** Saves which skills have tests in their source. Adding a test needs no new version. */
+export async function saveTested(
+  tx: Transaction,
+  origin: SourceOrigin,
+  skills: { name: string; hasTests: boolean }[],
+): Promise<void> {
+  for (const hasTests of [true, false]) {
+    const names = skills.filter((skill) => skill.hasTests === hasTests).map(({ name }) => name);
+    await tx.source.updateMany({ where: { origin, skillName: { in: names } }, data: { hasTests } });
+  }
+}
+
+/** The ids of the versions that need tests, and have none in their own files or in a source of their skill. */
+export async function untestedVersions(db: Transaction, ids: string[]): Promise<Set<string>> {
+  const rows = await db.version.findMany({
+    where: { id: { in: ids }, skill: { sources: { none: { hasTests: true } } } },
+  });
+  const lacksTests = (content: SkillContent): boolean => needsTests(content.definition) && !holdsTests(content);
+  return new Set(rows.filter((row) => lacksTests(versionOf(row))).map(({ id }) => id));
 }

@@ -4,6 +4,7 @@ import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import type { RegistryContext } from './context';
 import { requireServers, SERVING } from './mcp-servers';
+import { clearSwitchRequests } from './switch-requests';
 
 interface SkillUpdate {
   name: string;
@@ -32,6 +33,7 @@ async function applyUpdate(
       throw new Refusal('conflict', msg('skill.deprecate_first', { name }));
   }
   await tx.skill.update({ where: { name }, data: { enabled, stage } });
+  if (enabled !== undefined) await clearSwitchRequests(tx, name);
   if (enabled === !skill.enabled)
     record(enabled ? 'skill.enabled' : 'skill.disabled', name, {
       before: { enabled: skill.enabled },

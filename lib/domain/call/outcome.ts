@@ -1,4 +1,5 @@
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
+import { looksLikeRead } from '@/lib/domain/skill/read-only';
 import type { CallError, ErrorCode } from './schema';
 
 /**
@@ -34,6 +35,14 @@ export function outcomeUnknown(message: string, reason?: string): Failure {
   const hint =
     'The change may or may not have been made. Do not call again: look it up with a read-only skill, or hand off to a person.';
   return { ...failed('OUTCOME_UNKNOWN', message, { hint, reason }), uncertain: true };
+}
+
+/** Tells the author of a skill that is named like a read why it was not retried. The hint for the model stays. */
+export function withReadOnlyAdvice(failure: Failure, definition: Definition): Failure {
+  const { error } = failure;
+  if (error.code !== 'OUTCOME_UNKNOWN' || !looksLikeRead(definition)) return failure;
+  const advice = `${definition.name} counts as a write. If it changes nothing, add \`read_only: true\` to its definition, so that it is retried and can fall back.`;
+  return { ...failure, error: { ...error, message: `${error.message.replace(/\.?$/, '.')} ${advice}` } };
 }
 
 /** Nothing was run, for a reason that will pass. A fallback may answer instead. */

@@ -1,8 +1,12 @@
 import { z } from 'zod';
 import { isObject } from '@/lib/util/json';
 import { findCredentials } from './credentials';
-import type { Definition } from './definition';
+import { type Definition, isRepeatable } from './definition';
+import { hasExpression } from './expressions';
+import { KINDS } from './kinds';
 import { propertiesOf } from './parameters';
+import { looksLikeRead } from './read-only';
+import { findSynonyms } from './synonyms';
 
 export const findingSchema = z.object({
   /** Its wording is the message `lint.RULE`. */
@@ -24,6 +28,10 @@ export const findingSchema = z.object({
     'synonyms',
     'many_parameters',
     'undescribed',
+    'description_over_limit',
+    'looks_like_read',
+    'retries_unused',
+    'prose_precondition',
   ]),
   field: z.string(),
   /** The words or figure concerned. */
@@ -37,6 +45,9 @@ type RawFinding = [rule: Finding['rule'], field: string, detail?: string | numbe
 /** In Chinese characters; a letter counts half. */
 const LENGTHS = { summary: 30, short: 60, long: 150, tooLong: 200 };
 const MAX_PARAMETERS = 5;
+const MAX_SEARCHED = 2000;
+/** The limit of the Agent Skills specification, in characters. */
+export const MAX_AGENT_SKILL_DESCRIPTION = 1024;
 const SHOWN_TO_MODELS = [
   'name',
   'summary',
@@ -48,6 +59,7 @@ const SHOWN_TO_MODELS = [
   'returns',
   'fallback_message',
   'instructions',
+  'extra_frontmatter',
 ] as const;
 
 const VERBS = new Set(
@@ -68,6 +80,9 @@ const HOW =
   /\b(implemented|internally|under the hood|wrapper (for|around)|(calls?|via|hits|wraps) (the |a |an |our )?[\w-]* ?(API|endpoint|RPC|microservice)|(from|queries) the [\w-]* ?(database|table)|SQL|HTTP (GET|POST))\b|底层|封装|调用.{0,12}(接口|API)|(查询|读取).{0,6}(数据库|数据表)/i;
 export const NOT_FOR =
   /\b(not (intended |meant |suitable |to be used |used )?(for|when)|(do not|don['’]t|never) (use|call)|(does not|doesn['’]t|cannot) (handle|cover))\b|不(适?用于|适合|适用|负责|处理|支持|要用|能用|可用)|请?勿用/i;
+/** More ways to draw a limit. What they exclude may come before the words, so the router does not cut a text at them. */
+const DO_NOT_CALL =
+  /(不要|不应该?|不得|不可|不能|不必|无需|请勿|切勿|禁止|避免|别)再?(直接|单独|主动)?(调用|使用)|\b((do not|don['’]t|never|should not|must not) (be |directly )?(use|call|invoke|trigger)|avoid (using|calling))/i;
 /** A name that the text sends a model to: "use query_order", "请用 query_order". */
 export const REFERRAL =
   /(?:\b(?:use|see|call|try|prefer)|使用|请用|改用|调用|[，；]用)\s*[`'"“]?([a-z][a-z\d]*(?:_[a-z\d]+)+)/gi;
@@ -130,27 +145,46 @@ function* securityFindings(definition: Definition): Generator<RawFinding> {
   for (const name of lostPlaceholders(definition)) yield ['placeholder', 'remote', name];
 }
 
-function* wordingFindings(
-  { name, summary, description, parameters, returns }: Definition,
-  exists: (name: string) => boolean,
-): Generator<RawFinding> {
-  const [verb = '', object] = name.split(/[_-]/);
-  if (!object || !VERBS.has(verb) || name !== name.toLowerCase()) yield ['name', 'name'];
-  const inCharacters = (limit: number, text: string): number =>
-    Math.round((limit * [...text.trim()].length) / displayLength(text));
-  if (!summary) yield ['summary_missing', 'summary'];
-  else if (displayLength(summary) > LENGTHS.summary)
-    yield ['summary_long', 'summary', inCharacters(LENGTHS.summary, summary)];
+const inCharacters = (limit: number, text: string): number =>
+  Math.round((limit * [...text.trim()].length) / displayLength(text));
 
+/** An Agent Skill is named after its subject, and its description is all that an agent has before it loads the skill. */
+function* instructionFindings({ description, triggers }: Definition): Generator<RawFinding> {
+  if ([...description].length > MAX_AGENT_SKILL_DESCRIPTION)
+    yield ['description_over_limit', 'description', MAX_AGENT_SKILL_DESCRIPTION];
+  if (!WHEN.test(description) && triggers.length === 0) yield ['no_when', 'description'];
+}
+
+/** A tool competes with similar tools for every request, so its description must be short and draw its limits. */
+function* toolFindings({ name, kind, summary, description, non_triggers }: Definition): Generator<RawFinding> {
+  // The name of an MCP tool is its server's choice, and the protocol has no summary.
+  if (kind !== 'mcp') {
+    const [verb = '', object] = name.split(/[_-]/);
+    if (!object || !VERBS.has(verb) || name !== name.toLowerCase()) yield ['name', 'name'];
+    if (!summary) yield ['summary_missing', 'summary'];
+  }
   const length = displayLength(description);
   const range = length ? `${inCharacters(80, description)}–${inCharacters(LENGTHS.long, description)}` : '160–300';
   if (length > LENGTHS.tooLong) yield ['description_too_long', 'description', range];
   else if (length > LENGTHS.long) yield ['description_long', 'description', range];
   else if (length < LENGTHS.short) yield ['description_short', 'description', range];
   if (!WHEN.test(description)) yield ['no_when', 'description'];
-  if (!NOT_FOR.test(description)) yield ['no_not_for', 'description'];
-  const [how, synonyms] = [HOW, SYNONYM_LIST].map((pattern) => pattern.exec(description.slice(0, 2000))?.[0]);
+  if (!NOT_FOR.test(description) && !DO_NOT_CALL.test(description) && non_triggers.length === 0)
+    yield ['no_not_for', 'description'];
+  const how = HOW.exec(description.slice(0, MAX_SEARCHED))?.[0];
   if (how) yield ['how', 'description', how];
+}
+
+function* wordingFindings(definition: Definition, exists: (name: string) => boolean): Generator<RawFinding> {
+  const { name, kind, internal, summary, description, parameters, returns } = definition;
+  const { acts } = KINDS[kind];
+  // No model chooses an internal skill.
+  if (!internal) yield* acts ? toolFindings(definition) : instructionFindings(definition);
+  if (summary && displayLength(summary) > LENGTHS.summary)
+    yield ['summary_long', 'summary', inCharacters(LENGTHS.summary, summary)];
+  const start = description.slice(0, MAX_SEARCHED);
+  // The Agent Skills specification advises a list of keywords, so there a long list is no fault.
+  const synonyms = (acts && SYNONYM_LIST.exec(start)?.[0]) || findSynonyms(start);
   if (synonyms) yield ['synonyms', 'description', synonyms];
   const fields = { ...propertiesOf(parameters), ...propertiesOf(returns) };
   for (const named of new Set(Array.from(description.matchAll(REFERRAL), ([, named = '']) => named)))
@@ -159,13 +193,24 @@ function* wordingFindings(
 
   const inputs = Object.entries(propertiesOf(parameters));
   const undescribed = inputs.filter(([, schema]) => !(isObject(schema) && schema.description)).map(([key]) => key);
-  if (inputs.length > MAX_PARAMETERS) yield ['many_parameters', 'parameters', inputs.length];
+  if (inputs.length > MAX_PARAMETERS && !internal) yield ['many_parameters', 'parameters', inputs.length];
   if (undescribed.length) yield ['undescribed', 'parameters', undescribed.join(', ')];
 }
 
-/** Advice on what a model is shown, the strong warnings first. `exists` says whether a skill has that name. */
+/** Where a skill will not behave as its author seems to expect. */
+function* behaviourFindings(definition: Definition): Generator<RawFinding> {
+  const { kind, preconditions, retries, retry_delay_ms } = definition;
+  if (looksLikeRead(definition)) yield ['looks_like_read', 'read_only'];
+  const isRetried = KINDS[kind].hasHandler && isRepeatable(definition);
+  if ((retries ?? retry_delay_ms) && !isRetried) yield ['retries_unused', 'retries'];
+  const prose = preconditions.find((rule) => !hasExpression(rule));
+  if (prose && KINDS[kind].acts) yield ['prose_precondition', 'preconditions', prose.slice(0, 200)];
+}
+
+/** Advice that fits the kind of skill, the strong warnings first. `exists` says whether a skill has that name. */
 export function lint(definition: Definition, exists: (name: string) => boolean): Finding[] {
   const toFindings = (found: Iterable<RawFinding>, strong: boolean): Finding[] =>
     Array.from(found, ([rule, field, detail = '']) => ({ rule, field, detail: String(detail), strong }));
-  return [...toFindings(securityFindings(definition), true), ...toFindings(wordingFindings(definition, exists), false)];
+  const advice = [...behaviourFindings(definition), ...wordingFindings(definition, exists)];
+  return [...toFindings(securityFindings(definition), true), ...toFindings(advice, false)];
 }

@@ -37,6 +37,8 @@ beforeAll(async () => {
     skillFiles('read', { ...quick, read_only: true, fallback_message: 'Say that it is down.' }, MOODY),
     skillFiles('write', { ...quick, fallback: 'spare' }, MOODY),
     skillFiles('charge', { ...quick, idempotent: true, fallback: 'invoice' }, MOODY),
+    skillFiles('patient', { read_only: true, retries: 4, retry_delay_ms: 1 }, MOODY),
+    skillFiles('order_query', { retries: 4 }, MOODY),
     skillFiles('invoice', {}, "export default () => 'invoiced';"),
     skillFiles('probed', { read_only: true }, MOODY),
     skillFiles('covered', { ...quick, read_only: true, fallback: 'spare' }, MOODY),
@@ -90,13 +92,15 @@ async function traced(skill, input, more?) {
 
 describe('retries and fallbacks', () => {
   it.each([
-    ['read', 'hang', { code: 'EXTERNAL_TIMEOUT', attempts: 2, error: { hint: 'Say that it is down.' } }],
+    ['read', 'hang', { code: 'EXTERNAL_TIMEOUT', attempts: 3, error: { hint: 'Say that it is down.' } }],
     ['read', 'passing', { code: 'EXECUTION_FAILED', attempts: 3 }],
-    ['read', 'fetch', { code: 'NETWORK_UNAVAILABLE', attempts: 1 }],
+    ['read', 'fetch', { code: 'NETWORK_UNAVAILABLE', attempts: 3 }],
+    ['patient', 'fetch', { code: 'NETWORK_UNAVAILABLE', attempts: 5 }],
+    ['order_query', 'fetch', { code: 'NETWORK_UNAVAILABLE', attempts: 1 }],
     ['read', 'bug', { code: 'EXECUTION_FAILED', attempts: 1, error: { hint: 'Say that it is down.' } }],
     ['read', 'coded', { attempts: 1, error: { reason: 'NO_ORDER', hint: 'Check it.' } }],
     ['read', 'refuse', { code: 'VALIDATE_FAILED', attempts: 1 }],
-    ['covered', 'hang', { ok: true, fallback: true, attempts: 2, data: { mode: 'hang' } }],
+    ['covered', 'hang', { ok: true, fallback: true, attempts: 3, data: { mode: 'hang' } }],
     ['write', 'hang', { code: 'OUTCOME_UNKNOWN', attempts: 1, fallback: false }],
     ['write', 'passing', { attempts: 1 }],
     ['write', 'fetch', { ok: true, fallback: true, attempts: 1 }],
@@ -108,6 +112,15 @@ describe('retries and fallbacks', () => {
     expect((await traced('snake', { url: closed })).code).toBe('NETWORK_UNAVAILABLE');
     expect((await traced('snake', { url: dropping })).code).toBe('NETWORK_UNAVAILABLE');
     expect((await traced('write', { mode: 'fetch', url: dropping })).code).toBe('OUTCOME_UNKNOWN');
+  });
+
+  it('offers read_only to a write of unknown outcome only if it is named like a read', async () => {
+    const errorOf = async (name) => (await server.execute(name, { mode: 'fetch', url: dropping })).error;
+    expect(await errorOf('order_query')).toMatchObject({
+      code: 'OUTCOME_UNKNOWN',
+      message: expect.stringContaining('read_only: true'),
+    });
+    expect((await errorOf('write')).message).not.toContain('read_only');
   });
 
   it('does not retry again what a dependency has retried, or give it a stand-in for a write', async () => {

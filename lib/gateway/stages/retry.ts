@@ -1,19 +1,16 @@
-import { ExponentialBackoff, handleWhenResult, retry as retryPolicy } from 'cockatiel';
-import type { FailureKind } from '@/lib/domain/call/outcome';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { FinishedSpan } from '@/lib/domain/call/span';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
+import { retryDelay } from '@/lib/domain/skill/retries';
 import type { CallResult, SkillCall, Stage } from '../context';
 import { measurePart, type SpanCollector } from '../span-collector';
-
-const RETRIES: Partial<Record<FailureKind, number>> = { timeout: 1, transient: 2 };
-const BACKOFF = { initialDelay: 50, maxDelay: 400 };
 
 /** Only a read-only or idempotent skill is safe to run twice. A flow's steps are retried one by one. */
 export const mayRetry = ({ skill: { definition } }: SkillCall): boolean =>
   KINDS[definition.kind].hasHandler && isRepeatable(definition);
 
-/** Tries again after a timeout or a transient failure. */
+/** Tries again after a timeout, a network error or a transient failure. */
 export const retry =
   (spans: SpanCollector): Stage =>
   async (call, next) => {
@@ -23,19 +20,16 @@ export const retry =
       attempts.push(span);
       return result;
     }
-    const shouldRetry = ({ outcome }: CallResult): boolean =>
-      !outcome.ok &&
-      outcome.error.retryable &&
-      attempts.length <= (RETRIES[outcome.failureKind ?? 'fault'] ?? 0) &&
-      call.deadline - performance.now() > BACKOFF.maxDelay;
 
-    // The first attempt is outside the policy, so that a call that succeeds pays nothing for it, and needs no second span.
-    const first = await attempt();
-    if (!shouldRetry(first)) return first;
-    const last = await retryPolicy(
-      handleWhenResult((result) => shouldRetry(result as CallResult)),
-      { maxAttempts: 2, backoff: new ExponentialBackoff(BACKOFF) },
-    ).execute(({ attempt: number }) => (number === 0 ? first : attempt()));
+    let last = await attempt();
+    while (!last.outcome.ok) {
+      const delay = retryDelay(call.skill.definition, last.outcome, attempts.length, call.deadline - performance.now());
+      if (delay === null) break;
+      await sleep(delay);
+      last = await attempt();
+    }
+    // A single attempt needs no span of its own.
+    if (attempts.length === 1) return last;
     for (const span of attempts) spans.add(call.request, span);
     const uncertain = attempts.some(({ outcome }) => !outcome.ok && outcome.uncertain);
     const outcome = last.outcome.ok ? last.outcome : { ...last.outcome, uncertain };

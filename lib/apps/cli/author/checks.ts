@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type { ScannedSkill } from '@/lib/control/sources/folder';
+import type { Handler } from '@/lib/domain/skill/definition';
 import { messageOf } from '@/lib/util/errors';
 import { sampleInputs } from './inputs';
 import { findLeak, type Round } from './leaks';
@@ -35,8 +36,23 @@ async function checkImport({ pool }: Workbench, skill: ScannedSkill): Promise<Ch
   return result.ok ? passed() : failed(`${result.failure.message}\n${result.printed}`.trim());
 }
 
+async function checkUnitTests(folder: SkillsFolder, skill: ScannedSkill, handler: Handler): Promise<CheckOutcome> {
+  if (skill.isExport) return skipped('its folder is an export; run them in the original');
+  if (skill.testFiles.length === 0)
+    return skipped(skill.hasTests ? 'it has only scenarios, which `skillops eval` runs' : 'it has none');
+  return runUnitTests(folder, skill, handler).then(
+    () => passed(),
+    (error) => failed(messageOf(error)),
+  );
+}
+
 async function checkLeaks(folder: SkillsFolder, bench: Workbench, { definition }: ScannedSkill): Promise<CheckOutcome> {
-  if (!definition.read_only) return skipped('not read-only');
+  if (!definition.read_only)
+    return skipped(
+      definition.side_effects.length
+        ? 'it writes'
+        : 'it counts as a write; if it changes nothing, add `read_only: true`',
+    );
   const inputs = sampleInputs(definition);
   if (inputs.length === 0) return skipped('no valid input could be made up; give it an `example`');
   if (inputs.length === 1) return skipped('its input cannot vary');
@@ -77,10 +93,7 @@ export async function checkSkill(given: SkillsFolder, skill: ScannedSkill): Prom
     return await withWorkbench(folder, async (bench): Promise<SkillCheck[]> => {
       const imported: SkillCheck = { check: 'import', ...(await checkImport(bench, skill)) };
       if (imported.status === 'failed') return [imported];
-      const tests = await runUnitTests(folder, skill, handler).then(
-        (files) => (files > 0 ? passed() : skipped('it has none')),
-        (error) => failed(messageOf(error)),
-      );
+      const tests = await checkUnitTests(folder, skill, handler);
       return [imported, { check: 'tests', ...tests }, { check: 'leaks', ...(await checkLeaks(folder, bench, skill)) }];
     });
   } finally {

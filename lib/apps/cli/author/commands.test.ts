@@ -107,6 +107,31 @@ class Echo:
   expect(existsSync(`${root}/data/skill-data`)).toBe(false);
 });
 
+test('a test beside a manifest gets an executor, and a skipped check is not shown as ok', async () => {
+  const { skillops } = project({
+    'skills/shop/skills.yaml': '- {name: order_query, module: orders, class_name: QueryOrder}',
+    'skills/shop/orders.py': `class QueryOrder:
+    "Finds an order."
+    params = {"name": {"type": "string", "required": True}}
+    def execute(self, name): return {"owner": name}`,
+    'skills/shop/tests/test_query_order.py': `import pytest
+@pytest.mark.asyncio
+async def test_found(executor):
+    answer = await executor.execute_skill("order_query", name="艾达")
+    assert answer["ok"] and answer.result == {"owner": "艾达"} and answer["error"] is None
+class TestRefused:
+    async def test_no_name(self, executor):
+        assert (await executor.execute_skill("order_query"))["error"] == "INVALID_PARAMS"`,
+    'skills/wrong/SKILL.md': READ_ONLY,
+    'skills/wrong/handler.py': 'def run(word): return word',
+    'skills/wrong/test_it.py': 'async def test_it(executor):\n    assert (await executor.execute_skill("wrong")).ok',
+  });
+  const { output } = await skillops('test');
+  expect(output).toMatch(/^part order_query: import passed, tests passed, leaks skipped .*read_only: true/m);
+  expect(output).toMatch(/^FAIL wrong: import passed, tests failed/m);
+  expect(output).toContain('0 passed, 1 only partly checked, 1 failed.');
+});
+
 test.each(['module', 'commonjs'])("a %s skill's own tests find its packages", async (type) => {
   const { json } = project({
     'skills/a/SKILL.md': '---\ndescription: A.\n---',

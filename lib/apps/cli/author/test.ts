@@ -5,20 +5,30 @@ import { CommandError } from '@/lib/util/errors';
 import { checkSkill, type SkillCheck } from './checks';
 import { openFolder, requireSkill } from './workbench';
 
+const LABELS = { passed: 'ok  ', incomplete: 'part', failed: 'FAIL' };
+
 interface TestResult {
   name: string;
+  /** No check failed. */
   ok: boolean;
+  /** `incomplete` if no check failed, but one was skipped. */
+  status: keyof typeof LABELS;
   checks: SkillCheck[];
 }
 
-function formatResult({ name, ok, checks }: TestResult): string {
+function statusOf(checks: SkillCheck[]): TestResult['status'] {
+  if (checks.some(({ status }) => status === 'failed')) return 'failed';
+  return checks.some(({ status }) => status === 'skipped') ? 'incomplete' : 'passed';
+}
+
+function formatResult({ name, status, checks }: TestResult): string {
   const summary = checks.map(({ check, status, detail }) =>
     status !== 'failed' && detail ? `${check} ${status} (${detail})` : `${check} ${status}`,
   );
   const failures = checks
     .filter(({ status }) => status === 'failed')
     .map(({ detail }) => detail.replace(/^/gm, '     '));
-  return [`${ok ? 'ok  ' : 'FAIL'} ${name}: ${summary.join(', ') || 'no code to test'}`, ...failures].join('\n');
+  return [`${LABELS[status]} ${name}: ${summary.join(', ') || 'no code to test'}`, ...failures].join('\n');
 }
 
 export async function testSkills(names: string[], { dir, json }: { dir?: string; json?: boolean }): Promise<void> {
@@ -33,7 +43,8 @@ export async function testSkills(names: string[], { dir, json }: { dir?: string;
   const pending = skills.map((skill) =>
     limit(async (): Promise<TestResult> => {
       const checks = await checkSkill(folder, skill);
-      const tested = { name: skill.definition.name, ok: checks.every(({ status }) => status !== 'failed'), checks };
+      const status = statusOf(checks);
+      const tested = { name: skill.definition.name, ok: status !== 'failed', status, checks };
       if (!json) console.log(formatResult(tested));
       return tested;
     }),
@@ -46,5 +57,7 @@ export async function testSkills(names: string[], { dir, json }: { dir?: string;
   if (json) return console.log(JSON.stringify({ ok, skills: results, problems }, null, 2));
   for (const problem of problems) console.log(formatProblem(problem));
   const unloaded = problems.length > 0 ? ', and some did not load' : '';
-  console.log(`\n${results.length - failures} passed, ${failures} failed${unloaded}.`);
+  const incomplete = results.filter(({ status }) => status === 'incomplete').length;
+  const partly = incomplete > 0 ? `, ${incomplete} only partly checked` : '';
+  console.log(`\n${results.length - failures - incomplete} passed${partly}, ${failures} failed${unloaded}.`);
 }

@@ -136,7 +136,8 @@ const ACTIONS = {
     return { data, lines, failed: !data.skills.length || data.problems.some(isError) };
   },
   async export({ call }, [skill], { format = 'agent_skills', out }) {
-    const { filename, content, encoding } = await call('exportSkills', { format, skill });
+    const { filename, content, encoding, warnings = [] } = await call('exportSkills', { format, skill });
+    for (const warning of warnings) console.error(`warning: ${warning}`);
     orCommandError(() => writeFileSync(out ?? filename, content, { encoding, flag: out ? 'w' : 'wx' }));
     return { data: { file: out ?? filename }, lines: [[out ?? filename]] };
   },

@@ -49,6 +49,8 @@ export async function pull(
     const broken = before.errors.find(({ skill }) => skill === job.stable.definition.name);
     if (containsMask(job.stable.definition.remote))
       job.failure = 'It holds a credential, which the server does not give out.';
+    else if (job.local?.isExport && job.wanted.length)
+      job.failure = 'Its folder is an export. Export it again, or pull into another folder.';
     else if (broken && !job.local) job.failure = `${broken.file} has an error: ${broken.message}`;
   }
   const toWrite = () => jobs.filter(({ wanted, failure }) => wanted.length && !failure);

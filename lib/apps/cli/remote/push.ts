@@ -27,10 +27,21 @@ export async function push(dir: string | undefined, { url, note }: { url?: strin
   if (problems.some(isError)) throw new CommandError('Nothing was pushed, because the folder has errors.');
 
   await upload(remote, blobs);
-  const { reviews } = await remote.call('push', {
-    skills: skills.map(({ definition, files }) => ({ definition, files })),
+  // An older server answers without `switches`.
+  const { reviews, switches = [] } = await remote.call('push', {
+    skills: skills.map(({ definition, files, enabled, hasTests, source }) => ({
+      definition,
+      files,
+      enabled,
+      has_tests: hasTests,
+      manifest: definition.handler?.class_name ? source : undefined,
+    })),
     note,
   });
   for (const { id, skill, version } of reviews) console.log(`${skill} ${version}  ${remote.url}${routes.review(id)}`);
+  for (const { skill, enabled, applied } of switches) {
+    const position = enabled ? 'on' : 'off';
+    console.log(`${skill}: ${applied ? `switched ${position}` : `waits for an operator to switch it ${position}`}.`);
+  }
   console.log(`${remote.label}: ${reviews.length} of ${skills.length} skills proposed.`);
 }

@@ -4,7 +4,7 @@ import { compareVersions } from '@/lib/domain/skill/diff';
 import { type Digest, differingParts, digestOf } from '@/lib/domain/skill/digest';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { lint } from '@/lib/domain/skill/lint';
-import { propertiesOf } from '@/lib/domain/skill/parameters';
+import { takesAnything } from '@/lib/domain/skill/parameters';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { versionOf } from '@/lib/gateway';
 import type { Prisma, Row, Transaction } from '@/lib/platform/db';
@@ -35,8 +35,10 @@ export interface VersionPlan extends IncomingContent, NumberedContent {
 }
 
 function missingRequirements({ definition: { owner, kind, parameters } }: SkillContent): Outline['lacks'] {
-  const takesAnything = !Object.keys(propertiesOf(parameters)).length && parameters.additionalProperties !== false;
-  return [...(owner ? [] : ['owner' as const]), ...(KINDS[kind].acts && takesAnything ? ['schema' as const] : [])];
+  return [
+    ...(owner ? [] : ['owner' as const]),
+    ...(KINDS[kind].acts && takesAnything(parameters) ? ['schema' as const] : []),
+  ];
 }
 
 const WITH_PROPOSAL = {

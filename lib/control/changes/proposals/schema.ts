@@ -4,7 +4,7 @@ import { comparisonSchema } from '@/lib/domain/skill/diff';
 import type { Digest } from '@/lib/domain/skill/digest';
 
 export const originSchema = z.enum(['console', ...SOURCE_ORIGINS, 'import', 'learning']);
-export const requirementSchema = z.enum(['owner', 'schema', 'evals']);
+export const requirementSchema = z.enum(['owner', 'schema', 'evals', 'tests']);
 
 /** What is known of a proposal without reading its versions. It is stored, so a new field needs a default. */
 export const outlineSchema = comparisonSchema.pick({ risks: true, breaking: true }).extend({
@@ -16,6 +16,7 @@ export const outlineSchema = comparisonSchema.pick({ risks: true, breaking: true
   kept: z.array(z.string()),
   /** The number of strong lint warnings. */
   warnings: z.int(),
+  /** Only `owner` and `schema`. The others can be met later, so they are checked when the review is read. */
   lacks: z.array(requirementSchema),
 });
 

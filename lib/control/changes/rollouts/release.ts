@@ -1,5 +1,5 @@
 import { markReleased, supersedeDuplicates } from '@/lib/control/changes/proposals';
-import { requireServers, SERVING, setEnabled } from '@/lib/control/registry';
+import { enableAtFirstRelease, requireServers, SERVING } from '@/lib/control/registry';
 import { authorize } from '@/lib/domain/access/authorize';
 import { sharedSaltOf } from '@/lib/domain/rollout/bucket';
 import { emptyTally } from '@/lib/domain/rollout/tally';
@@ -100,7 +100,7 @@ async function releaseVersion(work: Change, release: VersionRelease): Promise<vo
   if (percent === 100) return makeStable(work, name, version, { audit });
 
   if (running) await endRollout(work, running, 'replaced', { version: number });
-  else if (!stable) await setEnabled(tx, name, true);
+  else if (!stable) await enableAtFirstRelease(tx, name);
   await supersedeDuplicates(tx, version.id);
   const id = newId('rol');
   const { plan } = await tx.rollout.create({

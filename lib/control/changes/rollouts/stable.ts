@@ -1,6 +1,6 @@
 import { supersedeDuplicates } from '@/lib/control/changes/proposals';
 import type { RolloutStatus } from '@/lib/control/changes/stories/schema';
-import { setEnabled, setStableVersion } from '@/lib/control/registry';
+import { enableAtFirstRelease, setStableVersion } from '@/lib/control/registry';
 import { proofFieldsOf } from '@/lib/domain/rollout/evidence';
 import type { Tally } from '@/lib/domain/rollout/tally';
 import { affectsRouting } from '@/lib/domain/skill/diff';
@@ -59,12 +59,12 @@ async function withoutProof(tx: Transaction, stable: Row.Version | null, id: str
   return affectsRouting(versionOf(stable).definition, versionOf(released).definition) ? { reroutes: true } : {};
 }
 
-/** Releases a version to everyone. If no version of the skill is serving yet, `enableFirst` sets its switch. */
+/** Releases a version to everyone. */
 export async function makeStable(
   work: Change,
   name: string,
   { id, version }: RolloutWithVersion['version'],
-  { enableFirst = true, audit }: { enableFirst?: boolean; audit?: JsonObject },
+  { audit }: { audit?: JsonObject } = {},
 ): Promise<void> {
   const { tx, record } = work;
   const { skill, stable, running, current } = await findServing(tx, name);
@@ -72,7 +72,7 @@ export async function makeStable(
   if (running && !isPromoted) await endRollout(work, running, 'replaced', { version });
   const proof = isPromoted ? await endRollout(work, running, 'promoted', {}) : await withoutProof(tx, stable, id);
   await setStableVersion(work, skill, id);
-  if (!current) await setEnabled(tx, name, enableFirst);
+  if (!current) await enableAtFirstRelease(tx, name);
   await supersedeDuplicates(tx, id);
   await updateMergeBases(tx, name, id, 'released');
   record('skill.released', name, {

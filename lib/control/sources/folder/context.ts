@@ -27,7 +27,7 @@ export interface ScanContext extends ScanOptions {
   blobs: Map<string, Uint8Array>;
 }
 
-export interface EnvRead {
+export interface VariableUse {
   name: string;
   place: Position;
 }
@@ -39,5 +39,9 @@ export interface EntryPoint {
   packages: string | null;
   importRoots: string[];
   module: string | null;
-  variables: EnvRead[];
+  variables: VariableUse[];
+  /** Each import of a file of the project. */
+  imports: { file: string; place: Position }[];
+  /** The module-level variables that the code changes. */
+  state: VariableUse[];
 }

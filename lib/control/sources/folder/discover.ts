@@ -16,6 +16,8 @@ export interface Discovered {
   /** The file that defines each skill with a folder of its own. */
   definitions: string[];
   manifests: string[];
+  /** The other files that lie in no skill's folder. */
+  loose: string[];
 }
 
 interface QueuedFolder {
@@ -27,7 +29,7 @@ interface QueuedFolder {
 
 /** Finds skills at any depth. Links are followed last, so a folder is known by its own path where it has one. */
 export async function discover(disk: Disk, dataDir: string, report: Reporter): Promise<Discovered> {
-  const found: Discovered = { definitions: [], manifests: [] };
+  const found: Discovered = { definitions: [], manifests: [], loose: [] };
   const seen = new Set<string>();
   const realSkillsDir = disk.realPath(disk.skillsDir);
   const folders: QueuedFolder[] = [{ folder: disk.skillsDir, inSkill: false, material: null }];
@@ -48,7 +50,7 @@ export async function discover(disk: Disk, dataDir: string, report: Reporter): P
 
     const inside = inSkill || definition !== undefined;
     for (const entry of disk.list(folder)) {
-      if (!inside) warnOfMisnamedSkill(entry, report);
+      if (!inside && !warnIfMisnamed(entry, report) && entry.kind === 'file') found.loose.push(entry.path);
       if (entry.kind !== 'folder' || entry.path === dataDir || isToolFolder(disk, entry)) continue;
       const holdsMaterial = definition !== undefined && RESOURCES.test(entry.name);
       const next = { folder: entry.path, inSkill: inside, material: material ?? (holdsMaterial ? entry.name : null) };
@@ -64,10 +66,11 @@ export async function discover(disk: Disk, dataDir: string, report: Reporter): P
     }
     await disk.yieldIfBusy();
   }
-  return { definitions: found.definitions.sort(), manifests: found.manifests.sort() };
+  return { definitions: found.definitions.sort(), manifests: found.manifests.sort(), loose: found.loose.sort() };
 }
 
-function warnOfMisnamedSkill(entry: DiskEntry, report: Reporter): void {
+/** Returns whether it warned. */
+function warnIfMisnamed(entry: DiskEntry, report: Reporter): boolean {
   const place = { file: entry.path };
   if (entry.isLink && entry.kind === 'other')
     report.warn(place, msg('folder.broken_link'), msg('remedy.fix_or_remove'));
@@ -76,5 +79,6 @@ function warnOfMisnamedSkill(entry: DiskEntry, report: Reporter): void {
   else if (HANDLER_NAMES.includes(entry.name)) {
     const message = msg('folder.handler_without_definition', { folder: path.basename(path.dirname(entry.path)) });
     report.warn(place, message, msg('remedy.add_definition'));
-  }
+  } else return false;
+  return true;
 }

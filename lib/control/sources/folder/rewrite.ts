@@ -1,8 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Document, isMap, parseDocument } from 'yaml';
-import { isBlank } from '@/lib/domain/skill/content';
+import { isBlank, isSameJson } from '@/lib/domain/skill/content';
 import type { Definition, EditableField } from '@/lib/domain/skill/definition';
+import { isObject, type JsonObject } from '@/lib/util/json';
+import { EXTRA_KEYS, isOwnMetadata } from './fields/extra-frontmatter';
 import { findFrontmatter } from './parsing/frontmatter';
 import { repairYaml } from './parsing/repair-yaml';
 import type { PathKey } from './parsing/source-node';
@@ -52,6 +54,19 @@ function setKey(document: Document, keys: PathKey[], field: string, value: unkno
   holder.set(field, node);
 }
 
+/** These are separate keys in a file. The version under `metadata` is another field, and stays. */
+function setExtraFrontmatter(document: Document, home: PathKey[], { metadata, ...others }: JsonObject = {}): void {
+  const typed = home.reduce((value, key) => value[key], document.toJS());
+  const own = Object.entries(isObject(typed.metadata) ? typed.metadata : {}).filter(([key]) => isOwnMetadata(key));
+  const wanted: JsonObject = {
+    ...others,
+    metadata: metadata || own.length ? { ...Object.fromEntries(own), ...Object(metadata) } : undefined,
+  };
+  for (const key of EXTRA_KEYS)
+    if (!isSameJson(typed[key], wanted[key]))
+      setKey(document, [...home, key], key, wanted[key], wanted[key] === undefined);
+}
+
 /** Writes one field where the skill's folder has it, or else beside its other fields: for a class, in the manifest. */
 export function writeField(skill: ScannedSkill, field: EditableField | 'version', definition: Definition): void {
   const { home, addresses, files, root } = skill;
@@ -65,9 +80,13 @@ export function writeField(skill: ScannedSkill, field: EditableField | 'version'
     editText(file, (text) => `${text.slice(0, findFrontmatter(text, file)?.body ?? 0)}\n\n${value}\n`.trimStart());
     return;
   }
+  if (field === 'extra_frontmatter' && home && !addresses[field] && !skill.definition.handler?.class_name) {
+    editKeys(home.file, (document) => setExtraFrontmatter(document, home.keys, definition.extra_frontmatter));
+    return;
+  }
   const address = addresses[field] ?? (home && { ...home, keys: [...home.keys, field] });
   if (!address) throw new Error(`There is no file to hold ${field}.`);
   // Deleting a key from the manifest would bring back the class's own attribute.
-  const clears = isBlank(value) && (value === null || !skill.definition.handler?.class_name);
+  const clears = isBlank(value) && (value === null || value === undefined || !skill.definition.handler?.class_name);
   editKeys(address.file, (document) => setKey(document, address.keys, field, value, clears));
 }

@@ -5,22 +5,26 @@ import { contentOf } from '@/lib/domain/skill/digest';
 import { mapValues } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import { storable } from '@/lib/util/storable';
+import { ownsFile, warnOfImportedSkills } from './code/ownership';
 import { PythonModules } from './code/python-modules';
 import type { ScanContext, ScanOptions } from './context';
 import { discover } from './discover';
 import { Disk } from './disk';
 import type { FieldId } from './fields/aliases';
+import { type SkillTests, TestFinder } from './find-tests';
 import type { LoadedSkill } from './formats/loaded-skill';
 import { ManifestLoader } from './formats/manifest';
 import { RegistryIndex } from './formats/registry-index';
 import { loadFolder } from './formats/skill-folder';
+import { isJunk } from './ignored';
+import { warnOfLooseSkills } from './loose-files';
 import type { KeyPath } from './parsing/source-node';
 import { LoadError, Reporter } from './problems';
 import { checkRelations } from './relations';
 import type { Problem } from './schema';
 
-export interface ScannedSkill extends SkillContent {
-  /** What the folder says; it sets the switch only when the skill is first registered. */
+export interface ScannedSkill extends SkillContent, SkillTests {
+  /** What the folder says. Only a change of it moves the switch. */
   enabled: boolean;
   /** The file that defines the skill, relative to the skills folder. */
   source: string;
@@ -29,6 +33,10 @@ export interface ScannedSkill extends SkillContent {
   /** Where each field is written. `home` is where a new field would go. */
   addresses: Partial<Record<FieldId, KeyPath>>;
   home: KeyPath | null;
+  /** Its folder is an export, so `files` are not at their paths on the disk. */
+  isExport: boolean;
+  /** The module-level variables that its own code changes. `file` is relative to the skills folder. */
+  moduleState: { name: string; file: string; line: number | null }[];
 }
 
 export interface Scan {
@@ -36,11 +44,26 @@ export interface Scan {
   problems: Problem[];
   /** False if the folder itself could not be read, so that nothing is known of its skills. */
   complete: boolean;
+  /** False if the index could not be read. Every `enabled` is then false, but says nothing. */
+  flagsKnown: boolean;
   /** The bytes of every file of those skills, by hash. */
   blobs: Map<string, Uint8Array>;
 }
 
-async function loadAll(context: ScanContext, general: Reporter, reports: Reporter[]): Promise<LoadedSkill[]> {
+export const NO_SKILLS = {
+  file: '.',
+  line: null,
+  severity: 'warning',
+  message: msg('folder.no_skills'),
+  remedy: msg('remedy.add_first_skill'),
+  skill: null,
+} satisfies Problem;
+
+async function loadAll(
+  context: ScanContext,
+  general: Reporter,
+  reports: Reporter[],
+): Promise<{ skills: LoadedSkill[]; flagsKnown: boolean }> {
   const { disk } = context;
   if (!statSync(disk.skillsDir, { throwIfNoEntry: false })?.isDirectory()) {
     const remedy = msg('remedy.create_folder');
@@ -73,7 +96,23 @@ async function loadAll(context: ScanContext, general: Reporter, reports: Reporte
 
   const known = new Set(reports.flatMap((report) => report.skill ?? []));
   index.warnOfUnused(known);
-  return checkRelations(loaded, known, disk.skillsDir);
+  warnOfImportedSkills(disk, loaded);
+  const used = new Set([
+    index.file,
+    ...found.manifests,
+    ...loaded.flatMap(({ root, files }) => Object.keys(files).map((file) => path.join(root, file))),
+  ]);
+  await warnOfLooseSkills(
+    disk,
+    found.loose.filter((file) => !used.has(file)),
+    found.manifests.length > 0,
+    general,
+  );
+  // An empty folder is normal on a server whose skills are pushed.
+  const isEmpty = disk.list(disk.skillsDir).every((entry) => isJunk(disk, entry));
+  if (!isEmpty && loaded.length === 0 && !reports.some(({ failed }) => failed))
+    general.warn({ file: disk.skillsDir }, NO_SKILLS.message, NO_SKILLS.remedy);
+  return { skills: checkRelations(loaded, known, disk.skillsDir), flagsKnown: !index.isUnreadable };
 }
 
 /** Reads a skills folder. Whatever is wrong in it, or with it, comes back as a problem. */
@@ -94,11 +133,29 @@ export async function scanSkills(dir: string, options: ScanOptions): Promise<Sca
   context.modules.close();
 
   const relative = (file: string) => path.relative(disk.skillsDir, file) || '.';
-  const scan: Scan = { skills: [], problems: [], complete: !!loaded, blobs: new Map() };
-  for (const { definition, files, enabled, draft, root } of loaded ?? []) {
+  const scan: Scan = {
+    skills: [],
+    problems: [],
+    complete: !!loaded,
+    flagsKnown: loaded?.flagsKnown ?? false,
+    blobs: new Map(),
+  };
+  const tests = new TestFinder(disk);
+  for (const skill of loaded?.skills ?? []) {
+    const { definition, files, enabled, draft, root, code, isExport = false } = skill;
     const addresses = mapValues(draft.fields, ({ source }) => source.address ?? undefined);
     const location = { source: relative(draft.place.file), root, addresses, home: draft.home?.address ?? null };
-    scan.skills.push({ ...contentOf(definition, files), enabled, ...location });
+    const moduleState = (code?.state ?? [])
+      .filter(({ place }) => ownsFile(skill, place.file))
+      .map(({ name, place }) => ({ name, file: relative(place.file), line: place.line ?? null }));
+    scan.skills.push({
+      ...contentOf(definition, files),
+      enabled,
+      isExport,
+      moduleState,
+      ...location,
+      ...tests.find(skill),
+    });
     for (const file of Object.values(files)) scan.blobs.set(file.hash, context.blobs.get(file.hash) as Uint8Array);
     await disk.yieldIfBusy();
   }

@@ -32,7 +32,15 @@ async function readZip(bytes: Buffer, options: ScanOptions): Promise<ImportedSki
   const parent = await mkdtemp(path.join(tmpdir(), 'skillops-import-'));
   try {
     await unzip(bytes, path.join(parent, 'skills'));
-    return await scanSkills(path.join(parent, 'skills'), { ...options, isUpload: true });
+    const scan = await scanSkills(path.join(parent, 'skills'), { ...options, isUpload: true });
+    for (const {
+      definition: { name },
+      source: file,
+    } of scan.skills.filter(({ enabled }) => !enabled)) {
+      const [message, remedy] = [msg('import.flag_not_applied', { name }), msg('remedy.switch_off_after_release')];
+      scan.problems.push({ file, line: null, severity: 'warning', message, remedy, skill: name });
+    }
+    return scan;
   } finally {
     await rm(parent, { recursive: true, force: true });
   }

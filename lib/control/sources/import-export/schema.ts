@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
 import { toolFormatSchema } from '@/lib/domain/routing/schema';
-import { noteSchema, text } from '@/lib/util/zod-fields';
+import { localizable, noteSchema, text } from '@/lib/util/zod-fields';
 
 export const IMPORT_LIMITS = { fileBytes: 32 * 2 ** 20, unpackedBytes: 128 * 2 ** 20, entries: 20_000, tools: 5000 };
 
@@ -29,7 +29,7 @@ export const importResultSchema = z.object({
 
 export const exportSchema = z.object({
   format: z.enum(['agent_skills', ...toolFormatSchema.options]),
-  /** By default, every skill that agents are offered. */
+  /** By default, every skill that agents are offered. A zip holds the internal skills too. */
   skill: text(256).optional(),
 });
 
@@ -37,6 +37,8 @@ export const exportResultSchema = z.object({
   filename: z.string(),
   encoding: z.enum(['utf-8', 'base64']),
   content: z.string(),
+  /** What the file could not hold as it is. */
+  warnings: z.array(localizable),
 });
 
 export type ImportRequest = z.infer<typeof importSchema>;

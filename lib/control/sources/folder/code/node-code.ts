@@ -2,7 +2,7 @@ import { isBuiltin } from 'node:module';
 import path from 'node:path';
 import { type BuildFailure, build, type Metafile } from 'esbuild';
 import { msg } from '@/lib/util/message';
-import type { EntryPoint, EnvRead, ScanContext } from '../context';
+import type { EntryPoint, ScanContext, VariableUse } from '../context';
 import { type Disk, isWithin } from '../disk';
 import { isSecretFile } from '../ignored';
 import { lineAt } from '../parsing/source-node';
@@ -12,6 +12,7 @@ import { findNearest, storePackageJson } from './packages';
 import type { PathMention } from './python-modules';
 import type { VersionFiles } from './version-files';
 
+const MAX_SEARCHED_FOR_STATE = 30_000;
 const STRING = /"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`/g;
 const STRING_OR_COMMENT = new RegExp(String.raw`(${STRING.source})|//.*|/\*[^]*?\*/`, 'g');
 const PATH_CALL = /\b(?:join|resolve|URL|readdir\w*|opendir\w*|glob\w*)\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)/g;
@@ -67,10 +68,22 @@ function* mentionsIn(code: string): Generator<PathMention> {
   }
 }
 
-function* variablesIn(code: string, file: string): Generator<EnvRead> {
+function* variablesIn(code: string, file: string): Generator<VariableUse> {
   for (const { 1: dotted, 2: quoted, 3: unpacked, index } of code.matchAll(VARIABLE)) {
     const names = unpacked?.split(',').map((part) => /^\s*(\w+)/.exec(part)?.[1]) ?? [dotted ?? quoted];
     for (const name of names) if (name) yield { name, place: { file, line: lineAt(code, index) } };
+  }
+}
+
+/** Top-level variables that a function assigns or adds to. A line that is not indented counts as top-level. */
+function* stateIn(code: string, file: string): Generator<VariableUse> {
+  for (const { 1: name = '', index } of code.matchAll(/^(?:export )?(?:let|var|const) (\w+)/gm)) {
+    const assigns = String.raw`(?:\.\w+|\[[^\]\n]*\])*\s*(?:(?:[-+*/]|\?\?|\|\|)?=(?![=>])|\+\+|--)`;
+    const adds = String.raw`(?:\.\w+)*\.(?:push|unshift|pop|shift|splice|set|add|delete|clear)\(`;
+    const change = String.raw`(?<![\w.$])(?:${name}(?:${assigns}|${adds})|(?:\+\+|--)${name}\b)`;
+    const isShadowed = new RegExp(String.raw`^[ \t].*\b(?:let|var|const) ${name}\b`, 'm').test(code);
+    if (!isShadowed && new RegExp(String.raw`^(?:[ \t]|.*(?:=>|\bfunction\b.*\{)).*${change}`, 'm').test(code))
+      yield { name, place: { file, line: lineAt(code, index) } };
   }
 }
 
@@ -87,7 +100,9 @@ export async function readNodeCode(
   const { inputs, outputs } = await bundle(disk, entry, tsconfig);
   if (!exportsRun(outputs)) throw new LoadError({ file: entry }, msg('code.no_export'), msg('remedy.export_run'));
 
-  const variables: EnvRead[] = [];
+  const variables: VariableUse[] = [];
+  const state: VariableUse[] = [];
+  const imported: EntryPoint['imports'] = [];
   for (const [name, { imports }] of Object.entries(inputs)) {
     const file = path.resolve(disk.parent, name.replace(/ with \{.*\}$/, ''));
     // Not a file: esbuild's own module for an import with a computed name.
@@ -103,9 +118,21 @@ export async function readNodeCode(
     const code = source.replace(STRING_OR_COMMENT, (match, string) => string ?? match.replace(/[^\n]/g, ''));
     for (const mention of mentionsIn(code)) storeMentioned(disk, files, file, mention);
     variables.push(...variablesIn(code, file));
+    // The search is slow on bundled libraries, whose state is not the author's concern.
+    if (code.length <= MAX_SEARCHED_FOR_STATE)
+      state.push(
+        ...stateIn(
+          code.replace(STRING, (text) => text.replace(/[^\n]/g, '')),
+          file,
+        ),
+      );
     for (const { path: specifier, external, original } of imports) {
       // The stored layout must hold every folder that a relative import climbs through.
       if (original) files.raiseRoot(path.resolve(path.dirname(file), /^(\.\.\/)*/.exec(original)?.[0] ?? ''));
+      if (original && !external) {
+        const place = { file, line: lineAt(code, Math.max(0, code.indexOf(original))) };
+        imported.push({ file: path.resolve(disk.parent, specifier), place });
+      }
       const wanted = /^(@[\w.-]+\/)?\w[\w.-]*/.exec(specifier)?.[0];
       if (!external || !wanted || isBuiltin(specifier) || packages.installs.includes(wanted)) continue;
       if (!new RegExp(String.raw`(?<!type\s[^;]*)["']${wanted}["'/]`).test(code)) continue;
@@ -113,5 +140,14 @@ export async function readNodeCode(
       report.warn(place, msg('code.package_not_listed', { name: quote(wanted) }), msg('remedy.list_npm_package'));
     }
   }
-  return { runtime: 'node', entry, packages: packages.file, importRoots: [], module: null, variables };
+  return {
+    runtime: 'node',
+    entry,
+    packages: packages.file,
+    importRoots: [],
+    module: null,
+    variables,
+    imports: imported,
+    state,
+  };
 }

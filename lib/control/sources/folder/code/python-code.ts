@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { msg } from '@/lib/util/message';
-import type { EntryPoint, EnvRead, ScanContext } from '../context';
+import type { EntryPoint, ScanContext, VariableUse } from '../context';
 import { isWithin } from '../disk';
 import { LoadError, type Position, quote, type Reporter } from '../problems';
 import { locate, storeMentioned } from './mentioned-files';
@@ -20,7 +20,9 @@ interface ImportState {
 export class PythonCode {
   /** Imports that always run, but are found neither in the project nor in the interpreter. */
   readonly unresolved: { module: string; place: Position }[] = [];
-  private readonly variables: EnvRead[] = [];
+  private readonly variables: VariableUse[] = [];
+  private readonly imports: EntryPoint['imports'] = [];
+  private readonly state: VariableUse[] = [];
   private readonly visited = new Map<string, ImportState>();
   /** Where absolute imports are looked for. `usedRoots` holds the folders in which an import was found. */
   private searchPath: string[];
@@ -54,7 +56,8 @@ export class PythonCode {
     for (const root of importRoots) files.raiseRoot(root);
     const module = base && dottedName(base, entry);
     if (base && !module) throw new LoadError({ file: entry }, msg('code.dotted_package'), msg('remedy.rename_folder'));
-    return { runtime: 'python', entry, packages, importRoots, module, variables: this.variables };
+    const { variables, imports, state } = this;
+    return { runtime: 'python', entry, packages, importRoots, module, variables, imports, state };
   }
 
   private hasInit(folder: string): boolean {
@@ -97,6 +100,7 @@ export class PythonCode {
     });
     if (!facts) return;
     this.variables.push(...facts.variables.map(({ name, line }) => ({ name, place: { file, line } })));
+    if (!before) this.state.push(...facts.state.map(({ name, line }) => ({ name, place: { file, line } })));
 
     const added = facts.search_paths.flatMap((text) => locate(disk, text, file, this.files.folder));
     const folders = added.filter(({ entry }) => entry.kind === 'folder');
@@ -128,9 +132,10 @@ export class PythonCode {
     if (!found) return;
 
     const inEntryPackage = reached.inEntryPackage && level > 0;
+    const inner = found.folder ? submodules(this.context.disk, found.folder, names) : [];
+    this.imports.push(...[...found.files.slice(-1), ...inner].map((file) => ({ file, place })));
     for (const file of found.files) await this.visit(file, { certain, inEntryPackage });
-    for (const file of found.folder ? submodules(this.context.disk, found.folder, names) : [])
-      await this.visit(file, { certain: certain && !names.includes('*'), inEntryPackage });
+    for (const file of inner) await this.visit(file, { certain: certain && !names.includes('*'), inEntryPackage });
   }
 
   private findRelative({ module, level }: PythonImport, importer: string, reached: ImportState): ResolvedModule | null {

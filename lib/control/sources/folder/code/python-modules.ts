@@ -31,6 +31,8 @@ interface ModuleInfo {
   /** What the module adds to `sys.path`, written as mentions are. */
   search_paths: string[];
   variables: { name: string; line: number }[];
+  /** Its top-level variables that hold state. */
+  state: { name: string; line: number }[];
   /** Its top-level names. */
   defined: string[];
 }

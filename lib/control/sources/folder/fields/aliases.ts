@@ -1,8 +1,9 @@
 import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
-import type { SourceNode } from '../parsing/source-node';
+import { EXPORT_KEY, type SourceNode, sourceOf } from '../parsing/source-node';
 import { closestWord, foldKey } from '../parsing/spelling';
 import { didYouMean, quote, type Reporter } from '../problems';
+import { EXTRA_KEYS, extraFrontmatterIn, isShortened } from './extra-frontmatter';
 
 /** Each field, with the names that other formats give it. */
 const ALIASES = {
@@ -37,6 +38,10 @@ const ALIASES = {
   steps: [],
   output: [],
   remote: [],
+  internal: ['disable-model-invocation'],
+  retries: ['max_retries', 'retry_count'],
+  retry_delay_ms: [],
+  extra_frontmatter: [],
 } satisfies Record<string, string[]>;
 
 export type FieldId = keyof typeof ALIASES;
@@ -45,6 +50,8 @@ export interface Field {
   /** The field's own name or one of its aliases, whichever was used. */
   key: string;
   source: SourceNode;
+  /** An export wrote it. */
+  isExported?: boolean;
 }
 
 export type FieldMap = Partial<Record<FieldId, Field>>;
@@ -53,13 +60,12 @@ const SPELLINGS = Object.entries(ALIASES).flatMap(([name, aliases]) =>
   [name, ...aliases].map((key) => ({ name: name as FieldId, key, plain: foldKey(key) })),
 );
 export const KNOWN_KEYS = new Set(SPELLINGS.map(({ plain }) => plain));
+export const CATALOGUE_FIELDS: FieldId[] = ['summary', 'tags', 'group', 'owner', 'triggers', 'non_triggers'];
 /** The Agent Skills specification keeps what it has no field for under `metadata`. */
-const IN_METADATA: FieldId[] = ['version', 'summary', 'tags', 'group', 'owner', 'triggers', 'non_triggers'];
+const IN_METADATA: FieldId[] = ['version', ...CATALOGUE_FIELDS];
 
-/** The other keys of the Agent Skills specification, and those that only say what kind of file it is. */
-const FOR_OTHER_TOOLS = new Set(
-  ['license', 'compatibility', 'metadata', 'allowed-tools', '$schema', 'type'].map(foldKey),
-);
+/** The keys that are kept for an export, and those that only say what kind of file it is. */
+const FOR_OTHER_TOOLS = new Set([...EXTRA_KEYS, EXPORT_KEY, '$schema', 'type'].map(foldKey));
 
 export const isFieldKey = (key: string) => KNOWN_KEYS.has(foldKey(key));
 
@@ -92,6 +98,10 @@ export function fieldsOf(source: SourceNode, report: Reporter): FieldMap {
   // An exported skill has an alias as its `name`, where the specification would refuse the real one.
   const realName = metadata.at('skillops-name');
   if (realName.value) fields.name = { key: 'name', source: realName };
+  // It also has a shortened description. If someone has rewritten that since, the new text counts.
+  const whole = metadata.at('skillops-description');
+  if (isShortened(fields.description?.source.value, whole.value))
+    fields.description = { key: 'description', source: whole };
   for (const [key, inner] of source.entries()) {
     const meant = suggestField(key, fields);
     if (meant)
@@ -103,6 +113,9 @@ export function fieldsOf(source: SourceNode, report: Reporter): FieldMap {
 /** Like `fieldsOf`, but warns of every unknown key, because the author may rely on one such as `budget`. */
 export function definitionFields(source: SourceNode, report: Reporter): FieldMap {
   const fields = fieldsOf(source, report);
+  if (source.at(EXPORT_KEY).value) for (const field of Object.values(fields)) field.isExported = true;
+  const extra = extraFrontmatterIn(source.value);
+  if (extra) fields.extra_frontmatter ??= { key: 'extra_frontmatter', source: sourceOf(extra, source.place) };
   const unknown = source
     .entries()
     .filter(([key]) => !isFieldKey(key) && !FOR_OTHER_TOOLS.has(foldKey(key)) && !suggestField(key, fields));

@@ -1,14 +1,17 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Definition, definitionSchema, writes } from '@/lib/domain/skill/definition';
 import { KINDS, kindsOf, SEVERAL_KINDS } from '@/lib/domain/skill/kinds';
 import { withStepDependencies } from '@/lib/domain/skill/logic-checks';
 import { remoteKind } from '@/lib/domain/skill/remote';
 import { isReserved } from '@/lib/gateway/runtimes/process';
+import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { storable } from '@/lib/util/storable';
 import type { SourceNode } from '../parsing/source-node';
 import { isNoneWord } from '../parsing/spelling';
 import { LoadError, type Position, quote, type Reporter } from '../problems';
 import type { Field, FieldId, FieldMap } from './aliases';
+import { EXTRA_KEYS, extraFrontmatterIn } from './extra-frontmatter';
 import { readParameters, readReturns } from './signature';
 import { readRemote, readRules, readSteps } from './steps-and-rules';
 import {
@@ -21,6 +24,7 @@ import {
   readConcurrency,
   readFlag,
   readMemory,
+  readRetrySetting,
   readTimeout,
 } from './values';
 
@@ -115,7 +119,25 @@ export const READERS: Record<FieldId, FieldReader> = {
   steps: readSteps,
   output: asGiven,
   remote: readRemote,
+  internal: ({ key, source }) => readFlag(source, key) || undefined,
+  retries: (field) => readRetrySetting('retries', field),
+  retry_delay_ms: (field) => readRetrySetting('retry_delay_ms', field),
+  extra_frontmatter: ({ source }) => {
+    if (isObject(source.value) && Object.keys(source.value).every((key) => EXTRA_KEYS.includes(key)))
+      return extraFrontmatterIn(source.value);
+    throw source.error(msg('definition.bad_extra_frontmatter', { keys: EXTRA_KEYS }));
+  },
 };
+
+/** A skill may use these names in a sense of its own, as a class's `max_retries` does. A bad value only gets a warning. */
+const LENIENT: FieldId[] = ['internal', 'retries', 'retry_delay_ms'];
+
+/** A reader may reorder the keys of a value that it has read before. An export keeps its order, so that it imports unchanged. */
+function readField(name: FieldId, field: Field, report: Reporter): unknown {
+  const read = READERS[name](field, report);
+  const { value } = field.source;
+  return field.isExported && isDeepStrictEqual(JSON.parse(JSON.stringify(read ?? null)), value) ? value : read;
+}
 
 /** The skill's name for messages, even when it cannot load. */
 export function nameOf({ fields, defaultName }: Pick<UncheckedSkill, 'fields' | 'defaultName'>): string {
@@ -145,11 +167,11 @@ export function normalise(
   const values: Partial<Record<FieldId, unknown>> = {};
   for (const [name, field] of Object.entries(fields) as [FieldId, Field][]) {
     try {
-      values[name] = READERS[name](field, report);
+      values[name] = readField(name, field, report);
     } catch (error) {
       // Published instructions use keys such as `inputs` and `timeout` in senses of their own, and run no code.
       const isForeign = !KINDS[kind].acts && field.key !== name;
-      report.caught(error, field.source.place.file, isForeign ? 'warning' : 'error');
+      report.caught(error, field.source.place.file, isForeign || LENIENT.includes(name) ? 'warning' : 'error');
     }
   }
   if (!fields.name) values.name = readWord('name', draft.defaultName, place, MAX_NAME);

@@ -88,6 +88,13 @@ export function readConcurrency({ source }: Field): number {
   throw source.error(msg('definition.bad_concurrency', { value: quote(source.value) }), msg('remedy.give_concurrency'));
 }
 
+export function readRetrySetting(field: 'retries' | 'retry_delay_ms', { key, source }: Field): number {
+  const amount =
+    field === 'retries' ? Number(asText(source.value) || Number.NaN) : amountOf(source.value, MILLISECONDS, 'ms');
+  if (definitionSchema.shape[field].safeParse(amount).success) return amount;
+  throw source.error(msg('definition.bad_retries', { key, value: quote(source.value) }), msg('remedy.give_retries'));
+}
+
 export function readFlag(source: SourceNode, key: string): boolean {
   const flag = asFlag(source.value);
   if (flag !== undefined) return flag;

@@ -14,6 +14,9 @@ export interface LoadedSkill {
   enabled: boolean;
   files: FileManifest;
   root: string;
+  code: EntryPoint | null;
+  /** Its folder is an export, so `files` are not at their paths on the disk. */
+  isExport?: boolean;
 }
 
 export function handlerOf(code: EntryPoint, files: VersionFiles): Handler {
@@ -39,7 +42,7 @@ function checkEnvReads({ variables }: EntryPoint, allowed: string[], report: Rep
 /** The last step for every format, after all files are collected and their root is known. */
 export async function finishSkill(
   { skillEnv }: ScanContext,
-  skill: Omit<LoadedSkill, 'files' | 'root'>,
+  skill: Omit<LoadedSkill, 'files' | 'root' | 'code'>,
   files: VersionFiles,
   code: EntryPoint | null,
   ofClass: Partial<Handler> = {},
@@ -47,5 +50,5 @@ export async function finishSkill(
   if (code) checkEnvReads(code, [...skill.definition.secrets, ...skillEnv], skill.report);
   const handler = code && { ...handlerOf(code, files), ...ofClass };
   const definition = { ...skill.definition, folder: files.relative(files.folder), handler };
-  return { ...skill, definition, files: await files.manifest(), root: files.root };
+  return { ...skill, definition, files: await files.manifest(), root: files.root, code };
 }

@@ -8,12 +8,13 @@ import { VersionFiles } from '../code/version-files';
 import type { EntryPoint, ScanContext } from '../context';
 import { DATA_NAMES, HANDLER_NAMES, MARKDOWN_NAMES } from '../discover';
 import type { Disk } from '../disk';
-import { definitionFields, type FieldMap, fieldsOf, isFieldKey, pickFields } from '../fields/aliases';
+import { CATALOGUE_FIELDS, definitionFields, type FieldMap, fieldsOf, isFieldKey, pickFields } from '../fields/aliases';
 import { nameOf, normalise, type UncheckedSkill } from '../fields/normalise';
 import { isJsonSchema, readParameters } from '../fields/signature';
 import { readMarkdown } from '../parsing/frontmatter';
 import { readDataFile, type SourceNode } from '../parsing/source-node';
 import { LoadError, Reporter } from '../problems';
+import { type ExportedLayout, readLayout, restoreLayout } from './exported-layout';
 import { finishSkill, type LoadedSkill } from './loaded-skill';
 import type { RegistryIndex } from './registry-index';
 
@@ -77,12 +78,12 @@ function keepSensitive(inline: FieldMap, fromFile: FieldMap): void {
 }
 
 /** Reads a folder that holds a SKILL.md, a skill.yaml or a skill.json. If several set a field, the first wins. */
-function readFolder(disk: Disk, file: string, report: Reporter): FolderDraft {
+function readFolder(disk: Disk, file: string, layout: ExportedLayout | null, report: Reporter): FolderDraft {
   const folder = path.dirname(file);
   const [markdown, otherMarkdown] = disk.filesNamed(folder, MARKDOWN_NAMES);
   const dataFiles = disk.filesNamed(folder, DATA_NAMES);
   const [schemaFile] = disk.filesNamed(folder, SCHEMA_NAMES);
-  const handler = findHandler(disk, folder);
+  const handler = layout ? (layout.handler?.entry ?? null) : findHandler(disk, folder);
   if (markdown && otherMarkdown && disk.text(markdown) !== disk.text(otherMarkdown)) {
     const message = msg('folder.file_shadowed', { file: path.basename(markdown) });
     report.warn({ file: otherMarkdown }, message, msg('remedy.keep_one'));
@@ -96,7 +97,10 @@ function readFolder(disk: Disk, file: string, report: Reporter): FolderDraft {
     const matters = (key: string) => isFieldKey(key) || key === 'function' || key === 'skill';
     const keys = readObjectFile(disk, dataFile, report, matters);
     home ??= keys;
-    fields = { ...definitionFields(keys, report), ...fields };
+    const inFile = definitionFields(keys, report);
+    // An export keeps `metadata` as its author wrote it, and has the released values in a skill.yaml.
+    const inMetadata = CATALOGUE_FIELDS.filter((name) => fields[name]?.source.address?.keys[0] === 'metadata');
+    fields = { ...inFile, ...fields, ...pickFields(inFile, inMetadata) };
     if (fields.name) report.skill = String(fields.name.source.value);
   }
   if (page && !page.frontmatter && dataFiles.length === 0)
@@ -145,14 +149,15 @@ export async function loadFolder(
   report: Reporter,
 ): Promise<LoadedSkill | null> {
   report.skill = path.basename(path.dirname(file));
-  const draft = readFolder(context.disk, file, report);
+  const layout = readLayout(context.disk, path.dirname(file), report);
+  const draft = readFolder(context.disk, file, layout, report);
   report.skill = nameOf(draft);
   // A SKILL.md beside a listed class of the same name is that class's documentation.
   if (context.classFolders.get(report.skill) === path.dirname(file)) return null;
   if (!draft.handler && !/\.md$/i.test(file) && !draft.fields.steps && !draft.fields.remote)
     report.error({ file }, msg('folder.no_handler'), msg('remedy.add_handler'));
   draft.fields = index.apply(draft, report);
-  if (draft.handler && (await isPlainScript(context, draft))) {
+  if (draft.handler && !layout && (await isPlainScript(context, draft))) {
     report.warn({ file: draft.handler }, msg('code.script_not_handler'), msg('remedy.define_run_if_handler'));
     draft.handler = null;
   }
@@ -162,6 +167,7 @@ export async function loadFolder(
   const files = new VersionFiles(context, path.dirname(file), draft.place, report);
   for (const source of draft.sources) files.add(source);
   files.addOwnFolder();
-  const code = draft.handler ? await readCode(context, draft.handler, files, report) : null;
-  return finishSkill(context, { ...read, draft, report }, files, code);
+  const code = draft.handler && !layout ? await readCode(context, draft.handler, files, report) : null;
+  const skill = await finishSkill(context, { ...read, draft, report }, files, code);
+  return layout ? restoreLayout(skill, layout) : skill;
 }

@@ -70,6 +70,9 @@ const PROSE = /^(description|summary|(non)?triggers|example|humanizedparams|fall
 const TEXT = /^(name|version|title|tags|dependencies|group|owner|undo|fallback|pattern)$/;
 const STRING_VALUES = /^(enum|values|choices|options|default|const)$/;
 
+/** Marks a file that SkillOps wrote. Its values are already in their final form. */
+export const EXPORT_KEY = 'skillops-export';
+
 export const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
 const keyOf = (pair: Pair) => String(isScalar(pair.key) ? (pair.key.source ?? pair.key.value) : pair.key);
 
@@ -166,7 +169,7 @@ function firstError(document: Document, options: ParseOptions): ParseError | und
 }
 
 function toSource(document: Document, text: string, file: string): SourceNode {
-  keepAsTyped(document, text);
+  if (!document.has(EXPORT_KEY)) keepAsTyped(document, text);
   // Through JSON, so that a value which holds itself fails here, and nothing but JSON goes further.
   const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 2000 }) ?? {}));
   return new SourceNode(value, (keys) => ({ file, line: lineAt(text, offsetOf(document, keys)) }), { file, keys: [] });
