@@ -14,6 +14,7 @@ const INDEX_NAMES = ['index.yaml', 'index.yml', 'index.json'];
 export class RegistryIndex {
   /** If so, no skill starts enabled, since the index may have disabled any of them. */
   readonly isUnreadable: boolean = false;
+  readonly file: string | undefined;
   private readonly entries = new Map<string, SourceNode>();
   private readonly used = new Set<SourceNode>();
 
@@ -25,6 +26,7 @@ export class RegistryIndex {
     const [file] = folders
       .filter((folder) => disk.isFolder(folder))
       .flatMap((folder) => disk.filesNamed(folder, INDEX_NAMES));
+    this.file = file;
     if (!file) return;
     try {
       for (const entry of listedSkills(readDataFile(disk, { file, report, matters: () => true }))) this.add(entry);

@@ -88,7 +88,6 @@ test.each([
   ['capital letters', '---\nName: one\nDescription: Lamps.\n---\nBody'],
   ['a key repeated alike', '---\ndescription: Lamps.\ndescription: Lamps.\n---\nBody'],
   ['a slip under an unknown key', '---\nhooks: {a: [1, }\nx: 1\nx: 2\ndescription: Lamps.\n---\nBody'],
-  ['two bracketed hints', '---\nargument-hint: [lamp] [room]\ndescription: Lamps.\n---\nBody'],
   ['a glob', '---\nglobs: *.ts\npaths:\n  - **/*.md\ndescription: Lamps.\n---\nBody'],
 ])('a file with %s loads like a clean one', async (_, text) => {
   expect(await load(text)).toEqual(await load('---\ndescription: Lamps.\n---\nBody'));
@@ -143,4 +142,13 @@ test('any jumble gives keys or a fault with a line', () => {
     }
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
+});
+
+test.each([
+  ['argument-hint: [lamp] [room]', { 'argument-hint': '[lamp] [room]' }],
+  ['argument-hint: [lamp]', { 'argument-hint': '[lamp]' }],
+  ['metadata: { api: 1.10, tier: 2 }', { metadata: { api: '1.10', tier: 2 } }],
+])('%s is kept as it was typed, and changes nothing else', async (line, extra_frontmatter) => {
+  const clean = await load('---\ndescription: Lamps.\n---');
+  expect(await load(`---\ndescription: Lamps.\n${line}\n---`)).toEqual({ ...clean, extra_frontmatter });
 });

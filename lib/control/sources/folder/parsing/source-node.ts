@@ -89,6 +89,14 @@ function keepAsTyped(document: Document, text: string): void {
       if (key === 'remote' && isMap(value) && value.has('url')) keepPlaceholders(value);
       const holder = ancestors.at(-1);
       const inStringSchema = isMap(holder) && /^str(ing)?$/.test(String(holder.get('type'))) && STRING_VALUES.test(key);
+      // An export writes these back, and `[file]` must stay a hint and `1.10` a version.
+      const isHint = key === 'argumenthint' && isSeq(value) && value.flow;
+      if (isHint && value.range) pair.value = new Scalar(text.slice(value.range[0], value.range[1]));
+      for (const { value: inner } of key === 'metadata' && holder === document.contents && isMap(value)
+        ? value.items
+        : [])
+        if (isScalar(inner) && typeof inner.value === 'number' && String(inner.value) !== inner.source)
+          inner.value = inner.source;
       if (!isNode(value) || !(PROSE.test(key) || TEXT.test(key) || inStringSchema)) return;
 
       if (key === 'description' && holder === document.contents && isSeq(value) && value.flow && value.range) {
