@@ -70,6 +70,9 @@ const PROSE = /^(description|summary|(non)?triggers|example|humanizedparams|fall
 const TEXT = /^(name|version|title|tags|dependencies|group|owner|undo|fallback|pattern)$/;
 const STRING_VALUES = /^(enum|values|choices|options|default|const)$/;
 
+/** Marks a file that SkillOps wrote. Its values are already in their final form. */
+export const EXPORT_KEY = 'skillops-export';
+
 export const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
 const keyOf = (pair: Pair) => String(isScalar(pair.key) ? (pair.key.source ?? pair.key.value) : pair.key);
 
@@ -86,6 +89,14 @@ function keepAsTyped(document: Document, text: string): void {
       if (key === 'remote' && isMap(value) && value.has('url')) keepPlaceholders(value);
       const holder = ancestors.at(-1);
       const inStringSchema = isMap(holder) && /^str(ing)?$/.test(String(holder.get('type'))) && STRING_VALUES.test(key);
+      // An export writes these back, and `[file]` must stay a hint and `1.10` a version.
+      const isHint = key === 'argumenthint' && isSeq(value) && value.flow;
+      if (isHint && value.range) pair.value = new Scalar(text.slice(value.range[0], value.range[1]));
+      for (const { value: inner } of key === 'metadata' && holder === document.contents && isMap(value)
+        ? value.items
+        : [])
+        if (isScalar(inner) && typeof inner.value === 'number' && String(inner.value) !== inner.source)
+          inner.value = inner.source;
       if (!isNode(value) || !(PROSE.test(key) || TEXT.test(key) || inStringSchema)) return;
 
       if (key === 'description' && holder === document.contents && isSeq(value) && value.flow && value.range) {
@@ -166,7 +177,7 @@ function firstError(document: Document, options: ParseOptions): ParseError | und
 }
 
 function toSource(document: Document, text: string, file: string): SourceNode {
-  keepAsTyped(document, text);
+  if (!document.has(EXPORT_KEY)) keepAsTyped(document, text);
   // Through JSON, so that a value which holds itself fails here, and nothing but JSON goes further.
   const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 2000 }) ?? {}));
   return new SourceNode(value, (keys) => ({ file, line: lineAt(text, offsetOf(document, keys)) }), { file, keys: [] });
