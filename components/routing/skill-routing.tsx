@@ -38,11 +38,14 @@ export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }
             items.length === 0 ? (
               <p className="text-muted">{t('noNeighbours')}</p>
             ) : (
-              items.map(({ name, score, takes }) => (
+              items.map(({ name, score, takes, same_parameters }) => (
                 <div key={name} className="flex flex-wrap items-baseline gap-x-3 wrap-anywhere">
                   <span className="font-medium tabular-nums">{score.toFixed(2)}</span>
                   <SkillLink name={name} />
                   {takes.length > 0 && <span className="text-warn">{t('takes', { triggers: takes.join(' · ') })}</span>}
+                  {same_parameters.length > 0 && (
+                    <span className="text-warn">{t('sameParameters', { names: same_parameters.join(', ') })}</span>
+                  )}
                 </div>
               ))
             )

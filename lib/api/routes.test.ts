@@ -23,6 +23,7 @@ describe('permissions', () => {
     'changePassword',
     'getSkillFile',
     'listProblems',
+    'listSwitchRequests',
     'getReview',
     'listCalls',
     'getTrace',

@@ -222,7 +222,7 @@ describe('a handler that misbehaves', () => {
   ])('%s is %s for a read and an unknown outcome for a write, and the next call works', async (mode, code) => {
     const read = await server.execute('read_badly', { mode });
     expect(read.error.code).toBe(code);
-    expect(await spansOf(read)).toHaveLength(mode === 'loop' ? 3 : 1);
+    expect(await spansOf(read)).toHaveLength(mode === 'loop' ? 4 : 1);
     expect((await server.execute('write_badly', { mode })).error).toMatchObject({
       code: 'OUTCOME_UNKNOWN',
       reason: code,
@@ -235,7 +235,13 @@ describe('a handler that misbehaves', () => {
   it('falls back after a timeout when it is safe to', async () => {
     const answer = await server.execute('slow');
     expect(answer).toMatchObject({ ok: true, fallback: true, data: 'cached' });
-    expect((await spansOf(answer)).map((span) => span.kind)).toEqual(['call', 'attempt', 'attempt', 'fallback']);
+    expect((await spansOf(answer)).map((span) => span.kind)).toEqual([
+      'call',
+      'attempt',
+      'attempt',
+      'attempt',
+      'fallback',
+    ]);
     expect((await server.execute('slow', { fail: true })).error.code).toBe('TIMEOUT_FALLBACK_FAILED');
   });
 

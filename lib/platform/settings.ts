@@ -15,7 +15,7 @@ const count = (min: number, max: number) => {
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http(s) URL' });
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
-const REQUIREMENTS = ['owner', 'schema', 'evals'] as const;
+const REQUIREMENTS = ['owner', 'schema', 'evals', 'tests'] as const;
 
 const environmentSchema = z.object({
   PORT: count(0, 65_535).default(3000),

@@ -270,6 +270,11 @@ export default {
     needs_skills: 'Sample traffic needs the bundled sample skills. {problem}',
   },
   import: {
+    flag_not_applied: 'An import does not set the switch of {name}, so its first release switches it on.',
+    secret_masked: 'A secret in {file} was masked.',
+    dependency_left_out: '{name} depends on {missing}, which this zip does not hold.',
+    description_shortened:
+      'The description of {name} was shortened to the {limit} characters that the format allows. The whole text is under metadata.',
     export_too_large: 'That is too much for one zip. Export one skill at a time, or use `skillops pull`.',
     unknown_format: 'The file is neither a zip nor JSON in UTF-8: {cause}',
     tool_has_no_name: 'It has no name, so it is not a function tool.',
@@ -316,6 +321,10 @@ export default {
     unreadable: 'remote cannot be read ({faults}).',
   },
   folder: {
+    no_skills: 'No skill was found in this folder.',
+    loose_skill: 'This file seems to describe a skill, but it is not loaded from here.',
+    layout_file_missing: 'The layout names {file}, which the folder does not hold.',
+    bad_layout: 'This is not a layout that SkillOps exported.',
     skill_in_material: "This was not loaded as a skill, because it lies in another skill's {folder} folder.",
     broken_link: 'This link leads nowhere.',
     near_miss_name: 'A file of this name defines no skill.',
@@ -354,6 +363,8 @@ export default {
     bad_package_json: 'The file is not valid JSON.',
   },
   definition: {
+    bad_extra_frontmatter: 'extra_frontmatter may hold only these keys: {keys}.',
+    bad_retries: '{key} is {value}, which cannot be used.',
     ineffective_key: 'The key {key} has no effect.',
     unknown_keys: 'SkillOps does not know these keys, and ignores them: {keys}.',
     bad_word: 'The {field} {value} cannot be used.',
@@ -388,6 +399,8 @@ export default {
     prose_input: 'The input {input} is described in words, so it is not checked.',
   },
   code: {
+    imports_skill:
+      "This imports code from the skill {name}, so it runs without that skill's switch, rules and releases.",
     no_run: 'The handler defines no `run` function.',
     script_not_handler: 'This defines no `run` function, so the skill is loaded as instructions alone.',
     no_export: 'The handler exports no default function and no `run`.',
@@ -424,6 +437,16 @@ export default {
     dependency_missing: 'The dependency {name} is not a skill in this folder.',
   },
   remedy: {
+    call_or_share: 'List {name} under `dependencies` and call it, or move the code into a shared module.',
+    split_skill_list:
+      'Name a list of classes skills.yaml. Import a list of tools in the console, or give each a folder.',
+    move_index: 'Move it into a folder named registry, inside or beside the skills folder.',
+    define_loose_code: 'Move it into a folder with a SKILL.md as its handler, or list its class in a skills.yaml.',
+    move_to_own_folder: 'Move it to {file}, with its handler beside it.',
+    add_first_skill: 'A skill is a folder with a SKILL.md or a skill.yaml, or a class that a skills.yaml lists.',
+    switch_off_after_release: 'Switch it off after the release, or use `skillops push`.',
+    export_again: 'Export the skill again.',
+    give_retries: 'Write `retries` as a whole number from 0 to 10, and `retry_delay_ms` from 1 to 30000.',
     move_skill_out: 'If it is a skill, move it out of there.',
     fix_or_remove: 'Mend or remove it.',
     name_definition_file: 'Name it SKILL.md, skill.json or skill.yaml.',
@@ -517,6 +540,7 @@ export default {
     roles: 'Roles: {roles}.',
   },
   operation: {
+    listSwitchRequests: 'List the skills whose folder asks for another position of their switch.',
     getOpenApi: 'This API as an OpenAPI 3.1 document.',
     getMe: 'Say whose credentials these are.',
     changePassword: 'Change your own password, which signs your other browsers out.',

@@ -68,7 +68,7 @@ export const reviewOperations = {
     path: '/push',
     permission: 'propose',
     input: reviews.pushSchema,
-    output: reviews.openedReviewsSchema,
+    output: reviews.pushResultSchema,
     maxBytes: UPLOAD_BYTES,
   },
   pull: {

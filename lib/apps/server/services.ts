@@ -76,7 +76,7 @@ export async function startServices(
   // A replica needs no skills folder, so a missing folder is not reported as a problem.
   const isFolderless = settings.databaseUrl && !options.scan.complete && catalogue.skills.size;
   const synced = isFolderless
-    ? { reviews: [], problems: [] }
+    ? { reviews: [], problems: [], switches: [] }
     : await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
   await revisions.catchUp();
   revisions.start();

@@ -8,8 +8,11 @@ export {
   markSeen,
   markUnseen,
   type SourceOrigin,
+  saveTested,
   setMergeBase,
+  untestedVersions,
   updateFolderGone,
+  updatePushedManifests,
 } from './source-state';
 export {
   type NumberedContent,
@@ -19,5 +22,6 @@ export {
   setStableVersion,
   storeVersions,
 } from './store';
+export { applyEnabledFlags, enableAtFirstRelease, listSwitchRequests } from './switch-requests';
 export { resetBreakers, switchSkills, updateSkill } from './switches';
 export { diffOf, getDiff, getSkillFile, getVersion, listVersions, maskFile } from './versions';

@@ -65,7 +65,13 @@ export const recentQuerySchema = filterSchema.extend({
   shadow: z.string().nullable(),
 });
 
-export const neighbourSchema = z.object({ name: z.string(), score: z.number(), takes: z.array(z.string()) });
+export const neighbourSchema = z.object({
+  name: z.string(),
+  score: z.number(),
+  takes: z.array(z.string()),
+  /** The parameters that the two skills share, if those are nearly all that they have. */
+  same_parameters: z.array(z.string()),
+});
 
 export type RoutingFilter = z.infer<typeof filterSchema>;
 export type RouteRequest = z.infer<typeof routeRequestSchema>;

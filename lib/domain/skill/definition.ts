@@ -77,10 +77,16 @@ export const definitionSchema = z.object({
   /** The skill's own folder among the version's files; `.` when it is their root. */
   folder: z.string().default('.'),
   handler: handlerSchema.nullable().default(null),
-  /** Only other skills should call it, so it is in no list and no routing. It is absent unless set, like the next two. */
+  // The fields from here on are absent when unset, so that a skill without them keeps its hash.
+  /** Kept out of lists and routing. Other skills can still call it. */
   internal: z.boolean().optional(),
-  // The last two are learnt from cases, and only the router reads them. They are absent when empty, so that a skill
-  // without them keeps the hash that it had.
+  /** How many more attempts a skill that is safe to repeat gets. */
+  retries: z.int().min(0).max(10).optional(),
+  /** The gap before the first retry. Each later gap is twice as long. */
+  retry_delay_ms: z.int().min(1).max(30_000).optional(),
+  /** The keys of a SKILL.md that are for other tools, such as `license`. An export writes them back. */
+  extra_frontmatter: jsonObject.optional(),
+  // The last two are learnt from cases, and only the router reads them.
   /** Queries that this skill should get. */
   routing_examples: z.array(z.string()).optional(),
   /** Queries for which this skill was wrongly chosen. */

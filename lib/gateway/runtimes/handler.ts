@@ -1,4 +1,4 @@
-import { type Failure, failed, type Outcome, outcomeUnknown } from '@/lib/domain/call/outcome';
+import { type Failure, failed, type Outcome, outcomeUnknown, withReadOnlyAdvice } from '@/lib/domain/call/outcome';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { maskerFor } from '@/lib/platform/secrets';
@@ -32,7 +32,7 @@ function failureOfRun({ skill, deadline }: SkillCall, failure: RunFailure, ofDep
   // A skill that fails after a write of unknown outcome has an unknown outcome itself.
   if (ofDependencies.some(({ error }) => error.code === 'OUTCOME_UNKNOWN'))
     return outcomeUnknown(failure.message, failure.reason);
-  const outcome = toCallFailure(failure, !isRepeatable(skill.definition));
+  const outcome = withReadOnlyAdvice(toCallFailure(failure, !isRepeatable(skill.definition)), skill.definition);
   // The caller's short deadline is not the skill's fault, and a dependency has had its own retries.
   if (failure.kind === 'timeout' && performance.now() >= deadline - 1) return { ...outcome, failureKind: undefined };
   const isDependencyFault = ofDependencies.length && failure.kind === 'threw' && outcome.failureKind;

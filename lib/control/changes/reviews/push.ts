@@ -1,19 +1,28 @@
 import { isDeepStrictEqual } from 'node:util';
-import { clearFolderGone, fileHashesOf, filterUnseen, missingBlobs } from '@/lib/control/registry';
+import {
+  applyEnabledFlags,
+  clearFolderGone,
+  fileHashesOf,
+  filterUnseen,
+  missingBlobs,
+  saveTested,
+  updatePushedManifests,
+} from '@/lib/control/registry';
 import { readChanges } from '@/lib/control/sources/folder';
+import { authorize } from '@/lib/domain/access/authorize';
 import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { variablePaths } from '@/lib/domain/skill/expressions';
 import { kindProblem } from '@/lib/domain/skill/logic-checks';
-import { change } from '@/lib/platform/change';
+import { type Change, change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
-import { sumOf } from '@/lib/util/collections';
+import { groupBy, sumOf } from '@/lib/util/collections';
 import { MessageError, Refusal } from '@/lib/util/errors';
 import { type Message, msg } from '@/lib/util/message';
 import { reasonOf } from '@/lib/util/reasons';
 import { storable } from '@/lib/util/storable';
 import { proposeFromSource } from './intake';
-import type { OpenedReviews, PushRequest } from './schema';
+import type { PushRequest, PushResult } from './schema';
 
 /** The CLI checks all this too, but the request may come from another client. */
 function checkPushed({ definition, files }: SkillContent): void {
@@ -37,8 +46,32 @@ function checkPushed({ definition, files }: SkillContent): void {
     if (path && !Object.hasOwn(files, path)) refuse(msg('push.file_missing', { file: path }));
 }
 
+/** Saves what the pushed folder says of its skills, apart from their content. */
+async function saveFolderState(work: Change, pushed: PushRequest['skills']): Promise<PushResult['switches']> {
+  const skills = pushed.map(({ definition: { name }, enabled, has_tests = false, manifest }) => ({
+    name,
+    enabled,
+    hasTests: has_tests,
+    manifest,
+  }));
+  const namesOf = (some: typeof skills): string[] => some.map(({ name }) => name);
+  const manifests = groupBy(
+    skills.filter(({ manifest }) => manifest),
+    ({ manifest }) => manifest,
+  );
+  await clearFolderGone(work.tx, namesOf(skills));
+  await updatePushedManifests(work.tx, [...manifests.values()].map(namesOf), namesOf(skills));
+  await saveTested(work.tx, 'push', skills);
+  const flags = new Map(
+    skills.flatMap(({ name, enabled }) => (enabled === undefined ? [] : [[name, enabled] as const])),
+  );
+  // A push must not let an author do what only an operator may.
+  const off = authorize(work.actor, 'operate', null);
+  return applyEnabledFlags(work, flags, { origin: 'push', mayTurn: { on: false, off } });
+}
+
 /** Proposes the skills of a folder that the CLI has scanned and uploaded. None of their code runs. */
-export async function push(context: ActorContext, { skills, note }: PushRequest): Promise<OpenedReviews> {
+export async function push(context: ActorContext, { skills, note }: PushRequest): Promise<PushResult> {
   const { db } = context;
   if (new Set(skills.map(({ definition }) => definition.name)).size < skills.length)
     throw new Refusal('invalid_request', msg('push.duplicate_name'));
@@ -48,8 +81,7 @@ export async function push(context: ActorContext, { skills, note }: PushRequest)
   const [missing] = await missingBlobs(db, fileHashesOf(contents));
   if (missing) throw new Refusal('invalid_request', msg('push.file_not_uploaded', { hash: missing }));
   return change(context, async (work) => {
-    const names = contents.map(({ definition }) => definition.name);
-    await clearFolderGone(work.tx, names);
-    return proposeFromSource(work, { origin: 'push', note }, contents);
+    const { reviews } = await proposeFromSource(work, { origin: 'push', note }, contents);
+    return { reviews, switches: await saveFolderState(work, storable(skills)) };
   });
 }

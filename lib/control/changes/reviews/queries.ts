@@ -2,7 +2,7 @@ import { authorshipOf } from '@/lib/control/changes/proposals';
 import { type Origin, outlineSchema, type Requirement } from '@/lib/control/changes/proposals/schema';
 import { canReleaseOver, storiesOf } from '@/lib/control/changes/stories';
 import { byUrgency, type Story } from '@/lib/control/changes/stories/schema';
-import { missingServers } from '@/lib/control/registry';
+import { missingServers, untestedVersions } from '@/lib/control/registry';
 import { maskAddress } from '@/lib/domain/skill/credentials';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Prisma, Transaction } from '@/lib/platform/db';
@@ -52,6 +52,8 @@ function statusOf({ verdict, proposals }: ReviewRow): Review['status'] {
 async function summariesOf(db: Transaction, rows: ReviewRow[], requires: Requirement[]): Promise<ReviewSummary[]> {
   const covered = requires.includes('evals') ? await db.evalCase.groupBy({ by: ['expectSkill'] }) : [];
   const hasCases = new Set(covered.map(({ expectSkill }) => expectSkill));
+  const versionIds = rows.flatMap(({ proposals }) => proposals.map(({ versionId }) => versionId));
+  const untested = requires.includes('tests') ? await untestedVersions(db, versionIds) : new Set();
   const found = await storiesOf(db, { reviewId: { in: rows.map(({ id }) => id) } });
   const stories = new Map(found.map((story) => [`${story.review_id} ${story.skill}`, story]));
   const rolling = await db.version.findMany({
@@ -63,6 +65,7 @@ async function summariesOf(db: Transaction, rows: ReviewRow[], requires: Require
     const changes = row.proposals.map((proposal): Proposal => {
       const { skillName, state, base, version, outline } = proposal;
       const { lacks, ...known } = outlineSchema.parse(outline);
+      const lacking = [...lacks, !hasCases.has(skillName) && 'evals', untested.has(proposal.versionId) && 'tests'];
       const current = candidates.get(skillName) ?? version.skill.stable;
       return {
         ...known,
@@ -79,7 +82,7 @@ async function summariesOf(db: Transaction, rows: ReviewRow[], requires: Require
         state: state as Proposal['state'],
         story: stories.get(`${row.id} ${skillName}`) as Story,
         stale: state === 'pending' && !canReleaseOver(proposal, current?.id),
-        unmet: requires.filter((needed) => (needed === 'evals' ? !hasCases.has(skillName) : lacks.includes(needed))),
+        unmet: requires.filter((needed) => lacking.includes(needed)),
       };
     });
     const { skill = '', version = '' } = changes[0] ?? {};

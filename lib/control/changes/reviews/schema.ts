@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { originSchema, outlineSchema, requirementSchema } from '@/lib/control/changes/proposals/schema';
 import { storySchema } from '@/lib/control/changes/stories/schema';
-import { diffSchema, versionDetailSchema } from '@/lib/control/registry/schema';
+import { diffSchema, sourceSwitchSchema, versionDetailSchema } from '@/lib/control/registry/schema';
 import { handlerCodeSchema } from '@/lib/control/sources/editor/schema';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
 import { estimateSchema } from '@/lib/domain/routing/estimate';
@@ -87,10 +87,24 @@ export const previewSchema = diffSchema.extend({ version: z.string(), conflicts:
 export const openedReviewsSchema = z.object({
   reviews: z.array(z.object({ id: z.string(), skill: z.string(), version: z.string() })),
 });
-export const syncResultSchema = openedReviewsSchema.extend({ problems: z.array(problemSchema) });
+export const pushResultSchema = openedReviewsSchema.extend({ switches: z.array(sourceSwitchSchema) });
+export const syncResultSchema = pushResultSchema.extend({ problems: z.array(problemSchema) });
 
 export const pushSchema = z.object({
-  skills: z.array(z.object({ definition: definitionSchema, files: fileManifestSchema })).max(5000),
+  skills: z
+    .array(
+      z.object({
+        definition: definitionSchema,
+        files: fileManifestSchema,
+        /** The folder's flag. Without it, the switch is left alone. */
+        enabled: z.boolean().optional(),
+        /** The folder has tests or scenarios for this skill. */
+        has_tests: z.boolean().optional(),
+        /** For a class: the path of the manifest that lists it. */
+        manifest: z.string().max(1024).optional(),
+      }),
+    )
+    .max(5000),
   note: noteSchema,
 });
 
@@ -99,6 +113,7 @@ export const pulledSkillSchema = versionDetailSchema.extend({
   known: z.record(z.string(), z.array(z.string())),
 });
 
+export type PushResult = z.infer<typeof pushResultSchema>;
 export type Inbox = z.infer<typeof inboxSchema>;
 export type Proposal = z.infer<typeof proposalSchema>;
 export type ReviewSummary = z.infer<typeof reviewSummarySchema>;

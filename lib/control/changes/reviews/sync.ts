@@ -18,19 +18,17 @@ async function registerFirstScan(work: Change, skills: ScannedSkill[]): Promise<
     work.record('skill.registered', definition.name, { after: { version: definition.version, enabled } });
 }
 
-async function releaseUnreviewed(work: Change, skills: ScannedSkill[]): Promise<void> {
+/** Stores versions that need no review. They are released after the flags are saved, since a first release reads its flag. */
+async function storeUnreviewed(work: Change, skills: ScannedSkill[]): Promise<registry.NumberedContent[]> {
   const plans = await planFromSource(work, 'folder', skills);
   await registry.storeVersions(work, plans);
-  for (const { name, version } of plans) {
-    const enableFirst = skills.some(({ definition, enabled }) => definition.name === name && enabled);
-    await makeStable(work, name, { id: version.id, version: version.number }, { enableFirst });
-  }
   await registry.markSeen(work.tx, 'folder', skills);
+  return plans;
 }
 
 /**
  * Applies a scan of the skills folder. Each new or changed skill becomes a review, or with `releaseAtOnce` is released.
- * A skill that is missing or broken keeps the version it has.
+ * A skill that is missing or broken keeps the version it has. A changed `enabled` flag needs no review.
  */
 export async function syncSkills(
   context: registry.RegistryContext,
@@ -45,15 +43,30 @@ export async function syncSkills(
   await registry.storeBlobs(db, registry.fileHashesOf(changed), scan.blobs);
 
   return change(context, async (work) => {
-    const result: SyncResult = { reviews: [], problems: scan.problems };
+    const result: SyncResult = { reviews: [], problems: scan.problems, switches: [] };
+    let unreviewed: registry.NumberedContent[] = [];
     await saveScanProblems(work.tx, storable(scan.problems.map(withStoredMessages)));
     if (!(await work.tx.skill.count())) await registerFirstScan(work, changed);
-    else if (releaseAtOnce) await releaseUnreviewed(work, changed);
+    else if (releaseAtOnce) unreviewed = await storeUnreviewed(work, changed);
     else result.reviews = (await proposeFromSource(work, { origin: 'folder' }, changed)).reviews;
     // A broken skill still has its folder.
     const broken = scan.problems.flatMap(({ skill }) => skill ?? []);
     const present = [...scan.skills.map(({ definition }) => definition.name), ...broken];
     if (scan.complete) await registry.updateFolderGone(work.tx, present);
+
+    const skills = scan.skills.map(({ definition: { name }, enabled, hasTests }) => ({ name, enabled, hasTests }));
+    await registry.saveTested(work.tx, 'folder', skills);
+    result.switches = await registry.applyEnabledFlags(
+      work,
+      new Map(skills.map(({ name, enabled }) => [name, enabled])),
+      {
+        origin: 'folder',
+        mayTurn: { on: releaseAtOnce, off: true },
+        areKnown: scan.flagsKnown,
+      },
+    );
+    for (const { name, version } of unreviewed)
+      await makeStable(work, name, { id: version.id, version: version.number });
     return result;
   });
 }

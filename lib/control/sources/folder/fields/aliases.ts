@@ -24,7 +24,6 @@ const ALIASES = {
   returns: ['output_schema', 'outputs', 'output'],
   read_only: [],
   idempotent: [],
-  internal: [],
   side_effects: [],
   preconditions: [],
   success_criteria: [],

@@ -103,7 +103,6 @@ export const READERS: Record<FieldId, FieldReader> = {
   returns: ({ key, source }, report) => readReturns(source, report, key === 'returns'),
   read_only: flag,
   idempotent: flag,
-  internal: flag,
   side_effects: ({ source }) => asList(source.value, LINES).filter((effect) => !isNoneWord(effect)),
   preconditions: readRules,
   success_criteria: readRules,
