@@ -19,6 +19,7 @@ import { useApi } from '@/lib/apps/console/queries';
 import { lastSegment, routes } from '@/lib/domain/console-routes';
 import type { ReportQuery, WeeklyReport } from '@/lib/observe/reports/schema';
 import { Fixes } from './fixes';
+import { OfflineFigures } from './offline';
 import { AllRows, WorseRows } from './rows';
 
 const MAX_LISTED = 30;
@@ -49,6 +50,7 @@ export function ReportPage() {
             {loaded.has_sample && <Notice tone="accent" title={tSample('included')} />}
             <p className="max-w-3xl text-base wrap-anywhere">{loaded.summary}</p>
             <WorseRows report={loaded} />
+            <OfflineFigures report={loaded} />
             <Fixes key={loaded.week} fixes={loaded.fixes} />
             {loaded.rows.length > 0 && (
               <AllRows report={loaded}>

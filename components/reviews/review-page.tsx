@@ -17,6 +17,7 @@ import { useReviewTitle } from './labels';
 import { EmergencyRelease, NextStep } from './next-step';
 import { Proposals } from './proposals';
 import { ReviewImpact } from './review-impact';
+import { ReviewScenarios } from './review-scenarios';
 
 export function ReviewPage() {
   const t = useTranslations();
@@ -25,7 +26,10 @@ export function ReviewPage() {
   const query = useApi(
     'getReview',
     { id },
-    { refetchInterval: ({ state }) => (state.data?.impact.status === 'running' ? 1000 : 10_000) },
+    {
+      refetchInterval: ({ state: { data } }) =>
+        [data?.impact.status, data?.scenarios.status].includes('running') ? 1000 : 10_000,
+    },
   );
   const review = query.data;
   const lead = review && (
@@ -51,6 +55,7 @@ export function ReviewPage() {
               <div className="min-w-0 space-y-5">
                 {loaded.estimate && <EstimateNotice estimate={loaded.estimate} />}
                 <Proposals review={loaded} />
+                <ReviewScenarios id={id} impact={loaded.scenarios} />
                 <ReviewImpact id={id} impact={loaded.impact} />
               </div>
               <Conversation review={loaded} />

@@ -2,6 +2,7 @@
 
 import { useTranslations } from 'use-intl';
 import { Page } from '@/components/patterns/page';
+import { Scenarios } from '@/components/scenarios/scenarios';
 import { Tabs } from '@/components/ui/tabs';
 import { Cases } from './cases';
 import { Evals } from './evals';
@@ -9,7 +10,7 @@ import { MissInbox } from './miss-inbox';
 import { Queries } from './queries';
 import { TryQuery } from './try-query';
 
-const TABS = ['misses', 'evals', 'cases', 'queries', 'try'] as const;
+const TABS = ['misses', 'evals', 'cases', 'scenarios', 'queries', 'try'] as const;
 
 export function RoutingPage() {
   const t = useTranslations();
@@ -17,6 +18,7 @@ export function RoutingPage() {
     misses: <MissInbox />,
     evals: <Evals />,
     cases: <Cases />,
+    scenarios: <Scenarios />,
     queries: <Queries />,
     try: <TryQuery />,
   };

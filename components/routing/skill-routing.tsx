@@ -1,13 +1,10 @@
 import { useTranslations } from 'use-intl';
 import { Loaded } from '@/components/patterns/loaded';
-import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
+import { Coverage } from '@/components/scenarios/coverage';
 import { SkillLink } from '@/components/skills/skill-link';
-import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
 import type { SkillSummary } from '@/lib/control/registry/schema';
-import { routes } from '@/lib/domain/console-routes';
-import { ENOUGH_CASES } from '@/lib/domain/evals/schema';
 import { useLatestRun } from './evals';
 import { FailedCases } from './failed-cases';
 import { Queries } from './queries';
@@ -16,18 +13,13 @@ import { SuggestFixLink } from './suggest-fix-link';
 export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }) {
   const t = useTranslations('routing');
   const neighbours = useApi('listNeighbours', { name });
-  const count = useApi('listCases', { skill: name, limit: ENOUGH_CASES }).data?.items.length ?? ENOUGH_CASES;
   const failed =
     useLatestRun().data?.items[0]?.result?.misses.filter(({ expect_skill, chosen }) =>
       [expect_skill, chosen].includes(name),
     ) ?? [];
   return (
     <div className="space-y-5">
-      {count < ENOUGH_CASES && (
-        <Notice tone="warn" title={t('fewCases', { count, enough: ENOUGH_CASES })}>
-          <ButtonLink href={routes.routing('cases', { skill: name })}>{t('openCases')}</ButtonLink>
-        </Notice>
-      )}
+      <Coverage skill={name} />
       <Panel
         title={t('neighbours')}
         note={t('neighboursNote')}

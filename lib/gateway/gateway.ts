@@ -4,9 +4,10 @@ import type { CallRecorder } from '@/lib/domain/call/span';
 import type { SkillSource } from '@/lib/domain/skill/version';
 import { combine } from '@/lib/util/collections';
 import { type GatewayAccess, type ProposedVersions, rootContext } from './context';
-import type { IdempotencyStore } from './idempotency';
+import type { IdempotencyKeys } from './idempotency';
 import { createPipeline } from './pipeline';
 import { createRuntimes, type RuntimeParts } from './runtimes/runtimes';
+import { type StandIn, withStandIns } from './runtimes/stand-in';
 import { SpanCollector } from './span-collector';
 import { Breakers } from './stages/circuit-breaker';
 
@@ -15,7 +16,9 @@ interface GatewayOptions extends RuntimeParts {
   recorder: CallRecorder;
   now(): Date;
   /** Without it, an idempotency key is only passed to the handler. */
-  idempotencyStore?: IdempotencyStore;
+  idempotencyStore?: IdempotencyKeys;
+  /** A scenario's mocks. */
+  standIn?: StandIn;
 }
 
 /** Runs the calls of REST, MCP, the console and the CLI. */
@@ -33,7 +36,8 @@ export class Gateway implements GatewayAccess {
     this.now = options.now;
     this.breakers = new Breakers(options.skills);
     this.spans = new SpanCollector(options.recorder);
-    const runtimes = createRuntimes(options, this.breakers);
+    const own = createRuntimes(options, this.breakers);
+    const runtimes = options.standIn ? withStandIns(own, options.standIn) : own;
     this.call = createPipeline({ ...options, runtimes, breakers: this.breakers, spans: this.spans });
   }
 

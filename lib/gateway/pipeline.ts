@@ -1,7 +1,7 @@
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { StageList } from './compose';
 import type { GatewayAccess, SkillCall } from './context';
-import type { IdempotencyStore } from './idempotency';
+import type { IdempotencyKeys } from './idempotency';
 import type { Runtimes } from './runtimes/runtime';
 import type { SpanCollector } from './span-collector';
 import { authorizeCall } from './stages/authorize';
@@ -23,7 +23,7 @@ interface PipelineParts {
   runtimes: Runtimes;
   breakers: Breakers;
   skillEnv: string[];
-  idempotencyStore?: IdempotencyStore;
+  idempotencyStore?: IdempotencyKeys;
 }
 
 /** Code, HTTP and MCP skills. A flow's steps take these stages one by one, and instructions are only read. */

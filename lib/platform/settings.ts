@@ -51,6 +51,7 @@ const environmentSchema = z.object({
   SKILLOPS_LLM_URL: httpUrl.optional(),
   SKILLOPS_LLM_MODEL: z.string().optional(),
   SKILLOPS_LLM_KEY: z.string().optional(),
+  SKILLOPS_EVAL_MODEL_CALLS: count(0, 10_000).default(0),
   SKILLOPS_TOOL_EXAMPLES: z.stringbool('must be true or false').default(false),
   SKILLOPS_TIMEZONE: z
     .string()
@@ -123,6 +124,8 @@ export function readSettings(environment: Record<string, string | undefined> = p
     chat: env.SKILLOPS_LLM_URL
       ? { url: env.SKILLOPS_LLM_URL, model: env.SKILLOPS_LLM_MODEL, key: env.SKILLOPS_LLM_KEY }
       : null,
+    /** How many cases the chat model scores in the daily run, with one call for each. */
+    evalModelCalls: env.SKILLOPS_EVAL_MODEL_CALLS,
     /** Tool definitions keep their example values, which models tend to copy. */
     toolExamples: env.SKILLOPS_TOOL_EXAMPLES,
     /** Where days and weeks begin. */

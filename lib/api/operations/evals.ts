@@ -1,7 +1,11 @@
 import { z } from 'zod';
 import * as evals from '@/lib/domain/evals/schema';
+import * as scenarios from '@/lib/domain/scenarios/schema';
 import { emptySchema, listOf, pageQuery, text } from '@/lib/util/zod-fields';
 import { id, name, type Operations } from './operation';
+
+/** One scenario, as an item of a `scenarios.yaml`. */
+const scenarioText = text(2 ** 18);
 
 export const evalOperations = {
   addCases: {
@@ -73,5 +77,47 @@ export const evalOperations = {
     permission: 'read',
     input: z.object({ id }),
     output: evals.runSchema,
+  },
+  listScenarios: {
+    method: 'GET',
+    path: '/scenarios',
+    permission: 'read',
+    input: z.object({ skill: name.optional() }),
+    output: scenarios.scenarioListSchema,
+  },
+  saveScenario: {
+    method: 'POST',
+    path: '/scenarios',
+    permission: 'propose',
+    input: z.object({ text: scenarioText, replaces: id.optional() }),
+    output: z.object({ id: z.string() }),
+  },
+  draftScenario: {
+    method: 'GET',
+    path: '/scenarios/draft',
+    permission: 'propose',
+    input: z.object({ trace_id: text(128), span_id: z.uuid().optional() }),
+    output: scenarios.scenarioDraftSchema,
+  },
+  tryScenario: {
+    method: 'POST',
+    path: '/scenarios/try',
+    permission: 'propose',
+    input: z.object({ text: scenarioText }),
+    output: scenarios.scenarioResultSchema,
+  },
+  runScenarios: {
+    method: 'POST',
+    path: '/scenarios/runs',
+    permission: 'propose',
+    input: emptySchema,
+    output: scenarios.scenarioRunSchema,
+  },
+  removeScenario: {
+    method: 'DELETE',
+    path: '/scenarios/{id}',
+    permission: 'propose',
+    input: z.object({ id }),
+    output: emptySchema,
   },
 } as const satisfies Operations;

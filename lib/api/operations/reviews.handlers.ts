@@ -6,7 +6,7 @@ import { defineHandlers } from './handler';
 import type { reviewOperations } from './reviews';
 
 export const reviewHandlers = defineHandlers<typeof reviewOperations>()(
-  ['catalogue', 'settings', 'router', 'callLog', 'gateway', 'rescan'],
+  ['catalogue', 'settings', 'router', 'callLog', 'gateway', 'mcpServers', 'rescan'],
   {
     createSkill: async (context, input) =>
       editor.withSyntaxWarning(context, input.handler, await reviews.createSkill(context, input)),
@@ -24,6 +24,7 @@ export const reviewHandlers = defineHandlers<typeof reviewOperations>()(
     getReview: async (context, input) =>
       editor.withRunProblems(context, await reviews.getReviewWithImpact(context, input)),
     scoreImpact: (context, { id }) => reviews.impactOfReview(context, id, 'model'),
+    runReviewScenarios: (context, { id }) => reviews.scenariosOfReview(context, id, 'run'),
     approveReview: reviews.approveReview,
     rejectReview: reviews.rejectReview,
     withdrawReview: reviews.withdrawReview,

@@ -4,6 +4,7 @@ import { storySchema } from '@/lib/control/changes/stories/schema';
 import { reviewProblemsSchema } from '@/lib/control/sources/editor/schema';
 import { envelopeSchema, executeRequestSchema } from '@/lib/domain/call/schema';
 import { impactSchema } from '@/lib/domain/evals/schema';
+import { scenarioImpactSchema } from '@/lib/domain/scenarios/schema';
 import { emptySchema, listOf, noteSchema, pageQuery, text } from '@/lib/util/zod-fields';
 import { flag, id, name, type Operations } from './operation';
 
@@ -97,7 +98,11 @@ export const reviewOperations = {
     path: '/reviews/{id}',
     permission: 'read',
     input: z.object({ id }),
-    output: reviews.reviewSchema.extend({ impact: impactSchema, run_problems: reviewProblemsSchema }),
+    output: reviews.reviewSchema.extend({
+      impact: impactSchema,
+      scenarios: scenarioImpactSchema,
+      run_problems: reviewProblemsSchema,
+    }),
   },
   scoreImpact: {
     method: 'POST',
@@ -105,6 +110,13 @@ export const reviewOperations = {
     permission: 'propose',
     input: z.object({ id }),
     output: impactSchema,
+  },
+  runReviewScenarios: {
+    method: 'POST',
+    path: '/reviews/{id}/scenarios',
+    permission: 'propose',
+    input: z.object({ id }),
+    output: scenarioImpactSchema,
   },
   approveReview: {
     method: 'POST',

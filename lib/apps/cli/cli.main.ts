@@ -41,7 +41,7 @@ command('validate', 'check a skills folder as the server would, with no server o
   .option('--no-lint', 'leave out the advice on names and descriptions')
   .action(async (dir, options) => (await import('./validate')).validate(dir, options));
 
-command('eval', 'route labelled queries against a skills folder, with no server or database')
+command('eval', "run a skills folder's eval cases and scenarios, with no server or database")
   .argument('[dir]', FOLDER_HELP)
   .option('--cases <file>', 'JSON Lines or CSV (default: evals.jsonl or evals.csv in the folder)')
   .option('--min-hit-1 <rate>', 'fail if the hit rate at 1 is lower', rate)
@@ -50,6 +50,7 @@ command('eval', 'route labelled queries against a skills folder, with no server 
   .option('--max-false-triggers <rate>', 'fail if more of the queries that no skill fits get one', rate)
   .option('--model', 'let the chat model make the final choice, and score its parameters')
   .option('--json', 'print the result as JSON')
+  .option('--junit <file>', 'also write the result as JUnit XML')
   .action(async (dir, options) => (await import('./eval')).evalFolder(dir, options));
 
 command('demo', "make three weeks of sample traffic; run it with the server's settings")

@@ -1,11 +1,16 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { caseFileIn, evaluate, readCaseFile } from '@/lib/control/evals';
+import { runScenarios, tasksOf } from '@/lib/control/scenarios';
 import { formatProblem, isError, scanSkills } from '@/lib/control/sources/folder';
 import { chooserFor } from '@/lib/control/test-agent';
 import { ENOUGH_CASES, type EvalResult } from '@/lib/domain/evals/schema';
+import { type PlacedScenario, type ScenarioResult, totalsOf } from '@/lib/domain/scenarios/schema';
 import { Router, skillsOf } from '@/lib/gateway/routing';
+import { declareSecrets } from '@/lib/platform/secrets';
 import { readSettings } from '@/lib/platform/settings';
-import { CommandError } from '@/lib/util/errors';
+import { CommandError, messageOf } from '@/lib/util/errors';
+import { junitOf, type TestCaseReport } from './junit';
 
 interface EvalOptions {
   cases?: string;
@@ -15,9 +20,13 @@ interface EvalOptions {
   maxFalseTriggers?: number;
   model?: boolean;
   json?: boolean;
+  junit?: string;
 }
 
 const percent = (rate: number | null): string => (rate === null ? 'no cases' : `${(100 * rate).toFixed(1)}%`);
+
+const formatRow = ([label, rate]: [string, number | null]): string =>
+  `  ${label.padEnd(18)}${percent(rate).padStart(8)}`;
 
 function formatResult(result: EvalResult): string {
   const { cases, method, scored, trigger_copies, skipped, confusions, skills, degraded } = result;
@@ -34,7 +43,7 @@ function formatResult(result: EvalResult): string {
     trigger_copies + skipped > 0 &&
       `Left out: ${trigger_copies} that equal a trigger, ${skipped} for a skill that is off.`,
     degraded,
-    ...Object.entries(rows).map(([label, rate]) => `  ${label.padEnd(18)}${percent(rate).padStart(8)}`),
+    ...Object.entries(rows).map(formatRow),
     confusions.length > 0 && 'Most often confused:',
     ...confusions.map(
       ({ expected, chosen, count }) =>
@@ -62,25 +71,78 @@ function unmetLimits(result: EvalResult, options: EvalOptions): string[] {
   );
 }
 
+type PlacedResult = ScenarioResult & Omit<PlacedScenario, 'scenario'>;
+
+const describe = ({ file, line, name }: PlacedResult, verdict: string, texts: unknown[]): string =>
+  `${file}:${line}: ${verdict}: ${name}${texts.map((text) => `\n    ${text}`).join('')}`;
+
+function formatScenarios(results: PlacedResult[]): string {
+  const { passed, failed, execution, completion } = totalsOf(results);
+  return [
+    `${results.length} ${results.length === 1 ? 'scenario' : 'scenarios'}: ${passed} passed, ${failed} failed.`,
+    ...Object.entries({ Execution: execution, Completion: completion }).map(formatRow),
+    ...results.filter(({ warnings }) => warnings.length).map((one) => describe(one, 'warning', one.warnings)),
+  ].join('\n');
+}
+
+/** Each scenario is a test. All other failures, such as a bad file or an unmet limit, are one more. */
+function writeJunit(file: string, results: PlacedResult[], failures: string[]): void {
+  const tests: TestCaseReport[] = [
+    {
+      suite: 'folder',
+      name: 'Files, cases and limits',
+      status: failures.length ? 'failed' : 'passed',
+      message: failures.join('\n'),
+    },
+    ...results.map((one) => ({ ...one, suite: one.skill ?? 'routing', message: one.reasons.join('\n') })),
+  ];
+  try {
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, junitOf(tests));
+  } catch (error) {
+    throw new CommandError(`${file} could not be written: ${messageOf(error)}`);
+  }
+}
+
 export async function evalFolder(dir: string | undefined, options: EvalOptions): Promise<void> {
   const settings = readSettings();
   const folder = dir ?? settings.skillsDir;
-  const { skills, problems } = await scanSkills(folder, settings);
+  const { skills, scenarios, problems, blobs } = await scanSkills(folder, settings);
   const errors = problems.filter(isError).map(formatProblem);
   if (errors.length && !skills.length) throw new CommandError(errors.join('\n'));
   const file = options.cases ?? caseFileIn(folder);
-  if (!existsSync(file)) throw new CommandError(`There is no file ${file}.`);
-  const { cases, rejected } = readCaseFile(file);
+  const hasCases = existsSync(file);
+  if (!hasCases && options.cases) throw new CommandError(`There is no file ${file}.`);
+  if (!hasCases && !scenarios.length && !errors.length)
+    throw new CommandError(`There is no file ${file}, and no scenario in a scenarios.yaml.`);
+  const { cases, rejected } = hasCases ? readCaseFile(file) : { cases: [], rejected: [] };
 
   const choose = options.model ? chooserFor(settings) : undefined;
-  const router = new Router(settings);
-  const result = await evaluate(router, skillsOf(skills), cases, choose).finally(() => router.close());
+  const [router, states] = [new Router(settings), skillsOf(skills)];
+  const [result, tasks] = await Promise.all([
+    evaluate(router, states, cases, choose),
+    tasksOf(
+      router,
+      states,
+      scenarios.map(({ scenario }) => scenario),
+    ),
+  ]).finally(() => router.close());
+  declareSecrets([...settings.skillEnv, ...skills.flatMap(({ definition }) => definition.secrets)]);
+  const results = (await runScenarios({ settings, readBlobs: async () => blobs }, tasks)).map((one, index) => {
+    const { file = null, line = null } = scenarios[index] ?? {};
+    return { ...one, file, line };
+  });
+
   const failures = [
     ...errors,
     ...rejected.map(({ line, message }) => `${file}:${line}: ${message}`),
-    ...(result.cases ? unmetLimits(result, options) : ['There is no case to score.']),
+    ...(result.cases || results.length ? unmetLimits(result, options) : ['There is no case to score.']),
   ];
-  console.log(options.json ? JSON.stringify({ ...result, rejected }, null, 2) : formatResult(result));
+  const texts = [hasCases && formatResult(result), results.length > 0 && formatScenarios(results)].filter(Boolean);
+  const json = { ...result, rejected, scenarios: { ...totalsOf(results), results }, problems };
+  console.log(options.json ? JSON.stringify(json, null, 2) : texts.join('\n\n'));
+  for (const one of results) if (one.status !== 'passed') console.error(describe(one, one.status, one.reasons));
   for (const failure of failures) console.error(failure);
-  process.exitCode = failures.length ? 1 : 0;
+  if (options.junit) writeJunit(options.junit, results, failures);
+  process.exitCode = failures.length || json.scenarios.failed ? 1 : 0;
 }

@@ -1,6 +1,7 @@
 import type { Services } from '@/lib/api/services';
 import { RolloutMonitor } from '@/lib/control/changes/rollouts';
 import { runOnSchedule } from '@/lib/control/evals';
+import { runScenariosOnSchedule } from '@/lib/control/scenarios';
 import { checkUpstreams } from '@/lib/control/sources/mcp';
 import { SYSTEM } from '@/lib/domain/access/actor';
 import type { Task } from '@/lib/domain/tasks';
@@ -77,5 +78,8 @@ export async function startBackground(
   // Five minutes past each quarter hour, so that a week has ended and its logs are in, in any time zone.
   await jobs.schedule('report', '5-59/15 * * * *', () => withFailureNoted('make_reports', report), { alsoNow: true });
   await jobs.schedule('tidy', '37 * * * *', () => cleanUp(services), { alsoNow: true });
-  await jobs.schedule('run-evals', '47 * * * *', () => runOnSchedule({ ...services, actor: SYSTEM }));
+  await jobs.schedule('run-evals', '47 * * * *', async () => {
+    await runOnSchedule({ ...services, actor: SYSTEM });
+    await runScenariosOnSchedule({ ...services, actor: SYSTEM });
+  });
 }

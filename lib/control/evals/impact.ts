@@ -14,7 +14,7 @@ import type { EvalContext } from './context';
 import { choicesOf } from './score';
 
 /** One skill without and with a change. */
-interface VersionChange {
+export interface VersionChange {
   before: SkillVersion | null;
   after: SkillVersion;
 }
@@ -24,7 +24,7 @@ const MAX_FOR_MODEL = 50;
 /** Production queries keep arriving, so a result is cached only briefly. */
 const CACHE_MS = 10_000;
 /** An author could remove a case just before proposing a change that breaks it, so such cases are shown too. */
-const REMOVED_BEFORE_MS = 7 * DAY_MS;
+export const REMOVED_BEFORE_MS = 7 * DAY_MS;
 
 export const RUNNING_IMPACT: RoutingImpact = {
   status: 'running',
@@ -41,7 +41,7 @@ export const RUNNING_IMPACT: RoutingImpact = {
 };
 
 /** The changed skills are taken as switched on, since a reviewer must see what they will do once they are. */
-function cataloguesOf(skills: SkillMap, swaps: VersionChange[]): SkillMap[] {
+export function cataloguesOf(skills: SkillMap, swaps: VersionChange[]): SkillMap[] {
   return (['before', 'after'] as const).map((side) => {
     const changed = swaps.map((swap) => {
       const { name } = swap.after.definition;

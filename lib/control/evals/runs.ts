@@ -28,11 +28,17 @@ const ANSWER_WAIT_MS = 10_000;
 const orderBy = { startedAt: 'desc' } as const;
 const PROGRESS_MS = 10_000;
 
-/** Runs every case. A long run goes on after this has answered. */
-export async function startRun(context: EvalContext, { scored }: { scored: ScoringMethod }): Promise<EvalRun> {
+/**
+ * Runs every case, or the first `limit`. Cases are ordered by a hash, so those are a fair sample that stays the same.
+ * A long run goes on after this has answered.
+ */
+export async function startRun(
+  context: EvalContext,
+  { scored, limit }: { scored: ScoringMethod; limit?: number },
+): Promise<EvalRun> {
   const { db, router, catalogue, settings, actor, now } = context;
   const choose = scored === 'model' ? chooserFor(settings) : undefined;
-  const cases = await allCases(db);
+  const cases = (await allCases(db)).slice(0, limit);
   if (!cases.length) throw new Refusal('conflict', msg('evals.no_cases'));
   const id = newId('run');
   await db.evalRun.create({ data: { id, scored, startedAt: now(), startedBy: actor.name, progressAt: now() } });
@@ -58,11 +64,15 @@ export async function startRun(context: EvalContext, { scored }: { scored: Scori
 
 /** Daily, so that each week's report has a run from near its end. */
 export async function runOnSchedule(context: EvalContext): Promise<void> {
-  const { db, actor, now } = context;
+  const { db, actor, now, settings } = context;
   const recent = await db.evalRun.count({
     where: { startedBy: actor.name, startedAt: { gt: addMs(now(), -23.5 * HOUR_MS) } },
   });
-  if (!recent && (await db.evalCase.count())) await startRun(context, { scored: 'retrieval' });
+  if (recent || !(await db.evalCase.count())) return;
+  // The model's run comes first, so that the latest run is the one that has every case.
+  if (settings.chat && settings.evalModelCalls)
+    await startRun(context, { scored: 'model', limit: settings.evalModelCalls });
+  await startRun(context, { scored: 'retrieval' });
 }
 
 export async function listRuns(context: ActorContext, page: PageQuery): Promise<Page<EvalRun>> {

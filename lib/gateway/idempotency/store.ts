@@ -17,7 +17,7 @@ import { addMs, HOUR_MS } from '@/lib/util/time';
 /** The part of a call's result that is given again for its idempotency key. */
 type StoredAnswer = Pick<CallResult, 'outcome' | 'version' | 'fallback'>;
 /** `replayOf` is the trace of the call that first gave this answer. */
-type KeyedResult = CallResult & { replayOf?: string };
+export type KeyedResult = CallResult & { replayOf?: string };
 
 /** One call's request for a key. */
 interface Claim {
@@ -82,6 +82,13 @@ export const storedAnswer = ({ outcome, version = null, fallback = false }: Stor
       outcome: outcome.ok ? outcome : { ok: false, error: { ...outcome.error, retryable: false } },
     }),
   );
+
+/** The key may be used again if nothing ran, or if the call is safe and worth repeating. */
+export const freesKey = ({ outcome, ran, definition }: CallResult): boolean =>
+  !outcome.ok && (!ran || Boolean(outcome.error.retryable && definition && isRepeatable(definition)));
+
+/** What the pipeline needs of a store. */
+export type IdempotencyKeys = Pick<IdempotencyStore, 'once'>;
 
 /** Lets each idempotency key run its skill once, across servers. */
 export class IdempotencyStore {
@@ -195,8 +202,7 @@ export class IdempotencyStore {
     const where = { id, spanId: call.id, status: { not: 'done' } };
     const { outcome, definition, fallback, ran } = result;
     const isFlowRun = definition?.kind === 'flow' && !fallback && ran;
-    const isWorthRepeating = !outcome.ok && outcome.error.retryable && definition && isRepeatable(definition);
-    if (!outcome.ok && (!ran || isWorthRepeating)) return this.db.keyedCall.deleteMany({ where });
+    if (freesKey(result)) return this.db.keyedCall.deleteMany({ where });
     // A failed flow stores no answer here, because its run goes on changing while it is undone.
     if (isFlowRun && !outcome.ok) return this.db.keyedCall.updateMany({ where, data: { status: 'done' } });
     const isUnknown = !outcome.ok && outcome.error.code === 'OUTCOME_UNKNOWN';

@@ -1,4 +1,4 @@
-import type { IdempotencyStore } from '@/lib/gateway/idempotency';
+import type { IdempotencyKeys } from '@/lib/gateway/idempotency';
 import { maskerFor } from '@/lib/platform/secrets';
 import { type CallContext, resolveCall, type Stage } from '../context';
 
@@ -7,7 +7,7 @@ export const usesIdempotencyKey = ({ idempotencyKey, depth, request }: CallConte
 
 /** Calls from outside that share an idempotency key run once. The later ones get the first answer again. */
 export const idempotency =
-  (store: IdempotencyStore | undefined, skillEnv: string[]): Stage<CallContext> =>
+  (store: IdempotencyKeys | undefined, skillEnv: string[]): Stage<CallContext> =>
   async (call, next) => {
     if (!store) return next(call);
     const definition = resolveCall(call).skill?.definition;

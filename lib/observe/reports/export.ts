@@ -2,7 +2,16 @@ import { stringify } from 'csv-stringify/sync';
 import { sumOf } from '@/lib/util/collections';
 import { type Translator, translatorFor } from '@/lib/util/translator';
 import { getReport, type ReportContext } from './report';
-import { formatValue, type ReportQuery, type ReportRow, type RoutingFix, type WeeklyReport } from './schema';
+import {
+  formatValue,
+  hasOfflineRuns,
+  OFFLINE_COLUMNS,
+  offlineCells,
+  type ReportQuery,
+  type ReportRow,
+  type RoutingFix,
+  type WeeklyReport,
+} from './schema';
 
 const CSV_COLUMNS = 'week dimension subject level last_week this_week change calls verdict note includes_sample';
 const TABLE_COLUMNS = ['dimension', 'subject', 'lastWeek', 'thisWeek', 'change', 'calls', 'verdict', 'note'] as const;
@@ -16,7 +25,7 @@ const standingOf = (t: Translator, { state, proven_better, sample }: RoutingFix)
     .filter(Boolean)
     .join(' · ');
 
-function csvOf({ week, rows, fixes, has_sample }: WeeklyReport, t: Translator): string {
+function csvOf({ week, rows, offline, fixes, has_sample }: WeeklyReport, t: Translator): string {
   const rounded = (figure: number): string => String(Number(figure.toFixed(4)));
   const fixRows = fixes.map((fix) => ({
     dimension: 'fix',
@@ -27,7 +36,22 @@ function csvOf({ week, rows, fixes, has_sample }: WeeklyReport, t: Translator): 
     verdict: fix.proven_better ? 'better' : 'too_few',
     note: `${standingOf(t, fix)} (${fix.version}). ${fix.note}`,
   }));
-  const records = [...rows, ...fixRows].map((row) => ({
+  const offlineRows = offline.flatMap(({ figure, offline: { last_week, this_week, count } }) => {
+    if (last_week === null && this_week === null) return [];
+    const change = last_week === null || this_week === null ? null : this_week - last_week;
+    const note = t(`report.offline.figures.${figure}`);
+    return {
+      dimension: `offline_${figure}`,
+      subject: 'all',
+      level: 'all',
+      last_week,
+      this_week,
+      change,
+      calls: count,
+      note,
+    };
+  });
+  const records = [...rows, ...offlineRows, ...fixRows].map((row) => ({
     ...row,
     week,
     includes_sample: has_sample ? 'yes' : 'no',
@@ -84,12 +108,19 @@ function markdownOf(report: WeeklyReport, locale: ReportQuery['locale'], origin:
     const name = escapeMarkdown(`${fix.skill} ${fix.version}`);
     return `- ${fix.href ? `[${name}](<${origin}${fix.href}>)` : name} · ${standingOf(t, fix)}. ${escapeMarkdown(fix.note)}`;
   });
+  const offlineHeadings = OFFLINE_COLUMNS.map((column) => t(`report.offline.columns.${column}`));
+  const offline = [
+    offlineHeadings,
+    offlineHeadings.map(() => '---'),
+    ...report.offline.map((one) => [t(`report.offline.figures.${one.figure}`), ...offlineCells(one)]),
+  ];
   const neverCalled = offered_never_called.map((offers) => t('report.offers', offers));
   const paths = sequences.map(({ skills, count }) => t('report.sequence', { path: skills.join(' → '), count }));
   return `${[
     `# ${t(so_far ? 'report.titleSoFar' : 'report.title', { week })}`,
     ...(report.has_sample ? [`> ${t('sample.included')}`] : []),
     escapeMarkdown(report.summary),
+    ...(hasOfflineRuns(report) ? [`## ${t('report.offline.title')}`, offline.map(line).join('\n')] : []),
     ...(fixes.length ? [`## ${t('report.fixes.title')}`, fixes.join('\n')] : []),
     ...tables.flatMap(([title, some]) => (some.length ? [`## ${title}`, table(some)] : [])),
     ...section(t('report.unused'), unused),

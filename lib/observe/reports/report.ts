@@ -12,6 +12,7 @@ import { DIMENSIONS } from './dimensions';
 import { evidenceFor } from './evidence';
 import { fixesOf } from './fixes';
 import { maintenanceSuggestions } from './maintenance';
+import { offlineFigures } from './offline';
 import {
   callsLinkOf,
   type Dimension,
@@ -220,6 +221,7 @@ export async function getReport(
     has_sample: subjects[0]?.weeks.slice(-2).some(({ health }) => health.sample > 0) ?? false,
     summary: hasBegun ? summaryOf(t, rows, list) + aboutFixes : t('report.summary.future'),
     rows,
+    offline: await offlineFigures(db, [last, week], rows),
     fixes,
     ...(await maintenanceSuggestions(db, catalogue, current)),
     ...(!hasBegun && { unused: [] }),

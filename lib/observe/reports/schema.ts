@@ -62,6 +62,24 @@ const fixSchema = z.object({
   href: z.string().nullable(),
 });
 
+/** Each figure that is measured offline, and the dimension that measures the same thing in production. */
+export const LIVE_DIMENSIONS = {
+  selection: 'selection_accuracy',
+  model_selection: null,
+  model_parameters: null,
+  execution: 'execution_success',
+  completion: 'business_completion',
+} as const satisfies Record<string, Dimension | null>;
+
+/** `count` is what this week's figure rests on: cases, scenarios, calls or outcomes. */
+const twoWeeksSchema = z.object({ last_week: value, this_week: value, count: z.int() });
+
+const offlineFigureSchema = z.object({
+  figure: z.enum(Object.keys(LIVE_DIMENSIONS) as (keyof typeof LIVE_DIMENSIONS)[]),
+  offline: twoWeeksSchema,
+  live: twoWeeksSchema,
+});
+
 export const reportSchema = z.object({
   week: z.string(),
   from: timestamp,
@@ -79,6 +97,7 @@ export const reportSchema = z.object({
   has_sample: z.boolean(),
   summary: z.string(),
   rows: z.array(rowSchema),
+  offline: z.array(offlineFigureSchema),
   /** Proven fixes first, then by gain. */
   fixes: z.array(fixSchema),
   unused: z.array(z.string()),
@@ -92,8 +111,13 @@ export type TrendVerdict = z.infer<typeof verdictSchema>;
 export type ReportQuery = z.infer<typeof reportQuerySchema>;
 export type Evidence = z.infer<typeof evidenceSchema>;
 export type ReportRow = z.infer<typeof rowSchema>;
+export type OfflineFigure = z.infer<typeof offlineFigureSchema>;
 export type RoutingFix = z.infer<typeof fixSchema>;
 export type WeeklyReport = z.infer<typeof reportSchema>;
+
+/** Whether any eval or scenario was run in the report's two weeks. */
+export const hasOfflineRuns = ({ offline }: WeeklyReport): boolean =>
+  offline.some(({ offline: { last_week, this_week } }) => last_week !== null || this_week !== null);
 
 export const isLatency = (dimension: Dimension): boolean => 'latency' in DIMENSIONS[dimension];
 
@@ -124,3 +148,12 @@ export function formatValue(dimension: Dimension, figure: number | null, signed 
   );
   return `${signed && shown > 0 ? '+' : ''}${shown}${isLatency(dimension) ? ' ms' : ' pt'}`;
 }
+
+export const OFFLINE_COLUMNS = ['figure', 'offlineLast', 'offlineThis', 'liveLast', 'liveThis'] as const;
+
+/** The figures of one row of the offline table, such as "92% (n = 50)". */
+export const offlineCells = ({ offline, live }: OfflineFigure): string[] =>
+  [offline, live].flatMap(({ last_week, this_week, count }) => [
+    last_week === null ? '–' : formatRate(last_week),
+    this_week === null ? '–' : `${formatRate(this_week)} (n = ${count})`,
+  ]);

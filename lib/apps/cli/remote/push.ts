@@ -21,7 +21,7 @@ async function upload({ call }: ApiClient, blobs: Map<string, Uint8Array>): Prom
 export async function push(dir: string | undefined, { url, note }: { url?: string; note?: string }): Promise<void> {
   const settings = readSettings();
   const remote = await connect(settings, url);
-  const { skills, problems, blobs } = await scanSkills(dir ?? settings.skillsDir, settings);
+  const { skills, scenarios, problems, blobs } = await scanSkills(dir ?? settings.skillsDir, settings);
   for (const problem of problems) console.error(formatProblem(problem));
   // Half of a change to several skills may be worse than none of it.
   if (problems.some(isError)) throw new CommandError('Nothing was pushed, because the folder has errors.');
@@ -29,6 +29,7 @@ export async function push(dir: string | undefined, { url, note }: { url?: strin
   await upload(remote, blobs);
   const { reviews } = await remote.call('push', {
     skills: skills.map(({ definition, files }) => ({ definition, files })),
+    scenarios,
     note,
   });
   for (const { id, skill, version } of reviews) console.log(`${skill} ${version}  ${remote.url}${routes.review(id)}`);

@@ -1,6 +1,7 @@
 import { markDismissed, type ReviewStep, saveStep } from '@/lib/control/changes/proposals';
 import { stopAutoAdvance } from '@/lib/control/changes/rollouts';
 import type { EvalContext } from '@/lib/control/evals';
+import type { ScenarioContext } from '@/lib/control/scenarios';
 import { authorize } from '@/lib/domain/access/authorize';
 import { type Change, change } from '@/lib/platform/change';
 import { Refusal } from '@/lib/util/errors';
@@ -8,6 +9,7 @@ import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { impactOfReview } from './impact';
 import { getReview, type ReviewContext } from './queries';
+import { countBroken, scenariosOfReview } from './scenarios';
 import type { Review } from './schema';
 
 type ReviewInput = { id: string; comment?: string };
@@ -46,9 +48,13 @@ export function requireStatus({ status, comments }: Review, allowed: Review['sta
   throw new Refusal('conflict', by ? msg('review.decided_by', { status, by }) : msg('review.decided', { status }));
 }
 
-export async function approveReview(context: EvalContext, { id, comment }: ReviewInput): Promise<Review> {
+export async function approveReview(
+  context: EvalContext & ScenarioContext,
+  { id, comment }: ReviewInput,
+): Promise<Review> {
   const impact = comment ? null : await impactOfReview(context, id);
   const broken = impact ? impact.broken.length + impact.removed.filter(({ during_review }) => during_review).length : 0;
+  const scenarios = comment ? 0 : countBroken(await scenariosOfReview(context, id, 'approve'));
   return changeReview(context, id, (work, review) => {
     requireStatus(review, ['open']);
     if (review.needs_another) throw new Refusal('own_change', msg('review.own_change'));
@@ -59,6 +65,7 @@ export async function approveReview(context: EvalContext, { id, comment }: Revie
         throw new Refusal('conflict', msg('review.unmet_requirements', { skill, requirements: unmet }));
     }
     if (broken) throw new Refusal('needs_comment', msg('review.needs_comment', { count: broken }));
+    if (scenarios) throw new Refusal('needs_comment', msg('scenario.needs_comment', { count: scenarios }));
     return recordStep(work, review, 'approved', comment, review.own ? { self_approved: true } : {});
   });
 }

@@ -1,41 +1,26 @@
 import { type EvalContext, impactOf, RUNNING_IMPACT } from '@/lib/control/evals';
+import type { ScenarioContext } from '@/lib/control/scenarios';
 import { chooserFor } from '@/lib/control/test-agent';
 import type { RoutingImpact, ScoringMethod } from '@/lib/domain/evals/schema';
-import { versionOf } from '@/lib/gateway';
+import type { ScenarioImpact } from '@/lib/domain/scenarios/schema';
 import { withTimeout } from '@/lib/util/async';
 import { planDraft, type SkillDraft } from './edit';
-import { findReview, getReview } from './queries';
+import { getReview } from './queries';
+import { scenariosOfReview } from './scenarios';
 import type { Review } from './schema';
+import { reviewedChangeOf } from './swaps';
 
 const WAIT_MS = 2000;
+const RUNNING_SCENARIOS: ScenarioImpact = { status: 'running', items: [] };
 
 export async function impactOfReview(
   context: EvalContext,
   id: string,
   scored: ScoringMethod = 'retrieval',
 ): Promise<RoutingImpact> {
-  const proposals = await context.db.proposal.findMany({
-    where: { reviewId: id },
-    include: { version: true, base: true, review: { select: { thread: true } } },
-  });
-  if (!proposals.length) await findReview(context.db, id);
-  // Revising a change, or withdrawing and proposing it again, does not reset the time at which it was proposed.
-  const { _min } = await context.db.review.aggregate({
-    where: {
-      OR: [
-        { thread: proposals[0]?.review.thread },
-        { proposals: { some: { versionId: { in: proposals.map(({ versionId }) => versionId) } } } },
-      ],
-    },
-    _min: { createdAt: true },
-  });
-  const current = proposals.filter(({ state }) => state !== 'superseded');
-  const swaps = (current.length ? current : proposals).map(({ base, version }) => ({
-    before: base && versionOf(base),
-    after: versionOf(version),
-  }));
+  const { swaps, proposedAt } = await reviewedChangeOf(context.db, id);
   return impactOf(context, swaps, {
-    proposedAt: _min.createdAt ?? undefined,
+    proposedAt,
     choose: scored === 'model' ? chooserFor(context.settings) : undefined,
   });
 }
@@ -48,9 +33,13 @@ export async function impactOfDraft(context: EvalContext, draft: SkillDraft): Pr
 
 /** If the impact takes long to compute, it is reported as unfinished. The work goes on, for the next request. */
 export async function getReviewWithImpact(
-  context: EvalContext,
+  context: EvalContext & ScenarioContext,
   { id }: { id: string },
-): Promise<Review & { impact: RoutingImpact }> {
+): Promise<Review & { impact: RoutingImpact; scenarios: ScenarioImpact }> {
   const review = await getReview(context, id);
-  return { ...review, impact: (await withTimeout(WAIT_MS, impactOfReview(context, id))) ?? RUNNING_IMPACT };
+  const [impact = RUNNING_IMPACT, scenarios = RUNNING_SCENARIOS] = await Promise.all([
+    withTimeout(WAIT_MS, impactOfReview(context, id)),
+    withTimeout(WAIT_MS, scenariosOfReview(context, id, 'look')),
+  ]);
+  return { ...review, impact, scenarios };
 }

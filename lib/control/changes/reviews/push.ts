@@ -1,12 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
-import { clearFolderGone, fileHashesOf, filterUnseen, missingBlobs } from '@/lib/control/registry';
+import {
+  clearFolderGone,
+  fileHashesOf,
+  filterUnseen,
+  missingBlobs,
+  type RegistryContext,
+} from '@/lib/control/registry';
+import { storeUploadedScenarios } from '@/lib/control/scenarios';
 import { readChanges } from '@/lib/control/sources/folder';
 import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { variablePaths } from '@/lib/domain/skill/expressions';
 import { kindProblem } from '@/lib/domain/skill/logic-checks';
 import { change } from '@/lib/platform/change';
-import type { ActorContext } from '@/lib/platform/context';
 import { sumOf } from '@/lib/util/collections';
 import { MessageError, Refusal } from '@/lib/util/errors';
 import { type Message, msg } from '@/lib/util/message';
@@ -38,7 +44,7 @@ function checkPushed({ definition, files }: SkillContent): void {
 }
 
 /** Proposes the skills of a folder that the CLI has scanned and uploaded. None of their code runs. */
-export async function push(context: ActorContext, { skills, note }: PushRequest): Promise<OpenedReviews> {
+export async function push(context: RegistryContext, { skills, scenarios, note }: PushRequest): Promise<OpenedReviews> {
   const { db } = context;
   if (new Set(skills.map(({ definition }) => definition.name)).size < skills.length)
     throw new Refusal('invalid_request', msg('push.duplicate_name'));
@@ -47,6 +53,7 @@ export async function push(context: ActorContext, { skills, note }: PushRequest)
   contents.forEach(checkPushed);
   const [missing] = await missingBlobs(db, fileHashesOf(contents));
   if (missing) throw new Refusal('invalid_request', msg('push.file_not_uploaded', { hash: missing }));
+  if (scenarios) await storeUploadedScenarios(context, 'push', scenarios, pushed);
   return change(context, async (work) => {
     const names = contents.map(({ definition }) => definition.name);
     await clearFolderGone(work.tx, names);

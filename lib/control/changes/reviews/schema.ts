@@ -5,6 +5,7 @@ import { diffSchema, versionDetailSchema } from '@/lib/control/registry/schema';
 import { handlerCodeSchema } from '@/lib/control/sources/editor/schema';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
 import { estimateSchema } from '@/lib/domain/routing/estimate';
+import { MAX_SCENARIOS, placedScenarioSchema } from '@/lib/domain/scenarios/schema';
 import { definitionSchema, fileManifestSchema } from '@/lib/domain/skill/definition';
 import { jsonObject } from '@/lib/util/json';
 import { noteSchema, text, timestamp, warnings } from '@/lib/util/zod-fields';
@@ -91,6 +92,8 @@ export const syncResultSchema = openedReviewsSchema.extend({ problems: z.array(p
 
 export const pushSchema = z.object({
   skills: z.array(z.object({ definition: definitionSchema, files: fileManifestSchema })).max(5000),
+  /** They replace those that were pushed before for these skills. If this is left out, those stay. */
+  scenarios: z.array(placedScenarioSchema).max(MAX_SCENARIOS).optional(),
   note: noteSchema,
 });
 

@@ -1,0 +1,163 @@
+import { mkdtemp, readdir, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { SYSTEM } from '@/lib/domain/access/actor';
+import { failed } from '@/lib/domain/call/outcome';
+import type { FinishedSpan } from '@/lib/domain/call/span';
+import type { Scenario, ScenarioResult } from '@/lib/domain/scenarios/schema';
+import { type ReadBlobs, writes } from '@/lib/domain/skill/definition';
+import { KINDS } from '@/lib/domain/skill/kinds';
+import type { SkillVersion } from '@/lib/domain/skill/version';
+import { Gateway, type McpServers } from '@/lib/gateway';
+import { memoryIdempotencyStore } from '@/lib/gateway/idempotency';
+import type { Router, SkillMap } from '@/lib/gateway/routing';
+import { RunnerPool } from '@/lib/gateway/runtimes/process';
+import type { Settings } from '@/lib/platform/settings';
+import { type Message, msg } from '@/lib/util/message';
+import { detailFaults, outcomeFaults, type ScenarioAnswer } from './expectations';
+import { mockRuntimesOf, scenarioWarnings } from './mocks';
+
+const TIMEOUT_MS = 60_000;
+/** These runners come on top of the server's own. */
+const MAX_RUNNERS = 6;
+const NONE_FITS: ScenarioAnswer = {
+  ...failed('SKILL_NOT_FOUND', 'Routing chose no skill.'),
+  data: null,
+  fallback: false,
+  replayed: false,
+};
+const REFUSED = { run: async () => ({ outcome: failed('RULE_DENIED', 'The scenario may not run this skill.') }) };
+
+export interface RunnerParts {
+  settings: Settings;
+  readBlobs: ReadBlobs;
+  mcpServers?: McpServers;
+}
+
+/** One scenario, and what it runs against. */
+export interface ScenarioTask {
+  scenario: Scenario;
+  skills: SkillMap;
+  /** The skill to call. Null if routing chose none. */
+  start: string | null;
+  /** Why this version's handler must not really run now. The scenario is then skipped. */
+  forbids?(skill: SkillVersion): Message | null;
+}
+
+/** Pairs each scenario with the skill that it starts from: routing's choice for its query, or else its `skill`. */
+export async function tasksOf(router: Router, skills: SkillMap, scenarios: Scenario[]): Promise<ScenarioTask[]> {
+  const requests = scenarios.flatMap(({ query }) => (query ? { query, top_k: 1 } : []));
+  const [rankings = []] = requests.length ? (await router.rankAll([skills], requests)).rankings : [];
+  return scenarios.map((scenario) => {
+    const start = scenario.query ? rankings.shift()?.decision : scenario.skill;
+    return { scenario, skills, start: start ?? null };
+  });
+}
+
+/** The skills that a call of `names` may lead to. Steps and the lookups of rules are among the dependencies. */
+export function reachOf(skills: SkillMap, names: (string | null | undefined)[]): Set<string> {
+  const reached = new Set(names.flatMap((name) => name ?? []));
+  for (const name of reached) {
+    const { dependencies = [], undo, fallback } = skills.get(name)?.stable?.definition ?? {};
+    for (const other of [...dependencies, undo, fallback]) if (other) reached.add(other);
+  }
+  return reached;
+}
+
+/** A mock may stand in for a skill that is switched off. A rollout has no say, so that every run takes the same versions. */
+const switchedOn = (skills: SkillMap): SkillMap =>
+  new Map([...skills].map(([name, state]) => [name, { ...state, enabled: true, rollout: null }]));
+
+/** Sends the scenario's request through a gateway of its own, whose spans, keys, breakers and flows stay in memory. */
+async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task: ScenarioTask) {
+  const { scenario, start, forbids } = task;
+  const skills = switchedOn(task.skills);
+  const { input, query, user, idempotency_key, real = [], repeat = 1 } = scenario;
+  const mocks = mockRuntimesOf(scenario);
+  const spans: FinishedSpan[] = [];
+  const refusals: { status: 'failed' | 'skipped'; reason: Message }[] = [];
+
+  /** Once one skill is refused, the scenario has left its path, so no other really runs. */
+  function mayRun(skill: SkillVersion): boolean {
+    const { name, kind } = skill.definition;
+    if (!KINDS[kind].hasHandler) return true;
+    if (writes(skill.definition) && !real.includes(name))
+      refusals.push({ status: 'failed', reason: msg('scenario.unmocked_write', { skill: name }) });
+    const reason = forbids?.(skill);
+    if (reason) refusals.push({ status: 'skipped', reason });
+    return refusals.length === 0;
+  }
+  const gateway = new Gateway({
+    ...parts,
+    pool,
+    skillEnv: settings.skillEnv,
+    skills: () => skills,
+    now: () => new Date(),
+    recorder: { hasRoom: () => true, record: (call) => spans.push(...call.spans) },
+    idempotencyStore: memoryIdempotencyStore(),
+    standIn: (skill) => mocks.get(skill.definition.name) ?? (mayRun(skill) ? null : REFUSED),
+  });
+  let answer = NONE_FITS;
+  for (let sent = 0; start && sent < repeat; sent++) {
+    const request = {
+      skill: start,
+      input: structuredClone(input),
+      query,
+      user: user?.toString(),
+      timeout_ms: TIMEOUT_MS,
+    };
+    answer = await gateway.execute(
+      { ...request, idempotency_key: idempotency_key?.toString() },
+      { source: 'playground', actor: SYSTEM },
+    );
+  }
+  const nested = spans.filter(({ kind, parentId }) => kind === 'call' && parentId !== null);
+  const calls = nested.sort((a, b) => (a.id < b.id ? -1 : 1)).map(({ skill }) => skill);
+  return { answer, calls, refusal: refusals[0] };
+}
+
+async function runScenario(parts: RunnerParts, pool: RunnerPool, task: ScenarioTask): Promise<ScenarioResult> {
+  const { scenario, skills, start } = task;
+  const { name, skill, mocks = {}, real = [], expect } = scenario;
+  const known = {
+    name,
+    skill: skill ?? start,
+    warnings: scenarioWarnings(scenario, skills),
+    executed: false,
+    calls: [],
+  };
+  const named = new Set([skill ?? [], Object.keys(mocks), real, expect.calls ?? []].flat());
+  const unknown = [...named].filter((one) => !skills.has(one));
+  if (unknown.length)
+    return { ...known, status: 'failed', reasons: [msg('scenario.unknown_skills', { skills: unknown })] };
+  if (skill && (!skills.get(skill)?.stable || skills.get(skill)?.stage === 'archived'))
+    return { ...known, status: 'skipped', reasons: [msg('scenario.not_released', { skill })] };
+  if (skill && start !== skill) {
+    const reason = msg('scenario.other_choice', { skill, chosen: start ?? msg('scenario.nothing') });
+    return { ...known, status: skills.get(skill)?.enabled ? 'failed' : 'skipped', reasons: [reason] };
+  }
+
+  const { answer, calls, refusal } = await play(parts, pool, task);
+  if (refusal) return { ...known, calls, status: refusal.status, reasons: [refusal.reason] };
+  const ofOutcome = outcomeFaults(scenario, answer);
+  const reasons = [...ofOutcome, ...detailFaults(scenario, answer, start, calls)];
+  return { ...known, calls, status: reasons.length ? 'failed' : 'passed', executed: !ofOutcome.length, reasons };
+}
+
+/** Runs scenarios one after another. Handlers get runners of their own, and an empty `ctx.dataDir` for each scenario. */
+export async function runScenarios(parts: RunnerParts, tasks: ScenarioTask[]): Promise<ScenarioResult[]> {
+  const skillDataDir = await mkdtemp(path.join(tmpdir(), 'skillops-scenarios-'));
+  const pool = new RunnerPool({ ...parts.settings, readBlobs: parts.readBlobs, skillDataDir, maxRunners: MAX_RUNNERS });
+  const remove = (file: string) => rm(path.join(skillDataDir, file), { recursive: true, force: true });
+  const results: ScenarioResult[] = [];
+  try {
+    for (const task of tasks) {
+      results.push(await runScenario(parts, pool, task));
+      await Promise.all((await readdir(skillDataDir)).map(remove));
+    }
+    return results;
+  } finally {
+    await pool.close();
+    await remove('.');
+  }
+}
