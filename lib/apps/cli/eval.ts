@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { caseFileIn, evaluate, readCaseFile } from '@/lib/control/evals';
+import { evaluate, findCaseFile, readCaseFile } from '@/lib/control/evals';
 import { runScenarios, tasksOf } from '@/lib/control/scenarios';
 import { formatProblem, isError, scanSkills } from '@/lib/control/sources/folder';
+import type { Problem } from '@/lib/control/sources/folder/schema';
 import { chooserFor } from '@/lib/control/test-agent';
 import { ENOUGH_CASES, type EvalResult } from '@/lib/domain/evals/schema';
 import { type PlacedScenario, type ScenarioResult, totalsOf } from '@/lib/domain/scenarios/schema';
@@ -71,6 +72,9 @@ function unmetLimits(result: EvalResult, options: EvalOptions): string[] {
   );
 }
 
+const isScenarioWarning = ({ severity, message }: Problem): boolean =>
+  severity === 'warning' && String(Object(message).code).startsWith('scenario.');
+
 type PlacedResult = ScenarioResult & Omit<PlacedScenario, 'scenario'>;
 
 const describe = ({ file, line, name }: PlacedResult, verdict: string, texts: unknown[]): string =>
@@ -110,12 +114,11 @@ export async function evalFolder(dir: string | undefined, options: EvalOptions):
   const { skills, scenarios, problems, blobs } = await scanSkills(folder, settings);
   const errors = problems.filter(isError).map(formatProblem);
   if (errors.length && !skills.length) throw new CommandError(errors.join('\n'));
-  const file = options.cases ?? caseFileIn(folder);
-  const hasCases = existsSync(file);
-  if (!hasCases && options.cases) throw new CommandError(`There is no file ${file}.`);
-  if (!hasCases && !scenarios.length && !errors.length)
-    throw new CommandError(`There is no file ${file}, and no scenario in a scenarios.yaml.`);
-  const { cases, rejected } = hasCases ? readCaseFile(file) : { cases: [], rejected: [] };
+  const file = options.cases ?? findCaseFile(folder);
+  if (file && !existsSync(file)) throw new CommandError(`There is no file ${file}.`);
+  if (!file && !scenarios.length && !errors.length)
+    throw new CommandError('The skills folder has no evals.jsonl or evals.csv, and no scenario in a scenarios.yaml.');
+  const { cases, rejected } = file ? readCaseFile(file) : { cases: [], rejected: [] };
 
   const choose = options.model ? chooserFor(settings) : undefined;
   const [router, states] = [new Router(settings), skillsOf(skills)];
@@ -138,10 +141,11 @@ export async function evalFolder(dir: string | undefined, options: EvalOptions):
     ...rejected.map(({ line, message }) => `${file}:${line}: ${message}`),
     ...(result.cases || results.length ? unmetLimits(result, options) : ['There is no case to score.']),
   ];
-  const texts = [hasCases && formatResult(result), results.length > 0 && formatScenarios(results)].filter(Boolean);
+  const texts = [file && formatResult(result), results.length > 0 && formatScenarios(results)].filter(Boolean);
   const json = { ...result, rejected, scenarios: { ...totalsOf(results), results }, problems };
   console.log(options.json ? JSON.stringify(json, null, 2) : texts.join('\n\n'));
   for (const one of results) if (one.status !== 'passed') console.error(describe(one, one.status, one.reasons));
+  if (!options.json) for (const problem of problems.filter(isScenarioWarning)) console.error(formatProblem(problem));
   for (const failure of failures) console.error(failure);
   if (options.junit) writeJunit(options.junit, results, failures);
   process.exitCode = failures.length || json.scenarios.failed ? 1 : 0;

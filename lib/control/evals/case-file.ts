@@ -145,8 +145,11 @@ export function readCaseFile(file: string): ParsedCases {
 }
 
 /** The cases that a skills folder carries. */
-export function caseFileIn(skillsDir: string): string {
-  const file = ['evals.jsonl', 'evals.csv'].map((name) => path.join(skillsDir, name)).find(existsSync);
+export const findCaseFile = (folder: string): string | undefined =>
+  ['evals.jsonl', 'evals.csv'].map((name) => path.join(folder, name)).find(existsSync);
+
+export function caseFileIn(folder: string): string {
+  const file = findCaseFile(folder);
   if (!file) throw new Refusal('conflict', msg('evals.no_case_file'));
   return file;
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Envelope } from '@/lib/domain/call/schema';
+import type { FinishedSpan } from '@/lib/domain/call/span';
 import type { Scenario } from '@/lib/domain/scenarios/schema';
 import { bigintReplacer, isObject } from '@/lib/util/json';
 import { type Message, msg } from '@/lib/util/message';
@@ -59,4 +60,15 @@ export function detailFaults(
       }),
     );
   return faults;
+}
+
+/** A flow's answer does not show that an undo or an `after_commit` step was refused, and `calls` lists it all the same. */
+export function refusedSteps(spans: FinishedSpan[]): Message[] {
+  return spans.flatMap(({ skill, outcome, parentId }) => {
+    const flow = spans.find(({ id, definition }) => id === parentId && definition?.kind === 'flow');
+    if (!flow || outcome.ok || !/^(INVALID_PARAMS|RULE_DENIED)$/.test(outcome.error.code)) return [];
+    const { message } = outcome.error;
+    const isTold = !flow.outcome.ok && flow.outcome.error.message.includes(message);
+    return isTold ? [] : msg('scenario.step_refused', { skill, cause: message });
+  });
 }

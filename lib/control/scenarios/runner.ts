@@ -14,7 +14,7 @@ import type { Router, SkillMap } from '@/lib/gateway/routing';
 import { RunnerPool } from '@/lib/gateway/runtimes/process';
 import type { Settings } from '@/lib/platform/settings';
 import { type Message, msg } from '@/lib/util/message';
-import { detailFaults, outcomeFaults, type ScenarioAnswer } from './expectations';
+import { detailFaults, outcomeFaults, refusedSteps, type ScenarioAnswer } from './expectations';
 import { mockRuntimesOf, scenarioWarnings } from './mocks';
 
 const TIMEOUT_MS = 60_000;
@@ -66,7 +66,12 @@ export function reachOf(skills: SkillMap, names: (string | null | undefined)[]):
 
 /** A mock may stand in for a skill that is switched off. A rollout has no say, so that every run takes the same versions. */
 const switchedOn = (skills: SkillMap): SkillMap =>
-  new Map([...skills].map(([name, state]) => [name, { ...state, enabled: true, rollout: null }]));
+  new Map(
+    [...skills].map(([name, state]) => [
+      name,
+      { ...state, enabled: true, stable: state.stable ?? state.rollout?.candidate ?? null, rollout: null },
+    ]),
+  );
 
 /** Sends the scenario's request through a gateway of its own, whose spans, keys, breakers and flows stay in memory. */
 async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task: ScenarioTask) {
@@ -113,7 +118,7 @@ async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task:
   }
   const nested = spans.filter(({ kind, parentId }) => kind === 'call' && parentId !== null);
   const calls = nested.sort((a, b) => (a.id < b.id ? -1 : 1)).map(({ skill }) => skill);
-  return { answer, calls, refusal: refusals[0] };
+  return { answer, calls, refusal: refusals[0], spans };
 }
 
 async function runScenario(parts: RunnerParts, pool: RunnerPool, task: ScenarioTask): Promise<ScenarioResult> {
@@ -137,10 +142,10 @@ async function runScenario(parts: RunnerParts, pool: RunnerPool, task: ScenarioT
     return { ...known, status: skills.get(skill)?.enabled ? 'failed' : 'skipped', reasons: [reason] };
   }
 
-  const { answer, calls, refusal } = await play(parts, pool, task);
+  const { answer, calls, refusal, spans } = await play(parts, pool, task);
   if (refusal) return { ...known, calls, status: refusal.status, reasons: [refusal.reason] };
   const ofOutcome = outcomeFaults(scenario, answer);
-  const reasons = [...ofOutcome, ...detailFaults(scenario, answer, start, calls)];
+  const reasons = [...ofOutcome, ...detailFaults(scenario, answer, start, calls), ...refusedSteps(spans)];
   return { ...known, calls, status: reasons.length ? 'failed' : 'passed', executed: !ofOutcome.length, reasons };
 }
 

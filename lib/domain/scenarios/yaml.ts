@@ -95,10 +95,11 @@ export function parseScenarios(text: string, skill?: string): ParsedScenarios {
       scenarios.push({ line, scenario: data });
       continue;
     }
-    // A misspelt key also causes "is required", and only the misspelt key has a line.
-    const issue = error.issues.find(({ code }) => code === 'unrecognized_keys') ?? error.issues[0];
-    const path = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
-    const message = msg('scenario.invalid', { name: String(Object(value).name ?? '?'), cause: zodErrorMessage(error) });
+    // A misspelt key also causes "is required", which would only confuse.
+    const unknown = error.issues.find((issue) => issue.code === 'unrecognized_keys');
+    const path = unknown ? [...unknown.path, ...unknown.keys.slice(0, 1)] : (error.issues[0]?.path ?? []);
+    const cause = unknown ? msg('scenario.unknown_keys', { keys: unknown.keys }) : zodErrorMessage(error);
+    const message = msg('scenario.invalid', { name: String(Object(value).name ?? '?'), cause });
     faults.push({ line: lineAt(offsetOf(item, path)), message });
   }
   return { scenarios, faults: faults.sort((a, b) => a.line - b.line) };

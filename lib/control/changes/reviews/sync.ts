@@ -1,7 +1,7 @@
 import { makeStable } from '@/lib/control/changes/rollouts';
 import * as registry from '@/lib/control/registry';
 import { syncScenarios } from '@/lib/control/scenarios';
-import { isError, type Scan, type ScannedSkill } from '@/lib/control/sources/folder';
+import type { Scan, ScannedSkill } from '@/lib/control/sources/folder';
 import { type Change, change } from '@/lib/platform/change';
 import { saveScanProblems } from '@/lib/platform/install';
 import { storable } from '@/lib/util/storable';
@@ -56,7 +56,7 @@ export async function syncSkills(
     const present = [...scan.skills.map(({ definition }) => definition.name), ...broken];
     if (scan.complete) await registry.updateFolderGone(work.tx, present);
     // A scenario that has become unreadable keeps its last good form, as a broken skill does.
-    const faulty = new Set(scan.problems.filter(isError).map(({ file }) => file));
+    const faulty = new Set(scan.problems.map(({ file }) => file));
     if (scan.complete) await syncScenarios(work, 'folder', scan.scenarios, ({ file }) => !faulty.has(file ?? ''));
     return result;
   });

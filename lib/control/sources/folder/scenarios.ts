@@ -4,6 +4,7 @@ import { parseScenarios } from '@/lib/domain/scenarios/yaml';
 import { groupBy } from '@/lib/util/collections';
 import { type Message, msg } from '@/lib/util/message';
 import type { ScanContext } from './context';
+import { isWithin } from './disk';
 import { isToolFolder } from './ignored';
 import type { Reporter } from './problems';
 
@@ -15,7 +16,9 @@ export const isScenarioFile = (file: string): boolean => FILE_NAME.test(path.bas
 /** Deeper inside a skill, such a file is one of the skill's own files, and is only warned about. */
 function findFiles({ disk, dataDir, skillFolders }: ScanContext, report: Reporter): string[] {
   const files: string[] = [];
-  const folders = new Set([disk.skillsDir, ...skillFolders]);
+  // Links are followed only where they have led to a skill.
+  const aboveSkills = [...skillFolders].flatMap((folder) => disk.ancestors(folder));
+  const folders = new Set([disk.skillsDir, ...aboveSkills.filter((folder) => isWithin(folder, disk.skillsDir))]);
   for (const folder of folders) {
     const isResource = !skillFolders.has(folder) && disk.ancestors(folder).some((above) => skillFolders.has(above));
     try {
@@ -44,6 +47,10 @@ export function readScenarios(
   const found = new Map<string, PlacedScenario>();
   for (const file of findFiles(context, report)) {
     const [owner, another] = owners.get(path.dirname(file)) ?? [];
+    if (!owner && context.skillFolders.has(path.dirname(file))) {
+      report.warn({ file }, msg('scenario.skill_not_loaded'));
+      continue;
+    }
     try {
       const { scenarios, faults } = parseScenarios(disk.text(file), another ? undefined : owner?.definition.name);
       // The reporter would drop a second problem that has the same words, though it is on another line.
