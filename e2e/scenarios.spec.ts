@@ -15,7 +15,6 @@ test('a failed call becomes a scenario, which catches a broken flow in its revie
   await button(page, 'Save as scenario').click();
   const [dialog, yaml] = [page.getByRole('dialog'), field(page, 'Scenario, in YAML')];
   await expect(dialog).toContainText('does not validate');
-  //SHOT dialog
   const text = (await yaml.inputValue()).replace('[masked]', '11112222').replace(/name: .*/, 'name: A declined card');
   await yaml.fill(`${text}  exepct: 1`);
   await button(dialog, 'Save').click();
@@ -24,7 +23,6 @@ test('a failed call becomes a scenario, which catches a broken flow in its revie
   await page.reload();
   await button(dialog, 'Try it').click();
   await expect(dialog.getByRole('status')).toHaveText('Passed');
-  //SHOT tried
   await button(dialog, 'Copy as YAML').click();
   expect(await clipboard(page)).toBe(text);
   await button(dialog, 'Save').click();
@@ -32,7 +30,6 @@ test('a failed call becomes a scenario, which catches a broken flow in its revie
 
   await page.goto('/skills/book_stay?tab=routing');
   await expect(page.getByText('Edge cases: 1 of 5.')).toBeVisible();
-  //SHOT skill
   await link(page, 'Open its scenarios').click();
   await button(page, 'Run all scenarios').click();
   await expect(page.getByRole('list', { name: 'Scenarios' })).toContainText('PassedA declined card', {
@@ -40,15 +37,12 @@ test('a failed call becomes a scenario, which catches a broken flow in its revie
   });
   await page.goto('/reports/current');
   await expect(page.getByRole('table', { name: 'Offline and live' })).toContainText(/Completion–\d/);
-  //SHOT report
 
   const { id } = (await rescan(server, REORDERED))[0] ?? {};
   await page.goto(`/reviews/${id}`);
   await expect(page.getByRole('region', { name: 'Scenarios' })).toContainText('BrokenA declined card');
   await button(page, 'Approve').click();
   await expect(page.getByText('Say in a comment why')).toBeVisible();
-  //SHOT review
   await button(page, 'Withdraw').click();
   await expect(page.getByText('Ada withdrew it')).toBeVisible();
-  //END
 });

@@ -13,7 +13,7 @@ export function OfflineFigures({ report }: { report: WeeklyReport }) {
       <div className="overflow-x-auto print:overflow-visible">
         <table
           aria-label={t('title')}
-          className="w-full text-right whitespace-nowrap tabular-nums **:[td,th]:px-4 **:[td,th]:py-2 **:[td,th]:first:text-left"
+          className="w-full text-right tabular-nums **:[td,th]:px-2 **:[td,th]:py-2 **:[td,th]:first:pl-4 **:[td,th]:first:text-left **:[td,th]:last:pr-4"
         >
           <thead className="text-xs text-muted">
             <tr>

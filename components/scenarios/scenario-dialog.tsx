@@ -56,7 +56,7 @@ export function ScenarioDialog({
           {...bind('text')}
           required
           spellCheck={false}
-          className="ident h-64 max-h-64"
+          className="ident h-56 max-h-56"
         />
         <div className="flex flex-wrap items-center gap-2">
           <Button icon={Play} busy={trial.isPending} onClick={() => trial.mutate(text)}>

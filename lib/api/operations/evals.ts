@@ -93,7 +93,7 @@ export const evalOperations = {
     output: z.object({ id: z.string() }),
   },
   draftScenario: {
-    method: 'GET',
+    method: 'POST',
     path: '/scenarios/draft',
     permission: 'propose',
     input: z.object({ trace_id: text(128), span_id: z.uuid().optional() }),

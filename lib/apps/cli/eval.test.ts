@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import { runCli } from '@/lib/testing/cli';
 import { makeFolder } from '@/lib/testing/files';
 import { DECLINED, HOTEL } from '@/lib/testing/scenario-skills';
+import { skillFiles } from '@/lib/testing/skills';
 
 const PASSING = `${DECLINED}
 - name: A request sent twice books once
@@ -36,6 +37,15 @@ const FAILING = `- { name: An unmocked write, skill: book_stay, input: { nights:
 - { name: A misspelt key, skill: get_price, mock: {}, expect: {} }
 ${DECLINED}${DECLINED}`;
 
+const PRIVATE = {
+  ...skillFiles(
+    'get_guest',
+    { read_only: true, returns: { phone: { type: 'string', sensitive: true } } },
+    `export default () => ({ phone: '555-0100' });`,
+  ),
+  'get_guest/scenarios.yaml': '- { name: A real read, expect: { data: { phone: none } } }',
+};
+
 it('scenarios run through the whole pipeline, with no cases, and leave no data', async () => {
   const [folder, dataDir] = [
     makeFolder({ ...HOTEL, 'scenarios.yaml': PASSING, 'hold_room/scenarios.yaml': IN_ITS_FOLDER }),
@@ -53,14 +63,15 @@ it('scenarios run through the whole pipeline, with no cases, and leave no data',
 
 it('each failure and each bad scenario is named by file and line, also in JUnit', async () => {
   const [folder, dataDir] = [
-    makeFolder({ ...HOTEL, 'scenarios.yaml': FAILING, 'get_price/tests/scenarios.yaml': '' }),
+    makeFolder({ ...HOTEL, 'scenarios.yaml': FAILING, 'get_price/tests/scenarios.yaml': '', ...PRIVATE }),
     makeFolder(),
   ];
   const report = path.join(dataDir, 'reports', 'junit.xml');
   const { code, output } = await runCli(['eval', folder, '--junit', report], { SKILLOPS_DATA_DIR: dataDir });
   expect(code).toBe(1);
   for (const words of [
-    '6 scenarios: 1 passed, 5 failed.',
+    '7 scenarios: 1 passed, 6 failed.',
+    'Expected data.phone to be "none", but got "[masked]"',
     /scenarios.yaml:1: failed: An unmocked write\n.*Add it under mocks, or add "real: \[hold_room\]"/,
     'Expected data.a[0] to be 2, but got 1',
     /scenarios.yaml:3: warning: A stale mock\n.*does not fit its returns/,
@@ -73,6 +84,6 @@ it('each failure and each bad scenario is named by file and line, also in JUnit'
   ])
     expect(output).toMatch(words);
   const xml = readFileSync(report, 'utf8');
-  expect(xml).toContain('tests="7" failures="6"');
+  expect(xml).toContain('tests="8" failures="7"');
   expect(xml).toContain('name="Other &#60;data&#62; &#38; more" file="scenarios.yaml" line="2"><failure');
 });

@@ -5,18 +5,13 @@ import type { Scenario } from '@/lib/domain/scenarios/schema';
 import { bigintReplacer, isObject } from '@/lib/util/json';
 import { type Message, msg } from '@/lib/util/message';
 
-const MAX_SHOWN = 200;
-
 export type ScenarioAnswer = Pick<Envelope, 'ok' | 'error' | 'data' | 'fallback' | 'replayed'>;
 
-function show(value: unknown): Message | string {
-  if (value === undefined) return msg('scenario.nothing');
-  const json = JSON.stringify(value, bigintReplacer);
-  return json.length > MAX_SHOWN ? `${json.slice(0, MAX_SHOWN)}…` : json;
-}
+const show = (value: unknown): Message | string =>
+  value === undefined ? msg('scenario.nothing') : JSON.stringify(value, bigintReplacer);
 
 /** An object may have more fields than expected. A list must have the expected length. */
-export function differences(path: string, expected: unknown, actual: unknown): Message[] {
+function differences(path: string, expected: unknown, actual: unknown): Message[] {
   if (isObject(expected) && isObject(actual))
     return Object.entries(expected).flatMap(([key, value]) =>
       differences(`${path}.${key}`, value, Object.hasOwn(actual, key) ? actual[key] : undefined),

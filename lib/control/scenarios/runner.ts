@@ -15,6 +15,7 @@ import { RunnerPool } from '@/lib/gateway/runtimes/process';
 import type { Settings } from '@/lib/platform/settings';
 import { type Message, msg } from '@/lib/util/message';
 import { detailFaults, outcomeFaults, refusedSteps, type ScenarioAnswer } from './expectations';
+import { maskReasons } from './masking';
 import { mockRuntimesOf, scenarioWarnings } from './mocks';
 
 const TIMEOUT_MS = 60_000;
@@ -145,7 +146,8 @@ async function runScenario(parts: RunnerParts, pool: RunnerPool, task: ScenarioT
   const { answer, calls, refusal, spans } = await play(parts, pool, task);
   if (refusal) return { ...known, calls, status: refusal.status, reasons: [refusal.reason] };
   const ofOutcome = outcomeFaults(scenario, answer);
-  const reasons = [...ofOutcome, ...detailFaults(scenario, answer, start, calls), ...refusedSteps(spans)];
+  const faults = [...ofOutcome, ...detailFaults(scenario, answer, start, calls), ...refusedSteps(spans)];
+  const reasons = maskReasons(faults, scenario, spans);
   return { ...known, calls, status: reasons.length ? 'failed' : 'passed', executed: !ofOutcome.length, reasons };
 }
 

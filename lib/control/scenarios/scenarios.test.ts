@@ -123,7 +123,7 @@ it('a scenario that becomes unreadable is reported, and keeps its last good form
 
 it('a failed call becomes a scenario, with its sensitive values masked', async () => {
   const { trace_id } = await server.execute('book_stay', { nights: 3, card: '87654321' });
-  const { text, warnings } = await get(`/scenarios/draft?trace_id=${trace_id}`);
+  const { text, warnings } = await post('/scenarios/draft', { trace_id });
   expect(text).not.toContain('87654321');
   expect(warnings[0]).toContain('does not validate');
   expect(await post('/scenarios/try', { text })).toMatchObject({ status: 'failed' });
@@ -196,7 +196,7 @@ it('the daily job runs the scenarios, keeps to the budget of model calls, and fe
     { figure: 'completion', offline: { last_week: 1, this_week: 0.75 }, live: { this_week: 0, count: 1 } },
   ]);
   expect((await get('/reports/current/export?format=md')).content).toMatch(
-    /\| Completion \| 100% \| 75(\.0)?% \(n = 4\) \|/,
+    /\| Completion \| 100% \| 75(\.0)?% \(n=4\) \|/,
   );
   expect((await get('/reports/current/export?format=csv')).content).toContain(
     'offline_completion,all,all,1,0.75,-0.25,4',

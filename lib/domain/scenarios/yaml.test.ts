@@ -15,6 +15,7 @@ it.each([
   ['- name: B\n  skill: greet\n  expect: { ok: true\n', 6, 'not valid YAML'],
   ['- name: "B\n', 4, 'not valid YAML'],
   ['- name: B\n  input: *missing\n', 4, 'not valid YAML'],
+  ['- name: B\n\tskill: greet\n', 5, 'a tab'],
   ['- just words\n', 4, 'cannot be used'],
 ])('%j is named by its line, and its neighbours are read', (bad, line, words) => {
   const { scenarios, faults } = parseScenarios(good('A') + bad + good('C'));

@@ -1,5 +1,6 @@
 import {
-  type Document,
+  Document,
+  isCollection,
   isMap,
   isNode,
   isScalar,
@@ -7,7 +8,6 @@ import {
   LineCounter,
   type Node,
   parseDocument,
-  stringify,
   visit,
 } from 'yaml';
 import { messageOf } from '@/lib/util/errors';
@@ -36,7 +36,9 @@ function withoutBrokenItems(text: string, faults: ParsedScenarios['faults']): st
   const items = text.split(new RegExp(`^(?=${indent}-\\s)`, 'm')).map((item) => {
     const { document, lineAt } = parse(item);
     const [error] = document.errors;
-    if (error) faults.push({ line: firstLine + lineAt(error.pos[0]), message: badYaml(error.message) });
+    const oddSpace = item.search(/(?<=^ *|[:-])[\t\u00a0\u3000]/m);
+    if (error && oddSpace >= 0) faults.push({ line: firstLine + lineAt(oddSpace), message: msg('scenario.odd_space') });
+    else if (error) faults.push({ line: firstLine + lineAt(error.pos[0]), message: badYaml(error.message) });
     firstLine += item.split('\n').length - 1;
     return error ? item.replace(/.+/g, '') : item;
   });
@@ -105,6 +107,15 @@ export function parseScenarios(text: string, skill?: string): ParsedScenarios {
   return { scenarios, faults: faults.sort((a, b) => a.line - b.line) };
 }
 
-/** A scenario as an item of a `scenarios.yaml`. */
-export const yamlOf = (scenario: Scenario): string =>
-  stringify([scenario], { aliasDuplicateObjects: false, lineWidth: 0 });
+const MAX_INLINE = 40;
+
+/** A scenario as an item of a `scenarios.yaml`. A short value is written on one line. */
+export function yamlOf(scenario: Scenario): string {
+  const document = new Document([scenario], { aliasDuplicateObjects: false });
+  visit(document, {
+    Pair(_, { value }) {
+      if (isCollection(value)) value.flow = JSON.stringify(value).length <= MAX_INLINE;
+    },
+  });
+  return document.toString({ lineWidth: 0 });
+}

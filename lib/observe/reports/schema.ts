@@ -151,9 +151,9 @@ export function formatValue(dimension: Dimension, figure: number | null, signed 
 
 export const OFFLINE_COLUMNS = ['figure', 'offlineLast', 'offlineThis', 'liveLast', 'liveThis'] as const;
 
-/** The figures of one row of the offline table, such as "92% (n = 50)". */
+/** The figures of one row of the offline table, such as "92% (n=50)". */
 export const offlineCells = ({ offline, live }: OfflineFigure): string[] =>
   [offline, live].flatMap(({ last_week, this_week, count }) => [
     last_week === null ? '–' : formatRate(last_week),
-    this_week === null ? '–' : `${formatRate(this_week)} (n = ${count})`,
+    this_week === null ? '–' : `${formatRate(this_week)} (n=${count})`,
   ]);
