@@ -1,11 +1,12 @@
 import { useMutation } from '@tanstack/react-query';
 import { FlaskConical, Play } from 'lucide-react';
 import { useRouter } from 'next/navigation';
+import { useState } from 'react';
 import { toast } from 'sonner';
-import { useTranslations } from 'use-intl';
+import { useLocale, useTranslations } from 'use-intl';
 import { CopyButton } from '@/components/patterns/copy';
 import { Form, TextareaField } from '@/components/patterns/form';
-import { ErrorNotice } from '@/components/patterns/notice';
+import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { useErrorText } from '@/components/patterns/use-error-text';
 import { type PersistedForm, usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { useCan } from '@/components/shell/session';
@@ -15,7 +16,9 @@ import { api } from '@/lib/apps/console/api';
 import { useApiMutation } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import type { ScenarioDraft } from '@/lib/domain/scenarios/schema';
+import { parseScenarios } from '@/lib/domain/scenarios/yaml';
 import type { Span } from '@/lib/domain/traces/schema';
+import { localize, type Message, msg } from '@/lib/util/message';
 import { ScenarioReasons, ScenarioStatus, ScenarioWarnings } from './scenario-result';
 
 /** With `replaces`, a stored scenario is being edited. */
@@ -39,7 +42,18 @@ export function ScenarioDialog({
   });
   // A result says nothing about a text that has been edited since.
   const result = trial.variables === text ? trial.data : undefined;
+  const locale = useLocale();
+  const [faults, setFaults] = useState<Message[]>([]);
+  /** The server reads the text in the same way, so a mistake is shown without asking it. */
+  function isReadable(): boolean {
+    const found = parseScenarios(text).faults.map(({ line, message }) =>
+      msg('evals.line_fault', { line, fault: message }),
+    );
+    setFaults(found);
+    return found.length === 0;
+  }
   function submit() {
+    if (!isReadable()) return;
     if (trial.error) trial.reset();
     const onSuccess = () => {
       onSaved();
@@ -59,13 +73,14 @@ export function ScenarioDialog({
           className="ident h-56 max-h-56"
         />
         <div className="flex flex-wrap items-center gap-2">
-          <Button icon={Play} busy={trial.isPending} onClick={() => trial.mutate(text)}>
+          <Button icon={Play} busy={trial.isPending} onClick={() => isReadable() && trial.mutate(text)}>
             {t('try')}
           </Button>
           <CopyButton text={text} caption={t('copy')} />
           <span role="status">{result && <ScenarioStatus result={result} />}</span>
         </div>
         {result && <ScenarioReasons result={result} />}
+        {faults.length > 0 && <Notice tone="bad" title={localize(faults, locale, ' ')} />}
         <ErrorNotice error={trial.error} />
       </Form>
     </Dialog>
