@@ -5,9 +5,11 @@ import {
   fileHashesOf,
   filterUnseen,
   missingBlobs,
+  type RegistryContext,
   saveTested,
   updatePushedManifests,
 } from '@/lib/control/registry';
+import { storeUploadedScenarios } from '@/lib/control/scenarios';
 import { readChanges } from '@/lib/control/sources/folder';
 import { authorize } from '@/lib/domain/access/authorize';
 import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/domain/skill/definition';
@@ -15,7 +17,6 @@ import { contentOf } from '@/lib/domain/skill/digest';
 import { variablePaths } from '@/lib/domain/skill/expressions';
 import { kindProblem } from '@/lib/domain/skill/logic-checks';
 import { type Change, change } from '@/lib/platform/change';
-import type { ActorContext } from '@/lib/platform/context';
 import { groupBy, sumOf } from '@/lib/util/collections';
 import { MessageError, Refusal } from '@/lib/util/errors';
 import { type Message, msg } from '@/lib/util/message';
@@ -71,7 +72,7 @@ async function saveFolderState(work: Change, pushed: PushRequest['skills']): Pro
 }
 
 /** Proposes the skills of a folder that the CLI has scanned and uploaded. None of their code runs. */
-export async function push(context: ActorContext, { skills, note }: PushRequest): Promise<PushResult> {
+export async function push(context: RegistryContext, { skills, scenarios, note }: PushRequest): Promise<PushResult> {
   const { db } = context;
   if (new Set(skills.map(({ definition }) => definition.name)).size < skills.length)
     throw new Refusal('invalid_request', msg('push.duplicate_name'));
@@ -80,6 +81,7 @@ export async function push(context: ActorContext, { skills, note }: PushRequest)
   contents.forEach(checkPushed);
   const [missing] = await missingBlobs(db, fileHashesOf(contents));
   if (missing) throw new Refusal('invalid_request', msg('push.file_not_uploaded', { hash: missing }));
+  if (scenarios) await storeUploadedScenarios(context, 'push', scenarios, pushed);
   return change(context, async (work) => {
     const { reviews } = await proposeFromSource(work, { origin: 'push', note }, contents);
     return { reviews, switches: await saveFolderState(work, storable(skills)) };

@@ -5,6 +5,7 @@ import { diffSchema, sourceSwitchSchema, versionDetailSchema } from '@/lib/contr
 import { handlerCodeSchema } from '@/lib/control/sources/editor/schema';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
 import { estimateSchema } from '@/lib/domain/routing/estimate';
+import { MAX_SCENARIOS, placedScenarioSchema } from '@/lib/domain/scenarios/schema';
 import { definitionSchema, fileManifestSchema } from '@/lib/domain/skill/definition';
 import { jsonObject } from '@/lib/util/json';
 import { noteSchema, text, timestamp, warnings } from '@/lib/util/zod-fields';
@@ -105,6 +106,8 @@ export const pushSchema = z.object({
       }),
     )
     .max(5000),
+  /** They replace those that were pushed before for these skills. If this is left out, those stay. */
+  scenarios: z.array(placedScenarioSchema).max(MAX_SCENARIOS).optional(),
   note: noteSchema,
 });
 

@@ -1,5 +1,6 @@
 import { makeStable } from '@/lib/control/changes/rollouts';
 import * as registry from '@/lib/control/registry';
+import { syncScenarios } from '@/lib/control/scenarios';
 import type { Scan, ScannedSkill } from '@/lib/control/sources/folder';
 import { type Change, change } from '@/lib/platform/change';
 import { saveScanProblems } from '@/lib/platform/install';
@@ -53,6 +54,9 @@ export async function syncSkills(
     const broken = scan.problems.flatMap(({ skill }) => skill ?? []);
     const present = [...scan.skills.map(({ definition }) => definition.name), ...broken];
     if (scan.complete) await registry.updateFolderGone(work.tx, present);
+    // A scenario that has become unreadable keeps its last good form, as a broken skill does.
+    const faulty = new Set(scan.problems.map(({ file }) => file));
+    if (scan.complete) await syncScenarios(work, 'folder', scan.scenarios, ({ file }) => !faulty.has(file ?? ''));
 
     const skills = scan.skills.map(({ definition: { name }, enabled, hasTests }) => ({ name, enabled, hasTests }));
     await registry.saveTested(work.tx, 'folder', skills);
