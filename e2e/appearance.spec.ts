@@ -33,6 +33,7 @@ const STOPS: [path: string, ...clicks: string[]][] = [
   ['/routing'],
   ['/routing?tab=evals'],
   ['/routing?tab=cases'],
+  ['/routing?tab=scenarios', 'button:text-is("Add a scenario")'],
   ['/routing?tab=queries&show=all', 'button:text-is("Add case")'],
   ['/routing?tab=try'],
   ['/agent'],

@@ -10,7 +10,7 @@ import { FailedCases } from './failed-cases';
 import { Queries } from './queries';
 import { SuggestFixLink } from './suggest-fix-link';
 
-export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }) {
+export function SkillRouting({ skill: { name, stage, internal } }: { skill: SkillSummary }) {
   const t = useTranslations('routing');
   const neighbours = useApi('listNeighbours', { name });
   const failed =
@@ -19,11 +19,11 @@ export function SkillRouting({ skill: { name, stage } }: { skill: SkillSummary }
     ) ?? [];
   return (
     <div className="space-y-5">
-      <Coverage skill={name} />
+      <Coverage skill={name} isInternal={internal} />
       <Panel
         title={t('neighbours')}
         note={t('neighboursNote')}
-        actions={stage === 'live' && <SuggestFixLink skill={name} />}
+        actions={stage === 'live' && !internal && <SuggestFixLink skill={name} />}
       >
         <Loaded query={neighbours}>
           {({ items }) =>

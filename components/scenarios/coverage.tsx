@@ -6,8 +6,8 @@ import { routes } from '@/lib/domain/console-routes';
 import { ENOUGH_CASES } from '@/lib/domain/evals/schema';
 import { ENOUGH_EDGE_CASES } from '@/lib/domain/scenarios/schema';
 
-/** How far a skill is from having enough real queries and edge cases. A copy of a trigger is not a real query. */
-export function Coverage({ skill }: { skill: string }) {
+/** How far a skill is from having enough real queries and edge cases. A copy of a trigger is not a real query, and no query reaches an internal skill. */
+export function Coverage({ skill, isInternal }: { skill: string; isInternal?: boolean }) {
   const t = useTranslations('scenarios.coverage');
   const cases = useApi('listCases', { skill, limit: 5000 }).data?.items.filter(({ is_trigger }) => !is_trigger);
   const edges = useApi('listScenarios', { skill }).data?.items.filter(({ scenario }) => scenario.edge);
@@ -18,19 +18,21 @@ export function Coverage({ skill }: { skill: string }) {
   ] as const;
   return (
     <Panel title={t('title')}>
-      {goals.map(({ tab, count, enough }) => (
-        <div key={tab} className="flex flex-wrap items-center justify-between gap-2">
-          <p>
-            <span className="font-medium">{t(tab, { count, enough })}</span>{' '}
-            <span className={count < enough ? 'text-warn' : 'text-muted'}>
-              {count < enough ? t(`${tab}Missing`, { missing: enough - count }) : t('enough')}
-            </span>
-          </p>
-          <ButtonLink size="small" href={routes.routing(tab, { skill })}>
-            {t(`${tab}Open`)}
-          </ButtonLink>
-        </div>
-      ))}
+      {goals
+        .filter(({ tab }) => !isInternal || tab !== 'cases')
+        .map(({ tab, count, enough }) => (
+          <div key={tab} className="flex flex-wrap items-center justify-between gap-2">
+            <p>
+              <span className="font-medium">{t(tab, { count, enough })}</span>{' '}
+              <span className={count < enough ? 'text-warn' : 'text-muted'}>
+                {count < enough ? t(`${tab}Missing`, { missing: enough - count }) : t('enough')}
+              </span>
+            </p>
+            <ButtonLink size="small" href={routes.routing(tab, { skill })}>
+              {t(`${tab}Open`)}
+            </ButtonLink>
+          </div>
+        ))}
     </Panel>
   );
 }

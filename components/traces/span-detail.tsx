@@ -6,6 +6,7 @@ import { Facts } from '@/components/patterns/facts';
 import { formatBytes, formatDuration, prettyJson } from '@/components/patterns/format';
 import { Panel } from '@/components/patterns/panel';
 import { AddCase } from '@/components/routing/case-dialog';
+import { SaveAsScenario } from '@/components/scenarios/scenario-dialog';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
 import { routes } from '@/lib/domain/console-routes';
@@ -25,6 +26,7 @@ export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
     <>
       <OutcomeBadge call={span} />
       {span.parent_id === null && <AddCase start={caseFrom(spans, span)} />}
+      <SaveAsScenario key={span.id} span={span} />
       {can('execute') && (
         <ButtonLink
           size="small"

@@ -31,6 +31,8 @@ export const auditActionSchema = z.enum([
   'rollout.proven',
   'evals.added',
   'evals.removed',
+  'scenarios.added',
+  'scenarios.removed',
   'misses.confirmed',
   'misses.dismissed',
   'misses.undone',

@@ -210,6 +210,53 @@ export default {
     unsafe_description: 'The answer of the chat model had invisible characters, or gave orders to a model.',
     dropped: 'The draft also changed {fields}. That was left out, because it made other cases worse.',
   },
+  scenario: {
+    result_or_error: 'must have either result or error',
+    ok_and_error: 'cannot have both ok: true and an error',
+    skill_or_query: 'it needs a skill or a query',
+    real_and_mocked: 'a skill cannot be under both real and mocks',
+    bad_yaml: 'This scenario is not valid YAML: {cause}',
+    not_a_list: 'Scenarios must be a list. Begin each one with "- name:".',
+    invalid: 'The scenario "{name}" cannot be used: {cause}.',
+    file_not_read:
+      'This file is not read as scenarios. Name it scenarios.yaml, and put it in the skills folder or at the top of the folder of a skill.',
+    name_repeated: 'The scenario at {place} is also named "{name}". Give each its own name.',
+    name_taken: 'This skill already has a scenario named "{name}".',
+    too_many: 'There can be at most {limit} scenarios.',
+    not_one: 'Give exactly one scenario.',
+    changed: 'Someone has changed or removed this scenario since you opened it.',
+    in_folder: 'This scenario comes from {file} in the skills folder. Change it there.',
+    none: 'There are no scenarios to run. Add some first.',
+    no_such_call: 'This trace has no such call.',
+    mock_misfit: 'The mock of {skill} does not fit its returns: {cause}',
+    masked_input: 'The input holds masked values, and does not validate: {cause}',
+    has_masked:
+      'Sensitive values read [masked]. Replace them with made-up values wherever a schema or a rule checks them.',
+    truncated: 'The log kept only a part of this call. Fill in what is missing.',
+    mocks_itself:
+      '{skill} itself is mocked, so its code is not tested. To run it, remove its mock and list it under real.',
+    unmocked_write:
+      '{skill} may change data, so it was not run. Add it under mocks, or add "real: [{skill}]". If it only reads, give it "read_only: true".',
+    unknown_skills: 'It names skills that do not exist: {skills}.',
+    not_released: '{skill} has no stable version, or is archived.',
+    switched_off: '{skill} is switched off and has no mock.',
+    may_not_call: 'You may not call {skill}.',
+    needs_operator: 'This would really run the proposed {skill}, so an operator must start it.',
+    needs_request: '{skill} would really write, so this runs only when someone starts it.',
+    removed_write: 'A scenario that was removed may no longer let {skill} write.',
+    step_refused: 'The flow called {skill}, which refused the call: {cause}',
+    unknown_keys: 'the key {keys} is unknown here. Check its spelling and its indentation',
+    skill_not_loaded: 'These scenarios were not read, because the skill of this folder was not loaded.',
+    odd_space: 'This line has a tab or a special space, which YAML refuses. Type plain spaces instead.',
+    other_choice: 'Expected routing to choose {skill}, but it chose {chosen}.',
+    other_outcome: 'Expected {expected}, but got {actual}',
+    differs: 'Expected {path} to be {expected}, but got {actual}',
+    success: 'success',
+    failure: 'a failure',
+    nothing: 'nothing',
+    needs_comment:
+      'This breaks {count} {count, plural, one {scenario} other {scenarios}}. Say in a comment why that is acceptable.',
+  },
   evals: {
     file_too_large: 'A file of cases may have 4 MB at most.',
     too_many_cases: 'At most {limit} cases can be read at once.',
@@ -584,6 +631,14 @@ export default {
       'Read what an edit of a version starts from: its handler, if that can be changed here, and its review.',
     checkDraft:
       'Look for syntax errors in a handler, and for secrets that are not set. No code runs, and nothing is stored.',
+    listScenarios: 'List the scenarios, each with its result in the latest run.',
+    saveScenario: 'Store one scenario that is written in YAML. With `replaces`, it takes the place of another.',
+    draftScenario: 'Draft a scenario from a call in a trace. Nothing is stored.',
+    tryScenario: 'Run one scenario against the stable versions, without storing it.',
+    runScenarios: 'Run every scenario against the stable versions, and store the results.',
+    removeScenario: 'Remove a scenario that does not come from the skills folder.',
+    runReviewScenarios:
+      'Run the scenarios that reach the skills of a review, without and with its change. Only an operator runs unapproved code.',
     addCases:
       'Add eval cases. A query has one, so a later one replaces it. A bad item is named, and the rest are kept.',
     importCases:

@@ -1,4 +1,4 @@
-export { caseFileIn, readCaseFile } from './case-file';
+export { caseFileIn, findCaseFile, readCaseFile } from './case-file';
 export {
   addCases,
   findCases,
@@ -12,7 +12,7 @@ export {
 } from './cases';
 export type { EvalContext } from './context';
 export { foldOf, rankCrossValidated } from './cross-validate';
-export { impactOf, RUNNING_IMPACT } from './impact';
+export { cataloguesOf, impactOf, REMOVED_BEFORE_MS, RUNNING_IMPACT, type VersionChange } from './impact';
 export { removeOldRuns } from './retention';
 export { getRun, listRuns, runOnSchedule, startRun } from './runs';
 export { evaluate } from './score';

@@ -1,8 +1,11 @@
 import { expect, it } from 'vitest';
-import { caseFileIn, evaluate, readCaseFile } from '@/lib/control/evals';
-import { Router, skillsOf } from '@/lib/gateway/routing';
+import { caseFileIn, readCaseFile } from '@/lib/control/evals/case-file';
+import { evaluate } from '@/lib/control/evals/score';
+import { Router } from '@/lib/gateway/routing/router';
+import { skillsOf } from '@/lib/gateway/routing/snapshot';
 import { packagePath } from '@/lib/platform/paths';
 import { readSettings } from '@/lib/platform/settings';
+import { runCli } from '@/lib/testing/cli';
 import { scanSamples } from './simulate';
 import { TOPICS } from './story';
 
@@ -32,4 +35,13 @@ it.each([
 it("the sample's topics are really missed, so that a newcomer has something to fix", async () => {
   for (const { wanted, queries } of TOPICS)
     for (const query of queries) expect([query, (await decide(query)) === wanted]).toEqual([query, wanted === null]);
+});
+
+it('`skillops eval skills` passes, with its scenarios', async () => {
+  const limits = ['--min-hit-1', '0.85', '--max-false-triggers', '10%'];
+  const { code, output } = await runCli(['eval', packagePath('skills'), '--json', ...limits], {});
+  expect([code, JSON.parse(output).scenarios.results.map(({ status }) => status)]).toEqual([
+    0,
+    Array(14).fill('passed'),
+  ]);
 });

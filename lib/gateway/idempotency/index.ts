@@ -1,3 +1,4 @@
+export { memoryIdempotencyStore } from './memory';
 export { removeExpiredCalls } from './retention';
-export { IdempotencyStore } from './store';
+export { type IdempotencyKeys, IdempotencyStore } from './store';
 export { listUnknownCalls, settleCall } from './unknown-calls';

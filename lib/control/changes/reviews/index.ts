@@ -7,5 +7,6 @@ export { pull } from './pull';
 export { push } from './push';
 export { countReviews, getReview, listReviews } from './queries';
 export { rebaseReview } from './rebase';
+export { scenariosOfReview } from './scenarios';
 export { syncSkills } from './sync';
 export { checkTrial, trialVersions } from './trial';

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
+import type { PlacedScenario } from '@/lib/domain/scenarios/schema';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { mapValues } from '@/lib/util/collections';
@@ -21,6 +22,7 @@ import { warnOfLooseSkills } from './loose-files';
 import type { KeyPath } from './parsing/source-node';
 import { LoadError, Reporter } from './problems';
 import { checkRelations } from './relations';
+import { readScenarios } from './scenarios';
 import type { Problem } from './schema';
 
 export interface ScannedSkill extends SkillContent, SkillTests {
@@ -41,6 +43,7 @@ export interface ScannedSkill extends SkillContent, SkillTests {
 
 export interface Scan {
   skills: ScannedSkill[];
+  scenarios: PlacedScenario[];
   problems: Problem[];
   /** False if the folder itself could not be read, so that nothing is known of its skills. */
   complete: boolean;
@@ -135,6 +138,7 @@ export async function scanSkills(dir: string, options: ScanOptions): Promise<Sca
   const relative = (file: string) => path.relative(disk.skillsDir, file) || '.';
   const scan: Scan = {
     skills: [],
+    scenarios: [],
     problems: [],
     complete: !!loaded,
     flagsKnown: loaded?.flagsKnown ?? false,
@@ -159,6 +163,7 @@ export async function scanSkills(dir: string, options: ScanOptions): Promise<Sca
     for (const file of Object.values(files)) scan.blobs.set(file.hash, context.blobs.get(file.hash) as Uint8Array);
     await disk.yieldIfBusy();
   }
+  if (loaded) scan.scenarios = readScenarios(context, scan.skills, general);
   scan.problems = reports
     .flatMap(({ problems, skill }) => problems.map((problem) => ({ ...problem, file: relative(problem.file), skill })))
     .map(storable)

@@ -5,8 +5,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { openReview, planVersions, supersede } from '@/lib/control/changes/proposals';
 import { composeSkill } from '@/lib/control/changes/reviews';
 import { type RegistryContext, storeBlobs } from '@/lib/control/registry';
+import { storeUploadedScenarios } from '@/lib/control/scenarios';
 import { type ScanOptions, scanSkills } from '@/lib/control/sources/folder';
 import type { Problem } from '@/lib/control/sources/folder/schema';
+import type { PlacedScenario } from '@/lib/domain/scenarios/schema';
 import type { Definition, SkillContent } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { toolOf } from '@/lib/domain/skill/tool';
@@ -23,6 +25,7 @@ import { unzip } from './unzip';
 
 interface ImportedSkills {
   skills: SkillContent[];
+  scenarios?: PlacedScenario[];
   problems: Problem[];
   blobs: Map<string, Uint8Array>;
 }
@@ -114,7 +117,12 @@ export async function importSkills(
   if (bytes.length > IMPORT_LIMITS.fileBytes)
     throw new Refusal('too_large', msg('import.file_too_large', { megabytes: IMPORT_LIMITS.fileBytes / 2 ** 20 }));
   const isZip = bytes.subarray(0, 2).toString() === 'PK';
-  const { skills, problems, blobs } = await (isZip ? readZip(bytes, settings) : readTools(bytes, catalogue));
+  const {
+    skills,
+    scenarios = [],
+    problems,
+    blobs,
+  } = await (isZip ? readZip(bytes, settings) : readTools(bytes, catalogue));
   const candidates = skills.map((skill) => ({ content: skill, ancestor: null }));
   const planned = new Map(
     (await planVersions(db, candidates)).map(({ name, base }) => [name, base ? 'changed' : 'new'] as const),
@@ -128,6 +136,7 @@ export async function importSkills(
       change: planned.get(name) ?? ('same' as const),
     })),
   };
+  if (!preview && scenarios.length) await storeUploadedScenarios(context, 'import', scenarios, skills);
   if (preview || !planned.size) return { ...result, review_id: null };
   await storeBlobs(db, [...blobs.keys()], blobs);
   return change(context, async (work) => {

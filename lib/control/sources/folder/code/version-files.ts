@@ -5,6 +5,7 @@ import type { ScanContext } from '../context';
 import { type DiskEntry, isWithin } from '../disk';
 import { isJunk, isSecretFile } from '../ignored';
 import { LoadError, type Position, type Reporter } from '../problems';
+import { isScenarioFile } from '../scenarios';
 
 const LIMITS = msg('folder.limits', { files: MAX_FILES, mebibytes: MAX_BYTES / 2 ** 20 });
 
@@ -45,8 +46,10 @@ export class VersionFiles {
     this.raiseRoot(path.dirname(file));
   }
 
+  /** Its scenarios are left out, so that editing them needs no release. */
   addOwnFolder(): void {
-    for (const file of this.filesUnder(this.folder)) this.add(file);
+    for (const file of this.filesUnder(this.folder))
+      if (path.dirname(file) !== this.folder || !isScenarioFile(file)) this.add(file);
   }
 
   /** Adds a file or folder that code seems to name. That is a guess, so being too large is only a warning. */
