@@ -214,6 +214,9 @@ export default {
     result_or_error: 'must have either result or error',
     ok_and_error: 'cannot have both ok: true and an error',
     skill_or_query: 'it needs a skill or a query',
+    real_not_imported:
+      'The scenario "{name}" is not imported, because its `real` would make writes every day. If you trust it, add it under Routing.',
+    out_of_time: 'It was not run, because the scenarios before it took {minutes} minutes.',
     real_and_mocked: 'a skill cannot be under both real and mocks',
     bad_yaml: 'This scenario is not valid YAML: {cause}',
     not_a_list: 'Scenarios must be a list. Begin each one with "- name:".',

@@ -7,13 +7,14 @@ import type { FinishedSpan } from '@/lib/domain/call/span';
 import type { Scenario, ScenarioResult } from '@/lib/domain/scenarios/schema';
 import { type ReadBlobs, writes } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
-import type { SkillVersion } from '@/lib/domain/skill/version';
+import type { SkillState, SkillVersion } from '@/lib/domain/skill/version';
 import { Gateway, type McpServers } from '@/lib/gateway';
 import { memoryIdempotencyStore } from '@/lib/gateway/idempotency';
 import type { Router, SkillMap } from '@/lib/gateway/routing';
 import { RunnerPool } from '@/lib/gateway/runtimes/process';
 import type { Settings } from '@/lib/platform/settings';
 import { type Message, msg } from '@/lib/util/message';
+import { MINUTE_MS } from '@/lib/util/time';
 import { detailFaults, outcomeFaults, refusedSteps, type ScenarioAnswer } from './expectations';
 import { maskReasons } from './masking';
 import { mockRuntimesOf, scenarioWarnings } from './mocks';
@@ -33,6 +34,8 @@ export interface RunnerParts {
   settings: Settings;
   readBlobs: ReadBlobs;
   mcpServers?: McpServers;
+  /** After this time, the remaining scenarios of a run are skipped. */
+  minutes?: number;
 }
 
 /** One scenario, and what it runs against. */
@@ -55,23 +58,23 @@ export async function tasksOf(router: Router, skills: SkillMap, scenarios: Scena
   });
 }
 
+/** A rollout has no say, so that every run takes the same versions. A new skill has only its candidate. */
+const versionToRun = (state?: SkillState): SkillVersion | null => state?.stable ?? state?.rollout?.candidate ?? null;
+
 /** The skills that a call of `names` may lead to. Steps and the lookups of rules are among the dependencies. */
 export function reachOf(skills: SkillMap, names: (string | null | undefined)[]): Set<string> {
   const reached = new Set(names.flatMap((name) => name ?? []));
   for (const name of reached) {
-    const { dependencies = [], undo, fallback } = skills.get(name)?.stable?.definition ?? {};
+    const { dependencies = [], undo, fallback } = versionToRun(skills.get(name))?.definition ?? {};
     for (const other of [...dependencies, undo, fallback]) if (other) reached.add(other);
   }
   return reached;
 }
 
-/** A mock may stand in for a skill that is switched off. A rollout has no say, so that every run takes the same versions. */
+/** A mock may stand in for a skill that is switched off. */
 const switchedOn = (skills: SkillMap): SkillMap =>
   new Map(
-    [...skills].map(([name, state]) => [
-      name,
-      { ...state, enabled: true, stable: state.stable ?? state.rollout?.candidate ?? null, rollout: null },
-    ]),
+    [...skills].map(([name, state]) => [name, { ...state, enabled: true, stable: versionToRun(state), rollout: null }]),
   );
 
 /** Sends the scenario's request through a gateway of its own, whose spans, keys, breakers and flows stay in memory. */
@@ -86,7 +89,12 @@ async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task:
   /** Once one skill is refused, the scenario has left its path, so no other really runs. */
   function mayRun(skill: SkillVersion): boolean {
     const { name, kind } = skill.definition;
-    if (!KINDS[kind].hasHandler) return true;
+    if (!KINDS[kind].hasHandler) {
+      // A flow has no code to forbid, but its switch must still stop its steps.
+      const isOff = forbids !== undefined && !task.skills.get(name)?.enabled;
+      if (isOff) refusals.push({ status: 'skipped', reason: msg('scenario.switched_off', { skill: name }) });
+      return !isOff;
+    }
     if (writes(skill.definition) && !real.includes(name))
       refusals.push({ status: 'failed', reason: msg('scenario.unmocked_write', { skill: name }) });
     const reason = forbids?.(skill);
@@ -122,7 +130,12 @@ async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task:
   return { answer, calls, refusal: refusals[0], spans };
 }
 
-async function runScenario(parts: RunnerParts, pool: RunnerPool, task: ScenarioTask): Promise<ScenarioResult> {
+async function runScenario(
+  parts: RunnerParts,
+  pool: RunnerPool,
+  task: ScenarioTask,
+  began: number,
+): Promise<ScenarioResult> {
   const { scenario, skills, start } = task;
   const { name, skill, mocks = {}, real = [], expect } = scenario;
   const known = {
@@ -132,6 +145,9 @@ async function runScenario(parts: RunnerParts, pool: RunnerPool, task: ScenarioT
     executed: false,
     calls: [],
   };
+  const { minutes = Number.POSITIVE_INFINITY } = parts;
+  if (performance.now() - began > minutes * MINUTE_MS)
+    return { ...known, status: 'skipped', reasons: [msg('scenario.out_of_time', { minutes })] };
   const named = new Set([skill ?? [], Object.keys(mocks), real, expect.calls ?? []].flat());
   const unknown = [...named].filter((one) => !skills.has(one));
   if (unknown.length)
@@ -157,9 +173,10 @@ export async function runScenarios(parts: RunnerParts, tasks: ScenarioTask[]): P
   const pool = new RunnerPool({ ...parts.settings, readBlobs: parts.readBlobs, skillDataDir, maxRunners: MAX_RUNNERS });
   const remove = (file: string) => rm(path.join(skillDataDir, file), { recursive: true, force: true });
   const results: ScenarioResult[] = [];
+  const began = performance.now();
   try {
     for (const task of tasks) {
-      results.push(await runScenario(parts, pool, task));
+      results.push(await runScenario(parts, pool, task, began));
       await Promise.all((await readdir(skillDataDir)).map(remove));
     }
     return results;

@@ -28,6 +28,7 @@ import { deleteRemovedScenarios, findScenarios, readOneScenario } from './store'
 export type ScenarioContext = RouterContext & { mcpServers: McpServers };
 
 const KEEP_REMOVED_MS = 180 * DAY_MS;
+const RUN_MINUTES = 10;
 /** Each run starts processes beside those that serve agents. */
 const fewAtOnce = pLimit(2);
 
@@ -46,7 +47,7 @@ export function runOnServer(context: ScenarioContext, tasks: ScenarioTask[]): Pr
   const { db, settings, mcpServers } = context;
   const forbids: ScenarioTask['forbids'] = ({ definition }) => whyNotCallable(context, definition.name);
   const guarded = tasks.map((task) => ({ forbids, ...task }));
-  return fewAtOnce(runScenarios, { settings, mcpServers, readBlobs: blobReader(db) }, guarded);
+  return fewAtOnce(runScenarios, { settings, mcpServers, readBlobs: blobReader(db), minutes: RUN_MINUTES }, guarded);
 }
 
 /** Runs a scenario that is not stored, against the stable versions. */
@@ -64,8 +65,7 @@ function runOf({ id, startedAt, startedBy, results: stored, messages }: Row.Scen
   return { id, started_at: startedAt.toISOString(), started_by: startedBy, ...totalsOf(results), results };
 }
 
-/** Runs every scenario against the stable versions, and stores the results. */
-export async function runAllScenarios(context: ScenarioContext): Promise<ScenarioRun> {
+async function runAndStore(context: ScenarioContext): Promise<ScenarioRun> {
   const { db, router, catalogue, actor, now } = context;
   const [rows, startedAt] = [await findScenarios(db), now()];
   if (!rows.length) throw new Refusal('conflict', msg('scenario.none'));
@@ -86,6 +86,16 @@ export async function runAllScenarios(context: ScenarioContext): Promise<Scenari
     messages: asJson(toStored(results.flatMap(({ reasons, warnings }) => [...reasons, ...warnings]))),
   };
   return runOf(await db.scenarioRun.create({ data }));
+}
+
+let running: Promise<ScenarioRun> | undefined;
+
+/** Runs every scenario against the stable versions, and stores the results. A second request shares the run that is going. */
+export function runAllScenarios(context: ScenarioContext): Promise<ScenarioRun> {
+  running ??= runAndStore(context).finally(() => {
+    running = undefined;
+  });
+  return running;
 }
 
 /** Daily. Of the runs older than the retention period, each week keeps its last, which its report reads. */

@@ -6,7 +6,7 @@ import { runCli } from '@/lib/testing/cli';
 import { makeFolder } from '@/lib/testing/files';
 import { type ModelServer, startModelServer } from '@/lib/testing/model-server';
 import { addKey } from '@/lib/testing/people';
-import { rescan } from '@/lib/testing/releases';
+import { rescan, ship } from '@/lib/testing/releases';
 import { bookStay, checkGuest, DECLINED, HOTEL, REORDERED } from '@/lib/testing/scenario-skills';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
@@ -114,6 +114,25 @@ it('a skill that is switched off is not run, but may be mocked', async () => {
   });
 });
 
+it('a flow that is switched off runs none of its steps', async () => {
+  await server.api('PATCH', '/skills/book_stay', { enabled: false });
+  const result = await post('/scenarios/try', { text: DECLINED });
+  await server.api('PATCH', '/skills/book_stay', { enabled: true });
+  expect(result).toMatchObject({ status: 'skipped', calls: expect.not.arrayContaining(['hold_room']) });
+});
+
+it('an approval that is refused for another reason runs no scenario', async () => {
+  const mark = path.join(makeFolder(), 'ran');
+  const code = `import { writeFileSync } from 'node:fs';\nwriteFileSync(${JSON.stringify(mark)}, '');\nexport default () => ({});`;
+  const [{ id }] = await rescan(server, checkGuest(code));
+  await ship(
+    server,
+    (await post('/skills/check_guest/versions', { changes: { summary: 'Checks a guest' } })).review_id,
+  );
+  expect([(await post(`/reviews/${id}/approve`)).code, existsSync(mark)]).toEqual(['stable_moved', false]);
+  await rescan(server, checkGuest());
+});
+
 it('a scenario that becomes unreadable is reported, and keeps its last good form', async () => {
   await rescan(server, { 'scenarios.yaml': DECLINED.replace('expect', 'expcet') });
   expect((await post('/sync')).problems[0]).toMatchObject({ file: 'scenarios.yaml', line: 10, severity: 'error' });
@@ -172,6 +191,31 @@ it('a push and an import bring scenarios, and replace only those of their own sk
   const { review_id } = await post('/import', { content: Buffer.from(zip).toString('base64') });
   expect([await names('greet'), await names('wave'), await names('bow')]).toEqual([['Second'], ['Other'], ['Zipped']]);
   expect(verdictsOf(await scenariosOf(review_id))).toEqual({ Zipped: 'passing' });
+});
+
+it('a later push removes a scenario that has only a query, and an import brings no real write', async () => {
+  const all = async () => (await get('/scenarios')).items.map(({ scenario }) => scenario.name);
+  const push = (name, scenarios) =>
+    post('/push', {
+      skills: [{ definition: { name, kind: 'instructions', description: 'Nods.' }, files: {} }],
+      scenarios,
+    });
+  await push('nod', [{ file: 'scenarios.yaml', line: 1, scenario: { name: 'Routed', query: 'nod', expect: {} } }]);
+  await push('blink', []);
+  expect(await all()).toContain('Routed');
+  await push('nod', []);
+
+  const files = {
+    ...skillFiles('shrug'),
+    'scenarios.yaml': '- { name: Costly, skill: hold_room, real: [hold_room], expect: {} }',
+  };
+  const { problems } = await post('/import', {
+    content: Buffer.from(zipSync(mapValues(files, (text) => strToU8(text)))).toString('base64'),
+  });
+  expect(problems).toContainEqual(
+    expect.objectContaining({ line: 1, message: expect.stringContaining('"Costly" is not imported') }),
+  );
+  expect((await all()).filter((name) => name === 'Routed' || name === 'Costly')).toEqual([]);
 });
 
 it('the daily job runs the scenarios, keeps to the budget of model calls, and feeds the report', async () => {

@@ -57,11 +57,21 @@ async function insert(
   { tx, at, actor, record }: Change,
   origin: ScenarioOrigin,
   placed: PlacedScenario[],
+  sentWith: string[] = [],
 ): Promise<string[]> {
   if (!placed.length) return [];
   const data = placed.map(({ file, line, scenario }) => {
     const body = scenario as Prisma.InputJsonObject;
-    return { id: newId('scn'), origin, file, line, body, createdBy: actor.name, createdAt: at };
+    return {
+      id: newId('scn'),
+      origin,
+      file,
+      line,
+      body,
+      sentWith: scenario.skill ? [] : sentWith,
+      createdBy: actor.name,
+      createdAt: at,
+    };
   });
   await tx.scenario.createMany({ data });
   // The scan limits the folder's scenarios, and must not fail because of anyone else's.
@@ -79,6 +89,7 @@ export async function syncScenarios(
   origin: ScenarioOrigin,
   given: PlacedScenario[],
   isGone: (row: ScenarioRow) => boolean,
+  sentWith?: string[],
 ): Promise<void> {
   const incoming = new Map(storable(given).map((placed) => [scenarioKey(placed.scenario), placed]));
   const outdated: ScenarioRow[] = [];
@@ -93,7 +104,7 @@ export async function syncScenarios(
     } else if (placed || isGone(row)) outdated.push(row);
   }
   await markRemoved(work, outdated);
-  await insert(work, origin, [...incoming.values()]);
+  await insert(work, origin, [...incoming.values()], sentWith);
 }
 
 /** The one scenario that a text must hold. */
@@ -138,9 +149,9 @@ export function storeUploadedScenarios(
   skills: SkillContent[],
 ): Promise<void> {
   const names = new Set(skills.map(({ definition }) => definition.name));
-  return change(context, (work) =>
-    syncScenarios(work, origin, given, ({ scenario }) => names.has(scenario.skill ?? '')),
-  );
+  const isGone = ({ scenario, sentWith }: ScenarioRow): boolean =>
+    (scenario.skill ? [scenario.skill] : sentWith).some((name) => names.has(name));
+  return change(context, (work) => syncScenarios(work, origin, given, isGone, [...names]));
 }
 
 /** Long after a scenario was removed, no open review still needs it. */

@@ -195,6 +195,13 @@ describe('with a chat model', () => {
     expect(turns.map(outline)).toEqual(['route said', 'route said', 'route hand_off']);
   });
 
+  it('marks a miss when the model looks a value up, and then only says that it has acted', async () => {
+    const request = `send a gift to whoever placed ${ORDER}`;
+    model.script = [LOOK_UP, 'The gift is sent.', LOOK_UP, 'Shall I send it now?'];
+    expect((await conversation()(request)).at(-1).miss).toEqual({ query: request, skill: 'send_gift' });
+    expect((await conversation()(request)).at(-1)).not.toHaveProperty('miss');
+  });
+
   it('offers a few skills once there are fifteen, and says when the model fails', async () => {
     const more = Array.from({ length: 12 }, (_, index) => skillFiles(`order_thing_${index}`));
     await ship(server, (await rescan(server, Object.assign({}, ...more)))[0].id);

@@ -4,6 +4,7 @@ CREATE TABLE "scenarios" (
     "file" TEXT,
     "line" INTEGER,
     "body" JSON NOT NULL,
+    "sent_with" TEXT[],
     "created_by" TEXT NOT NULL,
     "created_at" TIMESTAMPTZ(3) NOT NULL,
     "removed_by" TEXT,

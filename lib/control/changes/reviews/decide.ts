@@ -48,22 +48,28 @@ export function requireStatus({ status, comments }: Review, allowed: Review['sta
   throw new Refusal('conflict', by ? msg('review.decided_by', { status, by }) : msg('review.decided', { status }));
 }
 
+function requireApprovable(review: Review): void {
+  requireStatus(review, ['open']);
+  if (review.needs_another) throw new Refusal('own_change', msg('review.own_change'));
+  for (const { skill, state, stale, current_version, unmet } of review.changes) {
+    const version = current_version ?? msg('release.no_version');
+    if (stale) throw new Refusal('stable_moved', msg('review.stable_moved', { skill, version }));
+    if (state !== 'superseded' && unmet.length)
+      throw new Refusal('conflict', msg('review.unmet_requirements', { skill, requirements: unmet }));
+  }
+}
+
 export async function approveReview(
   context: EvalContext & ScenarioContext,
   { id, comment }: ReviewInput,
 ): Promise<Review> {
+  // Checked first too, so that an approval which is refused anyway runs no scenario.
+  if (!comment) requireApprovable(await getReview(context, id));
   const impact = comment ? null : await impactOfReview(context, id);
   const broken = impact ? impact.broken.length + impact.removed.filter(({ during_review }) => during_review).length : 0;
   const scenarios = comment ? 0 : countBroken(await scenariosOfReview(context, id, 'approve'));
   return changeReview(context, id, (work, review) => {
-    requireStatus(review, ['open']);
-    if (review.needs_another) throw new Refusal('own_change', msg('review.own_change'));
-    for (const { skill, state, stale, current_version, unmet } of review.changes) {
-      const version = current_version ?? msg('release.no_version');
-      if (stale) throw new Refusal('stable_moved', msg('review.stable_moved', { skill, version }));
-      if (state !== 'superseded' && unmet.length)
-        throw new Refusal('conflict', msg('review.unmet_requirements', { skill, requirements: unmet }));
-    }
+    requireApprovable(review);
     if (broken) throw new Refusal('needs_comment', msg('review.needs_comment', { count: broken }));
     if (scenarios) throw new Refusal('needs_comment', msg('scenario.needs_comment', { count: scenarios }));
     return recordStep(work, review, 'approved', comment, review.own ? { self_approved: true } : {});

@@ -127,6 +127,12 @@ export async function importSkills(
   const planned = new Map(
     (await planVersions(db, candidates)).map(({ name, base }) => [name, base ? 'changed' : 'new'] as const),
   );
+  // Scenarios need no review, and a file from a stranger must not start real writes.
+  const harmless = scenarios.filter(({ scenario }) => !scenario.real?.length);
+  for (const { file, line, scenario } of scenarios.filter(({ scenario }) => scenario.real?.length)) {
+    const message = msg('scenario.real_not_imported', { name: scenario.name });
+    problems.push({ file: file ?? '', line, severity: 'warning', message, remedy: null, skill: null });
+  }
   const result = {
     problems,
     skills: skills.map(({ definition: { name, description, kind } }) => ({
@@ -136,7 +142,7 @@ export async function importSkills(
       change: planned.get(name) ?? ('same' as const),
     })),
   };
-  if (!preview && scenarios.length) await storeUploadedScenarios(context, 'import', scenarios, skills);
+  if (!preview && harmless.length) await storeUploadedScenarios(context, 'import', harmless, skills);
   if (preview || !planned.size) return { ...result, review_id: null };
   await storeBlobs(db, [...blobs.keys()], blobs);
   return change(context, async (work) => {
