@@ -102,18 +102,20 @@ it('a damaged version is named in the status until a new one is released', async
 });
 
 it('calls go on when the spool folder is removed', async () => {
+  // Reading the log drains it. Otherwise the next calls could go to a segment that is still open, and vanish with it.
+  await get('/traces');
   rmSync(spool(), { recursive: true });
   for (const trace_id of ['first', 'second']) expect((await server.execute('greet', {}, { trace_id })).ok).toBe(true);
   await expect.poll(async () => (await get('/traces/second')).spans).toHaveLength(1);
 });
 
 it('a change that this server could not read back is not answered with 200, and holds as soon as it can', async () => {
-  await rename('sources', 'elsewhere');
+  await rename('upstreams', 'elsewhere');
   expect((await server.api('PATCH', '/skills/greet', { enabled: false })).body).toMatchObject({
     status: 503,
     code: 'not_applied',
   });
-  await rename('elsewhere', 'sources');
+  await rename('elsewhere', 'upstreams');
   await expect.poll(async () => (await server.execute('greet')).error?.code).toBe('SKILL_DISABLED');
 });
 

@@ -102,8 +102,8 @@ it('a review that requires tests takes a test beside the folder, or scenarios in
   const unmet = async ({ id }) => (await server.api('GET', `/reviews/${id}`)).body.changes[0].unmet;
   expect(await Promise.all(reviews.map(unmet))).toEqual([['tests'], ['tests']]);
   expect((await server.api('POST', `/reviews/${reviews[0].id}/approve`, { comment: 'Fine.' })).status).toBe(409);
-  const [revised] = await rescan(server, { 'tests/one.test.ts': '', 'two/scenarios.yaml': '[]' });
-  expect([await unmet(reviews[0]), await unmet(revised)]).toEqual([[], []]);
+  await rescan(server, { 'tests/one.test.ts': '', 'two/scenarios.yaml': '- { name: Works, expect: {} }' });
+  expect(await Promise.all(reviews.map(unmet))).toEqual([[], []]);
 });
 
 it("a push switches off only with an operator's key, and reports a class that left its manifest", async () => {

@@ -24,15 +24,15 @@ test.each([
 });
 
 test('data, documents, shared code and scenarios are not taken for skills', async () => {
-  const scenarios = '- { name: Works, description: It works, skill: a, input: {} }';
+  const scenarios = (name) => `- { name: ${name}, skill: a, input: { description: It works }, expect: {} }`;
   const scan = await scanFiles({
     ...pythonSkill('a', '', 'import helper'),
     'helper.py': RUN,
     'README.md': page(),
     'package.json': '{"name": "skills", "description": "Ours"}',
     'products.json': '[{"name": "Lamp", "description": "Bright"}]',
-    'scenarios.yaml': scenarios,
-    'a/scenarios.yaml': scenarios,
+    'scenarios.yaml': scenarios('Works'),
+    'a/scenarios.yaml': scenarios('Works too'),
     'registry/index.yaml': 'skills: [{ name: a }]',
   });
   expect([scan.names, scan.problems]).toEqual([['a'], []]);
