@@ -71,7 +71,9 @@ async function draftTriggers({ definition, decide }: FixTarget, queries: string[
     const triggers = appended(definition, 'triggers', added);
     return { triggers, decisions: await decide(triggers, labels) };
   }
-  const few = await attempt((await clusterQueries(queries)).flatMap((kind) => kind.slice(0, 1)));
+  const kinds = await clusterQueries(queries);
+  const few = await attempt(kinds.flatMap((kind) => kind.slice(0, 1)));
+  if (kinds.length === queries.length) return few;
   const many = await attempt(queries);
   return countRight(labels, many.decisions) > countRight(labels, few.decisions) ? many : few;
 }

@@ -34,9 +34,10 @@ function split(target: FixTarget, labels: JudgedLabel[]): Record<CasePart, Judge
 /** Tries the whole draft, the draft without each of its fields, and no change. Of equally good ones, the first wins. */
 async function choose({ decide }: FixTarget, draft: Fix, labels: Label[]): Promise<Fix> {
   const fields = Object.entries(draft);
+  if (!fields.length) return draft;
   const smaller = fields.map((left) => Object.fromEntries(fields.filter((field) => field !== left)));
   let best = { fix: draft, right: -1 };
-  for (const fix of [draft, ...smaller, {}]) {
+  for (const fix of [draft, ...(fields.length > 1 ? smaller : []), {}]) {
     const right = countRight(labels, await decide(fix, labels));
     if (right > best.right) best = { fix, right };
   }
