@@ -1,6 +1,7 @@
 export { caseFileIn, findCaseFile, readCaseFile } from './case-file';
 export {
   addCases,
+  allCases,
   findCases,
   importCases,
   type LabelledCase,

@@ -1,3 +1,4 @@
+import { allCases } from '@/lib/control/evals';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { offeredDefinitions } from '@/lib/domain/skill/resolve';
 import { queryKey, type SkillMap } from '@/lib/gateway/routing';
@@ -13,8 +14,11 @@ export interface Label {
 }
 
 export async function allLabels(db: Database): Promise<Label[]> {
-  const rows = await db.evalCase.findMany({ orderBy: { key: 'asc' } });
-  return rows.map(({ query, expectSkill, wrongChoice }) => ({ query, expected: expectSkill, wrongChoice }));
+  return (await allCases(db)).map(({ query, expect_skill, wrong_choice = null }) => ({
+    query,
+    expected: expect_skill,
+    wrongChoice: wrong_choice,
+  }));
 }
 
 const ownersOf = (definitions: Definition[], field: 'triggers' | 'non_triggers') =>
