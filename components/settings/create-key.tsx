@@ -11,13 +11,14 @@ import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import type { OutputOf } from '@/lib/api/contract';
 import { useApiMutation, useSkills } from '@/lib/apps/console/queries';
+import type { NewApiKey } from '@/lib/control/access/schema';
 import { scopeWarnings } from '@/lib/domain/access/key-scope';
-import { type Role, roleSchema } from '@/lib/domain/access/roles';
+import { keyRoleSchema } from '@/lib/domain/access/roles';
 import type { Localizable } from '@/lib/util/message';
 import { RoleField } from './role-field';
 
 export type CreatedKey = OutputOf<'createKey'>;
-type KeyDraft = Record<'name' | 'tags' | 'groups', string> & { role: Role };
+type KeyDraft = Record<'name' | 'tags' | 'groups', string> & { role: NewApiKey['role'] };
 
 const NEW_KEY: KeyDraft = { name: '', role: 'agent', tags: '', groups: '' };
 
@@ -57,7 +58,7 @@ function KeyDialog({ forAgent, onCreated, form }: CreateKeyProps & { form: Persi
     <Dialog title={t('create')} onClose={form.close}>
       <Form onSubmit={create} onCancel={form.close} mutation={creation} submit={t('create')}>
         <TextField label={t('name')} hint={t('nameHint')} {...form.bind('name')} maxLength={80} required />
-        {!forAgent && <RoleField roles={roleSchema.options} {...form.bind('role')} />}
+        {!forAgent && <RoleField roles={keyRoleSchema.options} {...form.bind('role')} />}
         {role === 'agent' && <ScopeFields form={form} />}
       </Form>
     </Dialog>

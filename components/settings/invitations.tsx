@@ -18,7 +18,7 @@ import { LinkDialog } from './secret-dialog';
 
 export function InviteButton() {
   const t = useTranslations('people');
-  const form = usePersistedForm('new invitation', { email: '', role: String(personRoleSchema.options[0]) });
+  const form = usePersistedForm('new invitation', { email: '', role: 'viewer' });
   const [link, setLink, forgetLink] = usePersistedState<IssuedLink | null>('new invitation link', null);
   const invite = useApiMutation('createInvitation');
   function close() {

@@ -3,10 +3,11 @@ import type { ReactNode } from 'react';
 import { useFormatter, useTranslations } from 'use-intl';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { ButtonLink } from '@/components/ui/button';
-import { type OperationId, operations } from '@/lib/api/contract';
+import { isInstallWide, type OperationId, operations } from '@/lib/api/contract';
 import { useApi } from '@/lib/apps/console/queries';
-import { authorize } from '@/lib/domain/access/authorize';
-import { type Permission, rolesWith } from '@/lib/domain/access/roles';
+import { authorize, rolesToAskFor } from '@/lib/domain/access/authorize';
+import type { Permission } from '@/lib/domain/access/roles';
+import { INSTALL, type Owned } from '@/lib/domain/access/team';
 import { routes } from '@/lib/domain/console-routes';
 
 export function useMe() {
@@ -21,10 +22,16 @@ function permissionFor(need: AccessRequirement): Permission {
   return permission === 'public' ? 'list' : permission;
 }
 
-/** Only decides what to offer: the server checks every request itself. */
-export function useCan(): (need: AccessRequirement) => boolean {
-  const role = useMe().data?.role;
-  return (need) => role !== undefined && authorize({ role }, permissionFor(need));
+/**
+ * Only decides what to offer: the server checks every request itself. `target` is what the control acts on, such as a
+ * skill. Without it, a role in any team is enough, unless the operation is for the whole install.
+ */
+export function useCan(): (need: AccessRequirement, target?: Owned) => boolean {
+  const me = useMe().data;
+  return (need, target) => {
+    const forInstall = need in operations && isInstallWide(operations[need as OperationId]);
+    return me !== undefined && authorize(me, permissionFor(need), forInstall ? INSTALL : target);
+  };
 }
 
 /** Renders its children if the person has the permission, and otherwise says which roles have it. */
@@ -33,7 +40,7 @@ export function RequirePermission({ to, children }: { to: AccessRequirement; chi
   const format = useFormatter();
   if (useCan()(to)) return children;
 
-  const names = rolesWith(permissionFor(to))
+  const names = rolesToAskFor(permissionFor(to))
     .filter((role) => role !== 'agent')
     .map((role) => t(`roles.${role}.name`));
   const roles = format.list(names, { type: 'disjunction' });

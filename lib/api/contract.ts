@@ -15,8 +15,9 @@ import { reviewOperations } from './operations/reviews';
 import { rolloutOperations } from './operations/rollouts';
 import { routingOperations } from './operations/routing';
 import { skillOperations } from './operations/skills';
+import { teamOperations } from './operations/teams';
 
-export type { Operation } from './operations/operation';
+export { isInstallWide, type Operation } from './operations/operation';
 
 export const API_BASE = '/api/v1';
 /** Asks for an answer's texts in this language. `Accept-Language` is ignored, since programs send it unasked. */
@@ -33,7 +34,7 @@ export const SECTIONS = {
   health: healthOperations,
   recovery: recoveryOperations,
   connect: connectOperations,
-  access: { ...accessOperations, ...auditOperations },
+  access: { ...accessOperations, ...teamOperations, ...auditOperations },
 };
 
 /** Every operation of the API. The server's routes, the OpenAPI file and the clients are made from it. */
@@ -50,6 +51,7 @@ export const operations = {
   ...recoveryOperations,
   ...connectOperations,
   ...accessOperations,
+  ...teamOperations,
   ...auditOperations,
   getOpenApi: { method: 'GET', path: '/openapi.json', permission: 'list', input: emptySchema, output: jsonObject },
 } as const satisfies Operations;

@@ -14,6 +14,7 @@ import { reviewHandlers } from './operations/reviews.handlers';
 import { rolloutHandlers } from './operations/rollouts.handlers';
 import { routingHandlers } from './operations/routing.handlers';
 import { skillHandlers } from './operations/skills.handlers';
+import { teamHandlers } from './operations/teams.handlers';
 import type { Services } from './services';
 
 /** The compiler refuses an operation of the contract that has no handler here. */
@@ -30,6 +31,7 @@ export const createHandlers = (services: Services): Record<OperationId, BoundHan
   ...rolloutHandlers(services),
   ...routingHandlers(services),
   ...skillHandlers(services),
+  ...teamHandlers(services),
   ...auditHandlers(services),
   getOpenApi: openApiDocument,
 });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { roleSchema } from '@/lib/domain/access/roles';
+import { keyRoleSchema } from '@/lib/domain/access/roles';
 import { addKey } from '@/lib/testing/people';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
@@ -60,6 +60,7 @@ describe('permissions', () => {
     'getRollout',
     'exportSkills',
     'getStatus',
+    'listTeams',
   ];
   const author = [
     ...viewer,
@@ -151,7 +152,7 @@ describe('permissions', () => {
     return new Set(ids);
   }
 
-  it.each(roleSchema.options)('%s reaches exactly its operations', async (role) => {
+  it.each(keyRoleSchema.options)('%s reaches exactly its operations', async (role) => {
     expect(await reached((await addKey(server, role)).headers, 403)).toEqual(new Set([...allowed[role], ...open]));
   });
 

@@ -1,7 +1,8 @@
 import type { HttpBindings } from '@hono/node-server';
 import { Hono, type Context as HonoContext } from 'hono';
 import type { Actor } from '@/lib/domain/access/actor';
-import { requireSkillAccess } from '@/lib/domain/access/authorize';
+import { requirePermission, requireSkillAccess } from '@/lib/domain/access/authorize';
+import { INSTALL } from '@/lib/domain/access/team';
 import { Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
@@ -13,6 +14,7 @@ import { createHandlers } from './handlers';
 import { serializeResponse } from './json';
 import type { McpEndpoint } from './mcp/endpoint';
 import type { BoundHandler } from './operations/handler';
+import { isInstallWide } from './operations/operation';
 import { problemResponse } from './refusals';
 import { idempotencyKeyHeader, parseBody, parseInput, readBody, refuseDryRun, withIgnoredFields } from './request';
 import type { Services } from './services';
@@ -50,6 +52,7 @@ async function handleOperation(
   const { incoming } = http.env;
   const { actor, session } =
     permission === 'public' ? { actor: VISITOR, session: null } : await authenticate(services, incoming, permission);
+  if (actor.teams && permission !== 'public' && isInstallWide(operation)) requirePermission(actor, permission, INSTALL);
   const fields =
     method === 'GET'
       ? Object.fromEntries(Object.entries(http.req.query()).filter(([, value]) => value !== ''))

@@ -8,12 +8,14 @@ import type { PostgresFlowStore } from '@/lib/gateway/runtimes/flow';
 import type { Metrics } from '@/lib/observe/telemetry';
 import type { CallLog } from '@/lib/observe/traces';
 import type { ActorContext } from '@/lib/platform/context';
+import type { Encryption } from '@/lib/platform/encryption';
 import type { Lease } from '@/lib/platform/lease';
 import type { Settings } from '@/lib/platform/settings';
 
 /** The running parts of a server, from which each table of handlers takes those that it uses. */
 export interface Services extends Omit<ActorContext, 'actor'> {
   settings: Settings;
+  encryption: Encryption;
   catalogue: Catalogue;
   gateway: Gateway;
   router: Router;

@@ -25,6 +25,8 @@ export interface CatalogueEntry extends SkillState {
 /** Every skill, in memory and in order of name, so that a call waits on no query. */
 export class Catalogue {
   skills: ReadonlyMap<string, CatalogueEntry> = new Map();
+  /** The names of the install's teams. */
+  teams: string[] = [];
   private aliases = new Map<string, string>();
   private versions = new Map<string, SkillVersion>();
   private callers = new Map<string, string[]>();
@@ -39,9 +41,9 @@ export class Catalogue {
   async reload(): Promise<void> {
     const { db } = this;
     // One snapshot: between two, a promotion could leave a new skill with neither a stable version nor a rollout.
-    const [rows, rollouts, proposals, gone, servers] = await db.$transaction(
+    const [rows, rollouts, proposals, gone, servers, teams] = await db.$transaction(
       [
-        db.skill.findMany({ select: { name: true, enabled: true, stage: true, stableId: true, resets: true } }),
+        db.skill.findMany({ omit: { earlier: true, createdAt: true } }),
         db.rollout.findMany({
           where: { OR: [{ status: 'running' }, { version: { skill: { stableId: null } } }] },
           omit: { tally: true },
@@ -58,6 +60,7 @@ export class Catalogue {
         }),
         db.source.findMany({ where: { gone: true }, select: { skillName: true } }),
         db.upstream.findMany({ select: { name: true } }),
+        db.team.findMany({ select: { name: true }, orderBy: { name: 'asc' } }),
       ],
       { isolationLevel: 'RepeatableRead' },
     );
@@ -75,7 +78,7 @@ export class Catalogue {
     const skills = new Map<string, CatalogueEntry>();
     const callers = new Map<string, string[]>();
     for (const row of rows.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const { name, enabled, resets } = row;
+      const { name, enabled, resets, team, sharedWith } = row;
       const shown = versions.get(shownId(row) ?? '');
       // A new skill whose only review was rejected has nothing to show.
       if (!shown) continue;
@@ -88,6 +91,8 @@ export class Catalogue {
         enabled: enabled && missingServer === null,
         missingServer,
         resets,
+        team,
+        sharedWith,
         shown,
         // A stage that only a newer server knows keeps the skill away from agents.
         stage: stageSchema.catch('shadow').parse(row.stage),
@@ -112,6 +117,7 @@ export class Catalogue {
       }
     }
     this.skills = skills;
+    this.teams = teams.map(({ name }) => name);
     this.aliases = new Map([...skills.keys()].map((name) => [toolName(name), name]));
     this.versions = versions;
     this.callers = callers;

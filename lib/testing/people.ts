@@ -90,3 +90,21 @@ export async function addKey(
   const { id, key } = (await server.api('POST', '/keys', { name: `${role} key`, role }, by)).body;
   return { id, key, headers: { authorization: `Bearer ${key}` } };
 }
+
+/** A key whose role holds in one team. The team must exist. */
+export async function addTeamKey(server: TestServer, team: string, role: Role): ReturnType<typeof addKey> {
+  const { id, key } = (await server.api('POST', '/keys', { name: `${team} ${role}`, role, team })).body;
+  return { id, key, headers: { authorization: `Bearer ${key}` } };
+}
+
+/** A person whose only role is in one team. The team must exist. */
+export async function addMember(
+  server: TestServer,
+  team: string,
+  role: Role,
+  email: string,
+): ReturnType<typeof addPerson> {
+  const person = await addPerson(server, 'member', email);
+  await server.api('PUT', `/teams/${encodeURIComponent(team)}/members/${person.id}`, { role });
+  return person;
+}

@@ -79,6 +79,8 @@ export default {
     password_needs_person: 'Only a person who is signed in has a password to change.',
     wrong_password: 'The current password is wrong.',
     role_forbidden: 'The role {role} may not do this. It takes {roles}.',
+    team_forbidden: 'This belongs to the team {team}. It takes the role {roles} in that team, or across the install.',
+    install_forbidden: 'This belongs to no team, so it takes the role {roles} across the install.',
     no_such_invitation: 'There is no such invitation.',
     no_such_key: 'There is no such key.',
     no_such_person: 'There is no such person.',
@@ -95,6 +97,10 @@ export default {
     unknown_group: 'No released skill is in the group {group}.',
     no_credentials: 'Send a key as `Authorization: Bearer KEY`, or sign in.',
     unknown_key: 'That key is unknown or has been revoked.',
+  },
+  team: {
+    exists: 'There is already a team named {name}.',
+    not_found: 'There is no team named {name}.',
   },
   skill: {
     not_found: 'There is no skill named {name}.',
@@ -597,6 +603,9 @@ export default {
     getSignIn: 'Say whether people can sign in through an identity provider.',
     previewLink: 'Say what a one-time link is for; 410 if it is used, revoked, expired or unknown.',
     acceptLink: 'Use a one-time link to make an account or set its password. Sign in afterwards.',
+    listTeams: 'List the teams.',
+    createTeam: 'Create a team.',
+    setMember: 'Give a person a role in a team.',
     listPeople: 'List people.',
     updatePerson:
       "Change a person's role; 409 for the last admin. Keys and links that could give them more are revoked.",

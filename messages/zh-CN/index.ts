@@ -7,6 +7,7 @@ import routing from './routing.json' with { type: 'json' };
 import settings from './settings.json' with { type: 'json' };
 import shell from './shell.json' with { type: 'json' };
 import skills from './skills.json' with { type: 'json' };
+import team from './team.json' with { type: 'json' };
 import trace from './trace.json' with { type: 'json' };
 
 export default {
@@ -19,5 +20,6 @@ export default {
   ...settings,
   ...shell,
   ...skills,
+  ...team,
   ...trace,
 };

@@ -6,11 +6,13 @@ import { afterLogFlush, defineHandlers } from './handler';
 export const accessHandlers = defineHandlers<typeof accessOperations>()(
   ['keyring', 'catalogue', 'callLog', 'settings'],
   {
-    getMe: ({ actor: { type, id, name, role }, settings }) => ({
+    getMe: ({ actor: { type, id, name, role, teams = [] }, settings, catalogue }) => ({
       type: type as z.output<typeof accessOperations.getMe.output>['type'],
       id,
       name,
       role,
+      teams,
+      has_teams: catalogue.teams.length > 0,
       install: settings.name,
       has_chat_model: settings.chat !== null,
     }),

@@ -9,6 +9,11 @@ export interface Operation {
   path: string;
   /** `public` is for the steps of signing in, and nothing else. */
   permission: Permission | 'public';
+  /**
+   * A role in one team is enough, because the handler checks the team of what it touches. Without this, `operate` and
+   * `administer` take a role across the install, except where the operation names its skills.
+   */
+  byTeam?: true;
   input: z.ZodObject;
   output: z.ZodType;
   /** The largest body, where it is not the usual. */
@@ -22,3 +27,10 @@ export const id = text(64);
 export const version = text(64);
 /** A boolean in a query string. */
 export const flag = z.union([z.boolean(), z.stringbool()]).optional();
+
+/** It acts on the skill in its path, or on those of a bulk action. The permission is checked for each of them. */
+export const namesSkills = ({ path, input }: Operation): boolean =>
+  path.startsWith('/skills/{name}') || (['/switches', '/archive'].includes(path) && 'skills' in input.shape);
+
+export const isInstallWide = (operation: Operation): boolean =>
+  ['operate', 'administer'].includes(operation.permission) && !operation.byTeam && !namesSkills(operation);

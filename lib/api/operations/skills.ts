@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import * as registry from '@/lib/control/registry/schema';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
+import { teamNameSchema } from '@/lib/domain/access/team';
 import { auditEventSchema } from '@/lib/domain/audit';
 import { stageSchema } from '@/lib/domain/skill/version';
 import { callerSchema } from '@/lib/domain/traces/schema';
@@ -32,6 +33,7 @@ export const skillOperations = {
       name,
       enabled: z.boolean().optional(),
       stage: stageSchema.optional(),
+      team: teamNameSchema.nullable().optional(),
       reason: noteSchema,
     }),
     output: registry.skillDetailSchema,

@@ -15,6 +15,7 @@ import { Metrics, openOtelExport } from '@/lib/observe/telemetry';
 import { CallLog } from '@/lib/observe/traces';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import type { OpenDatabase } from '@/lib/platform/db';
+import { Encryption } from '@/lib/platform/encryption';
 import { Jobs } from '@/lib/platform/jobs';
 import { Lease } from '@/lib/platform/lease';
 import { noteCall } from '@/lib/platform/pacing';
@@ -41,6 +42,7 @@ export async function startServices(
 ): Promise<{ services: Services; synced: SyncResult }> {
   const { settings, now, defer, releaseAtOnce } = options;
   declareSecrets(settings.skillEnv);
+  const encryption = new Encryption(settings.secretKey);
   const revisions = new Revisions(db);
   defer(() => revisions.stop());
 
@@ -108,6 +110,7 @@ export async function startServices(
     revisions,
     now,
     settings,
+    encryption,
     catalogue,
     router,
     mcpServers,

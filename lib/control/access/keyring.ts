@@ -1,10 +1,17 @@
 import type { Actor } from '@/lib/domain/access/actor';
-import { roleSchema } from '@/lib/domain/access/roles';
-import type { Database } from '@/lib/platform/db';
+import type { Rights } from '@/lib/domain/access/authorize';
+import { keyRoleSchema } from '@/lib/domain/access/roles';
+import type { Database, Row } from '@/lib/platform/db';
 import type { Settings } from '@/lib/platform/settings';
 import { Refusal } from '@/lib/util/errors';
 import { hashSecret } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
+
+function rightsOf({ role: stored, team, tags, groups }: Row.ApiKey): Rights {
+  const role = keyRoleSchema.parse(stored);
+  if (team && role !== 'agent') return { role: 'member', teams: [{ team, role }] };
+  return { role, scope: team || tags.length + groups.length ? { tags, groups, team: team ?? undefined } : undefined };
+}
 
 /** The bearer tokens that are valid now, in memory, so that checking one needs no query. */
 export class Keyring {
@@ -20,12 +27,10 @@ export class Keyring {
 
   async reload(): Promise<void> {
     // Keys with a role that only a newer server knows are skipped, so that the other keys still load.
-    const keys = await this.db.apiKey.findMany({ where: { revokedAt: null, role: { in: roleSchema.options } } });
+    const keys = await this.db.apiKey.findMany({ where: { revokedAt: null, role: { in: keyRoleSchema.options } } });
     const actors = new Map<string, Actor>();
-    for (const { hash, id, name, role, createdBy, tags, groups } of keys) {
-      const scope = tags.length + groups.length ? { tags, groups } : undefined;
-      actors.set(hash, { type: 'key', id, name, role: roleSchema.parse(role), personId: createdBy, scope });
-    }
+    for (const key of keys)
+      actors.set(key.hash, { type: 'key', id: key.id, name: key.name, personId: key.createdBy, ...rightsOf(key) });
     const { adminToken } = this.settings;
     if (adminToken) {
       const admin = await this.db.user.findFirst({ where: { role: 'admin' }, orderBy: { createdAt: 'asc' } });

@@ -1,10 +1,11 @@
 import type { RegistryContext } from '@/lib/control/registry';
 import { scopeWarnings } from '@/lib/domain/access/key-scope';
-import { type Role, roleSchema } from '@/lib/domain/access/roles';
+import { keyRoleSchema, type Role, roleSchema } from '@/lib/domain/access/roles';
 import type { Catalogue } from '@/lib/gateway';
 import { lastCallOfKey } from '@/lib/observe/traces';
 import type { Change } from '@/lib/platform/change';
 import type { Row } from '@/lib/platform/db';
+import { requireTeam } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { hashSecret, newId, newSecret } from '@/lib/util/ids';
 import { type Message, msg } from '@/lib/util/message';
@@ -26,7 +27,8 @@ function keyOf(row: Row.ApiKey, catalogue: Catalogue): ApiKey {
   return {
     id: row.id,
     name: row.name,
-    role: roleSchema.parse(row.role),
+    role: keyRoleSchema.parse(row.role),
+    team: row.team,
     tags: row.tags,
     groups: row.groups,
     prefix: row.prefix,
@@ -62,6 +64,7 @@ export function createKey(context: RegistryContext, input: NewApiKey): Promise<A
   const prefix = key.slice(0, 10);
   const { personId: createdBy, name: createdByName } = context.actor;
   return adminChange(context, async ({ tx, at, record }) => {
+    await requireTeam(tx, input.team);
     const data = { ...input, id: newId('key'), prefix, hash: hashSecret(key), createdBy, createdByName, createdAt: at };
     record('key.created', name, {
       after: { role, prefix, ...(tags.length && { tags }), ...(groups.length && { groups }) },

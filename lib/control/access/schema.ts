@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { personRoleSchema, roleSchema } from '@/lib/domain/access/roles';
+import { keyRoleSchema, personRoleSchema, roleSchema } from '@/lib/domain/access/roles';
+import { membershipSchema, teamNameSchema } from '@/lib/domain/access/team';
 import { spanSummarySchema } from '@/lib/domain/traces/schema';
 import { text, timestamp, warnings } from '@/lib/util/zod-fields';
 
@@ -27,6 +28,9 @@ export const meSchema = z.object({
   id: z.string(),
   name: z.string(),
   role: roleSchema,
+  teams: z.array(membershipSchema),
+  /** Whether the install has any team. Without one, the console shows nothing of teams. */
+  has_teams: z.boolean(),
   /** `SKILLOPS_NAME`. */
   install: z.string().nullable(),
   has_chat_model: z.boolean(),
@@ -74,7 +78,9 @@ const labels = z
 
 export const newKeySchema = z.object({
   name: displayNameSchema,
-  role: roleSchema,
+  role: keyRoleSchema,
+  /** With a team, the role holds for that team's skills only. */
+  team: teamNameSchema.nullish(),
   /** With either, an agent's key reaches only the skills that have one of them. */
   tags: labels,
   groups: labels,
@@ -83,7 +89,8 @@ export const newKeySchema = z.object({
 export const keySchema = z.object({
   id: z.string(),
   name: z.string(),
-  role: roleSchema,
+  role: keyRoleSchema,
+  team: z.string().nullable(),
   tags: z.array(z.string()),
   groups: z.array(z.string()),
   /** The key's first characters, to tell it from others. */
@@ -103,6 +110,9 @@ export const keyDetailSchema = keySchema.extend({
     .nullable(),
 });
 
+export const teamSchema = z.object({ name: z.string(), created_at: timestamp });
+
+export type Team = z.infer<typeof teamSchema>;
 export type SignOnReason = z.infer<typeof signOnReasonSchema>;
 export type Person = z.infer<typeof personSchema>;
 export type Invitation = z.infer<typeof invitationSchema>;

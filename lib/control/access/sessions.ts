@@ -8,6 +8,7 @@ import type { Settings } from '@/lib/platform/settings';
 import { hashSecret } from '@/lib/util/ids';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import { singleSignOn } from './sign-on';
+import { membershipsOf } from './teams';
 
 const ADDRESS_HEADER = 'x-skillops-address';
 const SIGN_IN_LIMIT = { window: 60, max: 20 };
@@ -83,7 +84,8 @@ export async function openSessions(
         .catch(() => Promise.reject(databaseUnavailable()));
       if (!response) return null;
       const { id, name, email, role } = response.user;
-      const actor: Actor = { type: 'person', id, name, email, role: personRoleSchema.parse(role), personId: id };
+      const teams = await membershipsOf(db, id);
+      const actor: Actor = { type: 'person', id, name, email, role: personRoleSchema.parse(role), teams, personId: id };
       return { id: response.session.id, actor, cookies: replies.getSetCookie() };
     },
   };

@@ -26,6 +26,8 @@ function summaryOf(catalogue: Catalogue, entry: CatalogueEntry, actor: Actor, su
     name,
     enabled,
     stage,
+    team: entry.team ?? null,
+    shared_with: entry.sharedWith ?? [],
     version: served?.version ?? null,
     description,
     rollout: rollout && { id: rollout.id, version: rollout.candidate.version, percent: rollout.percent },

@@ -25,6 +25,9 @@ export const skillSummarySchema = definitionSchema
   .extend({
     enabled: z.boolean(),
     stage: stageSchema,
+    team: z.string().nullable(),
+    /** The other teams that may call it. */
+    shared_with: z.array(z.string()),
     /** The stable version, or the one that `subject` gets; null until a new skill's first release. */
     version: z.string().nullable(),
     rollout: z.object({ id: z.string(), version: z.string(), percent: z.number() }).nullable(),

@@ -1,5 +1,6 @@
 import type { LifecycleStage } from '@/lib/domain/skill/version';
 import { type Change, change } from '@/lib/platform/change';
+import { requireTeam } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import type { RegistryContext } from './context';
@@ -11,13 +12,14 @@ interface SkillUpdate {
   enabled?: boolean;
   stage?: LifecycleStage;
   reason?: string;
+  team?: string | null;
 }
 
 /** `batch` names the skills that get the same update, so they do not stop this skill from being archived. */
 async function applyUpdate(
   { catalogue }: RegistryContext,
   { tx, record }: Change,
-  { name, enabled, stage, reason }: SkillUpdate,
+  { name, enabled, stage, reason, team }: SkillUpdate,
   batch: string[],
 ): Promise<void> {
   const skill = await tx.skill.findUnique({ where: { name } });
@@ -32,7 +34,8 @@ async function applyUpdate(
     if (skill.stableId && skill.stage !== 'deprecated' && !catalogue.skills.get(name)?.folderGone)
       throw new Refusal('conflict', msg('skill.deprecate_first', { name }));
   }
-  await tx.skill.update({ where: { name }, data: { enabled, stage } });
+  await requireTeam(tx, team);
+  await tx.skill.update({ where: { name }, data: { enabled, stage, team } });
   if (enabled !== undefined) await clearSwitchRequests(tx, name);
   if (enabled === !skill.enabled)
     record(enabled ? 'skill.enabled' : 'skill.disabled', name, {

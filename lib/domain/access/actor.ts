@@ -1,17 +1,21 @@
 import type { Role } from './roles';
+import type { Membership } from './team';
 
 /** Who is acting. */
 export interface Actor {
   type: 'person' | 'key' | 'token' | 'system';
   id: string;
   name: string;
+  /** Its role across the install. */
   role: Role;
+  /** Its roles in teams, which add to `role`. */
+  teams?: Membership[];
   /** The person behind it: themselves, a key's maker, or the first admin for the admin token. */
   personId: string | null;
   /** Only a signed-in person has one. */
   email?: string;
-  /** An agent's key may be limited to the skills that have any of these tags or groups. */
-  scope?: { tags: string[]; groups: string[] };
+  /** An agent's key may be limited to the skills that have any of these tags or groups, and to what one team may call. */
+  scope?: { tags: string[]; groups: string[]; team?: string };
 }
 
 /** The actor of every call and change that the sample traffic makes. */

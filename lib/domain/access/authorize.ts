@@ -5,40 +5,74 @@ import { msg } from '@/lib/util/message';
 import type { Actor } from './actor';
 import { isInScope } from './key-scope';
 import { type Permission, rolesWith } from './roles';
+import { type Owned, teamMayCall } from './team';
 
-/**
- * The one decision on who may do what, for every door, list and search. Without `skill`, it says whether the actor may
- * do the action at all. `null` stands for a skill that is not registered.
- */
-export function authorize(
-  { role, scope }: Pick<Actor, 'role' | 'scope'>,
-  action: Permission,
-  skill?: SkillState | null,
-): boolean {
-  if (!rolesWith(action).includes(role)) return false;
-  if (!scope || skill === undefined) return true;
+export type Rights = Pick<Actor, 'role' | 'scope' | 'teams'>;
+
+/** A role in any team gives these for every skill. */
+const ACROSS_TEAMS: Permission[] = ['list', 'read', 'propose'];
+
+function scopeReaches(scope: NonNullable<Actor['scope']>, target: SkillState | Owned | null): boolean {
+  if (scope.team && !teamMayCall(scope.team, target)) return false;
+  if (!scope.tags.length && !scope.groups.length) return true;
+  const skill = target && 'stable' in target ? target : null;
   // The stable version's tags and group count, so that a candidate cannot widen a key's reach.
   const { tags = [], group = null } = (skill?.stable ?? skill?.rollout?.candidate)?.definition ?? {};
   return isInScope(scope, { tags, group });
 }
 
-export function requirePermission(actor: Actor, action: Permission): void {
-  if (!authorize(actor, action))
-    throw new Refusal(
-      'forbidden',
-      msg('access.role_forbidden', { role: actor.role, roles: rolesWith(action).join(' or ') }),
-    );
+/**
+ * The one decision on who may do what, for every door, list and search. Without `target`, it says whether the actor may
+ * do the action anywhere at all. `null` stands for a skill that is not registered.
+ */
+export function authorize(
+  { role, scope, teams }: Rights,
+  action: Permission,
+  target?: SkillState | Owned | null,
+): boolean {
+  const roles = rolesWith(action);
+  if (roles.includes(role)) return !scope || target === undefined || scopeReaches(scope, target);
+  if (!teams) return false;
+  const isAnywhere = target === undefined || ACROSS_TEAMS.includes(action);
+  return teams.some(
+    ({ team, role }) =>
+      roles.includes(role) &&
+      (isAnywhere || (action === 'execute' ? teamMayCall(team, target) : target?.team === team)),
+  );
 }
 
-/** It answers as for an unknown skill, so that the actor does not learn that the skill exists. */
+/** The teams in which an actor may do the action, or null if it may do it across the install. */
+export function teamsWhere({ role, teams = [] }: Rights, action: Permission): string[] | null {
+  const roles = rolesWith(action);
+  return roles.includes(role) ? null : teams.filter(({ role }) => roles.includes(role)).map(({ team }) => team);
+}
+
+/** The roles to name to someone who lacks the permission. */
+export const rolesToAskFor = (action: Permission) => rolesWith(action).filter((role) => role !== 'member');
+
+export function requirePermission(actor: Rights, action: Permission, target?: Owned | null): void {
+  if (authorize(actor, action, target)) return;
+  const roles = rolesToAskFor(action).join(' or ');
+  const why =
+    actor.role !== 'member' || target === undefined
+      ? msg('access.role_forbidden', { role: actor.teams?.[0]?.role ?? actor.role, roles })
+      : target?.team
+        ? msg('access.team_forbidden', { team: target.team, roles })
+        : msg('access.install_forbidden', { roles });
+  throw new Refusal('forbidden', why);
+}
+
+/** A skill that the actor may not list is answered as an unknown one, so that the actor does not learn that it exists. */
 export function requireSkillAccess(
   actor: Actor,
   action: Permission,
   name: string,
   skills: ReadonlyMap<string, SkillState>,
 ): void {
-  if (!authorize(actor, action, skills.get(name) ?? null))
-    throw new Refusal('not_found', msg('skill.not_found', { name }));
+  const skill = skills.get(name) ?? null;
+  if (authorize(actor, action, skill)) return;
+  if (skill && authorize(actor, 'list', skill)) requirePermission(actor, action, skill);
+  throw new Refusal('not_found', msg('skill.not_found', { name }));
 }
 
 const views = new WeakMap<object, Map<string, ReadonlyMap<string, SkillState>>>();

@@ -1,7 +1,7 @@
 import { joinMessages, type Message, msg } from '@/lib/util/message';
 import type { Actor } from './actor';
 
-type Scope = NonNullable<Actor['scope']>;
+type Scope = Omit<NonNullable<Actor['scope']>, 'team'>;
 type Labelled = { tags: string[]; group: string | null };
 
 /** A limited key reaches a skill that has one of its tags or groups, spelled exactly alike. */

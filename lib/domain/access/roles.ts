@@ -1,15 +1,25 @@
 import { z } from 'zod';
 
-export const roleSchema = z.enum(['agent', 'viewer', 'author', 'operator', 'admin']);
-/** `agent` is for keys alone. */
-export const personRoleSchema = roleSchema.exclude(['agent']);
+/** From least to most. */
+export const roleSchema = z.enum(['agent', 'member', 'viewer', 'author', 'operator', 'admin']);
 export type Role = z.infer<typeof roleSchema>;
 
+/** A person's role across the install. A `member` has none beyond the roles in their teams. */
+export const personRoleSchema = roleSchema.exclude(['agent']);
+/** A person's role in one team. */
+export const teamRoleSchema = personRoleSchema.exclude(['member']);
+export const keyRoleSchema = roleSchema.exclude(['member']);
+
 const ROLES_BY_PERMISSION = {
-  list: ['agent', 'viewer', 'author', 'operator', 'admin'],
+  list: ['agent', 'member', 'viewer', 'author', 'operator', 'admin'],
   execute: ['agent', 'author', 'operator', 'admin'],
-  read: ['viewer', 'author', 'operator', 'admin'],
+  /** Definitions, reviews and health. */
+  read: ['member', 'viewer', 'author', 'operator', 'admin'],
+  /** What went in and out of a call, and what users asked. */
+  read_payloads: ['viewer', 'author', 'operator', 'admin'],
   propose: ['author', 'operator', 'admin'],
+  /** An author's work that needs no review: cases, scenarios, misses and trials. */
+  test: ['author', 'operator', 'admin'],
   operate: ['operator', 'admin'],
   administer: ['admin'],
 } satisfies Record<string, Role[]>;

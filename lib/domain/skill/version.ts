@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Owned } from '@/lib/domain/access/team';
 import type { SkillContent } from './definition';
 
 export const stageSchema = z.enum(['live', 'shadow', 'deprecated', 'archived']);
@@ -10,7 +11,7 @@ export interface SkillVersion extends SkillContent {
   unreadable?: string;
 }
 
-export interface SkillState {
+export interface SkillState extends Owned {
   name: string;
   enabled: boolean;
   stage: LifecycleStage;
