@@ -25,7 +25,7 @@ export function Upstreams() {
   const t = useTranslations('upstreams');
   const upstreams = useApi('listUpstreams', {}, { refetchInterval: 15_000 });
   const form = usePersistedForm('server form', toServerDraft({}), withoutCredentials);
-  const add = useCan()('administer') && (
+  const add = useCan()('addUpstream') && (
     <Button variant="primary" icon={Plus} onClick={() => form.open()}>
       {t('add')}
     </Button>
@@ -92,7 +92,7 @@ function UpstreamRow({ upstream, onEdit }: { upstream: Upstream; onEdit: () => v
         >
           {t('check')}
         </Button>
-        {useCan()('administer') && (
+        {useCan()('addUpstream') && (
           <>
             <Button size="small" onClick={onEdit}>
               {t('edit')}

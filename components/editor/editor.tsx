@@ -9,6 +9,7 @@ import { usePersistedState } from '@/components/patterns/use-persisted-state';
 import { useServerText } from '@/components/patterns/use-server-text';
 import { ValueDiff } from '@/components/patterns/value-diff';
 import { ImpactView } from '@/components/routing/impact';
+import { TeamField } from '@/components/teams/team-field';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { DiffView } from '@/components/versions/diff-view';
@@ -35,9 +36,15 @@ export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVer
     ['editor', start?.hash ?? 'new', ...(prefilled ? [prefilled.triggers, prefilled.non_triggers] : [])].join(' '),
     prefilled ?? {},
   );
+  const tTeam = useTranslations('ownership');
+  const [team, setTeam] = usePersistedState('new skill team', '');
   const propose = useMutation({
     mutationFn: (sent: EditorDraft) =>
-      api(start ? 'editSkill' : 'createSkill', { ...requestOf(sent, start), note: sent.note?.trim() || undefined }),
+      api(start ? 'editSkill' : 'createSkill', {
+        ...requestOf(sent, start),
+        team: start ? undefined : team || null,
+        note: sent.note?.trim() || undefined,
+      }),
     onSuccess({ review_id }) {
       forgetDraft();
       client.invalidateQueries({ predicate: ({ queryKey }) => !String(queryKey[0]).startsWith('preview') });
@@ -111,6 +118,7 @@ export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVer
             {faults.size > 0 && (
               <Notice tone="bad" title={t('fixFirst', { fields: format.list([...faults.keys()].map(labelOf)) })} />
             )}
+            {!start && <TeamField permission="test" hint={tTeam('newSkillsHint')} value={team} onChange={setTeam} />}
             <TextField
               label={t('note')}
               maxLength={1000}

@@ -38,7 +38,7 @@ function OpenBreakerNotice({ skill, version }: OpenBreaker) {
   const reset = useAction('resetBreakers');
   return (
     <Notice tone="bad" title={t('breaker', { skill, version })}>
-      {useCan()('operate') && (
+      {useCan()('operate', skill) && (
         <Button
           size="small"
           busy={reset.isPending}
@@ -59,7 +59,7 @@ function UnknownCallNotice({ id, skill, trace_id }: UnknownCall) {
         <ButtonLink size="small" href={routes.trace(trace_id)}>
           {t('trace', { id: trace_id })}
         </ButtonLink>
-        <SettleButton id={id} on="call" />
+        <SettleButton id={id} skill={skill} on="call" />
       </div>
     </Notice>
   );
@@ -69,7 +69,7 @@ export function StuckRunNotice({ run: { id, skill, stuck }, withLink }: { run: F
   const t = useTranslations('attention');
   const confirm = useConfirm();
   const retry = useAction('retryFlowRun');
-  const mayOperate = useCan()('operate');
+  const mayOperate = useCan()('operate', skill);
   if (!stuck) return null;
   const askToRetry = () =>
     confirm({
@@ -92,13 +92,21 @@ export function StuckRunNotice({ run: { id, skill, stuck }, withLink }: { run: F
             {t('retry')}
           </Button>
         )}
-        <SettleButton id={id} on={stuck.on} />
+        <SettleButton id={id} skill={skill} on={stuck.on} />
       </div>
     </Notice>
   );
 }
 
-function SettleButton({ id, on }: { id: string; on: 'call' | NonNullable<FlowRun['stuck']>['on'] }) {
+function SettleButton({
+  id,
+  skill,
+  on,
+}: {
+  id: string;
+  skill: string;
+  on: 'call' | NonNullable<FlowRun['stuck']>['on'];
+}) {
   const t = useTranslations();
   const client = useQueryClient();
   const [finding, setFinding] = useState<string | null>(null);
@@ -112,7 +120,7 @@ function SettleButton({ id, on }: { id: string; on: 'call' | NonNullable<FlowRun
       }),
     onSuccess: () => client.invalidateQueries(),
   });
-  if (!useCan()('operate')) return null;
+  if (!useCan()('operate', skill)) return null;
   const close = () => setFinding(null);
   const kind = on === 'call' || on === 'step' ? on : 'chore';
   return (

@@ -3,14 +3,15 @@ import type { ReactNode } from 'react';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
+import { INSTALL } from '@/lib/domain/access/team';
 import { routes } from '@/lib/domain/console-routes';
 
 /** The server decides whether an author may run a proposal, from what it changes. Undefined until it answers. */
 export function useMayTry(id: string, skill: string): boolean | undefined {
   const can = useCan();
-  const mustAsk = can('tryReview') && !can('operate');
+  const mustAsk = can('tryReview', skill) && !can('operate', INSTALL);
   const check = useApi('checkTrial', mustAsk ? { id, skill } : null);
-  if (!mustAsk) return can('tryReview');
+  if (!mustAsk) return can('tryReview', skill);
   // If the check fails, allow the run, whose own error will say why.
   return check.data?.allowed ?? (check.isError || undefined);
 }

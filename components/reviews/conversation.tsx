@@ -42,7 +42,7 @@ export function Conversation({ review }: { review: Review }) {
 function Reply({ review }: { review: Review }) {
   const t = useTranslations('review');
   const client = useQueryClient();
-  const mayOperate = useCan()('operate');
+  const mayOperate = review.may_decide;
   const [text, setText] = usePersistedState(`comment ${review.id}`, '');
   const [lacksReason, setLacksReason] = useState(false);
   const step = useMutation({

@@ -53,14 +53,14 @@ function Waiting({ review }: { review: Review }) {
             .slice(0, 10)
             .map(({ skill, current_version }) => t('staleText', { skill, version: current_version ?? '–' })),
         )}
-        {can('propose') && <Rebase id={id} label={t('rebase')} />}
+        {(review.own || changes.every((change) => can('test', change))) && <Rebase id={id} label={t('rebase')} />}
       </Notice>
     );
   if (status === 'approved')
     return (
       <Notice tone="accent" title={t('ready')}>
         <RolloutEffects review={review} />
-        {can('operate') && <Release review={review} />}
+        {review.may_decide && <Release review={review} />}
       </Notice>
     );
   return (
@@ -157,7 +157,8 @@ export function EmergencyRelease({ review }: { review: Review }) {
   const [isOpen, setOpen] = useState(false);
   const { status, changes } = review;
   const isReleasable = changes.some(({ state }) => state === 'pending') && !changes.some(({ stale }) => stale);
-  if (!useCan()('administer') || status !== 'open' || !isReleasable) return null;
+  const can = useCan();
+  if (!changes.every((change) => can('administer', change)) || status !== 'open' || !isReleasable) return null;
   if (review.missing_servers.length) return null;
   return (
     <>

@@ -18,6 +18,7 @@ import { EmergencyRelease, NextStep } from './next-step';
 import { Proposals } from './proposals';
 import { ReviewImpact } from './review-impact';
 import { ReviewScenarios } from './review-scenarios';
+import { TeamNotices } from './team-notices';
 
 export function ReviewPage() {
   const t = useTranslations();
@@ -50,6 +51,7 @@ export function ReviewPage() {
         {(loaded) => (
           <>
             <RunProblems problems={loaded.run_problems} />
+            <TeamNotices review={loaded} />
             <NextStep review={loaded} />
             <div className="grid items-start gap-5 @4xl:grid-cols-[1fr_21rem]">
               <div className="min-w-0 space-y-5">

@@ -8,7 +8,10 @@ import { EmptyState } from '@/components/patterns/empty-state';
 import { Page } from '@/components/patterns/page';
 import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
+import { useMe } from '@/components/shell/session';
 import { StoryBadge } from '@/components/stories/story-badge';
+import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
+import { Badge } from '@/components/ui/badge';
 import { Tabs } from '@/components/ui/tabs';
 import { useApi, useApiPages } from '@/lib/apps/console/queries';
 import { type Inbox, inboxSchema, type ReviewSummary } from '@/lib/control/changes/reviews/schema';
@@ -17,14 +20,14 @@ import { Flags, useReviewTitle } from './labels';
 
 export function ReviewsPage() {
   const t = useTranslations();
-  const counts: Partial<Record<Inbox, number>> = useApi('countReviews', {}).data ?? {};
+  const counts: Partial<Record<Inbox, number>> = useApi('countReviews', { team: useTeamFilter() }).data ?? {};
   const tabs = inboxSchema.options.map((id) => ({
     id,
     label: t(`reviews.inboxes.${id}`) + (counts[id] ? ` · ${counts[id]}` : ''),
     content: <ReviewList inbox={id} />,
   }));
   return (
-    <Page title={t('nav.reviews')} lead={t('reviews.lead')}>
+    <Page title={t('nav.reviews')} lead={t('reviews.lead')} actions={<TeamFilter />}>
       <Tabs param="inbox" tabs={tabs} />
     </Page>
   );
@@ -32,8 +35,14 @@ export function ReviewsPage() {
 
 function ReviewList({ inbox }: { inbox: Inbox }) {
   const t = useTranslations('reviews');
+  const tRoot = useTranslations();
   const titleOf = useReviewTitle();
-  const reviews = useApiPages('listReviews', { inbox }, 15_000);
+  const reviews = useApiPages('listReviews', { inbox, team: useTeamFilter() }, 15_000);
+  const teamColumn: Column<ReviewSummary> = {
+    header: tRoot('team.label'),
+    className: 'w-32 text-muted @max-4xl:hidden',
+    cell: ({ changes }) => [...new Set(changes.flatMap(({ team }) => team ?? []))].join(', '),
+  };
   const columns: Column<ReviewSummary>[] = [
     {
       header: t('change'),
@@ -53,11 +62,15 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
       className: 'w-28 space-x-1 @2xl:w-72',
       cell: (review) =>
         review.story.state === 'proposed' || review.story.state === 'approved' ? (
-          <Flags changes={review.changes} />
+          <>
+            {review.affected_teams.length > 0 && <Badge tone="warn">{tRoot('ownership.affectsFlag')}</Badge>}
+            <Flags changes={review.changes} />
+          </>
         ) : (
           <StoryBadge story={review.story} />
         ),
     },
+    ...(useMe().data?.has_teams ? [teamColumn] : []),
     { header: t('by'), className: 'w-32 @max-xl:hidden', cell: ({ proposed_by }) => proposed_by },
     {
       header: t('when'),

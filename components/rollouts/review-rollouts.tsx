@@ -27,6 +27,7 @@ export function ReviewRollouts({ id, rollouts }: { id: string; rollouts: Rollout
   const t = useTranslations('rollouts.together');
   const columns = useRolloutColumns();
   const [showsAll, setShowsAll] = useState(false);
+  const can = useCan();
   const count = rollouts.length;
   const title = t('title', { count });
   const summary = t('summary', {
@@ -40,7 +41,9 @@ export function ReviewRollouts({ id, rollouts }: { id: string; rollouts: Rollout
         <ButtonLink size="small" href={routes.review(id)}>
           {t('openReview')}
         </ButtonLink>
-        {useCan()('operate') && <ReviewActions id={id} rollouts={rollouts} summary={summary} />}
+        {rollouts.every(({ skill }) => can('operate', skill)) && (
+          <ReviewActions id={id} rollouts={rollouts} summary={summary} />
+        )}
       </div>
       <DataTable label={title} columns={columns} rows={rows} rowKey={(rollout) => rollout.id} empty={null} />
       {count > ROWS_SHOWN && (

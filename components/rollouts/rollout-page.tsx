@@ -109,7 +109,7 @@ function Actions({ rollout }: { rollout: Rollout }) {
         ),
     });
   // A rejected change cannot be promoted, and its notice offers the rollback.
-  if (status !== 'running' || !can('operate') || story?.actions.includes('roll_back')) return null;
+  if (status !== 'running' || !can('operate', skill) || story?.actions.includes('roll_back')) return null;
   return (
     <>
       <RollBack name={skill} from={version} percent={percent} />

@@ -9,6 +9,7 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { QueryTable } from '@/components/patterns/query-table';
+import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
 import { useApiPages } from '@/lib/apps/console/queries';
 import { ReviewRollouts } from './review-rollouts';
 import { useRolloutColumns } from './rollout-columns';
@@ -17,7 +18,7 @@ import { byChange, ConcurrentRolloutsNotice } from './rollout-status';
 export function RolloutsPage() {
   const t = useTranslations();
   return (
-    <Page title={t('nav.rollouts')} lead={t('rollouts.lead')}>
+    <Page title={t('nav.rollouts')} lead={t('rollouts.lead')} actions={<TeamFilter />}>
       <ConcurrentRolloutsNotice />
       <RunningRollouts />
       <EndedRollouts />
@@ -29,7 +30,7 @@ export function RolloutsPage() {
 function RunningRollouts() {
   const t = useTranslations('rollouts');
   const columns = useRolloutColumns();
-  const query = useApiPages('listRollouts', { running: true, limit: 500 }, 5000);
+  const query = useApiPages('listRollouts', { running: true, team: useTeamFilter(), limit: 500 }, 5000);
   const changes = [...byChange(query.data ?? [])];
   const reviews = changes.filter(([, rollouts]) => rollouts.length > 1);
   const alone = changes.flatMap(([, rollouts]) => (rollouts.length > 1 ? [] : rollouts));
@@ -56,7 +57,7 @@ function RunningRollouts() {
 function EndedRollouts() {
   const t = useTranslations('rollouts');
   const columns = useRolloutColumns();
-  const query = useApiPages('listRollouts', { running: false }, 5000);
+  const query = useApiPages('listRollouts', { running: false, team: useTeamFilter() }, 5000);
   if (!query.data?.length) return null;
   return (
     <Panel title={t('ended')} flush>

@@ -24,7 +24,7 @@ const rounded = (evidence: number): number => Number(evidence.toFixed(1));
 
 export function Traffic({ rollout, assessment }: { rollout: Rollout; assessment: Assessment }) {
   const t = useTranslations('rollout');
-  const mayOperate = useCan()('operate');
+  const mayOperate = useCan()('operate', rollout.skill);
   const showProgress = useProgressToast();
   const duration = useDuration();
   const release = useApiMutation('release');

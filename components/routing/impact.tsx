@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
+import { bullets } from '@/components/patterns/facts';
 import { Skeleton } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Time } from '@/components/patterns/time';
@@ -23,6 +24,13 @@ export function ImpactView({ impact }: { impact: RoutingImpact }) {
   return (
     <div className="space-y-3">
       <DegradedNotice degraded={impact.degraded} />
+      {impact.affected_teams.length > 0 && (
+        <Notice tone="warn" title={t('ownership.affects')}>
+          {bullets(
+            impact.affected_teams.map((one) => t('ownership.affectsItem', { ...one, skills: one.skills.join(', ') })),
+          )}
+        </Notice>
+      )}
       {removed.length > 0 && <RemovedCases removed={removed} />}
       <div>
         <p className="font-medium">
@@ -55,8 +63,8 @@ function RemovedCases({ removed }: Pick<RoutingImpact, 'removed'>) {
         {removed
           .slice(0, showsAll ? undefined : INITIAL_ROWS)
           .map(({ query, before, after, removed_by, removed_at }) => (
-            <li key={query}>
-              <p>{query}</p>
+            <li key={`${query} ${removed_at}`}>
+              <p>{query || t('ownership.hiddenQueries', { count: 1 })}</p>
               <p className="text-xs">
                 <span className="ident">
                   {before ?? t('routing.none')} → {after ?? t('routing.none')}
@@ -88,6 +96,8 @@ function MovedQueries({
   const t = useTranslations();
   const [showsAll, setShowsAll] = useState(false);
   const { before, after } = shifts[0] ?? {};
+  const readable = shifts.filter(({ query }) => query);
+  const hidden = shifts.length - readable.length;
   const summary = (
     <>
       <Badge tone={KINDS[kind]}>{t(`impact.${kind}`, { count: shifts.length })}</Badge>
@@ -102,13 +112,14 @@ function MovedQueries({
         aria-label={t(`impact.${kind}`, { count: shifts.length })}
         className="mt-1 ml-1.5 space-y-0.5 border-l pl-3.5 wrap-anywhere"
       >
-        {shifts.slice(0, showsAll ? undefined : INITIAL_ROWS).map(({ query }) => (
+        {readable.slice(0, showsAll ? undefined : INITIAL_ROWS).map(({ query }) => (
           <li key={query}>{query}</li>
         ))}
+        {hidden > 0 && <li className="text-muted">{t('ownership.hiddenQueries', { count: hidden })}</li>}
       </ul>
-      {!showsAll && shifts.length > INITIAL_ROWS && (
+      {!showsAll && readable.length > INITIAL_ROWS && (
         <Button variant="ghost" size="small" className="ml-3" onClick={() => setShowsAll(true)}>
-          {t('impact.showAll', { count: shifts.length })}
+          {t('impact.showAll', { count: readable.length })}
         </Button>
       )}
     </Disclosure>

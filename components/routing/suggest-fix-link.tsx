@@ -6,7 +6,7 @@ import { routes } from '@/lib/domain/console-routes';
 
 export function SuggestFixLink({ skill, against }: { skill: string; against?: string | null }) {
   const t = useTranslations('learning');
-  if (!useCan()('propose')) return null;
+  if (!useCan()('suggestFix', skill)) return null;
   return (
     <ButtonLink size="small" icon={WandSparkles} href={routes.suggestFix(skill, against)} prefetch={false}>
       {t('suggest')}

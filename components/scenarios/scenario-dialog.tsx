@@ -96,7 +96,7 @@ export function SaveAsScenario({ span }: { span: Span }) {
     onSuccess: (drafted) => form.open(drafted),
     onError: (error) => toast.error(errorText(error)),
   });
-  if (!useCan()('propose') || span.kind !== 'call') return null;
+  if (!useCan()('test', span.skill) || span.kind !== 'call') return null;
   const action = { label: t('open'), onClick: () => router.push(routes.routing('scenarios', { skill: span.skill })) };
   return (
     <>

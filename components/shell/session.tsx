@@ -4,7 +4,7 @@ import { useFormatter, useTranslations } from 'use-intl';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { ButtonLink } from '@/components/ui/button';
 import { isInstallWide, type OperationId, operations } from '@/lib/api/contract';
-import { useApi } from '@/lib/apps/console/queries';
+import { useApi, useSkills } from '@/lib/apps/console/queries';
 import { authorize, rolesToAskFor } from '@/lib/domain/access/authorize';
 import type { Permission } from '@/lib/domain/access/roles';
 import { INSTALL, type Owned } from '@/lib/domain/access/team';
@@ -23,14 +23,16 @@ function permissionFor(need: AccessRequirement): Permission {
 }
 
 /**
- * Only decides what to offer: the server checks every request itself. `target` is what the control acts on, such as a
- * skill. Without it, a role in any team is enough, unless the operation is for the whole install.
+ * Only decides what to offer: the server checks every request itself. `target` is what the control acts on: a skill's
+ * name, or anything that has a team. Without it, a role in any team is enough, unless the operation is for the whole install.
  */
-export function useCan(): (need: AccessRequirement, target?: Owned) => boolean {
+export function useCan(): (need: AccessRequirement, target?: Owned | string) => boolean {
   const me = useMe().data;
+  const skills = useSkills(Boolean(me?.teams.length)).data;
   return (need, target) => {
     const forInstall = need in operations && isInstallWide(operations[need as OperationId]);
-    return me !== undefined && authorize(me, permissionFor(need), forInstall ? INSTALL : target);
+    const owned = typeof target === 'string' ? (skills?.find(({ name }) => name === target) ?? INSTALL) : target;
+    return me !== undefined && authorize(me, permissionFor(need), forInstall ? INSTALL : owned);
   };
 }
 

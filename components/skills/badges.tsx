@@ -1,4 +1,4 @@
-import { Eye, PenLine } from 'lucide-react';
+import { Eye, PenLine, Users } from 'lucide-react';
 import { useTranslations } from 'use-intl';
 import { Badge } from '@/components/ui/badge';
 import type { SkillSummary } from '@/lib/control/registry/schema';
@@ -22,6 +22,7 @@ export function StatusBadges({ skill }: SkillProps) {
 }
 
 export function SkillBadges({ skill }: SkillProps) {
+  const tTeam = useTranslations('ownership');
   const t = useTranslations('skill');
   return (
     <div className="flex flex-wrap gap-1.5">
@@ -34,6 +35,8 @@ export function SkillBadges({ skill }: SkillProps) {
       ) : (
         <Badge icon={Eye}>{t('readOnly')}</Badge>
       )}
+      {skill.team && <Badge icon={Users}>{tTeam('badge', { team: skill.team })}</Badge>}
+      {skill.shared_with.length > 0 && <Badge>{tTeam('sharedBadge', { count: skill.shared_with.length })}</Badge>}
       <StatusBadges skill={skill} />
     </div>
   );

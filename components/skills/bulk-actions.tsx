@@ -4,6 +4,7 @@ import { bullets } from '@/components/patterns/facts';
 import { Notice } from '@/components/patterns/notice';
 import { type RowSelection, SelectionBar } from '@/components/patterns/selection';
 import { useAction, useProgressToast } from '@/components/patterns/use-action';
+import { useTeams } from '@/components/teams/use-teams';
 import { Button } from '@/components/ui/button';
 import { Select, selectOptions } from '@/components/ui/input';
 import { type LifecycleStage, stageSchema } from '@/lib/domain/skill/version';
@@ -18,6 +19,7 @@ export function BulkActions(selection: RowSelection<SkillRow>) {
   const confirm = useConfirm();
   const showProgress = useProgressToast();
   const change = useAction('switchSkills');
+  const teams = useTeams('operate');
   const leftOut = hidden > 0 && <Notice tone="warn" title={t('hidden', { count: hidden })} />;
   const namesFor = (enabled: boolean) =>
     chosen.filter((row) => row.enabled !== enabled && (row.version || row.rollout)).map(({ name }) => name);
@@ -61,6 +63,20 @@ export function BulkActions(selection: RowSelection<SkillRow>) {
         ),
     });
   }
+  function askToMove(team: string) {
+    const names = { count: chosen.length, team };
+    confirm({
+      title: tRoot('ownership.confirmMove', names),
+      text: tRoot('ownership.moveText'),
+      details: leftOut,
+      action: tRoot('ownership.move'),
+      onConfirm: () =>
+        showProgress(
+          change.mutateAsync({ skills: chosen.map(({ name }) => name), team }).then(clear),
+          tRoot('ownership.moved', names),
+        ),
+    });
+  }
 
   return (
     <SelectionBar {...selection}>
@@ -79,6 +95,14 @@ export function BulkActions(selection: RowSelection<SkillRow>) {
         </option>
         {selectOptions(stageSchema.options, (stage) => tRoot(`skill.stages.${stage}`))}
       </Select>
+      {teams.length > 0 && (
+        <Select aria-label={tRoot('ownership.move')} value="" onChange={({ target }) => askToMove(target.value)}>
+          <option value="" disabled>
+            {tRoot('ownership.move')}
+          </option>
+          {selectOptions(teams)}
+        </Select>
+      )}
     </SelectionBar>
   );
 }

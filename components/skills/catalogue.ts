@@ -20,6 +20,7 @@ export const viewParsers = {
   tag: parseAsString,
   group: parseAsString,
   owner: parseAsString,
+  team: parseAsString,
   state: parseAsStringLiteral(STATES),
   sort: parseAsStringLiteral(['name', 'calls', 'success']).withDefault('name'),
   desc: parseAsBoolean.withDefault(false),
@@ -36,13 +37,14 @@ export function filterByState(rows: SkillRow[], state: SkillListView['state']): 
 }
 
 /** Applies every filter but the state, whose cards count what is left. */
-export function filterSkills(rows: SkillRow[], { q, tag, group, owner }: SkillListView): SkillRow[] {
+export function filterSkills(rows: SkillRow[], { q, tag, group, owner, team }: SkillListView): SkillRow[] {
   const matches = matcher(q);
   return rows.filter(
     (row) =>
       (!tag || row.tags.includes(tag)) &&
       (!group || row.group === group) &&
       (!owner || row.owner === owner) &&
+      (!team || row.team === team) &&
       (!q || matches([row.name, row.summary, row.description, ...row.tags].join(' '))),
   );
 }

@@ -1,6 +1,7 @@
 import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import type { Column } from '@/components/patterns/data-table';
+import { useMe } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
 import { routes } from '@/lib/domain/console-routes';
 import { writes } from '@/lib/domain/skill/definition';
@@ -15,6 +16,8 @@ export function useSkillColumns(
   counted: boolean,
 ): Column<SkillRow>[] {
   const t = useTranslations('skill');
+  const tTeam = useTranslations('team');
+  const hasTeams = useMe().data?.has_teams;
   const sortBy = (sort: SkillListView['sort']): Column<SkillRow>['sort'] => {
     if (view.sort !== sort) return { direction: undefined, toggle: () => setView({ sort, desc: sort === 'calls' }) };
     return { direction: view.desc ? 'descending' : 'ascending', toggle: () => setView({ desc: !view.desc }) };
@@ -45,7 +48,11 @@ export function useSkillColumns(
       className: 'text-muted @max-3xl:hidden',
       cell: (row) => <span title={row.description}>{row.summary ?? row.description}</span>,
     },
-    { header: t('owner'), className: 'w-34 text-muted @max-5xl:hidden', cell: (row) => row.owner },
+    {
+      header: hasTeams ? tTeam('label') : t('owner'),
+      className: 'w-34 text-muted @max-5xl:hidden',
+      cell: (row) => (hasTeams ? row.team : row.owner),
+    },
     { header: t('version'), className: 'w-18 text-muted @max-4xl:hidden', cell: (row) => row.version },
     {
       header: t('calls'),

@@ -7,6 +7,7 @@ import { Form, TextField } from '@/components/patterns/form';
 import { Notice } from '@/components/patterns/notice';
 import { type PersistedForm, usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { useServerText } from '@/components/patterns/use-server-text';
+import { TeamField } from '@/components/teams/team-field';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
@@ -20,7 +21,7 @@ const MEGABYTES = IMPORT_LIMITS.fileBytes / 2 ** 20;
 
 export function ImportButton() {
   const t = useTranslations('exchange');
-  const form = usePersistedForm('import', { note: '' });
+  const form = usePersistedForm('import', { note: '', team: '' });
   return (
     <>
       <Button icon={Upload} onClick={() => form.set({})}>
@@ -31,8 +32,9 @@ export function ImportButton() {
   );
 }
 
-function ImportDialog({ values, bind, close }: PersistedForm<{ note: string }>) {
+function ImportDialog({ values, bind, set, close }: PersistedForm<{ note: string; team: string }>) {
   const t = useTranslations('exchange');
+  const tTeam = useTranslations('ownership');
   const router = useRouter();
   const proposal = useApiMutation('importSkills');
   const preview = useMutation({
@@ -52,7 +54,11 @@ function ImportDialog({ values, bind, close }: PersistedForm<{ note: string }>) 
     close();
     router.push(review_id ? routes.review(review_id) : routes.reviews);
   }
-  const propose = () => proposal.mutate({ content: preview.data?.content ?? '', note: values.note }, { onSuccess });
+  const propose = () =>
+    proposal.mutate(
+      { content: preview.data?.content ?? '', note: values.note, team: values.team || null },
+      { onSuccess },
+    );
   return (
     <Dialog title={t('importTitle')} description={t('importText')} onClose={close}>
       <Form
@@ -71,6 +77,12 @@ function ImportDialog({ values, bind, close }: PersistedForm<{ note: string }>) 
           onChange={({ target }) => choose(target.files?.[0])}
         />
         {preview.data && <Preview {...preview.data} />}
+        <TeamField
+          permission="test"
+          hint={tTeam('newSkillsHint')}
+          value={values.team}
+          onChange={(team) => set({ team })}
+        />
         <TextField label={t('note')} {...bind('note')} maxLength={1000} />
       </Form>
     </Dialog>

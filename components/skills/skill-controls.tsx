@@ -13,11 +13,11 @@ export function StopControls({ skill, withRollBack = true }: { skill: SkillSumma
   const versions = useApi('listVersions', { name }).data?.items ?? [];
   const withdrawable = rollout ?? (version && versions.some(({ previous }) => previous) && { version, percent: 100 });
   const can = useCan();
-  const history = useApi('getHistory', !skill.enabled && can('addReason') ? { name } : null).data;
+  const history = useApi('getHistory', !skill.enabled && can('addReason', skill) ? { name } : null).data;
   const stop = history && lastStopIn(history.items);
   return (
     <>
-      {can('rollBack') && withRollBack && withdrawable && (
+      {can('rollBack', skill) && withRollBack && withdrawable && (
         <RollBack name={name} from={withdrawable.version} percent={withdrawable.percent} />
       )}
       {stop && <AddReason event={stop} />}

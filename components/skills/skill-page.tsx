@@ -34,6 +34,7 @@ import { RecentCalls } from './recent-calls';
 import { StopControls } from './skill-controls';
 import { Callers, StageSelect } from './stage';
 import { useSwitchRequestNotices } from './switch-requests';
+import { TeamButton } from './team-dialog';
 
 export function SkillPage() {
   const t = useTranslations('nav');
@@ -63,14 +64,15 @@ function Actions({ skill }: { skill: SkillDetail }) {
   const from = serving ?? versions[0]?.version;
   return (
     <>
-      {can('operate') && <StageSelect skill={skill} />}
+      <TeamButton skill={skill} />
+      {can('operate', skill) && <StageSelect skill={skill} />}
       <StopControls skill={skill} />
       {can('propose') && from && (
         <ButtonLink icon={PenLine} href={routes.editor({ skill: name, from })}>
           {t('edit')}
         </ButtonLink>
       )}
-      {can('execute') && serving && KINDS[skill.kind].isServed && (
+      {can('execute', skill) && serving && KINDS[skill.kind].isServed && (
         <ButtonLink variant="primary" icon={Play} href={routes.playground(name)}>
           {t('try')}
         </ButtonLink>

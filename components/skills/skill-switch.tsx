@@ -18,7 +18,7 @@ export function SkillSwitch({ skill }: { skill: SkillSummary }) {
   const { name, enabled, version, rollout, dependents, missing_server } = skill;
   const t = useTranslations('switch');
   const tAudit = useTranslations('audit');
-  const mayOperate = useCan()('updateSkill');
+  const mayOperate = useCan()('updateSkill', skill);
   const confirm = useConfirm();
   const [askReason, errorText] = [useAddReason(), useErrorText()];
   const update = useAction('updateSkill');

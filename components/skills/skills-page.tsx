@@ -14,6 +14,7 @@ import { SearchBox } from '@/components/patterns/search-box';
 import { useSelection } from '@/components/patterns/selection';
 import { useAction } from '@/components/patterns/use-action';
 import { useCan } from '@/components/shell/session';
+import { TeamFilter } from '@/components/teams/team-filter';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { useSkills } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
@@ -78,6 +79,7 @@ export function SkillsPage() {
             onChoose={(value) => setView({ [facet]: value })}
           />
         ))}
+        <TeamFilter />
       </div>
       <div className="card overflow-clip">
         <Loaded query={skills}>

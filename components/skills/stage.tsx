@@ -70,10 +70,11 @@ export function Callers({ skill: { name, dependents } }: { skill: SkillSummary }
 
 export function MissingFoldersNotice({ skills }: { skills: SkillSummary[] }) {
   const t = useTranslations('stage');
-  const mayOperate = useCan()('operate');
+  const can = useCan();
   const confirm = useConfirm();
   const archive = useAction('archiveSkills');
   const names = skills.filter(({ folder_gone }) => folder_gone).map(({ name }) => name);
+  const mayOperate = names.every((name) => can('operate', name));
   const count = names.length;
   if (!count) return null;
   const ask = () =>

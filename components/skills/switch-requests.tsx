@@ -22,7 +22,8 @@ export function useSwitchRequestNotices(skill?: string) {
 
 function SwitchRequestNotice({ cause, requests }: { cause: SwitchRequest['cause']; requests: SwitchRequest[] }) {
   const t = useTranslations();
-  const mayOperate = useCan()('switchSkills');
+  const can = useCan();
+  const mayOperate = requests.every(({ skill }) => can('switchSkills', skill));
   const confirm = useConfirm();
   const update = useAction('switchSkills');
   const skills = requests.map(({ skill }) => skill);

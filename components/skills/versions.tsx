@@ -14,7 +14,7 @@ import { routes } from '@/lib/domain/console-routes';
 export function Versions({ skill, versions }: { skill: SkillSummary; versions: VersionSummary[] }) {
   const t = useTranslations();
   const { name, rollout, stage } = skill;
-  const mayRelease = useCan()('operate') && stage !== 'archived';
+  const mayRelease = useCan()('operate', skill) && stage !== 'archived';
   const stories = useApi('listStories', { skill: name, all: true }).data?.items;
   return (
     <Panel title={t('history.versions')} flush>

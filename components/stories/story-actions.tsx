@@ -42,7 +42,7 @@ export function StoryActions({ story }: { story: Story }) {
   ];
   return (
     <div className="flex flex-wrap gap-2 empty:hidden">
-      {actions.map((action) => controls[action] && can(controls[action][0]) && controls[action][1])}
+      {actions.map((action) => controls[action] && can(controls[action][0], skill) && controls[action][1])}
       {links.map(
         ([href, label]) =>
           href &&

@@ -54,6 +54,7 @@ export function CallsTable({ calls, empty }: { calls: CallListItem[]; empty: Rea
 }
 
 function useCallColumns(open: (call: CallListItem) => void): Column<CallListItem>[] {
+  const tTeam = useTranslations('ownership');
   const t = useTranslations('traces');
   return [
     { header: t('time'), className: 'w-22 text-muted', cell: (call) => <Time at={call.started_at} /> },
@@ -90,7 +91,7 @@ function useCallColumns(open: (call: CallListItem) => void): Column<CallListItem
     {
       header: t('input'),
       className: 'text-muted @max-3xl:hidden',
-      cell: (call) => <code className="ident">{call.input_preview}</code>,
+      cell: (call) => (call.hidden ? tTeam('hiddenInput') : <code className="ident">{call.input_preview}</code>),
     },
     { header: t('filters.subject'), className: 'w-32 text-muted @max-5xl:hidden', cell: (call) => call.subject },
     {

@@ -4,6 +4,7 @@ import { useFormatter, useTranslations } from 'use-intl';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { Facts } from '@/components/patterns/facts';
 import { formatBytes, formatDuration, prettyJson } from '@/components/patterns/format';
+import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { AddCase } from '@/components/routing/case-dialog';
 import { SaveAsScenario } from '@/components/scenarios/scenario-dialog';
@@ -19,6 +20,13 @@ import { caseFrom } from './route-detail';
 export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
   const t = useTranslations();
   const can = useCan();
+  if (span.hidden)
+    return (
+      <Panel title={span.skill || t('routing.span')} actions={<OutcomeBadge call={span} />}>
+        <Notice tone="neutral" title={t('ownership.hiddenCall')} />
+        <SpanFacts span={span} />
+      </Panel>
+    );
   if (span.kind === 'plan') return <PlanDetail span={span} />;
   // A handler that returned nothing has null as its result, which can be rejected like any other.
   const hasOutput = span.ok || span.output !== null || (span.error_code === 'INVALID_RESULT' && span.error?.faults);
@@ -27,7 +35,7 @@ export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
       <OutcomeBadge call={span} />
       {span.parent_id === null && <AddCase start={caseFrom(spans, span)} />}
       <SaveAsScenario key={span.id} span={span} />
-      {can('execute') && (
+      {can('execute', span.skill) && (
         <ButtonLink
           size="small"
           icon={RotateCcw}

@@ -45,7 +45,7 @@ export function TraceView({ traceId, spanId, onSelect }: TraceViewProps) {
               )}
               <Waterfall key={spans[0]?.id} spans={spans} selected={span} onSelect={onSelect} />
             </div>
-            {span.kind === 'route' ? (
+            {span.kind === 'route' && !span.hidden ? (
               <RouteDetail span={span} spans={spans} />
             ) : (
               <SpanDetail span={span} spans={spans} />

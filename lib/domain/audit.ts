@@ -24,6 +24,7 @@ export const auditActionSchema = z.enum([
   'review.withdrawn',
   'review.commented',
   'review.dismissed',
+  'review.affects',
   'rollout.started',
   'rollout.moved',
   'rollout.replaced',

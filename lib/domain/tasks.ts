@@ -15,6 +15,7 @@ export const taskSchema = z.enum([
   'continue_flow',
   'save_key_use',
   'check_incidents',
+  'tell_teams',
   'read_upstreams',
   'prepare_alerts',
   'deliver_alerts',

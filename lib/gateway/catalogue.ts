@@ -1,3 +1,4 @@
+import type { Owned } from '@/lib/domain/access/team';
 import { missingServerOf } from '@/lib/domain/skill/mcp-server';
 import { toolName } from '@/lib/domain/skill/tool-name';
 import { type SkillState, type SkillVersion, stageSchema } from '@/lib/domain/skill/version';
@@ -27,6 +28,8 @@ export class Catalogue {
   skills: ReadonlyMap<string, CatalogueEntry> = new Map();
   /** The names of the install's teams. */
   teams: string[] = [];
+  /** The owner of each MCP server. */
+  servers: ReadonlyMap<string, Owned> = new Map();
   private aliases = new Map<string, string>();
   private versions = new Map<string, SkillVersion>();
   private callers = new Map<string, string[]>();
@@ -59,7 +62,7 @@ export class Catalogue {
           orderBy: { review: { createdAt: 'asc' } },
         }),
         db.source.findMany({ where: { gone: true }, select: { skillName: true } }),
-        db.upstream.findMany({ select: { name: true } }),
+        db.upstream.findMany({ select: { name: true, team: true } }),
         db.team.findMany({ select: { name: true }, orderBy: { name: 'asc' } }),
       ],
       { isolationLevel: 'RepeatableRead' },
@@ -117,6 +120,7 @@ export class Catalogue {
       }
     }
     this.skills = skills;
+    this.servers = new Map(servers.map(({ name, team }) => [name, { team }]));
     this.teams = teams.map(({ name }) => name);
     this.aliases = new Map([...skills.keys()].map((name) => [toolName(name), name]));
     this.versions = versions;
@@ -136,6 +140,10 @@ export class Catalogue {
   }
 
   readonly has = (name: string): boolean => (this.skills.get(name)?.stage ?? 'archived') !== 'archived';
+
+  namesInTeam(team: string): string[] {
+    return [...this.skills.values()].filter((skill) => skill.team === team).map(({ name }) => name);
+  }
 
   /** A model calls a skill by its tool name, which differs when providers would refuse the real one. */
   resolveAlias(called: string): string {

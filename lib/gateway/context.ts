@@ -1,7 +1,7 @@
 import { visibleTo } from '@/lib/domain/access/authorize';
 import type { ExecuteRequest } from '@/lib/domain/call/schema';
 import type { FinishedCall, FinishedSpan } from '@/lib/domain/call/span';
-import { type Resolution, resolveSkill } from '@/lib/domain/skill/resolve';
+import { notShared, type Resolution, resolveSkill } from '@/lib/domain/skill/resolve';
 import type { SkillSource, SkillVersion } from '@/lib/domain/skill/version';
 import { orderedId } from '@/lib/util/ids';
 import type { JsonObject } from '@/lib/util/json';
@@ -31,6 +31,8 @@ export interface CallContext {
   /** The id of its span. Ids sort in the order in which they were made. */
   readonly id: string;
   readonly parentId: string | null;
+  /** The skill that makes this call. */
+  readonly parentName?: string;
   readonly startedAt: Date;
   /** 0 for the call from outside, 1 for the calls that it makes, and so on. */
   readonly depth: number;
@@ -93,14 +95,28 @@ export function rootContext(gateway: GatewayAccess, request: OpenRequest, fields
 
 /** The context for a call that `parent` makes: through `ctx.call`, a rule, a flow's step or a fallback. */
 export function childContext(parent: CallContext, name: string, input?: unknown): CallContext {
-  const { gateway, request, id: parentId, depth, deadline, shared } = parent;
+  const { gateway, request, id: parentId, name: parentName, depth, deadline, shared } = parent;
   const startedAt = gateway.now();
-  return { gateway, request, id: orderedId(), parentId, startedAt, depth: depth + 1, name, input, deadline, shared };
+  return {
+    gateway,
+    request,
+    id: orderedId(),
+    parentId,
+    parentName,
+    startedAt,
+    depth: depth + 1,
+    name,
+    input,
+    deadline,
+    shared,
+  };
 }
 
 /** The version that would serve a call now. */
-export function resolveCall({ gateway, request, name, depth, version, pinned }: CallContext): Resolution {
+export function resolveCall({ gateway, request, name, parentName, depth, version, pinned }: CallContext): Resolution {
   if (pinned) return pinned;
+  const error = parentName && notShared(gateway.skills(), parentName, name);
+  if (error) return { skill: null, error };
   const proposed = request.proposed?.get(name);
   if (proposed) return { skill: proposed, arm: null };
   const skills = depth === 0 ? visibleTo(request.caller.actor, gateway.skills()) : gateway.skills();

@@ -2,6 +2,7 @@ import changes from './changes.json' with { type: 'json' };
 import connect from './connect.json' with { type: 'json' };
 import editor from './editor.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
+import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
 import routing from './routing.json' with { type: 'json' };
 import settings from './settings.json' with { type: 'json' };
@@ -15,6 +16,7 @@ export default {
   ...connect,
   ...editor,
   ...health,
+  ...ownership,
   ...playground,
   ...routing,
   ...settings,

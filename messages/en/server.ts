@@ -99,6 +99,16 @@ export default {
     unknown_key: 'That key is unknown or has been revoked.',
   },
   team: {
+    reasons_hidden: 'Only the team of this skill can see why.',
+    scenario_left_out: 'The scenario {name} was left out, because its `skill` is not a skill of your team.',
+    scenario_forbidden: 'You may use only scenarios whose `skill` is a skill of your own team.',
+    case_forbidden:
+      'You may add or change only the cases and misses of your own team. A case belongs to the skill that it expects.',
+    server_forbidden:
+      '{skill} would call a new tool of the MCP server {server}. That also takes the operator role for the server.',
+    choose_for_new: 'Say with `team` which of your teams gets the new skills: {teams}.',
+    not_shared:
+      '{skill} calls {dependency}, which is not shared with the team {team}. Ask an operator of {dependency} to share it first.',
     exists: 'There is already a team named {name}.',
     not_found: 'There is no team named {name}.',
   },

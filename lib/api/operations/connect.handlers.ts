@@ -2,6 +2,7 @@ import * as registry from '@/lib/control/registry';
 import * as importExport from '@/lib/control/sources/import-export';
 import * as mcp from '@/lib/control/sources/mcp';
 import { SYSTEM } from '@/lib/domain/access/actor';
+import { requirePermission } from '@/lib/domain/access/authorize';
 import { TOOL_FORMATS, toolOf } from '@/lib/domain/skill/tool';
 import { singlePage } from '@/lib/util/pagination';
 import type { connectOperations } from './connect';
@@ -17,6 +18,9 @@ export const connectHandlers = defineHandlers<typeof connectOperations>()(['cata
   exportSkills: importExport.exportSkills,
   listUpstreams: (context) => mcp.listUpstreams(context).then(singlePage),
   addUpstream: mcp.addUpstream,
-  checkUpstream: (context, input) => mcp.checkUpstream({ ...context, actor: SYSTEM }, input),
+  checkUpstream(context, input) {
+    requirePermission(context.actor, 'operate', context.catalogue.servers.get(input.name) ?? null);
+    return mcp.checkUpstream({ ...context, actor: SYSTEM }, input);
+  },
   removeUpstream: mcp.removeUpstream,
 });

@@ -41,6 +41,7 @@ export const connectOperations = {
     method: 'GET',
     path: '/upstreams',
     permission: 'operate',
+    byTeam: true,
     input: emptySchema,
     output: listOf(mcp.upstreamSchema),
   },
@@ -55,6 +56,7 @@ export const connectOperations = {
     method: 'POST',
     path: '/upstreams/{name}/check',
     permission: 'operate',
+    byTeam: true,
     input: z.object({
       name,
       /** Also proposes the tools of a review that was withdrawn or rejected. */

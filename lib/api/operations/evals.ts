@@ -11,7 +11,7 @@ export const evalOperations = {
   addCases: {
     method: 'POST',
     path: '/evals/cases',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({
       cases: z
         .array(z.union([evals.caseSchema, z.unknown()]))
@@ -25,7 +25,7 @@ export const evalOperations = {
   importCases: {
     method: 'POST',
     path: '/evals/import',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({ text: z.string().optional() }),
     output: evals.addedSchema,
   },
@@ -39,21 +39,21 @@ export const evalOperations = {
   updateCase: {
     method: 'PUT',
     path: '/evals/cases/{id}',
-    permission: 'propose',
+    permission: 'test',
     input: evals.caseSchema.extend({ id, revision: text(64).optional() }),
     output: evals.addedSchema,
   },
   removeCase: {
     method: 'DELETE',
     path: '/evals/cases/{id}',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({ id }),
     output: emptySchema,
   },
   removeCases: {
     method: 'POST',
     path: '/evals/remove',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({ ids: z.array(id).min(1).max(evals.MAX_CASES) }),
     output: emptySchema,
   },
@@ -88,35 +88,35 @@ export const evalOperations = {
   saveScenario: {
     method: 'POST',
     path: '/scenarios',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({ text: scenarioText, replaces: id.optional() }),
     output: z.object({ id: z.string() }),
   },
   draftScenario: {
     method: 'POST',
     path: '/scenarios/draft',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({ trace_id: text(128), span_id: z.uuid().optional() }),
     output: scenarios.scenarioDraftSchema,
   },
   tryScenario: {
     method: 'POST',
     path: '/scenarios/try',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({ text: scenarioText }),
     output: scenarios.scenarioResultSchema,
   },
   runScenarios: {
     method: 'POST',
     path: '/scenarios/runs',
-    permission: 'propose',
+    permission: 'test',
     input: emptySchema,
     output: scenarios.scenarioRunSchema,
   },
   removeScenario: {
     method: 'DELETE',
     path: '/scenarios/{id}',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({ id }),
     output: emptySchema,
   },

@@ -1,41 +1,41 @@
 import { z } from 'zod';
 import * as misses from '@/lib/control/misses/schema';
 import { emptySchema, pageQuery } from '@/lib/util/zod-fields';
-import { id, type Operations } from './operation';
+import { id, type Operations, team } from './operation';
 
 export const missOperations = {
   listMisses: {
     method: 'GET',
     path: '/misses',
     permission: 'read',
-    input: z.object(pageQuery(200, 5000)),
+    input: z.object({ team, ...pageQuery(200, 5000) }),
     output: misses.inboxSchema,
   },
   countMisses: {
     method: 'GET',
     path: '/misses/count',
     permission: 'read',
-    input: emptySchema,
+    input: z.object({ team }),
     output: misses.inboxSchema.pick({ open: true }),
   },
   confirmMisses: {
     method: 'POST',
     path: '/misses/confirm',
-    permission: 'propose',
+    permission: 'test',
     input: misses.confirmationSchema,
     output: misses.missDecisionSchema,
   },
   dismissMisses: {
     method: 'POST',
     path: '/misses/dismiss',
-    permission: 'propose',
+    permission: 'test',
     input: misses.missIdsSchema,
     output: misses.missDecisionSchema,
   },
   undoMissDecision: {
     method: 'DELETE',
     path: '/misses/decisions/{id}',
-    permission: 'propose',
+    permission: 'test',
     input: z.object({ id }),
     output: emptySchema,
   },

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Permission } from '@/lib/domain/access/roles';
+import { teamNameSchema } from '@/lib/domain/access/team';
 import { text } from '@/lib/util/zod-fields';
 
 /** Its summary is the message `operation.ID`. */
@@ -25,6 +26,8 @@ export type Operations = Record<string, Operation>;
 export const name = text(256);
 export const id = text(64);
 export const version = text(64);
+/** Narrows a list to one team's skills. */
+export const team = teamNameSchema.optional();
 /** A boolean in a query string. */
 export const flag = z.union([z.boolean(), z.stringbool()]).optional();
 

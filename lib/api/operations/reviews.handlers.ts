@@ -24,7 +24,8 @@ export const reviewHandlers = defineHandlers<typeof reviewOperations>()(
     getReview: async (context, input) =>
       editor.withRunProblems(context, await reviews.getReviewWithImpact(context, input)),
     scoreImpact: (context, { id }) => reviews.impactOfReview(context, id, 'model'),
-    runReviewScenarios: (context, { id }) => reviews.scenariosOfReview(context, id, 'run'),
+    runReviewScenarios: async (context, { id }) =>
+      reviews.readableScenarios(context, await reviews.scenariosOfReview(context, id, 'run')),
     approveReview: reviews.approveReview,
     rejectReview: reviews.rejectReview,
     withdrawReview: reviews.withdrawReview,

@@ -6,7 +6,7 @@ import { envelopeSchema, executeRequestSchema } from '@/lib/domain/call/schema';
 import { impactSchema } from '@/lib/domain/evals/schema';
 import { scenarioImpactSchema } from '@/lib/domain/scenarios/schema';
 import { emptySchema, listOf, noteSchema, pageQuery, text } from '@/lib/util/zod-fields';
-import { flag, id, name, type Operations } from './operation';
+import { flag, id, name, type Operations, team } from './operation';
 
 /** Room for a version's largest file in Base64. */
 const UPLOAD_BYTES = 48 * 2 ** 20;
@@ -83,14 +83,14 @@ export const reviewOperations = {
     method: 'GET',
     path: '/reviews',
     permission: 'read',
-    input: z.object({ inbox: reviews.inboxSchema.optional(), skill: name.optional(), ...pageQuery(50, 200) }),
+    input: z.object({ inbox: reviews.inboxSchema.optional(), skill: name.optional(), team, ...pageQuery(50, 200) }),
     output: listOf(reviews.reviewSummarySchema),
   },
   countReviews: {
     method: 'GET',
     path: '/stats/reviews',
     permission: 'read',
-    input: emptySchema,
+    input: z.object({ team }),
     output: z.object({ open: z.int(), approved: z.int() }),
   },
   getReview: {
@@ -122,6 +122,7 @@ export const reviewOperations = {
     method: 'POST',
     path: '/reviews/{id}/approve',
     permission: 'operate',
+    byTeam: true,
     input: decision,
     output: reviews.reviewSchema,
   },
@@ -129,6 +130,7 @@ export const reviewOperations = {
     method: 'POST',
     path: '/reviews/{id}/reject',
     permission: 'operate',
+    byTeam: true,
     input: decision,
     output: reviews.reviewSchema,
   },
@@ -161,6 +163,7 @@ export const reviewOperations = {
     method: 'POST',
     path: '/reviews/{id}/dismiss',
     permission: 'operate',
+    byTeam: true,
     input: decision.extend({ skill: name.optional() }),
     output: reviews.reviewSchema,
   },
@@ -168,20 +171,20 @@ export const reviewOperations = {
     method: 'GET',
     path: '/changes',
     permission: 'read',
-    input: z.object({ skill: name.optional(), all: flag }),
+    input: z.object({ skill: name.optional(), team, all: flag }),
     output: listOf(storySchema),
   },
   checkTrial: {
     method: 'GET',
     path: '/reviews/{id}/execute',
-    permission: 'propose',
+    permission: 'test',
     input: executeRequestSchema.pick({ skill: true }).extend({ id }),
     output: z.object({ allowed: z.boolean() }),
   },
   tryReview: {
     method: 'POST',
     path: '/reviews/{id}/execute',
-    permission: 'propose',
+    permission: 'test',
     input: executeRequestSchema.omit({ version: true }).extend({ id }),
     output: envelopeSchema,
   },

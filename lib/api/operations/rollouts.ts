@@ -4,7 +4,7 @@ import * as rollouts from '@/lib/control/changes/rollouts/schema';
 import { skillDetailSchema } from '@/lib/control/registry/schema';
 import { stableOnlyCallerSchema } from '@/lib/domain/traces/schema';
 import { listOf, noteSchema, pageQuery } from '@/lib/util/zod-fields';
-import { flag, id, name, type Operations, version } from './operation';
+import { flag, id, name, type Operations, team, version } from './operation';
 
 export const rolloutOperations = {
   release: {
@@ -18,6 +18,7 @@ export const rolloutOperations = {
     method: 'POST',
     path: '/reviews/{id}/release',
     permission: 'operate',
+    byTeam: true,
     input: rollouts.releaseOptionsSchema.extend({ id }),
     output: reviews.reviewSchema,
   },
@@ -25,6 +26,7 @@ export const rolloutOperations = {
     method: 'PUT',
     path: '/reviews/{id}/rollout',
     permission: 'operate',
+    byTeam: true,
     input: rollouts.releaseOptionsSchema.extend({ id }),
     output: reviews.reviewSchema,
   },
@@ -32,6 +34,7 @@ export const rolloutOperations = {
     method: 'POST',
     path: '/reviews/{id}/rollback',
     permission: 'operate',
+    byTeam: true,
     input: z.object({ id, reason: noteSchema }),
     output: reviews.reviewSchema,
   },
@@ -46,7 +49,7 @@ export const rolloutOperations = {
     method: 'GET',
     path: '/rollouts',
     permission: 'read',
-    input: z.object({ running: flag, skill: name.optional(), ...pageQuery(50, 500) }),
+    input: z.object({ running: flag, skill: name.optional(), team, ...pageQuery(50, 500) }),
     output: listOf(rollouts.rolloutSchema),
   },
   getRollout: {

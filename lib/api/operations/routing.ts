@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { learntSchema, suggestionSchema, suggestRequestSchema } from '@/lib/control/learning/schema';
 import { conversationSchema, stepSchema } from '@/lib/control/test-agent/schema';
 import * as router from '@/lib/domain/routing/schema';
-import { emptySchema, listOf } from '@/lib/util/zod-fields';
-import { flag, name, type Operations } from './operation';
+import { listOf } from '@/lib/util/zod-fields';
+import { flag, name, type Operations, team } from './operation';
 
 export const routingOperations = {
   route: {
@@ -30,14 +30,14 @@ export const routingOperations = {
   learn: {
     method: 'POST',
     path: '/routing/learn',
-    permission: 'propose',
-    input: emptySchema,
+    permission: 'test',
+    input: z.object({ team }),
     output: learntSchema,
   },
   suggestFix: {
     method: 'POST',
     path: '/skills/{name}/suggest',
-    permission: 'propose',
+    permission: 'test',
     input: suggestRequestSchema,
     output: suggestionSchema,
   },

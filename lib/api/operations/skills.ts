@@ -8,6 +8,8 @@ import { callerSchema } from '@/lib/domain/traces/schema';
 import { emptySchema, listOf, noteSchema, pageQuery, text } from '@/lib/util/zod-fields';
 import { flag, name, type Operations, version } from './operation';
 
+/** Null takes a skill out of its team. */
+const team = teamNameSchema.nullable().optional();
 const subject = text(256).optional();
 
 export const skillOperations = {
@@ -33,7 +35,9 @@ export const skillOperations = {
       name,
       enabled: z.boolean().optional(),
       stage: stageSchema.optional(),
-      team: teamNameSchema.nullable().optional(),
+      team,
+      /** The other teams whose skills may depend on this one. */
+      shared_with: z.array(teamNameSchema).max(1000).optional(),
       reason: noteSchema,
     }),
     output: registry.skillDetailSchema,
@@ -46,6 +50,7 @@ export const skillOperations = {
       skills: z.array(name).min(1).max(5000),
       enabled: z.boolean().optional(),
       stage: stageSchema.optional(),
+      team,
       reason: noteSchema,
     }),
     output: emptySchema,

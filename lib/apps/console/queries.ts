@@ -78,8 +78,9 @@ export function useApiMutation<Id extends OperationId>(id: Id) {
 }
 
 /** The whole catalogue, which the browser searches and sorts itself. */
-export function useSkills() {
+export function useSkills(enabled = true) {
   return useQuery({
+    enabled,
     queryKey: ['listSkills'],
     staleTime: 10_000,
     queryFn: async ({ signal }) => {

@@ -1,4 +1,5 @@
 import type { Services } from '@/lib/api/services';
+import { tellAffectedTeams } from '@/lib/control/changes/reviews';
 import { RolloutMonitor } from '@/lib/control/changes/rollouts';
 import { runOnSchedule } from '@/lib/control/evals';
 import { runScenariosOnSchedule } from '@/lib/control/scenarios';
@@ -56,6 +57,7 @@ export async function startBackground(
   defer(() => watch.stop());
   const keyUse = repeat('save_key_use', 60_000, () => keyring.saveUse());
   defer(() => keyUse.run());
+  repeat('tell_teams', 2000, () => tellAffectedTeams({ ...services, actor: SYSTEM }));
   repeat('check_incidents', 5000, () => checkIncidents(services));
   const upstreams = repeat('read_upstreams', 60_000, () => checkUpstreams({ ...services, actor: SYSTEM }));
   services.mcpServers.onToolsChanged = () => void upstreams.run();

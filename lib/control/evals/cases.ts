@@ -1,9 +1,11 @@
 import type { RegistryContext } from '@/lib/control/registry';
+import { teamsWhere } from '@/lib/domain/access/authorize';
 import type { AddedCases, EvalCase, StoredCase } from '@/lib/domain/evals/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { type Change, change } from '@/lib/platform/change';
 import { containing, type Database, type Prisma, type Row, type Transaction } from '@/lib/platform/db';
 import type { Settings } from '@/lib/platform/settings';
+import { authorizeStored } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
 import type { JsonObject } from '@/lib/util/json';
@@ -29,13 +31,28 @@ function wrongChoiceOf({ expect_skill, wrong_choice }: EvalCase, earlier?: Row.E
   return wrong === expect_skill ? null : (wrong ?? null);
 }
 
+/** A case belongs to the skill that it expects or, if it expects none, to the skill that was wrongly chosen. */
+async function requireOwn(work: Change, earlier: Row.EvalCase[], added: EvalCase[] = []): Promise<void> {
+  const isOwn = await authorizeStored(work, 'test');
+  // A team whose skill was wrongly chosen may also say which skill was right.
+  const mayAdd = added.every(({ expect_skill, wrong_choice }) => isOwn(expect_skill, wrong_choice));
+  if (!mayAdd || !earlier.every(({ expectSkill, wrongChoice }) => isOwn(expectSkill ?? wrongChoice)))
+    throw new Refusal('forbidden', msg('team.case_forbidden'));
+}
+
 /** Stores cases in place of `earlier`. A case that is replaced keeps the id of the row that `rowOf` gives. */
 async function store(
-  { tx, at, actor, record }: Change,
+  work: Change,
   cases: EvalCase[],
   earlier: Row.EvalCase[],
   rowOf: (one: EvalCase) => Row.EvalCase | undefined,
 ): Promise<Omit<AddedCases, 'rejected' | 'unknown_skills'>> {
+  const { tx, at, actor, record } = work;
+  await requireOwn(
+    work,
+    earlier,
+    cases.map((one) => ({ ...one, wrong_choice: wrongChoiceOf(one, rowOf(one)) })),
+  );
   const byQuery = new Map(cases.map((one) => [one.query, one]));
   const replaced = earlier.filter(({ query }) => byQuery.has(query)).map(caseOf);
   await tx.evalCase.deleteMany({ where: { id: { in: earlier.map(({ id }) => id) } } });
@@ -115,6 +132,7 @@ export function updateCase(
   return change(context, async (work) => {
     const rows = await work.tx.evalCase.findMany({ where: { OR: [{ id }, { key: sha256(changed.query) }] } });
     const [own, other] = [rows.find((row) => row.id === id), rows.find((row) => row.id !== id)];
+    await requireOwn(work, rows);
     if (revision !== undefined && revision !== (own && revisionOf(own)))
       throw new Refusal('conflict', msg('evals.case_changed'));
     if (other) throw queryTaken(caseOf(other));
@@ -124,10 +142,12 @@ export function updateCase(
 }
 
 export function removeCases(context: RegistryContext, { ids }: { ids: string[] }): Promise<void> {
-  return change(context, async ({ tx, record }) => {
+  return change(context, async (work) => {
+    const { tx, record } = work;
     const where = { id: { in: ids } };
     const rows = await tx.evalCase.findMany({ where });
     if (rows.length < new Set(ids).size) throw new Refusal('not_found', msg('evals.no_such_case'));
+    await requireOwn(work, rows);
     await tx.evalCase.deleteMany({ where });
     for (const row of rows) record('evals.removed', 'cases', { before: caseOf(row) });
   });
@@ -188,12 +208,14 @@ export async function removedCases(db: Database, since: Date): Promise<RemovedCa
 }
 
 export async function listCases(
-  { db, catalogue }: RegistryContext,
+  { db, actor, catalogue }: RegistryContext,
   { skill, search, ...page }: PageQuery & { skill?: string; search?: string },
 ): Promise<Page<StoredCase>> {
+  const own = teamsWhere(actor, 'read_payloads')?.flatMap((team) => catalogue.namesInTeam(team));
+  const OR = own && [{ expectSkill: { in: own } }, { wrongChoice: { in: own } }];
   const { items: rows, next_cursor } = await pageById(page, (window) =>
     db.evalCase.findMany({
-      where: { expectSkill: skill, query: containing(search) },
+      where: { expectSkill: skill, query: containing(search), OR },
       orderBy: [{ createdAt: 'desc' }, { expectSkill: 'asc' }, { id: 'asc' }],
       ...window,
     }),

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { SkillChooser } from '@/lib/control/test-agent';
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import type { RoutingImpact, RoutingShift } from '@/lib/domain/evals/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { learntQueries } from '@/lib/domain/skill/learnt';
@@ -8,6 +9,7 @@ import type { SkillVersion } from '@/lib/domain/skill/version';
 import { queryKey, type Ranking, type RankRequest, type SkillMap, snapshotOf, TOP_K } from '@/lib/gateway/routing';
 import { latestEventId } from '@/lib/observe/audit';
 import { recentQueries } from '@/lib/observe/traces';
+import { groupBy } from '@/lib/util/collections';
 import { addMs, DAY_MS } from '@/lib/util/time';
 import { allCases, removedCases } from './cases';
 import type { EvalContext } from './context';
@@ -37,6 +39,7 @@ export const RUNNING_IMPACT: RoutingImpact = {
   fixed_by_copy: 0,
   broken: [],
   moved: [],
+  affected_teams: [],
   removed: [],
 };
 
@@ -46,10 +49,33 @@ export function cataloguesOf(skills: SkillMap, swaps: VersionChange[]): SkillMap
     const changed = swaps.map((swap) => {
       const { name } = swap.after.definition;
       const stage = skills.get(name)?.stage === 'deprecated' ? 'deprecated' : 'live';
-      return [name, { name, enabled: true, stage, stable: swap[side], rollout: null }] as const;
+      return [name, { ...skills.get(name), name, enabled: true, stage, stable: swap[side], rollout: null }] as const;
     });
     return new Map([...skills, ...changed]);
   });
+}
+
+function affectedTeams(skills: SkillMap, changed: string[], shifts: RoutingShift[]): RoutingImpact['affected_teams'] {
+  const teamOf = (name: string | null): string | null => skills.get(name ?? '')?.team ?? null;
+  const taken = shifts.filter(({ before, after }) => changed.includes(after ?? '') && teamOf(before) !== teamOf(after));
+  return [...groupBy(taken, ({ before }) => teamOf(before))].flatMap(([team, lost]) =>
+    team ? { team, skills: [...new Set(lost.flatMap(({ before }) => before ?? []))].sort(), queries: lost.length } : [],
+  );
+}
+
+/** A query belongs to the skill that gets it now. If the skill that would take it counted, any draft could read it. */
+export function readableImpact({ actor, catalogue }: EvalContext, impact: RoutingImpact): RoutingImpact {
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  const readable = <Shift extends RoutingShift>(shifts: Shift[]): Shift[] =>
+    shifts.map((shift) => (mayRead(shift.before, shift.expect_skill) ? shift : { ...shift, query: '' }));
+  const { fixed, broken, moved, removed } = impact;
+  return {
+    ...impact,
+    fixed: readable(fixed),
+    broken: readable(broken),
+    moved: readable(moved),
+    removed: readable(removed),
+  };
 }
 
 async function replay(
@@ -110,6 +136,7 @@ async function replay(
     fixed_by_copy: fixed.filter(({ query }) => copies.has(queryKey(query))).length,
     broken: shifts.filter((shift) => shift.before === shift.expect_skill),
     moved: shifts.filter((shift) => shift.before !== shift.expect_skill && shift.after !== shift.expect_skill),
+    affected_teams: affectedTeams(context.catalogue.skills, changed, shifts),
     removed,
   };
 }
@@ -128,7 +155,7 @@ export async function impactOf(
   if (choose) return replay(context, catalogues, changed, since, choose);
   const offers = catalogues.map((skills) => [
     snapshotOf(skills).key,
-    [...skills.values()].map((state) => isOffered(state) && state.stable?.hash),
+    [...skills.values()].map((state) => [isOffered(state) && state.stable?.hash, state.team]),
   ]);
   const lastEdit = await latestEventId(context.db, { target: 'cases' });
   const key = sha256(JSON.stringify([offers, String(lastEdit), proposedAt]));

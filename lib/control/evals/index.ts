@@ -13,7 +13,14 @@ export {
 } from './cases';
 export type { EvalContext } from './context';
 export { foldOf, rankCrossValidated } from './cross-validate';
-export { cataloguesOf, impactOf, REMOVED_BEFORE_MS, RUNNING_IMPACT, type VersionChange } from './impact';
+export {
+  cataloguesOf,
+  impactOf,
+  REMOVED_BEFORE_MS,
+  RUNNING_IMPACT,
+  readableImpact,
+  type VersionChange,
+} from './impact';
 export { removeOldRuns } from './retention';
 export { getRun, listRuns, runOnSchedule, startRun } from './runs';
 export { evaluate } from './score';

@@ -1,14 +1,16 @@
+import type { RegistryContext } from '@/lib/control/registry';
 import { chooserFor } from '@/lib/control/test-agent';
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import { countsAgainst, RATE_NAMES } from '@/lib/domain/evals/rates';
 import {
   type EvalRun,
+  type FailedCase,
   ratesSchema,
   resultSchema,
   type ScoringMethod,
   storedResultSchema,
 } from '@/lib/domain/evals/schema';
 import { BackgroundTask } from '@/lib/platform/background-task';
-import type { ActorContext } from '@/lib/platform/context';
 import { Prisma } from '@/lib/platform/db';
 import { withFailureNoted } from '@/lib/platform/failures';
 import { causeOf } from '@/lib/platform/log';
@@ -75,20 +77,24 @@ export async function runOnSchedule(context: EvalContext): Promise<void> {
   await startRun(context, { scored: 'retrieval' });
 }
 
-export async function listRuns(context: ActorContext, page: PageQuery): Promise<Page<EvalRun>> {
+export async function listRuns(context: RegistryContext, page: PageQuery): Promise<Page<EvalRun>> {
   const ids = await pageById(page, (window) =>
     context.db.evalRun.findMany({ select: { id: true }, orderBy, ...window }),
   );
   return { ...ids, items: await Promise.all(ids.items.map((run) => getRun(context, run))) };
 }
 
-export async function getRun({ db, now }: ActorContext, { id }: { id: string }): Promise<EvalRun> {
+export async function getRun({ db, now, actor, catalogue }: RegistryContext, { id }: { id: string }): Promise<EvalRun> {
   const row = await db.evalRun.findUnique({ where: { id } });
   if (!row) throw new Refusal('not_found', msg('call.no_such_run'));
   const stored = storedResultSchema.nullable().parse(row.result);
   const restore = restoreFrom(row.messages);
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  const readable = <Case extends FailedCase>(cases: Case[] = []): Case[] =>
+    cases.filter(({ expect_skill }) => mayRead(expect_skill));
   const result = stored && {
     ...resultSchema.parse(stored),
+    misses: readable(stored.misses),
     degraded: stored.degraded && restore(String(stored.degraded)),
   };
   const isSilent = now().getTime() - row.progressAt.getTime() > 6 * PROGRESS_MS;
@@ -100,7 +106,16 @@ export async function getRun({ db, now }: ActorContext, { id }: { id: string }):
   const earlier = before && storedResultSchema.parse(before.result);
   const missed = new Set(earlier?.misses.map(({ query }) => query));
   const newly_missed = result?.misses.map(({ query }) => query).filter((query) => !missed.has(query)) ?? [];
-  const comparison = earlier?.outcomes && stored?.outcomes ? compareRuns(earlier.outcomes, stored.outcomes) : null;
+  const compared = earlier?.outcomes && stored?.outcomes ? compareRuns(earlier.outcomes, stored.outcomes) : null;
+  const own = new Set([...readable(earlier?.outcomes), ...readable(stored?.outcomes)].map(({ query }) => query));
+  const ownOf = (field: 'added' | 'removed' | 'relabelled'): string[] =>
+    compared?.[field].filter((query) => own.has(query)) ?? [];
+  const comparison = compared && {
+    ...compared,
+    added: ownOf('added'),
+    removed: ownOf('removed'),
+    relabelled: ownOf('relabelled'),
+  };
   return {
     id: row.id,
     started_at: row.startedAt.toISOString(),
@@ -108,7 +123,7 @@ export async function getRun({ db, now }: ActorContext, { id }: { id: string }):
     status: result ? 'done' : error ? 'failed' : 'running',
     error,
     result,
-    partly_right: (stored?.outcomes ?? []).filter(
+    partly_right: readable(stored?.outcomes).filter(
       (outcome) => !countsAgainst('accuracy', outcome) && RATE_NAMES.some((rate) => countsAgainst(rate, outcome)),
     ),
     previous: before && { ...ratesSchema.parse(earlier), id: before.id, newly_missed, comparison },

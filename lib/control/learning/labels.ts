@@ -1,8 +1,8 @@
-import { allCases } from '@/lib/control/evals';
+import { allCases, type EvalContext } from '@/lib/control/evals';
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { offeredDefinitions } from '@/lib/domain/skill/resolve';
 import { queryKey, type SkillMap } from '@/lib/gateway/routing';
-import type { Database } from '@/lib/platform/db';
 import { groupBy } from '@/lib/util/collections';
 
 /** A case, as far as routing goes. */
@@ -13,12 +13,16 @@ export interface Label {
   wrongChoice: string | null;
 }
 
-export async function allLabels(db: Database): Promise<Label[]> {
-  return (await allCases(db)).map(({ query, expect_skill, wrong_choice = null }) => ({
-    query,
-    expected: expect_skill,
-    wrongChoice: wrong_choice,
-  }));
+/** The cases that the actor may read. What is learnt or suggested quotes them. */
+export async function readableLabels({ db, actor, catalogue }: EvalContext): Promise<Label[]> {
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  return (await allCases(db))
+    .filter(({ expect_skill, wrong_choice }) => mayRead(expect_skill, wrong_choice))
+    .map(({ query, expect_skill, wrong_choice = null }) => ({
+      query,
+      expected: expect_skill,
+      wrongChoice: wrong_choice,
+    }));
 }
 
 const ownersOf = (definitions: Definition[], field: 'triggers' | 'non_triggers') =>

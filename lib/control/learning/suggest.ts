@@ -10,7 +10,7 @@ import { type Message, msg } from '@/lib/util/message';
 import { reasonOf } from '@/lib/util/reasons';
 import { draftFix, type Fix, type FixTarget, fixTargetOf, type JudgedLabel, kindOf } from './draft';
 import { countRight, estimateOf } from './estimate';
-import { allLabels, type Label, usableLabels } from './labels';
+import { type Label, readableLabels, usableLabels } from './labels';
 import { rewriteDescription } from './rewrite';
 import type { Suggestion, SuggestRequest } from './schema';
 
@@ -60,7 +60,7 @@ export async function suggestFix(
   context: EvalContext,
   { name, against, rewrite }: SuggestRequest,
 ): Promise<Suggestion> {
-  const { db, router, catalogue, settings } = context;
+  const { router, catalogue, settings } = context;
   const skills = withDefinitions(catalogue.skills, withoutLearnt);
   const unknown = [name, against ?? name].find((one) => !skills.has(one));
   if (unknown) throw new Refusal('not_found', msg('skill.not_found', { name: unknown }));
@@ -71,7 +71,7 @@ export async function suggestFix(
 
   // A query that is already a non-trigger can neither be added again nor measure anything.
   const nonTriggers = new Set(definition.non_triggers.map(queryKey));
-  const usable = usableLabels(skills, await allLabels(db)).usable.filter(
+  const usable = usableLabels(skills, await readableLabels(context)).usable.filter(
     ({ query }) => !nonTriggers.has(queryKey(query)),
   );
   const decisions = await target.decide({}, usable);

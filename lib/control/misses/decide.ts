@@ -1,5 +1,5 @@
 import { type EvalContext, type LabelledCase, labelCases, revertCases } from '@/lib/control/evals';
-import { authorize } from '@/lib/domain/access/authorize';
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import { addHeldFeedback, removeHeldFeedback } from '@/lib/observe/traces';
 import { type Change, change } from '@/lib/platform/change';
 import type { Prisma } from '@/lib/platform/db';
@@ -9,7 +9,7 @@ import { newId } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
 import { addMs, DAY_MS, MINUTE_MS } from '@/lib/util/time';
 import { traceOfMiss, wrongChoicesOf } from './detect';
-import { MISS_DAYS, readMisses } from './read';
+import { MISS_DAYS, readMisses, skillsOf } from './read';
 import type { Miss, MissConfirmation, MissDecision } from './schema';
 
 /** A rollout's guard cannot forget what it has read, so a confirmation's feedback counts only after this time. */
@@ -20,6 +20,8 @@ async function requireMisses(context: EvalContext, ids: string[]): Promise<Miss[
   const wanted = new Set(ids);
   const misses = (await readMisses(context, [...new Set(ids.map(traceOfMiss))])).filter(({ id }) => wanted.has(id));
   if (misses.length < wanted.size) throw new Refusal('conflict', msg('misses.changed'));
+  const isOwn = authorizeByName(context.actor, 'test', context.catalogue.skills);
+  if (!misses.every((miss) => isOwn(...skillsOf(miss)))) throw new Refusal('forbidden', msg('team.case_forbidden'));
   return misses;
 }
 
@@ -74,7 +76,8 @@ export async function confirmMisses(
   return change(context, async (work) => {
     const revised = await requireUndecided(work, ids, replace);
     // As with `POST /feedback`, only an operator may judge the calls of others.
-    const judged = authorize(work.actor, 'operate') ? misses.filter(({ id }) => !revised.has(id)) : [];
+    const mayJudge = authorizeByName(work.actor, 'operate', context.catalogue.skills);
+    const judged = misses.filter(({ id, chosen }) => mayJudge(chosen ?? expect_skill) && !revised.has(id));
     const wrongSpans = unreportedWrongSpans(judged, expect_skill);
     const labelled = await labelCases(work, cases, replace);
     return {

@@ -5,7 +5,7 @@ import type { Row } from '@/lib/platform/db';
 import { groupBy } from '@/lib/util/collections';
 import { type PageQuery, pageOf } from '@/lib/util/pagination';
 import { wrongChoicesOf } from './detect';
-import { readMisses } from './read';
+import { readMisses, skillsOf } from './read';
 import { type Miss, type MissGroup, type MissInbox, signalSchema } from './schema';
 
 const GROUPS_PER_STATE = 100;
@@ -26,9 +26,11 @@ function stateOf(miss: Miss, isConfirmed: boolean, stored?: Row.EvalCase): MissG
 }
 
 /** The misses that still need attention, the latest first. */
-async function listedMisses(context: EvalContext): Promise<ListedMiss[]> {
-  const { db } = context;
-  const misses = (await readMisses(context)).sort((a, b) => compareText(positionOf(b), positionOf(a)));
+async function listedMisses(context: EvalContext, team?: string): Promise<ListedMiss[]> {
+  const { db, catalogue } = context;
+  const isOfTeam = (miss: Miss): boolean =>
+    !team || skillsOf(miss).some((name) => catalogue.skills.get(name ?? '')?.team === team);
+  const misses = (await readMisses(context)).filter(isOfTeam).sort((a, b) => compareText(positionOf(b), positionOf(a)));
   const cases = await findCases(
     db,
     misses.flatMap(({ query }) => query ?? []),
@@ -101,12 +103,15 @@ async function groupsOf(listed: ListedMiss[]): Promise<MissGroup[]> {
 const countOpen = (listed: ListedMiss[]): number => listed.filter(({ traits }) => traits.state === 'open').length;
 
 /** For the overview, where sample traffic must not ask for attention. */
-export async function countMisses(context: EvalContext): Promise<Pick<MissInbox, 'open'>> {
-  return { open: countOpen((await listedMisses(context)).filter(({ miss }) => !miss.sample)) };
+export async function countMisses(context: EvalContext, { team }: { team?: string }): Promise<Pick<MissInbox, 'open'>> {
+  return { open: countOpen((await listedMisses(context, team)).filter(({ miss }) => !miss.sample)) };
 }
 
-export async function listMisses(context: EvalContext, { cursor, limit }: PageQuery): Promise<MissInbox> {
-  const listed = await listedMisses(context);
+export async function listMisses(
+  context: EvalContext,
+  { cursor, limit, team }: PageQuery & { team?: string },
+): Promise<MissInbox> {
+  const listed = await listedMisses(context, team);
   const items = listed.flatMap(({ miss, traits }) =>
     traits.state !== 'wanted' && (!cursor || positionOf(miss) < cursor) ? miss : [],
   );

@@ -1,4 +1,5 @@
 import type { EvalContext } from '@/lib/control/evals';
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import { isOffered } from '@/lib/domain/skill/resolve';
 import { TOP_K } from '@/lib/gateway/routing';
 import { findSuspectTraces, readAgentSpans, readWrongSkillReports } from '@/lib/observe/traces';
@@ -29,9 +30,17 @@ async function replay({ router, catalogue }: EvalContext, turns: Turn[]): Promis
   };
 }
 
-/** The misses in the log, decided or not. With `only`, those of these traces. */
+/** A miss concerns the teams of the skill that got the query, and of the skill that should have. */
+export const skillsOf = ({ chosen, routed, expected, guess }: Miss): (string | null)[] => [
+  chosen,
+  routed,
+  expected,
+  guess,
+];
+
+/** The misses in the log that the actor may read, decided or not. With `only`, those of these traces. */
 export async function readMisses(context: EvalContext, only?: string[]): Promise<Miss[]> {
-  const { db, now, catalogue } = context;
+  const { db, now, actor, catalogue } = context;
   const since = addMs(now(), -MISS_DAYS * DAY_MS);
   const traceIds = only ?? (await findSuspectTraces(db, since));
   const [spans, reports] = await Promise.all([
@@ -41,7 +50,12 @@ export async function readMisses(context: EvalContext, only?: string[]): Promise
   const reported = new Map<string, string | null>();
   for (const { spanId, expected } of reports)
     reported.set(spanId, expected ? catalogue.resolveAlias(expected) : (reported.get(spanId) ?? null));
-  const turns = (await mapInSlices([...groupBy(spans, ({ traceId }) => traceId).values()], turnsOf)).flat();
+  // Anyone can name a trace, so a team's key must not get another's query by calling into its trace.
+  const traces = groupBy(spans, ({ traceId, team }) => JSON.stringify([traceId, team]));
+  const turns = (await mapInSlices([...traces.values()], turnsOf)).flat();
   const evidence = { reported, wouldNotRecall: await replay(context, turns) };
-  return (await mapInSlices(turns, (turn) => missesOf(turn, evidence))).flat();
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  return (await mapInSlices(turns, (turn) => missesOf(turn, evidence)))
+    .flat()
+    .filter((miss) => mayRead(...skillsOf(miss)));
 }

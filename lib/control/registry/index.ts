@@ -1,6 +1,6 @@
 export { blobReader, fileHashesOf, missingBlobs, removeUnusedBlobs, storeBlobs, uploadBlobs } from './blobs';
 export type { RegistryContext } from './context';
-export { missingServers, requireServers, SERVING } from './mcp-servers';
+export { mayVouchFor, missingServers, requireServerConsent, requireServers, SERVING } from './mcp-servers';
 export { getSkill, getSwitches, listProblems, listSkills, offeredVersions } from './queries';
 export {
   clearFolderGone,
@@ -24,4 +24,5 @@ export {
 } from './store';
 export { applyEnabledFlags, enableAtFirstRelease, listSwitchRequests } from './switch-requests';
 export { resetBreakers, switchSkills, updateSkill } from './switches';
+export { assignNewSkills, dependenciesIn, moveSkills, shareDependencies } from './teams';
 export { diffOf, getDiff, getSkillFile, getVersion, listVersions, maskFile } from './versions';

@@ -15,6 +15,7 @@ import { type Page, type PageQuery, pageOf, singlePage } from '@/lib/util/pagina
 import { withRestoredMessages } from '@/lib/util/stored-messages';
 import type { RegistryContext } from './context';
 import type { SkillDetail, SkillSummary } from './schema';
+import { readableContent } from './versions';
 
 function summaryOf(catalogue: Catalogue, entry: CatalogueEntry, actor: Actor, subject?: string): SkillSummary {
   const { name, enabled, stage, rollout } = entry;
@@ -86,11 +87,12 @@ export function listSkills(
 }
 
 export function getSkill(
-  { catalogue, actor, settings }: RegistryContext & { settings: { toolExamples: boolean } },
+  context: RegistryContext & { settings: { toolExamples: boolean } },
   { name, subject }: { name: string; subject?: string },
 ): SkillDetail {
+  const { catalogue, actor, settings } = context;
   const entry = findEntry(catalogue, name, actor, subject);
-  const { definition, files, hash } = versionFor(entry, subject) ?? entry.shown;
+  const { definition, files, hash } = readableContent(context, versionFor(entry, subject) ?? entry.shown);
   const tool = toolOf(definition, settings.toolExamples);
   const offer = { ...summaryOf(catalogue, entry, actor, subject), parameters: parametersOf(definition), tool, hash };
   if (!authorize(actor, 'read')) return { ...offer, definition: null, files: [], graph: { nodes: [], edges: [] } };

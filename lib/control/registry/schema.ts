@@ -26,7 +26,7 @@ export const skillSummarySchema = definitionSchema
     enabled: z.boolean(),
     stage: stageSchema,
     team: z.string().nullable(),
-    /** The other teams that may call it. */
+    /** The other teams whose skills may depend on it. */
     shared_with: z.array(z.string()),
     /** The stable version, or the one that `subject` gets; null until a new skill's first release. */
     version: z.string().nullable(),

@@ -11,8 +11,8 @@ import type { SourceOrigin } from './source-state';
 
 interface FlagOptions {
   origin: SourceOrigin;
-  /** The positions to which this source may move a switch by itself. Any other move waits for an operator. */
-  mayTurn: { on: boolean; off: boolean };
+  /** Whether this source may move a skill's switch by itself. Any other move waits for an operator. */
+  mayTurn(skill: string, on: boolean): boolean;
   /** False if the file that holds the flags could not be read. They then count only for skills that are new. */
   areKnown?: boolean;
 }
@@ -44,7 +44,7 @@ export async function applyEnabledFlags(
     // A flag that is read for the first time may be older than the switch, as after an upgrade.
     const isFirstRead = before === null;
     if (flags.get(name) !== enabled || !isReleased || (isFirstRead && enabled)) continue;
-    const applied = !isFirstRead && mayTurn[enabled ? 'on' : 'off'];
+    const applied = !isFirstRead && mayTurn(name, enabled);
     if (applied) {
       await tx.skill.update({ where: { name }, data: { enabled } });
       await clearSwitchRequests(tx, name);

@@ -4,8 +4,9 @@ import { Masker } from '@/lib/domain/call/mask';
 import { findCredentials, withoutCredentials } from '@/lib/domain/skill/credentials';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import { compareVersions } from '@/lib/domain/skill/diff';
+import { withoutLearnt } from '@/lib/domain/skill/learnt';
 import { lint } from '@/lib/domain/skill/lint';
-import { type Catalogue, readVersion } from '@/lib/gateway';
+import { readVersion } from '@/lib/gateway';
 import { secretMasker } from '@/lib/platform/secrets';
 import { Refusal } from '@/lib/util/errors';
 import { encodeFile } from '@/lib/util/file-content';
@@ -31,25 +32,37 @@ export async function listVersions({ db }: RegistryContext, { name }: { name: st
   return singlePage(items);
 }
 
+/** Learnt examples are users' queries, so only those who may read the skill's queries see them. */
+export function readableContent<Content extends SkillContent>(
+  { actor, catalogue }: RegistryContext,
+  content: Content,
+): Content {
+  const { definition } = content;
+  const mayRead = authorize(actor, 'read_payloads', catalogue.skills.get(definition.name) ?? null);
+  return mayRead ? content : { ...content, definition: withoutLearnt(definition) };
+}
+
 export async function getVersion(
-  { db }: RegistryContext,
+  context: RegistryContext,
   { name, version }: { name: string; version: string },
 ): Promise<VersionDetail> {
-  const stored = await readVersion(db, name, version);
+  const stored = readableContent(context, await readVersion(context.db, name, version));
   return { ...stored, definition: withoutCredentials(stored.definition) };
 }
 
-export function diffOf(catalogue: Catalogue, before: SkillContent | null, after: SkillContent): SkillDiff {
-  const comparison = compareVersions(before, after);
+export function diffOf(context: RegistryContext, before: SkillContent | null, after: SkillContent): SkillDiff {
+  const { catalogue } = context;
+  const comparison = compareVersions(before && readableContent(context, before), readableContent(context, after));
   const breaks = comparison.breaking ? catalogue.directCallersOf(after.definition.name) : [];
   return { ...comparison, breaks, findings: lint(after.definition, catalogue.has) };
 }
 
 export async function getDiff(
-  { db, catalogue }: RegistryContext,
+  context: RegistryContext,
   { name, from, to }: { name: string; from?: string; to: string },
 ): Promise<SkillDiff> {
-  return diffOf(catalogue, from ? await readVersion(db, name, from) : null, await readVersion(db, name, to));
+  const { db } = context;
+  return diffOf(context, from ? await readVersion(db, name, from) : null, await readVersion(db, name, to));
 }
 
 /** Masks the secrets in a version's text file. Credentials typed into the definition are masked too, unless `asTyped`. */
@@ -69,6 +82,6 @@ export async function getSkillFile(
   const file = content && Object.hasOwn(content.files, path) ? content.files[path] : undefined;
   if (!content || !file) throw new Refusal('not_found', msg('skill.no_such_file', { name, file: path }));
   const { bytes } = await db.blob.findUniqueOrThrow({ where: { hash: file.hash } });
-  const asTyped = as_typed && authorize(actor, 'propose');
+  const asTyped = as_typed && authorize(actor, 'test', catalogue.skills.get(name) ?? null);
   return { path, size: file.size, ...encodeFile(maskFile(content, bytes, { asTyped }), { exact: true }) };
 }

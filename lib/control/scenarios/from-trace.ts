@@ -1,4 +1,5 @@
 import type { RegistryContext } from '@/lib/control/registry';
+import { requirePermission } from '@/lib/domain/access/authorize';
 import { MASK } from '@/lib/domain/call/mask';
 import type { MockAnswer, Scenario, ScenarioDraft } from '@/lib/domain/scenarios/schema';
 import { yamlOf } from '@/lib/domain/scenarios/yaml';
@@ -52,6 +53,7 @@ export async function draftFromTrace(
     ({ id, kind, parent_id }) => kind === 'call' && (asked.span_id ? id === asked.span_id : !parent_id),
   );
   if (!root) throw new Refusal('not_found', msg('scenario.no_such_call'));
+  requirePermission(context.actor, 'test', skills.get(root.skill) ?? null);
   const childrenOf = groupBy(
     spans.sort((a, b) => (a.id < b.id ? -1 : 1)),
     ({ parent_id }) => parent_id,

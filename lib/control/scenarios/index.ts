@@ -2,6 +2,7 @@ export { draftFromTrace } from './from-trace';
 export { reachOf, runScenarios, type ScenarioTask, tasksOf } from './runner';
 export {
   listScenarios,
+  readableResult,
   runAllScenarios,
   runOnServer,
   runScenariosOnSchedule,

@@ -5,7 +5,7 @@ import { SYSTEM } from '@/lib/domain/access/actor';
 import { failed } from '@/lib/domain/call/outcome';
 import type { FinishedSpan } from '@/lib/domain/call/span';
 import type { Scenario, ScenarioResult } from '@/lib/domain/scenarios/schema';
-import { type ReadBlobs, writes } from '@/lib/domain/skill/definition';
+import { calleesOf, type ReadBlobs, writes } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import type { SkillState, SkillVersion } from '@/lib/domain/skill/version';
 import { Gateway, type McpServers } from '@/lib/gateway';
@@ -61,12 +61,12 @@ export async function tasksOf(router: Router, skills: SkillMap, scenarios: Scena
 /** A rollout has no say, so that every run takes the same versions. A new skill has only its candidate. */
 const versionToRun = (state?: SkillState): SkillVersion | null => state?.stable ?? state?.rollout?.candidate ?? null;
 
-/** The skills that a call of `names` may lead to. Steps and the lookups of rules are among the dependencies. */
+/** The skills that a call of `names` may lead to. */
 export function reachOf(skills: SkillMap, names: (string | null | undefined)[]): Set<string> {
   const reached = new Set(names.flatMap((name) => name ?? []));
   for (const name of reached) {
-    const { dependencies = [], undo, fallback } = versionToRun(skills.get(name))?.definition ?? {};
-    for (const other of [...dependencies, undo, fallback]) if (other) reached.add(other);
+    const version = versionToRun(skills.get(name));
+    for (const other of version ? calleesOf(version.definition) : []) reached.add(other);
   }
   return reached;
 }

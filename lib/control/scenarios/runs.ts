@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { blobReader } from '@/lib/control/registry';
-import { authorize } from '@/lib/domain/access/authorize';
+import { authorize, authorizeByName, teamsWhere } from '@/lib/domain/access/authorize';
+import { INSTALL, mayDependOn } from '@/lib/domain/access/team';
 import {
   type ScenarioList,
   type ScenarioResult,
@@ -15,6 +16,7 @@ import type { McpServers } from '@/lib/gateway';
 import type { RouterContext } from '@/lib/gateway/routing';
 import type { Prisma, Row } from '@/lib/platform/db';
 import { withFailureNoted } from '@/lib/platform/failures';
+import { getOrCreate } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
 import { type Localizable, type Message, msg } from '@/lib/util/message';
@@ -23,7 +25,7 @@ import { restoreFrom, toStored } from '@/lib/util/stored-messages';
 import { addMs, DAY_MS, HOUR_MS } from '@/lib/util/time';
 import { scenarioWarnings } from './mocks';
 import { runScenarios, type ScenarioTask, tasksOf } from './runner';
-import { deleteRemovedScenarios, findScenarios, readOneScenario } from './store';
+import { deleteRemovedScenarios, findScenarios, readOneScenario, requireOwnScenario } from './store';
 
 export type ScenarioContext = RouterContext & { mcpServers: McpServers };
 
@@ -39,7 +41,8 @@ export function whyNotCallable(
   ignoresSwitch = false,
 ): Message | null {
   const state = catalogue.skills.get(skill) ?? null;
-  if (!authorize(actor, 'execute', state)) return msg('scenario.may_not_call', { skill });
+  const isShared = teamsWhere(actor, 'execute')?.some((team) => mayDependOn({ team }, state ?? INSTALL));
+  if (!isShared && !authorize(actor, 'execute', state)) return msg('scenario.may_not_call', { skill });
   return state?.enabled || ignoresSwitch ? null : msg('scenario.switched_off', { skill });
 }
 
@@ -52,9 +55,28 @@ export function runOnServer(context: ScenarioContext, tasks: ScenarioTask[]): Pr
 
 /** Runs a scenario that is not stored, against the stable versions. */
 export async function tryScenario(context: ScenarioContext, { text }: { text: string }): Promise<ScenarioResult> {
-  const tasks = await tasksOf(context.router, context.catalogue.skills, [readOneScenario(text)]);
+  const scenario = readOneScenario(text);
+  requireOwnScenario(context, scenario);
+  const tasks = await tasksOf(context.router, context.catalogue.skills, [scenario]);
   return (await runOnServer(context, tasks))[0] as ScenarioResult;
 }
+
+/** The reasons of a result quote what the skill was given and what it answered. */
+export function readableResult({
+  actor,
+  catalogue,
+}: ScenarioContext): <Result extends ScenarioResult>(result: Result) => Result {
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  return (result) =>
+    mayRead(result.skill)
+      ? result
+      : { ...result, warnings: [], reasons: result.reasons.length ? [msg('team.reasons_hidden')] : [] };
+}
+
+const latestRun = async ({ db }: ScenarioContext): Promise<ScenarioRun | null> => {
+  const row = await db.scenarioRun.findFirst({ orderBy: [{ startedAt: 'desc' }, { id: 'desc' }] });
+  return row && runOf(row);
+};
 
 function runOf({ id, startedAt, startedBy, results: stored, messages }: Row.ScenarioRun): ScenarioRun {
   const restore = restoreFrom(messages);
@@ -67,35 +89,41 @@ function runOf({ id, startedAt, startedBy, results: stored, messages }: Row.Scen
 
 async function runAndStore(context: ScenarioContext): Promise<ScenarioRun> {
   const { db, router, catalogue, actor, now } = context;
-  const [rows, startedAt] = [await findScenarios(db), now()];
+  const isOwn = authorizeByName(actor, 'test', catalogue.skills);
+  const [all, startedAt] = [await findScenarios(db), now()];
+  const rows = all.filter(({ scenario }) => isOwn(scenario.skill));
   if (!rows.length) throw new Refusal('conflict', msg('scenario.none'));
-  const results = await runOnServer(
-    context,
-    await tasksOf(
-      router,
-      catalogue.skills,
-      rows.map(({ scenario }) => scenario),
-    ),
+  const tasks = await tasksOf(
+    router,
+    catalogue.skills,
+    rows.map(({ scenario }) => scenario),
   );
+  const own = (await runOnServer(context, tasks)).map((result, index) => ({ ...result, id: rows[index]?.id }));
+  // Reports read the latest run, so a team's run keeps the last results of the other teams.
+  const others = new Set(all.filter((row) => !rows.includes(row)).map(({ id }) => id));
+  const kept = others.size ? ((await latestRun(context))?.results.filter(({ id }) => others.has(id ?? '')) ?? []) : [];
+  const results = [...own, ...kept];
   const asJson = (value: unknown): Prisma.InputJsonArray => storable(JSON.parse(JSON.stringify(value)));
   const data = {
     id: newId('run'),
     startedAt,
     startedBy: actor.name,
-    results: asJson(results.map((result, index) => ({ ...result, id: rows[index]?.id }))),
+    results: asJson(results),
     messages: asJson(toStored(results.flatMap(({ reasons, warnings }) => [...reasons, ...warnings]))),
   };
   return runOf(await db.scenarioRun.create({ data }));
 }
 
-let running: Promise<ScenarioRun> | undefined;
+const running = new Map<string, Promise<ScenarioRun>>();
 
-/** Runs every scenario against the stable versions, and stores the results. A second request shares the run that is going. */
-export function runAllScenarios(context: ScenarioContext): Promise<ScenarioRun> {
-  running ??= runAndStore(context).finally(() => {
-    running = undefined;
-  });
-  return running;
+/**
+ * Runs every scenario of the actor's teams against the stable versions, and stores the results. A second request for the
+ * same teams shares the run that is going.
+ */
+export async function runAllScenarios(context: ScenarioContext): Promise<ScenarioRun> {
+  const key = JSON.stringify(teamsWhere(context.actor, 'test'));
+  const run = await getOrCreate(running, key, () => runAndStore(context).finally(() => running.delete(key)));
+  return { ...run, results: run.results.map(readableResult(context)) };
 }
 
 /** Daily. Of the runs older than the retention period, each week keeps its last, which its report reads. */
@@ -116,15 +144,13 @@ export async function runScenariosOnSchedule(context: ScenarioContext): Promise<
 }
 
 /** The scenarios, each with its result in the latest run. `skill` keeps those that start from that skill. */
-export async function listScenarios(
-  { db, catalogue }: ScenarioContext,
-  { skill }: { skill?: string },
-): Promise<ScenarioList> {
-  const latest = await db.scenarioRun.findFirst({ orderBy: [{ startedAt: 'desc' }, { id: 'desc' }] });
-  const run = latest && runOf(latest);
+export async function listScenarios(context: ScenarioContext, { skill }: { skill?: string }): Promise<ScenarioList> {
+  const { db, actor, catalogue } = context;
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  const run = await latestRun(context);
   const results = new Map(run?.results.map(({ id, ...result }) => [id, result]));
   const rows = (await findScenarios(db)).filter(
-    ({ id, scenario }) => !skill || skill === (scenario.skill ?? results.get(id)?.skill),
+    ({ id, scenario }) => mayRead(scenario.skill) && (!skill || skill === (scenario.skill ?? results.get(id)?.skill)),
   );
   const items = rows.map(({ id, origin, file, line, scenario, createdBy, createdAt }) => ({
     id,

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { RegistryContext } from '@/lib/control/registry';
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import {
   MAX_SCENARIOS,
   type PlacedScenario,
@@ -12,6 +13,7 @@ import { parseScenarios } from '@/lib/domain/scenarios/yaml';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import { type Change, change } from '@/lib/platform/change';
 import type { Prisma, Row, Transaction } from '@/lib/platform/db';
+import { authorizeStored } from '@/lib/platform/teams';
 import { getOrCreate } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
@@ -116,15 +118,22 @@ export function readOneScenario(text: string): Scenario {
   return storable(scenarios[0].scenario);
 }
 
-async function removeById(work: Change, id: string): Promise<void> {
+/** A scenario belongs to the skill that it starts from. One that leaves that to routing could run any team's skill. */
+export function requireOwnScenario({ actor, catalogue }: RegistryContext, { skill }: Scenario): void {
+  if (!authorizeByName(actor, 'test', catalogue.skills)(skill))
+    throw new Refusal('forbidden', msg('team.scenario_forbidden'));
+}
+
+async function removeById(context: RegistryContext, work: Change, id: string): Promise<void> {
   const [row] = await findRows(work.tx, { id, removedAt: null });
   if (!row) throw new Refusal('conflict', msg('scenario.changed'));
+  requireOwnScenario(context, row.scenario);
   if (row.origin === 'folder') throw new Refusal('conflict', msg('scenario.in_folder', { file: row.file ?? '' }));
   await markRemoved(work, [row]);
 }
 
 export const removeScenario = (context: RegistryContext, { id }: { id: string }): Promise<void> =>
-  change(context, (work) => removeById(work, id));
+  change(context, (work) => removeById(context, work, id));
 
 /** Stores a scenario, in place of the one that `replaces` names. */
 export function saveScenario(
@@ -132,8 +141,9 @@ export function saveScenario(
   { text, replaces }: { text: string; replaces?: string },
 ): Promise<{ id: string }> {
   const scenario = readOneScenario(text);
+  requireOwnScenario(context, scenario);
   return change(context, async (work) => {
-    if (replaces) await removeById(work, replaces);
+    if (replaces) await removeById(context, work, replaces);
     if ((await findScenarios(work.tx)).some((row) => scenarioKey(row.scenario) === scenarioKey(scenario)))
       throw new Refusal('conflict', msg('scenario.name_taken', { name: scenario.name }));
     const [id = ''] = await insert(work, 'console', [{ file: null, line: null, scenario }]);
@@ -141,17 +151,25 @@ export function saveScenario(
   });
 }
 
-/** For a push or an import, which speaks only for the skills that it holds. */
-export function storeUploadedScenarios(
-  context: RegistryContext,
+/** For a push or an import, which speaks only for the skills that it holds. Returns those that are not the actor's to store. */
+export async function storeUploadedScenarios(
+  work: Change,
   origin: 'push' | 'import',
   given: PlacedScenario[],
   skills: SkillContent[],
-): Promise<void> {
+): Promise<PlacedScenario[]> {
+  const isOwn = await authorizeStored(work, 'test');
   const names = new Set(skills.map(({ definition }) => definition.name));
   const isGone = ({ scenario, sentWith }: ScenarioRow): boolean =>
-    (scenario.skill ? [scenario.skill] : sentWith).some((name) => names.has(name));
-  return change(context, (work) => syncScenarios(work, origin, given, isGone, [...names]));
+    isOwn(scenario.skill) && (scenario.skill ? [scenario.skill] : sentWith).some((name) => names.has(name));
+  await syncScenarios(
+    work,
+    origin,
+    given.filter(({ scenario }) => isOwn(scenario.skill)),
+    isGone,
+    [...names],
+  );
+  return given.filter(({ scenario }) => !isOwn(scenario.skill));
 }
 
 /** Long after a scenario was removed, no open review still needs it. */

@@ -5,7 +5,7 @@ import { msg } from '@/lib/util/message';
 import type { Actor } from './actor';
 import { isInScope } from './key-scope';
 import { type Permission, rolesWith } from './roles';
-import { type Owned, teamMayCall } from './team';
+import { INSTALL, type Owned } from './team';
 
 export type Rights = Pick<Actor, 'role' | 'scope' | 'teams'>;
 
@@ -13,7 +13,7 @@ export type Rights = Pick<Actor, 'role' | 'scope' | 'teams'>;
 const ACROSS_TEAMS: Permission[] = ['list', 'read', 'propose'];
 
 function scopeReaches(scope: NonNullable<Actor['scope']>, target: SkillState | Owned | null): boolean {
-  if (scope.team && !teamMayCall(scope.team, target)) return false;
+  if (scope.team && scope.team !== target?.team) return false;
   if (!scope.tags.length && !scope.groups.length) return true;
   const skill = target && 'stable' in target ? target : null;
   // The stable version's tags and group count, so that a candidate cannot widen a key's reach.
@@ -34,11 +34,15 @@ export function authorize(
   if (roles.includes(role)) return !scope || target === undefined || scopeReaches(scope, target);
   if (!teams) return false;
   const isAnywhere = target === undefined || ACROSS_TEAMS.includes(action);
-  return teams.some(
-    ({ team, role }) =>
-      roles.includes(role) &&
-      (isAnywhere || (action === 'execute' ? teamMayCall(team, target) : target?.team === team)),
-  );
+  return teams.some(({ team, role }) => roles.includes(role) && (isAnywhere || target?.team === team));
+}
+
+export type SkillPredicate = (...names: (string | null | undefined)[]) => boolean;
+
+/** For rows that name skills: whether the actor may do the action across the install, or with any one of these skills. */
+export function authorizeByName(actor: Rights, action: Permission, skills: ReadonlyMap<string, Owned>): SkillPredicate {
+  if (authorize(actor, action, INSTALL)) return () => true;
+  return (...names) => names.some((name) => authorize(actor, action, skills.get(name ?? '') ?? null));
 }
 
 /** The teams in which an actor may do the action, or null if it may do it across the install. */
@@ -54,7 +58,7 @@ export function requirePermission(actor: Rights, action: Permission, target?: Ow
   if (authorize(actor, action, target)) return;
   const roles = rolesToAskFor(action).join(' or ');
   const why =
-    actor.role !== 'member' || target === undefined
+    target === undefined || (actor.role !== 'member' && !actor.teams?.length)
       ? msg('access.role_forbidden', { role: actor.teams?.[0]?.role ?? actor.role, roles })
       : target?.team
         ? msg('access.team_forbidden', { team: target.team, roles })

@@ -123,6 +123,7 @@ export const runSchema = z.object({
 });
 
 const shiftSchema = z.object({
+  /** Empty if it is a query of another team's skill. */
   query: z.string(),
   before: z.string().nullable(),
   after: z.string().nullable(),
@@ -142,6 +143,8 @@ export const impactSchema = methodSchema.extend({
   broken: z.array(shiftSchema),
   /** They have no label, or are wrong either way. */
   moved: z.array(shiftSchema),
+  /** The other teams whose skills would lose queries to the changed ones, and how many. */
+  affected_teams: z.array(z.object({ team: z.string(), skills: z.array(z.string()), queries: z.int() })),
   /** Cases that the change would break, had they not been removed or given another skill lately. */
   removed: z.array(
     shiftSchema.extend({

@@ -114,6 +114,11 @@ export const isEditable = (field: string): field is EditableField => Object.hasO
 export const writes = ({ kind, read_only }: Pick<Definition, 'kind' | 'read_only'>): boolean =>
   KINDS[kind].acts && !read_only;
 
+/** The skills that a call of this one may lead to directly. Steps and the lookups of rules are among the dependencies. */
+export const calleesOf = ({ dependencies, undo, fallback }: Definition): string[] => [
+  ...new Set([...dependencies, undo ?? [], fallback ?? []].flat()),
+];
+
 export const isRepeatable = ({ read_only, idempotent }: Definition): boolean => read_only || idempotent;
 
 /** A version's files by POSIX path. `hash` is the SHA-256 of the bytes, in hex. */

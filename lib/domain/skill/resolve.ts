@@ -1,3 +1,5 @@
+import { mayDependOn } from '@/lib/domain/access/team';
+import { failed } from '@/lib/domain/call/outcome';
 import type { CallError } from '@/lib/domain/call/schema';
 import type { FinishedSpan } from '@/lib/domain/call/span';
 import { bucketOf } from '@/lib/domain/rollout/bucket';
@@ -82,4 +84,12 @@ export function skillNotFound(name: string, visible: ReadonlyMap<string, SkillSt
   const similar = similarNames(name, visible.values());
   const hint = similar.length ? `Did you mean ${similar.join(' or ')}?` : 'Call only the skills that you were offered.';
   return { code: 'SKILL_NOT_FOUND', message: `There is no skill named ${name}.`, retryable: false, hint };
+}
+
+/** Why one skill may not call another of a different team, or null. */
+export function notShared(skills: ReadonlyMap<string, SkillState>, caller: string, name: string): CallError | null {
+  const [from, to] = [skills.get(caller), skills.get(name)];
+  if (!from || !to || mayDependOn(from, to)) return null;
+  return failed('SKILL_NOT_FOUND', `${name} is not shared with the team ${from.team}, so ${caller} may not call it.`)
+    .error;
 }

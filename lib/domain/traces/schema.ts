@@ -44,6 +44,8 @@ export const spanSummarySchema = z.object({
   caller: z.string().nullable(),
   started_at: timestamp,
   latency_ms: z.number(),
+  /** Its payloads, query, subject and user are left out, because they are for another team. */
+  hidden: z.literal(true).optional(),
 });
 
 const spanSchema = spanSummarySchema.extend({

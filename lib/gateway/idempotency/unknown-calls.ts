@@ -2,6 +2,7 @@ import type { Settlement } from '@/lib/gateway/runtimes/flow/schema';
 import { change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Settings } from '@/lib/platform/settings';
+import { requireForSkills } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
@@ -30,9 +31,11 @@ export function settleCall(
   context: ActorContext & { settings: Settings },
   { id, happened, data = null, reason }: Settlement,
 ): Promise<void> {
-  return change(context, async ({ tx, at, record }) => {
+  return change(context, async (work) => {
+    const { tx, at, record } = work;
     const row = await tx.keyedCall.findFirst({ where: { id, status: 'unknown' } });
     if (!row) throw new Refusal('conflict', msg('call.already_settled'));
+    await requireForSkills(work, 'operate', { name: row.skill });
     const answer = storedAnswer({ outcome: { ok: true, data } });
     if (happened)
       await tx.keyedCall.update({

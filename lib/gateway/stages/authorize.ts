@@ -12,8 +12,12 @@ export const authorizeCall: Stage<CallContext> = (call, next) => {
   const { actor } = request.caller;
   if (depth > MAX_CALL_DEPTH)
     return { outcome: failed('RESOURCE_LIMIT', `Skills called each other more than ${MAX_CALL_DEPTH} deep.`) };
-  if (depth > 0 || authorize(actor, 'execute', gateway.skills().get(name) ?? null)) return next(call);
-  // The caller must not learn that the skill exists.
-  const error = skillNotFound(name, visibleTo(actor, gateway.skills()));
+  const skill = gateway.skills().get(name) ?? null;
+  if (depth > 0 || authorize(actor, 'execute', skill)) return next(call);
+  // A caller that may not list the skill must not learn that it exists.
+  const error =
+    skill && authorize(actor, 'list', skill)
+      ? failed('SKILL_NOT_FOUND', `${name} is not a skill of your team, so you may not call it.`).error
+      : skillNotFound(name, visibleTo(actor, gateway.skills()));
   return { outcome: { ok: false, error }, refusal: error.code };
 };

@@ -1,3 +1,5 @@
+import type { Actor } from '@/lib/domain/access/actor';
+import { teamsWhere } from '@/lib/domain/access/authorize';
 import {
   type AuditAction,
   type AuditEvent,
@@ -52,8 +54,21 @@ async function searchConditions(db: Database, search: string): Promise<Prisma.Au
   return [{ target: words }, { actorName: words }, inReason, { id: { in: explained.map(BigInt) } }];
 }
 
-export async function getAuditEvent({ db }: { db: Transaction }, { id }: { id: string }): Promise<AuditEvent> {
-  const rows = EVENT_ID.test(id) ? await db.auditEvent.findMany({ where: { id: BigInt(id) } }) : [];
+/** An operator of a team reads the events of that team's skills, and no others. */
+async function operatedBy(db: Transaction, actor: Actor): Promise<Prisma.AuditEventWhereInput> {
+  const teams = teamsWhere(actor, 'operate');
+  if (!teams) return {};
+  const skills = await db.skill.findMany({ where: { team: { in: teams } }, select: { name: true } });
+  return { action: { in: SKILL_ACTIONS }, target: { in: skills.map(({ name }) => name) } };
+}
+
+export async function getAuditEvent(
+  { db, actor }: { db: Transaction; actor: Actor },
+  { id }: { id: string },
+): Promise<AuditEvent> {
+  const rows = EVENT_ID.test(id)
+    ? await db.auditEvent.findMany({ where: { ...(await operatedBy(db, actor)), id: BigInt(id) } })
+    : [];
   const [event] = await withLaterReasons(db, rows.map(eventOf));
   if (!event) throw new Refusal('not_found', msg('audit.not_found'));
   return event;
@@ -71,7 +86,7 @@ interface AuditQuery extends PageQuery {
 }
 
 export async function listAudit(
-  { db }: ActorContext,
+  { db, actor }: ActorContext,
   { action, search, skill, cursor, limit }: AuditQuery,
 ): Promise<Page<AuditEvent>> {
   if (cursor && !EVENT_ID.test(cursor)) throw new Refusal('invalid_request', msg('request.bad_cursor'));
@@ -80,6 +95,7 @@ export async function listAudit(
     where: {
       action: skill ? { in: SKILL_ACTIONS } : action,
       target: skill,
+      AND: skill ? undefined : await operatedBy(db, actor),
       id: cursor ? { lt: BigInt(cursor) } : undefined,
       OR: search ? await searchConditions(db, search) : undefined,
     },

@@ -1,4 +1,5 @@
 import { authorize } from '@/lib/domain/access/authorize';
+import { INSTALL } from '@/lib/domain/access/team';
 import { SESSION_PREFIX } from '@/lib/domain/call/session-id';
 import type { Feedback } from '@/lib/domain/traces/schema';
 import type { ActorContext } from '@/lib/platform/context';
@@ -50,7 +51,7 @@ export async function saveFeedback(
   { db, actor, now }: ActorContext,
   { trace_id, span_id, outcome, skill, expect_skill }: Feedback,
 ): Promise<{ warnings?: string[] }> {
-  const anyCall = authorize(actor, 'operate');
+  const anyCall = authorize(actor, 'operate', INSTALL);
   const said = {
     traceId: trace_id,
     spanId: span_id ?? '',

@@ -13,6 +13,8 @@ export interface ResolvedFilter extends CallFilter {
   pseudonym?: string;
   /** The skills of the group or owner. */
   members?: string[];
+  /** The skills whose payloads may be searched, if that is not all of them. */
+  readable?: string[];
   /** The skills that are flows. */
   flows?: string[];
 }
@@ -100,6 +102,7 @@ export function filterCondition(filter: ResolvedFilter, table: CallTable): Prism
   const conditions = [
     table === 'spans' ? sql`kind = 'call'` : sql`true`,
     skillCondition(filter, table),
+    filter.readable && sql`skill = ANY (${filter.readable}::text[])`,
     version && (version === NONE ? sql`coalesce(version, '') = ''` : sql`version = ${version}`),
     outcomeCondition(filter, table),
     error_code && (error_code === NONE ? sql`coalesce(error_code, '') = ''` : sql`error_code = ${error_code}`),

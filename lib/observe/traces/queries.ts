@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import type { Actor } from '@/lib/domain/access/actor';
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import { endAt } from '@/lib/domain/metrics/time-ranges';
 import type { Definition } from '@/lib/domain/skill/definition';
 import type { CallerSummary, CallFilter, Span, SpanSummary, Trace } from '@/lib/domain/traces/schema';
@@ -14,6 +16,7 @@ import { addMs, DAY_MS } from '@/lib/util/time';
 import type { CallLog } from './call-log';
 import type { StatsContext } from './counted-calls';
 import { filterCondition, NOT_TRIAL, type ResolvedFilter } from './filters';
+import { readableCall, readableSpan } from './hidden';
 import { queryWithoutJit } from './without-jit';
 
 const MAX_SPANS = 1000;
@@ -38,14 +41,18 @@ function cursorCondition(cursor: string | undefined): Prisma.Sql {
   return Prisma.sql`AND started_at <= ${time} AND (started_at, id) < (${time}, ${data[1]}::uuid)`;
 }
 
-export type CallSearchContext = StatsContext & { catalogue: Catalogue; callLog: CallLog };
+export type CallSearchContext = StatsContext & { catalogue: Catalogue; callLog: CallLog; actor: Actor };
 
-export function resolveFilter({ catalogue, callLog }: CallSearchContext, filter: CallFilter): ResolvedFilter {
+export function resolveFilter({ actor, catalogue, callLog }: CallSearchContext, filter: CallFilter): ResolvedFilter {
   const { group, owner, subject, basis } = filter;
   const namesOf = (holds: (definition: Definition) => boolean): string[] =>
     [...catalogue.skills.values()].filter(({ shown }) => holds(shown.definition)).map(({ name }) => name);
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  // A match would tell what another team's call carried.
+  const searchesPayloads = (subject || filter.value) && !mayRead();
   return {
     ...filter,
+    readable: searchesPayloads ? namesOf(({ name }) => mayRead(name)) : undefined,
     pseudonym: subject && callLog.rows.pseudonymOf(subject),
     members:
       group || owner ? namesOf((one) => (!group || one.group === group) && (!owner || one.owner === owner)) : undefined,
@@ -66,7 +73,9 @@ export async function listCalls(
     FROM spans WHERE ${filterCondition(resolveFilter(context, query), 'spans')} ${since} AND started_at < ${to} ${cursorCondition(query.cursor)}
     ORDER BY started_at DESC, id DESC LIMIT ${query.limit + 1}`,
   );
-  return pageOf(rows.map(withTimeAsText), query.limit, (call) => `${call.started_at}_${call.id}`);
+  const mayRead = authorizeByName(context.actor, 'read_payloads', context.catalogue.skills);
+  const calls = rows.map((row) => readableCall(mayRead, withTimeAsText(row)));
+  return pageOf(calls, query.limit, (call) => `${call.started_at}_${call.id}`);
 }
 
 function spansOfTrace(db: Database, traceId: string, condition = Prisma.empty): Promise<WithStartDate<Span>[]> {
@@ -89,7 +98,7 @@ function spansAround(db: Database, traceId: string, spanId: string): Promise<Wit
 
 /** A long trace gives its first spans or, if `span_id` is not among them, the spans around that one. */
 export async function getTrace(
-  { db }: ActorContext,
+  { db, actor, catalogue }: ActorContext & { catalogue: Catalogue },
   { trace_id, span_id }: { trace_id: string; span_id?: string },
 ): Promise<Trace> {
   const first = await spansOfTrace(db, trace_id);
@@ -100,7 +109,9 @@ export async function getTrace(
   if (!rows.length) throw new Refusal('not_found', msg('call.no_such_trace'));
   for (const row of rows)
     if (row.kind === 'route' && isObject(row.output)) row.output = withRestoredMessages(row.output);
-  return { trace_id, spans: rows.slice(0, MAX_SPANS).map(withTimeAsText), truncated };
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  const spans = rows.slice(0, MAX_SPANS).map((row) => readableSpan(mayRead, withTimeAsText(row)));
+  return { trace_id, spans, truncated };
 }
 
 export async function listCallers({ db, now }: ActorContext, { name }: { name: string }): Promise<Page<CallerSummary>> {

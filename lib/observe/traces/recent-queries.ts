@@ -1,6 +1,9 @@
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import type { RecentQuery } from '@/lib/domain/routing/schema';
+import type { Catalogue } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
 import { groupBy } from '@/lib/util/collections';
+import { type Page, singlePage } from '@/lib/util/pagination';
 import { addMs, DAY_MS } from '@/lib/util/time';
 
 const RECENT = { days: 14, routings: 5000, queries: 2000 };
@@ -28,4 +31,12 @@ export async function recentQueries(
     .filter((one) => (!unmatched || one.decision === null) && (!shadow || one.shadow === shadow))
     .sort((a, b) => b.count - a.count)
     .slice(0, RECENT.queries);
+}
+
+export async function listQueries(
+  context: ActorContext & { catalogue: Catalogue },
+  filter: { unmatched?: boolean; shadow?: string },
+): Promise<Page<RecentQuery>> {
+  const mayRead = authorizeByName(context.actor, 'read_payloads', context.catalogue.skills);
+  return singlePage((await recentQueries(context, filter)).filter(({ decision }) => mayRead(decision)));
 }

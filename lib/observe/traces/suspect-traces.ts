@@ -10,6 +10,8 @@ const MAX_ROWS = { feedback: 2000, unmatched: 2000, failed: 2000, queries: 5000,
 export interface AgentSpan {
   id: string;
   traceId: string;
+  /** The team of the key that made it. */
+  team: string | null;
   kind: 'route' | 'call';
   /** For a routing, its decision. */
   skill: string | null;
@@ -56,8 +58,9 @@ export async function readAgentSpans(db: Database, traceIds: string[], since: Da
     Prisma.sql`
     SELECT id, trace_id AS "traceId", kind, nullif(skill, '') AS skill, left(query, ${MAX_QUERY}::int) AS query, ok,
       error_code AS "errorCode", started_at AS "startedAt", latency_ms AS "latencyMs", source = 'sample' AS sample,
+      (SELECT team FROM api_keys WHERE api_keys.id = key_id) AS team,
       ARRAY(SELECT candidate ->> 'name' FROM json_array_elements(routing -> 'candidates') AS candidate) AS recalled
-    FROM (SELECT id, trace_id, kind, skill, query, ok, error_code, started_at, latency_ms, source,
+    FROM (SELECT id, trace_id, kind, skill, query, ok, error_code, started_at, latency_ms, source, key_id,
         CASE kind WHEN 'route' THEN output END AS routing
       FROM spans WHERE trace_id IN (SELECT unnest(${traceIds}::text[])) AND ${byAgentSince(since)}
       ORDER BY started_at DESC, kind, id DESC LIMIT ${MAX_ROWS.spans}) AS latest`,

@@ -1,5 +1,6 @@
 import type { Actor } from '@/lib/domain/access/actor';
 import { rolesWith } from '@/lib/domain/access/roles';
+import type { Owned } from '@/lib/domain/access/team';
 import type { Transaction } from '@/lib/platform/db';
 
 /** The admin token, and the keys that it makes, act as the first admin even before there is one. */
@@ -14,9 +15,12 @@ export async function authorshipOf(
   db: Transaction,
   actor: Actor,
   authors: string[],
+  owners: Owned[],
 ): Promise<{ own: boolean; othersCould: boolean }> {
+  const role = { in: rolesWith('operate') };
+  const inEveryTeam = owners.map(({ team }) => ({ memberships: { some: { teamName: team ?? '', role } } }));
   const approvers = await db.user.findMany({
-    where: { role: { in: rolesWith('operate') } },
+    where: { OR: [{ role }, { AND: inEveryTeam }] },
     select: { id: true, role: true },
     orderBy: { createdAt: 'asc' },
   });

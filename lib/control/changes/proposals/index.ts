@@ -3,4 +3,4 @@ export { markReleased } from './mark-released';
 export { openReview, supersede } from './open-review';
 export { planVersions, type VersionPlan } from './plan';
 export { incomingFromEdit, incomingFromProposal, WHOLE_PROPOSAL } from './revision';
-export { markDismissed, type ReviewStep, saveStep, supersedeDuplicates } from './steps';
+export { markDismissed, type ReviewStep, saveAffectedTeams, saveStep, supersedeDuplicates } from './steps';

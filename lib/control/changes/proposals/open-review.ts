@@ -1,4 +1,6 @@
 import { storeVersions } from '@/lib/control/registry';
+import type { Actor } from '@/lib/domain/access/actor';
+import { teamsWhere } from '@/lib/domain/access/authorize';
 import type { Estimate } from '@/lib/domain/routing/estimate';
 import { PENDING_PROPOSALS } from '@/lib/gateway';
 import type { Change } from '@/lib/platform/change';
@@ -8,10 +10,22 @@ import { personIdOf } from './authors';
 import type { VersionPlan } from './plan';
 import type { Origin } from './schema';
 
+/** Whoever proposes to another team must not close that team's own reviews. */
+function mayBeClosedBy(actor: Actor): Prisma.ProposalWhereInput {
+  const teams = teamsWhere(actor, 'test');
+  if (!teams) return {};
+  return {
+    OR: [
+      { version: { skill: { team: { in: teams } } } },
+      { review: { authors: { has: personIdOf(actor) ?? '' }, proposedBy: actor.name } },
+    ],
+  };
+}
+
 /** Closes the pending proposals that match `where`, because a newer proposal takes their place. */
-export async function supersede({ tx, record }: Change, where: Prisma.ProposalWhereInput): Promise<void> {
+export async function supersede({ tx, actor, record }: Change, where: Prisma.ProposalWhereInput): Promise<void> {
   const superseded = await tx.proposal.updateManyAndReturn({
-    where: { AND: [PENDING_PROPOSALS, where] },
+    where: { AND: [PENDING_PROPOSALS, where, mayBeClosedBy(actor)] },
     data: { state: 'superseded' },
     select: { skillName: true, reviewId: true, version: { select: { version: true } } },
   });

@@ -32,6 +32,7 @@ export interface VersionPlan extends IncomingContent, NumberedContent {
   /** The id of the version that is rolling out, if this one revises it. */
   replaces: string[];
   outline: Outline;
+  team: string | null;
 }
 
 function missingRequirements({ definition: { owner, kind, parameters } }: SkillContent): Outline['lacks'] {
@@ -80,7 +81,7 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
   const candidates = new Map(rolling.map((row) => [row.skillName, row]));
   return incoming.flatMap((one): VersionPlan | [] => {
     const { name, version: declared } = one.content.definition;
-    const { stable = null, versions = [] } = skills.get(name) ?? {};
+    const { stable = null, versions = [], team = null } = skills.get(name) ?? {};
     const candidate = candidates.get(name);
     const chosen = baseFor(one, stable, candidate);
     const mergedWith = chosen.row && versionOf(chosen.row);
@@ -102,6 +103,6 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
     const { risks, breaking } = comparison;
     const conflicts = parts.filter((part) => merged.conflicts.includes(part) || one.conflicts?.includes(part));
     const outline = { parts, conflicts, kept, risks, breaking, warnings, lacks: missingRequirements(content) };
-    return { ...one, content, name, version, base, replaces, outline };
+    return { ...one, content, name, version, base, replaces, outline, team };
   });
 }

@@ -1,6 +1,6 @@
 import { PENDING_PROPOSALS } from '@/lib/gateway';
 import type { Change } from '@/lib/platform/change';
-import type { Transaction } from '@/lib/platform/db';
+import { Prisma, type Transaction } from '@/lib/platform/db';
 
 export type ReviewStep = 'approved' | 'rejected' | 'withdrawn' | 'comment';
 
@@ -21,4 +21,10 @@ export async function markDismissed({ tx, at, actor }: Change, reviewId: string,
 /** Closes the pending proposals of a version that has just been released. The release is their audit event. */
 export async function supersedeDuplicates(tx: Transaction, versionId: string): Promise<void> {
   await tx.proposal.updateMany({ where: { ...PENDING_PROPOSALS, versionId }, data: { state: 'superseded' } });
+}
+
+/** False if they have been saved before. */
+export async function saveAffectedTeams(db: Transaction, id: string, teams: string[]): Promise<boolean> {
+  const where = { id, affectedTeams: { equals: Prisma.DbNull } };
+  return (await db.review.updateMany({ where, data: { affectedTeams: teams } })).count > 0;
 }

@@ -1,13 +1,15 @@
 import { markDismissed, type ReviewStep, saveStep } from '@/lib/control/changes/proposals';
 import { stopAutoAdvance } from '@/lib/control/changes/rollouts';
 import type { EvalContext } from '@/lib/control/evals';
+import { requireServerConsent } from '@/lib/control/registry';
 import type { ScenarioContext } from '@/lib/control/scenarios';
-import { authorize } from '@/lib/domain/access/authorize';
+import { teamsWhere } from '@/lib/domain/access/authorize';
 import { type Change, change } from '@/lib/platform/change';
 import { Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { impactOfReview } from './impact';
+import { isAuthor, pendingDefinitions, requireForReview } from './owners';
 import { getReview, type ReviewContext } from './queries';
 import { countBroken, scenariosOfReview } from './scenarios';
 import type { Review } from './schema';
@@ -48,7 +50,8 @@ export function requireStatus({ status, comments }: Review, allowed: Review['sta
   throw new Refusal('conflict', by ? msg('review.decided_by', { status, by }) : msg('review.decided', { status }));
 }
 
-function requireApprovable(review: Review): void {
+function requireApprovable(context: ReviewContext, review: Review): void {
+  requireForReview(context, 'operate', review);
   requireStatus(review, ['open']);
   if (review.needs_another) throw new Refusal('own_change', msg('review.own_change'));
   for (const { skill, state, stale, current_version, unmet } of review.changes) {
@@ -64,20 +67,23 @@ export async function approveReview(
   { id, comment }: ReviewInput,
 ): Promise<Review> {
   // Checked first too, so that an approval which is refused anyway runs no scenario.
-  if (!comment) requireApprovable(await getReview(context, id));
+  if (!comment) requireApprovable(context, await getReview(context, id));
   const impact = comment ? null : await impactOfReview(context, id);
   const broken = impact ? impact.broken.length + impact.removed.filter(({ during_review }) => during_review).length : 0;
   const scenarios = comment ? 0 : countBroken(await scenariosOfReview(context, id, 'approve'));
-  return changeReview(context, id, (work, review) => {
-    requireApprovable(review);
+  return changeReview(context, id, async (work, review) => {
+    requireApprovable(context, review);
+    if (teamsWhere(context.actor, 'operate'))
+      for (const definition of await pendingDefinitions(work.tx, id)) requireServerConsent(context, definition);
     if (broken) throw new Refusal('needs_comment', msg('review.needs_comment', { count: broken }));
     if (scenarios) throw new Refusal('needs_comment', msg('scenario.needs_comment', { count: scenarios }));
-    return recordStep(work, review, 'approved', comment, review.own ? { self_approved: true } : {});
+    await recordStep(work, review, 'approved', comment, review.own ? { self_approved: true } : {});
   });
 }
 
 export function rejectReview(context: ReviewContext, { id, comment }: ReviewInput): Promise<Review> {
   return changeReview(context, id, async (work, review) => {
+    requireForReview(context, 'operate', review);
     requireStatus(review, ['open']);
     await stopAutoAdvance(work.tx, id);
     await recordStep(work, review, 'rejected', comment);
@@ -86,7 +92,7 @@ export function rejectReview(context: ReviewContext, { id, comment }: ReviewInpu
 
 export function withdrawReview(context: ReviewContext, { id, comment }: ReviewInput): Promise<Review> {
   return changeReview(context, id, (work, review) => {
-    if (!review.own && !authorize(context.actor, 'operate'))
+    if (!isAuthor(context, review) && !review.may_decide)
       throw new Refusal('forbidden', msg('review.withdraw_forbidden'));
     if (review.status === 'open' && review.changes.some(({ state }) => state === 'released'))
       throw new Refusal('conflict', msg('review.emergency_needs_verdict'));
@@ -105,6 +111,7 @@ export function dismissReview(
   { id, skill, comment }: ReviewInput & { skill?: string },
 ): Promise<Review> {
   return changeReview(context, id, async (work, review) => {
+    requireForReview(context, 'operate', review);
     const failed = review.changes.filter((one) => one.story.needs_person && (skill ?? one.skill) === one.skill);
     if (!failed.length) throw new Refusal('conflict', msg('review.already_dismissed'));
     const skills = failed.map((one) => one.skill);

@@ -6,7 +6,7 @@ import {
   supersede,
   type VersionPlan,
 } from '@/lib/control/changes/proposals';
-import { diffOf, type RegistryContext, storeBlobs } from '@/lib/control/registry';
+import { assignNewSkills, diffOf, type RegistryContext, storeBlobs } from '@/lib/control/registry';
 import { storeHandler, withHandler } from '@/lib/control/sources/editor';
 import { readChanges } from '@/lib/control/sources/folder';
 import { credentialWarnings, withoutCredentials } from '@/lib/domain/skill/credentials';
@@ -108,6 +108,7 @@ export function createSkill(context: RegistryContext, creation: SkillCreation): 
   return change(context, async (work) => {
     const { plan, blobs } = await planCreation(work.tx, context.catalogue, creation);
     await storeBlobs(work.tx, [...blobs.keys()], blobs);
+    await assignNewSkills(context, work, [plan.name], creation.team);
     return propose(work, plan, creation.note);
   });
 }
@@ -128,10 +129,10 @@ export async function previewDraft(context: RegistryContext, draft: SkillDraft):
   const plan = await planDraft(context, draft);
   if (plan) {
     const { base, content, version, outline } = plan;
-    return { ...diffOf(catalogue, base, content), version: version.number, conflicts: outline.conflicts };
+    return { ...diffOf(context, base, content), version: version.number, conflicts: outline.conflicts };
   }
   const skill = catalogue.skills.get(draft.name);
   const current = skill?.rollout?.candidate ?? skill?.shown;
   if (!current) throw new Refusal('not_found', msg('skill.not_found', { name: draft.name }));
-  return { ...diffOf(catalogue, current, current), version: current.version, conflicts: [] };
+  return { ...diffOf(context, current, current), version: current.version, conflicts: [] };
 }

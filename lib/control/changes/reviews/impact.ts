@@ -1,4 +1,4 @@
-import { type EvalContext, impactOf, RUNNING_IMPACT } from '@/lib/control/evals';
+import { type EvalContext, impactOf, RUNNING_IMPACT, readableImpact } from '@/lib/control/evals';
 import type { ScenarioContext } from '@/lib/control/scenarios';
 import { chooserFor } from '@/lib/control/test-agent';
 import type { RoutingImpact, ScoringMethod } from '@/lib/domain/evals/schema';
@@ -6,7 +6,7 @@ import type { ScenarioImpact } from '@/lib/domain/scenarios/schema';
 import { withTimeout } from '@/lib/util/async';
 import { planDraft, type SkillDraft } from './edit';
 import { getReview } from './queries';
-import { scenariosOfReview } from './scenarios';
+import { readableScenarios, scenariosOfReview } from './scenarios';
 import type { Review } from './schema';
 import { reviewedChangeOf } from './swaps';
 
@@ -19,16 +19,14 @@ export async function impactOfReview(
   scored: ScoringMethod = 'retrieval',
 ): Promise<RoutingImpact> {
   const { swaps, proposedAt } = await reviewedChangeOf(context.db, id);
-  return impactOf(context, swaps, {
-    proposedAt,
-    choose: scored === 'model' ? chooserFor(context.settings) : undefined,
-  });
+  const choose = scored === 'model' ? chooserFor(context.settings) : undefined;
+  return readableImpact(context, await impactOf(context, swaps, { proposedAt, choose }));
 }
 
 export async function impactOfDraft(context: EvalContext, draft: SkillDraft): Promise<RoutingImpact> {
   const plan = await planDraft(context, draft);
   const swaps = plan ? [{ before: plan.base, after: { ...plan.content, version: plan.version.number } }] : [];
-  return impactOf(context, swaps);
+  return readableImpact(context, await impactOf(context, swaps));
 }
 
 /** If the impact takes long to compute, it is reported as unfinished. The work goes on, for the next request. */
@@ -41,5 +39,5 @@ export async function getReviewWithImpact(
     withTimeout(WAIT_MS, impactOfReview(context, id)),
     withTimeout(WAIT_MS, scenariosOfReview(context, id, 'look')),
   ]);
-  return { ...review, impact, scenarios };
+  return { ...review, impact, scenarios: readableScenarios(context, scenarios) };
 }

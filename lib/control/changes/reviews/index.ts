@@ -1,3 +1,4 @@
+export { tellAffectedTeams } from './affected-teams';
 export { type ComposedSkill, composeSkill } from './compose';
 export { addComment, approveReview, dismissReview, rejectReview, withdrawReview } from './decide';
 export { createSkill, editSkill, previewDraft } from './edit';
@@ -7,6 +8,6 @@ export { pull } from './pull';
 export { push } from './push';
 export { countReviews, getReview, listReviews } from './queries';
 export { rebaseReview } from './rebase';
-export { scenariosOfReview } from './scenarios';
+export { readableScenarios, scenariosOfReview } from './scenarios';
 export { syncSkills } from './sync';
 export { checkTrial, trialVersions } from './trial';

@@ -1,8 +1,10 @@
 import { openReview, planVersions, supersede, type VersionPlan } from '@/lib/control/changes/proposals';
 import { filterUnseen, markSeen, type SourceOrigin } from '@/lib/control/registry';
+import { SYSTEM } from '@/lib/domain/access/actor';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import { type Digest, digestOf } from '@/lib/domain/skill/digest';
 import type { Change } from '@/lib/platform/change';
+import { groupBy } from '@/lib/util/collections';
 import { groupPlans } from './grouping';
 import type { OpenedReviews } from './schema';
 
@@ -24,7 +26,8 @@ export async function planFromSource(
     orderBy: { review: { createdAt: 'asc' } },
   });
   const latest = new Map(earlier.map((proposal) => [proposal.skillName, proposal]));
-  await supersede(work, { ...ofTheseSkills, review: { origin } });
+  // The server's own folder speaks for every team, whoever asks for it to be read.
+  await supersede(origin === 'folder' ? { ...work, actor: SYSTEM } : work, { ...ofTheseSkills, review: { origin } });
 
   const incoming = contents.map((content) => {
     const { name } = content.definition;
@@ -36,7 +39,7 @@ export async function planFromSource(
   return planVersions(tx, incoming);
 }
 
-/** Opens reviews for a source's new and changed skills. All the tools of an MCP server share one review. */
+/** Opens reviews for a source's new and changed skills. All the tools of an MCP server share one review, but two teams never do. */
 export async function proposeFromSource(
   work: Change,
   opening: { origin: SourceOrigin; note?: string },
@@ -45,7 +48,9 @@ export async function proposeFromSource(
   const fresh = await filterUnseen(work.tx, opening.origin, contents);
   const plans = await planFromSource(work, opening.origin, fresh);
   const reviews: OpenedReviews['reviews'] = [];
-  const groups = opening.origin === 'upstream' && plans.length ? [plans] : groupPlans(plans);
+  const groups = [...groupBy(plans, ({ team }) => team).values()].flatMap((ofTeam) =>
+    opening.origin === 'upstream' ? [ofTeam] : groupPlans(ofTeam),
+  );
   for (const group of groups) {
     const id = await openReview(work, opening, group);
     reviews.push(...group.map(({ name, version }) => ({ id, skill: name, version: version.number })));

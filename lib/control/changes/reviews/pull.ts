@@ -7,7 +7,7 @@ import type { ActorContext } from '@/lib/platform/context';
 import { type Page, type PageQuery, pageOf } from '@/lib/util/pagination';
 import type { PulledSkill } from './schema';
 
-/** The stable versions, for writing into a folder. Credentials are masked unless the actor may edit skills. */
+/** The stable versions, for writing into a folder. Credentials are masked unless the actor is an author of the skill's team. */
 export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQuery): Promise<Page<PulledSkill>> {
   const rows = await db.skill.findMany({
     where: { name: { gt: cursor }, stableId: { not: null }, stage: { not: 'archived' } },
@@ -15,7 +15,7 @@ export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQ
     orderBy: { name: 'asc' },
     take: limit + 1,
   });
-  const items = rows.flatMap(({ versions, sources, stableId }) => {
+  const items = rows.flatMap(({ versions, sources, stableId, team }) => {
     const digests = [
       ...versions.map(versionOf).map(digestOf),
       ...sources.flatMap(({ base }) => (base as Digest | null) ?? []),
@@ -30,7 +30,7 @@ export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQ
         ...stable,
         known,
         definition: withoutLearnt(
-          authorize(actor, 'propose') ? stable.definition : withoutCredentials(stable.definition),
+          authorize(actor, 'test', { team }) ? stable.definition : withoutCredentials(stable.definition),
         ),
       }));
   });

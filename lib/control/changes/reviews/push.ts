@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
   applyEnabledFlags,
+  assignNewSkills,
   clearFolderGone,
   fileHashesOf,
   filterUnseen,
@@ -11,12 +12,12 @@ import {
 } from '@/lib/control/registry';
 import { storeUploadedScenarios } from '@/lib/control/scenarios';
 import { readChanges } from '@/lib/control/sources/folder';
-import { authorize } from '@/lib/domain/access/authorize';
 import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { variablePaths } from '@/lib/domain/skill/expressions';
 import { kindProblem } from '@/lib/domain/skill/logic-checks';
 import { type Change, change } from '@/lib/platform/change';
+import { authorizeStored } from '@/lib/platform/teams';
 import { groupBy, sumOf } from '@/lib/util/collections';
 import { MessageError, Refusal } from '@/lib/util/errors';
 import { type Message, msg } from '@/lib/util/message';
@@ -67,12 +68,15 @@ async function saveFolderState(work: Change, pushed: PushRequest['skills']): Pro
     skills.flatMap(({ name, enabled }) => (enabled === undefined ? [] : [[name, enabled] as const])),
   );
   // A push must not let an author do what only an operator may.
-  const off = authorize(work.actor, 'operate', null);
-  return applyEnabledFlags(work, flags, { origin: 'push', mayTurn: { on: false, off } });
+  const mayOperate = await authorizeStored(work, 'operate');
+  return applyEnabledFlags(work, flags, { origin: 'push', mayTurn: (name, on) => !on && mayOperate(name) });
 }
 
 /** Proposes the skills of a folder that the CLI has scanned and uploaded. None of their code runs. */
-export async function push(context: RegistryContext, { skills, scenarios, note }: PushRequest): Promise<PushResult> {
+export async function push(
+  context: RegistryContext,
+  { skills, scenarios, team, note }: PushRequest,
+): Promise<PushResult> {
   const { db } = context;
   if (new Set(skills.map(({ definition }) => definition.name)).size < skills.length)
     throw new Refusal('invalid_request', msg('push.duplicate_name'));
@@ -81,9 +85,18 @@ export async function push(context: RegistryContext, { skills, scenarios, note }
   contents.forEach(checkPushed);
   const [missing] = await missingBlobs(db, fileHashesOf(contents));
   if (missing) throw new Refusal('invalid_request', msg('push.file_not_uploaded', { hash: missing }));
-  if (scenarios) await storeUploadedScenarios(context, 'push', scenarios, pushed);
   return change(context, async (work) => {
+    const names = pushed.map(({ definition }) => definition.name);
+    await assignNewSkills(context, work, names, team);
+    const ignored = scenarios ? await storeUploadedScenarios(work, 'push', scenarios, pushed) : [];
     const { reviews } = await proposeFromSource(work, { origin: 'push', note }, contents);
-    return { reviews, switches: await saveFolderState(work, storable(skills)) };
+    // Another team's skill gets a proposal, and nothing that would act without review.
+    const isOwn = await authorizeStored(work, 'test');
+    const switches = await saveFolderState(
+      work,
+      storable(skills).filter(({ definition }) => isOwn(definition.name)),
+    );
+    const warnings = ignored.map(({ scenario }) => msg('team.scenario_left_out', { name: scenario.name }));
+    return { reviews, switches, warnings: warnings.length ? warnings : undefined };
   });
 }

@@ -2,16 +2,18 @@ import { authorshipOf } from '@/lib/control/changes/proposals';
 import { type Origin, outlineSchema, type Requirement } from '@/lib/control/changes/proposals/schema';
 import { canReleaseOver, storiesOf } from '@/lib/control/changes/stories';
 import { byUrgency, type Story } from '@/lib/control/changes/stories/schema';
-import { missingServers, untestedVersions } from '@/lib/control/registry';
+import { missingServers, type RegistryContext, untestedVersions } from '@/lib/control/registry';
+import { authorize } from '@/lib/domain/access/authorize';
 import { maskAddress } from '@/lib/domain/skill/credentials';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Prisma, Transaction } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { type Page, type PageQuery, pageById } from '@/lib/util/pagination';
+import { ownersOf, pendingDefinitions, unsharedIn } from './owners';
 import { commentSchema, type Inbox, type Proposal, type Review, type ReviewSummary } from './schema';
 
-export interface ReviewContext extends ActorContext {
+export interface ReviewContext extends RegistryContext {
   settings: { reviewRequires: Requirement[] };
 }
 
@@ -21,7 +23,7 @@ const WITH_PROPOSALS = {
     omit: { source: true },
     include: {
       base: ID_AND_NUMBER,
-      version: { select: { version: true, skill: { select: { stable: ID_AND_NUMBER } } } },
+      version: { select: { version: true, skill: { select: { team: true, stable: ID_AND_NUMBER } } } },
     },
     orderBy: { skillName: 'asc' },
   },
@@ -75,6 +77,7 @@ async function summariesOf(db: Transaction, rows: ReviewRow[], requires: Require
           value: kind === 'remote' ? maskAddress({ url: value }).url : value,
         })),
         skill: skillName,
+        team: version.skill.team,
         version: version.version,
         base_version: base?.version ?? null,
         stable_version: version.skill.stable?.version ?? null,
@@ -98,14 +101,13 @@ async function summariesOf(db: Transaction, rows: ReviewRow[], requires: Require
       skill,
       version,
       changes,
+      affected_teams: (row.affectedTeams as string[] | null) ?? [],
     };
   });
 }
 
-export async function getReview(
-  { db, actor, settings }: Omit<ReviewContext, 'db'> & { db: Transaction },
-  id: string,
-): Promise<Review> {
+export async function getReview(context: Omit<ReviewContext, 'db'> & { db: Transaction }, id: string): Promise<Review> {
+  const { db, actor, catalogue, settings } = context;
   const row = await findReview(db, id);
   const { thread, createdAt, authors } = row;
   const [summary] = (await summariesOf(db, [row], settings.reviewRequires)) as [ReviewSummary];
@@ -114,11 +116,15 @@ export async function getReview(
     where: { thread, createdAt: { gt: createdAt } },
     orderBy: { createdAt: 'desc' },
   });
-  const { own, othersCould } = await authorshipOf(db, actor, authors);
+  const owners = ownersOf(summary);
+  const { own, othersCould } = await authorshipOf(db, actor, authors, owners);
+  const pending = catalogue.teams.length ? await pendingDefinitions(db, id) : [];
   return {
     ...summary,
     comments: comments.map((comment) => commentSchema.parse({ ...comment, at: comment.at.toISOString() })),
     missing_servers: await missingServers(db, { proposals: { some: { reviewId: id, state: 'pending' } } }),
+    unshared: unsharedIn(catalogue, pending),
+    may_decide: owners.every((owner) => authorize(actor, 'operate', owner)),
     revised_by: later?.id ?? null,
     estimate: row.estimate as Review['estimate'],
     own,
@@ -126,13 +132,21 @@ export async function getReview(
   };
 }
 
+/** A team's reviews are those of its skills, and those that would take its queries. */
+const ofTeam = (team?: string): Prisma.ReviewWhereInput =>
+  team
+    ? { OR: [{ proposals: { some: { version: { skill: { team } } } } }, { affectedTeams: { array_contains: [team] } }] }
+    : {};
+
 export async function listReviews(
   { db, settings }: ReviewContext,
-  { inbox, skill, ...page }: PageQuery & { inbox?: Inbox; skill?: string },
+  { inbox, skill, team, ...page }: PageQuery & { inbox?: Inbox; skill?: string; team?: string },
 ): Promise<Page<ReviewSummary>> {
   const { items: rows, next_cursor } = await pageById(page, (window) =>
     db.review.findMany({
-      where: { AND: [inbox ? INBOXES[inbox] : {}, skill ? { proposals: { some: { skillName: skill } } } : {}] },
+      where: {
+        AND: [inbox ? INBOXES[inbox] : {}, skill ? { proposals: { some: { skillName: skill } } } : {}, ofTeam(team)],
+      },
       include: WITH_PROPOSALS,
       orderBy: [{ createdAt: 'desc' }, { id: 'asc' }],
       ...window,
@@ -141,6 +155,10 @@ export async function listReviews(
   return { items: await summariesOf(db, rows, settings.reviewRequires), next_cursor };
 }
 
-export async function countReviews({ db }: ActorContext): Promise<{ open: number; approved: number }> {
-  return { open: await db.review.count({ where: OPEN }), approved: await db.review.count({ where: APPROVED }) };
+export async function countReviews(
+  { db }: ActorContext,
+  { team }: { team?: string },
+): Promise<{ open: number; approved: number }> {
+  const count = (inbox: Prisma.ReviewWhereInput) => db.review.count({ where: { AND: [inbox, ofTeam(team)] } });
+  return { open: await count(OPEN), approved: await count(APPROVED) };
 }

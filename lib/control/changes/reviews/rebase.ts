@@ -8,6 +8,7 @@ import {
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { changeReview, requireStatus } from './decide';
+import { isAuthor, requireForReview } from './owners';
 import type { ReviewContext } from './queries';
 import type { Review } from './schema';
 
@@ -30,6 +31,7 @@ function skillsToRebase(review: Review, only: string | undefined): string[] {
 /** Proposes the same change again, on top of the current version. It keeps its authors, and needs a new approval. */
 export function rebaseReview(context: ReviewContext, { id, skill }: { id: string; skill?: string }): Promise<Review> {
   return changeReview(context, id, async (work, review) => {
+    if (!isAuthor(context, review)) requireForReview(context, 'test', review);
     const where = { reviewId: id, skillName: { in: skillsToRebase(review, skill) } };
     const proposals = await work.tx.proposal.findMany({ where, include: WHOLE_PROPOSAL });
     const plans = await planVersions(work.tx, proposals.map(incomingFromProposal));

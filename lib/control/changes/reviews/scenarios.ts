@@ -1,8 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { cataloguesOf, REMOVED_BEFORE_MS } from '@/lib/control/evals';
+import { mayVouchFor } from '@/lib/control/registry';
 import {
   findScenarios,
   reachOf,
+  readableResult,
   runOnServer,
   type ScenarioContext,
   type ScenarioRow,
@@ -11,6 +13,7 @@ import {
   whyNotCallable,
 } from '@/lib/control/scenarios';
 import { authorize } from '@/lib/domain/access/authorize';
+import { INSTALL } from '@/lib/domain/access/team';
 import {
   type ScenarioImpact,
   type ScenarioResult,
@@ -30,6 +33,9 @@ type Occasion = 'look' | 'run' | 'approve';
 
 const VERDICTS = scenarioImpactSchema.shape.items.element.shape.verdict.options;
 
+const mayVouchForAll = (context: ScenarioContext, swaps: ReviewedChange['swaps']): boolean =>
+  swaps.every(({ after }) => mayVouchFor(context, after.definition));
+
 /**
  * Which handlers may really run. Opening a review runs no unapproved code and makes no write, even for an operator, who
  * has not read the change yet. For anyone else, a version that needs an operator may reach only mocks.
@@ -39,7 +45,7 @@ function guard(
   { swaps, isApproved }: ReviewedChange,
   occasion: Occasion,
 ): (task: ScenarioTask) => ScenarioTask {
-  const isOperator = authorize(context.actor, 'operate');
+  const isOperator = mayVouchForAll(context, swaps);
   const changed = new Set(swaps.map(({ after }) => after.definition.name));
   const restricted = swaps
     .map(({ after }) => after)
@@ -132,11 +138,14 @@ export async function scenariosOfReview(
   );
   const shared = sha256(JSON.stringify([id, states, rows.map((row) => [row.id, row.removedAt])]));
   const own = `${shared} ${actor.id} ${change.isApproved}`;
-  const known =
-    occasion === 'run' ? undefined : (impacts.get(shared) ?? (occasion === 'look' ? impacts.get(own) : undefined));
+  const ownRun = `${shared} ${actor.id}`;
+  const reusable = { run: [], approve: [shared, ownRun], look: [shared, ownRun, own] }[occasion];
+  const known = reusable.map((key) => impacts.get(key)).find(Boolean);
   if (known) return known;
-  const isComplete = occasion !== 'look' && authorize(actor, 'operate');
-  const [key, impact] = [isComplete ? shared : own, compare(context, change, sides, rows, occasion)];
+  // A team's operator may not run other teams' skills, so that run would be incomplete for anyone else.
+  const isComplete = occasion !== 'look' && authorize(actor, 'operate', INSTALL);
+  const key = isComplete ? shared : occasion !== 'look' && mayVouchForAll(context, change.swaps) ? ownRun : own;
+  const impact = compare(context, change, sides, rows, occasion);
   impacts.set(key, impact);
   impact.catch(() => impacts.delete(key));
   return impact;
@@ -145,3 +154,11 @@ export async function scenariosOfReview(
 /** The scenarios that an approval must explain: those that break, and removed ones that could not be checked. */
 export const countBroken = ({ items }: ScenarioImpact): number =>
   items.filter(({ verdict, removed }) => verdict === 'broken' || removed).length;
+
+export function readableScenarios(context: ScenarioContext, impact: ScenarioImpact): ScenarioImpact {
+  const readable = readableResult(context);
+  return {
+    ...impact,
+    items: impact.items.map((one) => ({ ...one, before: readable(one.before), after: readable(one.after) })),
+  };
+}

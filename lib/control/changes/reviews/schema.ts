@@ -4,6 +4,7 @@ import { storySchema } from '@/lib/control/changes/stories/schema';
 import { diffSchema, sourceSwitchSchema, versionDetailSchema } from '@/lib/control/registry/schema';
 import { handlerCodeSchema } from '@/lib/control/sources/editor/schema';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
+import { newSkillsTeamSchema } from '@/lib/domain/access/team';
 import { estimateSchema } from '@/lib/domain/routing/estimate';
 import { MAX_SCENARIOS, placedScenarioSchema } from '@/lib/domain/scenarios/schema';
 import { definitionSchema, fileManifestSchema } from '@/lib/domain/skill/definition';
@@ -15,6 +16,8 @@ export const inboxSchema = z.enum(['open', 'approved', 'closed']);
 
 const proposalSchema = outlineSchema.omit({ lacks: true }).extend({
   skill: z.string(),
+  /** The team that decides on it. */
+  team: z.string().nullable(),
   version: z.string(),
   /** The version that it was merged with: the one that was rolling out when it was proposed, or else the stable one. */
   base_version: z.string().nullable(),
@@ -43,6 +46,8 @@ export const reviewSummarySchema = z.object({
   skill: z.string(),
   version: z.string(),
   changes: z.array(proposalSchema),
+  /** The other teams that were told, when it was opened, that it would take their queries. */
+  affected_teams: z.array(z.string()),
 });
 
 export const commentSchema = z.object({
@@ -60,9 +65,13 @@ export const reviewSchema = reviewSummarySchema.extend({
   comments: z.array(commentSchema),
   /** The MCP servers that its versions call and that are not registered. It cannot be released until they are added. */
   missing_servers: z.array(z.string()),
+  /** Its dependencies that are not shared with their caller's team. A release shares them, if the person who releases may. */
+  unshared: z.array(z.object({ skill: z.string(), dependency: z.string(), owner: z.string().nullable() })),
   revised_by: z.string().nullable(),
   /** For learnt examples: their gain by cross-validation, as it was when they were proposed. */
   estimate: estimateSchema.nullable(),
+  /** The caller may approve, reject and release it, as far as roles go. */
+  may_decide: z.boolean(),
   /** The change is the caller's. */
   own: z.boolean(),
   /** It is the caller's, and somebody else could approve it, so the caller may not. */
@@ -80,7 +89,7 @@ export const editSchema = z.object({
   note: noteSchema,
 });
 
-export const creationSchema = editSchema.omit({ from: true });
+export const creationSchema = editSchema.omit({ from: true }).extend({ team: newSkillsTeamSchema });
 
 export const editResultSchema = z.object({ version: z.string(), review_id: z.string(), warnings });
 export const previewSchema = diffSchema.extend({ version: z.string(), conflicts: z.array(z.string()) });
@@ -88,7 +97,7 @@ export const previewSchema = diffSchema.extend({ version: z.string(), conflicts:
 export const openedReviewsSchema = z.object({
   reviews: z.array(z.object({ id: z.string(), skill: z.string(), version: z.string() })),
 });
-export const pushResultSchema = openedReviewsSchema.extend({ switches: z.array(sourceSwitchSchema) });
+export const pushResultSchema = openedReviewsSchema.extend({ switches: z.array(sourceSwitchSchema), warnings });
 export const syncResultSchema = pushResultSchema.extend({ problems: z.array(problemSchema) });
 
 export const pushSchema = z.object({
@@ -108,6 +117,7 @@ export const pushSchema = z.object({
     .max(5000),
   /** They replace those that were pushed before for these skills. If this is left out, those stay. */
   scenarios: z.array(placedScenarioSchema).max(MAX_SCENARIOS).optional(),
+  team: newSkillsTeamSchema,
   note: noteSchema,
 });
 

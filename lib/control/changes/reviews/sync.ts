@@ -65,7 +65,7 @@ export async function syncSkills(
       new Map(skills.map(({ name, enabled }) => [name, enabled])),
       {
         origin: 'folder',
-        mayTurn: { on: releaseAtOnce, off: true },
+        mayTurn: (_, on) => !on || releaseAtOnce,
         areKnown: scan.flagsKnown,
       },
     );

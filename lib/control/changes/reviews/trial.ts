@@ -1,5 +1,5 @@
-import type { RegistryContext } from '@/lib/control/registry';
-import { authorize } from '@/lib/domain/access/authorize';
+import { mayVouchFor, type RegistryContext } from '@/lib/control/registry';
+import { requirePermission } from '@/lib/domain/access/authorize';
 import { compareVersions } from '@/lib/domain/skill/diff';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import type { SkillVersion } from '@/lib/domain/skill/version';
@@ -22,10 +22,8 @@ export function needsOperator(catalogue: Catalogue, version: SkillVersion, isApp
 }
 
 /** The proposed versions that a trial call of one of a review's skills can reach. */
-export async function trialVersions(
-  { db, catalogue, actor }: RegistryContext,
-  { id, skill }: TrialInput,
-): Promise<ProposedVersions> {
+export async function trialVersions(context: RegistryContext, { id, skill }: TrialInput): Promise<ProposedVersions> {
+  const { db, catalogue, actor } = context;
   const trial = new Map<string, ReturnType<typeof versionOf>>();
   const reached = new Set([skill]);
   for (const name of reached) {
@@ -36,7 +34,11 @@ export async function trialVersions(
     if (!proposal && name === skill) throw new Refusal('not_found', msg('review.skill_not_in_review', { skill }));
     if (!proposal) continue;
     const version = versionOf(proposal.version);
-    if (!authorize(actor, 'operate') && needsOperator(catalogue, version, proposal.review.verdict === 'approved'))
+    requirePermission(actor, 'test', catalogue.skills.get(name) ?? null);
+    if (
+      !mayVouchFor(context, version.definition) &&
+      needsOperator(catalogue, version, proposal.review.verdict === 'approved')
+    )
       throw new Refusal('forbidden', msg('review.trial_needs_operator', { skill: name }));
     trial.set(name, version);
     for (const dependency of version.definition.dependencies) reached.add(dependency);

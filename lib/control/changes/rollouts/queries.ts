@@ -103,11 +103,15 @@ export async function getRollout(context: RegistryContext, { id }: { id: string 
 
 export async function listRollouts(
   context: RegistryContext,
-  { running, skill, ...page }: PageQuery & { running?: boolean; skill?: string },
+  { running, skill, team, ...page }: PageQuery & { running?: boolean; skill?: string; team?: string },
 ): Promise<Page<Rollout>> {
   const { items: rows, next_cursor } = await pageById(page, (window) =>
     context.db.rollout.findMany({
-      where: { skillName: skill, status: running === undefined ? undefined : running ? 'running' : { not: 'running' } },
+      where: {
+        skillName: skill,
+        version: team ? { skill: { team } } : undefined,
+        status: running === undefined ? undefined : running ? 'running' : { not: 'running' },
+      },
       include: WITH_VERSION,
       orderBy: [{ startedAt: 'desc' }, { id: 'asc' }],
       ...window,

@@ -1,21 +1,37 @@
 import { markReleased, supersedeDuplicates } from '@/lib/control/changes/proposals';
-import { enableAtFirstRelease, requireServers, SERVING } from '@/lib/control/registry';
-import { authorize } from '@/lib/domain/access/authorize';
+import {
+  dependenciesIn,
+  enableAtFirstRelease,
+  type RegistryContext,
+  requireServerConsent,
+  requireServers,
+  SERVING,
+  shareDependencies,
+} from '@/lib/control/registry';
+import { authorize, requirePermission } from '@/lib/domain/access/authorize';
 import { sharedSaltOf } from '@/lib/domain/rollout/bucket';
 import { emptyTally } from '@/lib/domain/rollout/tally';
+import { calleesOf } from '@/lib/domain/skill/definition';
 import { affectsRouting } from '@/lib/domain/skill/diff';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { findVersion, versionOf } from '@/lib/gateway';
 import { type Change, change } from '@/lib/platform/change';
-import type { ActorContext } from '@/lib/platform/context';
 import type { Row, Transaction } from '@/lib/platform/db';
+import { requireForSkills } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
 import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { cursorAt } from './guard-cursor';
 import type { Release, ReleaseOptions } from './schema';
-import { endRollout, findServing, makeStable, type RolloutWithVersion, runningInReview } from './stable';
+import {
+  endRollout,
+  findServing,
+  makeStable,
+  type RolloutWithVersion,
+  runningInReview,
+  skillsInReview,
+} from './stable';
 
 const DEFAULTS = { guard: true, plan: [], stepMinutes: 30, ceiling: 0.2 };
 
@@ -72,11 +88,12 @@ async function releaseVersion(work: Change, release: VersionRelease): Promise<vo
   const { name, version: number, rollout_id, resumes, replaces, salt, ...options } = release;
   const { tx, at, actor, record } = work;
   const { percent, reason, emergency } = options;
-  if (emergency && !authorize(actor, 'administer'))
+  const { skill, stable, running, current } = await findServing(tx, name);
+  requirePermission(actor, 'operate', skill);
+  if (emergency && !authorize(actor, 'administer', skill))
     throw new Refusal('forbidden', msg('release.emergency_needs_admin'));
   if (emergency && !reason) throw new Refusal('invalid_request', msg('release.emergency_needs_reason'));
   const version = await findVersion(tx, name, number);
-  const { skill, stable, running, current } = await findServing(tx, name);
   if (rollout_id && rollout_id !== running?.id) throw new Refusal('conflict', msg('release.rollout_ended'));
   if (replaces !== undefined && replaces !== (current?.version ?? null))
     throw new Refusal(
@@ -130,11 +147,19 @@ async function releaseVersion(work: Change, release: VersionRelease): Promise<vo
 }
 
 /** Releases versions together, so that one may depend on another. */
-export async function releaseAll(work: Change, releases: VersionRelease[]): Promise<void> {
+export async function releaseAll(context: RegistryContext, work: Change, releases: VersionRelease[]): Promise<void> {
   const needed = new Map<string, string>();
   for (const one of releases) {
     await releaseVersion(work, one);
     const { definition } = versionOf(await findVersion(work.tx, one.name, one.version));
+    if (one.emergency) requireServerConsent(context, definition);
+    const { stable, rollout } = context.catalogue.skills.get(one.name) ?? {};
+    // What already serves is not checked again, so that a team which stops sharing cannot block another's fixes.
+    const known = [stable, rollout?.candidate].flatMap((version) => (version ? calleesOf(version.definition) : []));
+    await shareDependencies(
+      work,
+      dependenciesIn(definition).filter(({ dependency }) => !known.includes(dependency)),
+    );
     if (KINDS[definition.kind].acts) for (const dependency of definition.dependencies) needed.set(dependency, one.name);
   }
   for (const [name, dependent] of needed)
@@ -142,8 +167,8 @@ export async function releaseAll(work: Change, releases: VersionRelease[]): Prom
       throw new Refusal('conflict', msg('release.dependency_unreleased', { name: dependent, dependency: name }));
 }
 
-export function release(context: ActorContext, one: Release): Promise<void> {
-  return change(context, (work) => releaseAll(work, [one]));
+export function release(context: RegistryContext, one: Release): Promise<void> {
+  return change(context, (work) => releaseAll(context, work, [one]));
 }
 
 /**
@@ -163,7 +188,7 @@ async function sharedSalts(tx: Transaction, names: string[]): Promise<Map<string
 }
 
 export function releaseReview(
-  context: ActorContext,
+  context: RegistryContext,
   { id, ...options }: ReleaseOptions & { id: string },
 ): Promise<void> {
   return change(context, async (work) => {
@@ -172,12 +197,14 @@ export function releaseReview(
       include: { proposals: { where: { state: 'pending' }, include: { version: { select: { version: true } } } } },
     });
     if (!review) throw new Refusal('not_found', msg('review.not_found'));
+    await requireForSkills(work, 'operate', skillsInReview(id));
     if (review.verdict !== 'approved' && !(review.verdict === 'open' && options.emergency))
       throw new Refusal('conflict', msg('review.not_approved'));
     if (!review.proposals.length) throw new Refusal('conflict', msg('review.nothing_to_release'));
     const names = review.proposals.map(({ skillName }) => skillName);
     const salts = await sharedSalts(work.tx, names);
     await releaseAll(
+      context,
       work,
       review.proposals.map(({ skillName: name, version }) => ({
         ...options,

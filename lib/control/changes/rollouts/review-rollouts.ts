@@ -1,26 +1,33 @@
 // The rollouts of a review's skills, acted on together.
 
-import { change } from '@/lib/platform/change';
+import type { RegistryContext } from '@/lib/control/registry';
+import { type Change, change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
-import type { Transaction } from '@/lib/platform/db';
+import { requireForSkills } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { releaseAll } from './release';
 import { withdrawCandidate } from './rollback';
 import type { ReleaseOptions } from './schema';
-import { type RolloutWithVersion, runningInReview, WITH_VERSION } from './stable';
+import { type RolloutWithVersion, runningInReview, skillsInReview, WITH_VERSION } from './stable';
 
-async function findRunning(tx: Transaction, reviewId: string): Promise<RolloutWithVersion[]> {
+async function findRunning(work: Change, reviewId: string): Promise<RolloutWithVersion[]> {
+  const { tx } = work;
+  await requireForSkills(work, 'operate', skillsInReview(reviewId));
   if (!(await tx.review.count({ where: { id: reviewId } }))) throw new Refusal('not_found', msg('review.not_found'));
   const running = await tx.rollout.findMany({ where: runningInReview(reviewId), include: WITH_VERSION });
   if (!running.length) throw new Refusal('conflict', msg('review.nothing_rolling_out'));
   return running;
 }
 
-export function moveReview(context: ActorContext, { id, ...options }: ReleaseOptions & { id: string }): Promise<void> {
+export function moveReview(
+  context: RegistryContext,
+  { id, ...options }: ReleaseOptions & { id: string },
+): Promise<void> {
   return change(context, async (work) => {
-    const running = await findRunning(work.tx, id);
+    const running = await findRunning(work, id);
     await releaseAll(
+      context,
       work,
       running.map(({ skillName, version }) => ({ ...options, name: skillName, version: version.version })),
     );
@@ -29,7 +36,7 @@ export function moveReview(context: ActorContext, { id, ...options }: ReleaseOpt
 
 export function rollBackReview(context: ActorContext, { id, reason }: { id: string; reason?: string }): Promise<void> {
   return change(context, async (work) => {
-    for (const running of await findRunning(work.tx, id))
+    for (const running of await findRunning(work, id))
       await withdrawCandidate(work, running, 'rolled_back', { reason });
   });
 }

@@ -21,6 +21,10 @@ export const runningInReview = (reviewId: string): Prisma.RolloutWhereInput => (
   version: { proposals: { some: { reviewId, state: 'released' } } },
 });
 
+export const skillsInReview = (reviewId: string): Prisma.SkillWhereInput => ({
+  versions: { some: { proposals: { some: { reviewId } } } },
+});
+
 /** What serves a skill. `current` is the version that is rolling out, or else the stable one. */
 export async function findServing(tx: Transaction, name: string) {
   const skill = await tx.skill.findUnique({ where: { name }, include: { stable: true } });

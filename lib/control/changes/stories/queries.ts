@@ -1,5 +1,5 @@
 import { SOURCE_ORIGINS } from '@/lib/control/registry/schema';
-import { PENDING_PROPOSALS } from '@/lib/gateway';
+import { type Catalogue, PENDING_PROPOSALS } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
 import { Prisma, type Transaction } from '@/lib/platform/db';
 import { groupBy } from '@/lib/util/collections';
@@ -119,8 +119,8 @@ export async function storiesOf(db: Transaction, where: Prisma.ProposalWhereInpu
 }
 
 /** The changes that ended badly, and that nobody has dealt with. */
-async function listNeedingPerson(db: Transaction, skill?: string): Promise<Story[]> {
-  const keys = await findUnresolved(db, skill === undefined ? undefined : [skill]);
+async function listNeedingPerson(db: Transaction, skills?: string[]): Promise<Story[]> {
+  const keys = await findUnresolved(db, skills);
   const among = (field: keyof ProposalKey) => ({ in: [...new Set(keys.map((key) => key[field]))] });
   const stories = await storiesOf(db, { reviewId: among('reviewId'), skillName: among('skillName') });
   return stories.filter(({ needs_person }) => needs_person).sort(byUrgency);
@@ -131,10 +131,11 @@ async function listNeedingPerson(db: Transaction, skill?: string): Promise<Story
  * lists every change.
  */
 export async function listStories(
-  { db }: ActorContext,
-  { skill: skillName, all }: { skill?: string; all?: boolean },
+  { db, catalogue }: ActorContext & { catalogue: Catalogue },
+  { skill: skillName, team, all }: { skill?: string; team?: string; all?: boolean },
 ): Promise<Page<Story>> {
-  if (skillName === undefined) return singlePage(await listNeedingPerson(db));
+  if (skillName === undefined)
+    return singlePage(await listNeedingPerson(db, team ? catalogue.namesInTeam(team) : undefined));
   if (all) return singlePage(await storiesOf(db, { skillName }));
   const serving = {
     state: 'released',
@@ -142,7 +143,7 @@ export async function listStories(
   } satisfies Prisma.ProposalWhereInput;
   const underWay = await storiesOf(db, { skillName, OR: [PENDING_PROPOSALS, serving] });
   return singlePage([
-    ...(await listNeedingPerson(db, skillName)),
+    ...(await listNeedingPerson(db, [skillName])),
     ...underWay.filter(({ needs_person }) => !needs_person),
   ]);
 }

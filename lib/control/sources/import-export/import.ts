@@ -4,7 +4,7 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { openReview, planVersions, supersede } from '@/lib/control/changes/proposals';
 import { composeSkill } from '@/lib/control/changes/reviews';
-import { type RegistryContext, storeBlobs } from '@/lib/control/registry';
+import { assignNewSkills, type RegistryContext, storeBlobs } from '@/lib/control/registry';
 import { storeUploadedScenarios } from '@/lib/control/scenarios';
 import { type ScanOptions, scanSkills } from '@/lib/control/sources/folder';
 import type { Problem } from '@/lib/control/sources/folder/schema';
@@ -110,7 +110,7 @@ async function readTools(bytes: Buffer, catalogue: Catalogue): Promise<ImportedS
 /** Proposes what a file holds as one review. None of its code runs. */
 export async function importSkills(
   context: RegistryContext & { settings: ScanOptions },
-  { content, preview, note }: ImportRequest,
+  { content, preview, team, note }: ImportRequest,
 ): Promise<ImportResult> {
   const { db, catalogue, settings } = context;
   const bytes = Buffer.from(content, 'base64');
@@ -142,10 +142,17 @@ export async function importSkills(
       change: planned.get(name) ?? ('same' as const),
     })),
   };
-  if (!preview && harmless.length) await storeUploadedScenarios(context, 'import', harmless, skills);
-  if (preview || !planned.size) return { ...result, review_id: null };
-  await storeBlobs(db, [...blobs.keys()], blobs);
+  if (preview || (!planned.size && !harmless.length)) return { ...result, review_id: null };
+  if (planned.size) await storeBlobs(db, [...blobs.keys()], blobs);
   return change(context, async (work) => {
+    await assignNewSkills(context, work, [...planned.keys()], team);
+    if (harmless.length) {
+      const ignored = await storeUploadedScenarios(work, 'import', harmless, skills);
+      for (const { file, line, scenario } of ignored) {
+        const message = msg('team.scenario_left_out', { name: scenario.name });
+        problems.push({ file: file ?? '', line, severity: 'warning', message, remedy: null, skill: null });
+      }
+    }
     const plans = await planVersions(work.tx, candidates);
     const earlier = { skillName: { in: plans.map(({ name }) => name) }, review: { origin: 'import' } };
     // The review of an earlier import then leads to this one, so that its author can see what took its place.

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
+import { newSkillsTeamSchema } from '@/lib/domain/access/team';
 import { toolFormatSchema } from '@/lib/domain/routing/schema';
 import { localizable, noteSchema, text } from '@/lib/util/zod-fields';
 
@@ -10,6 +11,7 @@ export const importSchema = z.object({
   content: z.string(),
   /** Says what would be proposed, and stores nothing. */
   preview: z.boolean().default(false),
+  team: newSkillsTeamSchema,
   note: noteSchema,
 });
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { teamNameSchema } from '@/lib/domain/access/team';
 import { mcpAddressSchema } from '@/lib/domain/skill/mcp-server';
 import { msg } from '@/lib/util/message';
 import { zodMessage } from '@/lib/util/zod-errors';
@@ -12,6 +13,8 @@ const namedAddressSchema = mcpAddressSchema.extend({
 });
 
 export const newUpstreamSchema = namedAddressSchema.extend({
+  /** Its tools go to this team. If it is left out, a known server keeps its team. */
+  team: teamNameSchema.nullish(),
   /** If false, the answer is 409 when a server has that name. */
   replace: z.boolean().default(true),
   /** If given, the answer is 409 unless the server still has this revision. */
@@ -19,6 +22,7 @@ export const newUpstreamSchema = namedAddressSchema.extend({
 });
 
 export const upstreamSchema = namedAddressSchema.extend({
+  team: z.string().nullable(),
   /** Changes whenever its address does. */
   revision: z.string(),
   checked_at: timestamp.nullable(),

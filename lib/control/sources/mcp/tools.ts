@@ -1,7 +1,14 @@
 import type { Tool } from '@modelcontextprotocol/client';
 import { type ComposedSkill, composeSkill, proposeFromSource } from '@/lib/control/changes/reviews';
 import type { OpenedReviews } from '@/lib/control/changes/reviews/schema';
-import { filterUnseen, markUnseen, type RegistryContext, SERVING, storeBlobs } from '@/lib/control/registry';
+import {
+  assignNewSkills,
+  filterUnseen,
+  markUnseen,
+  type RegistryContext,
+  SERVING,
+  storeBlobs,
+} from '@/lib/control/registry';
 import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import { type Catalogue, PENDING_PROPOSALS } from '@/lib/gateway';
 import { type Change, change } from '@/lib/platform/change';
@@ -99,8 +106,10 @@ export async function proposeTools(
   const newNames = names.filter((name) => !taken.has(name));
   const propose = async (work: Change): Promise<OpenedReviews | 'name_taken'> => {
     // While the tools were being read, the server may have been removed, or another source may have taken a name.
-    if (!(await work.tx.upstream.count({ where: { name: server } }))) return { reviews: [] };
+    const row = await work.tx.upstream.findUnique({ where: { name: server } });
+    if (!row) return { reviews: [] };
     if (await isAnyNameTaken(work.tx, server, newNames)) return 'name_taken';
+    await assignNewSkills(context, work, newNames, row.team);
     if (again) await markUnseen(work.tx, 'upstream', names);
     return proposeFromSource(work, { origin: 'upstream', note: server }, fresh);
   };

@@ -1,5 +1,6 @@
 import type { OpenedReviews } from '@/lib/control/changes/reviews/schema';
-import { type RegistryContext, SERVING } from '@/lib/control/registry';
+import { moveSkills, type RegistryContext, SERVING } from '@/lib/control/registry';
+import { authorize } from '@/lib/domain/access/authorize';
 import { credentialWarnings, maskAddress } from '@/lib/domain/skill/credentials';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { hasMisplacedContext, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
@@ -7,6 +8,7 @@ import { containsMask, MASKED_ADDRESS } from '@/lib/domain/skill/remote';
 import { type Catalogue, McpConnection, type McpServers } from '@/lib/gateway';
 import { change } from '@/lib/platform/change';
 import type { Row } from '@/lib/platform/db';
+import { requireTeam } from '@/lib/platform/teams';
 import { messageOf, Refusal } from '@/lib/util/errors';
 import { type Message, msg } from '@/lib/util/message';
 import { storable } from '@/lib/util/storable';
@@ -84,13 +86,25 @@ export async function addUpstream(
     .listTools()
     .catch((error) => Promise.reject(new Refusal('upstream_failed', msg('mcp.not_added', { cause: messageOf(error) }))))
     .finally(() => trial.close());
-  const isNew = await change(context, async ({ tx, record }) => {
+  const isNew = await change(context, async (work) => {
+    const { tx, record } = work;
     const existing = await tx.upstream.findUnique({ where: { name } });
     refuseOverwrite(existing, given);
-    await tx.upstream.upsert({ where: { name }, create: { name, address }, update: { address } });
+    const { team = existing?.team ?? null } = given;
+    await requireTeam(tx, team);
+    await tx.upstream.upsert({ where: { name }, create: { name, address, team }, update: { address, team } });
+    // Tools that were given to another team than their server's stay there.
+    const tools = [...skillsByTool(context.catalogue, name).values()];
+    const following = tools.filter((tool) => context.catalogue.skills.get(tool)?.team === existing?.team);
+    if (existing && existing.team !== team)
+      await moveSkills(
+        context,
+        work,
+        following.map((name) => ({ name, team })),
+      );
     record('upstream.added', name, {
       before: existing ? auditedAddress(existing.address) : undefined,
-      after: auditedAddress(address),
+      after: { ...auditedAddress(address), team: team ?? undefined },
     });
     return !existing;
   });
@@ -115,13 +129,17 @@ export function removeUpstream(context: RegistryContext, { name }: { name: strin
   });
 }
 
-export async function listUpstreams({ db, catalogue }: RegistryContext): Promise<Upstream[]> {
-  return (await db.upstream.findMany({ orderBy: { name: 'asc' } })).map((row) => ({
-    ...maskAddress(mcpAddressSchema.parse(row.address)),
-    name: row.name,
-    revision: revisionOf(row),
-    problems: [...credentialWarnings(row.address), ...row.problems.map(restoreFrom(row.messages))],
-    checked_at: row.checkedAt?.toISOString() ?? null,
-    skills: [...skillsByTool(catalogue, row.name).values()],
-  }));
+export async function listUpstreams({ db, actor, catalogue }: RegistryContext): Promise<Upstream[]> {
+  const rows = await db.upstream.findMany({ orderBy: { name: 'asc' } });
+  return rows
+    .filter((row) => authorize(actor, 'operate', row))
+    .map((row) => ({
+      ...maskAddress(mcpAddressSchema.parse(row.address)),
+      name: row.name,
+      team: row.team,
+      revision: revisionOf(row),
+      problems: [...credentialWarnings(row.address), ...row.problems.map(restoreFrom(row.messages))],
+      checked_at: row.checkedAt?.toISOString() ?? null,
+      skills: [...skillsByTool(catalogue, row.name).values()],
+    }));
 }

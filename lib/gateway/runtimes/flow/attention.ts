@@ -3,6 +3,7 @@ import { readVersion } from '@/lib/gateway/versions';
 import { change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Database, Row } from '@/lib/platform/db';
+import { requireForSkills } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { type Page, type PageQuery, pageById } from '@/lib/util/pagination';
@@ -54,9 +55,11 @@ export async function resolveStuckRun(
   context: ActorContext & { flowStore: PostgresFlowStore },
   { id, happened, data, reason }: Partial<Settlement> & { id: string },
 ): Promise<void> {
-  await change(context, async ({ tx, record }) => {
+  await change(context, async (work) => {
+    const { tx, record } = work;
     const row = await tx.flowRun.findFirst({ where: { id, status: 'attention' } });
     if (!row) throw new Refusal('conflict', msg('call.run_needs_nothing'));
+    await requireForSkills(work, 'operate', { name: row.skill });
     const run = runOf(row);
     const { state } = run;
     const { step = '', on } = state.stuck ?? {};

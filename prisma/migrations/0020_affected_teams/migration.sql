@@ -1,0 +1,1 @@
+ALTER TABLE "reviews" ADD COLUMN "affected_teams" JSONB;
