@@ -3,7 +3,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { killOwned, spawnOwned } from '@/lib/platform/processes';
 import type { Files } from '@/lib/testing/files';
-import { addKey } from '@/lib/testing/people';
+import { addKey, addTeamKey } from '@/lib/testing/people';
 import { ship } from '@/lib/testing/releases';
 import { type ServerOptions, startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
@@ -98,6 +98,26 @@ export async function largeCatalogue(): Promise<void> {
     { atLeast: 0.9 },
   );
   await Promise.all([small.server.stop(), large.server.stop()]);
+}
+
+/** 50 teams with one skill and 20 keys each, against the same skills with no team and one key. */
+export async function manyTeams(): Promise<void> {
+  const [plain, shared] = [await callsOf(noOps(50)), await callsOf(noOps(50))];
+  const { server } = shared;
+  for (let number = 49; number >= 0; number--) {
+    const team = `team ${number}`;
+    await server.api('POST', '/teams', { name: team });
+    await server.api('PATCH', `/skills/noop_${number}`, { team });
+    // The load is sent with the last key, which belongs to the team of the skill that it calls.
+    for (let keys = 0; keys < 20; keys++) shared.headers = (await addTeamKey(server, team, 'agent')).headers;
+  }
+  const speeds = await sideBySide({
+    'no team': (seconds) => load(plain, seconds),
+    '50 teams and 1,000 keys': (seconds) => load(shared, seconds),
+  });
+  const share = speeds['50 teams and 1,000 keys'].perSecond / speeds['no team'].perSecond;
+  report('REST with teams, as a share of without', share, '', { atLeast: 0.95 });
+  await Promise.all([plain.server.stop(), server.stop()]);
 }
 
 /** Measures while each of `chores` is done again and again. */
