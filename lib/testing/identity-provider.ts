@@ -123,7 +123,11 @@ export class IdentityProvider {
       cookies: { keys: [randomUUID()] },
       features: { devInteractions: { enabled: false } },
       ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
-      claims: { email: ['email', 'email_verified', 'xms_edov', 'hd'], profile: ['name', 'preferred_username', 'tid'] },
+      claims: {
+        email: ['email', 'email_verified', 'xms_edov', 'hd'],
+        profile: ['name', 'preferred_username', 'tid'],
+        groups: ['groups'],
+      },
       conformIdTokenClaims: false,
       findAccount: (_, sub) => ({
         accountId: sub,
@@ -155,7 +159,7 @@ export class IdentityProvider {
     const accountId = account.sub ?? `id-of-${account.email}`;
     this.accounts.set(accountId, account);
     const grant = new provider.Grant({ accountId, clientId: CLIENT_ID });
-    grant.addOIDCScope('openid email profile');
+    grant.addOIDCScope('openid email profile groups');
     const consent = { grantId: await grant.save() };
     return provider.interactionFinished(request, response, { login: { accountId }, consent });
   }

@@ -6,12 +6,13 @@ import { afterLogFlush, defineHandlers } from './handler';
 export const accessHandlers = defineHandlers<typeof accessOperations>()(
   ['keyring', 'catalogue', 'callLog', 'settings'],
   {
-    getMe: ({ actor: { type, id, name, role, teams = [] }, settings, catalogue }) => ({
+    getMe: ({ actor: { type, id, name, role, teams = [] }, session, settings, catalogue }) => ({
       type: type as z.output<typeof accessOperations.getMe.output>['type'],
       id,
       name,
       role,
       teams,
+      paused_teams: session?.pausedTeams ?? [],
       has_teams: catalogue.teams.length > 0,
       install: settings.name,
       has_chat_model: settings.chat !== null,
@@ -25,7 +26,7 @@ export const accessHandlers = defineHandlers<typeof accessOperations>()(
     removePerson: access.removePerson,
     createResetLink: access.issueResetLink,
     listInvitations: access.listInvitations,
-    createInvitation: (context, input) => access.issueLink(context, { ...input, purpose: 'invitation' }),
+    createInvitation: access.createInvitation,
     revokeInvitation: access.revokeInvitation,
     listKeys: access.listKeys,
     getKey: afterLogFlush(access.getKey),

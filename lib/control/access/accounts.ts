@@ -7,9 +7,10 @@ import type { Database, Row } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
-import { findLink, refuseTakenEmail } from './links';
+import { findLink, invitationsTo, refuseTakenEmail, revokeLinks } from './links';
 import { personOf } from './people';
 import type { AcceptLinkInput, Person } from './schema';
+import { saveMembership } from './teams/members';
 
 /** better-auth's name for an account with a password. */
 const providerId = 'credential';
@@ -29,16 +30,48 @@ async function setPassword(work: Change, user: Row.User, password: string, keptS
   record('person.password_changed', user.email);
 }
 
-/** Joining deletes every invitation to the address, so that the person cannot rejoin after a removal. */
+/**
+ * A team's admin can use their own invitation to make an account with someone else's address. So when the provider first
+ * vouches for the address, the password and the sessions that came before stop working.
+ */
+export async function confirmEmail({ tx, record }: Change, { id: userId, email }: Row.User): Promise<void> {
+  await tx.account.deleteMany({ where: { userId, providerId } });
+  await tx.session.deleteMany({ where: { userId } });
+  await tx.user.update({ where: { id: userId }, data: { unconfirmedEmail: false } });
+  record('person.password_removed', email);
+}
+
+/**
+ * The person gets the team roles of `invitations`. Joining deletes every invitation to the address, so that the person
+ * cannot rejoin after a removal.
+ */
 export async function createPerson(
-  { tx, at, record }: Change,
-  person: Pick<Row.User, 'id' | 'name' | 'email' | 'role'>,
+  work: Change,
+  person: Pick<Row.User, 'id' | 'name' | 'email' | 'role'> & { unconfirmedEmail?: boolean },
+  invitations: Row.Link[],
   details?: { sso: true },
 ): Promise<Row.User> {
+  const { tx, at, record } = work;
   const { name, email, role } = person;
   await tx.link.deleteMany({ where: { purpose: 'invitation', email } });
   record('person.joined', email, { after: { name, role, ...details } });
-  return tx.user.create({ data: { ...person, createdAt: at } });
+  const user = await tx.user.create({ data: { ...person, createdAt: at } });
+  for (const { team, teamRole } of invitations)
+    if (team && teamRole) await saveMembership(work, user, team, { role: teamRole });
+  return user;
+}
+
+/**
+ * The invitations that the holder of a link gets. Only a link that an admin of the install made for one address shows
+ * that the holder is the person whom other teams have invited. Otherwise those invitations are revoked.
+ */
+async function claimInvitations(work: Change, link: Row.Link, email: string): Promise<Row.Link[]> {
+  const others = await invitationsTo(work.tx, email, work.at);
+  if (link.email && !link.byTeamAdmin) return [...others, link];
+  if (link.byTeamAdmin && others.some(({ team }) => !team))
+    throw new Refusal('conflict', msg('team.invited_to_install', { email }));
+  await revokeLinks(work, { email, team: { not: null } });
+  return [link];
 }
 
 /** Who a link is for: the person whose password it sets, or the one that it creates. */
@@ -63,12 +96,14 @@ export async function acceptLink(context: ActorContext, input: AcceptLinkInput):
     // Someone else may have used the link while the password was being hashed.
     await tx.link.delete({ where: { id: (await findLink(tx, input.token, at)).id } });
     if (link.userId) {
-      const user = await tx.user.findUniqueOrThrow({ where: { id } });
+      // An admin of the install gave this link to the person whom they know by the address.
+      const user = await tx.user.update({ where: { id }, data: { unconfirmedEmail: false } });
       await setPassword(work, user, password);
       return personOf(user);
     }
     await refuseTakenEmail(tx, email);
-    const user = await createPerson(work, { id, name, email, role });
+    const person = { id, name, email, role, unconfirmedEmail: link.byTeamAdmin };
+    const user = await createPerson(work, person, await claimInvitations(work, link, email));
     await addPassword(work, id, password);
     return personOf(user);
   });

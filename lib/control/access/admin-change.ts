@@ -1,21 +1,35 @@
+import { authorize, requirePermission } from '@/lib/domain/access/authorize';
+import { personRoleSchema } from '@/lib/domain/access/roles';
+import { INSTALL, type Owned } from '@/lib/domain/access/team';
 import { type Change, change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
+import { rolesInForce } from './teams/memberships';
 
-async function isStillAdmin({ tx, actor: { type, id } }: Change): Promise<boolean> {
-  if (type === 'person') return (await tx.user.count({ where: { id, role: 'admin' } })) > 0;
+async function isStillAdmin({ tx, at, actor: { type, id } }: Change, target: Owned): Promise<boolean> {
+  // A key's role and team never change.
   if (type === 'key') return (await tx.apiKey.count({ where: { id, revokedAt: null } })) > 0;
-  return true;
+  if (type !== 'person') return true;
+  const user = await tx.user.findUnique({ where: { id }, include: { memberships: true } });
+  if (!user) return false;
+  const rights = { role: personRoleSchema.parse(user.role), teams: rolesInForce(user.memberships, at) };
+  return authorize(rights, 'administer', target);
 }
 
 /**
- * A change to who has access. Credentials are checked when a request begins, and its body can arrive minutes later, so
- * they are checked again under the lock. Otherwise an admin who was removed meanwhile could let themselves back in.
+ * A change to who has access, to the install or to the team of `target`. Credentials are checked when a request begins,
+ * and its body can arrive minutes later, so they are checked again under the lock. Otherwise an admin who was removed
+ * meanwhile could let themselves back in.
  */
-export function adminChange<Result>(context: ActorContext, work: (change: Change) => Promise<Result>): Promise<Result> {
+export function adminChange<Result>(
+  context: ActorContext,
+  work: (change: Change) => Promise<Result>,
+  target: Owned = INSTALL,
+): Promise<Result> {
+  requirePermission(context.actor, 'administer', target);
   return change(context, async (current) => {
-    if (!(await isStillAdmin(current))) throw new Refusal('forbidden', msg('access.admin_role_lost'));
+    if (!(await isStillAdmin(current, target))) throw new Refusal('forbidden', msg('access.admin_role_lost'));
     return work(current);
   });
 }

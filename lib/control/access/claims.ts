@@ -15,6 +15,31 @@ export class SignOnError extends Error {
 const GOOGLE = 'https://accounts.google.com';
 const MAX_NAME_CHARS = 80;
 
+/** A person's groups, or why they are unknown. */
+export type ClaimedGroups = { names: string[] } | { problem: string };
+
+/** A claim's name may hold dots, as a URL does. Otherwise dots lead into an object, as in `realm_access.roles`. */
+const claimIn = (claims: Claims, name: string): unknown =>
+  claims[name] ?? name.split('.').reduce<unknown>((value, key) => Object(value)[key], claims);
+
+export async function claimedGroups(
+  claim: string,
+  idToken: Claims,
+  fetchUserinfo: () => Promise<Claims>,
+): Promise<ClaimedGroups> {
+  const inToken = claimIn(idToken, claim) ?? null;
+  // For a person in over 200 groups, Entra ID sends one of these in place of the list.
+  if (inToken === null && (Object(idToken._claim_names)[claim] || (claim === 'groups' && idToken.hasgroups)))
+    return { problem: `The provider left out the ${claim} claim, because the person is in too many groups.` };
+  const value = inToken ?? claimIn(await fetchUserinfo(), claim) ?? null;
+  if (value === null) return { problem: `The provider sent no ${claim} claim.` };
+  // Some providers send a single group as a string.
+  const names = [value].flat();
+  return names.every((name) => typeof name === 'string')
+    ? { names: names.filter((name) => !name.includes('\0')) }
+    : { problem: `The provider's ${claim} claim is not a list of names.` };
+}
+
 /** Entra ID sends `xms_edov` in place of `email_verified`. */
 const verificationIn = (claims: Claims): string | undefined =>
   ['email_verified', 'xms_edov'].find((name) => (claims[name] ?? null) !== null);

@@ -1,38 +1,54 @@
+import { SYSTEM } from '@/lib/domain/access/actor';
 import { personRoleSchema } from '@/lib/domain/access/roles';
-import { change } from '@/lib/platform/change';
+import { type Change, change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
-import type { Row, Transaction } from '@/lib/platform/db';
+import type { Row } from '@/lib/platform/db';
+import { log } from '@/lib/platform/log';
 import type { OidcSettings } from '@/lib/platform/settings';
 import { newId } from '@/lib/util/ids';
-import { createPerson } from './accounts';
-import { type Claims, SignOnError, verifiedPerson } from './claims';
-import { newestInvitation } from './links';
+import { confirmEmail, createPerson } from './accounts';
+import { type ClaimedGroups, type Claims, claimedGroups, SignOnError, verifiedPerson } from './claims';
+import { invitationsTo } from './links';
 import type { Person } from './schema';
+import { followGroups, pauseGroupRoles } from './teams/sign-on-groups';
 
 const providerId = 'oidc';
 
-/** The role of an address that has no account yet. */
+interface ProviderAnswer {
+  idToken: Claims & { iss: string; sub: string };
+  fetchUserinfo(): Promise<Claims>;
+}
+
+/** The role across the install of an address that has no account yet. */
 async function roleFor(
-  db: Transaction,
+  { tx }: Change,
   { role, domains }: OidcSettings,
   email: string,
-  now: Date,
+  invitations: Row.Link[],
+  groups: ClaimedGroups | null,
 ): Promise<Person['role']> {
-  const invitation = await newestInvitation(db, email, now);
+  const invitation = invitations.findLast(({ team }) => !team);
   if (invitation) return personRoleSchema.parse(invitation.role);
-  if (role && (!domains.length || domains.some((domain) => email.endsWith(`@${domain}`)))) return role;
-  const why = role ? 'its domain is not in SKILLOPS_OIDC_DOMAINS' : 'SKILLOPS_OIDC_ROLE is not set';
-  throw new SignOnError('signup_disabled', `${email} has no account and no invitation, and ${why}.`);
+  const isAllowed = !domains.length || domains.some((domain) => email.endsWith(`@${domain}`));
+  if (role && isAllowed) return role;
+  const isInGroup =
+    groups && 'names' in groups && (await tx.signOnGroup.count({ where: { name: { in: groups.names } } }));
+  if (invitations.length || (isInGroup && isAllowed)) return 'member';
+  const why = role || isInGroup ? 'its domain is not in SKILLOPS_OIDC_DOMAINS' : 'SKILLOPS_OIDC_ROLE is not set';
+  const aboutGroups =
+    !groups || isInGroup ? '' : ` ${'problem' in groups ? groups.problem : 'It is in no mapped group.'}`;
+  throw new SignOnError('signup_disabled', `${email} has no account and no invitation, and ${why}.${aboutGroups}`);
 }
 
 /**
  * Finds or creates the person for an identity at the provider. The first sign-on matches by verified email address and
  * links the identity to that account. Later sign-ons use the link, even if the address changes.
  */
-export async function findOrCreatePerson(
+async function findOrCreatePerson(
   context: Omit<ActorContext, 'actor'>,
   settings: OidcSettings,
-  { idToken, fetchUserinfo }: { idToken: Claims & { iss: string; sub: string }; fetchUserinfo(): Promise<Claims> },
+  { idToken, fetchUserinfo }: ProviderAnswer,
+  groups: ClaimedGroups | null,
 ): Promise<Row.User> {
   const { db } = context;
   // A subject is unique only within its issuer. Version 0.1.0 stored the subject alone, and tokens that nothing reads.
@@ -50,11 +66,32 @@ export async function findOrCreatePerson(
   const actor = { type: 'person', id, name, role: 'viewer', personId: id } as const;
   return change({ ...context, actor }, async (work) => {
     const { tx, at } = work;
-    const user =
-      (await tx.user.findUnique({ where: { email } })) ??
-      (await createPerson(work, { id, name, email, role: await roleFor(tx, settings, email, at) }, { sso: true }));
+    let user = await tx.user.findUnique({ where: { email } });
+    if (user?.unconfirmedEmail) await confirmEmail(work, user);
+    if (!user) {
+      const invitations = await invitationsTo(tx, email, at);
+      const role = await roleFor(work, settings, email, invitations, groups);
+      user = await createPerson(work, { id, name, email, role }, invitations, { sso: true });
+    }
     if (!(await tx.account.count({ where: identity })))
       await tx.account.create({ data: { ...identity, id: newId('acc'), userId: user.id, createdAt: at } });
     return user;
   });
+}
+
+/** The person who has signed on, with their roles in teams brought up to date. */
+export async function signOnPerson(
+  context: Omit<ActorContext, 'actor'>,
+  settings: OidcSettings,
+  answer: ProviderAnswer,
+): Promise<Row.User> {
+  const usesGroups = (await context.db.signOnGroup.count()) > 0;
+  const groups = usesGroups ? await claimedGroups(settings.groupsClaim, answer.idToken, answer.fetchUserinfo) : null;
+  const user = await findOrCreatePerson(context, settings, answer, groups);
+  if (!groups) return user;
+  if ('problem' in groups) log.warn(`${user.email} signed on, and has no roles from groups. ${groups.problem}`);
+  await change({ ...context, actor: SYSTEM }, (work) =>
+    'names' in groups ? followGroups(work, user, groups.names) : pauseGroupRoles(work, user, groups.problem),
+  );
+  return user;
 }

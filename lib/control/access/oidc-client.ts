@@ -70,7 +70,7 @@ export class OidcClient {
   async authorizationUrl({ state, nonce, codeVerifier }: SignOnAttempt): Promise<string> {
     return openid.buildAuthorizationUrl(await this.configure(), {
       redirect_uri: this.redirectUri,
-      scope: 'openid email profile',
+      scope: [...new Set(['openid', 'email', 'profile', ...this.settings.scopes])].join(' '),
       state,
       nonce,
       code_challenge: await openid.calculatePKCECodeChallenge(codeVerifier),
@@ -103,10 +103,12 @@ export class OidcClient {
     });
     const idToken = tokens.claims() as openid.IDToken;
     const config = await this.configure();
-    const fetchUserinfo = async () =>
-      userinfo_endpoint
-        ? this.runStep('userinfo', () => openid.fetchUserInfo(config, tokens.access_token, idToken.sub))
-        : {};
+    let userinfo: Promise<Claims> | undefined;
+    const fetchUserinfo = async () => {
+      if (!userinfo_endpoint) return {};
+      userinfo ??= this.runStep('userinfo', () => openid.fetchUserInfo(config, tokens.access_token, idToken.sub));
+      return userinfo;
+    };
     return { idToken, fetchUserinfo };
   }
 

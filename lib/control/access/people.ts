@@ -8,20 +8,31 @@ import { type Page, singlePage } from '@/lib/util/pagination';
 import { adminChange } from './admin-change';
 import { revokeKeysAbove, rolesAbove } from './keys';
 import { issueLink, type LinkContext, revokeLinks } from './links';
-import type { IssuedLink, Person } from './schema';
+import type { IssuedLink, ListedPerson, Person } from './schema';
+import { membershipOf } from './teams/memberships';
 
 export function personOf({ id, name, email, role, createdAt }: Row.User): Person {
   return { id, name, email, role: personRoleSchema.parse(role), created_at: createdAt.toISOString() };
 }
 
-async function findPerson(db: Transaction, where: { id: string } | { email: string }): Promise<Row.User> {
+export async function findPerson(db: Transaction, where: { id: string } | { email: string }): Promise<Row.User> {
   const user = await db.user.findUnique({ where });
   if (!user) throw new Refusal('not_found', msg('access.no_such_person'));
   return user;
 }
 
-export async function listPeople({ db }: ActorContext): Promise<Page<Person>> {
-  return singlePage((await db.user.findMany({ orderBy: { createdAt: 'asc' } })).map(personOf));
+export async function listPeople({ db }: ActorContext): Promise<Page<ListedPerson>> {
+  const users = await db.user.findMany({
+    include: { memberships: { orderBy: { teamName: 'asc' } } },
+    orderBy: { createdAt: 'asc' },
+  });
+  return singlePage(
+    users.map((user) => ({
+      ...personOf(user),
+      teams: user.memberships.map(membershipOf),
+      unconfirmed_email: user.unconfirmedEmail,
+    })),
+  );
 }
 
 export async function hasAdmin(db: Database): Promise<boolean> {
@@ -37,7 +48,12 @@ async function revokeAccessAbove(work: Change, user: Row.User, role: Role): Prom
   if (!higher.some((lost) => lost === user.role)) return;
   // The person could hold any link that has no address, and could use it with another address.
   await revokeLinks(work, {
-    OR: [{ createdBy: user.id }, { purpose: 'invitation', email: user.email }, { email: null, role: { in: higher } }],
+    OR: [
+      { createdBy: user.id },
+      { purpose: 'invitation', email: user.email },
+      { email: null, role: { in: higher } },
+      { email: null, teamRole: { in: higher } },
+    ],
   });
   await revokeKeysAbove(work, user.id, role);
 }

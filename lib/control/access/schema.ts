@@ -29,6 +29,8 @@ export const meSchema = z.object({
   name: z.string(),
   role: roleSchema,
   teams: z.array(membershipSchema),
+  /** The teams whose role comes from a sign-on group, and waits for the provider to confirm that group again. */
+  paused_teams: z.array(z.string()),
   /** Whether the install has any team. Without one, the console shows nothing of teams. */
   has_teams: z.boolean(),
   /** `SKILLOPS_NAME`. */
@@ -44,9 +46,24 @@ export const personSchema = z.object({
   created_at: timestamp,
 });
 
+export const listedPersonSchema = personSchema.extend({
+  teams: z.array(membershipSchema),
+  /** A team's admin invited them, and no single sign-on or password reset has confirmed the address since. */
+  unconfirmed_email: z.boolean(),
+});
+
+export const newInvitationSchema = z.object({
+  role: personRoleSchema,
+  email: emailSchema.optional(),
+  /** With a team, `role` is the role in that team, and the person joins the install as a `member`. */
+  team: teamNameSchema.nullish(),
+});
+
 export const invitationSchema = z.object({
   id: z.string(),
+  /** With a team, the role in that team. */
   role: personRoleSchema,
+  team: z.string().nullable(),
   /** When set, only this address can join with the link. */
   email: z.string().nullable(),
   created_at: timestamp,
@@ -59,7 +76,9 @@ export const issuedLinkSchema = z.object({ id: z.string(), url: z.string(), expi
 export const linkPreviewSchema = z.object({
   /** `setup` makes an admin, `invitation` another person, and `reset` sets a new password for `email`. */
   purpose: z.enum(['setup', 'invitation', 'reset']),
+  /** With a team, the role in that team. */
   role: personRoleSchema,
+  team: z.string().nullable(),
   email: z.string().nullable(),
 });
 
@@ -115,6 +134,8 @@ export const teamSchema = z.object({ name: z.string(), created_at: timestamp });
 export type Team = z.infer<typeof teamSchema>;
 export type SignOnReason = z.infer<typeof signOnReasonSchema>;
 export type Person = z.infer<typeof personSchema>;
+export type ListedPerson = z.infer<typeof listedPersonSchema>;
+export type NewInvitation = z.infer<typeof newInvitationSchema>;
 export type Invitation = z.infer<typeof invitationSchema>;
 export type IssuedLink = z.infer<typeof issuedLinkSchema>;
 export type LinkPreview = z.infer<typeof linkPreviewSchema>;

@@ -8,7 +8,7 @@ import type { Settings } from '@/lib/platform/settings';
 import { hashSecret } from '@/lib/util/ids';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import { singleSignOn } from './sign-on';
-import { membershipsOf } from './teams';
+import { findMemberships, isInForce, rolesInForce } from './teams/memberships';
 
 const ADDRESS_HEADER = 'x-skillops-address';
 const SIGN_IN_LIMIT = { window: 60, max: 20 };
@@ -17,6 +17,8 @@ const MAX_SESSIONS_PER_PERSON = 100;
 export interface Session {
   id: string;
   actor: Actor;
+  /** The teams in which the person's role waits for the provider to confirm a group. */
+  pausedTeams: string[];
   /** `Set-Cookie` values that extend a session in use. */
   cookies: string[];
 }
@@ -84,9 +86,17 @@ export async function openSessions(
         .catch(() => Promise.reject(databaseUnavailable()));
       if (!response) return null;
       const { id, name, email, role } = response.user;
-      const teams = await membershipsOf(db, id);
+      const [memberships, now] = [await findMemberships(db, id), context.now()];
+      const paused = memberships.filter((row) => !isInForce(row, now));
+      // A role from a group ran out during this session. Ending it sends the person to the provider, which renews the role.
+      if (paused.some(({ confirmedUntil }) => confirmedUntil && confirmedUntil > response.session.createdAt)) {
+        await db.session.deleteMany({ where: { id: response.session.id } });
+        return null;
+      }
+      const teams = rolesInForce(memberships, now);
       const actor: Actor = { type: 'person', id, name, email, role: personRoleSchema.parse(role), teams, personId: id };
-      return { id: response.session.id, actor, cookies: replies.getSetCookie() };
+      const pausedTeams = paused.map(({ teamName }) => teamName);
+      return { id: response.session.id, actor, pausedTeams, cookies: replies.getSetCookie() };
     },
   };
 }

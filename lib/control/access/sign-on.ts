@@ -8,7 +8,7 @@ import type { OidcSettings } from '@/lib/platform/settings';
 import { succeeds } from '@/lib/util/async';
 import { newSecret } from '@/lib/util/ids';
 import { SignOnError } from './claims';
-import { findOrCreatePerson } from './identities';
+import { signOnPerson } from './identities';
 import { OidcClient } from './oidc-client';
 
 const CHECK_MS = 60_000;
@@ -79,7 +79,7 @@ export function singleSignOn(
         if (error || !code)
           throw new SignOnError('access_denied', `the provider answered ${error ?? 'no code'}. ${description ?? ''}`);
         const checks = { nonce: String(attempt.idTokenNonce), codeVerifier: attempt.codeVerifier };
-        const user = await findOrCreatePerson(context, settings, await newClient().redeem({ code, iss }, checks));
+        const user = await signOnPerson(context, settings, await newClient().redeem({ code, iss }, checks));
         const session = await request.context.internalAdapter.createSession(user.id);
         await setSessionCookie(request, { user, session });
         destination = attempt.callbackURL;
