@@ -1,10 +1,13 @@
 import { z } from 'zod';
+import { teamNameSchema } from '@/lib/domain/access/team';
 import { failingTaskSchema } from '@/lib/domain/tasks';
 import * as alerts from '@/lib/observe/alerts/schema';
 import * as health from '@/lib/observe/health/schema';
 import * as reports from '@/lib/observe/reports/schema';
 import { emptySchema, listOf, timestamp } from '@/lib/util/zod-fields';
 import { id, name, type Operations } from './operation';
+
+const team = teamNameSchema.optional();
 
 const sample = z.object({
   progress: z.number().nullable(),
@@ -33,14 +36,14 @@ export const healthOperations = {
     method: 'GET',
     path: '/stats/health',
     permission: 'read',
-    input: z.object({ skill: name.optional(), from: timestamp.optional(), to: timestamp.optional() }),
+    input: z.object({ skill: name.optional(), team, from: timestamp.optional(), to: timestamp.optional() }),
     output: health.dashboardSchema,
   },
   listIncidents: {
     method: 'GET',
     path: '/incidents',
     permission: 'read',
-    input: emptySchema,
+    input: z.object({ team }),
     output: listOf(health.incidentSchema),
   },
   getReport: {
@@ -61,13 +64,15 @@ export const healthOperations = {
     method: 'POST',
     path: '/reports/{week}',
     permission: 'operate',
-    input: reports.reportQuerySchema.pick({ week: true }),
+    byTeam: true,
+    input: reports.reportQuerySchema.pick({ week: true, team: true }),
     output: emptySchema,
   },
   listWebhooks: {
     method: 'GET',
     path: '/webhooks',
     permission: 'operate',
+    byTeam: true,
     input: emptySchema,
     output: listOf(alerts.webhookSchema),
   },
@@ -75,6 +80,7 @@ export const healthOperations = {
     method: 'POST',
     path: '/webhooks',
     permission: 'administer',
+    byTeam: true,
     input: alerts.newWebhookSchema,
     output: alerts.webhookSchema.extend({ secret: z.string().nullable() }),
   },
@@ -82,6 +88,7 @@ export const healthOperations = {
     method: 'DELETE',
     path: '/webhooks/{id}',
     permission: 'administer',
+    byTeam: true,
     input: z.object({ id }),
     output: emptySchema,
   },
@@ -89,6 +96,7 @@ export const healthOperations = {
     method: 'POST',
     path: '/webhooks/{id}/test',
     permission: 'operate',
+    byTeam: true,
     input: z.object({ id }),
     output: alerts.deliverySchema,
   },
@@ -96,6 +104,7 @@ export const healthOperations = {
     method: 'GET',
     path: '/deliveries',
     permission: 'operate',
+    byTeam: true,
     input: emptySchema,
     output: listOf(alerts.deliverySchema),
   },

@@ -4,13 +4,14 @@ import { routes } from '@/lib/domain/console-routes';
 import { eventOf, latestEventId } from '@/lib/observe/audit';
 import { incidentWindowStart } from '@/lib/observe/health';
 import { getReport, type ReportContext } from '@/lib/observe/reports';
-import { localeSchema } from '@/lib/observe/reports/schema';
+import { localeSchema, reportTitle } from '@/lib/observe/reports/schema';
 import { isUnavailable, type Prisma, type Row } from '@/lib/platform/db';
 import { noteFailure } from '@/lib/platform/failures';
 import { causeOf } from '@/lib/platform/log';
 import { groupBy } from '@/lib/util/collections';
 import { uuidOf } from '@/lib/util/ids';
 import { translatorFor } from '@/lib/util/translator';
+import { eventsFor } from './audience';
 import type { Alert, AlertTopic } from './schema';
 
 type AlertContext = ReportContext & { settings: { name: string | null }; baseUrl: string };
@@ -21,6 +22,7 @@ const TOPICS: Partial<Record<AuditAction, AlertTopic>> = {
   'skill.failing': 'failing',
   'skill.recovered': 'failing',
   'review.opened': 'review',
+  'review.affects': 'review',
   'report.made': 'report',
 };
 
@@ -37,19 +39,28 @@ async function describeEvents(
   const t = translatorFor(locale);
   const data = { skill: target, ...after };
   if (action === 'report.made') {
-    const { week, so_far, summary, has_sample, rows } = await getReport(context, { week: target, by: 'group', locale });
-    const lines = [
-      t(so_far ? 'report.titleSoFar' : 'report.title', { week }),
-      has_sample && t('sample.included'),
-      summary,
-    ];
+    const ofTeam = webhook.team ? { team: webhook.team } : undefined;
+    const report = await getReport(context, { week: target, by: 'group', locale, ...ofTeam });
+    const { week, summary, has_sample, rows } = report;
+    const lines = [reportTitle(t, report), has_sample && t('sample.included'), summary];
     const worse = rows.filter(({ verdict }) => verdict === 'worse');
-    return { text: lines.filter(Boolean).join('\n'), path: routes.report(week), data: { week, worse } };
+    return {
+      text: lines.filter(Boolean).join('\n'),
+      path: routes.report(week, ofTeam),
+      data: { week, worse, ...ofTeam },
+    };
   }
   const names = { skill: target, version: String(after?.version) };
   if (action === 'review.opened') {
     const text = t('alerts.texts.review', { ...names, who: actor.name, more: events.length - 1 });
     return { text, path: routes.review(String(after?.review_id)), data };
+  }
+  if (action === 'review.affects') {
+    const lines = events.map(({ target: skill, after }) => {
+      const { skills, queries } = Object(after);
+      return t('alerts.texts.affects', { skill, queries, skills: new Intl.ListFormat(locale).format(skills) });
+    });
+    return { text: lines.join('\n'), path: routes.review(String(after?.review_id)), data };
   }
   if (action === 'rollout.proven') {
     const text = t('alerts.texts.proof', { ...names, counts: t('rollout.cause', Object(after).cause) });
@@ -81,6 +92,10 @@ async function describeEvents(
   };
 }
 
+/** The events of one review make one alert. That it affects a team is another alert than that it has opened. */
+const incidentOf = ({ id, action, after }: Row.AuditEvent): string =>
+  `${action === 'review.affects' ? 'affects ' : ''}${Object(after).review_id ?? id}`;
+
 async function dispatchTo(context: AlertContext, webhook: Row.Webhook): Promise<void> {
   const { db, now } = context;
   const actions = Object.entries(TOPICS).flatMap(([action, topic]) => (webhook.topics.includes(topic) ? action : []));
@@ -90,7 +105,7 @@ async function dispatchTo(context: AlertContext, webhook: Row.Webhook): Promise<
     where: { id: { gt: webhook.cursor, lte: cursor }, action: { in: actions }, actorId: { not: SAMPLE.id } },
     orderBy: { id: 'asc' },
   });
-  for (const [incident, events] of groupBy(rows, ({ id, after }) => Object(after).review_id ?? id)) {
+  for (const [incident, events] of groupBy(await eventsFor(db, webhook.team, rows), incidentOf)) {
     const [{ id: eventId, action, target, at }] = events as [Row.AuditEvent];
     const { text, path, data } = await describeEvents(context, webhook, events).catch((error): AlertContent => {
       if (isUnavailable(error)) throw error;

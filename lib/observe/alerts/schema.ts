@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { teamNameSchema } from '@/lib/domain/access/team';
 import { localeSchema } from '@/lib/observe/reports/schema';
 import { jsonObject } from '@/lib/util/json';
 import { localizable, text, timestamp } from '@/lib/util/zod-fields';
@@ -21,6 +22,8 @@ export const newWebhookSchema = z.object({
     .min(1)
     .default(topicSchema.exclude(['proof']).options),
   locale: localeSchema.default('en'),
+  /** With a team, it gets only the alerts about that team's skills, reviews and keys. */
+  team: teamNameSchema.nullish(),
 });
 
 /** The rest of a chat bot's address is a credential, so only its host is shown. */

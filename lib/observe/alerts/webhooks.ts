@@ -1,9 +1,13 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { authorize, requirePermission, teamsWhere } from '@/lib/domain/access/authorize';
+import type { Permission } from '@/lib/domain/access/roles';
+import { INSTALL } from '@/lib/domain/access/team';
 import { latestEventId } from '@/lib/observe/audit';
 import { change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Database, Prisma, Row } from '@/lib/platform/db';
+import { requireTeam } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
 import { type Localizable, msg } from '@/lib/util/message';
@@ -11,6 +15,7 @@ import { type Page, singlePage } from '@/lib/util/pagination';
 import { restoreFrom, toStored } from '@/lib/util/stored-messages';
 import { addMs } from '@/lib/util/time';
 import { translatorFor } from '@/lib/util/translator';
+import { requireAllowedHost } from './allowed-hosts';
 import { postAlert } from './post';
 import { type DeliveryContext, receiverOf, takeTurn } from './receivers';
 import { type Alert, type Delivery, deliverySchema, type NewWebhook, type Webhook, webhookSchema } from './schema';
@@ -20,15 +25,27 @@ const TURN_WAIT = { tries: 20, everyMs: 200 };
 
 const webhookOf = (row: Row.Webhook): Webhook => webhookSchema.parse({ ...row, host: new URL(row.url).host });
 
-async function findWebhook(db: Database, id: string): Promise<Row.Webhook> {
+async function findWebhook({ db, actor }: ActorContext, id: string, permission: Permission): Promise<Row.Webhook> {
   const row = await db.webhook.findUnique({ where: { id } });
   if (!row) throw new Refusal('not_found', msg('alerts.no_such_webhook'));
+  requirePermission(actor, permission, row);
   return row;
 }
 
-export function createWebhook(context: ActorContext, fields: NewWebhook): Promise<Webhook & { secret: string | null }> {
+function operatedBy({ actor }: ActorContext): Prisma.WebhookWhereInput {
+  const teams = teamsWhere(actor, 'operate');
+  return teams ? { team: { in: teams } } : {};
+}
+
+export function createWebhook(
+  context: ActorContext & { settings: { webhookHosts: string[] } },
+  fields: NewWebhook,
+): Promise<Webhook & { secret: string | null }> {
+  requirePermission(context.actor, 'administer', fields);
+  if (!authorize(context.actor, 'administer', INSTALL)) requireAllowedHost(fields.url, context.settings.webhookHosts);
   const made = fields.format === 'json' ? `whsec_${randomBytes(24).toString('base64')}` : null;
   return change(context, async ({ tx, record }) => {
+    await requireTeam(tx, fields.team);
     const cursor = await latestEventId(tx);
     const webhook = webhookOf(
       await tx.webhook.create({ data: { ...fields, id: newId('hook'), secret: made ?? fields.secret, cursor } }),
@@ -39,7 +56,7 @@ export function createWebhook(context: ActorContext, fields: NewWebhook): Promis
 }
 
 export async function removeWebhook(context: ActorContext, { id }: { id: string }): Promise<void> {
-  const webhook = webhookOf(await findWebhook(context.db, id));
+  const webhook = webhookOf(await findWebhook(context, id, 'administer'));
   await change(context, async ({ tx, record }) => {
     if ((await tx.webhook.deleteMany({ where: { id } })).count)
       record('webhook.removed', webhook.name, { before: webhook });
@@ -48,12 +65,18 @@ export async function removeWebhook(context: ActorContext, { id }: { id: string 
   });
 }
 
-export async function listWebhooks({ db }: ActorContext): Promise<Page<Webhook>> {
-  return singlePage((await db.webhook.findMany({ orderBy: { name: 'asc' } })).map(webhookOf));
+export async function listWebhooks(context: ActorContext): Promise<Page<Webhook>> {
+  const rows = await context.db.webhook.findMany({ where: operatedBy(context), orderBy: { name: 'asc' } });
+  return singlePage(rows.map(webhookOf));
 }
 
-export async function listDeliveries({ db }: ActorContext): Promise<Page<Delivery>> {
-  const rows = await db.delivery.findMany({ include: { webhook: true }, orderBy: { createdAt: 'desc' }, take: 200 });
+export async function listDeliveries(context: ActorContext): Promise<Page<Delivery>> {
+  const rows = await context.db.delivery.findMany({
+    where: { webhook: operatedBy(context) },
+    include: { webhook: true },
+    orderBy: { createdAt: 'desc' },
+    take: 200,
+  });
   const deliveries = rows.map((row) => ({
     ...deliverySchema.parse({ ...row, webhook: row.webhook.name }),
     error: row.error && restoreFrom(row.messages)(row.error),
@@ -87,10 +110,11 @@ async function postInTurn(
 
 /** Posts once, while the caller waits. */
 export async function testWebhook(
-  { db, now, origin, settings }: ActorContext & { origin: string; settings: { name: string | null } },
+  context: ActorContext & { origin: string; settings: { name: string | null } },
   { id: webhookId }: { id: string },
 ): Promise<Delivery> {
-  const webhook = await findWebhook(db, webhookId);
+  const { db, now, origin, settings } = context;
+  const webhook = await findWebhook(context, webhookId, 'operate');
   const [id, createdAt] = [randomUUID(), now()];
   const alert: Alert = {
     topic: 'test',

@@ -1,9 +1,11 @@
 import { percentileOf } from '@/lib/domain/metrics/latency';
 import { asTimestamps, chartStepSeconds, stepStarts } from '@/lib/domain/metrics/time-ranges';
+import type { Catalogue } from '@/lib/gateway';
 import { trafficEvents } from '@/lib/observe/audit';
 import { type Health, healthBy, mergeHealth, resolveTimeRange, type StatsContext } from '@/lib/observe/traces';
 import { groupBy } from '@/lib/util/collections';
 import type { Dashboard, HealthFigures } from './schema';
+import { skillsOfTeam } from './team-skills';
 
 const TOP = 5;
 
@@ -14,17 +16,18 @@ function figuresOf({ calls, failures, errors, bins, refused }: Health): HealthFi
 }
 
 export async function getDashboard(
-  context: StatsContext,
-  asked: { skill?: string; from?: string; to?: string },
+  context: StatsContext & { catalogue: Catalogue },
+  asked: { skill?: string; team?: string; from?: string; to?: string },
 ): Promise<Dashboard> {
   const { db, settings, now } = context;
   const { skill } = asked;
+  const filter = { skill, members: skillsOfTeam(context.catalogue, asked.team) };
   const range = await resolveTimeRange(context, asked);
   const step = chartStepSeconds(range, now());
   const steps = stepStarts(range, step, settings.timezone);
   const [points, skills, events] = await Promise.all([
-    healthBy(context, skill ? ['step', 'version'] : ['step'], { range, steps, filter: { skill } }, { withBins: true }),
-    skill ? [] : healthBy(context, ['skill'], { range }),
+    healthBy(context, skill ? ['step', 'version'] : ['step'], { range, steps, filter }, { withBins: true }),
+    skill ? [] : healthBy(context, ['skill'], { range, filter }),
     skill ? trafficEvents(db, [skill], range) : [],
   ]);
   const ranked = skills

@@ -12,6 +12,7 @@ import { type Page, singlePage } from '@/lib/util/pagination';
 import { fisherExactP, type Trials } from '@/lib/util/statistics';
 import { addMs, DAY_MS, MINUTE_MS } from '@/lib/util/time';
 import type { Incident } from './schema';
+import { skillsOfTeam } from './team-skills';
 
 const WINDOW_MS = 10 * MINUTE_MS;
 const OPEN_THRESHOLD = { failures: 5, rate: 0.25, chance: 0.001 };
@@ -92,8 +93,12 @@ export async function checkIncidents(context: IncidentContext): Promise<void> {
   }
 }
 
-export async function listIncidents({ db }: ActorContext): Promise<Page<Incident>> {
-  const incidents = (await db.incident.findMany({ orderBy: { since: 'desc' } })).map(({ skill, since }) => ({
+export async function listIncidents(
+  { db, catalogue }: IncidentContext,
+  { team }: { team?: string },
+): Promise<Page<Incident>> {
+  const where = { skill: { in: skillsOfTeam(catalogue, team) } };
+  const incidents = (await db.incident.findMany({ where, orderBy: { since: 'desc' } })).map(({ skill, since }) => ({
     skill,
     since: since.toISOString(),
     // The range is open-ended, because the incident is not over.

@@ -10,6 +10,7 @@ import {
   type ReportQuery,
   type ReportRow,
   type RoutingFix,
+  reportTitle,
   type WeeklyReport,
 } from './schema';
 
@@ -25,7 +26,7 @@ const standingOf = (t: Translator, { state, proven_better, sample }: RoutingFix)
     .filter(Boolean)
     .join(' · ');
 
-function csvOf({ week, rows, offline, fixes, has_sample }: WeeklyReport, t: Translator): string {
+function csvOf({ week, team, rows, offline, fixes, has_sample }: WeeklyReport, t: Translator): string {
   const rounded = (figure: number): string => String(Number(figure.toFixed(4)));
   const fixRows = fixes.map((fix) => ({
     dimension: 'fix',
@@ -54,6 +55,7 @@ function csvOf({ week, rows, offline, fixes, has_sample }: WeeklyReport, t: Tran
   const records = [...rows, ...offlineRows, ...fixRows].map((row) => ({
     ...row,
     week,
+    team: team && escapeForSpreadsheet(team),
     includes_sample: has_sample ? 'yes' : 'no',
     subject: escapeForSpreadsheet(row.subject),
     note: escapeForSpreadsheet(row.note),
@@ -61,7 +63,7 @@ function csvOf({ week, rows, offline, fixes, has_sample }: WeeklyReport, t: Tran
   return stringify(records, {
     bom: true,
     header: true,
-    columns: CSV_COLUMNS.split(' '),
+    columns: [...CSV_COLUMNS.split(' '), ...(team ? ['team'] : [])],
     record_delimiter: 'windows',
     quoted_match: /[\r\n;\t]/,
     cast: { number: rounded },
@@ -73,7 +75,7 @@ const escapeMarkdown = (text: string): string =>
 
 function markdownOf(report: WeeklyReport, locale: ReportQuery['locale'], origin: string): string {
   const t = translatorFor(locale);
-  const { week, so_far, rows, unused, offered_never_called, without_cases, sequences } = report;
+  const { rows, unused, offered_never_called, without_cases, sequences } = report;
   const note = ({ evidence }: ReportRow): string =>
     evidence
       .map(({ text, href }) => (href ? `[${escapeMarkdown(text)}](<${origin}${href}>)` : escapeMarkdown(text)))
@@ -117,7 +119,7 @@ function markdownOf(report: WeeklyReport, locale: ReportQuery['locale'], origin:
   const neverCalled = offered_never_called.map((offers) => t('report.offers', offers));
   const paths = sequences.map(({ skills, count }) => t('report.sequence', { path: skills.join(' → '), count }));
   return `${[
-    `# ${t(so_far ? 'report.titleSoFar' : 'report.title', { week })}`,
+    `# ${escapeMarkdown(reportTitle(t, report))}`,
     ...(report.has_sample ? [`> ${t('sample.included')}`] : []),
     escapeMarkdown(report.summary),
     ...(hasOfflineRuns(report) ? [`## ${t('report.offline.title')}`, offline.map(line).join('\n')] : []),
@@ -137,5 +139,6 @@ export async function exportReport(
   const report = await getReport(context, query);
   const content =
     format === 'csv' ? csvOf(report, translatorFor(query.locale)) : markdownOf(report, query.locale, context.origin);
-  return { filename: `skillops-${report.week}.${format}`, content };
+  const team = report.team ? `-${report.team.replace(/[^\p{L}\p{N}]+/gu, '-')}` : '';
+  return { filename: `skillops-${report.week}${team}.${format}`, content };
 }

@@ -11,8 +11,11 @@ export async function maintenanceSuggestions(
   db: Database,
   catalogue: Catalogue,
   { skills }: StatsBySkill,
+  isIncluded: (skill: string) => boolean,
 ): Promise<Pick<WeeklyReport, 'unused' | 'offered_never_called' | 'without_cases' | 'sequences'>> {
-  const onOffer = [...catalogue.skills.values()].filter((state) => isOffered(state)).map(({ name }) => name);
+  const onOffer = [...catalogue.skills.values()]
+    .filter((state) => isOffered(state) && isIncluded(state.name))
+    .map(({ name }) => name);
   const uncalled = onOffer
     .filter((name) => !skills.get(name)?.health.calls && !skills.get(name)?.health.refused)
     .map((skill) => ({ skill, offers: skills.get(skill)?.counts.offered ?? 0 }));

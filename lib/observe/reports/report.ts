@@ -1,6 +1,7 @@
 import { DateTime } from 'luxon';
 import type { TimeRange } from '@/lib/domain/metrics/time-ranges';
 import type { Catalogue } from '@/lib/gateway';
+import { skillsOfTeam } from '@/lib/observe/health';
 import { countFeedback, OTHER_SKILL, type StatsContext, updateDayCounts } from '@/lib/observe/traces';
 import { mapInSlices } from '@/lib/platform/pacing';
 import { groupBy, sumOf } from '@/lib/util/collections';
@@ -94,7 +95,7 @@ function subjectsOf(history: StatsBySkill[], { skills }: Catalogue, by: ReportQu
   ];
 }
 
-function rowsOf(dimension: Dimension, subjects: ReportSubject[], range: TimeRange): DraftRow[] {
+function rowsOf(dimension: Dimension, subjects: ReportSubject[], range: TimeRange & { team?: string }): DraftRow[] {
   const { applies = () => true } = DIMENSIONS[dimension];
   const measured = subjects.filter(({ weeks }) =>
     weeks.slice(-2).some((stats) => applies(stats) && trialsOf(dimension, stats).total),
@@ -154,22 +155,29 @@ function summaryOf(t: Translator, rows: ReportRow[], list: Intl.ListFormat): str
 
 export async function getReport(
   context: ReportContext,
-  { week: name, by, locale }: ReportQuery,
+  { week: name, by, locale, team }: ReportQuery,
 ): Promise<WeeklyReport> {
   const { db, catalogue, settings, now } = context;
   const week = resolveWeek(name, context);
   const last = weekAfter(week, -1);
+  const teamSkills = team === undefined ? undefined : new Set(skillsOfTeam(catalogue, team));
+  const isIncluded = (skill: string): boolean => teamSkills?.has(skill) ?? true;
   await countFeedback(context);
   await updateDayCounts(context, { from: last.from, to: week.to });
   const history = await Promise.all(
     Array.from({ length: TREND_WEEKS }, (_, index) => readWeekStats(context, weekAfter(week, index + 1 - TREND_WEEKS))),
   );
-  for (const one of history) countFlows(one, catalogue);
+  for (const one of history) {
+    for (const skill of one.skills.keys()) if (!isIncluded(skill)) one.skills.delete(skill);
+    countFlows(one, catalogue);
+  }
   const current = history.at(-1) as StatsBySkill;
   const { range } = current;
   const hasBegun = week.from <= now();
   const subjects = hasBegun ? subjectsOf(history, catalogue, by) : [];
-  const drafts = (await mapInSlices(dimensionSchema.options, (dimension) => rowsOf(dimension, subjects, range))).flat();
+  const drafts = (
+    await mapInSlices(dimensionSchema.options, (dimension) => rowsOf(dimension, subjects, { ...range, team }))
+  ).flat();
   const t = translatorFor(locale);
   const list = new Intl.ListFormat(locale, { style: locale === 'en' ? 'long' : 'narrow' });
   const when = (time: Date): string =>
@@ -180,7 +188,7 @@ export async function getReport(
     const { dimension, verdict, four_weeks } = row;
     if (verdict === 'too_few') {
       const text = t('evidence.tooFew', { value: formatValue(dimension, four_weeks.value), calls: four_weeks.calls });
-      return [{ text, href: callsLinkOf(row, { from: weekAfter(week, -3).from, to: range.to }) }];
+      return [{ text, href: callsLinkOf(row, { from: weekAfter(week, -3).from, to: range.to, team }) }];
     }
     if (verdict !== 'worse') return [];
     if (level !== 'skill') {
@@ -203,12 +211,13 @@ export async function getReport(
     }),
   );
   rows.sort((a, b) => verdictSchema.options.indexOf(a.verdict) - verdictSchema.options.indexOf(b.verdict));
-  const fixes = await fixesOf(db, t, week);
+  const fixes = (await fixesOf(db, t, week)).filter(({ skill }) => isIncluded(skill));
   const proven = fixes.filter(({ proven_better }) => proven_better).length;
   const aboutFixes = fixes.length ? t('report.space') + t('report.summary.fixes', { count: fixes.length, proven }) : '';
 
   return {
     week: week.name,
+    team: team ?? null,
     from: week.from.toISOString(),
     to: week.to.toISOString(),
     timezone: settings.timezone,
@@ -221,9 +230,9 @@ export async function getReport(
     has_sample: subjects[0]?.weeks.slice(-2).some(({ health }) => health.sample > 0) ?? false,
     summary: hasBegun ? summaryOf(t, rows, list) + aboutFixes : t('report.summary.future'),
     rows,
-    offline: await offlineFigures(db, [last, week], rows),
+    offline: await offlineFigures(db, [last, week], rows, teamSkills),
     fixes,
-    ...(await maintenanceSuggestions(db, catalogue, current)),
+    ...(await maintenanceSuggestions(db, catalogue, current, isIncluded)),
     ...(!hasBegun && { unused: [] }),
   };
 }

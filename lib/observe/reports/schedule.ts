@@ -1,25 +1,33 @@
 import { SYSTEM } from '@/lib/domain/access/actor';
+import { requirePermission } from '@/lib/domain/access/authorize';
 import { healthBy, type StatsContext } from '@/lib/observe/traces';
 import { change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
+import { requireTeam } from '@/lib/platform/teams';
 import { type Week, weekAfter, weekNamed } from '@/lib/util/weeks';
 import { resolveWeek } from './report';
 
 /** If the server was down for more weeks than this, the older reports can be read but are not sent. */
 const MAX_OVERDUE_WEEKS = 4;
 
-/** Sends a week's report to the webhooks now. */
-export function issueReport(context: ActorContext & StatsContext, input: { week: string }): Promise<void> {
+/** Sends a week's report now, to every webhook or to those of one team. */
+export function issueReport(
+  context: ActorContext & StatsContext,
+  input: { week: string; team?: string },
+): Promise<void> {
+  const { team } = input;
+  requirePermission(context.actor, 'operate', { team });
   const week = resolveWeek(input.week, context);
   return change(context, async ({ tx, at, record }) => {
-    // A report of an unfinished week must not replace the report that is due when the week ends.
-    if (week.to <= at)
+    await requireTeam(tx, team);
+    // A report of an unfinished week, or of one team, must not replace the report that is due when the week ends.
+    if (week.to <= at && !team)
       await tx.report.upsert({
         where: { week: week.name },
         create: { week: week.name, madeAt: at },
         update: { madeAt: at },
       });
-    record('report.made', week.name);
+    record('report.made', week.name, team ? { after: { team } } : undefined);
   });
 }
 

@@ -1,7 +1,9 @@
 import { z } from 'zod';
+import { teamNameSchema } from '@/lib/domain/access/team';
 import { routes } from '@/lib/domain/console-routes';
 import { formatRate } from '@/lib/domain/metrics/counting';
 import { selectionSchema } from '@/lib/domain/rollout/schema';
+import type { Translator } from '@/lib/util/translator';
 import { text, timestamp } from '@/lib/util/zod-fields';
 import { DIMENSIONS, type Dimension } from './dimensions';
 
@@ -16,6 +18,8 @@ export const reportQuerySchema = z.object({
   /** What the rows between `all` and single skills are. */
   by: z.enum(['group', 'owner']).default('group'),
   locale: localeSchema.default('en'),
+  /** Counts only the skills that this team has today. */
+  team: teamNameSchema.optional(),
 });
 
 /** Rates run from 0 to 1, and latencies are milliseconds. */
@@ -82,6 +86,7 @@ const offlineFigureSchema = z.object({
 
 export const reportSchema = z.object({
   week: z.string(),
+  team: z.string().nullable(),
   from: timestamp,
   to: timestamp,
   timezone: z.string(),
@@ -119,6 +124,11 @@ export type WeeklyReport = z.infer<typeof reportSchema>;
 export const hasOfflineRuns = ({ offline }: WeeklyReport): boolean =>
   offline.some(({ offline: { last_week, this_week } }) => last_week !== null || this_week !== null);
 
+export function reportTitle(t: Translator, { week, so_far, team }: WeeklyReport): string {
+  const title = t(so_far ? 'report.titleSoFar' : 'report.title', { week });
+  return team ? `${title} · ${team}` : title;
+}
+
 export const isLatency = (dimension: Dimension): boolean => 'latency' in DIMENSIONS[dimension];
 
 export const isPerfect = (dimension: Dimension, figure: number): boolean =>
@@ -127,12 +137,13 @@ export const isPerfect = (dimension: Dimension, figure: number): boolean =>
 /** The page that lists the calls behind a row in some range: all of them, or those that went badly. */
 export function callsLinkOf(
   { dimension, level, subject }: Pick<ReportRow, 'dimension' | 'level' | 'subject'>,
-  range: Parameters<typeof routes.callsInRange>[0],
+  { team, ...range }: Parameters<typeof routes.callsInRange>[0] & { team?: string | null },
   which: 'all' | 'bad' = 'all',
 ): string {
   const { calls } = DIMENSIONS[dimension];
   if (!calls) return routes.routing('evals');
   return routes.callsInRange(range, {
+    ...(team && level !== 'skill' && { team }),
     ...(level !== 'all' && { [level]: subject }),
     ...calls.all,
     ...(which === 'bad' && calls.bad),
