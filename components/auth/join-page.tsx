@@ -52,15 +52,19 @@ async function join(request: AcceptLinkInput): Promise<void> {
   );
 }
 
-function JoinForm({ token, link: { purpose, role, email } }: { token: string; link: LinkPreview }) {
+function JoinForm({ token, link: { purpose, role, team, email } }: { token: string; link: LinkPreview }) {
   const t = useTranslations();
   const joining = useMutation({ mutationFn: join });
   const isNew = purpose !== 'reset';
+  const named = { role: t(`roles.${role}.name`) };
   function submit(read: (name: string) => string) {
     joining.mutate({ token, password: read('password'), ...(isNew && { name: read('name'), email: read('email') }) });
   }
   return (
-    <AuthLayout title={t(`auth.${purpose}.title`)} lead={t(`auth.${purpose}.lead`, { role: t(`roles.${role}.name`) })}>
+    <AuthLayout
+      title={t(`auth.${purpose}.title`)}
+      lead={team ? t('team.invited', { team, ...named }) : t(`auth.${purpose}.lead`, named)}
+    >
       <Form
         onSubmit={submit}
         mutation={{ ...joining, isPending: joining.isPending || joining.isSuccess }}

@@ -24,14 +24,16 @@ import { byCause, byVersion } from './series';
 import { TimeChart } from './time-chart';
 import { VersionFigures } from './version-figures';
 
-/** Production calls over a chosen range: all of them, or one skill's by version. */
-export function Dashboard({ skill }: { skill?: string }) {
+type DashboardScope = Pick<CallFilter, 'skill' | 'team'>;
+
+/** Production calls over a chosen range: all of them, one team's, or one skill's by version. */
+export function Dashboard({ skill, team }: DashboardScope) {
   const t = useTranslations('health');
   const [filters, setFilters] = useQueryStates(filterParsers);
   const { from, to } = toCallFilter(filters, useNow({ updateInterval: 60_000 }));
   const query = useApi(
     'getDashboard',
-    { skill, from, to },
+    { skill, team, from, to },
     { placeholderData: keepPreviousData, refetchInterval: 15_000 },
   );
   return (
@@ -43,16 +45,16 @@ export function Dashboard({ skill }: { skill?: string }) {
       <Loaded query={query}>
         {(data) =>
           data.total.calls ? (
-            <Charts data={data} skill={skill} />
+            <Charts data={data} skill={skill} team={team} />
           ) : (
             <div className="card">
               <EmptyState icon={ChartColumn} title={t('empty')} text={t('emptyText')}>
                 {data.total.refused > 0 && (
-                  <ButtonLink href={routes.callsInRange(data, { skill, outcome: 'refused' })}>
+                  <ButtonLink href={routes.callsInRange(data, { skill, team, outcome: 'refused' })}>
                     {t('refused', { count: data.total.refused })}
                   </ButtonLink>
                 )}
-                {!skill && <SampleTrafficButton />}
+                {!skill && !team && <SampleTrafficButton />}
                 <ButtonLink href={routes.connect}>{t('connect')}</ButtonLink>
               </EmptyState>
             </div>
@@ -63,17 +65,17 @@ export function Dashboard({ skill }: { skill?: string }) {
   );
 }
 
-function Charts({ data, skill }: { data: Data; skill?: string }) {
+function Charts({ data, skill, team }: DashboardScope & { data: Data }) {
   const t = useTranslations('health');
   const format = useFormatter();
   const entryOf = useHistoryEntry();
   const { calls, failures, refused, p50_ms, p95_ms } = data.total;
   const linked = (text: string, filter?: CallFilter) => (
-    <CallsLink href={routes.callsInRange(data, { skill, ...filter })}>{text}</CallsLink>
+    <CallsLink href={routes.callsInRange(data, { skill, team, ...filter })}>{text}</CallsLink>
   );
   const named = (measure: string) => (version: string) =>
     skill ? `${version || t('noVersion')} ${/^p\d/.test(measure) ? measure : ''}` : measure;
-  const common = { dashboard: data, skill };
+  const common = { dashboard: data, skill, team };
   const count = (value: number) => format.number(value, { notation: 'compact' });
   const latency = [
     ...byVersion(data, named('p50'), (point) => point.p50_ms),

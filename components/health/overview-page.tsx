@@ -10,21 +10,26 @@ import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
 import { RolloutStatusBadge } from '@/components/rollouts/rollout-status';
+import { useMe } from '@/components/shell/session';
 import { useSwitchRequestNotices } from '@/components/skills/switch-requests';
 import { StoryNotice } from '@/components/stories/story-notice';
+import { PausedTeamsNotice } from '@/components/teams/own-teams';
+import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
 import { cn } from '@/components/ui/cn';
-import { useApi } from '@/lib/apps/console/queries';
-import { routes } from '@/lib/domain/console-routes';
+import { useApi, useSkills } from '@/lib/apps/console/queries';
+import { queryString, routes } from '@/lib/domain/console-routes';
 import { Dashboard } from './dashboard';
 import { SampleTour } from './sample';
 
 export function OverviewPage() {
   const t = useTranslations();
+  const team = useTeamFilter();
   return (
-    <Page title={t('nav.overview')} lead={t('overview.lead')}>
-      <NeedsAttention />
-      <SampleTour />
-      <Dashboard />
+    <Page title={t('nav.overview')} lead={t('overview.lead')} actions={useMe().data?.has_teams && <TeamFilter />}>
+      <PausedTeamsNotice />
+      {team ? <TeamNeedsAttention team={team} /> : <NeedsAttention />}
+      {!team && <SampleTour />}
+      <Dashboard team={team} />
     </Page>
   );
 }
@@ -40,17 +45,26 @@ interface AttentionItem {
 const STORIES_SHOWN = 20;
 const LIVE = { refetchInterval: 10_000 };
 
-function NeedsAttention() {
+function TeamNeedsAttention({ team }: { team: string }) {
+  const skills = useSkills().data?.filter((skill) => skill.team === team);
+  return skills && <NeedsAttention team={team} skills={new Set(skills.map(({ name }) => name))} />;
+}
+
+/** With a team, `skills` are its skills. */
+function NeedsAttention({ team, skills }: { team?: string; skills?: Set<string> }) {
+  const isShown = ({ skill }: { skill: string | null }) => skills?.has(skill ?? '') ?? true;
   const t = useTranslations('overview');
-  const incidents = useApi('listIncidents', {}, LIVE).data?.items;
+  const incidents = useApi('listIncidents', { team }, LIVE).data?.items;
   const rollouts = useApi('listRollouts', { running: true, limit: 10 }, LIVE).data?.items;
-  const stories = useApi('listStories', {}, LIVE).data?.items;
+  const stories = useApi('listStories', {}, LIVE).data?.items.filter(isShown);
   const reviews = useApi('countReviews', {}, LIVE).data;
-  const errors = useApi('listProblems', {}).data?.items.filter(({ severity }) => severity === 'error').length;
+  const errors = useApi('listProblems', {}).data?.items.filter(
+    (one) => one.severity === 'error' && isShown(one),
+  ).length;
   // This reads many rows of the log, so it is not polled, and the other items do not wait for it.
   const misses = useApi('countMisses', {});
-  const attention = useAttentionNotices();
-  const switches = useSwitchRequestNotices();
+  const attention = useAttentionNotices(undefined, isShown);
+  const switches = useSwitchRequestNotices(undefined, isShown);
   if (!switches || !incidents || !rollouts || !stories || !reviews || errors === undefined) return null;
 
   const needs: AttentionItem[] = [
@@ -68,11 +82,17 @@ function NeedsAttention() {
       .filter((inbox) => reviews[inbox])
       .map((inbox) => ({
         icon: GitPullRequest,
-        href: `${routes.reviews}?inbox=${inbox}`,
+        href: routes.reviews + queryString({ inbox, team }),
         text: t(inbox, { count: reviews[inbox] }),
       })),
     ...(misses.data?.open
-      ? [{ icon: Inbox, href: routes.routing('misses'), text: t('misses', { count: misses.data.open }) }]
+      ? [
+          {
+            icon: Inbox,
+            href: routes.routing('misses', team ? { team } : {}),
+            text: t('misses', { count: misses.data.open }),
+          },
+        ]
       : []),
     ...rollouts.map((one) => ({
       icon: Split,

@@ -15,6 +15,7 @@ interface TimeChartProps {
   title: string;
   dashboard: Dashboard;
   skill?: string;
+  team?: string;
   series: Series[];
   /** Counts are stacked bars from zero; other figures are lines. */
   counts?: boolean;
@@ -33,7 +34,7 @@ function rateAxis(series: Series[]) {
   return { domain: [1 - 4 * step, 1], ticks: [4, 3, 2, 1, 0].map((steps) => 1 - steps * step) };
 }
 
-export function TimeChart({ title, dashboard, skill, series, counts, isRate, toText, filter }: TimeChartProps) {
+export function TimeChart({ title, dashboard, skill, team, series, counts, isRate, toText, filter }: TimeChartProps) {
   const t = useTranslations('audit.actions');
   const format = useFormatter();
   const router = useRouter();
@@ -49,7 +50,7 @@ export function TimeChart({ title, dashboard, skill, series, counts, isRate, toT
   };
   function open(start: number) {
     const step = steps.get(start);
-    if (step) router.push(routes.callsInRange(step, { skill, ...filter }));
+    if (step) router.push(routes.callsInRange(step, { skill, team, ...filter }));
   }
 
   const tooltip = (start: number) => (
@@ -76,7 +77,7 @@ export function TimeChart({ title, dashboard, skill, series, counts, isRate, toT
     one.links.map(([label, own]) => (
       <Link
         key={label}
-        href={routes.callsInRange(dashboard, { skill, ...filter, ...own })}
+        href={routes.callsInRange(dashboard, { skill, team, ...filter, ...own })}
         prefetch={false}
         className="flex h-6 items-center gap-1.5 rounded text-xs text-muted hover:text-ink"
       >

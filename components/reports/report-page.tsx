@@ -12,6 +12,7 @@ import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { useProgressToast } from '@/components/patterns/use-action';
 import { useCan } from '@/components/shell/session';
+import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { Segmented } from '@/components/ui/segmented';
 import { api } from '@/lib/apps/console/api';
@@ -29,7 +30,7 @@ export function ReportPage() {
   const tSample = useTranslations('sample');
   const format = useFormatter();
   const [by, setBy] = useQueryState('by', parseAsStringLiteral(['group', 'owner'] as const).withDefault('group'));
-  const asked = { week: lastSegment(usePathname()), by, locale: useLocale() };
+  const asked = { week: lastSegment(usePathname()), by, locale: useLocale(), team: useTeamFilter() };
   const query = useApi('getReport', asked);
   const report = query.data;
   const days =
@@ -41,8 +42,13 @@ export function ReportPage() {
   return (
     <Page
       title={t(report?.so_far ? 'titleSoFar' : 'title', { week: report?.week ?? '' })}
-      lead={report && `${days} · ${report.timezone}`}
-      actions={report && <Actions report={report} asked={asked} />}
+      lead={report && [report.team, days, report.timezone].filter(Boolean).join(' · ')}
+      actions={
+        <>
+          <TeamFilter />
+          {report && <Actions report={report} asked={asked} />}
+        </>
+      }
     >
       <Loaded query={query}>
         {(loaded) => (
@@ -74,6 +80,7 @@ function Actions({ report, asked }: { report: WeeklyReport; asked: ReportQuery }
   const t = useTranslations('report');
   const showProgress = useProgressToast();
   const { week, previous_week, next_week, from, counted_to } = report;
+  const { team } = asked;
   const view = Object.fromEntries(useSearchParams());
   const save = (format: 'md' | 'csv') => api('exportReport', { ...asked, format }).then(saveFile);
   return (
@@ -102,16 +109,18 @@ function Actions({ report, asked }: { report: WeeklyReport; asked: ReportQuery }
       <Button icon={Printer} onClick={() => print()}>
         {t('print')}
       </Button>
-      {useCan()('operate') && from < counted_to && <SendReport week={week} />}
+      {useCan()('issueReport', { team }) && from < counted_to && <SendReport week={week} team={team} />}
     </>
   );
 }
 
-function SendReport({ week }: { week: string }) {
+function SendReport({ week, team }: { week: string; team?: string }) {
   const t = useTranslations('report');
   const showProgress = useProgressToast();
-  const subscribers = useApi('listWebhooks', {}).data?.items.filter(({ topics }) => topics.includes('report'));
-  const mayAdd = useCan()('createWebhook');
+  const subscribers = useApi('listWebhooks', {}).data?.items.filter(
+    (webhook) => webhook.topics.includes('report') && (!team || webhook.team === team),
+  );
+  const mayAdd = useCan()('createWebhook', { team });
   if (subscribers?.length === 0)
     return (
       mayAdd && (
@@ -122,7 +131,7 @@ function SendReport({ week }: { week: string }) {
     );
   const names = subscribers?.map(({ name }) => name).join(', ') ?? '';
   return (
-    <Button icon={Send} onClick={() => showProgress(api('issueReport', { week }), t('sent', { names }))}>
+    <Button icon={Send} onClick={() => showProgress(api('issueReport', { week, team }), t('sent', { names }))}>
       {t('send')}
     </Button>
   );

@@ -73,12 +73,14 @@ function Note({ evidence }: Pick<ReportRow, 'evidence'>) {
 
 /** One week's figure. It opens the calls that went badly, or all its calls if none did. */
 function WeekFigure({ report, row, week }: { report: WeeklyReport; row: ReportRow; week: 'last_week' | 'this_week' }) {
-  const { previous_from, from, counted_to } = report;
+  const { previous_from, from, counted_to, team } = report;
   const text = formatValue(row.dimension, row[week]);
   if (row[week] === null) return text;
   const range = week === 'last_week' ? { from: previous_from, to: from } : { from, to: counted_to };
   return (
-    <CallsLink href={callsLinkOf(row, range, isPerfect(row.dimension, row[week]) ? 'all' : 'bad')}>{text}</CallsLink>
+    <CallsLink href={callsLinkOf(row, { ...range, team }, isPerfect(row.dimension, row[week]) ? 'all' : 'bad')}>
+      {text}
+    </CallsLink>
   );
 }
 

@@ -7,6 +7,7 @@ import { NewPassword } from '@/components/auth/new-password';
 import { Form, TextField } from '@/components/patterns/form';
 import { Panel } from '@/components/patterns/panel';
 import { usePreferences } from '@/components/shell/preferences';
+import { OwnTeams } from '@/components/teams/own-teams';
 import { Segmented } from '@/components/ui/segmented';
 import { useApiMutation } from '@/lib/apps/console/queries';
 
@@ -26,6 +27,7 @@ export function AccountPage() {
           </div>
         ))}
       </Panel>
+      <OwnTeams />
     </div>
   );
 }

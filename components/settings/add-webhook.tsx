@@ -3,6 +3,7 @@ import { useLocale, useTranslations } from 'use-intl';
 import { Form, SelectField, TextField } from '@/components/patterns/form';
 import { usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
+import { TeamField } from '@/components/teams/team-field';
 import { Button } from '@/components/ui/button';
 import { Checkbox } from '@/components/ui/checkbox';
 import { Dialog } from '@/components/ui/dialog';
@@ -13,7 +14,7 @@ import { type AlertTopic, formatSchema, topicSchema } from '@/lib/observe/alerts
 import { SecretDialog } from './secret-dialog';
 
 const ALL_TOPICS = Object.fromEntries(topicSchema.options.map((topic) => [topic, true])) as Record<AlertTopic, boolean>;
-const NEW_WEBHOOK = { name: '', url: '', format: 'slack', secret: '', ...ALL_TOPICS };
+const NEW_WEBHOOK = { name: '', url: '', format: 'slack', secret: '', team: '', ...ALL_TOPICS };
 
 export function AddWebhook() {
   const t = useTranslations('alerts');
@@ -35,6 +36,7 @@ export function AddWebhook() {
       secret: (isSigned && values.secret) || undefined,
       topics: topicSchema.options.filter((topic) => values[topic]),
       locale,
+      team: values.team || undefined,
     };
     // Unlike a callback of `mutate`, this also runs after the person has left the page. The form shows any error.
     creation.mutateAsync(webhook).then(
@@ -54,6 +56,12 @@ export function AddWebhook() {
         <Dialog title={t('add')} onClose={close}>
           <Form onSubmit={add} onCancel={close} mutation={creation} submit={t('add')}>
             <TextField label={t('name')} {...bind('name')} maxLength={80} required />
+            <TeamField
+              permission="administer"
+              hint={t('teamHint')}
+              value={values.team}
+              onChange={(team) => form.set({ team })}
+            />
             <SelectField label={t('format')} {...bind('format')}>
               {selectOptions(formatSchema.options, (format) => t(`formats.${format}`))}
             </SelectField>

@@ -11,6 +11,7 @@ import { Time } from '@/components/patterns/time';
 import { useAction, useProgressToast } from '@/components/patterns/use-action';
 import { useServerText } from '@/components/patterns/use-server-text';
 import { useCan } from '@/components/shell/session';
+import { useTeamColumn } from '@/components/teams/use-team-column';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { ApiError } from '@/lib/apps/console/api';
@@ -24,11 +25,12 @@ export function AlertsPage() {
   const webhooks = useApi('listWebhooks', {});
   const columns: Column<Webhook>[] = [
     { header: t('name'), className: 'font-medium', cell: ({ name }) => name },
+    ...useTeamColumn<Webhook>(),
     { header: t('format'), className: 'w-28 @max-lg:hidden', cell: ({ format }) => t(`formats.${format}`) },
     { header: t('url'), className: 'text-muted @max-2xl:hidden', cell: ({ host }) => host },
     {
       header: t('sends'),
-      className: 'w-2/5 text-muted @max-4xl:hidden',
+      className: 'w-1/3 text-muted @max-4xl:hidden',
       cell: ({ topics }) => topics.map((topic) => t(`topics.${topic}`)).join(' · '),
     },
     {
@@ -49,7 +51,7 @@ export function AlertsPage() {
   );
 }
 
-function Actions({ id, name }: Webhook) {
+function Actions({ id, name, team }: Webhook) {
   const t = useTranslations('alerts');
   const confirm = useConfirm();
   const showProgress = useProgressToast();
@@ -72,7 +74,7 @@ function Actions({ id, name }: Webhook) {
       <Button size="small" busy={test.isPending} onClick={() => showProgress(sendTest(), t('tested', { name }))}>
         {t('test')}
       </Button>
-      {useCan()('removeWebhook') && (
+      {useCan()('removeWebhook', { team }) && (
         <Button size="small" onClick={askToRemove}>
           {t('remove')}
         </Button>

@@ -1,65 +1,77 @@
 import { UserPlus } from 'lucide-react';
 import { useTranslations } from 'use-intl';
 import type { Column } from '@/components/patterns/data-table';
-import { Form, TextField } from '@/components/patterns/form';
+import { TextField } from '@/components/patterns/form';
+import { FormButton } from '@/components/patterns/form-button';
 import { Panel } from '@/components/patterns/panel';
 import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { useAction } from '@/components/patterns/use-action';
-import { usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
+import { TeamField } from '@/components/teams/team-field';
+import { useTeamColumn } from '@/components/teams/use-team-column';
 import { Button } from '@/components/ui/button';
-import { Dialog } from '@/components/ui/dialog';
-import { useApi, useApiMutation } from '@/lib/apps/console/queries';
+import { useApi } from '@/lib/apps/console/queries';
 import type { Invitation, IssuedLink } from '@/lib/control/access/schema';
-import { personRoleSchema } from '@/lib/domain/access/roles';
-import { RoleField } from './role-field';
+import { personRoleSchema, teamRoleSchema } from '@/lib/domain/access/roles';
+import { RoleField, usePersonRoles } from './role-field';
 import { LinkDialog } from './secret-dialog';
 
-export function InviteButton() {
+/** Invites to one team. Without `team`, the admin chooses between a team and the whole install. */
+export function InviteButton({ team: fixed }: { team?: string }) {
   const t = useTranslations('people');
-  const form = usePersistedForm('new invitation', { email: '', role: 'viewer' });
-  const [link, setLink, forgetLink] = usePersistedState<IssuedLink | null>('new invitation link', null);
-  const invite = useApiMutation('createInvitation');
-  function close() {
-    form.close();
-    invite.reset();
-  }
-  function create() {
-    const { role, email } = form.values;
-    // Unlike a callback of `mutate`, this also runs after the person has left the page. The form shows any error.
-    invite
-      .mutateAsync({ role: personRoleSchema.parse(role), email: email || undefined })
-      .then(setLink)
-      .then(close, () => {});
-  }
+  const installRoles = usePersonRoles();
+  const [link, setLink, forgetLink] = usePersistedState<IssuedLink | null>(`new invitation link ${fixed ?? ''}`, null);
   return (
     <>
-      <Button variant="primary" icon={UserPlus} onClick={() => form.set({})}>
-        {t('invite')}
-      </Button>
-      {form.isOpen && !link && (
-        <Dialog title={t('invite')} description={t('inviteText')} onClose={close}>
-          <Form onSubmit={create} onCancel={close} mutation={invite} submit={t('createLink')}>
-            <TextField label={t('inviteEmail')} hint={t('inviteEmailHint')} {...form.bind('email')} type="email" />
-            <RoleField roles={personRoleSchema.options} {...form.bind('role')} />
-          </Form>
-        </Dialog>
-      )}
+      <FormButton
+        operation="createInvitation"
+        about={fixed}
+        button={{ variant: 'primary', icon: UserPlus }}
+        title={t('invite')}
+        description={t('inviteText')}
+        submit={t('createLink')}
+        initial={{ email: '', role: 'viewer', team: fixed ?? '' }}
+        toInput={({ email, role, team }) => ({
+          role: personRoleSchema.parse(role),
+          email: email || undefined,
+          team: team || undefined,
+        })}
+        onDone={setLink}
+      >
+        {({ values: { team, role }, bind, set }) => (
+          <>
+            <TextField label={t('inviteEmail')} hint={t('inviteEmailHint')} {...bind('email')} type="email" />
+            {!fixed && (
+              <TeamField
+                permission="administer"
+                hint={t(team ? 'inviteToTeam' : 'inviteToInstall')}
+                value={team}
+                onChange={(team) => set({ team, role: role === 'member' ? 'viewer' : role })}
+              />
+            )}
+            <RoleField inTeam={Boolean(team)} roles={team ? teamRoleSchema.options : installRoles} {...bind('role')} />
+          </>
+        )}
+      </FormButton>
       {link && <LinkDialog title={t('invitationReady')} link={link} onClose={forgetLink} />}
     </>
   );
 }
 
-export function Invitations() {
+/** The open invitations: all of them, or one team's. */
+export function Invitations({ team }: { team?: string }) {
   const t = useTranslations();
   const invitations = useApi('listInvitations', {});
+  const items = invitations.data?.items.filter((one) => !team || one.team === team);
+  const teamColumn = useTeamColumn<Invitation>();
   const revoke = useAction('revokeInvitation');
   const columns: Column<Invitation>[] = [
     {
       header: t('people.invited'),
       cell: ({ email }) => email ?? <span className="text-muted">{t('people.anyone')}</span>,
     },
+    ...(team ? [] : teamColumn),
     {
       header: t('people.expires'),
       className: 'w-32 text-muted @max-xl:hidden',
@@ -81,7 +93,7 @@ export function Invitations() {
   const empty = <p className="p-4 text-muted">{t('people.noInvitations')}</p>;
   return (
     <Panel flush title={title}>
-      <QueryTable query={invitations} label={title} columns={columns} empty={empty} />
+      <QueryTable query={{ ...invitations, data: items && { items } }} label={title} columns={columns} empty={empty} />
     </Panel>
   );
 }

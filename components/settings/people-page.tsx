@@ -12,35 +12,36 @@ import { useAction } from '@/components/patterns/use-action';
 import { useErrorText } from '@/components/patterns/use-error-text';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
 import { useMe } from '@/components/shell/session';
-import { Badge } from '@/components/ui/badge';
 import { IconButton } from '@/components/ui/button';
-import { Select, selectOptions } from '@/components/ui/input';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
-import type { IssuedLink, Person } from '@/lib/control/access/schema';
-import { personRoleSchema } from '@/lib/domain/access/roles';
+import type { IssuedLink, ListedPerson, Person } from '@/lib/control/access/schema';
 import { Invitations, InviteButton } from './invitations';
+import { PersonEmail, PersonName } from './person';
+import { RoleSelect, usePersonRoles } from './role-field';
 import { LinkDialog } from './secret-dialog';
 
 export function PeoplePage() {
   const t = useTranslations();
   const me = useMe().data;
   const people = useApi('listPeople', {});
-  const columns: Column<Person>[] = [
-    {
-      header: t('auth.name'),
-      cell: ({ id, name }) => (
-        <>
-          <span className="font-medium">{name}</span> {id === me?.id && <Badge>{t('people.you')}</Badge>}
-        </>
-      ),
+  const teams: Column<ListedPerson> = {
+    header: t('team.list'),
+    className: '@max-2xl:hidden',
+    cell: (person) => {
+      const text = person.teams.map(({ team, role }) => `${team} (${t(`roles.${role}.name`)})`).join(', ');
+      return <span title={text}>{text}</span>;
     },
-    { header: t('auth.email'), className: 'text-muted @max-xl:hidden', cell: ({ email }) => email },
+  };
+  const columns: Column<ListedPerson>[] = [
+    { header: t('auth.name'), cell: (person) => <PersonName {...person} /> },
+    { header: t('auth.email'), className: 'text-muted @max-xl:hidden', cell: (person) => <PersonEmail {...person} /> },
+    ...(me?.has_teams ? [teams] : []),
     {
       header: t('people.joined'),
       className: 'w-32 text-muted @max-3xl:hidden',
       cell: (row) => <Time at={row.created_at} />,
     },
-    { header: t('people.role'), className: 'w-33', cell: (person) => <RoleSelect person={person} /> },
+    { header: t('people.role'), className: 'w-33', cell: (person) => <InstallRole person={person} /> },
     { header: t('common.actions'), hideHeader: true, className: 'w-22', cell: (person) => <Actions person={person} /> },
   ];
   return (
@@ -54,7 +55,7 @@ export function PeoplePage() {
 }
 
 /** It asks first, because a lower role revokes keys, and that cannot be undone. */
-function RoleSelect({ person: { id, name, role: current } }: { person: Person }) {
+function InstallRole({ person: { id, name, role: current } }: { person: Person }) {
   const t = useTranslations();
   const confirm = useConfirm();
   const update = useAction('updatePerson');
@@ -67,15 +68,7 @@ function RoleSelect({ person: { id, name, role: current } }: { person: Person })
       onConfirm: () => update.run({ id, role }, t('people.roleChanged', values)),
     });
   }
-  return (
-    <Select
-      aria-label={t('people.roleOf', { name })}
-      value={current}
-      onChange={(event) => change(personRoleSchema.parse(event.target.value))}
-    >
-      {selectOptions(personRoleSchema.options, (role) => t(`roles.${role}.name`))}
-    </Select>
-  );
+  return <RoleSelect name={name} role={current} roles={usePersonRoles(current)} onChange={change} />;
 }
 
 function Actions({ person: { id, name, email } }: { person: Person }) {

@@ -17,7 +17,7 @@ export function TeamFilter() {
   const team = useTeamFilter();
   const teams = useTeams();
   if (!useMe().data?.has_teams) return null;
-  // An old link may name a team that has been removed. It is listed, so that the page shows why it is empty.
+  // An old link may name a team that has been removed. It is listed, so that the page shows what it is narrowed to.
   const options = team && !teams.includes(team) ? [...teams, team] : teams;
   return (
     <Select
