@@ -5,15 +5,15 @@ import { type Change, change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
-import { rolesInForce } from './teams/memberships';
+import { membershipsOf } from './teams/memberships';
 
 async function isStillAdmin({ tx, at, actor: { type, id } }: Change, target: Owned): Promise<boolean> {
   // A key's role and team never change.
   if (type === 'key') return (await tx.apiKey.count({ where: { id, revokedAt: null } })) > 0;
   if (type !== 'person') return true;
-  const user = await tx.user.findUnique({ where: { id }, include: { memberships: true } });
+  const user = await tx.user.findUnique({ where: { id } });
   if (!user) return false;
-  const rights = { role: personRoleSchema.parse(user.role), teams: rolesInForce(user.memberships, at) };
+  const rights = { role: personRoleSchema.parse(user.role), teams: await membershipsOf(tx, id, at) };
   return authorize(rights, 'administer', target);
 }
 

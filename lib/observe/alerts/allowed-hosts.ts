@@ -15,5 +15,6 @@ const CHAT_HOSTS = [
  */
 export function requireAllowedHost(url: string, listed: string[]): void {
   const hosts = [...CHAT_HOSTS, ...listed.map((host) => host.toLowerCase())];
-  if (!hosts.includes(new URL(url).host)) throw new Refusal('forbidden', msg('alerts.host_not_allowed', { hosts }));
+  if (!hosts.includes(new URL(url).host))
+    throw new Refusal('invalid_request', msg('alerts.host_not_allowed', { hosts }));
 }

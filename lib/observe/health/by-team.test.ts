@@ -75,7 +75,7 @@ it("the dashboard counts a team's skills only, in totals and percentiles too", a
   expect(blue.total.p95_ms).toBeLessThan(11);
   expect(empty.total.calls).toBe(0);
   expect((await read(`/stats/health?${RANGE}`)).total.calls).toBe(550);
-  expect((await read('/stats/health?team=misspelt')).status).toBe(404);
+  expect((await read('/stats/health?team=misspelt')).status).toBe(400);
 });
 
 it("a team's report has its own rows, and each number opens the calls that it counts", async () => {
@@ -150,7 +150,7 @@ it('a team manages its own webhooks only, and only at the hosts that the install
     addHook('mine', 'red', blueAdmin),
     addHook('mine', 'blue', blueAdmin, server.url),
   ];
-  expect((await Promise.all(refused)).map(({ status }) => status)).toEqual(refused.map(() => 403));
+  expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([403, 403, 403, 403, 400]);
 });
 
 it("an incident goes to its skill's team, and no text of a call is in anything that other teams see", async () => {

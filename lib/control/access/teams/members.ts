@@ -61,7 +61,7 @@ async function giveRole(work: Change, user: Row.User, { team, role }: Membership
   // Otherwise a team's admin could keep the role after leaving the group.
   if (actor.personId === user.id && !authorize(actor, 'administer', INSTALL)) {
     const own = await tx.membership.findUnique({ where: whereMember(team, user.id) });
-    if (own?.groups.length) throw new Refusal('forbidden', msg('team.own_role_from_group'));
+    if (own?.groups.length) throw new Refusal('conflict', msg('team.own_role_from_group'));
   }
   await saveMembership(work, user, team, { role });
 }
@@ -74,7 +74,7 @@ export function addMember(context: ActorContext, { email, ...given }: Membership
   const { team } = given;
   async function add(work: Change) {
     const user = await work.tx.user.findUnique({ where: { email }, include: { memberships: true } });
-    if (!user) throw new Refusal('not_found', msg('team.no_account', { email }));
+    if (!user) throw new Refusal('invalid_request', msg('team.no_account', { email }));
     if (user.memberships.some(({ teamName, groups }) => teamName === team && !groups.length))
       throw new Refusal('conflict', msg('team.already_member', { email, team }));
     await giveRole(work, user, given);

@@ -13,3 +13,7 @@ export const rolesInForce = (rows: Row.Membership[], now: Date): Membership[] =>
 
 export const findMemberships = (db: Transaction, userId: string): Promise<Row.Membership[]> =>
   db.membership.findMany({ where: { userId }, orderBy: { teamName: 'asc' } });
+
+/** The roles in teams that a person has at this time. */
+export const membershipsOf = async (db: Transaction, userId: string, now: Date): Promise<Membership[]> =>
+  rolesInForce(await findMemberships(db, userId), now);

@@ -58,7 +58,7 @@ it('roles follow the groups at each sign-on, and one that an admin gave stays', 
   const first = await signOn('mover', { groups: ['/red/leads'] });
   const keyWorks = await keyMadeBy(first);
   const own = await server.api('PUT', `/teams/red/members/${first.id}`, { role: 'admin' }, first.headers);
-  expect(own.status).toBe(403);
+  expect(own.status).toBe(409);
   await server.api('PUT', `/teams/blue/members/${first.id}`, { role: 'operator' });
 
   await signOn('mover', { groups: ['/red', 'blue'] });

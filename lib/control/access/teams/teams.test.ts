@@ -69,7 +69,7 @@ describe("a team's admin", () => {
     const add = async (email) =>
       (await server.api('POST', '/teams/red/members', { email, role: 'author' }, boss.headers)).status;
     const statuses = [await add('Known@example.com'), await add('known@example.com'), await add('no@example.com')];
-    expect(statuses).toEqual([200, 409, 404]);
+    expect(statuses).toEqual([200, 409, 400]);
     expect(await personAt('known@example.com')).toMatchObject({ role: 'viewer', teams: [{ role: 'author' }] });
   });
 

@@ -76,7 +76,7 @@ export function createTeam(context: ActorContext, { name }: { name: string }): P
   });
 }
 
-/** What must be moved or removed before the team can go. Each table with a `team` column of its own belongs here. */
+/** What must be moved or removed before the team can go. Anything else that a team can own needs a line here. */
 async function thingsOwnedBy(tx: Transaction, team: string): Promise<Message[]> {
   const query = { where: { team }, select: { name: true }, orderBy: { name: 'asc' } } as const;
   const owned = [
