@@ -28,7 +28,10 @@ interface LinkRequest {
 }
 
 /** What a link gives: a role in a team, or else across the install. */
-const grantOf = ({ role, team, teamRole }: Row.Link) => ({ role: personRoleSchema.parse(teamRole ?? role), team });
+const grantOf = ({ role, team, teamRole }: Row.Link) => ({
+  role: personRoleSchema.parse(teamRole ?? role),
+  team: team ?? undefined,
+});
 
 const auditFieldsOf = ({ purpose, role, team, teamRole }: Row.Link) => ({
   purpose,

@@ -63,7 +63,7 @@ export const invitationSchema = z.object({
   id: z.string(),
   /** With a team, the role in that team. */
   role: personRoleSchema,
-  team: z.string().nullable(),
+  team: z.string().optional(),
   /** When set, only this address can join with the link. */
   email: z.string().nullable(),
   created_at: timestamp,
@@ -78,7 +78,7 @@ export const linkPreviewSchema = z.object({
   purpose: z.enum(['setup', 'invitation', 'reset']),
   /** With a team, the role in that team. */
   role: personRoleSchema,
-  team: z.string().nullable(),
+  team: z.string().optional(),
   email: z.string().nullable(),
 });
 
