@@ -16,6 +16,7 @@ const onServerOnly = named(
   'agent sample-agent model-faults',
   // These go through many variations of what other files test on both databases.
   'secrets removal sequences sample-flow reports',
+  'sign-on-groups by-team',
   // These choose their own databases.
   'deployment upgrade outage',
 );

@@ -3,7 +3,14 @@
 import path from 'node:path';
 import { begin } from './measure';
 import { againstContextForge, againstMcpProxy } from './speed/mcp';
-import { againstEarlier, againstEcho, besideAHangingSkill, besideBackgroundWork, largeCatalogue, manyTeams } from './speed/rest';
+import {
+  againstEarlier,
+  againstEcho,
+  besideAHangingSkill,
+  besideBackgroundWork,
+  largeCatalogue,
+  manyTeams,
+} from './speed/rest';
 
 const COMPARISONS: Record<string, (peers: string) => Promise<void>> = {
   echo: againstEcho,

@@ -20,10 +20,10 @@ import type { FlowRun } from '@/lib/gateway/runtimes/flow/schema';
 const LIVE = { refetchInterval: 5000 };
 
 /** Notices of open breakers, stuck flow runs and calls with an unknown outcome, for one skill or for all. */
-export function useAttentionNotices(skill?: string) {
+export function useAttentionNotices(skill?: string, isShown = (_: { skill: string }) => true) {
   const ofSkill = <Item extends { skill: string }>(items: Item[] = []) =>
-    items.filter((item) => !skill || item.skill === skill);
-  const runs = useApi('listFlowRuns', { status: 'attention', skill }, LIVE).data?.items ?? [];
+    items.filter((item) => (!skill || item.skill === skill) && isShown(item));
+  const runs = ofSkill(useApi('listFlowRuns', { status: 'attention', skill }, LIVE).data?.items);
   const calls = ofSkill(useApi('listUnknownCalls', {}, LIVE).data?.items);
   const breakers = ofSkill(useApi('listBreakers', {}, LIVE).data?.items);
   return [

@@ -55,14 +55,14 @@ function NeedsAttention({ team, skills }: { team?: string; skills?: Set<string> 
   const isShown = ({ skill }: { skill: string | null }) => skills?.has(skill ?? '') ?? true;
   const t = useTranslations('overview');
   const incidents = useApi('listIncidents', { team }, LIVE).data?.items;
-  const rollouts = useApi('listRollouts', { running: true, limit: 10 }, LIVE).data?.items;
+  const rollouts = useApi('listRollouts', { running: true, limit: 10, team }, LIVE).data?.items;
   const stories = useApi('listStories', {}, LIVE).data?.items.filter(isShown);
-  const reviews = useApi('countReviews', {}, LIVE).data;
+  const reviews = useApi('countReviews', { team }, LIVE).data;
   const errors = useApi('listProblems', {}).data?.items.filter(
     (one) => one.severity === 'error' && isShown(one),
   ).length;
   // This reads many rows of the log, so it is not polled, and the other items do not wait for it.
-  const misses = useApi('countMisses', {});
+  const misses = useApi('countMisses', { team });
   const attention = useAttentionNotices(undefined, isShown);
   const switches = useSwitchRequestNotices(undefined, isShown);
   if (!switches || !incidents || !rollouts || !stories || !reviews || errors === undefined) return null;

@@ -8,6 +8,7 @@ import {
   GitPullRequest,
   KeyRound,
   LayoutDashboard,
+  Network,
   Plug,
   ScrollText,
   Settings,
@@ -34,6 +35,7 @@ export const MAIN_PAGES = [
 
 export const SETTINGS_PAGES = [
   { id: 'people', href: '/settings/people', icon: Users, needs: 'listPeople' },
+  { id: 'teams', href: '/settings/teams', icon: Network, needs: 'getTeam' },
   { id: 'keys', href: '/settings/keys', icon: KeyRound, needs: 'listKeys' },
   { id: 'alerts', href: '/settings/alerts', icon: Bell, needs: 'listWebhooks' },
   { id: 'audit', href: '/settings/audit', icon: ScrollText, needs: 'listAudit' },

@@ -11,10 +11,10 @@ import { groupBy } from '@/lib/util/collections';
 import { SkillLink } from './skill-link';
 
 /** Notices of the skills whose folder disagrees with their switch, for one skill or for all. Undefined while loading. */
-export function useSwitchRequestNotices(skill?: string) {
+export function useSwitchRequestNotices(skill?: string, isShown = (_: { skill: string }) => true) {
   const { data, isPending } = useApi('listSwitchRequests', {}, { refetchInterval: 10_000 });
   if (isPending) return undefined;
-  const requests = data?.items.filter((request) => !skill || request.skill === skill) ?? [];
+  const requests = data?.items.filter((request) => (!skill || request.skill === skill) && isShown(request)) ?? [];
   return [...groupBy(requests, ({ cause }) => cause)].map(([cause, some]) => (
     <SwitchRequestNotice key={cause} cause={cause} requests={some} />
   ));

@@ -43,6 +43,7 @@ export function FilterBar({ filters, onChange }: FilterProps) {
     ...always,
     group: plainOptions([...new Set(skills.flatMap(({ group }) => group ?? []))]),
     owner: plainOptions([...new Set(skills.flatMap(({ owner }) => owner ?? []))]),
+    team: plainOptions([...new Set(skills.flatMap(({ team }) => team ?? []))]),
     rollout: plainOptions(filters.rollout ? [filters.rollout] : []),
     arm: armSchema.options.map((value) => ({ value, label: t(`arms.${value}`) })),
     feedback: feedbackOutcomeSchema.options.map((value) => ({ value, label: t(`feedback.${value}`) })),

@@ -20,6 +20,7 @@ export const filterParsers = {
   skill: parseAsString,
   group: parseAsString,
   owner: parseAsString,
+  team: parseAsString,
   version: parseAsString,
   outcome: parseAsStringLiteral(outcomeFilterSchema.options),
   error_code: parseAsString,

@@ -246,6 +246,7 @@ describe('bad requests', () => {
 
 it('answers as its OpenAPI file says', async () => {
   const { paths } = (await server.api('GET', '/openapi.json')).body;
+  await server.api('POST', '/teams', { name: 'greet' });
   await server.execute('greet', {}, { trace_id: 'greet' });
   await server.execute('greet', { file: 1 }, { trace_id: 'greet' });
   const readable = Object.values(operations).filter(({ method, path }) => method === 'GET' && !path.includes('{id}'));

@@ -23,6 +23,7 @@ export const routes = {
   suggestFix: (skill: string, against?: string | null) => `/editor${queryString({ skill, suggest: against ?? '' })}`,
   routing: (tab: string, more?: Record<string, string>) => `/routing${queryString({ tab, ...more })}`,
   alerts: '/settings/alerts',
+  teams: (team?: string) => `/settings/teams${queryString({ team })}`,
   connect: '/connect',
   reviews: '/reviews',
   review: (id: string) => `/reviews/${encodeURIComponent(id)}`,

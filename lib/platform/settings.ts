@@ -36,12 +36,17 @@ const environmentSchema = z.object({
   SKILLOPS_OIDC_ISSUER: httpUrl.optional(),
   SKILLOPS_OIDC_CLIENT_ID: z.string().optional(),
   SKILLOPS_OIDC_CLIENT_SECRET: z.string().optional(),
-  SKILLOPS_OIDC_ROLE: z.enum(['viewer', 'author', 'operator'], 'must be viewer, author or operator').optional(),
+  SKILLOPS_OIDC_ROLE: z
+    .enum(['member', 'viewer', 'author', 'operator'], 'must be member, viewer, author or operator')
+    .optional(),
+  SKILLOPS_OIDC_GROUPS_CLAIM: z.string().default('groups'),
+  SKILLOPS_OIDC_SCOPES: list,
   SKILLOPS_OIDC_DOMAINS: list
     .transform((domains) => domains.map((domain) => domain.toLowerCase().replace(/^@/, '')))
     .pipe(z.array(z.string().regex(z.regexes.domain, 'must list domains such as example.com'))),
   SKILLOPS_SKILL_ENV: list,
   SKILLOPS_PYTHON: z.string().optional(),
+  SKILLOPS_WEBHOOK_HOSTS: list,
   SKILLOPS_NAME: z.string().max(40, 'must be at most 40 characters').optional(),
   SKILLOPS_REVIEW_REQUIRES: list.pipe(z.array(z.enum(REQUIREMENTS, `may list ${REQUIREMENTS.join(', ')}`))),
   SKILLOPS_EMBEDDINGS: z
@@ -80,9 +85,13 @@ export interface OidcSettings {
   clientId: string;
   clientSecret?: string;
   /** Given to anyone whom the provider vouches for. Without it, people need an invitation. */
-  role: 'viewer' | 'author' | 'operator' | null;
+  role: 'member' | 'viewer' | 'author' | 'operator' | null;
   /** If there are any, `role` is only for addresses in these domains. */
   domains: string[];
+  /** The claim that lists a person's groups. */
+  groupsClaim: string;
+  /** Asked for beside `openid`, `email` and `profile`. */
+  scopes: string[];
 }
 
 export type Settings = ReturnType<typeof readSettings>;
@@ -95,6 +104,7 @@ export function readSettings(environment: Record<string, string | undefined> = p
   const python = env.SKILLOPS_PYTHON ?? null;
   const { SKILLOPS_OIDC_ISSUER: issuer, SKILLOPS_OIDC_CLIENT_ID: clientId, SKILLOPS_OIDC_ROLE: role = null } = env;
   const { SKILLOPS_OIDC_CLIENT_SECRET: clientSecret, SKILLOPS_OIDC_DOMAINS: domains } = env;
+  const { SKILLOPS_OIDC_GROUPS_CLAIM: groupsClaim, SKILLOPS_OIDC_SCOPES: scopes } = env;
   if (!issuer !== !clientId)
     throw new CommandError('Set both SKILLOPS_OIDC_ISSUER and SKILLOPS_OIDC_CLIENT_ID, or neither.');
   return {
@@ -110,10 +120,12 @@ export function readSettings(environment: Record<string, string | undefined> = p
     skillsDir: path.resolve(env.SKILLOPS_SKILLS_DIR),
     adminToken: env.SKILLOPS_ADMIN_TOKEN ?? null,
     secretKey: env.SKILLOPS_SECRET_KEY ?? null,
-    oidc: issuer && clientId ? { issuer, clientId, clientSecret, role, domains } : null,
+    oidc: issuer && clientId ? { issuer, clientId, clientSecret, role, domains, groupsClaim, scopes } : null,
     skillEnv: env.SKILLOPS_SKILL_ENV,
     // Runners have a working folder of their own, so a relative path must be resolved here.
     python: python?.includes('/') ? path.resolve(python) : python,
+    /** The hosts, beside the chat services, that a team's admin may send alerts to. */
+    webhookHosts: env.SKILLOPS_WEBHOOK_HOSTS,
     /** Tells this install from another, such as staging from production. */
     name: env.SKILLOPS_NAME ?? null,
     /** What a skill must have before a change to it can be approved. */

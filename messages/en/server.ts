@@ -110,6 +110,20 @@ export default {
     not_shared:
       '{skill} calls {dependency}, which is not shared with the team {team}. Ask an operator of {dependency} to share it first.',
     exists: 'There is already a team named {name}.',
+    invisible_character: 'must have no line break or invisible character',
+    still_owns: '{team} cannot be removed, because it still owns {owned}. Move or remove these first.',
+    owns_skills: '{count, plural, one {# skill} other {# skills}} ({names})',
+    owns_servers: '{count, plural, one {# MCP server} other {# MCP servers}} ({names})',
+    owns_keys: '{count, plural, one {# key} other {# keys}} ({names})',
+    owns_webhooks: '{count, plural, one {# webhook} other {# webhooks}} ({names})',
+    no_account: '{email} has no account. Invite them to the team instead.',
+    already_member: '{email} is already in {team}.',
+    no_such_member: 'That person is not in {team}.',
+    member_is_no_role: 'A role in a team is viewer, author, operator or admin.',
+    own_role_from_group: 'Your role in this team comes from a sign-on group. Only another admin can change it.',
+    invited_to_install: 'An admin has also invited {email}. Join with that link, or ask the admin to withdraw it.',
+    no_such_group: 'The group {group} is not mapped to {team}.',
+    skill_twice: '{name} is listed under two teams.',
     not_found: 'There is no team named {name}.',
   },
   skill: {
@@ -326,6 +340,8 @@ export default {
   },
   alerts: {
     test_not_sent: 'The test was not sent, because this address is busy with other alerts or has asked for a pause.',
+    host_not_allowed:
+      'The admin of a team can only send alerts to these hosts: {hosts}. Ask an admin of the install to add this webhook for your team.',
     no_such_webhook: 'There is no such webhook.',
   },
   sample: {
@@ -615,6 +631,14 @@ export default {
     acceptLink: 'Use a one-time link to make an account or set its password. Sign in afterwards.',
     listTeams: 'List the teams.',
     createTeam: 'Create a team.',
+    getTeam: "Read a team's members and sign-on groups.",
+    removeTeam: 'Remove a team; 409 while it owns anything.',
+    addMember: 'Add a person who has an account to a team, by email.',
+    removeMember: 'Take a person out of a team. The keys and links that their role allowed are revoked.',
+    setSignOnGroup: 'Give the people of a sign-on group a role in a team.',
+    removeSignOnGroup: 'Stop mapping a sign-on group to a team. Its people lose the role at once.',
+    listOwners: 'List the owners of the skills that have no team.',
+    createTeamsFromOwners: 'Create teams and move skills that have no team into them, in one change.',
     setMember: 'Give a person a role in a team.',
     listPeople: 'List people.',
     updatePerson:

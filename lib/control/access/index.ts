@@ -1,7 +1,10 @@
 export { acceptLink, changePassword, removeExpiredSessionsAndLinks } from './accounts';
 export { Keyring } from './keyring';
 export { createKey, getKey, listKeys, revokeKey } from './keys';
-export { issueLink, listInvitations, previewLink, revokeInvitation } from './links';
+export { createInvitation, issueLink, listInvitations, previewLink, revokeInvitation } from './links';
 export { hasAdmin, issueResetLink, listPeople, removePerson, setRole } from './people';
 export { openSessions, type Session, type Sessions } from './sessions';
-export { createTeam, listTeams, setMember } from './teams';
+export { addMember, removeMember, setMember } from './teams/members';
+export { createTeamsFromOwners, listOwners } from './teams/owners';
+export { removeSignOnGroup, setSignOnGroup } from './teams/sign-on-groups';
+export { createTeam, getTeam, listTeams, removeTeam } from './teams/teams';

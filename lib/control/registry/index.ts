@@ -24,5 +24,5 @@ export {
 } from './store';
 export { applyEnabledFlags, enableAtFirstRelease, listSwitchRequests } from './switch-requests';
 export { resetBreakers, switchSkills, updateSkill } from './switches';
-export { assignNewSkills, dependenciesIn, moveSkills, shareDependencies } from './teams';
+export { assignNewSkills, dependenciesIn, moveSkills, shareDependencies, stopSharingWith } from './teams';
 export { diffOf, getDiff, getSkillFile, getVersion, listVersions, maskFile } from './versions';

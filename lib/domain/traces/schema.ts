@@ -79,6 +79,8 @@ export const callFilterSchema = z.object({
   /** The skills that have this group or owner today. */
   group: text(256).optional(),
   owner: text(256).optional(),
+  /** The skills that this team has today. */
+  team: text(256).optional(),
   /** `(none)` finds the calls without one, as it does for `error_code`. */
   version: text(64).optional(),
   /** Each call is `succeeded`, `failed` or `refused`. `ok`, `error` and `fallback` say what its caller got. */

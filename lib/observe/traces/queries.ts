@@ -44,9 +44,9 @@ function cursorCondition(cursor: string | undefined): Prisma.Sql {
 export type CallSearchContext = StatsContext & { catalogue: Catalogue; callLog: CallLog; actor: Actor };
 
 export function resolveFilter({ actor, catalogue, callLog }: CallSearchContext, filter: CallFilter): ResolvedFilter {
-  const { group, owner, subject, basis } = filter;
-  const namesOf = (holds: (definition: Definition) => boolean): string[] =>
-    [...catalogue.skills.values()].filter(({ shown }) => holds(shown.definition)).map(({ name }) => name);
+  const { group, owner, team, subject, basis } = filter;
+  const namesOf = (holds: (definition: Definition, team?: string | null) => boolean): string[] =>
+    [...catalogue.skills.values()].filter(({ shown, team }) => holds(shown.definition, team)).map(({ name }) => name);
   const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
   // A match would tell what another team's call carried.
   const searchesPayloads = (subject || filter.value) && !mayRead();
@@ -55,7 +55,11 @@ export function resolveFilter({ actor, catalogue, callLog }: CallSearchContext, 
     readable: searchesPayloads ? namesOf(({ name }) => mayRead(name)) : undefined,
     pseudonym: subject && callLog.rows.pseudonymOf(subject),
     members:
-      group || owner ? namesOf((one) => (!group || one.group === group) && (!owner || one.owner === owner)) : undefined,
+      group || owner || team
+        ? namesOf(
+            (one, own) => (!group || one.group === group) && (!owner || one.owner === owner) && (!team || own === team),
+          )
+        : undefined,
     flows: basis && namesOf(({ kind }) => kind === 'flow'),
   };
 }
