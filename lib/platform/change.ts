@@ -22,9 +22,10 @@ export interface Change {
 export async function change<Result>(
   { db, revisions, actor, now }: ActorContext,
   work: (change: Change) => Promise<Result>,
+  timeoutMs?: number,
 ): Promise<Result> {
   if (revisions.isUnresponsive) throw databaseUnavailable();
-  const result = await db.$transaction(async (tx) => {
+  const transact = async (tx: Transaction): Promise<Result> => {
     await incrementRevision(tx);
     const at = now();
     const by = { at, actorType: actor.type, actorId: actor.id, actorName: actor.name, personId: actor.personId };
@@ -38,7 +39,8 @@ export async function change<Result>(
     });
     if (events.length) await tx.auditEvent.createMany({ data: events });
     return result;
-  });
+  };
+  const result = await db.$transaction(transact, { timeout: timeoutMs });
   if (await revisions.catchUp()) return result;
   throw new Refusal('not_applied', msg('request.not_applied'));
 }

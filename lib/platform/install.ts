@@ -12,6 +12,9 @@ export const createInstall = (db: Client): Promise<unknown> =>
 export const incrementRevision = (tx: Client): Promise<unknown> =>
   tx.install.updateMany({ data: { revision: { increment: 1 } } });
 
+export const saveSecretKeyId = (tx: Client, secretKeyId: string | null): Promise<unknown> =>
+  tx.install.updateMany({ data: { secretKeyId } });
+
 export const saveScanProblems = (db: Client, problems: Prisma.InputJsonValue): Promise<unknown> =>
   db.install.updateMany({ data: { problems } });
 

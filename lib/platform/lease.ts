@@ -3,7 +3,7 @@ import path from 'node:path';
 import { type FailingTask, failingTaskSchema } from '@/lib/domain/tasks';
 import { newId } from '@/lib/util/ids';
 import { storable } from '@/lib/util/storable';
-import { type Database, Prisma } from './db';
+import { type Database, Prisma, type Transaction } from './db';
 import { lastingFailures } from './failures';
 
 export const RENEW_MS = 1000;
@@ -25,9 +25,21 @@ export const listLogProgress = (db: Database): Promise<(LogProgress & { isLiving
     SELECT logged_until AS "loggedUntil", unlogged, id IN ${LIVE_SERVERS} AS "isLiving"
     FROM leases WHERE logged_until IS NOT NULL AND NOT ${LONG_DEAD}`;
 
+/** `mayLackKey` also counts the servers that went silent lately, since they may only have lost the database for a while. */
+export async function countServers(db: Transaction, keyId: string) {
+  const rows: { isLiving: boolean; hasKey: boolean | null }[] = await db.$queryRaw`
+    SELECT id IN ${LIVE_SERVERS} AS "isLiving", ${keyId} = ANY(secret_key_ids) AS "hasKey" FROM leases WHERE NOT ${LONG_DEAD}`;
+  const running = rows.filter(({ isLiving }) => isLiving);
+  return {
+    running: running.length,
+    withKey: running.filter(({ hasKey }) => hasKey).length,
+    mayLackKey: rows.filter(({ hasKey }) => !hasKey).length,
+  };
+}
+
 /**
  * This server's row in `leases`, which is how servers know of each other. While it is renewed, the others leave this
- * server's unfinished work alone. It also tells them this server's open breakers, failing tasks and log progress.
+ * server's unfinished work alone. It also tells them this server's open breakers, failing tasks, keys and log progress.
  */
 export class Lease {
   readonly id = newId('srv');
@@ -38,6 +50,7 @@ export class Lease {
   constructor(
     private readonly db: Database,
     dataDir: string,
+    private readonly encryption: { keyIds: string[] },
   ) {
     const file = path.join(dataDir, 'folder-id');
     writeFileSync(file, '', { flag: 'a' });
@@ -61,8 +74,10 @@ export class Lease {
     const [open, failing] = [breakers, storable(lastingFailures())].map((list) => JSON.stringify(list));
     const others = await this.db.$queryRaw<{ failures: FailingTask[] }[]>`
       WITH renewed AS (
-        INSERT INTO leases VALUES (${this.id}, ${this.folder}, now(), ${open}::text::jsonb, ${failing}::text::jsonb)
-        ON CONFLICT (id) DO UPDATE SET renewed_at = now(), breakers = excluded.breakers, failures = excluded.failures
+        INSERT INTO leases (id, folder, renewed_at, breakers, failures, secret_key_ids)
+        VALUES (${this.id}, ${this.folder}, now(), ${open}::text::jsonb, ${failing}::text::jsonb, ${this.encryption.keyIds}::text[])
+        ON CONFLICT (id) DO UPDATE
+        SET renewed_at = now(), breakers = excluded.breakers, failures = excluded.failures, secret_key_ids = excluded.secret_key_ids
       ) SELECT failures FROM leases WHERE id IN ${LIVE_SERVERS} AND id <> ${this.id}`;
     // A newer server may have tasks that this one does not know.
     this.failingOnOthers = others

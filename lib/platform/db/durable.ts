@@ -1,9 +1,10 @@
 import { fsyncSync } from 'node:fs';
-import { open, readdir } from 'node:fs/promises';
+import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { PGlite } from '@electric-sql/pglite';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
 import pLimit from 'p-limit';
+import { syncFile } from '../sync-file';
 
 const FILES_AT_ONCE = 16;
 
@@ -33,11 +34,6 @@ export function openDurable(folder: string): Promise<PGlite> {
   // `-F` turns syncing off. Postgres would sync its log with `fdatasync`, which Emscripten always skips.
   const startParams = [...PGlite.defaultStartParams.filter((flag) => flag !== '-F'), '-c', 'wal_sync_method=fsync'];
   return PGlite.create({ fs: new SyncingFiles(folder), startParams });
-}
-
-export async function syncFile(file: string): Promise<void> {
-  const handle = await open(file);
-  await handle.sync().finally(() => handle.close());
 }
 
 export async function syncTree(folder: string): Promise<void> {

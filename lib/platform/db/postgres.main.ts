@@ -5,8 +5,9 @@ import { PGlite } from '@electric-sql/pglite';
 import { waitForLockSync } from 'fs-native-extensions';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import { messageOf } from '@/lib/util/errors';
+import { syncFile } from '../sync-file';
 import { SocketBridge } from './bridge';
-import { openDurable, syncFile, syncTree } from './durable';
+import { openDurable, syncTree } from './durable';
 import { optimiseOnlyHotWasm } from './tiering';
 
 const UPKEEP_MS = 30_000;
