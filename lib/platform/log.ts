@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { pino } from 'pino';
-import { secretMasker } from './secrets';
+import { outputMasker } from './secrets';
 import { LOG_LEVELS } from './settings';
 
 /** A person at a terminal reads one plain line. Anything else gets JSON. */
@@ -20,7 +20,7 @@ export const log = pino(
     formatters: { level: (level) => ({ level }) },
     hooks: {
       logMethod(args, method) {
-        method.apply(this, secretMasker().hide(args));
+        method.apply(this, outputMasker().hide(args));
       },
     },
   },
@@ -35,7 +35,7 @@ export function logError(error: unknown, fields: { trace_id?: string } = {}): vo
 /** The last line of an error, which is where Prisma puts the cause. */
 export function causeOf(error: unknown): string {
   const first = error instanceof AggregateError ? error.errors[0] : error;
-  const message = secretMasker().hide(first instanceof Error ? first.message : String(first));
+  const message = outputMasker().hide(first instanceof Error ? first.message : String(first));
   const line = message.trim().split('\n').at(-1) ?? '';
   return /^Raw query failed\. .*Message: `(.*)`$/.exec(line)?.[1] ?? line;
 }

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { Masker } from '@/lib/domain/call/mask';
 import { findCredentials, looksRandom } from '@/lib/domain/skill/credentials';
+import { type SecretHolder, storedSecrets } from './stored-secrets';
 
 /** `SHOP_API_KEY` and `PGPASSWORD` name credentials. `MAX_TOKENS`, `AUTH_DOMAIN` and `AWS_ACCESS_KEY_ID` do not. */
 const CREDENTIAL_NAME =
@@ -55,35 +56,57 @@ function serverCredentials(): string[] {
 
 const declared = new Set<string>();
 let globalMasker: Masker | undefined;
+/** The version of the stored secrets that the maskers were made from. */
+let maskedVersion = storedSecrets.version;
 const maskers = new LRUCache<string, Masker>({ max: 1000 });
 
 /** Notes variables that skills or MCP servers may read, so that their values are hidden from everyone else too. */
 export function declareSecrets(names: string[]): void {
   const fresh = names.filter((name) => !declared.has(name) && process.env[name]);
-  if (!fresh.length) return;
   for (const name of fresh) declared.add(name);
-  globalMasker = undefined;
-  maskers.clear();
+  if (fresh.length) globalMasker = undefined;
 }
 
+/** The parts of a value that are surely a credential. */
+const credentialsIn = (name: string, value: string): string[] =>
+  (CREDENTIAL_NAME.test(name) ? [value] : insideUrl(value)).filter(looksRandom);
+
+const storedCredentials = (scopes: string[]): string[] =>
+  storedSecrets.maskedIn(scopes).flatMap(({ name, value }) => credentialsIn(name, value));
+
 /**
- * Hides what is surely a credential, whoever shows it: the server's own, and those of the declared variables whose name
- * and value both look like one. `REGION=us-east-1` is not among them, since other skills may return that value too.
+ * Hides what is surely a credential, whoever shows it: the server's own, and those of the declared variables and the
+ * install's secrets whose name and value both look like one. `REGION=us-east-1` is not among them, since other skills may
+ * return that value too. Nor is any team's secret, or a team could hide a text of its choice from all the others.
  */
 export function secretMasker(): Masker {
-  if (globalMasker) return globalMasker;
-  const values = [...declared].flatMap((name) =>
-    CREDENTIAL_NAME.test(name) ? valuesOf(name) : valuesOf(name).flatMap(insideUrl),
-  );
-  globalMasker = new Masker([], new Masker([...serverCredentials(), ...values].filter(looksRandom).flatMap(formsOf)));
+  if (globalMasker && maskedVersion === storedSecrets.version) return globalMasker;
+  maskers.clear();
+  maskedVersion = storedSecrets.version;
+  const variables = [...declared].flatMap((name) => valuesOf(name).flatMap((value) => credentialsIn(name, value)));
+  const values = [...serverCredentials().filter(looksRandom), ...variables, ...storedCredentials([''])];
+  globalMasker = new Masker([], new Masker(values.flatMap(formsOf)));
   return globalMasker;
 }
 
-/** What a skill or an MCP server can read: the variables that it names, and its address. */
-interface SecretHolder {
-  secrets: string[];
-  remote?: unknown;
+function cachedMasker(key: string, create: () => Masker): Masker {
+  const masker = maskers.get(key) ?? create();
+  maskers.set(key, masker);
+  return masker;
 }
+
+function scopedMasker(scopes: string[]): Masker {
+  const base = secretMasker();
+  if (!scopes.length) return base;
+  const create = () => new Masker([], new Masker(storedCredentials(scopes).flatMap(formsOf), base));
+  return cachedMasker(JSON.stringify(scopes), create);
+}
+
+/** As `secretMasker`, with the credentials of this skill's team. */
+export const teamMasker = (holder: SecretHolder): Masker => scopedMasker(storedSecrets.scopesOf([holder]));
+
+/** As `secretMasker`, with the credentials of every team. It is for the server's own output. */
+export const outputMasker = (): Masker => scopedMasker(storedSecrets.allScopes.filter(Boolean));
 
 const inlineCredentialCache = new WeakMap<object, string[]>();
 
@@ -96,25 +119,33 @@ function inlineCredentials({ remote }: SecretHolder): string[] {
   return values;
 }
 
+/** Every value that a name has, or had lately, for a holder with these scopes. */
+const heldValues = (name: string, scopes: string[]): string[] => [
+  ...valuesOf(name),
+  ...storedSecrets.valuesNamed(name, ['', ...scopes]),
+];
+
 /**
- * As `secretMasker`, with every secret of these holders, whatever it looks like. A `result` must stay usable, so it
+ * As `teamMasker`, with every secret of these holders, whatever it looks like. A `result` must stay usable, so it
  * keeps short values and shared addresses that are not named like a credential. Errors and logs keep none.
  */
 export function maskerFor(holders: SecretHolder[], skillEnv: string[], use: 'result' | 'log'): Masker {
-  if (!skillEnv.length && holders.every(({ secrets, remote }) => !secrets.length && !remote)) return secretMasker();
+  const scopes = storedSecrets.scopesOf(holders);
+  const base = scopedMasker(scopes);
+  if (!skillEnv.length && holders.every(({ secrets, remote }) => !secrets.length && !remote)) return base;
   const isHidden = (name: string, value: string): boolean =>
     use === 'log' || CREDENTIAL_NAME.test(name) || value.length >= MIN_IN_RESULTS;
   const shared = skillEnv.filter((name) => (use === 'log' ? MAY_BE_SECRET : CREDENTIAL_NAME).test(name));
   const values = [
-    ...holders
-      .flatMap(({ secrets }) => secrets)
-      .flatMap((name) => valuesOf(name).filter((value) => isHidden(name, value))),
-    ...shared.flatMap(valuesOf).filter((value) => use === 'log' || looksRandom(value)),
+    ...holders.flatMap((holder) =>
+      holder.secrets.flatMap((name) =>
+        heldValues(name, storedSecrets.scopesOf([holder])).filter((value) => isHidden(name, value)),
+      ),
+    ),
+    ...shared.flatMap((name) => heldValues(name, scopes)).filter((value) => use === 'log' || looksRandom(value)),
     ...holders.flatMap(inlineCredentials),
   ];
-  if (!values.length) return secretMasker();
-  const key = [...new Set(values)].join('\0');
-  const masker = maskers.get(key) ?? new Masker(values.flatMap(formsOf), secretMasker());
-  maskers.set(key, masker);
-  return masker;
+  if (!values.length) return base;
+  const key = [scopes.length, ...scopes, ...new Set(values)].join('\0');
+  return cachedMasker(key, () => new Masker(values.flatMap(formsOf), base));
 }

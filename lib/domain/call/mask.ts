@@ -15,6 +15,8 @@ const PREVIEW_CHARS = 8192;
 const MIN_SUBSTRING = 4;
 /** A runner never cuts a text that is shorter than this. */
 const MAY_BE_CUT_CHARS = 1000;
+/** A pattern has a limited size, and a secret may be a whole file. So the quick look is for the start of each value. */
+const QUICK_LOOK_CHARS = 100;
 const WORD = /[a-z0-9]/i;
 const UNSTORABLE_ESCAPE = /\\u(0000|d[89a-f])/;
 
@@ -24,8 +26,11 @@ const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
 const KEPT_IN_URLS = ["!'()*~", '*', "!'()*~;/?:@&=+$,#", '~', '~/', ''];
 
 function urlEncodedForms(value: string): string[] {
+  const known = new Map<string, string>();
   const escaped = (char: string): string =>
-    Array.from(new TextEncoder().encode(char), (byte) => `%${byte.toString(16).padStart(2, '0')}`).join('');
+    getOrCreate(known, char, () =>
+      Array.from(new TextEncoder().encode(char), (byte) => `%${byte.toString(16).padStart(2, '0')}`).join(''),
+    );
   return KEPT_IN_URLS.flatMap((kept) => {
     const lower = value.replace(/[^\w.-]/gu, (char) => (kept.includes(char) ? char : escaped(char)));
     const both = [lower, lower.replace(/%../g, (hex) => hex.toUpperCase())];
@@ -157,9 +162,8 @@ export class Masker {
   mayHide(text: string): boolean {
     if (this.base?.mayHide(text)) return true;
     if (!this.own.length) return false;
-    this.pattern ??= new RegExp(
-      [...new Set(this.own.flatMap((one) => [one, jsonEscaped(one)]))].map(escapeRegExp).join('|'),
-    );
+    const startsOf = (one: string): string[] => [one, jsonEscaped(one)].map((form) => form.slice(0, QUICK_LOOK_CHARS));
+    this.pattern ??= new RegExp([...new Set(this.own.flatMap(startsOf))].map(escapeRegExp).join('|'));
     return this.pattern.test(text);
   }
 

@@ -1,10 +1,11 @@
 import type { Masker } from '@/lib/domain/call/mask';
 import type { SkillVersion } from '@/lib/domain/skill/version';
+import { type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
 import { messageOf } from '@/lib/util/errors';
 import { bigintReplacer } from '@/lib/util/json';
 import { parseJson } from '@/lib/util/parse-json';
 import type { RunFailure, RunRequest, RunResult } from './handler-protocol';
-import { failedResult, isReserved, LIMITS } from './process';
+import { failedResult, LIMITS, variableOf } from './process';
 
 export const MAX_RESULT_BYTES = LIMITS.result_bytes;
 export const MESSAGE_CHARS = 1000;
@@ -43,10 +44,13 @@ export function readJson(text: string): unknown {
   return JSON.parse(JSON.stringify(value, bigintReplacer));
 }
 
-export function readSecretValues(names: string[]): Record<string, string> {
+/** The value of each secret that a holder names: its team's, or else the install's, or else the server's variable. */
+export function readSecretValues(holder: SecretHolder): Record<string, string> {
+  const { values, error } = storedSecrets.grantedTo(holder, []);
+  if (error) throw new Error(error);
   return Object.fromEntries(
-    names.map((name) => {
-      const value = isReserved(name) ? undefined : process.env[name];
+    holder.secrets.map((name) => {
+      const value = Object.hasOwn(values, name) ? values[name] : variableOf(name);
       if (value) return [name, value];
       throw new Error(`The secret ${name} is not set on the server, or is a setting of SkillOps itself.`);
     }),

@@ -7,7 +7,8 @@ import { codeFiles } from '@/lib/domain/skill/content';
 import type { ReadBlobs, SkillContent } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { versionOf } from '@/lib/gateway';
-import { isReserved } from '@/lib/gateway/runtimes/process';
+import { variableOf } from '@/lib/gateway/runtimes/process';
+import { storedSecrets } from '@/lib/platform/stored-secrets';
 import { chunksOf } from '@/lib/util/collections';
 import { type Localizable, msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
@@ -57,20 +58,20 @@ function fileProblems(file: SourceFile): RunProblem[] {
 
 /**
  * An author can name any variable, so the truth about each would reveal the server's environment. Only an operator,
- * who may run unapproved code anyway, is told about a secret that no released version has.
+ * who may run unapproved code anyway, is told about a secret that none of the team's released versions has.
  */
-function secretChecker({ actor, catalogue }: RegistryContext): (name: string) => RunProblem[] {
-  const released = new Set(
+function secretProblems({ actor, catalogue }: RegistryContext, team: string | null, names: string[]): RunProblem[] {
+  const isReleased = (name: string): boolean =>
     [...catalogue.skills.values()]
-      .flatMap(({ stable, rollout }) => [stable, rollout?.candidate])
-      .flatMap((version) => version?.definition.secrets ?? []),
-  );
-  return (name) => {
-    if (!authorize(actor, 'operate') && !released.has(name)) return [problem('secret_unconfirmed', name)];
-    return !isReserved(name) && Object.hasOwn(process.env, name) && process.env[name]
-      ? []
-      : [problem('secret_unset', name)];
-  };
+      .filter((skill) => (skill.team ?? null) === team)
+      .some(({ stable, rollout }) =>
+        [stable, rollout?.candidate].some((one) => one?.definition.secrets.includes(name)),
+      );
+  return names.flatMap((name) => {
+    if (!authorize(actor, 'operate', { team }) && !isReleased(name)) return [problem('secret_unconfirmed', name)];
+    const stored = storedSecrets.find(name, team);
+    return (stored === undefined ? variableOf(name) : stored) ? [] : [problem('secret_unset', name)];
+  });
 }
 
 async function handlerProblems({ settings }: CheckContext, { language, code }: HandlerCode): Promise<RunProblem[]> {
@@ -79,9 +80,11 @@ async function handlerProblems({ settings }: CheckContext, { language, code }: H
   return fileProblems(file);
 }
 
-export async function checkDraft(context: CheckContext, { handler, secrets }: DraftCheck): Promise<Page<RunProblem>> {
+export async function checkDraft(context: CheckContext, draft: DraftCheck): Promise<Page<RunProblem>> {
+  const { handler, secrets, skill = '' } = draft;
+  const { team = null } = context.catalogue.skills.get(skill) ?? draft;
   const inHandler = handler ? await handlerProblems(context, handler) : [];
-  return singlePage([...inHandler, ...[...new Set(secrets)].flatMap(secretChecker(context))]);
+  return singlePage([...inHandler, ...secretProblems(context, team, [...new Set(secrets)])]);
 }
 
 /** A handler that cannot be parsed is still proposed, so that nothing typed is lost. The answer and the review warn of it. */
@@ -123,9 +126,9 @@ export async function withRunProblems<Review extends { id: string }>(
   });
   const allFiles = versions.flatMap(({ files }) => files);
   await checkFiles(allFiles, blobReader(db), settings.python);
-  const secretProblems = secretChecker(context);
-  const run_problems = versions.flatMap(({ definition: { name, secrets }, files }) =>
-    [...files.flatMap(fileProblems), ...secrets.flatMap(secretProblems)].map((one) => ({ ...one, skill: name })),
-  );
+  const run_problems = versions.flatMap(({ definition: { name, secrets }, files }) => {
+    const inSecrets = secretProblems(context, context.catalogue.skills.get(name)?.team ?? null, secrets);
+    return [...files.flatMap(fileProblems), ...inSecrets].map((one) => ({ ...one, skill: name }));
+  });
   return { ...review, run_problems };
 }

@@ -9,11 +9,12 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import { type Masker, SECRET_IN_RESULT } from '@/lib/domain/call/mask';
-import type { McpAddress } from '@/lib/domain/skill/mcp-server';
-import { CONTEXT_PLACEHOLDERS, PLACEHOLDER, placeholdersIn, readsContext } from '@/lib/domain/skill/remote';
+import { type McpAddress, secretsOfServer } from '@/lib/domain/skill/mcp-server';
+import { PLACEHOLDER, readsContext } from '@/lib/domain/skill/remote';
 import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
 import { declareSecrets, maskerFor } from '@/lib/platform/secrets';
-import { withTimeout } from '@/lib/util/async';
+import { type GrantedSecrets, type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
+import { succeeds, withTimeout } from '@/lib/util/async';
 import manifest from '@/package.json';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import {
@@ -43,24 +44,28 @@ function resultOf({ content = [], structuredContent, isError }: CallToolResult, 
   return JSON.stringify(data).length > MAX_RESULT_BYTES ? tooLarge() : success(data);
 }
 
-/** One MCP server. It is connected when first needed, and again whenever the connection has been lost. */
+/** One MCP server. It is connected when first needed, and again whenever the connection is lost or its secrets change. */
 export class McpConnection {
   private client?: Promise<Client>;
   private transport?: StdioTransport | StreamableHTTPClientTransport;
   private isClosed = false;
-  private readonly secrets: string[];
+  private readonly holder: SecretHolder;
+  /** The id of the stored secrets that `client` was opened with. */
+  private secretsId = '';
+  private readonly requests = new Set<Promise<unknown>>();
   /** The headers that read a call's context. Only `tools/call` sends them. */
   private readonly callHeaders: [name: string, template: string][];
 
   constructor(
     readonly address: McpAddress,
     private readonly skillEnv: string[],
+    /** Whose secrets it gets: those of the team that this server has at the time, or of a team that is named. */
+    owner: { server: string } | { team: string | null },
     private readonly onToolsChanged: () => void = () => {},
   ) {
-    const named = placeholdersIn([address.url ?? '', address.headers]);
-    this.secrets = [...address.secrets, ...named.filter((name) => !CONTEXT_PLACEHOLDERS.includes(name))];
+    this.holder = { ...owner, secrets: secretsOfServer(address), remote: address };
     this.callHeaders = Object.entries(address.headers).filter(([, template]) => readsContext(template));
-    declareSecrets(this.secrets);
+    declareSecrets(this.holder.secrets);
   }
 
   /** The error that it throws is masked, so it can be shown. */
@@ -113,22 +118,31 @@ export class McpConnection {
 
   private headersFor(request: RunRequest): Record<string, string> | undefined {
     if (!this.callHeaders.length) return undefined;
-    const [context, secrets] = [contextValues(request), readSecretValues(this.secrets)];
+    const [context, secrets] = [contextValues(request), readSecretValues(this.holder)];
     const fill = (template: string): string =>
       template.replace(PLACEHOLDER, (_, name) => secrets[name] ?? inHeader(context[name]));
     return Object.fromEntries(this.callHeaders.map(([name, template]) => [name, fill(template)]));
   }
 
+  /** A program also gets the names in `SKILLOPS_SKILL_ENV`. */
+  private storedSecrets(): GrantedSecrets {
+    return storedSecrets.grantedTo(this.holder, this.address.command ? this.skillEnv : []);
+  }
+
   private masker(use: 'result' | 'log'): Masker {
-    return maskerFor([{ secrets: this.secrets, remote: this.address }], this.skillEnv, use);
+    return maskerFor([this.holder], this.skillEnv, use);
   }
 
   /** A server that has forgotten our session ran nothing, so the request is sent again on a new one. */
   private async withClient<Result>(use: (client: Client) => Promise<Result>, mayRetry = true): Promise<Result> {
     const connecting = this.connected();
+    const request = connecting.then(use);
+    const forget = (): boolean => this.requests.delete(request);
+    this.requests.add(request);
+    request.then(forget, forget);
     const client = await connecting;
     try {
-      return await use(client);
+      return await request;
     } catch (error) {
       if (!mayRetry || !(error instanceof SdkHttpError) || ![400, 404].includes(error.status)) throw error;
       if (this.client === connecting) this.client = undefined;
@@ -138,7 +152,17 @@ export class McpConnection {
     }
   }
 
+  /** The requests that have begun finish on the old connection, which is then closed. */
+  private retireClient(): void {
+    const { client } = this;
+    this.client = undefined;
+    void succeeds(Promise.allSettled(this.requests).then(async () => (await client)?.close()));
+  }
+
   private connected(): Promise<Client> {
+    const { id } = this.storedSecrets();
+    if (id !== this.secretsId) this.retireClient();
+    this.secretsId = id;
     if (this.client) return this.client;
     const forget = (): void => {
       if (this.client === connecting) this.client = undefined;
@@ -160,7 +184,9 @@ export class McpConnection {
   private async open(mode: 'legacy' | 'auto'): Promise<Client> {
     if (this.isClosed) throw new Error('It has been removed.');
     const { url = '', headers, command } = this.address;
-    const secrets = readSecretValues(this.secrets);
+    const { values, error } = this.storedSecrets();
+    if (error) throw new Error(error);
+    const secrets = readSecretValues(this.holder);
     const fill = (template: string): string => template.replace(PLACEHOLDER, (_, name) => secrets[name] ?? '');
     const requestInit = {
       headers: Object.entries(headers)
@@ -168,7 +194,7 @@ export class McpConnection {
         .map(([name, value]): [string, string] => [name, fill(value)]),
     };
     const transport = command
-      ? new StdioTransport(command, runnerEnvironment(this.secrets, this.skillEnv))
+      ? new StdioTransport(command, { ...runnerEnvironment(this.holder.secrets, this.skillEnv), ...values })
       : new StreamableHTTPClientTransport(new URL(fill(url)), { requestInit });
     const client = new Client(
       { name: 'skillops', version: manifest.version },

@@ -1,6 +1,7 @@
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import type { RunRequest, RunResult } from '@/lib/gateway/runtimes/handler-protocol';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
+import { type GrantedSecrets, storedSecrets } from '@/lib/platform/stored-secrets';
 import { withTimeout } from '@/lib/util/async';
 import { messageOf } from '@/lib/util/errors';
 import { cleanDataFolder } from './clean-up';
@@ -27,6 +28,7 @@ const STOPPING = 'The server is stopping.';
 
 /** Runs handlers in a bounded set of child processes, each serving one version. */
 export class RunnerPool {
+  /** By a version's hash and its secrets' id. After a change of secret or team, the next call gets a new runner. */
   private readonly groups = new Map<string, RunnerGroup>();
   /** The groups with calls waiting, in the order in which they get a runner. */
   private readonly queue = new Set<RunnerGroup>();
@@ -50,8 +52,11 @@ export class RunnerPool {
     return new Promise((resolve) => {
       if (this.closing.signal.aborted) return resolve(overloaded(STOPPING));
       if (request.deadline <= performance.now()) return resolve(deadlinePassed());
-      const group = this.groups.get(skill.hash) ?? new RunnerGroup(skill);
-      this.groups.set(skill.hash, group);
+      const secrets = this.secretsOf(skill);
+      if (secrets.error) return resolve(loadFailed(secrets.error));
+      const key = skill.hash + secrets.id;
+      const group = this.groups.get(key) ?? new RunnerGroup(skill, secrets);
+      this.groups.set(key, group);
       const job = { request, resolve };
       if (group.waiting === 0 && group.offer(job)) return;
       if (!request.nested && this.isFull(group)) return resolve(overloaded('Too many calls are waiting for a runner.'));
@@ -85,7 +90,8 @@ export class RunnerPool {
   async cleanUp(): Promise<void> {
     // Preparing a version is what marks its packages as in use.
     await Promise.all(this.preparing);
-    await cleanDataFolder(this.options.dataDir, (hash) => this.isServing(hash) || this.groups.has(hash));
+    const hasGroup = (hash: string): boolean => [...this.groups.values()].some(({ skill }) => skill.hash === hash);
+    await cleanDataFolder(this.options.dataDir, (hash) => this.isServing(hash) || hasGroup(hash));
   }
 
   /** Ends every call and process at once. */
@@ -100,6 +106,14 @@ export class RunnerPool {
 
   private isServing(hash: string): boolean {
     return this.serving?.has(hash) ?? true;
+  }
+
+  private secretsOf({ definition }: SkillContent): GrantedSecrets {
+    return storedSecrets.grantedTo(definition, this.options.skillEnv);
+  }
+
+  private isSuperseded({ skill, secrets }: RunnerGroup): boolean {
+    return !this.isServing(skill.hash) || secrets.id !== this.secretsOf(skill).id;
   }
 
   private clearFailure(hash: string): void {
@@ -164,7 +178,8 @@ export class RunnerPool {
   private async prepareGroup(group: RunnerGroup): Promise<void> {
     group.launch = 'preparing';
     try {
-      group.launch = await this.prepareLaunch(group.skill);
+      const launch = await this.prepareLaunch(group.skill);
+      group.launch = { ...launch, env: { ...launch.env, ...group.secrets.values } };
       group.preparedAt = performance.now();
     } catch (error) {
       group.launch = null;
@@ -214,7 +229,7 @@ export class RunnerPool {
   private sweep(now: number): void {
     this.sweptAt = now;
     const superseded = new Set(
-      [...this.groups].flatMap(([hash, group]) => (this.isServing(hash) ? [] : [...group.runners])),
+      [...this.groups.values()].flatMap((group) => (this.isSuperseded(group) ? [...group.runners] : [])),
     );
     for (const runner of this.idleRunners()) {
       const overBound = this.runners().length > this.options.maxRunners;
@@ -228,8 +243,8 @@ export class RunnerPool {
       );
       if (group.runners.size === 0 && now - group.waitingSince >= SWEEP_MS) this.retireOneRunner();
     }
-    for (const [hash, group] of this.groups)
-      if (group.runners.size === 0 && group.waiting === 0 && group.launch !== 'preparing') this.groups.delete(hash);
+    for (const [key, group] of this.groups)
+      if (group.runners.size === 0 && group.waiting === 0 && group.launch !== 'preparing') this.groups.delete(key);
   }
 
   /** Runners under steady traffic are never idle, so the runner that is likely to finish soonest is retired. */

@@ -1,5 +1,6 @@
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import type { RunResult } from '@/lib/gateway/runtimes/handler-protocol';
+import type { GrantedSecrets } from '@/lib/platform/stored-secrets';
 import type { LaunchSpec } from './launch';
 import { failedResult } from './results';
 import type { Runner, RunnerJob } from './runner';
@@ -23,7 +24,7 @@ const afterStartup = ({ request, resolve }: RunnerJob, startupMs: number): Runne
   resolve: (result) => resolve({ ...result, startupMs }),
 });
 
-/** The runners of one version, and the calls that wait for them. */
+/** The runners of one version with one set of stored secrets, and the calls that wait for them. */
 export class RunnerGroup {
   readonly runners = new Set<Runner>();
   /** What the next runner starts from, once it has been prepared. */
@@ -32,7 +33,10 @@ export class RunnerGroup {
   private readonly nested = new Set<Waiter>();
   private readonly direct = new Set<Waiter>();
 
-  constructor(readonly skill: SkillContent) {}
+  constructor(
+    readonly skill: SkillContent,
+    readonly secrets: GrantedSecrets,
+  ) {}
 
   get waiting(): number {
     return this.nested.size + this.direct.size;
