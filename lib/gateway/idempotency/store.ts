@@ -2,14 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Failure, failed, outcomeUnknown } from '@/lib/domain/call/outcome';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
+import { handlesSensitive } from '@/lib/domain/skill/sensitive';
+import type { SkillSource } from '@/lib/domain/skill/version';
 import type { CallContext, CallResult } from '@/lib/gateway/context';
-import { outcomeOfRun, runOf } from '@/lib/gateway/runtimes/flow';
+import { decryptRun, outcomeOfRun } from '@/lib/gateway/runtimes/flow';
 import { retryForever } from '@/lib/platform/background-task';
-import type { Database, Prisma, Row } from '@/lib/platform/db';
+import { type Database, Prisma, type Row } from '@/lib/platform/db';
+import { ENCRYPTED_COLUMNS, isPlainIn, rewriteColumn } from '@/lib/platform/encrypted-columns';
+import type { Encryption } from '@/lib/platform/encryption';
 import { noteFailure } from '@/lib/platform/failures';
 import { LIVE_SERVERS } from '@/lib/platform/lease';
 import type { Revisions } from '@/lib/platform/revisions';
 import { succeeds, withTimeout } from '@/lib/util/async';
+import { messageOf } from '@/lib/util/errors';
 import { uuidOf } from '@/lib/util/ids';
 import { bigintReplacer, isObject } from '@/lib/util/json';
 import { addMs, HOUR_MS } from '@/lib/util/time';
@@ -83,6 +88,16 @@ export const storedAnswer = ({ outcome, version = null, fallback = false }: Stor
     }),
   );
 
+/** An answer that cannot be decrypted is no reason to run the call again. */
+function orUnreadable(read: () => StoredAnswer): StoredAnswer {
+  try {
+    return read();
+  } catch (error) {
+    const message = `A call with this idempotency key has run, but its answer cannot be decrypted. ${messageOf(error)}`;
+    return { outcome: outcomeUnknown(message) };
+  }
+}
+
 /** The key may be used again if nothing ran, or if the call is safe and worth repeating. */
 export const freesKey = ({ outcome, ran, definition }: CallResult): boolean =>
   !outcome.ok && (!ran || Boolean(outcome.error.retryable && definition && isRepeatable(definition)));
@@ -101,6 +116,8 @@ export class IdempotencyStore {
     private readonly owner: string,
     private readonly hours: number,
     private readonly pseudonymOf: (subject: string) => string,
+    private readonly encryption: Encryption,
+    private readonly skills: SkillSource,
   ) {}
 
   /** Does `work` unless the call's key has been used. Otherwise gives the answer of the call that used it. */
@@ -133,6 +150,22 @@ export class IdempotencyStore {
         FROM keyed_calls WHERE status <> 'done' AND status = 'running' AND owner NOT IN ${LIVE_SERVERS} FOR UPDATE SKIP LOCKED
       ), freed AS (DELETE FROM keyed_calls WHERE id IN (SELECT id FROM orphans WHERE is_free))
       UPDATE keyed_calls SET status = CASE recovery WHEN 'flow' THEN 'done' ELSE 'unknown' END WHERE id IN (SELECT id FROM orphans WHERE NOT is_free)`;
+  }
+
+  /** The answer as its row holds it: encrypted, if the skill handles sensitive values and there is a key. */
+  answerToStore(skill: string, answer: StoredAnswer): Prisma.InputJsonObject {
+    const plain = storedAnswer(answer);
+    const encrypts = this.encryption.encryptsShared && handlesSensitive(this.skills(), skill);
+    return encrypts ? { encrypted: this.encryption.encrypt(JSON.stringify(plain)) } : plain;
+  }
+
+  /** Encrypts the answers that these skills gave while there was no key. */
+  encryptStoredAnswers(skills: string[]): Promise<number> {
+    const { answers } = ENCRYPTED_COLUMNS;
+    const where = Prisma.sql`skill = ANY(${skills}::text[]) AND ${isPlainIn(answers)}`;
+    return rewriteColumn(this.db, answers, where, (text) =>
+      JSON.stringify({ encrypted: this.encryption.encrypt(text) }),
+    );
   }
 
   private async runOrReplay(claim: Claim, work: () => Promise<CallResult>): Promise<KeyedResult> {
@@ -192,10 +225,16 @@ export class IdempotencyStore {
   /** Null while the first call is still running. A flow's answer is read from its run, which can outlive its caller. */
   private async readAnswer({ status, answer, spanId }: Row.KeyedCall): Promise<StoredAnswer | null> {
     if (status !== 'done') return status === 'unknown' ? { outcome: UNKNOWN } : null;
+    const { encrypted } = Object(answer);
+    if (encrypted) return orUnreadable(() => JSON.parse(this.encryption.decrypt(encrypted)));
     if (answer) return answer as unknown as StoredAnswer;
     const row = await this.db.flowRun.findUnique({ where: { id: spanId } });
     if (!row) return { outcome: UNKNOWN };
-    return row.status === 'running' ? null : { outcome: outcomeOfRun(runOf(row).state), version: row.version };
+    if (row.status === 'running') return null;
+    return orUnreadable(() => ({
+      outcome: outcomeOfRun(decryptRun(row, this.encryption).state),
+      version: row.version,
+    }));
   }
 
   private saveResult({ id, call }: Claim, result: CallResult): Promise<unknown> {
@@ -206,7 +245,7 @@ export class IdempotencyStore {
     // A failed flow stores no answer here, because its run goes on changing while it is undone.
     if (isFlowRun && !outcome.ok) return this.db.keyedCall.updateMany({ where, data: { status: 'done' } });
     const isUnknown = !outcome.ok && outcome.error.code === 'OUTCOME_UNKNOWN';
-    const data = isUnknown ? { status: 'unknown' } : { status: 'done', answer: storedAnswer(result) };
+    const data = isUnknown ? { status: 'unknown' } : { status: 'done', answer: this.answerToStore(call.name, result) };
     return this.db.keyedCall.updateMany({ where, data });
   }
 }

@@ -1,8 +1,10 @@
 import type { Row } from '@/lib/platform/db';
+import type { Encryption } from '@/lib/platform/encryption';
 import { causeOf } from '@/lib/platform/log';
 import { excerptOf, readAtMost } from '@/lib/platform/responses';
 import type { JsonObject } from '@/lib/util/json';
 import { HOUR_MS, MINUTE_MS } from '@/lib/util/time';
+import { decryptCredentials } from './credentials';
 import { FORMATS } from './formats';
 import { alertSchema, type WebhookFormat } from './schema';
 
@@ -76,8 +78,16 @@ async function readResult(
 }
 
 /** Posts once, and never rejects. */
-export async function postAlert(webhook: Row.Webhook, id: string, alert: unknown, now: number): Promise<PostResult> {
-  const { url, secret } = webhook;
+export async function postAlert(
+  encryption: Encryption,
+  webhook: Row.Webhook,
+  id: string,
+  alert: unknown,
+  now: number,
+): Promise<PostResult> {
+  const credentials = decryptCredentials(encryption, webhook);
+  if (!credentials) return { error: `Its address cannot be decrypted. ${encryption.whyUnreadable()}`, waitMs: 0 };
+  const { url, secret } = credentials;
   const format = webhook.format as WebhookFormat;
   const address = new URL(url);
   const signal = AbortSignal.timeout(POST_TIMEOUT_MS);

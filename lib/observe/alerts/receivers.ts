@@ -1,10 +1,12 @@
 import { sha256 } from '@/lib/domain/skill/digest';
 import type { ActorContext } from '@/lib/platform/context';
-import type { Prisma } from '@/lib/platform/db';
+import type { Prisma, Row } from '@/lib/platform/db';
+import type { Encryption } from '@/lib/platform/encryption';
 import { addMs } from '@/lib/util/time';
+import { decryptCredentials } from './credentials';
 import { POST_TIMEOUT_MS } from './post';
 
-export type DeliveryContext = Pick<ActorContext, 'db' | 'now'>;
+export type DeliveryContext = Pick<ActorContext, 'db' | 'now'> & { encryption: Encryption };
 /** Ends a turn, and lets the next one begin at `freeAt`. */
 type EndTurn = (freeAt: Date) => Prisma.PrismaPromise<unknown>;
 
@@ -12,7 +14,8 @@ type EndTurn = (freeAt: Date) => Prisma.PrismaPromise<unknown>;
 const TURN_MS = 3 * POST_TIMEOUT_MS;
 
 /** Rate limits apply to each bot, so webhooks with the same address are one receiver. */
-export function receiverOf({ url }: { url: string }): string {
+export function receiverOf({ encryption }: DeliveryContext, webhook: Row.Webhook): string {
+  const { url } = decryptCredentials(encryption, webhook) ?? webhook;
   const { origin, pathname, searchParams } = new URL(url);
   searchParams.sort();
   return sha256(`${origin}${pathname}?${searchParams}`);

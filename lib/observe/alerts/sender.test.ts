@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, it, vi } from 'vitest';
 import { type OpenDatabase, openDatabase } from '@/lib/platform/db';
+import { Encryption } from '@/lib/platform/encryption';
 import { readSettings } from '@/lib/platform/settings';
 import { BOT_SECRET, startChatReceiver } from '@/lib/testing/chat-receiver';
 import { type Postgres, startPostgres } from '@/lib/testing/postgres';
@@ -10,6 +11,7 @@ import { testWebhook } from './webhooks';
 
 let time = Date.parse('2026-01-01T00:00:00Z');
 const now = () => new Date(time);
+const encryption = new Encryption(null);
 let postgres: Postgres;
 let database: OpenDatabase;
 let receiver: Awaited<ReturnType<typeof startChatReceiver>>;
@@ -25,7 +27,7 @@ beforeEach(async () => {
   logged = [];
   vi.spyOn(console, 'error').mockImplementation((line) => logged.push(line));
   receiver = await startChatReceiver(() => time);
-  senders = [1, 2].map(() => new AlertSender({ db: database.db, now }));
+  senders = [1, 2].map(() => new AlertSender({ db: database.db, now, encryption }));
 });
 afterEach(async () => {
   receiver.close();
@@ -54,7 +56,8 @@ async function pass(ms, some = senders) {
   await Promise.all(some.map((sender) => sender.sendDue().then(() => sender.settle())));
 }
 const deliveries = () => database.db.delivery.findMany({ orderBy: { createdAt: 'asc' } });
-const sendTest = (id) => testWebhook({ db: database.db, now, origin: '', settings: { name: null } }, { id });
+const sendTest = (id) =>
+  testWebhook({ db: database.db, now, encryption, origin: '', settings: { name: null } }, { id });
 
 it.each([
   ['slack', 6, 350, 1050],

@@ -4,6 +4,7 @@ import { noteFailure, noteSuccess, withFailureNoted } from '@/lib/platform/failu
 import { succeeds } from '@/lib/util/async';
 import { groupBy } from '@/lib/util/collections';
 import { addMs, DAY_MS, MINUTE_MS } from '@/lib/util/time';
+import { decryptCredentials } from './credentials';
 import { type PostResult, postAlert } from './post';
 import { type DeliveryContext, receiverOf, takeTurn } from './receivers';
 
@@ -38,7 +39,7 @@ export class AlertSender {
 
   /** Starts a post to each receiver that has an alert waiting. It does not wait for their answers. */
   async sendDue(): Promise<void> {
-    const { db, now } = this.context;
+    const { db, now, encryption } = this.context;
     // Another server may have delivered since, or removed the webhook.
     for (const name of this.failing) {
       if (await db.webhook.count({ where: { name, failing: true } })) continue;
@@ -46,7 +47,9 @@ export class AlertSender {
       noteSuccess('deliver_alerts', name);
     }
     const waiting = await db.webhook.findMany({ where: { deliveries: { some: dueAt(now()) } } });
-    for (const [receiver, webhooks] of groupBy(waiting, receiverOf)) {
+    // Without the key, alerts keep their tries for a server that has it.
+    const sendable = waiting.filter((webhook) => encryption.hasKey || decryptCredentials(encryption, webhook));
+    for (const [receiver, webhooks] of groupBy(sendable, (webhook) => receiverOf(this.context, webhook))) {
       if (this.isStopped || this.sending.has(receiver)) continue;
       const sent = this.sendOldest(receiver, webhooks)
         .catch((error) => noteFailure('prepare_alerts', error))
@@ -66,7 +69,7 @@ export class AlertSender {
   }
 
   private async sendOldest(receiver: string, webhooks: Row.Webhook[]): Promise<void> {
-    const { db, now } = this.context;
+    const { db, now, encryption } = this.context;
     const endTurn = await takeTurn(this.context, receiver);
     if (!endTurn) return;
     const delivery = await db.delivery.findFirst({
@@ -77,7 +80,7 @@ export class AlertSender {
     if (!delivery) return void (await endTurn(now()));
 
     const { id, alert, webhook } = delivery;
-    const outcome = await postAlert(webhook, id, alert, now().getTime());
+    const outcome = await postAlert(encryption, webhook, id, alert, now().getTime());
     const { error, waitMs } = outcome;
     const endedAt = now();
     if (error) noteFailure('deliver_alerts', error, webhook.name);

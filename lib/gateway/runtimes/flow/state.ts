@@ -40,6 +40,8 @@ export interface StoredFlowRun {
   version: string;
   traceId: string;
   state: RunState;
+  /** Once its values have been encrypted, they stay so, whatever becomes of the skills that marked them. */
+  isSensitive?: boolean;
 }
 
 export const statusOf = ({ phase, stuck }: RunState): RunStatus => (stuck ? 'attention' : phase);

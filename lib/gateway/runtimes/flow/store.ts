@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { requestContext } from '@/lib/domain/call/context';
+import { handlesSensitive } from '@/lib/domain/skill/sensitive';
+import type { SkillSource } from '@/lib/domain/skill/version';
 import { type GatewayAccess, rootContext } from '@/lib/gateway/context';
 import { readVersion } from '@/lib/gateway/versions';
 import { retryForever } from '@/lib/platform/background-task';
 import { type Database, Prisma, type Row, type Transaction } from '@/lib/platform/db';
 import { deleteInChunks } from '@/lib/platform/db/delete-in-chunks';
+import type { Encryption } from '@/lib/platform/encryption';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
 import type { Enqueue, Jobs } from '@/lib/platform/jobs';
 import { LIVE_SERVERS } from '@/lib/platform/lease';
@@ -14,7 +17,8 @@ import { databaseUnavailable } from '@/lib/util/reasons';
 import { addMs, MINUTE_MS } from '@/lib/util/time';
 import { FlowDriver, type PinnedVersions } from './driver';
 import type { FlowStore } from './flow';
-import { hasEnded, type RunState, type StoredFlowRun, statusOf } from './state';
+import { hasEnded, type StoredFlowRun } from './state';
+import { columnsOf, decryptRun, runOf } from './stored-state';
 
 /** For a job that could not reach the database. A step's own failures are counted in its run. */
 const RETRIES = { limit: 5, firstDelaySeconds: 1 };
@@ -26,26 +30,6 @@ const CALLER_WAITS_MS = 3000;
 
 /** This server no longer works on the run: it is stopping, or another has taken the run over. */
 class OwnershipLost extends Error {}
-
-export const runOf = ({ id, skill, version, traceId, state }: Row.FlowRun): StoredFlowRun => ({
-  id,
-  skill,
-  version,
-  traceId,
-  state: state as unknown as RunState,
-});
-
-/** A run that has ended keeps its steps' statuses, and its outcome if a key can replay it. All other values are dropped. */
-export function columnsOf({ state }: StoredFlowRun) {
-  const steps = state.steps.map(({ status, span_id, error_code }) => ({ status, span_id, error_code }));
-  const outcome = state.isReplayable === false ? undefined : state.outcome;
-  const kept = hasEnded(state) ? { ...state, steps, subject: null, user: null, input: {}, values: {}, outcome } : state;
-  return {
-    status: statusOf(state),
-    state: JSON.parse(JSON.stringify(kept)) as Prisma.InputJsonObject,
-    updatedAt: new Date(),
-  };
-}
 
 export const removeEndedRuns = (db: Database, before: Date): Promise<void> =>
   deleteInChunks(db, 'flow_runs', Prisma.sql`status IN ('succeeded', 'failed') AND started_at < ${before}`);
@@ -77,7 +61,19 @@ export class PostgresFlowStore implements FlowStore {
     private readonly db: Database,
     private readonly revisions: Revisions,
     readonly owner: string,
+    private readonly encryption: Encryption,
+    private readonly skills: SkillSource,
   ) {}
+
+  /** Throws if the run is encrypted, and this server's key is missing or wrong. */
+  read(row: Row.FlowRun): StoredFlowRun {
+    return decryptRun(row, this.encryption);
+  }
+
+  columnsOf(run: StoredFlowRun) {
+    run.isSensitive ||= handlesSensitive(this.skills(), run.skill);
+    return columnsOf(run, run.isSensitive ? this.encryption : undefined);
+  }
 
   async serve(jobs: Jobs, gateway: GatewayAccess): Promise<void> {
     this.enqueue = await jobs.queue('continue-flow', RETRIES, (id) => this.resume(gateway, id));
@@ -87,7 +83,7 @@ export class PostgresFlowStore implements FlowStore {
     if (this.revisions.isUnresponsive) throw databaseUnavailable();
     const { id, skill, version, traceId } = run;
     this.active.set(id, () => {});
-    const data = { id, skill, version, traceId, owner: this.owner, startedAt: new Date(), ...columnsOf(run) };
+    const data = { id, skill, version, traceId, owner: this.owner, startedAt: new Date(), ...this.columnsOf(run) };
     const storing = this.db.flowRun.create({ data, select: { id: true } }).then();
     await this.revisions.whileResponsive(storing).catch((error) => {
       // The row may still be stored, but the caller is told that nothing will run, so it must be deleted.
@@ -105,7 +101,7 @@ export class PostgresFlowStore implements FlowStore {
       // Steps that the stop itself cuts off have not failed, and are left for the next server.
       if (this.isStopping) return { count: 0 };
       const where = { id: run.id, owner: this.owner, idle: false };
-      const saving = this.db.flowRun.updateMany({ where, data: { ...columnsOf(run), ...more } }).then();
+      const saving = this.db.flowRun.updateMany({ where, data: { ...this.columnsOf(run), ...more } }).then();
       return this.revisions.whileResponsive(saving).catch((error) => {
         if (this.revisions.isUnresponsive || performance.now() - began > CALLER_WAITS_MS)
           this.active.get(run.id)?.(error);
@@ -164,7 +160,13 @@ export class PostgresFlowStore implements FlowStore {
       })
       .finally(() => this.active.delete(id));
     if (!row) return;
-    const run = runOf(row);
+    let run: StoredFlowRun;
+    try {
+      run = this.read(row);
+    } catch (error) {
+      // Its state is left as it is. It is queued again as an abandoned run, until a server can read it.
+      return noteFailure('continue_flow', error, row.skill, row.traceId);
+    }
     const { subject, user, caller } = run.state;
     // It is not awaited: one slow run must not hold up the queue, and if this server dies the run is an orphan.
     this.workOn(run, async () => {
