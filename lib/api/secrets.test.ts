@@ -34,8 +34,8 @@ const EXCEPTIONS = {
   // What an author wrote is stored as it is, or the version would not be the one that was reviewed.
   [SECRET]: ['table blobs', 'table versions'],
   [TYPED]: ['table blobs', 'table versions', 'table upstreams', 'GET /pull'],
-  // A caller gets its own result, which is kept for as long as an idempotency key can ask for it.
-  [SENSITIVE]: ['answer', 'table keyed_calls', 'table flow_runs'],
+  // A caller gets its own result. What is kept for an idempotency key is encrypted.
+  [SENSITIVE]: ['answer'],
 };
 
 const NODE_HANDLER = `export default async ({ through, spelling, padding, phone }, ctx) => {
@@ -99,13 +99,19 @@ beforeAll(async () => {
     ),
   };
   const env = {
-    ...{ NODE_SK: NODE, PYTHON_PASSWORD: PYTHON, HTTP_TOKEN: HTTP, SHOP_TOKEN: MCP, PASTED_KEY: PASTED },
+    ...{ HTTP_TOKEN: HTTP, SHOP_TOKEN: MCP, PASTED_KEY: PASTED },
+    SKILLOPS_SECRET_KEY: `${SECRET}-the-key-of-keys-${SECRET}`,
     SKILLOPS_LLM_URL: `${url}/model`,
     SKILLOPS_LLM_KEY: encodeURIComponent(LLM_KEY),
     OTEL_EXPORTER_OTLP_ENDPOINT: `${url}/out`,
     OTEL_BSP_SCHEDULE_DELAY: '100',
   };
   server = await startServer({ skills, env });
+  await ask('POST', '/teams', { name: 'shop' });
+  await ask('PATCH', '/skills/node', { team: 'shop' });
+  await ask('PATCH', '/skills/echo', { team: 'shop' });
+  await ask('PUT', '/secrets/NODE_SK', { value: NODE, team: 'shop' });
+  await ask('PUT', '/secrets/PYTHON_PASSWORD', { value: PYTHON });
   await ask('POST', '/webhooks', { name: 'All', url: `${url}/out/webhook` });
   const tools = makeFolder({
     'tools.json': JSON.stringify([{ name: 'upstream', description: `Uses ${MCP}.`, inputSchema: { type: 'object' } }]),
@@ -242,9 +248,12 @@ it('no secret or sensitive value is in any answer, log, export or table but thos
 });
 
 it('the answers that idempotency keys held are gone once the keys have expired', async () => {
+  const encrypted = () => server.sql(`SELECT FROM flow_runs WHERE state::text LIKE '{"encrypted"%'`);
+  expect(await encrypted()).not.toEqual([]);
   await server.sql("UPDATE keyed_calls SET expires_at = now() - interval '1 minute'");
   server = await server.restart();
   await expect.poll(() => server.sql("SELECT FROM keyed_calls WHERE status = 'done'")).toEqual([]);
+  expect(await encrypted()).toEqual([]);
   seen.length = 0;
   await readTables();
   expect(placesOf(SENSITIVE)).toEqual([]);
