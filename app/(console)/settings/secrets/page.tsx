@@ -1,0 +1,1 @@
+export { SecretsPage as default } from '@/components/secrets/secrets-page';
