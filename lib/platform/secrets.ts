@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { Masker } from '@/lib/domain/call/mask';
 import { findCredentials, looksRandom } from '@/lib/domain/skill/credentials';
+import { getOrCreate } from '@/lib/util/collections';
 import { type SecretHolder, storedSecrets } from './stored-secrets';
 
 /** `SHOP_API_KEY` and `PGPASSWORD` name credentials. `MAX_TOKENS`, `AUTH_DOMAIN` and `AWS_ACCESS_KEY_ID` do not. */
@@ -59,6 +60,8 @@ let globalMasker: Masker | undefined;
 /** The version of the stored secrets that the maskers were made from. */
 let maskedVersion = storedSecrets.version;
 const maskers = new LRUCache<string, Masker>({ max: 1000 });
+/** Spares a call the making of a key. */
+let maskerOfScopes = new WeakMap<string[], Masker>();
 
 /** Notes variables that skills or MCP servers may read, so that their values are hidden from everyone else too. */
 export function declareSecrets(names: string[]): void {
@@ -82,6 +85,7 @@ const storedCredentials = (scopes: string[]): string[] =>
 export function secretMasker(): Masker {
   if (globalMasker && maskedVersion === storedSecrets.version) return globalMasker;
   maskers.clear();
+  maskerOfScopes = new WeakMap();
   maskedVersion = storedSecrets.version;
   const variables = [...declared].flatMap((name) => valuesOf(name).flatMap((value) => credentialsIn(name, value)));
   const values = [...serverCredentials().filter(looksRandom), ...variables, ...storedCredentials([''])];
@@ -99,14 +103,14 @@ function scopedMasker(scopes: string[]): Masker {
   const base = secretMasker();
   if (!scopes.length) return base;
   const create = () => new Masker([], new Masker(storedCredentials(scopes).flatMap(formsOf), base));
-  return cachedMasker(JSON.stringify(scopes), create);
+  return getOrCreate(maskerOfScopes, scopes, () => cachedMasker(JSON.stringify(scopes), create));
 }
 
 /** As `secretMasker`, with the credentials of this skill's team. */
-export const teamMasker = (holder: SecretHolder): Masker => scopedMasker(storedSecrets.scopesOf([holder]));
+export const teamMasker = (holder: SecretHolder): Masker => scopedMasker(storedSecrets.scopesOf(holder));
 
 /** As `secretMasker`, with the credentials of every team. It is for the server's own output. */
-export const outputMasker = (): Masker => scopedMasker(storedSecrets.allScopes.filter(Boolean));
+export const outputMasker = (): Masker => scopedMasker(storedSecrets.teamScopes);
 
 const inlineCredentialCache = new WeakMap<object, string[]>();
 
@@ -117,6 +121,12 @@ function inlineCredentials({ remote }: SecretHolder): string[] {
     findCredentials(remote).flatMap(({ value }) => (looksRandom(value) ? value : []));
   inlineCredentialCache.set(remote, values);
   return values;
+}
+
+function scopesOfAll(holders: SecretHolder[]): string[] {
+  const [only] = holders;
+  if (only && holders.length === 1) return storedSecrets.scopesOf(only);
+  return [...new Set(holders.flatMap((holder) => storedSecrets.scopesOf(holder)))];
 }
 
 /** Every value that a name has, or had lately, for a holder with these scopes. */
@@ -130,7 +140,7 @@ const heldValues = (name: string, scopes: string[]): string[] => [
  * keeps short values and shared addresses that are not named like a credential. Errors and logs keep none.
  */
 export function maskerFor(holders: SecretHolder[], skillEnv: string[], use: 'result' | 'log'): Masker {
-  const scopes = storedSecrets.scopesOf(holders);
+  const scopes = scopesOfAll(holders);
   const base = scopedMasker(scopes);
   if (!skillEnv.length && holders.every(({ secrets, remote }) => !secrets.length && !remote)) return base;
   const isHidden = (name: string, value: string): boolean =>
@@ -139,7 +149,7 @@ export function maskerFor(holders: SecretHolder[], skillEnv: string[], use: 'res
   const values = [
     ...holders.flatMap((holder) =>
       holder.secrets.flatMap((name) =>
-        heldValues(name, storedSecrets.scopesOf([holder])).filter((value) => isHidden(name, value)),
+        heldValues(name, storedSecrets.scopesOf(holder)).filter((value) => isHidden(name, value)),
       ),
     ),
     ...shared.flatMap((name) => heldValues(name, scopes)).filter((value) => use === 'log' || looksRandom(value)),

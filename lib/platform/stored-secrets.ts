@@ -57,6 +57,9 @@ const ownScope = ({ name, server }: Partial<SecretHolder>): string =>
 export class StoredSecrets {
   /** Raised whenever the values to mask have changed. */
   version = 0;
+  /** Every scope that has values to mask, apart from everyone's. */
+  teamScopes: string[] = [];
+  private scopes = new WeakMap<SecretHolder, string[]>();
   private loaded: LoadedSecrets = { secrets: [], skills: [], servers: [], whyUnreadable: '' };
   private values = new Map<string, string | null>();
   /** By the scope of the skill or server. */
@@ -111,15 +114,12 @@ export class StoredSecrets {
     return getOrCreate(known, skillEnv.join(), () => this.grant([...holder.secrets, ...skillEnv], this.teamOf(holder)));
   }
 
-  /** The scopes of these holders that have values to mask, apart from everyone's. */
-  scopesOf(holders: SecretHolder[]): string[] {
-    if (this.masked.size === Number(this.masked.has(''))) return [];
-    const scopes = holders.flatMap((holder) => [teamScope(this.teamOf(holder)), ownScope(holder)]);
-    return [...new Set(scopes)].filter((scope) => scope && this.masked.has(scope));
-  }
-
-  get allScopes(): string[] {
-    return [...this.masked.keys()];
+  /** The scopes of a holder that have values to mask, apart from everyone's. It is the same list until they change. */
+  scopesOf(holder: SecretHolder): string[] {
+    if (!this.teamScopes.length) return this.teamScopes;
+    return getOrCreate(this.scopes, holder, () =>
+      [teamScope(this.teamOf(holder)), ownScope(holder)].filter((scope) => scope && this.masked.has(scope)),
+    );
   }
 
   /** The values of these scopes: those in use, and those that were lately. */
@@ -160,6 +160,8 @@ export class StoredSecrets {
     const all = [...keys, ...this.current(), ...[...this.former].flat()];
     this.masked = groupBy(all, ({ scope }) => scope);
     this.maskedByName = groupBy(all, ({ name }) => name);
+    this.teamScopes = [...this.masked.keys()].filter(Boolean);
+    this.scopes = new WeakMap();
     this.version++;
   }
 }
