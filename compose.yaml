@@ -9,6 +9,9 @@ services:
       DATABASE_URL: postgres://postgres@postgres/postgres
       # Outside the URL, a password may hold any character.
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
+      # With a key, secrets can be stored.
+      SKILLOPS_SECRET_KEY: ${SKILLOPS_SECRET_KEY:-}
+      SKILLOPS_NEW_SECRET_KEY: ${SKILLOPS_NEW_SECRET_KEY:-}
       # Other containers call http://skillops:3000.
       SKILLOPS_ALLOWED_HOSTS: skillops,${SKILLOPS_ALLOWED_HOSTS:-}
       SKILLOPS_SKILLS_DIR: /project/skills

@@ -15,10 +15,10 @@ const onServerOnly = named(
   'mcp loop internal conformance http telemetry clients operate remote gateway log resilience formats sign-on',
   'agent sample-agent model-faults',
   // These go through many variations of what other files test on both databases.
-  'secrets removal sequences sample-flow reports',
+  'secrets secret-store removal sequences sample-flow reports',
   'sign-on-groups by-team',
   // These choose their own databases.
-  'deployment upgrade outage',
+  'deployment upgrade outage secret-key',
 );
 
 /** Ordinary changes, one at a time. Embedded Postgres is the stricter test for them, because it has one connection. */

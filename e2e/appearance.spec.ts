@@ -42,6 +42,7 @@ const STOPS: [path: string, ...clicks: string[]][] = [
   ['/connect?tab=reference&q=execute', 'summary'],
   ['/settings', 'h2:text-is("People")'],
   ['/settings/keys', 'button:text-is("Create key")'],
+  ['/settings/secrets', 'button:text-is("Add secret")'],
   ['/settings/alerts'],
   ['/settings/audit', '[data-opens-row]'],
   ['/settings/account'],

@@ -8,6 +8,7 @@ import { EXTRA_SKILLS } from './extra-skills';
 export { expect };
 
 export const PASSWORD = 'a long enough password';
+const SKILLOPS_SECRET_KEY = 'the secret key of the browser tests';
 export const ORDER = 'ORD202601010001';
 
 type Cookies = Awaited<ReturnType<APIRequestContext['storageState']>>;
@@ -33,7 +34,7 @@ export const test = base.extend<
     async ({}, use) => {
       const skillsDir = makeFolder(EXTRA_SKILLS);
       cpSync(packagePath('skills'), skillsDir, { recursive: true });
-      const server = await startServer({ skillsDir, console: true });
+      const server = await startServer({ skillsDir, console: true, env: { SKILLOPS_SECRET_KEY } });
       await use(server);
       await server.stop();
     },

@@ -65,7 +65,7 @@ export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVer
     isReady && preview.isSuccess && !preview.isFetching ? { ...settled, is_new: !start } : null,
     options,
   ).data;
-  const { syntax, others } = useRunProblems(draft, start);
+  const { syntax, others } = useRunProblems(draft, start, team);
   if (syntax) faults.set('handler', t('syntaxError', { line: syntax.line ?? 1, detail: syntax.detail }));
   if (handler?.code === '') faults.set('handler', t('codeMissing'));
 

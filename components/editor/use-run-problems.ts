@@ -8,12 +8,16 @@ import { type EditedVersion, type EditorDraft, handlerOf, textOf } from './draft
 /** What the server finds in the draft's code and secrets. It needs no other field to be ready. */
 export function useRunProblems(
   draft: EditorDraft,
-  original?: EditedVersion,
+  original: EditedVersion | undefined,
+  /** The team of a new skill. */
+  team: string,
 ): { syntax?: RunProblem; others: RunProblem[] } {
   const handler = handlerOf(draft, original);
   const secrets = linesOf((draft.secrets ?? textOf('secrets', original?.definition)).replace(/[,\s]/g, '\n'));
   const typed = JSON.stringify({
     handler: handler?.code ? handler : undefined,
+    skill: original?.definition.name,
+    team: (!original && team) || undefined,
     // Anything else may be a secret's value. The preview refuses it without repeating it.
     secrets: secrets.filter((name) => /^[A-Za-z_]\w{0,255}$/.test(name)),
   });

@@ -14,6 +14,7 @@ import { recoveryOperations } from './operations/recovery';
 import { reviewOperations } from './operations/reviews';
 import { rolloutOperations } from './operations/rollouts';
 import { routingOperations } from './operations/routing';
+import { secretOperations } from './operations/secrets';
 import { skillOperations } from './operations/skills';
 import { teamOperations } from './operations/teams';
 
@@ -33,7 +34,7 @@ export const SECTIONS = {
   evals: { ...missOperations, ...evalOperations },
   health: healthOperations,
   recovery: recoveryOperations,
-  connect: connectOperations,
+  connect: { ...connectOperations, ...secretOperations },
   access: { ...accessOperations, ...teamOperations, ...auditOperations },
 };
 
@@ -50,6 +51,7 @@ export const operations = {
   ...healthOperations,
   ...recoveryOperations,
   ...connectOperations,
+  ...secretOperations,
   ...accessOperations,
   ...teamOperations,
   ...auditOperations,

@@ -13,6 +13,7 @@ import { recoveryHandlers } from './operations/recovery.handlers';
 import { reviewHandlers } from './operations/reviews.handlers';
 import { rolloutHandlers } from './operations/rollouts.handlers';
 import { routingHandlers } from './operations/routing.handlers';
+import { secretHandlers } from './operations/secrets.handlers';
 import { skillHandlers } from './operations/skills.handlers';
 import { teamHandlers } from './operations/teams.handlers';
 import type { Services } from './services';
@@ -30,6 +31,7 @@ export const createHandlers = (services: Services): Record<OperationId, BoundHan
   ...reviewHandlers(services),
   ...rolloutHandlers(services),
   ...routingHandlers(services),
+  ...secretHandlers(services),
   ...skillHandlers(services),
   ...teamHandlers(services),
   ...auditHandlers(services),

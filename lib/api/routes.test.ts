@@ -130,6 +130,7 @@ describe('permissions', () => {
     'startSample',
     'sendSampleConversations',
     'removeSample',
+    'listSecrets',
     'listUpstreams',
     'checkUpstream',
   ];

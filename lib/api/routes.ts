@@ -59,6 +59,9 @@ async function handleOperation(
       : parseBody(await readBody(incoming, maxBytes));
   if ('dry_run' in input.shape && incoming.url?.includes('?') && !fields.dry_run)
     refuseDryRun(http.req.query('dry_run'));
+  // Many clients send no body with a DELETE. Ignoring `?team=` would change another team's secret.
+  if (operation.byTeam && 'team' in input.shape && !('team' in fields) && http.req.query('team'))
+    fields.team = http.req.query('team');
   const fromHeader = 'idempotency_key' in input.shape ? idempotencyKeyHeader(incoming, fields) : undefined;
   // A path cannot hold the id `.` or `..`, so `-` stands there and the id is given as a field.
   const inPath = Object.entries(http.req.param()).filter(([name, value]) => !(value === '-' && name in fields));

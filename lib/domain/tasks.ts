@@ -5,6 +5,8 @@ import { localizable, timestamp } from '@/lib/util/zod-fields';
 export const taskSchema = z.enum([
   'read_changes',
   'load_version',
+  'check_secret_key',
+  'encrypt_stored',
   'install_packages',
   'write_log',
   'store_log',

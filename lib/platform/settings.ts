@@ -33,6 +33,7 @@ const environmentSchema = z.object({
   SKILLOPS_SKILLS_DIR: z.string().default('skills'),
   SKILLOPS_ADMIN_TOKEN: z.string().optional(),
   SKILLOPS_SECRET_KEY: z.string().optional(),
+  SKILLOPS_NEW_SECRET_KEY: z.string().optional(),
   SKILLOPS_OIDC_ISSUER: httpUrl.optional(),
   SKILLOPS_OIDC_CLIENT_ID: z.string().optional(),
   SKILLOPS_OIDC_CLIENT_SECRET: z.string().optional(),
@@ -120,6 +121,8 @@ export function readSettings(environment: Record<string, string | undefined> = p
     skillsDir: path.resolve(env.SKILLOPS_SKILLS_DIR),
     adminToken: env.SKILLOPS_ADMIN_TOKEN ?? null,
     secretKey: env.SKILLOPS_SECRET_KEY ?? null,
+    /** The key that `skillops secrets change-key` changes to. */
+    newSecretKey: env.SKILLOPS_NEW_SECRET_KEY ?? null,
     oidc: issuer && clientId ? { issuer, clientId, clientSecret, role, domains, groupsClaim, scopes } : null,
     skillEnv: env.SKILLOPS_SKILL_ENV,
     // Runners have a working folder of their own, so a relative path must be resolved here.

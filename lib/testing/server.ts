@@ -3,6 +3,7 @@ import pg from 'pg';
 import type { Envelope, ExecuteRequest } from '@/lib/domain/call/schema';
 import { embeddedAddress } from '@/lib/platform/db/embedded';
 import { packagePath } from '@/lib/platform/paths';
+import { readKeyFile } from '@/lib/platform/secret-key';
 import { type Environment, type Running, startCli } from './cli';
 import { freshDatabase, migratedDatabase } from './database';
 import { type Files, makeFolder } from './files';
@@ -97,7 +98,8 @@ async function launch(env: Environment, args: string[], program?: string): Promi
       const { host, port, user, database } = embeddedAddress(server.dataDir);
       const DATABASE_URL =
         env.DATABASE_URL ?? `postgres://${user}@/${database}?host=${encodeURIComponent(host)}&port=${port}`;
-      return launch({ ...env, DATABASE_URL, SKILLOPS_DATA_DIR: makeFolder(), ...more }, args);
+      const SKILLOPS_SECRET_KEY = env.SKILLOPS_SECRET_KEY ?? readKeyFile(server)[0];
+      return launch({ ...env, DATABASE_URL, SKILLOPS_SECRET_KEY, SKILLOPS_DATA_DIR: makeFolder(), ...more }, args);
     },
     restart: (more) => server.stop().then(() => launch({ ...env, ...more }, args)),
   };

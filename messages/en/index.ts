@@ -5,6 +5,7 @@ import health from './health.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
 import routing from './routing.json' with { type: 'json' };
+import secrets from './secrets.json' with { type: 'json' };
 import settings from './settings.json' with { type: 'json' };
 import shell from './shell.json' with { type: 'json' };
 import skills from './skills.json' with { type: 'json' };
@@ -19,6 +20,7 @@ export default {
   ...ownership,
   ...playground,
   ...routing,
+  ...secrets,
   ...settings,
   ...shell,
   ...skills,

@@ -115,6 +115,7 @@ export default {
     owns_skills: '{count, plural, one {# skill} other {# skills}} ({names})',
     owns_servers: '{count, plural, one {# MCP server} other {# MCP servers}} ({names})',
     owns_keys: '{count, plural, one {# key} other {# keys}} ({names})',
+    owns_secrets: '{count, plural, one {# secret} other {# secrets}} ({names})',
     owns_webhooks: '{count, plural, one {# webhook} other {# webhooks}} ({names})',
     no_account: '{email} has no account. Invite them to the team instead.',
     already_member: '{email} is already in {team}.',
@@ -317,6 +318,25 @@ export default {
     decided: '{name} has already confirmed or dismissed some of these misses. Nothing was changed.',
     no_such_decision: 'You have no such decision. It may have been undone already.',
     too_late: 'A confirmation can be undone for one minute only. Edit or remove its cases instead.',
+  },
+  secret: {
+    bad_name: 'must be a name such as SHOP_API_KEY: letters, digits and _',
+    reserved: '{name} is a setting of SkillOps or of the processes that it starts. Choose another name.',
+    not_found: 'No secret named {name} is stored there.',
+    name_team: 'Several teams have a secret named {name}: {teams}. Say which team you mean.',
+    of_other_team: '{name} belongs to a team in which you are not an admin.',
+    has_spaces: 'The value begins or ends with a space, and was stored with it.',
+    every_skill: 'every skill',
+    now_unset: '{name} was in use. These now have no value for it, so their calls may fail: {users}.',
+    now_install: '{name} was in use. These now get the secret of that name that has no team: {users}.',
+    now_variable: '{name} was in use. These now get the environment variable of that name: {users}.',
+    key_none:
+      'Storing a secret needs a key to encrypt it. Make one with `openssl rand -base64 32`, set it as SKILLOPS_SECRET_KEY on every server, and restart them.',
+    key_missing:
+      'This install encrypts its data, and this server has no key. Set SKILLOPS_SECRET_KEY, or put secret.key back into the data folder, and restart. Nothing has been lost.',
+    key_wrong:
+      'The key of this server is not the one that encrypted the data. Correct SKILLOPS_SECRET_KEY, or secret.key in the data folder, and restart. Nothing has been lost.',
+    value_lost: 'The value is damaged, or was encrypted under a key that has been given up.',
   },
   mcp: {
     misplaced_context:
@@ -669,6 +689,10 @@ export default {
     getSwitches: 'Name the skills that are switched off, for functions that run elsewhere.',
     importSkills: 'Propose a zip of skill folders, or a list of tools, as one review. No code runs.',
     exportSkills: "Export skills as a zip of Agent Skills folders, or as a provider's tool list.",
+    listSecrets:
+      'List the stored secrets, what uses each, and the names that are asked for and not set. It never gives a value.',
+    setSecret: 'Store a secret for the install or a team, or replace its value.',
+    removeSecret: 'Remove a secret, and say what used it. `team` may be left out if only one secret has the name.',
     listUpstreams: 'List the MCP servers whose tools are skills.',
     addUpstream: 'Add an MCP server or, unless `replace` is false, change its address. Its tools become one review.',
     checkUpstream: "Read an MCP server's tools now, and propose what has changed.",

@@ -7,7 +7,7 @@ import { afterLogFlush, defineHandlers } from './handler';
 import type { healthOperations } from './health';
 
 export const healthHandlers = defineHandlers<typeof healthOperations>()(
-  ['catalogue', 'callLog', 'settings', 'lease', 'router', 'gateway'],
+  ['catalogue', 'callLog', 'settings', 'lease', 'router', 'gateway', 'encryption'],
   {
     getStatus: ({ revisions, callLog, lease, settings }) => ({
       revision: revisions.seen,

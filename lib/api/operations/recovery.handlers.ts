@@ -7,7 +7,7 @@ import { defineHandlers } from './handler';
 import type { recoveryOperations } from './recovery';
 
 export const recoveryHandlers = defineHandlers<typeof recoveryOperations>()(
-  ['gateway', 'lease', 'flowStore', 'settings', 'catalogue'],
+  ['gateway', 'lease', 'flowStore', 'idempotencyStore', 'settings', 'catalogue'],
   {
     listBreakers: ({ db, lease, gateway }) =>
       health.listBreakers(db, lease.id, gateway.breakers.listOpen()).then(singlePage),

@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError } from 'commander';
 import { CommandError, Refusal } from '@/lib/util/errors';
 import manifest from '@/package.json';
 import { addRemoteCommands } from './remote/commands';
+import { addSecretCommands } from './secrets/commands';
 import { addServeCommand } from './serve';
 
 const FOLDER_HELP = 'the skills folder (default: SKILLOPS_SKILLS_DIR, or skills)';
@@ -34,6 +35,8 @@ command('backup', "write everything to one file, even while serving; run it with
 command('restore', 'fill a new data folder, or an empty database at DATABASE_URL, from a backup')
   .argument('<file>')
   .action(async (file) => (await import('./backup')).restoreFromFile(file));
+
+addSecretCommands(program);
 
 command('validate', 'check a skills folder as the server would, with no server or database')
   .argument('[dir]', FOLDER_HELP)

@@ -15,9 +15,11 @@ import { BackgroundTask } from '@/lib/platform/background-task';
 import { withFailureNoted } from '@/lib/platform/failures';
 import type { Jobs } from '@/lib/platform/jobs';
 import { RENEW_MS } from '@/lib/platform/lease';
+import { requireInstallKey } from '@/lib/platform/secret-key';
 import { withTimeout } from '@/lib/util/async';
 import { addMs, DAY_MS, HOUR_MS } from '@/lib/util/time';
 import { cleanUp } from './clean-up';
+import { storedDataEncrypter } from './encrypt-stored';
 
 /** Registers work to do when the server stops. */
 export type Defer = (cleanUp: () => unknown) => void;
@@ -66,6 +68,8 @@ export async function startBackground(
   defer(() => withTimeout(STOP_WAIT_MS, sender.stop()));
   repeat('prepare_alerts', 2000, () => dispatchAlerts({ ...services, baseUrl }).finally(() => sender.sendDue()));
 
+  await repeat('check_secret_key', 2000, async () => requireInstallKey(services.encryption)).run();
+  repeat('encrypt_stored', 2000, storedDataEncrypter(services));
   repeat('load_version', 5000, async () => catalogue.checkReadable());
   // The data folder is this server's own, so its clean-up is not a job of the shared queue.
   void repeat('clean_up', HOUR_MS, async () => {

@@ -3,6 +3,7 @@ import { Keyring, openSessions } from '@/lib/control/access';
 import { syncSkills } from '@/lib/control/changes/reviews';
 import type { SyncResult } from '@/lib/control/changes/reviews/schema';
 import { blobReader } from '@/lib/control/registry';
+import { loadSecrets } from '@/lib/control/secrets';
 import { type Scan, scanSkills } from '@/lib/control/sources/folder';
 import { SYSTEM } from '@/lib/domain/access/actor';
 import type { CallRecorder } from '@/lib/domain/call/span';
@@ -20,6 +21,7 @@ import { Jobs } from '@/lib/platform/jobs';
 import { Lease } from '@/lib/platform/lease';
 import { noteCall } from '@/lib/platform/pacing';
 import { Revisions } from '@/lib/platform/revisions';
+import { adoptKey } from '@/lib/platform/secret-key';
 import { declareSecrets } from '@/lib/platform/secrets';
 import type { Settings } from '@/lib/platform/settings';
 import { pseudonymOf } from '@/lib/util/ids';
@@ -45,6 +47,7 @@ export async function startServices(
   const encryption = new Encryption(settings.secretKey);
   const revisions = new Revisions(db);
   defer(() => revisions.stop());
+  await revisions.keepLoaded(() => loadSecrets(db, settings, encryption));
 
   const { authSecret } = await db.install.findFirstOrThrow({ select: { authSecret: true } });
   const pseudonym = (subject: string): string => pseudonymOf(authSecret, subject);
@@ -83,11 +86,14 @@ export async function startServices(
   await revisions.catchUp();
   revisions.start();
 
-  const lease = new Lease(db, settings.dataDir);
+  const lease = new Lease(db, settings.dataDir, encryption);
   await lease.acquire();
   defer(() => lease.release());
-  const flowStore = new PostgresFlowStore(db, revisions, lease.id);
-  const idempotencyStore = new IdempotencyStore(db, revisions, lease.id, settings.idempotencyHours, pseudonym);
+  await adoptKey({ db, revisions, settings, encryption, lease });
+  const skills = () => catalogue.skills;
+  const flowStore = new PostgresFlowStore(db, revisions, lease.id, encryption, skills);
+  const hours = settings.idempotencyHours;
+  const idempotencyStore = new IdempotencyStore(db, revisions, lease.id, hours, pseudonym, encryption, skills);
 
   const metrics = new Metrics();
   const otel = await openOtelExport();

@@ -7,7 +7,7 @@ import { compareVersions } from '@/lib/domain/skill/diff';
 import { withoutLearnt } from '@/lib/domain/skill/learnt';
 import { lint } from '@/lib/domain/skill/lint';
 import { readVersion } from '@/lib/gateway';
-import { secretMasker } from '@/lib/platform/secrets';
+import { teamMasker } from '@/lib/platform/secrets';
 import { Refusal } from '@/lib/util/errors';
 import { encodeFile } from '@/lib/util/file-content';
 import { msg } from '@/lib/util/message';
@@ -70,7 +70,7 @@ export function maskFile({ definition }: SkillContent, bytes: Uint8Array, { asTy
   if (!isUtf8(bytes)) return bytes;
   const text = Buffer.from(bytes).toString();
   const typed = asTyped ? [] : findCredentials(definition.remote).map(({ value }) => value);
-  const masked = new Masker(typed, secretMasker()).hide(text);
+  const masked = new Masker(typed, teamMasker(definition)).hide(text);
   return masked === text ? bytes : Buffer.from(masked);
 }
 

@@ -3,10 +3,10 @@ import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { zodMessage } from '@/lib/util/zod-errors';
 import { text } from '@/lib/util/zod-fields';
-import { headersSchema, mcpRemoteSchema, readsContext } from './remote';
+import { CONTEXT_PLACEHOLDERS, headersSchema, mcpRemoteSchema, placeholdersIn, readsContext } from './remote';
 
 /**
- * How to reach an MCP server: `url`, or `command`. `{NAME}` in its texts is a variable of the server's environment. A
+ * How to reach an MCP server: `url`, or `command`. `{NAME}` in its texts is a secret or a variable of the server. A
  * header may also read the call's context, as in `{ctx.user}`.
  */
 export const mcpAddressSchema = z.object({
@@ -21,6 +21,12 @@ export const mcpAddressSchema = z.object({
 });
 
 export type McpAddress = z.infer<typeof mcpAddressSchema>;
+
+/** The secrets that its program gets, and those that its address names. */
+export const secretsOfServer = ({ url = '', headers, secrets }: McpAddress): string[] => [
+  ...secrets,
+  ...placeholdersIn([url, headers]).filter((name) => !CONTEXT_PLACEHOLDERS.includes(name)),
+];
 
 /** All calls share one connection, so its URL, its command and its `Authorization` cannot differ between them. */
 export function hasMisplacedContext({ url, command, headers }: McpAddress): boolean {

@@ -8,7 +8,7 @@ import { msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
 import { addMs, HOUR_MS } from '@/lib/util/time';
 import type { UnknownCall } from './schema';
-import { storedAnswer } from './store';
+import type { IdempotencyStore } from './store';
 
 export async function listUnknownCalls({ db }: ActorContext): Promise<Page<UnknownCall>> {
   const rows = await db.keyedCall.findMany({
@@ -28,7 +28,7 @@ export async function listUnknownCalls({ db }: ActorContext): Promise<Page<Unkno
 
 /** If the write happened, its key replays `data` from now on. If not, the key can be used again. */
 export function settleCall(
-  context: ActorContext & { settings: Settings },
+  context: ActorContext & { settings: Settings; idempotencyStore: IdempotencyStore },
   { id, happened, data = null, reason }: Settlement,
 ): Promise<void> {
   return change(context, async (work) => {
@@ -36,7 +36,7 @@ export function settleCall(
     const row = await tx.keyedCall.findFirst({ where: { id, status: 'unknown' } });
     if (!row) throw new Refusal('conflict', msg('call.already_settled'));
     await requireForSkills(work, 'operate', { name: row.skill });
-    const answer = storedAnswer({ outcome: { ok: true, data } });
+    const answer = context.idempotencyStore.answerToStore(row.skill, { outcome: { ok: true, data } });
     if (happened)
       await tx.keyedCall.update({
         where: { id },

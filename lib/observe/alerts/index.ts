@@ -1,3 +1,4 @@
+export { encryptStoredWebhooks } from './credentials';
 export { dispatchAlerts } from './dispatch';
 export { AlertSender } from './sender';
 export {

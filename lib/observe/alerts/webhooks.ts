@@ -16,6 +16,7 @@ import { restoreFrom, toStored } from '@/lib/util/stored-messages';
 import { addMs } from '@/lib/util/time';
 import { translatorFor } from '@/lib/util/translator';
 import { requireAllowedHost } from './allowed-hosts';
+import { encryptCredentials } from './credentials';
 import { postAlert } from './post';
 import { type DeliveryContext, receiverOf, takeTurn } from './receivers';
 import { type Alert, type Delivery, deliverySchema, type NewWebhook, type Webhook, webhookSchema } from './schema';
@@ -38,7 +39,7 @@ function operatedBy({ actor }: ActorContext): Prisma.WebhookWhereInput {
 }
 
 export function createWebhook(
-  context: ActorContext & { settings: { webhookHosts: string[] } },
+  context: ActorContext & DeliveryContext & { settings: { webhookHosts: string[] } },
   fields: NewWebhook,
 ): Promise<Webhook & { secret: string | null }> {
   requirePermission(context.actor, 'administer', fields);
@@ -47,8 +48,9 @@ export function createWebhook(
   return change(context, async ({ tx, record }) => {
     await requireTeam(tx, fields.team);
     const cursor = await latestEventId(tx);
+    const credentials = encryptCredentials(context.encryption, fields.url, made ?? fields.secret);
     const webhook = webhookOf(
-      await tx.webhook.create({ data: { ...fields, id: newId('hook'), secret: made ?? fields.secret, cursor } }),
+      await tx.webhook.create({ data: { ...fields, id: newId('hook'), ...credentials, cursor } }),
     );
     record('webhook.created', webhook.name, { after: webhook });
     return { ...webhook, secret: made };
@@ -96,9 +98,9 @@ async function postInTurn(
 ): Promise<Localizable | null> {
   const { db, now } = context;
   for (let tries = 0; tries < TURN_WAIT.tries; tries++) {
-    const endTurn = await takeTurn(context, receiverOf(webhook));
+    const endTurn = await takeTurn(context, receiverOf(context, webhook));
     if (endTurn) {
-      const { error, waitMs } = await postAlert(webhook, id, alert, now().getTime());
+      const { error, waitMs } = await postAlert(context.encryption, webhook, id, alert, now().getTime());
       await endTurn(addMs(now(), waitMs));
       if (!error) await db.webhook.updateMany({ where: { id: webhook.id }, data: { failing: false } });
       return error;
@@ -110,10 +112,10 @@ async function postInTurn(
 
 /** Posts once, while the caller waits. */
 export async function testWebhook(
-  context: ActorContext & { origin: string; settings: { name: string | null } },
+  context: ActorContext & DeliveryContext & { origin: string; settings: { name: string | null } },
   { id: webhookId }: { id: string },
 ): Promise<Delivery> {
-  const { db, now, origin, settings } = context;
+  const { db, now, origin, settings, encryption } = context;
   const webhook = await findWebhook(context, webhookId, 'operate');
   const [id, createdAt] = [randomUUID(), now()];
   const alert: Alert = {
@@ -124,7 +126,7 @@ export async function testWebhook(
     url: origin,
     data: {},
   };
-  const error = await postInTurn({ db, now }, webhook, id, alert);
+  const error = await postInTurn({ db, now, encryption }, webhook, id, alert);
   const outcome = { id, status: error ? 'failed' : 'delivered', attempts: 1, error } as const;
   const stored = { ...outcome, error: error && String(error), messages: toStored([error]) };
   await db.delivery.create({ data: { ...stored, webhookId, createdAt, alert: alert as Prisma.InputJsonObject } });

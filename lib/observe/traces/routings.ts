@@ -2,10 +2,11 @@ import { findValues } from '@/lib/domain/call/find-values';
 import type { Masker } from '@/lib/domain/call/mask';
 import type { FinishedRouting } from '@/lib/domain/call/span';
 import type { Definition } from '@/lib/domain/skill/definition';
+import { marksSensitive } from '@/lib/domain/skill/sensitive';
 import { secretMasker } from '@/lib/platform/secrets';
 import { withStoredMessages } from '@/lib/util/stored-messages';
 import { searchTerms } from './search-terms';
-import { marksSensitive, maskBySchema } from './sensitive';
+import { maskBySchema } from './sensitive';
 
 /** Adds to `found` the parts of a query that would fill a sensitive parameter of these skills. */
 export function findSensitive(definitions: Definition[], query: string, found: Set<string>): void {

@@ -3,14 +3,6 @@ import { propertiesOf } from '@/lib/domain/skill/parameters';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { isPointer, resolveRef } from '@/lib/util/json-pointer';
 
-const marked = new WeakMap<JsonObject, boolean>();
-
-export function marksSensitive(schema: JsonObject | null | undefined): schema is JsonObject {
-  if (!schema) return false;
-  if (!marked.has(schema)) marked.set(schema, JSON.stringify(schema).includes('"sensitive":true'));
-  return marked.get(schema) === true;
-}
-
 function findAnchor(schema: unknown, name: string): unknown {
   if (typeof schema !== 'object' || schema === null) return undefined;
   if (isObject(schema) && (schema.$anchor === name || schema.$id === name)) return schema;

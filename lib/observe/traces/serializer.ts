@@ -4,13 +4,14 @@ import { MASK, Masker } from '@/lib/domain/call/mask';
 import { isSessionId } from '@/lib/domain/call/session-id';
 import type { FinishedCall, FinishedRouting, FinishedSpan, RecordedPlan } from '@/lib/domain/call/span';
 import { parametersOf } from '@/lib/domain/skill/parameters';
+import { marksSensitive } from '@/lib/domain/skill/sensitive';
 import { maskerFor, secretMasker } from '@/lib/platform/secrets';
 import { storableText } from '@/lib/util/storable';
 import { HOUR_MS } from '@/lib/util/time';
 import { planRow } from './plans';
 import { findSensitive, routingRow } from './routings';
 import { searchTerms } from './search-terms';
-import { marksSensitive, maskBySchema } from './sensitive';
+import { maskBySchema } from './sensitive';
 import { SensitiveValueCache } from './sensitive-value-cache';
 
 /** An unknown skill's input is stored with its names and none of its values. */

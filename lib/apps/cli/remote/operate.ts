@@ -153,7 +153,7 @@ export async function runAction(name: ActionName, args: string[], options: Actio
 }
 
 /** Control characters in a name or message must not reach the terminal. */
-function formatTable(lines: string[][]): string {
+export function formatTable(lines: string[][]): string {
   const rows = lines.map((cells) => cells.map((cell) => cell.replace(/\p{Cc}+/gu, ' ')));
   const widths: number[] = [];
   for (const cells of rows)

@@ -82,6 +82,7 @@ async function thingsOwnedBy(tx: Transaction, team: string): Promise<Message[]> 
   const owned = [
     ['team.owns_skills', await tx.skill.findMany(query)],
     ['team.owns_servers', await tx.upstream.findMany(query)],
+    ['team.owns_secrets', await tx.secret.findMany(query)],
     ['team.owns_keys', await tx.apiKey.findMany({ ...query, where: { team, revokedAt: null } })],
     ['team.owns_webhooks', await tx.webhook.findMany(query)],
   ] as const;

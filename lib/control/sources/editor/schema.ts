@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { teamNameSchema } from '@/lib/domain/access/team';
 import { text } from '@/lib/util/zod-fields';
 
 /** A handler that is written in the console: one file of code. */
@@ -14,6 +15,9 @@ export const editStartSchema = z.object({
 export const draftCheckSchema = z.object({
   handler: handlerCodeSchema.optional(),
   secrets: z.array(text(256)).max(1000).default([]),
+  /** Whose secrets count: those of this skill's team, or for a new skill those of `team`. */
+  skill: text(256).optional(),
+  team: teamNameSchema.nullish(),
 });
 
 /** Something that would make a skill's calls fail on this server. */

@@ -80,8 +80,10 @@ export async function addUpstream(
   if (hasMisplacedContext(address)) throw new Refusal('invalid_request', msg('mcp.misplaced_context'));
   if (containsMask(address)) throw new Refusal('invalid_request', MASKED_ADDRESS);
   // Checked here too, so that no program is started for a request that will be refused.
-  refuseOverwrite(await context.db.upstream.findUnique({ where: { name } }), given);
-  const trial = new McpConnection(address, context.mcpServers.skillEnv);
+  const known = await context.db.upstream.findUnique({ where: { name } });
+  refuseOverwrite(known, given);
+  const { team = known?.team ?? null } = given;
+  const trial = new McpConnection(address, context.mcpServers.skillEnv, { team });
   const tools = await trial
     .listTools()
     .catch((error) => Promise.reject(new Refusal('upstream_failed', msg('mcp.not_added', { cause: messageOf(error) }))))
@@ -90,7 +92,6 @@ export async function addUpstream(
     const { tx, record } = work;
     const existing = await tx.upstream.findUnique({ where: { name } });
     refuseOverwrite(existing, given);
-    const { team = existing?.team ?? null } = given;
     await requireTeam(tx, team);
     await tx.upstream.upsert({ where: { name }, create: { name, address, team }, update: { address, team } });
     // Tools that were given to another team than their server's stay there.

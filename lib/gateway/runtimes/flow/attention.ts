@@ -10,7 +10,8 @@ import { type Page, type PageQuery, pageById } from '@/lib/util/pagination';
 import { finishStep } from './driver';
 import type { FlowRun, RunStatus, Settlement } from './schema';
 import { type StepState, startUndo } from './state';
-import { columnsOf, loadPinnedVersions, type PostgresFlowStore, runOf } from './store';
+import { loadPinnedVersions, type PostgresFlowStore } from './store';
+import { runOf } from './stored-state';
 
 /** A run as the API shows it. Its values are left out, because only the trace masks them. */
 async function toFlowRun(db: Database, row: Row.FlowRun): Promise<FlowRun> {
@@ -60,7 +61,7 @@ export async function resolveStuckRun(
     const row = await tx.flowRun.findFirst({ where: { id, status: 'attention' } });
     if (!row) throw new Refusal('conflict', msg('call.run_needs_nothing'));
     await requireForSkills(work, 'operate', { name: row.skill });
-    const run = runOf(row);
+    const run = context.flowStore.read(row);
     const { state } = run;
     const { step = '', on } = state.stuck ?? {};
     const { flow, pins } = await loadPinnedVersions(tx, run);
@@ -78,7 +79,8 @@ export async function resolveStuckRun(
       );
     // A retried step may already have made its change, so the deadline must not skip it.
     Object.assign(state, { stuck: null, tries: 0 }, happened === undefined && on === 'step' && { deadline: null });
-    await tx.flowRun.update({ where: { id }, data: { ...columnsOf(run), owner: context.flowStore.owner, idle: true } });
+    const columns = context.flowStore.columnsOf(run);
+    await tx.flowRun.update({ where: { id }, data: { ...columns, owner: context.flowStore.owner, idle: true } });
     record(happened === undefined ? 'skill.retried' : 'skill.settled', run.skill, {
       after: { run_id: id, step, on, happened, reason },
     });

@@ -52,7 +52,7 @@ async function resultOf(response: Response, masker: Masker): Promise<RunResult> 
 }
 
 export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<RunResult> {
-  const { secrets, parameters } = skill.definition;
+  const { parameters } = skill.definition;
   const remote = skill.definition.remote as HttpRemote;
   const timeoutMs = timeoutOf(skill, call);
   const context = contextValues(call);
@@ -62,7 +62,7 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
   if (refusal) return refusal;
   let request: ReturnType<typeof buildHttpRequest>;
   try {
-    request = buildHttpRequest(remote, call.input, combine(context, readSecretValues(secrets)));
+    request = buildHttpRequest(remote, call.input, combine(context, readSecretValues(skill.definition)));
   } catch (error) {
     return failure(error instanceof InvalidPathArgument ? 'refused' : 'load_failed', messageOf(error), {
       started: false,
@@ -70,7 +70,7 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
   }
   if (call.mode !== 'run') return success(null);
   if (call.idempotencyKey) request.headers['idempotency-key'] ??= encodeURI(call.idempotencyKey);
-  const masker = maskerFor([{ secrets, remote }], [], 'log');
+  const masker = maskerFor([skill.definition], [], 'log');
   const signal = AbortSignal.timeout(timeoutMs);
   try {
     // A redirect would carry the secrets to a host that nobody reviewed.

@@ -37,7 +37,10 @@ export class McpServers {
     }
     for (const [name, address] of wanted)
       if (!this.connections.has(name))
-        this.connections.set(name, new McpConnection(address, this.skillEnv, () => this.onToolsChanged()));
+        this.connections.set(
+          name,
+          new McpConnection(address, this.skillEnv, { server: name }, () => this.onToolsChanged()),
+        );
   }
 
   async call(skill: SkillVersion, request: RunRequest): Promise<RunResult> {

@@ -1,4 +1,4 @@
-export { installerEnvironment, isBasic, isReserved, runnerEnvironment } from './environment';
+export { installerEnvironment, isBasic, isReserved, mayBeStored, runnerEnvironment, variableOf } from './environment';
 export { nodeModulesFor } from './npm';
 export { RunnerPool } from './pool';
 export { LIMITS } from './protocol';
