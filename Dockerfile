@@ -4,7 +4,8 @@ COPY . .
 RUN npm pack --pack-destination /tmp
 
 FROM node:22-bookworm-slim
-RUN apt-get update && apt-get install -y --no-install-recommends python3 python3-venv procps && rm -rf /var/lib/apt/lists/*
+RUN apt-get update && apt-get install -y --no-install-recommends python3 python3-venv procps bubblewrap \
+  && rm -rf /var/lib/apt/lists/*
 RUN --mount=from=build,source=/tmp,target=/built npm install --global /built/skillops-*.tgz && install -d -o node /data
 USER node
 WORKDIR /data

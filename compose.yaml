@@ -12,6 +12,9 @@ services:
       # Other containers call http://skillops:3000.
       SKILLOPS_ALLOWED_HOSTS: skillops,${SKILLOPS_ALLOWED_HOSTS:-}
       SKILLOPS_SKILLS_DIR: /project/skills
+      SKILLOPS_SANDBOX: ${SKILLOPS_SANDBOX:-}
+    # SKILLOPS_SANDBOX=bubblewrap needs this line too. docs/sandbox.md says what it gives up.
+    # security_opt: ["seccomp=unconfined", "apparmor=unconfined", "systempaths=unconfined"]
     # The folder that holds `skills`, because skills may import modules that lie beside it.
     volumes: ["data:/data", "${SKILLOPS_PROJECT_DIR:-.}:/project:ro"]
     # Running calls get 60 s to finish.

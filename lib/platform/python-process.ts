@@ -3,7 +3,8 @@ import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { withTimeout } from '@/lib/util/async';
 import { packagePath } from './paths';
-import { killOwned, spawnOwned } from './processes';
+import { killOwned } from './processes';
+import { type Sandbox, sandboxWith, spawnIn } from './sandbox';
 
 /** The arguments that start a program in `python/`. That folder is on `sys.path` only until the program is imported. */
 export const pythonArguments = (program: string): string[] => [
@@ -30,6 +31,7 @@ export class PythonProcess {
     private readonly program: string,
     private readonly python: string,
     private readonly env: NodeJS.ProcessEnv,
+    private readonly sandbox?: Sandbox | null,
   ) {}
 
   /** Asks one question at a time. Rejects with the cause if the process ends or does not answer in time. */
@@ -54,7 +56,8 @@ export class PythonProcess {
   }
 
   private start(): PythonChild {
-    const child = spawnOwned(this.python, ['-B', ...pythonArguments(this.program)], {
+    const sandbox = sandboxWith(this.sandbox, { read: [packagePath('python')] });
+    const child = spawnIn(sandbox, this.python, ['-B', ...pythonArguments(this.program)], {
       // A fixed seed keeps the order of sets, and so the hash of a definition, the same on every scan.
       env: { ...this.env, PYTHONHASHSEED: '0' },
       stdio: ['ignore', 'ignore', 'ignore', 'pipe'],

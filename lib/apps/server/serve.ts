@@ -9,6 +9,7 @@ import { hasAdmin, issueLink } from '@/lib/control/access';
 import type { SyncResult } from '@/lib/control/changes/reviews/schema';
 import { formatProblem, scanSkills } from '@/lib/control/sources/folder';
 import { SYSTEM } from '@/lib/domain/access/actor';
+import { checkSandbox } from '@/lib/gateway/runtimes/process';
 import { lockDataFolder, markStopping } from '@/lib/platform/data-folder';
 import { openDatabase } from '@/lib/platform/db';
 import { noteFailure } from '@/lib/platform/failures';
@@ -50,6 +51,7 @@ function report({ catalogue }: Services, { problems, reviews }: SyncResult): voi
 
 /** Gives the function that lets running calls finish. */
 async function start(settings: Settings, options: ServeOptions, defer: Defer): Promise<() => Promise<void>> {
+  if (settings.sandbox) await checkSandbox(settings.sandbox);
   defer(await lockDataFolder(settings.dataDir));
   const httpServer = new HttpServer(settings);
   const baseUrl = baseUrlOf({ ...settings, port: await httpServer.listen() });

@@ -26,7 +26,7 @@ const FAILURES: Record<RunFailure['kind'], Partial<CallError> & { code: ErrorCod
 };
 
 /** The codes that Node, Python and a handler itself give to a request that was never sent, was cut off, or got no answer. */
-const UNREACHABLE =
+export const UNREACHABLE =
   /^(ECONNREFUSED|ENOTFOUND|EAI_\w+|EHOST(UNREACH|DOWN)|ENET(UNREACH|DOWN)|UND_ERR_CONNECT_TIMEOUT|NETWORK_UNAVAILABLE)$/;
 const CUT_OFF = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
 const UNANSWERED = /^(ETIMEDOUT|ESOCKETTIMEDOUT|UND_ERR_(HEADERS|BODY)_TIMEOUT|EXTERNAL_TIMEOUT)$/;

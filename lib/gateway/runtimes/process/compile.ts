@@ -1,94 +1,47 @@
-import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import path from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { type BuildFailure, build, type Format, type Plugin, transform } from 'esbuild';
+import { packagePath, programPath } from '@/lib/platform/paths';
+import { type Sandbox, sandboxWith } from '@/lib/platform/sandbox';
+import type { BundledHandler } from './bundle';
+import { runnerEnvironment } from './environment';
+import { runProgram } from './run-program';
 import { cacheKey, isUnmodified, writeFileAtomically } from './unpack';
 
 /** Raise this when the compiled form changes, so that older output is not reused. */
 const REVISION = 1;
-const REQUIRE_IN_ESM =
-  "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);";
 
-/** In a bundle, `import.meta.url` and `__dirname` would name the bundle. This keeps each module's own path. */
-const keepLocations: Plugin = {
-  name: 'keep-locations',
-  setup(bundler) {
-    bundler.onLoad({ filter: /\.[cm]?[jt]s$/ }, async ({ path: file }) => {
-      const source = await readFile(file, 'utf8');
-      if (!/import\.meta|__dirname|__filename/.test(source)) return undefined;
-      const [filename, dirname] = [JSON.stringify(file), JSON.stringify(path.dirname(file))];
-      const located = await transform(source, {
-        loader: file.endsWith('ts') ? 'ts' : 'js',
-        target: 'node20',
-        sourcefile: file,
-        sourcemap: 'inline',
-        define: {
-          'import.meta.url': JSON.stringify(pathToFileURL(file)),
-          'import.meta.filename': filename,
-          'import.meta.dirname': dirname,
-          __filename: filename,
-          __dirname: dirname,
-        },
-      }).catch(() => undefined);
-      // A file that does not parse is left to the bundler, which reports its place.
-      return located && { contents: located.code, loader: 'js' };
-    });
-  },
-};
-
-/** Leaves installed packages to Node. A missing one stays with esbuild, which names the line that asks for it. */
-function leavePackages(root: string): Plugin {
-  return {
-    name: 'leave-packages',
-    setup(bundler) {
-      bundler.onResolve({ filter: /^[^./#]/ }, async ({ path: name, kind, resolveDir, pluginData }) => {
-        if (pluginData) return undefined;
-        const found = await bundler.resolve(name, { kind, resolveDir, pluginData: true });
-        const installed = found.errors.length === 0 && !found.path.startsWith(root + path.sep);
-        return installed ? { path: name, external: true } : undefined;
-      });
-    },
-  };
+/** Wherever Node may look for esbuild, and esbuild for its program. */
+function compilerFiles(): string[] {
+  const placesOf = (name: string, from: NodeJS.Require) =>
+    (from.resolve.paths(name) ?? []).map((folder) => path.join(folder, name));
+  const ours = createRequire(packagePath('package.json'));
+  const its = createRequire(ours.resolve('esbuild'));
+  return [...placesOf('esbuild', ours), ...placesOf('@esbuild', its)];
 }
 
-async function bundle(root: string, entry: string, outfile: string, format: Format) {
-  try {
-    const { outputFiles, metafile } = await build({
-      absWorkingDir: root,
-      entryPoints: [path.join(root, entry)],
-      outfile,
-      format,
-      bundle: true,
-      platform: 'node',
-      target: 'node20',
-      banner: format === 'esm' ? { js: REQUIRE_IN_ESM } : {},
-      sourcemap: 'inline',
-      sourcesContent: false,
-      keepNames: true,
-      metafile: true,
-      write: false,
-      logLevel: 'silent',
-      plugins: [keepLocations, leavePackages(root)],
-    });
-    return { code: outputFiles?.[0]?.contents ?? '', isCommonJs: metafile?.inputs[entry]?.format === 'cjs' };
-  } catch (error) {
-    const lines = (error as Partial<BuildFailure>).errors?.slice(0, 5).map(({ text, location }) => {
-      const file = location && path.relative(root, path.resolve(root, location.file));
-      return location ? `${text} (${file}, line ${location.line})` : text;
-    });
-    throw lines ? new Error(lines.join('\n')) : error;
-  }
+/** An import, a link in a package or a `tsconfig.json` can name any file, so the compiler sees only what the runner will. */
+async function bundleIn(sandbox: Sandbox, ...args: string[]): Promise<BundledHandler> {
+  const output = await runProgram([process.execPath, programPath('bundle'), ...args], {
+    failure: 'The handler could not be compiled',
+    env: runnerEnvironment([], []),
+    sandbox: sandboxWith(sandbox, { read: compilerFiles() }),
+    keep: Infinity,
+  });
+  const answer: BundledHandler | { error: string } = JSON.parse(output);
+  if ('error' in answer) throw new Error(answer.error);
+  return answer;
 }
 
 /** Compiles a handler, once, into a file beside it, from where Node finds the same packages. */
-export async function compile(root: string, entry: string): Promise<string> {
-  const stem = path.join(root, path.dirname(entry), `.compiled-${cacheKey(REVISION, root)}`);
+export async function compile(root: string, entry: string, sandbox: Sandbox | null): Promise<string> {
+  const key = cacheKey(REVISION, root, ...(sandbox ? ['sandbox'] : []));
+  const stem = path.join(root, path.dirname(entry), `.compiled-${key}`);
   const [esm, cjs] = [`${stem}.mjs`, `${stem}.cjs`];
   for (const file of [esm, cjs]) if (await isUnmodified(file)) return file;
 
-  const { code, isCommonJs } = await bundle(root, entry, esm, 'esm');
-  // An ES module is always strict, which older CommonJS code does not expect.
-  if (isCommonJs) await writeFileAtomically(cjs, (await bundle(root, entry, cjs, 'cjs')).code);
-  else await writeFileAtomically(esm, code);
+  const { code, isCommonJs } = sandbox
+    ? await bundleIn(sandbox, root, entry, stem)
+    : await (await import('./bundle')).bundleHandler(root, entry, stem);
+  await writeFileAtomically(isCommonJs ? cjs : esm, code);
   return isCommonJs ? cjs : esm;
 }

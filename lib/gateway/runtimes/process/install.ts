@@ -3,7 +3,9 @@ import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
 import path from 'node:path';
 import pLimit from 'p-limit';
 import type { FileManifest, ReadBlobs } from '@/lib/domain/skill/definition';
+import type { SandboxSettings } from '@/lib/platform/sandbox';
 import { markUsed } from './clean-up';
+import { type InstallerOptions, inInstallSandbox } from './install-sandbox';
 import { cacheKey } from './unpack';
 
 const limitInstalls = pLimit(2);
@@ -12,6 +14,7 @@ const installing = new Map<string, Promise<void>>();
 export interface InstallOptions {
   dataDir: string;
   readBlobs: ReadBlobs;
+  sandbox?: SandboxSettings | null;
   signal?: AbortSignal;
   /** Called with the install that the version uses, whether new or cached. */
   onInstalled?(install: string): Promise<void>;
@@ -45,6 +48,21 @@ export async function installOnce(
   installing.set(target, done);
   await done;
   return target;
+}
+
+/**
+ * As `installOnce`, for a skill's packages, whose scripts run in the sandbox if there is one. Teams share an install only
+ * if all its inputs are equal, and nothing can write to it afterwards.
+ */
+export function installForSkill(
+  { dataDir, sandbox }: Pick<InstallOptions, 'dataDir' | 'sandbox'>,
+  inputs: unknown[],
+  install: (dir: string, options: InstallerOptions) => Promise<unknown>,
+): Promise<string> {
+  if (!sandbox) return installOnce(dataDir, inputs, (dir) => install(dir, {}));
+  return installOnce(dataDir, ['sandbox', ...inputs], (dir) =>
+    inInstallSandbox(sandbox, dir, (options) => install(dir, options)),
+  );
 }
 
 /** The files at or under these paths, which are relative to `folder`. */

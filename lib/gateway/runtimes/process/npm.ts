@@ -1,10 +1,12 @@
 import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import type { FileManifest } from '@/lib/domain/skill/definition';
+import { sandboxWith } from '@/lib/platform/sandbox';
+import { installedFiles } from '@/lib/platform/sandbox-mounts';
 import { messageOf } from '@/lib/util/errors';
 import { explainWithheld, installerEnvironment, variablesIn } from './environment';
-import { filesAt, fingerprint, type InstallOptions, installOnce } from './install';
+import { filesAt, fingerprint, type InstallOptions, installForSkill } from './install';
+import { npmConfigFiles } from './install-sandbox';
 import { type ProgramOptions, runProgram } from './run-program';
 import { readText, unpack } from './unpack';
 
@@ -15,29 +17,28 @@ const REGISTRY_TOKENS = ['NPM_TOKEN', 'NPM_AUTH_TOKEN', 'NODE_AUTH_TOKEN'];
 
 const variablesInFile = (file: string): Promise<string[]> => readFile(file, 'utf8').then(variablesIn, () => []);
 
-/** The variables that the user's and the machine's npm settings name. */
-async function machineVariables(): Promise<string[]> {
-  const setting = (name: string) =>
-    process.env[`npm_config_${name}`] ?? process.env[`NPM_CONFIG_${name.toUpperCase()}`];
-  const prefix = setting('prefix') ?? path.resolve(process.execPath, '../..');
-  const user = setting('userconfig') ?? path.join(homedir(), '.npmrc');
-  const machine = [setting('globalconfig') ?? path.join(prefix, 'etc/npmrc'), '/etc/npmrc'];
-  return (await Promise.all([user, ...machine].map(variablesInFile))).flat();
-}
+/** What a sandbox needs to run Node and npm. */
+export const nodeFiles = (): string[] => [process.execPath, ...installedFiles(path.resolve(process.execPath, '../..'))];
 
 async function runNpm(command: string, options: ProgramOptions & { cwd: string }): Promise<void> {
   const own = await variablesInFile(path.join(options.cwd, '.npmrc'));
-  const allowed = [...(await machineVariables()), ...own.filter((name) => REGISTRY_TOKENS.includes(name))];
-  const env = installerEnvironment((name) => allowed.includes(name));
+  const ofMachine = (await Promise.all(npmConfigFiles().map(variablesInFile))).flat();
+  const allowed = [...ofMachine, ...own.filter((name) => REGISTRY_TOKENS.includes(name))];
+  const env = options.env ?? installerEnvironment((name) => allowed.includes(name));
+  const sandbox = sandboxWith(options.sandbox, { read: nodeFiles() });
+  // A version manager's `npm` is not in the sandbox, but the one beside Node is.
+  if (sandbox) env.PATH = `${path.dirname(process.execPath)}:${env.PATH}`;
   const flags = ['--prefix', options.cwd, '--omit=dev', '--no-audit', '--no-fund', '--loglevel=error'];
-  await runProgram(['npm', command, ...flags], { ...options, env }).catch((error) => explainWithheld(error, own, env));
+  await runProgram(['npm', command, ...flags], { ...options, env, sandbox }).catch((error) =>
+    explainWithheld(error, sandbox ? [...own, ...ofMachine] : own, env),
+  );
 }
 
 /** Installs what a `package.json` of the version asks for, and gives the `node_modules`; null if it asks for nothing. */
 export async function nodeModulesFor(
   files: FileManifest,
   manifest: string,
-  { dataDir, readBlobs, signal, onInstalled }: InstallOptions,
+  { dataDir, sandbox, readBlobs, signal, onInstalled }: InstallOptions,
 ): Promise<string | null> {
   const failure = `The packages in ${manifest} could not be installed`;
   const reading = readText(files, manifest, readBlobs).then(JSON.parse);
@@ -62,12 +63,12 @@ export async function nodeModulesFor(
     ...(locked && { devDependencies }),
   };
   const key = ['npm', process.versions.modules, wanted, fingerprint(inputs, folder)];
-  const installed = await installOnce(dataDir, key, async (dir) => {
+  const installed = await installForSkill({ dataDir, sandbox }, key, async (dir, confined) => {
     const cwd = path.join(dir, 'source', folder);
     await unpack(inputs, path.join(dir, 'source'), readBlobs);
     await mkdir(cwd, { recursive: true });
     await writeFile(path.join(cwd, 'package.json'), JSON.stringify(wanted));
-    await runNpm(locked ? 'ci' : 'install', { failure, cwd, signal });
+    await runNpm(locked ? 'ci' : 'install', { ...confined, failure, cwd, signal });
     await symlink(path.join('source', folder, 'node_modules'), path.join(dir, 'node_modules'));
   });
   await onInstalled?.(installed);

@@ -1,9 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { FileManifest, ReadBlobs, SkillContent } from '@/lib/domain/skill/definition';
+import { sandboxWith } from '@/lib/platform/sandbox';
+import { installedFiles } from '@/lib/platform/sandbox-mounts';
 import { pinInstall } from './clean-up';
 import { explainWithheld, installerEnvironment, variablesIn } from './environment';
-import { filesAt, fingerprint, type InstallOptions, installOnce } from './install';
+import { filesAt, fingerprint, type InstallOptions, installForSkill, installOnce } from './install';
 import { type ProgramOptions, runProgram } from './run-program';
 import { readText, unpack } from './unpack';
 
@@ -12,13 +14,16 @@ type PythonOptions = InstallOptions & { python: string | null };
 const DESCRIBE = `
 import sys
 if sys.version_info < (3, 9): sys.exit("this is Python %d.%d" % sys.version_info[:2])
+print(sys.prefix)
+print(sys.base_prefix)
 print(sys.executable)
 print("%d.%d" % sys.version_info[:2])`;
 
 /** As in `-rbase.txt`, `--constraint=pins.txt` and `file:./tool[extra]`. */
 const AROUND_A_PATH = /^(-[rce]|--[\w-]+=|file:)|[[;].*/g;
 
-type Interpreter = { executable: string; version: string };
+/** `files` are what a sandbox needs to run it. */
+type Interpreter = { executable: string; version: string; files: string[] };
 const described = new Map<string, Promise<Interpreter>>();
 
 /** `python3` is often a version manager's script, which is slow and depends on the folder. Runners skip it. */
@@ -27,8 +32,8 @@ function inspectInterpreter(command: string): Promise<Interpreter> {
   const description =
     described.get(command) ??
     runProgram([command, '-c', DESCRIBE], { failure }).then((output) => {
-      const [executable = command, version = ''] = output.split('\n').slice(-2);
-      return { executable, version };
+      const [prefix = '', basePrefix = '', executable = command, version = ''] = output.split('\n').slice(-4);
+      return { executable, version, files: [executable, ...[prefix, basePrefix].flatMap(installedFiles)] };
     });
   described.set(command, description);
   description.catch(() => described.delete(command));
@@ -69,26 +74,42 @@ async function installInto(dir: string, base: string, packages: string[], option
 /** The interpreter that runs a skill, with the skill's packages installed. */
 export async function pythonFor(
   { definition, files }: Pick<SkillContent, 'definition' | 'files'>,
-  { dataDir, python, readBlobs, signal, onInstalled }: PythonOptions,
+  { dataDir, sandbox, python, readBlobs, signal, onInstalled }: PythonOptions,
 ): Promise<string> {
-  const base = await inspectInterpreter(python ?? 'python3');
+  const { files: read, ...base } = await inspectInterpreter(python ?? 'python3');
   const list = definition.handler?.packages;
   if (python || !list || (await wordsIn(files, list, readBlobs)).length === 0) return python ?? base.executable;
 
   const folder = path.posix.dirname(list);
   const inputs = await requirementFiles(files, list, readBlobs);
   const failure = `The packages in ${list} could not be installed`;
-  const installed = await installOnce(dataDir, ['pip', base, fingerprint(inputs, folder)], async (dir) => {
+  const key = ['pip', base, fingerprint(inputs, folder), ...(sandbox ? [path.basename(list)] : [])];
+  const installed = await installForSkill({ dataDir, sandbox }, key, async (dir, confined) => {
     const source = path.join(dir, 'source');
     await unpack(inputs, source, readBlobs);
     const cwd = path.join(source, folder);
     const named = variablesIn(await readText(files, list, readBlobs));
-    await installInto(dir, base.executable, ['--requirement', path.basename(list)], { failure, cwd, signal }).catch(
-      (error) => explainWithheld(error, named, installerEnvironment()),
+    const { env = installerEnvironment() } = confined;
+    const options = { failure, cwd, signal, env, sandbox: sandboxWith(confined.sandbox, { read }) };
+    await installInto(dir, base.executable, ['--requirement', path.basename(list)], options).catch((error) =>
+      explainWithheld(error, named, env),
     );
   });
   await onInstalled?.(installed);
   return path.join(installed, 'bin/python');
+}
+
+/**
+ * How a sandbox runs the `interpreter` that `pythonFor` gave. A package may have replaced an install's `bin/python`, so
+ * that is neither run nor followed here.
+ */
+export async function pythonInSandbox(
+  interpreter: string,
+  python: string | null,
+): Promise<{ command: string; read: string[] }> {
+  const { executable, files } = await inspectInterpreter(python ?? 'python3');
+  if ([python ?? 'python3', executable].includes(interpreter)) return { command: executable, read: files };
+  return { command: interpreter, read: [...files, path.resolve(interpreter, '../..')] };
 }
 
 /** An interpreter that has the packages of one of SkillOps's own programs, installed on first need. */
@@ -96,9 +117,9 @@ export async function pythonWith(
   list: string,
   { dataDir, python, signal }: Omit<PythonOptions, 'readBlobs'>,
 ): Promise<string> {
-  const base = await inspectInterpreter(python ?? 'python3');
-  const installed = await installOnce(dataDir, ['pip', base, await readFile(list, 'utf8')], (dir) =>
-    installInto(dir, base.executable, ['--requirement', list], { failure: `${list} could not be installed`, signal }),
+  const { executable, version } = await inspectInterpreter(python ?? 'python3');
+  const installed = await installOnce(dataDir, ['pip', { executable, version }, await readFile(list, 'utf8')], (dir) =>
+    installInto(dir, executable, ['--requirement', list], { failure: `${list} could not be installed`, signal }),
   );
   pinInstall(installed);
   return path.join(installed, 'bin/python');

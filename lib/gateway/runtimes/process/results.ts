@@ -1,3 +1,4 @@
+import { UNREACHABLE } from '@/lib/gateway/runtimes/handler-failure';
 import type { RunResult } from '@/lib/gateway/runtimes/handler-protocol';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { type HandlerFault, LIMITS } from './protocol';
@@ -34,6 +35,21 @@ export function returnedResult(data: unknown, warnings: string[], printed: strin
       return { ok: true, data: data.data, returned: data, printed, warnings };
   }
   return { ok: true, data, printed, warnings };
+}
+
+/** How Node and Python word a request that was never sent, for a handler that passes on only the message. */
+const NEVER_SENT = /fetch failed|getaddrinfo|name resolution|Network is unreachable|ECONNREFUSED|Connection refused/;
+
+/** For a sandbox with no network: turns a network error into one that says what to change. A retry would not help. */
+export function explainNoNetwork(result: RunResult): RunResult {
+  if (result.ok) return result;
+  const { message, reason = '' } = result.failure;
+  if (!UNREACHABLE.test(reason) && !NEVER_SENT.test(message)) return result;
+  const explanation = `The skill has no network, because its definition does not say \`network: true\`. It failed with: ${message}`;
+  return {
+    ...result,
+    failure: { ...result.failure, message: explanation, reason: 'ERR_NETWORK_NOT_DECLARED', retryable: false },
+  };
 }
 
 /** Adds to a call's printed text, keeping one character past the limit to show that there was more. */

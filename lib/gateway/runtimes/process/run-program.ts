@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { MASK, Masker } from '@/lib/domain/call/mask';
-import { killOwned, spawnOwned } from '@/lib/platform/processes';
+import { killOwned } from '@/lib/platform/processes';
+import { type Sandbox, spawnIn } from '@/lib/platform/sandbox';
 import { withTimeout } from '@/lib/util/async';
 import { credentialsIn, installerEnvironment } from './environment';
 
@@ -22,6 +23,7 @@ export interface ProgramOptions {
   failure: string;
   cwd?: string;
   env?: NodeJS.ProcessEnv;
+  sandbox?: Sandbox | null;
   signal?: AbortSignal;
   /** How many characters to keep from the end of each stream. */
   keep?: number;
@@ -30,10 +32,10 @@ export interface ProgramOptions {
 /** Runs a program to its end and gives its output; or throws, with the end of that output. */
 export async function runProgram(
   [command, ...args]: [string, ...string[]],
-  { failure, cwd, env = installerEnvironment(), signal, keep = 2000 }: ProgramOptions,
+  { failure, cwd, env = installerEnvironment(), sandbox, signal, keep = 2000 }: ProgramOptions,
 ): Promise<string> {
   signal?.throwIfAborted();
-  const child = spawnOwned(command, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawnIn(sandbox, command, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const)
     child[name]?.setEncoding('utf8').on('data', (text: string) => {
@@ -48,7 +50,7 @@ export async function runProgram(
   const closed = new Promise((resolve) => child.once('close', resolve));
   try {
     const [code] = await once(child, 'exit').catch((error: Error) => {
-      throw new Error(`${failure}: ${command} could not be started (${error.message}).`);
+      throw new Error(`${failure}: ${child.spawnfile} could not be started (${error.message}).`);
     });
     // Its last output is still in the pipes. A daemon that it started may hold them open, so the wait is limited.
     await withTimeout(PIPES_MS, closed);

@@ -3,11 +3,12 @@ import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Definition } from '@/lib/domain/skill/definition';
 import type { RunRequest, RunResult } from '@/lib/gateway/runtimes/handler-protocol';
-import { killOwned, spawnOwned } from '@/lib/platform/processes';
+import { killOwned } from '@/lib/platform/processes';
+import { sandboxedPid, signalInExitCode, spawnIn } from '@/lib/platform/sandbox';
 import { messageOf } from '@/lib/util/errors';
 import type { LaunchSpec } from './launch';
 import { CHANNEL_FD, Channel, type FromRunner, type HandlerFault, LIMITS, type ToRunner } from './protocol';
-import { addPrinted, failedResult, finishPrinted, returnedResult } from './results';
+import { addPrinted, explainNoNetwork, failedResult, finishPrinted, returnedResult } from './results';
 
 const START_MS = 30_000;
 /** How long a handler has to act on `ctx.signal`, or a dead process's pipes to empty. */
@@ -24,6 +25,8 @@ interface PendingCall extends RunnerJob {
   deadline: number;
   timer: NodeJS.Timeout;
   printed: string;
+  /** A network error may then be the other skill's. */
+  hasFailedDependency?: boolean;
 }
 
 interface RunnerEvents {
@@ -43,6 +46,7 @@ export class Runner {
   private readonly child: ChildProcess;
   private readonly channel: Channel;
   private readonly calls = new Map<number, PendingCall>();
+  private programPid?: number;
   private lastId = 0;
   private stopTimer?: NodeJS.Timeout;
   private printedOnStart = '';
@@ -54,8 +58,8 @@ export class Runner {
     private readonly launch: LaunchSpec,
     private readonly events: RunnerEvents,
   ) {
-    const { command, args, env, load } = launch;
-    const child = spawnOwned(command, args, { cwd: load.root, env, stdio: ['ignore', 'pipe', 'pipe', 'pipe'] });
+    const { command, args, env, sandbox, load } = launch;
+    const child = spawnIn(sandbox, command, args, { cwd: load.root, env, stdio: ['ignore', 'pipe', 'pipe', 'pipe'] });
     this.child = child;
     this.exited = new Promise((resolve) => {
       const ended = (how: string) => {
@@ -64,7 +68,8 @@ export class Runner {
         resolve();
       };
       child.on('error', (error) => ended(`could not start: ${error.message}`));
-      child.once('exit', (code, signal) => {
+      child.once('exit', (code, ownSignal) => {
+        const signal = ownSignal ?? (sandbox && signalInExitCode(code));
         const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
         // Its last output is still in the pipes. A daemon that it started may hold them open, so the wait is limited.
         const timer = setTimeout(ended, GRACE_MS, how);
@@ -84,7 +89,8 @@ export class Runner {
   }
 
   get pid(): number | undefined {
-    return this.child.pid;
+    this.programPid ??= this.launch.sandbox ? sandboxedPid(this.child) : this.child.pid;
+    return this.programPid;
   }
 
   get load(): number {
@@ -137,13 +143,20 @@ export class Runner {
     for (const id of this.calls.keys()) this.fail(id, fault);
     if (wasStarting) {
       const kind = fault.kind === 'memory' ? 'memory' : 'load_failed';
-      this.events.failedToStart(failedResult({ ...fault, kind }, false, finishPrinted(this.printedOnStart)));
+      this.events.failedToStart(
+        this.explained(failedResult({ ...fault, kind }, false, finishPrinted(this.printedOnStart))),
+      );
     }
     this.events.changed();
   }
 
   private stopIfDrained(): void {
     if (this.state === 'retired' && this.calls.size === 0) this.stopTimer ??= setTimeout(() => this.stop(), GRACE_MS);
+  }
+
+  private explained(result: RunResult): RunResult {
+    const { sandbox } = this.launch;
+    return sandbox && !sandbox.network ? explainNoNetwork(result) : result;
   }
 
   private memoryFault(): HandlerFault {
@@ -194,6 +207,7 @@ export class Runner {
     const result = call
       ? await call.request.call(skill, input, call.deadline)
       : { ok: false as const, error: { code: 'EXTERNAL_TIMEOUT', message, retryable: false, hint: null } };
+    if (call && !result.ok) call.hasFailedDependency = true;
     this.send({ type: 'answer', ask, result, shared: call?.request.shared ?? {} });
   }
 
@@ -229,7 +243,8 @@ export class Runner {
     clearTimeout(call.timer);
     this.calls.delete(id);
     this.lastUsed = performance.now();
-    call.resolve(resultWith(finishPrinted(call.printed)));
+    const result = resultWith(finishPrinted(call.printed));
+    call.resolve(call.hasFailedDependency ? result : this.explained(result));
     // A busy Map's discarded tables still point here until a full collection, and would keep the whole request alive.
     Object.assign(call, { request: null, resolve: null, timer: null });
   }

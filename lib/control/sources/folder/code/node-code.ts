@@ -42,6 +42,11 @@ async function bundle(disk: Disk, entry: string, tsconfig: string | null): Promi
     if (!first) throw error;
     const { text, location } = first;
     const place = location ? { file: path.resolve(disk.parent, location.file), line: location.line } : { file: entry };
+    // The compiler's words quote the file, which may be any file of the server.
+    if (!isWithin(place.file, disk.parent) || isSecretFile(place.file)) {
+      const file = path.relative(path.dirname(entry), place.file);
+      throw new LoadError({ file: entry }, msg('code.import_not_stored', { file }), msg('remedy.move_code'));
+    }
     const isImport = /^(Could not resolve|No matching export)/.test(text);
     const message = msg(isImport ? 'code.unresolved_import' : 'code.syntax_error', { cause: text });
     throw new LoadError(place, message, isImport ? msg('remedy.check_import') : msg('remedy.fix_line'));

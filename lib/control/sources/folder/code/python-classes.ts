@@ -1,5 +1,6 @@
-import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
+import { pythonInSandbox, runnerEnvironment } from '@/lib/gateway/runtimes/process';
 import type { PythonProcess } from '@/lib/platform/python-process';
+import { sandboxWith } from '@/lib/platform/sandbox';
 import { getOrCreate } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
@@ -24,6 +25,9 @@ interface ClassRequest {
   code: EntryPoint;
   className: string;
   root: string;
+  /** The version's files, which are all that a sandbox shows of the project. */
+  paths: string[];
+  network: boolean;
   secrets: string[];
   /** The manifest's entry. */
   place: Position;
@@ -40,7 +44,10 @@ function remedyFor(error: string): Message {
   return msg('remedy.fix_import');
 }
 
-/** Imports classes. Those with the same interpreter, path and secrets share a process, and so their heavy imports. */
+/**
+ * Imports classes. Those with the same interpreter, path and secrets share a process, and so their heavy imports. In a
+ * sandbox they must also have the same files.
+ */
 export class PythonClasses {
   private readonly processes = new Map<string, PythonProcess>();
 
@@ -52,7 +59,7 @@ export class PythonClasses {
     const { module, importRoots: import_roots } = code;
     const question = { module, class_name: className, root, import_roots, keys: [...KNOWN_KEYS], seconds };
     const answer = await this.processFor(request)
-      .ask<ClassAnswer>(question, seconds * 1000 + GRACE_MS)
+      .then((loader) => loader.ask<ClassAnswer>(question, seconds * 1000 + GRACE_MS))
       .catch((error) => ({ error: messageOf(error), file: null, line: null }));
 
     if ('error' in answer) {
@@ -78,11 +85,15 @@ export class PythonClasses {
     this.processes.clear();
   }
 
-  private processFor({ python, code, secrets }: ClassRequest): PythonProcess {
-    const key = JSON.stringify([python, code.importRoots, secrets]);
+  private async processFor({ python, code, secrets, paths, network }: ClassRequest): Promise<PythonProcess> {
+    const { context } = this;
+    const { command, read } = context.sandbox
+      ? await pythonInSandbox(python, context.python)
+      : { command: python, read: [] };
+    const sandbox = sandboxWith(context.sandbox, { read: [...read, ...paths], network });
+    const key = JSON.stringify([command, code.importRoots, secrets, sandbox]);
     if (!this.processes.has(key) && this.processes.size >= MAX_PROCESSES) this.close();
-    return getOrCreate(this.processes, key, () =>
-      startLoader(python, runnerEnvironment(secrets, this.context.skillEnv)),
-    );
+    const env = runnerEnvironment(secrets, context.skillEnv);
+    return getOrCreate(this.processes, key, () => startLoader(command, env, sandbox));
   }
 }

@@ -1,5 +1,6 @@
 import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
 import { PythonProcess } from '@/lib/platform/python-process';
+import type { Sandbox } from '@/lib/platform/sandbox';
 import { getOrCreate } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -41,8 +42,11 @@ export type ModuleAnswer = ModuleInfo | { error: string; line: number | null };
 
 const READ_TIMEOUT_MS = 60_000;
 
-export const startLoader = (python: string | null, env = runnerEnvironment([], [])): PythonProcess =>
-  new PythonProcess('skillops_loader', python ?? 'python3', env);
+export const startLoader = (
+  python: string | null,
+  env = runnerEnvironment([], []),
+  sandbox?: Sandbox | null,
+): PythonProcess => new PythonProcess('skillops_loader', python ?? 'python3', env, sandbox);
 
 export const definesRun = ({ defined }: ModuleInfo): boolean => defined.includes('run') || defined.includes('*');
 

@@ -29,6 +29,10 @@ export class VersionFiles {
     while (!isWithin(folder, this.root)) this.root = path.dirname(this.root);
   }
 
+  get paths(): string[] {
+    return [...this.sizes.keys()];
+  }
+
   relative(file: string): string {
     return path.relative(this.root, file) || '.';
   }
