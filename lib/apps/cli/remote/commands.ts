@@ -1,8 +1,12 @@
 import { type Command, Option } from 'commander';
+import { CommandError } from '@/lib/util/errors';
 import type { ActionName } from './operate';
 
 const WHY = ['--reason <text>', 'why, for the history'] as const;
 const COMMENT = ['--comment <text>', 'a comment on the review'] as const;
+
+/** The exit codes of `diff`, which are those of the Unix command. */
+const DIFF_EXIT = { equal: 0, different: 1, failed: 2 };
 
 /** The commands that talk to a running install. */
 export function addRemoteCommands(program: Command, folderHelp: string): void {
@@ -54,7 +58,23 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
   command('push', 'propose what has changed in a skills folder, as reviews')
     .argument('[dir]', folderHelp)
     .option('--note <text>', 'a note for the reviewer, such as the commit message')
+    .option('--markdown', "print the reviews' impact as a comment for a pull request")
+    .option('--quote-queries', "in that comment, quote users' queries instead of counting them")
     .action(async (dir, options) => (await import('./push')).push(dir, options));
+  command('diff', 'show how a skills folder differs from the install; exit 0 if equal, 1 if not, 2 on an error')
+    .argument('[dir]', folderHelp)
+    .option('--team <name>', "expect only this team's skills in the folder (default: the key's team, or all)")
+    .option('--json', 'print the differences as JSON')
+    .exitOverride(({ exitCode }) => process.exit(exitCode && DIFF_EXIT.failed))
+    .action(async (dir, options) => {
+      try {
+        const isEqual = await (await import('./diff')).diff(dir, options);
+        process.exitCode = isEqual ? DIFF_EXIT.equal : DIFF_EXIT.different;
+      } catch (error) {
+        console.error(error instanceof CommandError ? error.message : error);
+        process.exitCode = DIFF_EXIT.failed;
+      }
+    });
   command('pull', 'write the stable versions into a skills folder')
     .argument('[dir]', folderHelp)
     .option('--force', 'overwrite local edits that the install has never had as stable')

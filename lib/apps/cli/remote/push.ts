@@ -4,6 +4,8 @@ import { readSettings } from '@/lib/platform/settings';
 import { chunksBySize, chunksOf } from '@/lib/util/collections';
 import { CommandError } from '@/lib/util/errors';
 import { type ApiClient, connect } from './connect';
+import { reviewsAsMarkdown } from './review-markdown';
+import { waitingReviews } from './waiting-reviews';
 
 const HASHES_PER_REQUEST = 10_000;
 /** This plus the largest file still fits in one request. */
@@ -18,7 +20,18 @@ async function upload({ call }: ApiClient, blobs: Map<string, Uint8Array>): Prom
   }
 }
 
-export async function push(dir: string | undefined, { url, note }: { url?: string; note?: string }): Promise<void> {
+interface PushOptions {
+  url?: string;
+  note?: string;
+  markdown?: boolean;
+  quoteQueries?: boolean;
+}
+
+export async function push(
+  dir: string | undefined,
+  { url, note, markdown, quoteQueries = false }: PushOptions,
+): Promise<void> {
+  if (quoteQueries && !markdown) throw new CommandError('--quote-queries needs --markdown.');
   const settings = readSettings();
   const remote = await connect(settings, url);
   const { skills, scenarios, problems, blobs } = await scanSkills(dir ?? settings.skillsDir, settings);
@@ -39,10 +52,15 @@ export async function push(dir: string | undefined, { url, note }: { url?: strin
     scenarios,
     note,
   });
-  for (const { id, skill, version } of reviews) console.log(`${skill} ${version}  ${remote.url}${routes.review(id)}`);
+  // With --markdown, stdout holds the comment and nothing else.
+  const say = markdown ? console.error : console.log;
+  for (const { id, skill, version } of reviews) say(`${skill} ${version}  ${remote.url}${routes.review(id)}`);
   for (const { skill, enabled, applied } of switches) {
     const position = enabled ? 'on' : 'off';
-    console.log(`${skill}: ${applied ? `switched ${position}` : `waits for an operator to switch it ${position}`}.`);
+    say(`${skill}: ${applied ? `switched ${position}` : `waits for an operator to switch it ${position}`}.`);
   }
-  console.log(`${remote.label}: ${reviews.length} of ${skills.length} skills proposed.`);
+  say(`${remote.label}: ${reviews.length} of ${skills.length} skills proposed.`);
+  if (!markdown) return;
+  const waiting = await waitingReviews(remote, new Set(skills.map(({ definition }) => definition.name)));
+  console.log(reviewsAsMarkdown(waiting, { install: remote.label, switches, quoteQueries }));
 }

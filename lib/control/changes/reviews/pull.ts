@@ -1,3 +1,4 @@
+import type { SourceOrigin } from '@/lib/control/registry';
 import { authorize } from '@/lib/domain/access/authorize';
 import { withoutCredentials } from '@/lib/domain/skill/credentials';
 import { type Digest, digestOf, PARTS } from '@/lib/domain/skill/digest';
@@ -6,6 +7,8 @@ import { versionOf } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
 import { type Page, type PageQuery, pageOf } from '@/lib/util/pagination';
 import type { PulledSkill } from './schema';
+
+const hashesOf = ({ items, ...hashes }: Digest): Record<string, string> => hashes;
 
 /** The stable versions, for writing into a folder. Credentials are masked unless the actor may edit skills. */
 export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQuery): Promise<Page<PulledSkill>> {
@@ -23,12 +26,18 @@ export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQ
     const known = Object.fromEntries(
       PARTS.map((part) => [part, [...new Set(digests.map((digest) => digest[part] ?? ''))]]),
     );
+    // The merge base of the next push.
+    const baseOf = (origin: SourceOrigin) => sources.find((source) => source.origin === origin)?.base as Digest | null;
+    const base = baseOf('push') ?? baseOf('folder');
     return versions
       .filter(({ id }) => id === stableId)
       .map(versionOf)
       .map((stable) => ({
         ...stable,
         known,
+        digest: hashesOf(digestOf(stable)),
+        base: base ? hashesOf(base) : null,
+        from_mcp_server: sources.some(({ origin }) => origin === 'upstream'),
         definition: withoutLearnt(
           authorize(actor, 'propose') ? stable.definition : withoutCredentials(stable.definition),
         ),
