@@ -75,12 +75,13 @@ it('diff follows a push from the folder, through its review and rollout, to equa
   expect((await drift()).quote).toMatchObject({ state: 'rolling_out', waiting: [{ percent: 10 }] });
   await server.api('PUT', `/reviews/${id}/rollout`, { percent: 100 });
 
-  const { revision } = (await server.api('GET', '/status')).body;
+  const sources = () => server.sql('SELECT * FROM sources ORDER BY skill');
+  const before = await sources();
   expect(await cli(viewer, 'diff', dir)).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('equal, in 9 skills'),
   });
-  expect((await server.api('GET', '/status')).body.revision).toBe(revision);
+  expect(await sources()).toEqual(before);
 });
 
 it('diff says what changed and on which side, and shows no credential', async () => {

@@ -11,7 +11,8 @@ export const visible = (text: string): string =>
 
 /** The lines that changed, marked `-` and `+`, with a line around them. */
 export function changedLines(before: string, after: string): string[] {
-  const ended = (text: string) => text && `${text}\n`;
+  const areEnded = before.endsWith('\n') && after.endsWith('\n');
+  const ended = (text: string) => (areEnded || !text ? text : `${text}\n`);
   const options = { context: 1, maxEditLength: MAX_EDITS };
   const patch = structuredPatch('', '', ended(before), ended(after), '', '', options);
   if (!patch) return ['Too many lines changed to show them.'];

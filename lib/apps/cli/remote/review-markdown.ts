@@ -3,6 +3,7 @@ import type { OutputOf } from '@/lib/api/contract';
 import type { Proposal } from '@/lib/control/changes/reviews/schema';
 import type { SkillDiff, SourceSwitch } from '@/lib/control/registry/schema';
 import type { RoutingShift } from '@/lib/domain/evals/schema';
+import type { ScenarioResult } from '@/lib/domain/scenarios/schema';
 import { LEARNT_FIELDS } from '@/lib/domain/skill/learnt';
 import { groupBy } from '@/lib/util/collections';
 import { translatorFor } from '@/lib/util/translator';
@@ -89,7 +90,6 @@ function routingBlocks({ impact }: ReviewReport, quote: boolean): string[] {
 
 const VERDICTS = {
   broken: '**Would break**',
-  skipped: 'Not run',
   failing: 'Fails either way',
   fixed: 'Would be fixed',
 };
@@ -98,12 +98,17 @@ const VERDICTS = {
 function scenarioBlocks({ scenarios: { status, items } }: ReviewReport, quote: boolean): string[] {
   if (status === 'running') return ['**Scenarios.** They have not finished. The review will show them.'];
   if (!items.length) return ['**Scenarios.** None reaches this change.'];
-  const passing = items.filter(({ after }) => after.status === 'passed').length;
+  const withStatus = (wanted: ScenarioResult['status']) => items.filter(({ after }) => after.status === wanted);
+  const [passed, failed, skipped] = [withStatus('passed'), withStatus('failed'), withStatus('skipped')];
   const notable = items.flatMap(({ verdict, after: { name, reasons } }) => {
-    const why = (quote || verdict === 'skipped') && reasons.length ? ` (${codes(reasons.map(String))})` : '';
-    return verdict === 'passing' ? [] : `${VERDICTS[verdict]}: ${code(name)}${why}`;
+    const why = quote && reasons.length ? ` (${codes(reasons.map(String))})` : '';
+    return verdict === 'passing' || verdict === 'skipped' ? [] : `${VERDICTS[verdict]}: ${code(name)}${why}`;
   });
-  return [`**Scenarios.** ${passing} of ${items.length} pass with this change.`, ...bullets(notable)];
+  const notRun = [...groupBy(skipped, ({ after }) => after.reasons.join(' '))].map(
+    ([reason, some]) => `${some.length} not run: ${code(reason)}`,
+  );
+  const totals = `${passed.length} passed, ${failed.length} failed, ${skipped.length} not run`;
+  return [`**Scenarios.** With this change: ${totals}.`, ...bullets([...notable, ...notRun])];
 }
 
 function findingsOf(review: ReviewReport, { skill, risks, conflicts, unmet, stale, breaking }: Proposal): string[] {
