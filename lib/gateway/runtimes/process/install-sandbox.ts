@@ -3,6 +3,7 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { type SandboxSettings, sandboxWith } from '@/lib/platform/sandbox';
+import { succeeds } from '@/lib/util/async';
 import { installerEnvironment } from './environment';
 import type { ProgramOptions } from './run-program';
 
@@ -40,7 +41,7 @@ const settingIn = (line: string): Setting => {
   return [name.trim(), value.trim()];
 };
 
-/** The lines of a settings file that hold no credential. A comment may hold an old one. */
+/** The lines of a settings file that name no credential and no cache. A comment may hold an old credential. */
 async function harmlessLines(file: string): Promise<string[]> {
   const text = await readFile(file, 'utf8').catch(() => '');
   return withoutLogins(text)
@@ -48,7 +49,7 @@ async function harmlessLines(file: string): Promise<string[]> {
     .filter((line) => {
       const [name, value] = settingIn(line);
       const isCredential = CREDENTIAL.test(name.split(':').at(-1) ?? '') && !/^"?\$\{\w+\}"?$/.test(value);
-      return !isCredential && !/^\s*[#;]/.test(line);
+      return !isCredential && !/^([#;]|cache(.dir)?$)/.test(name || line.trim());
     });
 }
 
@@ -85,6 +86,7 @@ export async function inInstallSandbox(
       env: { ...Object.fromEntries(variables), XDG_CONFIG_DIRS } as unknown as NodeJS.ProcessEnv,
     });
   } finally {
-    await rm(home, { recursive: true, force: true });
+    // What cannot be removed now is left to the hourly clean-up.
+    await succeeds(rm(home, { recursive: true, force: true }));
   }
 }

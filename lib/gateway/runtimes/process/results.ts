@@ -43,8 +43,9 @@ const NEVER_SENT = /fetch failed|getaddrinfo|name resolution|Network is unreacha
 /** For a sandbox with no network: turns a network error into one that says what to change. A retry would not help. */
 export function explainNoNetwork(result: RunResult): RunResult {
   if (result.ok) return result;
-  const { message, reason = '' } = result.failure;
-  if (!UNREACHABLE.test(reason) && !NEVER_SENT.test(message)) return result;
+  const { kind, message, reason } = result.failure;
+  const isNetworkError = reason ? UNREACHABLE.test(reason) || reason === 'EADDRNOTAVAIL' : NEVER_SENT.test(message);
+  if (!isNetworkError || kind === 'refused') return result;
   const explanation = `The skill has no network, because its definition does not say \`network: true\`. It failed with: ${message}`;
   return {
     ...result,

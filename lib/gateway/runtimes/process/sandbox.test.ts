@@ -160,7 +160,7 @@ describe.each(['js', 'py'])('a sandboxed %s handler', (language) => {
   test('leaves no process behind, not even a daemon', async () => {
     const { pool, run, data } = startSandboxed();
     const first = await data(probe(), { daemon: true });
-    expect(processesIn(first.namespace)).toHaveLength(3);
+    await expect.poll(() => processesIn(first.namespace)).toHaveLength(3);
     expect(await run(probe(), { die: true })).toMatchObject(
       failure({ message: "The skill's process was killed by SIGKILL." }),
     );
@@ -320,7 +320,7 @@ describe('a server with the sandbox', () => {
 
   test('takes its sandboxes with it when it is killed', async () => {
     const { namespace } = (await server.execute('right', { daemon: true })).data;
-    expect(processesIn(namespace)).toHaveLength(3);
+    await expect.poll(() => processesIn(namespace)).toHaveLength(3);
     await server.stop('SIGKILL');
     await expect.poll(() => processesIn(namespace)).toEqual([]);
   });

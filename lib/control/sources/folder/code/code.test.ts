@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { makeFolder } from '@/lib/testing/files';
 import { page, pythonSkill, scanFiles } from '../testing';
 
 const own = (prefix) => [`${prefix}SKILL.md`, `${prefix}handler.py`];
@@ -202,4 +203,14 @@ console.log(process.env.THREE, process.env['FOUR'], process.env.TZ);`;
     const expected = [/:1: .*"lamp-sdk"/, /:2: .* ONE/, /:2: .* TWO/, /:3: .* THREE/, /:3: .* FOUR/];
     expect((await nodeSkill(code)).warnings).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
   });
+});
+
+test('a file outside the project is not quoted when an import or a tsconfig.json names it', async () => {
+  const outside = `${makeFolder({ 'other.json': 'confidential' })}/other.json`;
+  const importing = await nodeSkill(`import key from '${outside}'; console.log(key);`);
+  const extending = await nodeSkill('', { 'one/tsconfig.json': `{"extends": "${outside}"}` });
+  for (const { errors } of [importing, extending]) {
+    expect(errors).toEqual([expect.stringContaining('cannot be stored')]);
+    expect(errors[0]).not.toContain('confidential');
+  }
 });
