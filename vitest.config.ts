@@ -14,6 +14,7 @@ const onServerOnly = named(
   // These are about protocols, handlers and models.
   'mcp loop internal conformance http telemetry clients operate remote gateway log resilience formats sign-on',
   'agent sample-agent model-faults',
+  'sandbox git',
   // These go through many variations of what other files test on both databases.
   'secrets secret-store removal sequences sample-flow reports',
   'sign-on-groups by-team',

@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { definitionSchema } from '@/lib/domain/skill/definition';
 import { contentOf, sha256 } from '@/lib/domain/skill/digest';
-import { RunnerPool } from '@/lib/gateway/runtimes/process';
+import { RunnerPool } from '@/lib/gateway/runtimes/process/pool';
 import { readSettings } from '@/lib/platform/settings';
 import { makeFolder } from '@/lib/testing/files';
 import { getOrCreate } from '@/lib/util/collections';

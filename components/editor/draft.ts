@@ -37,6 +37,7 @@ export const CONTROLS = {
   steps: 'yaml',
   output: 'yaml',
   read_only: 'flag',
+  network: 'flag',
   idempotent: 'flag',
   internal: 'flag',
   version: 'line',
@@ -87,6 +88,7 @@ export function shownFields(
   const main = [...WORDING, ...(MAIN_FIELDS[kind] ?? (['parameters', 'read_only'] as const))];
   // Instructions from a folder may have parameters, which must stay editable.
   const hidden = ['steps', 'output', ...(KINDS[kind].acts ? [] : ['read_only', ...(original ? [] : ['parameters'])])];
+  if (kind !== 'code') hidden.push('network');
   return { main, more: ALL.filter((field) => !main.includes(field) && !hidden.includes(field)) };
 }
 

@@ -9,6 +9,7 @@ import { Markdown } from '@/components/patterns/markdown';
 import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { FieldList } from '@/components/playground/field-list';
+import { useSandbox } from '@/components/sandbox/use-sandbox';
 import { Badge } from '@/components/ui/badge';
 import { Disclosure } from '@/components/ui/disclosure';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
@@ -110,6 +111,9 @@ function Details({ definition, hash }: { definition: Definition; hash: string })
   const t = useTranslations('skill');
   const { handler, undo, fallback, retries = DEFAULT_RETRIES, retry_delay_ms = DEFAULT_RETRY_DELAY_MS } = definition;
   const isCalled = KINDS[definition.kind].hasHandler;
+  const tSandbox = useTranslations('sandbox');
+  const isSandboxed = useSandbox();
+  const networkFact = definition.network ? 'networkAllowed' : isSandboxed && 'networkBlocked';
   const badge = (text: string) => <Badge key={text}>{text}</Badge>;
   const link = (name: string) => <SkillLink key={name} name={name} />;
   return (
@@ -134,6 +138,7 @@ function Details({ definition, hash }: { definition: Definition; hash: string })
             t('limits'),
             isCalled && formatDuration(definition.timeout_ms) + (handler ? ` · ${definition.memory_mb} MB` : ''),
           ],
+          [tSandbox('network'), handler && networkFact && tSandbox(networkFact)],
           [t('repeat'), isCalled && t(isRepeatable(definition) ? 'repeatSafe' : 'repeatUnsafe')],
           [
             t('retries'),

@@ -1,7 +1,9 @@
+import { homedir, tmpdir } from 'node:os';
 import path from 'node:path';
 import { IANAZone, SystemZone } from 'luxon';
 import { z } from 'zod';
 import { CommandError } from '@/lib/util/errors';
+import { packagePath } from './paths';
 
 const list = z
   .string()
@@ -47,6 +49,8 @@ const environmentSchema = z.object({
     .pipe(z.array(z.string().regex(z.regexes.domain, 'must list domains such as example.com'))),
   SKILLOPS_SKILL_ENV: list,
   SKILLOPS_PYTHON: z.string().optional(),
+  SKILLOPS_SANDBOX: z.enum(['off', 'bubblewrap'], 'must be off or bubblewrap').default('off'),
+  SKILLOPS_SANDBOX_PATHS: list.pipe(z.array(z.string().startsWith('/', 'must list absolute paths'))),
   SKILLOPS_WEBHOOK_HOSTS: list,
   SKILLOPS_NAME: z.string().max(40, 'must be at most 40 characters').optional(),
   SKILLOPS_REVIEW_REQUIRES: list.pipe(z.array(z.enum(REQUIREMENTS, `may list ${REQUIREMENTS.join(', ')}`))),
@@ -127,6 +131,16 @@ export function readSettings(environment: Record<string, string | undefined> = p
     skillEnv: env.SKILLOPS_SKILL_ENV,
     // Runners have a working folder of their own, so a relative path must be resolved here.
     python: python?.includes('/') ? path.resolve(python) : python,
+    sandbox:
+      env.SKILLOPS_SANDBOX === 'off'
+        ? null
+        : {
+            read: env.SKILLOPS_SANDBOX_PATHS,
+            // The parent of the skills folder and the working folder are where a `.env` is kept.
+            hidden: [env.SKILLOPS_DATA_DIR, env.SKILLOPS_SKILLS_DIR, `${env.SKILLOPS_SKILLS_DIR}/..`, '.']
+              .concat(packagePath(), homedir(), tmpdir())
+              .map((folder) => path.resolve(folder)),
+          },
     /** The hosts, beside the chat services, that a team's admin may send alerts to. */
     webhookHosts: env.SKILLOPS_WEBHOOK_HOSTS,
     /** Tells this install from another, such as staging from production. */

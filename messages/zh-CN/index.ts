@@ -5,6 +5,7 @@ import health from './health.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
 import routing from './routing.json' with { type: 'json' };
+import sandbox from './sandbox.json' with { type: 'json' };
 import secrets from './secrets.json' with { type: 'json' };
 import settings from './settings.json' with { type: 'json' };
 import shell from './shell.json' with { type: 'json' };
@@ -20,6 +21,7 @@ export default {
   ...ownership,
   ...playground,
   ...routing,
+  ...sandbox,
   ...secrets,
   ...settings,
   ...shell,

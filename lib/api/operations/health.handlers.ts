@@ -16,6 +16,7 @@ export const healthHandlers = defineHandlers<typeof healthOperations>()(
       spool_bytes: callLog.waitingBytes,
       failing: lease.failingTasks(),
       timezone: settings.timezone,
+      sandbox: settings.sandbox !== null,
     }),
     getDashboard: afterLogFlush(health.getDashboard),
     listIncidents: health.listIncidents,

@@ -30,6 +30,8 @@ export const healthOperations = {
       failing: z.array(failingTaskSchema),
       /** Where the days and weeks of charts and reports begin. */
       timezone: z.string(),
+      /** Whether this server runs skills' code in a sandbox. */
+      sandbox: z.boolean(),
     }),
   },
   getDashboard: {

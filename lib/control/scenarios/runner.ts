@@ -1,4 +1,4 @@
-import { mkdtemp, readdir, rm } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { SYSTEM } from '@/lib/domain/access/actor';
@@ -11,7 +11,7 @@ import type { SkillState, SkillVersion } from '@/lib/domain/skill/version';
 import { Gateway, type McpServers } from '@/lib/gateway';
 import { memoryIdempotencyStore } from '@/lib/gateway/idempotency';
 import type { Router, SkillMap } from '@/lib/gateway/routing';
-import { RunnerPool } from '@/lib/gateway/runtimes/process';
+import { emptySkillData, RunnerPool } from '@/lib/gateway/runtimes/process';
 import type { Settings } from '@/lib/platform/settings';
 import { type Message, msg } from '@/lib/util/message';
 import { MINUTE_MS } from '@/lib/util/time';
@@ -171,17 +171,16 @@ async function runScenario(
 export async function runScenarios(parts: RunnerParts, tasks: ScenarioTask[]): Promise<ScenarioResult[]> {
   const skillDataDir = await mkdtemp(path.join(tmpdir(), 'skillops-scenarios-'));
   const pool = new RunnerPool({ ...parts.settings, readBlobs: parts.readBlobs, skillDataDir, maxRunners: MAX_RUNNERS });
-  const remove = (file: string) => rm(path.join(skillDataDir, file), { recursive: true, force: true });
   const results: ScenarioResult[] = [];
   const began = performance.now();
   try {
     for (const task of tasks) {
       results.push(await runScenario(parts, pool, task, began));
-      await Promise.all((await readdir(skillDataDir)).map(remove));
+      await emptySkillData(skillDataDir);
     }
     return results;
   } finally {
     await pool.close();
-    await remove('.');
+    await rm(skillDataDir, { recursive: true, force: true });
   }
 }

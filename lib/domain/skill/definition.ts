@@ -84,6 +84,8 @@ export const definitionSchema = z.object({
   retries: z.int().min(0).max(10).optional(),
   /** The gap before the first retry. Each later gap is twice as long. */
   retry_delay_ms: z.int().min(1).max(30_000).optional(),
+  /** Its code may use the network when it runs in a sandbox. */
+  network: z.boolean().optional(),
   /** The keys of a SKILL.md that are for other tools, such as `license`. An export writes them back. */
   extra_frontmatter: jsonObject.optional(),
   // The last two are learnt from cases, and only the router reads them.

@@ -60,7 +60,11 @@ export function compareVersions(earlier: VersionBody | null, later: VersionBody)
     writes: !after.read_only && (!earlier || before.read_only) ? [''] : [],
     repeatable: earlier && isRepeatable(after) && !isRepeatable(before) ? [''] : [],
     unmasked: [...parameters, ...returns].filter(({ kind }) => kind === 'unmasked').map(({ path }) => path),
-    remote: isSameJson(before.remote, after.remote) ? [] : addressOf(after.remote),
+    remote: [
+      ...(isSameJson(before.remote, after.remote) ? [] : addressOf(after.remote)),
+      // Risks are stored, and an older server could not read a new kind.
+      ...(after.handler && after.network && !(before.handler && before.network) ? ['any_address'] : []),
+    ],
     packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
   };
   return {

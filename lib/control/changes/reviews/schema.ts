@@ -124,6 +124,12 @@ export const pushSchema = z.object({
 export const pulledSkillSchema = versionDetailSchema.extend({
   /** For each part, the hashes of the values that the server has stored. A pull can overwrite these without losing work. */
   known: z.record(z.string(), z.array(z.string())),
+  /** The hash of each of its parts, before any masking. */
+  digest: z.record(z.string(), z.string()),
+  /** The same for the last content of a folder to have become stable. */
+  base: z.record(z.string(), z.string()).nullable(),
+  /** It was read from an MCP server, and not from a folder. */
+  from_mcp_server: z.boolean(),
 });
 
 export type PushResult = z.infer<typeof pushResultSchema>;

@@ -1,3 +1,4 @@
+import type { SandboxSettings } from '@/lib/platform/sandbox';
 import type { PythonModules } from './code/python-modules';
 import type { Disk } from './disk';
 import type { Position } from './problems';
@@ -9,6 +10,8 @@ export interface ScanOptions {
   skillEnv: string[];
   /** Where installed packages are kept, in case importing a class needs them. */
   dataDir: string;
+  /** Where classes are imported and their packages installed. */
+  sandbox?: SandboxSettings | null;
   /** The files are untrusted, so no class is imported. */
   isUpload?: boolean;
   /** How long the import of one class in a manifest may take. */

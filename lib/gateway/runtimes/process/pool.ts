@@ -144,8 +144,8 @@ export class RunnerPool {
     return work.finally(() => this.unfinished.delete(work));
   }
 
-  private async prepareLaunch(skill: SkillContent): Promise<LaunchSpec> {
-    const launch = await this.track(prepareLaunch(skill, this.options, this.closing.signal));
+  private async prepareLaunch(skill: SkillContent, team: string | null = null): Promise<LaunchSpec> {
+    const launch = await this.track(prepareLaunch(skill, this.options, this.closing.signal, team));
     this.clearFailure(skill.hash);
     return launch;
   }
@@ -178,7 +178,7 @@ export class RunnerPool {
   private async prepareGroup(group: RunnerGroup): Promise<void> {
     group.launch = 'preparing';
     try {
-      const launch = await this.prepareLaunch(group.skill);
+      const launch = await this.prepareLaunch(group.skill, group.secrets.team);
       group.launch = { ...launch, env: { ...launch.env, ...group.secrets.values } };
       group.preparedAt = performance.now();
     } catch (error) {

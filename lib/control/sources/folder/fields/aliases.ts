@@ -33,6 +33,7 @@ const ALIASES = {
   fallback_message: [],
   timeout_ms: ['timeout', 'timeout_seconds', 'timeout_sec', 'timeout_s'],
   memory_mb: [],
+  network: [],
   secrets: [],
   max_concurrency: [],
   steps: [],

@@ -114,6 +114,7 @@ export const READERS: Record<FieldId, FieldReader> = {
   fallback_message: text,
   timeout_ms: readTimeout,
   memory_mb: readMemory,
+  network: ({ key, source }) => readFlag(source, key) || undefined,
   secrets: readSecrets,
   max_concurrency: readConcurrency,
   steps: readSteps,
@@ -130,7 +131,7 @@ export const READERS: Record<FieldId, FieldReader> = {
 };
 
 /** A skill may use these names in a sense of its own, as a class's `max_retries` does. A bad value only gets a warning. */
-const LENIENT: FieldId[] = ['internal', 'retries', 'retry_delay_ms'];
+const LENIENT: FieldId[] = ['internal', 'network', 'retries', 'retry_delay_ms'];
 
 /** A reader may reorder the keys of a value that it has read before. An export keeps its order, so that it imports unchanged. */
 function readField(name: FieldId, field: Field, report: Reporter): unknown {

@@ -13,7 +13,7 @@ import { fieldsOf } from '../fields/aliases';
 import { nameOf, normalise, readSecrets, type UncheckedSkill } from '../fields/normalise';
 import { asText } from '../fields/values';
 import { readDataFile, type SourceNode, sourceOf } from '../parsing/source-node';
-import { foldKey } from '../parsing/spelling';
+import { asFlag, foldKey } from '../parsing/spelling';
 import { LoadError, quote, Reporter } from '../problems';
 import { listedSkills } from './listing';
 import { finishSkill, handlerOf, type LoadedSkill } from './loaded-skill';
@@ -70,6 +70,8 @@ export class ManifestLoader {
       code,
       className,
       root: files.root,
+      paths: files.paths,
+      network: asFlag(listed.network?.source.value) === true,
       secrets: listed.secrets ? readSecrets(listed.secrets) : [],
       place,
     });
@@ -113,14 +115,14 @@ export class ManifestLoader {
 
   /** Packages are installed only for a class that cannot be imported without them. */
   private async interpreterFor(code: EntryPoint, files: VersionFiles, lacksPackages: boolean): Promise<string> {
-    const { python, dataDir, blobs } = this.context;
+    const { python, dataDir, sandbox, blobs } = this.context;
     const { packages } = code;
     if (python || !packages || !lacksPackages) return python ?? 'python3';
     return getOrCreate(this.interpreters, packages, async () => {
       const handler = handlerOf(code, files);
       const definition = definitionSchema.parse({ name: '', description: '', kind: 'code', handler });
       const skill = { definition, files: await files.manifest() };
-      return pythonFor(skill, { dataDir, python, readBlobs: async () => blobs }).catch((error) => {
+      return pythonFor(skill, { dataDir, python, sandbox, readBlobs: async () => blobs }).catch((error) => {
         throw new LoadError({ file: packages }, reasonOf(error), msg('remedy.fix_requirements'));
       });
     });
