@@ -3,10 +3,11 @@ import { useTranslations } from 'use-intl';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { Panel } from '@/components/patterns/panel';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
-import { type CreatedKey, CreateKey, KeyWarnings } from '@/components/settings/create-key';
+import { CreateKey, KeyWarnings } from '@/components/settings/create-key';
 import { useCan } from '@/components/shell/session';
 import { Button } from '@/components/ui/button';
 import { Segmented } from '@/components/ui/segmented';
+import type { CreatedKey } from '@/lib/control/access/schema';
 import { KeyContexts } from './key-contexts';
 import { KeyStatus } from './key-status';
 import { snippetsFor } from './snippets';
@@ -17,7 +18,7 @@ const clientParser = parseAsStringLiteral(Object.keys(CLIENTS) as (keyof typeof 
 /** The steps to an agent's first call: create a key, paste the code, and see the call arrive. */
 export function Agents() {
   const t = useTranslations('connect');
-  const mayCreate = useCan()('administer');
+  const mayCreate = useCan()('createKey');
   const [client, setClient] = useQueryState('with', clientParser);
   const [made, show, dismiss] = usePersistedState<CreatedKey | undefined>('agent key', undefined);
   const action = made ? (

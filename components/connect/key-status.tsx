@@ -17,6 +17,7 @@ export function KeyStatus({ id }: { id: string }) {
   );
   if (!key) return <ErrorNotice error={error} />;
   if (key.revoked_at) return <Notice tone="warn" title={t('revoked')} />;
+  if (key.status === 'expired') return <Notice tone="warn" title={t('expired')} />;
   if (!key.last_call) return <Notice tone="neutral" title={t('waiting')} />;
   const { skill, fallback, error_code, trace_id } = key.last_call;
   const trace = <ButtonLink href={routes.trace(trace_id)}>{t('openTrace')}</ButtonLink>;

@@ -1,6 +1,7 @@
 'use client';
 
 import { KeyRound } from 'lucide-react';
+import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
 import type { Column } from '@/components/patterns/data-table';
@@ -10,61 +11,107 @@ import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { useAction } from '@/components/patterns/use-action';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
+import { useMe } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
-import type { ApiKey } from '@/lib/control/access/schema';
-import { type CreatedKey, CreateKey, KeyWarnings } from './create-key';
+import type { ApiKey, CreatedKey } from '@/lib/control/access/schema';
+import { CreateKey, KeyWarnings } from './create-key';
+import { ExpiryNotice } from './key-expiry';
+import { ReplaceKeyDialog } from './replace-key';
 import { SecretDialog } from './secret-dialog';
 
-export function KeysPage() {
+const isUsable = ({ status }: ApiKey): boolean => status === 'active' || status === 'replaced';
+const isReplaceable = ({ revoked_at, replaced_by }: ApiKey): boolean => !revoked_at && !replaced_by;
+
+function useColumns(keys: ApiKey[], onReplace: (key: ApiKey) => void): Column<ApiKey>[] {
   const t = useTranslations();
-  const [made, show, dismiss] = usePersistedState<CreatedKey | undefined>('new key', undefined);
-  const keys = useApi('listKeys', {});
-  const columns: Column<ApiKey>[] = [
+  const hasTeams = useMe().data?.has_teams;
+  const withTitle = (text: string) => <span title={text}>{text}</span>;
+  const columns: (Column<ApiKey> | false | undefined)[] = [
     {
       header: t('keys.name'),
-      cell: (key) => <span className={key.revoked_at ? 'text-muted' : 'font-medium'}>{key.name}</span>,
+      cell: (key) => <span className={isUsable(key) ? 'font-medium' : 'text-muted'}>{withTitle(key.name)}</span>,
     },
     {
       header: t('keys.key'),
-      className: 'w-40 text-muted @max-xl:hidden',
+      className: 'w-32 text-muted @max-2xl:hidden',
       cell: (key) => <code className="ident">{key.prefix}…</code>,
     },
-    { header: t('people.role'), className: 'w-24', cell: (key) => t(`roles.${key.role}.name`) },
+    { header: t('people.role'), className: 'w-20 @max-md:hidden', cell: (key) => t(`roles.${key.role}.name`) },
+    hasTeams && { header: t('team.label'), className: 'w-24 @max-3xl:hidden', cell: (key) => key.team },
     {
       header: t('keys.scope'),
       className: 'text-muted @max-3xl:hidden',
-      cell: (key) => [...key.tags, ...key.groups].join(', ') || t('keys.allSkills'),
+      cell: ({ skills, tags, groups, team }) =>
+        withTitle([...skills, ...tags, ...groups].join(', ') || t(team ? 'keys.teamSkills' : 'keys.allSkills')),
     },
-    { header: t('keys.createdBy'), className: 'text-muted @max-4xl:hidden', cell: (key) => key.created_by },
+    keys.some(({ rate_per_minute }) => rate_per_minute) && {
+      header: t('keys.perMinute'),
+      className: 'w-22 text-right text-muted @max-4xl:hidden',
+      cell: (key) => key.rate_per_minute,
+    },
+    {
+      header: t('keys.createdBy'),
+      className: 'w-24 text-muted @max-5xl:hidden',
+      cell: (key) => withTitle(key.created_by),
+    },
     {
       header: t('keys.created'),
-      className: 'w-28 text-muted @max-4xl:hidden',
+      className: 'w-22 text-muted @max-6xl:hidden',
       cell: (key) => <Time at={key.created_at} />,
     },
     {
       header: t('keys.lastUsed'),
-      className: 'w-28 text-muted @max-2xl:hidden',
+      className: 'w-22 text-muted @max-xl:hidden',
       cell: (key) => (key.last_used_at ? <Time at={key.last_used_at} /> : t('keys.never')),
+    },
+    keys.some(({ expires_at }) => expires_at) && {
+      header: t('keys.expires'),
+      className: 'w-22 text-muted @max-lg:hidden',
+      cell: ({ status, expires_at }) =>
+        status === 'expired' ? t('keys.expired') : status !== 'revoked' && expires_at && <Time at={expires_at} />,
     },
     {
       header: t('common.actions'),
       hideHeader: true,
-      className: 'w-24 text-right',
-      cell: (key) => (key.revoked_at ? <Badge>{t('keys.revoked')}</Badge> : <Revoke id={key.id} name={key.name} />),
+      className: 'w-44 space-x-1.5 text-right',
+      cell: (key) => (
+        <>
+          {isReplaceable(key) && <Replace onClick={() => onReplace(key)} />}
+          {key.replaced_by && !key.revoked_at && <Badge>{t('keys.replaced')}</Badge>}
+          {key.revoked_at ? <Badge>{t('keys.revoked')}</Badge> : <Revoke id={key.id} name={key.name} />}
+        </>
+      ),
     },
   ];
-  const withWarnings = keys.data?.items.filter(({ warnings }) => warnings) ?? [];
+  return columns.flatMap((column) => column || []);
+}
+
+export function KeysPage() {
+  const t = useTranslations();
+  const [made, show, dismiss] = usePersistedState<CreatedKey | undefined>('new key', undefined);
+  const [replacing, setReplacing] = useState<ApiKey>();
+  const keys = useApi('listKeys', {}, { refetchInterval: 30_000 });
+  const items = keys.data?.items ?? [];
+  const columns = useColumns(items, setReplacing);
+  const expiring = items.filter(({ needs_replacing }) => needs_replacing);
+  const withWarnings = items.filter(({ warnings }) => warnings);
   const empty = <EmptyState icon={KeyRound} title={t('keys.empty')} text={t('keys.emptyText')} />;
   return (
     <Panel flush title={t('nav.keys')} note={t('keys.note')} actions={<CreateKey onCreated={show} />}>
-      <div className="space-y-2 border-b p-4 empty:hidden">
+      <div className="max-h-96 space-y-2 overflow-y-auto border-b p-4 empty:hidden">
+        {expiring.map((key) => (
+          <ExpiryNotice key={key.id} apiKey={key}>
+            <Replace onClick={() => setReplacing(key)} />
+          </ExpiryNotice>
+        ))}
         {withWarnings.map(({ id, name, warnings }) => (
-          <KeyWarnings key={id} name={name} warnings={warnings} />
+          <KeyWarnings key={`${id} scope`} name={name} warnings={warnings} />
         ))}
       </div>
       <QueryTable query={keys} label={t('nav.keys')} columns={columns} empty={empty} />
+      {replacing && <ReplaceKeyDialog old={replacing} onReplaced={show} onClose={() => setReplacing(undefined)} />}
       {made && (
         <SecretDialog
           title={t('keys.ready')}
@@ -75,6 +122,14 @@ export function KeysPage() {
         />
       )}
     </Panel>
+  );
+}
+
+function Replace({ onClick }: { onClick: () => void }) {
+  return (
+    <Button size="small" onClick={onClick}>
+      {useTranslations('keys')('replace')}
+    </Button>
   );
 }
 

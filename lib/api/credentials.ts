@@ -10,7 +10,7 @@ import { msg } from '@/lib/util/message';
 import { parseTraceparent } from '@/lib/util/traceparent';
 import type { Services } from './services';
 
-export const tokenOf = ({ headers }: IncomingMessage): string | undefined =>
+const tokenOf = ({ headers }: IncomingMessage): string | undefined =>
   /^bearer\s+(.*)$/i.exec(headers.authorization ?? '')?.[1];
 
 /** Finds who sent a request, and refuses it if they lack the permission. REST and MCP both use this. */
@@ -21,20 +21,27 @@ export async function authenticate(
 ): Promise<{ actor: Actor; session: Session | null }> {
   const token = tokenOf(request);
   const session = token === undefined ? await sessions.find(fromNodeHeaders(request.headers)) : null;
-  const actor = token === undefined ? session?.actor : keyring.find(token);
-  if (!actor) {
-    const why = msg(token === undefined ? 'access.no_credentials' : 'access.unknown_key');
-    throw new Refusal('unauthenticated', why);
-  }
+  const actor = token === undefined ? session?.actor : keyring.requireActor(token);
+  if (!actor) throw new Refusal('unauthenticated', msg('access.no_credentials'));
   keyring.countRequest(actor);
   requirePermission(actor, permission);
   return { actor, session };
 }
 
 /** A person's calls come from the console, so they count as trials and not as production. */
-export const callerOf = (actor: Actor, traceparent: unknown, signal: Caller['signal']): Caller => ({
+export const callerOf = (
+  actor: Actor,
+  traceparent: unknown,
+  signal: Caller['signal'],
+  { headers }: Pick<IncomingMessage, 'headers'>,
+): Caller => ({
   actor,
   source: actor.type === 'person' ? 'playground' : 'api',
   parent: parseTraceparent(traceparent),
   signal,
+  // A browser's headers come from the browser and from proxies, which may add the person's own sign-on token.
+  header:
+    actor.type === 'person' && headers['sec-fetch-site']
+      ? undefined
+      : (name) => (typeof headers[name] === 'string' ? headers[name] : undefined),
 });

@@ -1,7 +1,7 @@
 import { type IncomingMessage, STATUS_CODES } from 'node:http';
 import { isUnavailable } from '@/lib/platform/db';
 import { logError } from '@/lib/platform/log';
-import { REFUSALS, Refusal } from '@/lib/util/errors';
+import { RateLimited, REFUSALS, Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import { serializeResponse } from './json';
@@ -17,10 +17,11 @@ function asRefusal(error: unknown): Refusal {
 export function problemResponse(error: unknown, request: IncomingMessage): Response {
   const { code, reason, errors } = asRefusal(error);
   const status = REFUSALS[code];
+  const retryAfter = error instanceof RateLimited ? error.retryAfterSeconds : 1;
   const headers = {
     'content-type': 'application/problem+json',
     ...(status === 401 && { 'www-authenticate': 'Bearer' }),
-    ...((status === 429 || status === 503) && { 'retry-after': '1' }),
+    ...((status === 429 || status === 503) && { 'retry-after': String(retryAfter) }),
   };
   const detail = { detail: reason, detail_code: reason.code, detail_params: reason.params };
   const body = serializeResponse({ title: STATUS_CODES[status], status, code, ...detail, errors }, request);

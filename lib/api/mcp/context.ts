@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Actor } from '@/lib/domain/access/actor';
+import type { IncomingMessage } from 'node:http';
+import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import { isSessionId, sessionIdOf } from '@/lib/domain/call/session-id';
 import type { McpAccess } from '@/lib/domain/traces/schema';
 import { text } from '@/lib/util/zod-fields';
@@ -30,14 +31,15 @@ export interface McpRequestContext {
   session: McpSession | null;
   headers: ContextNames;
   traceparent: unknown;
+  incoming: IncomingMessage;
 }
 
 /** `rollouts` is a short hash of the running rollouts and their percentages. */
 export const newSessionHeader = (rollouts: string): string => `${rollouts}.${randomUUID()}`;
 
-/** The header is hashed with its key, so that no other key can join a session's trace by sending the same header. */
+/** The header is hashed with its key, so that only that key and its replacements can join the session's trace. */
 export const sessionOf = (header: string, actor: Actor, rollouts: string): McpSession => ({
-  subject: sessionIdOf(actor.id, header),
+  subject: sessionIdOf(originalIdOf(actor), header),
   mayBeStale: !header.startsWith(`${rollouts}.`),
 });
 

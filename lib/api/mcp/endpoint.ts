@@ -16,7 +16,7 @@ import { msg } from '@/lib/util/message';
 import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
 import manifest from '@/package.json';
 import { readContextHeaders } from '../context-headers';
-import { authenticate, tokenOf } from '../credentials';
+import { authenticate } from '../credentials';
 import { readBody } from '../request';
 import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
 import { serveResources } from './resources';
@@ -24,6 +24,8 @@ import { serveTools } from './tools';
 
 const MAX_STREAMS = 1024;
 const KEEP_ALIVE_MS = 15_000;
+/** A timer does not follow the clock, so one that waits for a key's expiry is set again this often. */
+const EXPIRY_CHECK_MS = 1000;
 const OPTIONS = {
   capabilities: { tools: { listChanged: true }, resources: { listChanged: true } },
   // A server is made for each request, and would otherwise make a validator of its own.
@@ -63,8 +65,9 @@ export class McpEndpoint {
     ({ authInfo }) => serverFor(authInfo?.extra?.context as McpRequestContext),
     { legacy: 'reject', maxSubscriptions: MAX_STREAMS },
   );
-  /** The responses that wait for notifications, each with the key that opened it. */
+  /** The responses that wait for notifications, each with the id of the key that opened it. */
   private readonly streams = new Map<ServerResponse, string | undefined>();
+  private expiryTimer?: NodeJS.Timeout;
   private listed = '';
   /** A short hash of the running rollouts and their percentages. */
   private rollouts = '';
@@ -82,11 +85,14 @@ export class McpEndpoint {
     const parsedBody = isLegacyStream ? {} : parse(await readBody(incoming));
     if (parsedBody === undefined)
       return Response.json({ jsonrpc: '2.0', id: null, error: PARSE_ERROR }, { status: 400 });
+    // Each message of a batch counts against the key's rate.
+    if (Array.isArray(parsedBody)) for (const _ of parsedBody.slice(1)) this.services.keyring.countRequest(actor);
     if (isLegacyStream || (isObject(parsedBody) && parsedBody.method === 'subscriptions/listen')) {
       if (this.streams.size >= MAX_STREAMS)
         throw new Refusal('rate_limited', msg('request.too_many_listeners', { count: MAX_STREAMS }));
-      this.streams.set(outgoing, tokenOf(incoming));
+      this.streams.set(outgoing, actor.type === 'person' ? undefined : actor.id);
       outgoing.once('close', () => this.streams.delete(outgoing));
+      this.endStreamsOfInvalidKeys();
     }
     if (isLegacyStream) return this.legacyStream(outgoing);
 
@@ -100,6 +106,7 @@ export class McpEndpoint {
       session: isLegacy && sessionHeader ? sessionOf(sessionHeader, actor, this.rollouts) : null,
       headers: readContextHeaders(incoming),
       traceparent: incoming.headers.traceparent,
+      incoming,
     };
     if (!isLegacy)
       return this.modern.fetch(request, { parsedBody, authInfo: { extra: { context } } as unknown as AuthInfo });
@@ -118,8 +125,8 @@ export class McpEndpoint {
 
   /** After any change: ends the streams of revoked keys, and tells the others if what is offered has changed. */
   notifyChanges(): void {
-    const { catalogue, keyring } = this.services;
-    for (const [stream, token] of this.streams) if (token && !keyring.find(token)) stream.destroy();
+    const { catalogue } = this.services;
+    this.endStreamsOfInvalidKeys();
     const live = [...catalogue.skills.values()].filter(({ enabled, stage }) => enabled && stage === 'live');
     const rollouts = live.flatMap(({ rollout }) => (rollout ? `${rollout.id} ${rollout.percent}` : []));
     this.rollouts = sha256(rollouts.join()).slice(0, 8);
@@ -133,6 +140,19 @@ export class McpEndpoint {
 
   endStreams(): void {
     for (const stream of this.streams.keys()) stream.destroy();
+  }
+
+  /** Ends the streams of revoked and expired keys, and runs again when the next key expires. */
+  private endStreamsOfInvalidKeys(): void {
+    let soonest = Number.POSITIVE_INFINITY;
+    for (const [stream, keyId] of this.streams) {
+      const left = keyId ? this.services.keyring.timeLeft(keyId) : soonest;
+      if (left > 0) soonest = Math.min(soonest, left);
+      else stream.destroy();
+    }
+    clearTimeout(this.expiryTimer);
+    if (Number.isFinite(soonest))
+      this.expiryTimer = setTimeout(() => this.endStreamsOfInvalidKeys(), Math.min(soonest, EXPIRY_CHECK_MS)).unref();
   }
 
   /** Legacy clients get notifications on a GET stream, which the SDK serves only within a session. */

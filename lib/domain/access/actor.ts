@@ -14,9 +14,18 @@ export interface Actor {
   personId: string | null;
   /** Only a signed-in person has one. */
   email?: string;
-  /** An agent's key may be limited to the skills that have any of these tags or groups, and to what one team may call. */
-  scope?: { tags: string[]; groups: string[]; team?: string };
+  /** An agent's key may be limited to some tags, groups and skills, which add up. `team` narrows it to what that team may call. */
+  scope?: { tags: string[]; groups: string[]; skills?: string[]; team?: string };
+  /** The ids of the keys that this key took over, oldest first. What they own is also its own. */
+  replaces?: string[];
 }
+
+/** Whether the actor has this id, or took over the key that had it. */
+export const isOrReplaces = (actor: Actor, id: string | null): boolean =>
+  id === actor.id || (id !== null && Boolean(actor.replaces?.includes(id)));
+
+/** An id that stays the same when a key is replaced. */
+export const originalIdOf = ({ id, replaces }: Actor): string => replaces?.[0] ?? id;
 
 /** The actor of every call and change that the sample traffic makes. */
 export const SAMPLE: Actor = { type: 'system', id: 'sample', name: 'Sample traffic', role: 'admin', personId: null };

@@ -1,0 +1,64 @@
+import type { ComponentProps, ReactNode } from 'react';
+import { useTranslations } from 'use-intl';
+import { SelectField } from '@/components/patterns/form';
+import { Notice } from '@/components/patterns/notice';
+import { Time } from '@/components/patterns/time';
+import { useCan } from '@/components/shell/session';
+import { ButtonLink } from '@/components/ui/button';
+import { selectOptions } from '@/components/ui/input';
+import { useApi } from '@/lib/apps/console/queries';
+import type { ApiKey } from '@/lib/control/access/schema';
+import { routes } from '@/lib/domain/console-routes';
+import { addMs, DAY_MS } from '@/lib/util/time';
+
+const LIFETIME_DAYS = ['1', '7', '30', '90', '365'];
+
+/** The `expires_at` for a choice of `LifetimeField`. `from` stays the same while a form is open, so a double click is one request. */
+export function expiryOf(choice: string, from: Date): string | null | undefined {
+  if (choice === 'same') return undefined;
+  return choice === 'never' ? null : addMs(from, Number(choice) * DAY_MS).toISOString();
+}
+
+/** How long a new key lasts. With `offersSame`, it can last as long as the key that it replaces. */
+export function LifetimeField({ offersSame, ...field }: ComponentProps<typeof SelectField> & { offersSame?: boolean }) {
+  const t = useTranslations('keys');
+  return (
+    <SelectField {...field}>
+      {offersSame && <option value="same">{t('sameLifetime')}</option>}
+      <option value="never">{t('noExpiry')}</option>
+      {selectOptions(LIFETIME_DAYS, (days) => t('afterDays', { days: Number(days) }))}
+    </SelectField>
+  );
+}
+
+export function ExpiryNotice({ apiKey, children }: { apiKey: ApiKey; children: ReactNode }) {
+  const t = useTranslations('keys');
+  const { name, status, expires_at, last_used_at } = apiKey;
+  const hasExpired = status === 'expired';
+  return (
+    <Notice tone={hasExpired ? 'bad' : 'warn'} title={t(hasExpired ? 'hasExpired' : 'expiresSoon', { name })}>
+      <div className="flex flex-wrap items-center gap-x-4 gap-y-1.5">
+        <span>
+          {t(hasExpired ? 'expired' : 'expires')} {expires_at && <Time at={expires_at} />}
+        </span>
+        <span>
+          {t('lastUsed')} {last_used_at ? <Time at={last_used_at} /> : t('never')}
+        </span>
+        {children}
+      </div>
+    </Notice>
+  );
+}
+
+/** For the overview: the keys that need replacing, among those that the person may replace. */
+export function useKeyExpiryNotices() {
+  const t = useTranslations('keys');
+  const query = useCan()('replaceKey') ? { needs_replacing: true } : null;
+  return (useApi('listKeys', query, { refetchInterval: 60_000 }).data?.items ?? []).map((key) => (
+    <ExpiryNotice key={key.id} apiKey={key}>
+      <ButtonLink size="small" href={routes.keys}>
+        {t('open')}
+      </ButtonLink>
+    </ExpiryNotice>
+  ));
+}
