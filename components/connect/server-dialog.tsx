@@ -1,6 +1,7 @@
 import { useRouter } from 'next/navigation';
 import { toast } from 'sonner';
 import { useTranslations } from 'use-intl';
+import { ForwardHeadersField } from '@/components/editor/http-fields';
 import { Form, TextareaField, TextField } from '@/components/patterns/form';
 import type { PersistedForm } from '@/components/patterns/use-persisted-form';
 import { useServerText } from '@/components/patterns/use-server-text';
@@ -50,6 +51,7 @@ export function ServerDialog({ form: { values, set, bind, close } }: { form: Per
               {...bind('headers')}
               className="ident"
             />
+            <ForwardHeadersField {...bind('forward_headers')} />
           </div>
         ) : (
           <div className="space-y-4">

@@ -6,7 +6,8 @@ import { looksRandom, maskAddress } from '@/lib/domain/skill/credentials';
 import { PLACEHOLDER } from '@/lib/domain/skill/remote';
 
 /** An MCP server as it is typed. */
-export interface ServerDraft extends Record<'name' | 'url' | 'headers' | 'command' | 'secrets', string> {
+export interface ServerDraft
+  extends Record<'name' | 'url' | 'headers' | 'forward_headers' | 'command' | 'secrets', string> {
   transport: 'url' | 'command';
   /** Of the server that is being edited; absent for a new one. */
   revision?: string;
@@ -22,13 +23,14 @@ export const joinCommand = (words: string[] = []): string =>
   words.map((word) => (/\s/.test(word) ? (word.includes('"') ? `'${word}'` : `"${word}"`) : word)).join(' ');
 
 export function toServerDraft(upstream: Partial<Upstream>): ServerDraft {
-  const { name = '', url = '', headers = {}, command, secrets = [], revision } = upstream;
+  const { name = '', url = '', headers = {}, forward_headers = [], command, secrets = [], revision } = upstream;
   return {
     name,
     revision,
     transport: command ? 'command' : 'url',
     url,
     headers: formatHeaders(headers),
+    forward_headers: forward_headers.join(', '),
     command: joinCommand(command),
     secrets: secrets.join(', '),
   };
@@ -36,10 +38,10 @@ export function toServerDraft(upstream: Partial<Upstream>): ServerDraft {
 
 /** A new server never replaces another, and an edit replaces only the address that the person saw. */
 export function requestOf(draft: ServerDraft): RequestOf<'addUpstream'> {
-  const { name, revision, transport, url, headers, command, secrets } = draft;
+  const { name, revision, transport, url, headers, forward_headers, command, secrets } = draft;
   const address =
     transport === 'url'
-      ? { url: url.trim(), headers: parseHeaders(headers) }
+      ? { url: url.trim(), headers: parseHeaders(headers), forward_headers: commaList(forward_headers) }
       : { command: splitCommand(command), secrets: commaList(secrets) };
   return { name, ...address, revision, replace: revision !== undefined };
 }

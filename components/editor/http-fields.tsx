@@ -1,3 +1,4 @@
+import type { ComponentProps } from 'react';
 import { useTranslations } from 'use-intl';
 import { SelectField, TextareaField, TextField } from '@/components/patterns/form';
 import { selectOptions } from '@/components/ui/input';
@@ -10,10 +11,17 @@ interface HttpFieldsProps {
   onChange: (changed: Partial<HttpDraft>) => void;
 }
 
+export function ForwardHeadersField(input: Omit<ComponentProps<typeof TextField>, 'label'>) {
+  const t = useTranslations('endUsers');
+  return (
+    <TextField label={t('forward')} hint={t('forwardHint')} {...input} className="ident" placeholder="X-User-Token" />
+  );
+}
+
 export function HttpFields({ http, faults, onChange }: HttpFieldsProps) {
   const t = useTranslations('editor.http');
   const bound = (part: keyof HttpDraft) => ({
-    value: http[part],
+    value: http[part] ?? '',
     onChange: (event: { target: { value: string } }) => onChange({ [part]: event.target.value }),
   });
   return (
@@ -37,6 +45,7 @@ export function HttpFields({ http, faults, onChange }: HttpFieldsProps) {
         {...bound('headers')}
         className="ident"
       />
+      <ForwardHeadersField {...bound('forward_headers')} />
       {http.method !== 'GET' && (
         <TextareaField
           label={t('body')}

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { isObject } from '@/lib/util/json';
-import { msg } from '@/lib/util/message';
+import { type Message, msg } from '@/lib/util/message';
 import { zodMessage } from '@/lib/util/zod-errors';
 import { text } from '@/lib/util/zod-fields';
-import { headersSchema, mcpRemoteSchema, readsContext } from './remote';
+import { forwardHeadersSchema, forwardingError, headersSchema, mcpRemoteSchema, readsContext } from './remote';
 
 /**
  * How to reach an MCP server: `url`, or `command`. `{NAME}` in its texts is a variable of the server's environment. A
@@ -14,6 +14,7 @@ export const mcpAddressSchema = z.object({
     .regex(/^https?:\/\//, zodMessage(msg('field.not_http')))
     .optional(),
   headers: headersSchema.default({}),
+  forward_headers: forwardHeadersSchema,
   /** The program and its arguments. No shell reads them. */
   command: z.array(text(2000)).min(1).max(100).optional(),
   /** The variables that the program gets. */
@@ -27,6 +28,9 @@ export function hasMisplacedContext({ url, command, headers }: McpAddress): bool
   const shared = Object.entries(headers).filter(([name]) => /^authorization$/i.test(name));
   return readsContext([url, command, shared]);
 }
+
+export const mcpForwardingError = (address: McpAddress): Message | null =>
+  address.command && address.forward_headers ? msg('remote.forward_to_command') : forwardingError(address);
 
 /** The MCP server and tool that a definition calls. A stored definition may be damaged, so only this field is read. */
 export function mcpToolOf(definition: unknown): { server: string; tool: string } | undefined {

@@ -6,10 +6,40 @@ import { zodMessage } from '@/lib/util/zod-errors';
 
 export const HTTP_METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
 
-export const headersSchema = z.record(
-  z.string().regex(/^[\w-]+$/, zodMessage(msg('field.bad_header_name'))),
-  z.coerce.string(),
-);
+const headerNameSchema = z.string().regex(/^[\w-]+$/, zodMessage(msg('field.bad_header_name')));
+
+export const headersSchema = z.record(headerNameSchema, z.coerce.string());
+
+/** The headers of the caller's request that are passed on. An empty list is left out, so that it changes no hash. */
+export const forwardHeadersSchema = z
+  .array(headerNameSchema.max(128))
+  .max(20)
+  .optional()
+  .overwrite((names) => (names?.length ? names : undefined));
+
+/** Credentials for SkillOps or a proxy, what describes one connection or one body, and what SkillOps itself reads or sends. */
+const NEVER_FORWARDED =
+  /^(authorization|(set-)?cookie2?|dpop|(proxy|content|skillops|mcp)-.*|connection|keep-alive|te|trailers?|transfer-encoding|upgrade|http2-settings|host|expect|accept-encoding|idempotency-key|last-event-id)$/i;
+
+/** Some servers read `_` in a header's name as `-`. */
+const headerKey = (name: string): string => name.toLowerCase().replaceAll('_', '-');
+
+const isForwardable = (name: string): boolean => !NEVER_FORWARDED.test(headerKey(name));
+
+/** An HTTP skill's `remote`, or an MCP server's address. */
+export type ForwardingAddress = Pick<HttpRemote, 'headers' | 'forward_headers'>;
+
+/** The names that may be passed on. A caller must not replace a header that the address sets itself. */
+export function forwardableNames({ headers, forward_headers = [] }: ForwardingAddress): string[] {
+  const own = Object.keys(headers).map(headerKey);
+  return forward_headers.filter((name) => isForwardable(name) && !own.includes(headerKey(name)));
+}
+
+export function forwardingError(address: ForwardingAddress): Message | null {
+  const allowed = forwardableNames(address);
+  const header = address.forward_headers?.find((name) => !allowed.includes(name));
+  return header ? msg(isForwardable(header) ? 'remote.header_set_twice' : 'remote.never_forwarded', { header }) : null;
+}
 
 /** Its texts hold `{name}` for a parameter, a secret or one of `CONTEXT_PLACEHOLDERS`. */
 export const httpRemoteSchema = z.strictObject({
@@ -18,6 +48,7 @@ export const httpRemoteSchema = z.strictObject({
   headers: headersSchema.default({}),
   /** By default, the parameters that the URL and headers do not use. */
   body: z.unknown().default(null),
+  forward_headers: forwardHeadersSchema,
 });
 export const mcpRemoteSchema = z.strictObject({ server: z.string(), tool: z.string() });
 
@@ -31,6 +62,9 @@ export function remoteKind(value: unknown): 'http' | 'mcp' | 'external' | null {
   if (!isObject(value)) return value === 'elsewhere' ? 'external' : null;
   return 'url' in value ? 'http' : 'tool' in value ? 'mcp' : null;
 }
+
+export const httpRemoteOf = (remote: Remote | null): HttpRemote | undefined =>
+  isObject(remote) && 'url' in remote ? remote : undefined;
 
 export const PLACEHOLDER = /\{([\p{L}_][\p{L}\p{N}_.-]*)\}/gu;
 
@@ -60,5 +94,5 @@ export function httpError(remote: HttpRemote, parameters: string[], secrets: str
     return msg('remote.bad_url');
   const chosen = placeholdersIn(origin).find((name) => !secrets.includes(name));
   if (chosen) return msg('remote.parameter_in_host', { placeholder: `{${chosen}}` });
-  return method === 'GET' && body !== null ? msg('remote.get_with_body') : null;
+  return method === 'GET' && body !== null ? msg('remote.get_with_body') : forwardingError(remote);
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import { MASK, Masker } from '@/lib/domain/call/mask';
 import { isSessionId } from '@/lib/domain/call/session-id';
 import type { FinishedCall, FinishedRouting, FinishedSpan, RecordedPlan } from '@/lib/domain/call/span';
@@ -137,7 +138,7 @@ export class SpanSerializer {
   }
 
   linesOf(call: FinishedCall): string {
-    const { traceId, dryRun, caller, query, spans, continues } = call;
+    const { traceId, dryRun, caller, query, spans, continues, forwarded } = call;
     const definitions = spans.flatMap(({ definition }) => definition ?? []);
     const found = new Set(continues && this.memory.get(continues.spanId));
     if (
@@ -147,11 +148,8 @@ export class SpanSerializer {
       this.memory.forget(traceId);
     const payloads = spans.map((span) => ({ span, ...maskPayloads(span, found) }));
     if (query) findSensitive(definitions, query, found);
-    const masker = this.maskerOf(
-      call,
-      found,
-      maskerFor([...definitions, ...(continues?.definitions ?? [])], this.skillEnv, 'log'),
-    );
+    const secrets = maskerFor([...definitions, ...(continues?.definitions ?? [])], this.skillEnv, 'log');
+    const masker = this.maskerOf(call, found, forwarded ? forwardedMasker(forwarded, 'log', secrets) : secrets);
     for (const { id, definition } of spans) if (definition?.kind === 'flow') this.memory.set(id, found);
     const { subject, user } = this.withPseudonyms(call);
 

@@ -1,3 +1,4 @@
+import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import type { Masker } from '@/lib/domain/call/mask';
 import { propertiesOf } from '@/lib/domain/skill/parameters';
 import type { HttpRemote } from '@/lib/domain/skill/remote';
@@ -70,10 +71,12 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
   }
   if (call.mode !== 'run') return success(null);
   if (call.idempotencyKey) request.headers['idempotency-key'] ??= encodeURI(call.idempotencyKey);
-  const masker = maskerFor([{ secrets, remote }], [], 'log');
+  Object.assign(request.headers, call.forwarded);
+  const ofSecrets = maskerFor([{ secrets, remote }], [], 'log');
+  const masker = call.forwarded ? forwardedMasker(call.forwarded, 'log', ofSecrets) : ofSecrets;
   const signal = AbortSignal.timeout(timeoutMs);
   try {
-    // A redirect would carry the secrets to a host that nobody reviewed.
+    // A redirect would carry the secrets and the caller's headers to a host that nobody reviewed.
     const response = await fetch(request.url, { ...request, signal, redirect: 'manual' });
     return await resultOf(response, masker);
   } catch (error) {

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import { type McpAddress, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
@@ -40,13 +41,22 @@ export class McpServers {
         this.connections.set(name, new McpConnection(address, this.skillEnv, () => this.onToolsChanged()));
   }
 
+  addressOf(server: string): McpAddress | undefined {
+    return this.connections.get(server)?.address;
+  }
+
   async call(skill: SkillVersion, request: RunRequest): Promise<RunResult> {
     const { server = '', tool = '' } = mcpToolOf(skill.definition) ?? {};
     const connection = this.connections.get(server);
     if (!connection) return failure('load_failed', `No MCP server named ${server} has been added.`, { started: false });
     const refusal = refuseWithoutUser(connection.address.headers, contextValues(request));
     if (refusal) return refusal;
-    return request.mode === 'run' ? connection.callTool(tool, request, timeoutOf(skill, request)) : success(null);
+    if (request.mode !== 'run') return success(null);
+    const result = await connection.callTool(tool, request, timeoutOf(skill, request));
+    // A long message has just been cut, and only here can half a value be found at its end.
+    if (!result.ok && request.forwarded)
+      result.failure.message = forwardedMasker(request.forwarded, 'log').text(result.failure.message);
+    return result;
   }
 
   close(): Promise<void> {
