@@ -15,6 +15,7 @@ import { causeOf } from '@/lib/platform/log';
 import type { Settings } from '@/lib/platform/settings';
 import { withTimeout } from '@/lib/util/async';
 import { DeadLetterFile } from './dead-letter-file';
+import { UserEraser } from './erase';
 import { SpanSerializer } from './serializer';
 import { storeSpans } from './store';
 
@@ -26,20 +27,28 @@ const CLOSE_WAIT_MS = 10_000;
 export class CallLog implements CallRecorder, RoutingRecorder, PlanRecorder {
   readonly rows: SpanSerializer;
   readonly refused: DeadLetterFile;
+  readonly eraser: UserEraser;
   private readonly spool: Spool;
   private readonly draining: BackgroundTask;
+  /** The dead letters may hold lines of an erased user. The drain looks, since only it writes that file. */
+  private mustEraseRefused = false;
 
   constructor(db: Database, { dataDir, spoolBytes, skillEnv }: Settings, pseudonymOf: (subject: string) => string) {
     const dir = path.join(dataDir, 'spool');
     this.rows = new SpanSerializer(skillEnv, pseudonymOf);
     this.spool = new Spool(dir, spoolBytes);
     this.refused = new DeadLetterFile(dir);
-    this.draining = new BackgroundTask('store_log', () =>
-      this.spool.drain(async (lines) => {
-        const refused = await storeSpans(db, lines);
+    this.eraser = new UserEraser(db, pseudonymOf);
+    this.draining = new BackgroundTask('store_log', async () => {
+      await this.spool.drain(async (lines) => {
+        const refused = await this.eraser.withoutErasedLines(await storeSpans(db, lines));
         if (refused.length) await this.refused.add(refused);
-      }),
-    );
+        await this.eraser.eraseLateLines(lines);
+      });
+      if (!this.mustEraseRefused) return;
+      this.mustEraseRefused = false;
+      await this.refused.filter((lines) => this.eraser.withoutErasedLines(lines));
+    });
     this.draining.every(DRAIN_MS);
   }
 
@@ -84,6 +93,12 @@ export class CallLog implements CallRecorder, RoutingRecorder, PlanRecorder {
   async flush(): Promise<boolean> {
     await this.draining.run();
     return this.draining.healthy;
+  }
+
+  /** Removes the lines of erased users from this server's dead letters. */
+  eraseRefused(): Promise<void> {
+    this.mustEraseRefused = true;
+    return this.draining.run();
   }
 
   /** Lines that are not stored within `CLOSE_WAIT_MS` stay in the spool for the next start. */

@@ -1,4 +1,4 @@
-import { appendFile, rename, rm, stat } from 'node:fs/promises';
+import { appendFile, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { noteFailure } from '@/lib/platform/failures';
 
@@ -18,6 +18,18 @@ export class DeadLetterFile {
     noteFailure('keep_log', `Postgres refused ${lines.length} lines of the call log. They are kept in ${this.file}.`);
     await appendFile(this.file, `${lines.join('\n')}\n`, { mode: 0o600 });
     if ((await stat(this.file)).size >= MAX_BYTES) await rename(this.file, this.olderFile);
+  }
+
+  /** Keeps only the lines that `choose` gives back. It must not run at the same time as `add`. */
+  async filter(choose: (lines: string[]) => Promise<string[]>): Promise<void> {
+    for (const file of [this.file, this.olderFile]) {
+      const text = await readFile(file, 'utf8').catch((error) =>
+        error.code === 'ENOENT' ? '' : Promise.reject(error),
+      );
+      const lines = text.split('\n').filter(Boolean);
+      const kept = await choose(lines);
+      if (kept.length < lines.length) await writeFile(file, kept.map((line) => `${line}\n`).join(''));
+    }
   }
 
   async removeBefore(cutoff: Date): Promise<void> {
