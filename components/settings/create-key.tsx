@@ -116,8 +116,8 @@ function ScopeFields({ form: { values, bind } }: { form: PersistedForm<KeyDraft>
   const scope = { ...scopeOf(typed), team: values.team };
   return (
     <>
-      <div className="grid grid-cols-2 gap-x-3 gap-y-1.5">
-        <div className="col-span-full">
+      <div className="grid grid-cols-2 gap-x-3 gap-y-1.5 sm:grid-cols-[3fr_2fr_2fr]">
+        <div className="max-sm:col-span-full">
           <TextField label={t('onlySkills')} {...bind('skills')} />
         </div>
         <TextField label={t('onlyTags')} {...bind('tags')} />

@@ -41,9 +41,13 @@ export function ExpiryNotice({ apiKey, children }: { apiKey: ApiKey; children: R
         <span>
           {t(hasExpired ? 'expired' : 'expires')} {expires_at && <Time at={expires_at} />}
         </span>
-        <span>
-          {t('lastUsed')} {last_used_at ? <Time at={last_used_at} /> : t('never')}
-        </span>
+        {last_used_at ? (
+          <span>
+            {t('lastUsed')} <Time at={last_used_at} />
+          </span>
+        ) : (
+          <span>{t('neverUsed')}</span>
+        )}
         {children}
       </div>
     </Notice>

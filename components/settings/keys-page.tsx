@@ -35,7 +35,7 @@ function useColumns(keys: ApiKey[], onReplace: (key: ApiKey) => void): Column<Ap
     },
     {
       header: t('keys.key'),
-      className: 'w-32 text-muted @max-2xl:hidden',
+      className: 'w-30 text-muted @max-2xl:hidden',
       cell: (key) => <code className="ident">{key.prefix}…</code>,
     },
     { header: t('people.role'), className: 'w-20 @max-md:hidden', cell: (key) => t(`roles.${key.role}.name`) },
@@ -58,7 +58,7 @@ function useColumns(keys: ApiKey[], onReplace: (key: ApiKey) => void): Column<Ap
     },
     {
       header: t('keys.created'),
-      className: 'w-22 text-muted @max-6xl:hidden',
+      className: 'w-22 text-muted @max-7xl:hidden',
       cell: (key) => <Time at={key.created_at} />,
     },
     {

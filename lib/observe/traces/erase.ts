@@ -9,7 +9,6 @@ import { storableText } from '@/lib/util/storable';
 
 /** Statements stay short, since the embedded database runs one at a time. */
 const ROWS_AT_ONCE = 500;
-const NOTICE = "This span's payloads and its end user's name were erased.";
 
 const { sql } = Prisma;
 
@@ -143,7 +142,7 @@ export class UserEraser {
     await deleteStoredOutcomes(this.db, ids);
     await this.db.$executeRaw`
       UPDATE spans SET end_user = ${ERASED}, subject = (${subjects}::text[])[array_position(${ids}::uuid[], id)], query = NULL,
-        input = NULL, output = ${KEPT_OUTPUT}, error = ${KEPT_ERROR}, printed = NULL, terms = '{}', warnings = ARRAY[${NOTICE}::text]
+        input = NULL, output = ${KEPT_OUTPUT}, error = ${KEPT_ERROR}, printed = NULL, terms = '{}', warnings = '{}'
       WHERE ${condition} AND id = ANY (${ids}::uuid[])`;
     return rows.length;
   }
