@@ -53,7 +53,7 @@ async function openRunsOf(db: Database, { eraser }: CallLog, user: string): Prom
     .map(({ id, skill }) => ({ id, skill }));
 }
 
-/** Erases one end user's payloads and queries. Only the short first step is a change, so a large log holds no lock. */
+/** Erases one end user's payloads and queries. Only one short step is a change, so a large log holds no lock. */
 export async function eraseUser(
   context: RegistryContext & { callLog: CallLog },
   { user, dry_run }: ErasureRequest,
@@ -77,6 +77,11 @@ export async function eraseUser(
   };
   if (dry_run) return report;
 
+  // Before the cases go, because a second try would not find them.
+  await eraseQueriesInRuns(
+    db,
+    cases.map(({ query }) => query),
+  );
   await change(context, async ({ tx, at, record }) => {
     await eraser.mark(tx, user, at);
     await eraseCases(tx, cases);
@@ -85,10 +90,6 @@ export async function eraseUser(
     });
   });
   // Each other table that holds an end user's payloads or queries has its line here.
-  await eraseQueriesInRuns(
-    db,
-    cases.map(({ query }) => query),
-  );
   await eraseQueriesInDecisions(db, queries);
   await forgetSubject(db, user);
   // The log goes last, because a second try finds the user's queries there.
