@@ -1,5 +1,5 @@
 import { parse, parseDocument, stringify } from 'yaml';
-import { formatHeaders, linesOf, parseHeaders } from '@/components/patterns/parse-text';
+import { commaList, formatHeaders, linesOf, parseHeaders } from '@/components/patterns/parse-text';
 import type { HandlerCode, HandlerLanguage } from '@/lib/control/sources/editor/schema';
 import { isSameJson } from '@/lib/domain/skill/content';
 import type { Definition, EditableField } from '@/lib/domain/skill/definition';
@@ -52,7 +52,7 @@ export type EditorDraft = Partial<Record<EditorField | HandlerLanguage | 'name' 
   choice?: NewSkillKind;
   http?: HttpDraft;
 };
-export type HttpDraft = Record<'method' | 'url' | 'headers' | 'body', string>;
+export type HttpDraft = Record<'method' | 'url' | 'headers' | 'body', string> & { forward_headers?: string };
 
 /** The version that is being edited. A new skill has none. */
 export interface EditedVersion {
@@ -109,6 +109,7 @@ export function httpOf(draft: EditorDraft, definition: Definition | undefined): 
     draft.http ?? {
       ...remote,
       headers: formatHeaders(remote.headers),
+      forward_headers: remote.forward_headers?.join(', '),
       body: remote.body === null ? '' : JSON.stringify(remote.body, null, 2),
     }
   );
@@ -161,7 +162,8 @@ export function changesOf(draft: EditorDraft, original?: EditedVersion): DraftCh
   const http = httpOf(draft, definition);
   if (http && !(definition && isSameJson(http, httpOf({}, definition)))) {
     const body = http.method === 'GET' ? null : attempt('body', () => readBody(http.body));
-    changes.remote = { ...http, headers: parseHeaders(http.headers), body };
+    const forward_headers = http.forward_headers ? commaList(http.forward_headers) : undefined;
+    changes.remote = { ...http, headers: parseHeaders(http.headers), body, forward_headers };
   }
   const handler = handlerOf(draft, original);
   return { changes, handler: handler && !isSameJson(handler, original?.handler) ? handler : undefined, faults };

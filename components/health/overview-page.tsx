@@ -11,6 +11,7 @@ import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
 import { RolloutStatusBadge } from '@/components/rollouts/rollout-status';
 import { useMe } from '@/components/shell/session';
+import { useKeyExpiryNotices } from '@/components/settings/key-expiry';
 import { useSwitchRequestNotices } from '@/components/skills/switch-requests';
 import { StoryNotice } from '@/components/stories/story-notice';
 import { PausedTeamsNotice } from '@/components/teams/own-teams';
@@ -65,6 +66,7 @@ function NeedsAttention({ team, skills }: { team?: string; skills?: Set<string> 
   const misses = useApi('countMisses', { team });
   const attention = useAttentionNotices(undefined, isShown);
   const switches = useSwitchRequestNotices(undefined, isShown);
+  const keys = useKeyExpiryNotices();
   if (!switches || !incidents || !rollouts || !stories || !reviews || errors === undefined) return null;
 
   const needs: AttentionItem[] = [
@@ -101,7 +103,7 @@ function NeedsAttention({ team, skills }: { team?: string; skills?: Set<string> 
       aside: <RolloutStatusBadge rollout={one} />,
     })),
   ];
-  if (!needs.length && !stories.length && !attention.length && !switches.length)
+  if (!needs.length && !stories.length && !attention.length && !switches.length && !keys.length)
     return misses.isPending ? null : <Notice tone="good" title={t('allClear')} />;
   return (
     <Panel title={t('needs')} flush>
@@ -114,6 +116,7 @@ function NeedsAttention({ team, skills }: { team?: string; skills?: Set<string> 
         )}
         {attention}
         {switches}
+        {keys}
       </div>
       <ul className="max-h-80 divide-y overflow-y-auto">
         {needs.map(({ icon: Icon, href, text, isUrgent, aside }) => (

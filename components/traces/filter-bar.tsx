@@ -37,6 +37,7 @@ export function FilterBar({ filters, onChange }: FilterProps) {
     source: sourceFilterSchema.options.map((value) => ({ value, label: t(`sources.${value}`) })),
     trace_id: [],
     subject: [],
+    user: [],
   };
   // Links from reports and rollouts bring these, so each is shown only while it is set.
   const choices = {
@@ -54,7 +55,7 @@ export function FilterBar({ filters, onChange }: FilterProps) {
   const shown = (Object.keys(choices) as (keyof typeof choices)[]).filter((name) => name in always || filters[name]);
   const finished = filters.finished_by && format.dateTime(filters.finished_by, { timeStyle: 'medium', timeZone });
   // A call can name a skill that does not exist, and an external log any error code, so these filters take any text.
-  const takesText = ['skill', 'error_code', 'version', 'trace_id', 'subject'];
+  const takesText = ['skill', 'error_code', 'version', 'trace_id', 'subject', 'user'];
   const exactly = (text: string) => [{ value: text, label: t('exactly', { text }) }];
   return (
     <div className="flex flex-wrap gap-2">

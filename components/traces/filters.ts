@@ -27,6 +27,7 @@ export const filterParsers = {
   source: parseAsStringLiteral(sourceFilterSchema.options),
   trace_id: parseAsString,
   subject: parseAsString,
+  user: parseAsString,
   rollout: parseAsString,
   arm: parseAsStringLiteral(armSchema.options),
   feedback: parseAsStringLiteral(feedbackOutcomeSchema.options),

@@ -10,6 +10,7 @@ import { AddCase } from '@/components/routing/case-dialog';
 import { SaveAsScenario } from '@/components/scenarios/scenario-dialog';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
+import { ERASED } from '@/lib/domain/call/mask';
 import { routes } from '@/lib/domain/console-routes';
 import type { Span } from '@/lib/domain/traces/schema';
 import { isObject } from '@/lib/util/json';
@@ -50,6 +51,7 @@ export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
     <Panel title={span.skill} actions={actions}>
       <CallNotices error={span.error} warnings={span.warnings} />
       <SpanFacts span={span} />
+      {span.user === ERASED && <Notice tone="neutral" title={t('endUsers.spanErased')} />}
       <StoredValue label={t('traces.input')} value={span.input} />
       {hasOutput && (
         <StoredValue
@@ -83,7 +85,7 @@ function SpanFacts({ span }: { span: Span }) {
         [t('skill.version'), span.version && link(routes.skill(span.skill), span.version)],
         [t('trace.arm'), span.arm && t(`rollout.${span.arm}`)],
         [t('cases.query'), span.query],
-        [t('trace.user'), span.user],
+        [t('trace.user'), span.user && link(routes.traces({ user: span.user, range: '30d' }), span.user)],
         [t('trace.caller'), span.caller],
         [t('traces.filters.source'), source],
         [

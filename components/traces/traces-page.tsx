@@ -14,6 +14,7 @@ import { useDebounced } from '@/components/patterns/use-debounced';
 import { Button } from '@/components/ui/button';
 import { useApi, useApiPages } from '@/lib/apps/console/queries';
 import { CallsTable, NoCalls, peekParsers } from './calls-table';
+import { EraseUser } from './erase-user';
 import { FilterBar, TimeRangePicker } from './filter-bar';
 import { filterParsers, isFiltered, toCallFilter } from './filters';
 import { SkillFailures } from './skill-failures';
@@ -45,6 +46,7 @@ export function TracesPage() {
   }
   const actions = (
     <>
+      {filters.user && <EraseUser key={filters.user} user={filters.user} />}
       <TimeRangePicker filters={filters} start={new Date(filter.from)} onChange={setFilters} />
       <Button icon={live ? undefined : Pause} title={t(live ? 'traces.pause' : 'traces.resume')} onClick={toggleLive}>
         {live && <span className="size-2 rounded-full bg-good ring-3 ring-good-soft" />}

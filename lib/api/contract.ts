@@ -6,8 +6,10 @@ import { auditOperations } from './operations/audit';
 import { callOperations } from './operations/calls';
 import { connectOperations } from './operations/connect';
 import { editorOperations } from './operations/editor';
+import { endUserOperations } from './operations/end-users';
 import { evalOperations } from './operations/evals';
 import { healthOperations } from './operations/health';
+import { keyOperations } from './operations/keys';
 import { missOperations } from './operations/misses';
 import type { Operations } from './operations/operation';
 import { recoveryOperations } from './operations/recovery';
@@ -26,7 +28,7 @@ export const LANGUAGE_HEADER = 'skillops-language';
 
 /** The operations by subject, in the order of the reference. */
 export const SECTIONS = {
-  calls: callOperations,
+  calls: { ...callOperations, ...endUserOperations },
   routing: routingOperations,
   skills: skillOperations,
   reviews: { ...editorOperations, ...reviewOperations },
@@ -35,12 +37,13 @@ export const SECTIONS = {
   health: healthOperations,
   recovery: recoveryOperations,
   connect: { ...connectOperations, ...secretOperations },
-  access: { ...accessOperations, ...teamOperations, ...auditOperations },
+  access: { ...accessOperations, ...keyOperations, ...teamOperations, ...auditOperations },
 };
 
 /** Every operation of the API. The server's routes, the OpenAPI file and the clients are made from it. */
 export const operations = {
   ...callOperations,
+  ...endUserOperations,
   ...routingOperations,
   ...skillOperations,
   ...editorOperations,
@@ -53,6 +56,7 @@ export const operations = {
   ...connectOperations,
   ...secretOperations,
   ...accessOperations,
+  ...keyOperations,
   ...teamOperations,
   ...auditOperations,
   getOpenApi: { method: 'GET', path: '/openapi.json', permission: 'list', input: emptySchema, output: jsonObject },

@@ -5,9 +5,11 @@ import { auditHandlers } from './operations/audit.handlers';
 import { callHandlers } from './operations/calls.handlers';
 import { connectHandlers } from './operations/connect.handlers';
 import { editorHandlers } from './operations/editor.handlers';
+import { endUserHandlers } from './operations/end-users.handlers';
 import { evalHandlers } from './operations/evals.handlers';
 import type { BoundHandler } from './operations/handler';
 import { healthHandlers } from './operations/health.handlers';
+import { keyHandlers } from './operations/keys.handlers';
 import { missHandlers } from './operations/misses.handlers';
 import { recoveryHandlers } from './operations/recovery.handlers';
 import { reviewHandlers } from './operations/reviews.handlers';
@@ -24,8 +26,10 @@ export const createHandlers = (services: Services): Record<OperationId, BoundHan
   ...callHandlers(services),
   ...connectHandlers(services),
   ...editorHandlers(services),
+  ...endUserHandlers(services),
   ...evalHandlers(services),
   ...healthHandlers(services),
+  ...keyHandlers(services),
   ...missHandlers(services),
   ...recoveryHandlers(services),
   ...reviewHandlers(services),

@@ -69,11 +69,11 @@ async function handleOperation(
   for (const name of skillsNamedBy(operation, parsed))
     if (permission !== 'public') requireSkillAccess(actor, permission, name, services.catalogue.skills);
   const origin = services.settings.publicUrl ?? incoming.headers.origin ?? `http://${incoming.headers.host}`;
-  const caller = callerOf(actor, incoming.headers.traceparent, () => http.req.raw.signal);
+  const caller = callerOf(actor, incoming.headers.traceparent, () => http.req.raw.signal, incoming);
   const request: ContextNames = takesContext(operation)
     ? withContextHeaders(parsed, readContextHeaders(incoming))
     : parsed;
-  if ('skill' in input.shape) requireMayActFor(actor, request.user);
+  if (method !== 'GET' && 'skill' in input.shape) requireMayActFor(actor, request.user);
   const returned = await handler({ actor, caller, session, origin }, request);
   const output = operation.output === emptySchema ? {} : returned;
   // After a GET shows that a version was withdrawn, the next call must not run it. Agents' lists come from memory.

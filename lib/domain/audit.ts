@@ -48,6 +48,7 @@ export const auditActionSchema = z.enum([
   'secret.key_changed',
   'upstream.added',
   'upstream.removed',
+  'end_user.erased',
   'sample.removed',
   'team.created',
   'team.removed',
@@ -65,6 +66,8 @@ export const auditActionSchema = z.enum([
   'link.created',
   'link.revoked',
   'key.created',
+  'key.replaced',
+  'key.expiring',
   'key.revoked',
 ]);
 

@@ -25,6 +25,7 @@ export const routes = {
   alerts: '/settings/alerts',
   teams: (team?: string) => `/settings/teams${queryString({ team })}`,
   connect: '/connect',
+  keys: '/settings/keys',
   reviews: '/reviews',
   review: (id: string) => `/reviews/${encodeURIComponent(id)}`,
   rollouts: '/rollouts',

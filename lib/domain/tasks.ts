@@ -16,6 +16,7 @@ export const taskSchema = z.enum([
   'save_answer',
   'continue_flow',
   'save_key_use',
+  'check_key_expiry',
   'check_incidents',
   'tell_teams',
   'read_upstreams',

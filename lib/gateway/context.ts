@@ -1,6 +1,7 @@
 import { visibleTo } from '@/lib/domain/access/authorize';
 import type { ExecuteRequest } from '@/lib/domain/call/schema';
 import type { FinishedCall, FinishedSpan } from '@/lib/domain/call/span';
+import type { ForwardingAddress } from '@/lib/domain/skill/remote';
 import { notShared, type Resolution, resolveSkill } from '@/lib/domain/skill/resolve';
 import type { SkillSource, SkillVersion } from '@/lib/domain/skill/version';
 import { orderedId } from '@/lib/util/ids';
@@ -19,6 +20,7 @@ export interface OpenRequest extends FinishedCall {
 /** What every stage and runtime may ask of the gateway. */
 export interface GatewayAccess {
   skills: SkillSource;
+  mcpServers?: { addressOf(server: string): ForwardingAddress | undefined };
   now(): Date;
   /** Takes a call through the whole pipeline. It never rejects. */
   call(call: CallContext): Promise<CallResult>;
@@ -56,6 +58,8 @@ export interface CallContext {
 /** A call whose version has been chosen. */
 export interface SkillCall extends CallContext {
   readonly skill: SkillVersion;
+  /** The caller's headers to send with it. */
+  readonly forwarded?: Record<string, string>;
   /** Set when the skill is switched off, so that only its fallback can answer. */
   readonly switchedOff?: Resolution['error'];
 }

@@ -24,6 +24,7 @@ interface GatewayOptions extends RuntimeParts {
 /** Runs the calls of REST, MCP, the console and the CLI. */
 export class Gateway implements GatewayAccess {
   readonly skills: SkillSource;
+  readonly mcpServers: GatewayAccess['mcpServers'];
   readonly now: () => Date;
   readonly call: GatewayAccess['call'];
   readonly breakers: Breakers;
@@ -33,6 +34,7 @@ export class Gateway implements GatewayAccess {
 
   constructor(options: GatewayOptions) {
     this.skills = options.skills;
+    this.mcpServers = options.mcpServers;
     this.now = options.now;
     this.breakers = new Breakers(options.skills);
     this.spans = new SpanCollector(options.recorder);

@@ -1,6 +1,7 @@
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { StageList } from './compose';
 import type { GatewayAccess, SkillCall } from './context';
+import { forwardHeaders, forwardsHeaders } from './forward-headers';
 import type { IdempotencyKeys } from './idempotency';
 import type { Runtimes } from './runtimes/runtime';
 import type { SpanCollector } from './span-collector';
@@ -45,6 +46,7 @@ export function createPipeline(parts: PipelineParts): GatewayAccess['call'] {
     .addIf(hasHandler, circuitBreaker(breakers))
     .addIf(hasHandler, concurrencyLimit())
     .addIf(mayRetry, retry(spans))
+    .addIf(forwardsHeaders, forwardHeaders)
     .addIf(hasHandler, checkRunResult(skillEnv))
     .end((call) => runtimes[call.skill.definition.kind].run(call));
 }

@@ -46,6 +46,16 @@ export class Refusal extends MessageError {
   }
 }
 
+/** A 429 that knows when a request will be admitted again. */
+export class RateLimited extends Refusal {
+  constructor(
+    reason: Message,
+    readonly retryAfterSeconds: number,
+  ) {
+    super('rate_limited', reason);
+  }
+}
+
 /** A command cannot go on. The message is one line that says what to do, printed with no stack. */
 export class CommandError extends Error {}
 

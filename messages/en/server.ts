@@ -9,6 +9,7 @@ export default {
   },
   request: {
     rate_limited: 'A key may send {limit} requests a second. Nothing was run.',
+    key_rate_limited: 'This key may send {limit} requests a minute. Nothing was run. Try again in {seconds} s.',
     too_large: "A request's body can be {megabytes} MB at most.",
     other_site:
       "Requests from other sites are refused. If that address is this console's, set SKILLOPS_PUBLIC_URL to it.",
@@ -75,7 +76,7 @@ export default {
     bad_server_name: 'must be up to 32 letters, digits, _ and -',
   },
   access: {
-    scope_needs_agent_role: 'Only a key with the agent role can be limited to tags or groups.',
+    scope_needs_agent_role: 'Only a key with the agent role can be limited to tags, groups or skills.',
     password_needs_person: 'Only a person who is signed in has a password to change.',
     wrong_password: 'The current password is wrong.',
     role_forbidden: 'The role {role} may not do this. It takes {roles}.',
@@ -95,6 +96,15 @@ export default {
     key_reaches_nothing: 'This key reaches no skill.',
     unknown_tag: 'No released skill has the tag {tag}.',
     unknown_group: 'No released skill is in the group {group}.',
+    unknown_skill: 'No released skill is named {name}.',
+    skill_outside_team: '{name} does not belong to the team {team}, and is not shared with it.',
+    key_expired: 'That key expired at {time}. Ask an admin for a new one.',
+    expiry_in_past: 'The time of expiry must be in the future.',
+    key_outlives_maker: 'Your key expires at {time}, so a key that it makes needs an expires_at that is no later.',
+    key_faster_than_maker:
+      'Your key may send {limit} requests a minute, so a key that it makes needs a rate_per_minute that is no higher.',
+    key_already_replaced: '{name} has already been replaced. If the new key is lost, replace that one.',
+    replace_revoked_key: '{name} is revoked, so it cannot be replaced. Create a new key.',
     no_credentials: 'Send a key as `Authorization: Bearer KEY`, or sign in.',
     unknown_key: 'That key is unknown or has been revoked.',
   },
@@ -216,6 +226,9 @@ export default {
     already_settled: "That call's outcome is known, or someone has just settled it.",
     run_needs_nothing: 'That run does not need attention, or someone has just seen to it.',
     no_such_run: 'There is no such run.',
+    already_erased: '{name} stands for the end users who have already been erased.',
+    erase_by_pseudonym:
+      'This name is a pseudonym. Calls that were logged under the real name are erased only if you give that name.',
     no_such_trace: 'No call has that trace_id.',
     no_row_taken: 'No row could be taken. {fault}',
     row_out_of_range: 'started_at: must be within the last {days} days, and not in the future',
@@ -419,6 +432,11 @@ export default {
       "{placeholder} is neither a parameter nor one of the skill's secrets. A template can also read ctx.user and ctx.subject.",
     bad_url: 'The url must start with http:// or https:// and a host, or with a secret that holds them.',
     parameter_in_host: 'The parameter {placeholder} would choose the host. Only a secret may stand there.',
+    never_forwarded:
+      "The header {header} cannot be forwarded. Send the user's token in a header of its own, such as X-User-Token.",
+    header_set_twice:
+      '{header} is under both headers and forward_headers, so a caller could replace its value. Remove one of them.',
+    forward_to_command: 'forward_headers needs a url. A command gets no headers.',
     get_with_body: 'A GET request has no body.',
     unreadable: 'remote cannot be read ({faults}).',
   },
@@ -672,6 +690,7 @@ export default {
     listKeys: 'List API keys, revoked ones included.',
     getKey: 'Read an API key, with the latest call that was made with it.',
     createKey: 'Make an API key. Only its hash is stored, so it is shown this once.',
+    replaceKey: 'Make a key with the same rights, and let the old key expire after an overlap.',
     revokeKey: 'Revoke an API key for good.',
     listAudit: 'List changes, newest first. `search` matches part of the actor, the target or the reason.',
     getAuditEvent: 'Read one event of the audit log.',
@@ -680,6 +699,7 @@ export default {
     giveFeedback: 'Say how a trace turned out. It counts for your own calls, unless you are an operator.',
     importExecutions: 'Log calls that ran elsewhere, in any order. A bad row is named, and the rest are kept.',
     listCalls: 'List calls, newest first, those made through ctx.call included.',
+    eraseUser: "Erase one end user's payloads and queries, or with dry_run count them.",
     getTrace: 'Read every span of a trace, oldest first.',
     getVolume: 'Count the calls and errors that match a filter, over time.',
     listKeyContexts:

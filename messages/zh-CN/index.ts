@@ -1,6 +1,7 @@
 import changes from './changes.json' with { type: 'json' };
 import connect from './connect.json' with { type: 'json' };
 import editor from './editor.json' with { type: 'json' };
+import endUsers from './end-users.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
@@ -17,6 +18,7 @@ export default {
   ...changes,
   ...connect,
   ...editor,
+  ...endUsers,
   ...health,
   ...ownership,
   ...playground,

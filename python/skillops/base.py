@@ -14,7 +14,7 @@ import httpx
 
 from .payloads import SentArguments, snapshot
 from .reporter import Reporter
-from .thread import current
+from .thread import current, current_headers
 from .types import Envelope, RouteOptions, SkillOpsError, ToolFormat
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -73,7 +73,11 @@ class Base:
 
     def _post(self, path: str, fields: Mapping[str, Any]) -> dict[str, Any]:
         timeout = TIMEOUT_SECONDS + fields.get("timeout_ms", 0) / 1000
-        return {"method": "POST", "url": path, "content": json.dumps({**current(), **fields}), "timeout": timeout}
+        body: dict[str, Any] = {**current(), **fields}
+        headers = httpx.Headers(current_headers() if path == "/execute" else {})
+        for more in (body.pop("headers", None), self._headers):
+            headers.update(more)
+        return {"method": "POST", "url": path, "content": json.dumps(body), "headers": headers, "timeout": timeout}
 
     def _tools_request(self, query: str | None, format: ToolFormat, options: RouteOptions) -> dict[str, Any]:
         if query:

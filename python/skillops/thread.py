@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from uuid import uuid4
@@ -8,19 +8,31 @@ from uuid import uuid4
 from .types import Conversation
 
 _current: ContextVar[Conversation] = ContextVar("skillops_thread")
+# Kept apart from the fields above, which are sent in bodies and logged.
+_headers: ContextVar[Mapping[str, str]] = ContextVar("skillops_headers")
 
 
 def current() -> Conversation:
     return _current.get({})
 
 
+def current_headers() -> Mapping[str, str]:
+    return _headers.get({})
+
+
 @contextmanager
 def conversation(
-    *, subject: str | None = None, trace_id: str | None = None, user: str | None = None, query: str | None = None
+    *,
+    subject: str | None = None,
+    trace_id: str | None = None,
+    user: str | None = None,
+    query: str | None = None,
+    headers: Mapping[str, str] | None = None,
 ) -> Iterator[str]:
     """All requests inside the block share one trace, and one subject for rollouts. Yields the trace id.
 
-    `user` is the end user for whom the agent acts, and `query` is what they said.
+    `user` is the end user for whom the agent acts, and `query` is what they said. `headers` are sent with each
+    call of a skill, for its `forward_headers`.
     """
     fields: Conversation = {"trace_id": trace_id or uuid4().hex}
     if subject:
@@ -29,8 +41,9 @@ def conversation(
         fields["user"] = user
     if query:
         fields["query"] = query
-    token = _current.set(fields)
+    token, headers_token = _current.set(fields), _headers.set(headers or {})
     try:
         yield fields["trace_id"]
     finally:
         _current.reset(token)
+        _headers.reset(headers_token)

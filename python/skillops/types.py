@@ -25,6 +25,7 @@ class CallOptions(Conversation, total=False):
     timeout_ms: int
     dry_run: bool
     version: str
+    headers: dict[str, str]
 
 
 class RouteOptions(Thread, total=False):

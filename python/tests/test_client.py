@@ -50,6 +50,17 @@ def spans_of(admin, trace_id):
     ]
 
 
+def test_headers_go_with_each_call_of_a_skill_and_into_no_body():
+    sent = []
+    with SkillOps() as ops, conversation(headers={"X-User-Token": "ada", "Authorization": "other"}):
+        ops._http.event_hooks = {"request": [sent.append]}
+        ops.route("where is it")
+        assert ops.execute("query_order", ORDER)["ok"]
+        ops.call_tool("query_order", ORDER, headers={"x-user-token": "bob"})
+    assert [request.headers.get("x-user-token") for request in sent] == [None, "ada", "bob"]
+    assert not any(b"headers" in request.content for request in sent)
+
+
 def test_a_conversation_has_an_end_user_and_a_query(connect, admin):
     with connect() as ops, conversation(user="张三", query="where is it") as trace_id:
         ops.execute("query_order", ORDER)

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { loggedInput, loggedValue } from './payloads.js';
-import { Reporter, type Send } from './reporter.js';
+import { Reporter } from './reporter.js';
 import {
   type CallOptions,
   type Conversation,
@@ -31,12 +31,12 @@ export class SkillOps {
     this.key = key.trim();
   }
 
-  /** Everything that `work` does shares one trace, subject, end user and query. */
+  /** Everything that `work` does shares one trace, subject, end user, query and headers. */
   conversation<Result>(
-    { trace_id = newTraceId(), subject, user, query }: Conversation,
+    { trace_id = newTraceId(), subject, user, query, headers }: Conversation,
     work: (traceId: string) => Result,
   ): Result {
-    return this.thread.run({ trace_id, subject, user, query }, work, trace_id);
+    return this.thread.run({ trace_id, subject, user, query, headers }, work, trace_id);
   }
 
   route(query: string, options: RouteOptions = {}): Promise<Routed> {
@@ -84,6 +84,7 @@ export class SkillOps {
       const row = {
         trace_id: newTraceId(),
         ...this.thread.getStore(),
+        headers: undefined,
         id: randomUUID(),
         skill,
         started_at: new Date(),
@@ -131,11 +132,23 @@ export class SkillOps {
   }
 
   private post<Answer>(path: string, fields: object, timeoutMs?: number): Promise<Answer> {
-    return this.send('POST', path, JSON.stringify({ ...this.thread.getStore(), ...fields }), timeoutMs);
+    const thread = this.thread.getStore();
+    const { headers, ...body }: Conversation = { ...thread, ...fields };
+    const forwarded = path === '/execute' ? [thread?.headers, headers] : [];
+    return this.send('POST', path, JSON.stringify(body), timeoutMs, forwarded);
   }
 
-  private readonly send: Send = async <Answer>(method: string, path: string, body?: string, timeoutMs = TIMEOUT_MS) => {
-    const headers = { authorization: `Bearer ${this.key}`, 'content-type': 'application/json' };
+  private readonly send = async <Answer>(
+    method: string,
+    path: string,
+    body?: string,
+    timeoutMs = TIMEOUT_MS,
+    forwarded: Conversation['headers'][] = [],
+  ): Promise<Answer> => {
+    const own = { authorization: `Bearer ${this.key}`, 'content-type': 'application/json' };
+    const headers = new Headers();
+    for (const some of [...forwarded, own])
+      for (const [name, value] of Object.entries(some ?? {})) headers.set(name, value);
     const response = await fetch(this.url + path, {
       method,
       body,

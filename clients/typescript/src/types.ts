@@ -10,6 +10,8 @@ export interface Thread {
 export interface Conversation extends Thread {
   /** What the end user said. A review replays it. */
   query?: string;
+  /** Sent with each call of a skill, for its `forward_headers`: the user's own token, for example. */
+  headers?: Record<string, string>;
 }
 
 export interface CallOptions extends Conversation {

@@ -172,7 +172,7 @@ function readCall(
   const subject = subjectOfCall(context, named);
   const traceparent = parseTraceparent(_meta.traceparent) ? _meta.traceparent : context.traceparent;
   const mcpAccess = accessOf(context, subject);
-  const caller = combine(callerOf(actor, traceparent, signal), { mcpAccess });
+  const caller = combine(callerOf(actor, traceparent, signal, context.incoming), { mcpAccess });
   const sessionTrace = session && !caller.parent ? traceOfSession(session, named) : undefined;
   // A field that is null would hide the default that is put before it.
   const meta = Object.fromEntries(Object.entries(combine(named, { subject })).filter(([, value]) => value));

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import * as access from '@/lib/control/access';
 import type { accessOperations } from './access';
-import { afterLogFlush, defineHandlers } from './handler';
+import { defineHandlers } from './handler';
 
 export const accessHandlers = defineHandlers<typeof accessOperations>()(
   ['keyring', 'catalogue', 'callLog', 'settings'],
@@ -28,9 +28,5 @@ export const accessHandlers = defineHandlers<typeof accessOperations>()(
     listInvitations: access.listInvitations,
     createInvitation: access.createInvitation,
     revokeInvitation: access.revokeInvitation,
-    listKeys: access.listKeys,
-    getKey: afterLogFlush(access.getKey),
-    createKey: access.createKey,
-    revokeKey: access.revokeKey,
   },
 );

@@ -92,32 +92,4 @@ export const accessOperations = {
     input: z.object({ id }),
     output: emptySchema,
   },
-  listKeys: {
-    method: 'GET',
-    path: '/keys',
-    permission: 'administer',
-    input: emptySchema,
-    output: listOf(access.keySchema),
-  },
-  getKey: {
-    method: 'GET',
-    path: '/keys/{id}',
-    permission: 'administer',
-    input: z.object({ id }),
-    output: access.keyDetailSchema,
-  },
-  createKey: {
-    method: 'POST',
-    path: '/keys',
-    permission: 'administer',
-    input: access.newKeySchema,
-    output: access.keySchema.extend({ key: z.string() }),
-  },
-  revokeKey: {
-    method: 'DELETE',
-    path: '/keys/{id}',
-    permission: 'administer',
-    input: z.object({ id }),
-    output: access.keySchema,
-  },
 } as const satisfies Operations;

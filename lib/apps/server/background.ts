@@ -1,4 +1,5 @@
 import type { Services } from '@/lib/api/services';
+import { alertExpiringKeys } from '@/lib/control/access';
 import { tellAffectedTeams } from '@/lib/control/changes/reviews';
 import { RolloutMonitor } from '@/lib/control/changes/rollouts';
 import { runOnSchedule } from '@/lib/control/evals';
@@ -60,6 +61,7 @@ export async function startBackground(
   const keyUse = repeat('save_key_use', 60_000, () => keyring.saveUse());
   defer(() => keyUse.run());
   repeat('tell_teams', 2000, () => tellAffectedTeams({ ...services, actor: SYSTEM }));
+  repeat('check_key_expiry', 5000, () => alertExpiringKeys(services));
   repeat('check_incidents', 5000, () => checkIncidents(services));
   const upstreams = repeat('read_upstreams', 60_000, () => checkUpstreams({ ...services, actor: SYSTEM }));
   services.mcpServers.onToolsChanged = () => void upstreams.run();
@@ -75,6 +77,7 @@ export async function startBackground(
   void repeat('clean_up', HOUR_MS, async () => {
     await pool.cleanUp();
     await callLog.refused.removeBefore(addMs(now(), -settings.retentionDays * DAY_MS));
+    await callLog.eraseRefused();
   }).run();
 
   async function report(): Promise<void> {

@@ -1,6 +1,7 @@
 export { acceptLink, changePassword, removeExpiredSessionsAndLinks } from './accounts';
+export { alertExpiringKeys } from './key-expiry';
 export { Keyring } from './keyring';
-export { createKey, getKey, listKeys, revokeKey } from './keys';
+export { createKey, getKey, listKeys, replaceKey, revokeKey } from './keys';
 export { createInvitation, issueLink, listInvitations, previewLink, revokeInvitation } from './links';
 export { hasAdmin, issueResetLink, listPeople, removePerson, setRole } from './people';
 export { openSessions, type Session, type Sessions } from './sessions';

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { keyRoleSchema, personRoleSchema, roleSchema } from '@/lib/domain/access/roles';
-import { membershipSchema, teamNameSchema } from '@/lib/domain/access/team';
-import { spanSummarySchema } from '@/lib/domain/traces/schema';
-import { text, timestamp, warnings } from '@/lib/util/zod-fields';
+import { personRoleSchema, roleSchema } from '@/lib/domain/access/roles';
+import { membershipSchema } from '@/lib/domain/access/team';
+import { text, timestamp } from '@/lib/util/zod-fields';
+
+export * from './keys-schema';
 
 export const MIN_PASSWORD_LENGTH = 10;
 export const passwordSchema = z.string().min(MIN_PASSWORD_LENGTH).max(128);
@@ -90,45 +91,6 @@ export const acceptLinkSchema = z.object({
   email: emailSchema.optional(),
 });
 
-const labels = z
-  .array(z.string().trim().pipe(text(256)))
-  .max(100)
-  .default([]);
-
-export const newKeySchema = z.object({
-  name: displayNameSchema,
-  role: keyRoleSchema,
-  /** With a team, the role holds for that team's skills only. */
-  team: teamNameSchema.nullish(),
-  /** With either, an agent's key reaches only the skills that have one of them. */
-  tags: labels,
-  groups: labels,
-});
-
-export const keySchema = z.object({
-  id: z.string(),
-  name: z.string(),
-  role: keyRoleSchema,
-  team: z.string().nullable(),
-  tags: z.array(z.string()),
-  groups: z.array(z.string()),
-  /** The key's first characters, to tell it from others. */
-  prefix: z.string(),
-  created_by: z.string(),
-  created_at: timestamp,
-  last_used_at: timestamp.nullable(),
-  revoked_at: timestamp.nullable(),
-  /** It reaches no skill, or names a tag or group that no released skill has. */
-  warnings,
-});
-
-export const keyDetailSchema = keySchema.extend({
-  /** The latest call in the log that was made with this key. */
-  last_call: spanSummarySchema
-    .pick({ trace_id: true, skill: true, ok: true, error_code: true, fallback: true })
-    .nullable(),
-});
-
 export const teamSchema = z.object({ name: z.string(), created_at: timestamp });
 
 export type Team = z.infer<typeof teamSchema>;
@@ -140,6 +102,3 @@ export type Invitation = z.infer<typeof invitationSchema>;
 export type IssuedLink = z.infer<typeof issuedLinkSchema>;
 export type LinkPreview = z.infer<typeof linkPreviewSchema>;
 export type AcceptLinkInput = z.infer<typeof acceptLinkSchema>;
-export type ApiKey = z.infer<typeof keySchema>;
-export type ApiKeyDetail = z.infer<typeof keyDetailSchema>;
-export type NewApiKey = z.infer<typeof newKeySchema>;

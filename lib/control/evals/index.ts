@@ -13,6 +13,7 @@ export {
 } from './cases';
 export type { EvalContext } from './context';
 export { foldOf, rankCrossValidated } from './cross-validate';
+export { eraseCases, eraseQueriesInRuns } from './erase';
 export {
   cataloguesOf,
   impactOf,

@@ -1,2 +1,3 @@
 export { confirmMisses, dismissMisses, undoMissDecision } from './decide';
+export { eraseQueriesInDecisions } from './erase';
 export { countMisses, listMisses } from './inbox';

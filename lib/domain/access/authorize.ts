@@ -3,7 +3,7 @@ import { getOrCreate } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import type { Actor } from './actor';
-import { isInScope } from './key-scope';
+import { isInScope, isLimited } from './key-scope';
 import { type Permission, rolesWith } from './roles';
 import { INSTALL, type Owned } from './team';
 
@@ -14,11 +14,11 @@ const ACROSS_TEAMS: Permission[] = ['list', 'read', 'propose'];
 
 function scopeReaches(scope: NonNullable<Actor['scope']>, target: SkillState | Owned | null): boolean {
   if (scope.team && scope.team !== target?.team) return false;
-  if (!scope.tags.length && !scope.groups.length) return true;
+  if (!isLimited(scope)) return true;
   const skill = target && 'stable' in target ? target : null;
   // The stable version's tags and group count, so that a candidate cannot widen a key's reach.
   const { tags = [], group = null } = (skill?.stable ?? skill?.rollout?.candidate)?.definition ?? {};
-  return isInScope(scope, { tags, group });
+  return isInScope(scope, { name: skill?.name, tags, group });
 }
 
 /**

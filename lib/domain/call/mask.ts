@@ -5,6 +5,8 @@ import { storable, storableText } from '@/lib/util/storable';
 
 /** What replaces a sensitive value or a secret. */
 export const MASK = '[masked]';
+/** What replaces the name and the texts of an end user who was erased. */
+export const ERASED = '[erased]';
 
 export const SECRET_IN_RESULT = `The result held a secret, which was replaced with ${MASK}.`;
 

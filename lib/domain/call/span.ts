@@ -39,6 +39,8 @@ export interface FinishedSpan {
 /** A call from outside, with the calls that it led to. */
 export interface FinishedCall extends RequestContext {
   spans: FinishedSpan[];
+  /** The caller's headers that were sent to another service. The log masks their values. */
+  forwarded?: Record<string, string>;
   /** Set when a flow is resumed. Another process may have logged its earlier steps. */
   continues?: { spanId: string; definitions: Definition[] };
 }

@@ -3,10 +3,21 @@ import { codeFiles, isSameJson } from './content';
 import { maskAddress, withoutCredentials } from './credentials';
 import { type Definition, definitionSchema, EDITABLE, isRepeatable, type SkillContent } from './definition';
 import { LEARNT_FIELDS } from './learnt';
+import { httpRemoteOf } from './remote';
 import { schemaChangeSchema, schemaChanges } from './schema-changes';
 
 const riskSchema = z.object({
-  kind: z.enum(['secret', 'dependency', 'side_effect', 'writes', 'repeatable', 'unmasked', 'packages', 'remote']),
+  kind: z.enum([
+    'secret',
+    'dependency',
+    'side_effect',
+    'writes',
+    'repeatable',
+    'unmasked',
+    'packages',
+    'remote',
+    'header',
+  ]),
   value: z.string(),
 });
 
@@ -39,6 +50,12 @@ function addressOf(remote: Definition['remote']): string[] {
   return remote === null || remote === 'elsewhere' ? [] : ['url' in remote ? maskAddress(remote).url : remote.server];
 }
 
+/** The caller's headers that a version sends to an address which did not get them before. */
+function newlyForwarded(before: Definition, after: Definition): string[] {
+  const [was, is] = [httpRemoteOf(before.remote), httpRemoteOf(after.remote)];
+  return (is?.forward_headers ?? []).filter((name) => was?.url !== is?.url || !was?.forward_headers?.includes(name));
+}
+
 /** What changes from one version to another. A first version is compared with nothing, and is never breaking. */
 export function compareVersions(earlier: VersionBody | null, later: VersionBody): VersionComparison {
   const [before, after] = [(earlier ?? EMPTY).definition, later.definition];
@@ -65,6 +82,7 @@ export function compareVersions(earlier: VersionBody | null, later: VersionBody)
       // Risks are stored, and an older server could not read a new kind.
       ...(after.handler && after.network && !(before.handler && before.network) ? ['any_address'] : []),
     ],
+    header: newlyForwarded(before, after),
     packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
   };
   return {

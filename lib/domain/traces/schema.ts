@@ -89,6 +89,8 @@ export const callFilterSchema = z.object({
   source: sourceFilterSchema.optional(),
   trace_id: text(128).optional(),
   subject: text(256).optional(),
+  /** The end user, spelled exactly as the calls sent it. */
+  user: text(256).optional(),
   /** A trace id, the value of any parameter, or a word with a digit inside one. Letter case is ignored in values. */
   value: text(128).optional(),
   /** The calls that the guard of this rollout is given. */

@@ -1,3 +1,4 @@
+export { eraseAnswers } from './erase';
 export { memoryIdempotencyStore } from './memory';
 export { removeExpiredCalls } from './retention';
 export { type IdempotencyKeys, IdempotencyStore } from './store';

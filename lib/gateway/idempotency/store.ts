@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Actor, isOrReplaces } from '@/lib/domain/access/actor';
 import { type Failure, failed, outcomeUnknown } from '@/lib/domain/call/outcome';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
@@ -76,8 +77,10 @@ function conflictOf(stored: string, asked: string): Failure | null {
 type KeyHolder = Pick<Row.KeyedCall, 'callerId' | 'subjectHash'>;
 
 /** A row of data format 1 names no caller, and is replayed to anyone. */
-const mayReplay = (first: KeyHolder, { callerId, subjectHash }: KeyHolder): boolean =>
-  first.callerId === null || first.callerId === callerId || (subjectHash !== null && first.subjectHash === subjectHash);
+const mayReplay = (first: KeyHolder, { subjectHash }: KeyHolder, actor: Actor): boolean =>
+  first.callerId === null ||
+  isOrReplaces(actor, first.callerId) ||
+  (subjectHash !== null && first.subjectHash === subjectHash);
 
 export const storedAnswer = ({ outcome, version = null, fallback = false }: StoredAnswer): Prisma.InputJsonObject =>
   JSON.parse(
@@ -197,7 +200,7 @@ export class IdempotencyStore {
     for (let pause = POLL_MS.first; ; pause = Math.min(2 * pause, POLL_MS.longest)) {
       if (await this.tryClaim(claim, holder)) return null;
       const row = await this.db.keyedCall.findUnique({ where: { id } });
-      if (row && !mayReplay(row, holder)) return { outcome: OTHER_CALLER };
+      if (row && !mayReplay(row, holder, caller.actor)) return { outcome: OTHER_CALLER };
       const conflict = row && conflictOf(row.fingerprint, fingerprint);
       if (conflict) return { outcome: conflict };
       const earlier = row && (await this.readAnswer(row));

@@ -21,6 +21,8 @@ export interface RunRequest {
   subject?: string | null;
   /** The end user for whom the agent acts. */
   user?: string | null;
+  /** The caller's headers that an HTTP skill or an MCP server sends on. */
+  forwarded?: Record<string, string>;
   idempotencyKey: string | null;
   /** `ctx.shared`. What the handler sets there is copied into this object before each `call` and when it ends. */
   shared: JsonObject;

@@ -53,6 +53,7 @@ export function handlerRuntime(
       traceId: call.request.traceId,
       subject: call.request.subject,
       user: call.request.user,
+      forwarded: call.forwarded,
       // A write that may be retried needs a key to tell its attempts from separate calls.
       idempotencyKey: call.idempotencyKey ?? (definition.idempotent && !definition.read_only ? call.id : null),
       shared: call.shared,

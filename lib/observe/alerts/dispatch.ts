@@ -21,6 +21,7 @@ const TOPICS: Partial<Record<AuditAction, AlertTopic>> = {
   'rollout.proven': 'proof',
   'skill.failing': 'failing',
   'skill.recovered': 'failing',
+  'key.expiring': 'key',
   'review.opened': 'review',
   'review.affects': 'review',
   'report.made': 'report',
@@ -49,6 +50,10 @@ async function describeEvents(
       path: routes.report(week, ofTeam),
       data: { week, worse, ...ofTeam },
     };
+  }
+  if (action === 'key.expiring') {
+    const text = t('keys.alert', { ...Object(after), name: target });
+    return { text, path: routes.keys, data: { key: target, ...after } };
   }
   const names = { skill: target, version: String(after?.version) };
   if (action === 'review.opened') {

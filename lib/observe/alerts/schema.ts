@@ -4,7 +4,7 @@ import { localeSchema } from '@/lib/observe/reports/schema';
 import { jsonObject } from '@/lib/util/json';
 import { localizable, text, timestamp } from '@/lib/util/zod-fields';
 
-export const topicSchema = z.enum(['rollback', 'failing', 'review', 'report', 'proof']);
+export const topicSchema = z.enum(['rollback', 'failing', 'review', 'report', 'proof', 'key']);
 export const formatSchema = z.enum(['json', 'slack', 'feishu', 'dingtalk', 'wecom']);
 
 export const newWebhookSchema = z.object({
@@ -16,11 +16,11 @@ export const newWebhookSchema = z.object({
   format: formatSchema.default('json'),
   /** The bot's signing secret, for Feishu or DingTalk. For `json`, one is made. */
   secret: z.string().trim().pipe(text(256)).optional(),
-  /** `proof` must be asked for, so that a receiver that was written for the other topics gets no unknown one. */
+  /** `proof` and `key` must be asked for, so that a receiver that was written for the other topics gets no unknown one. */
   topics: z
     .array(topicSchema)
     .min(1)
-    .default(topicSchema.exclude(['proof']).options),
+    .default(topicSchema.exclude(['proof', 'key']).options),
   locale: localeSchema.default('en'),
   /** With a team, it gets only the alerts about that team's skills, reviews and keys. */
   team: teamNameSchema.nullish(),

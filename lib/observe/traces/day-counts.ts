@@ -1,4 +1,5 @@
 import { DateTime } from 'luxon';
+import { ERASED } from '@/lib/domain/call/mask';
 import { DAY, stepStarts, type TimeRange } from '@/lib/domain/metrics/time-ranges';
 import { Prisma } from '@/lib/platform/db';
 import { addMs, DAY_MS, HOUR_MS, MINUTE_MS } from '@/lib/util/time';
@@ -64,7 +65,7 @@ function dayCountQueries(from: Date, to: Date): Prisma.Sql[] {
       ) AS said (measure, skill, other) GROUP BY 1, 2, 3, 4`,
     Prisma.sql`
       SELECT 'offered', candidate ->> 'name', '', source = 'sample', count(*)
-      FROM (SELECT output, source FROM spans WHERE query IS NOT NULL AND kind = 'route' AND ${ofDay} LIMIT ${MAX_ROWS.routings}) AS routings,
+      FROM (SELECT output, source FROM spans WHERE (query IS NOT NULL OR end_user = ${ERASED}) AND kind = 'route' AND ${ofDay} LIMIT ${MAX_ROWS.routings}) AS routings,
         json_array_elements(output -> 'candidates') AS candidate GROUP BY 1, 2, 3, 4`,
     Prisma.sql`
       SELECT 'sequence', skill, rest, source = 'sample', count(DISTINCT trace_id) FROM (

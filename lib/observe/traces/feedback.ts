@@ -1,3 +1,4 @@
+import { isOrReplaces } from '@/lib/domain/access/actor';
 import { authorize } from '@/lib/domain/access/authorize';
 import { INSTALL } from '@/lib/domain/access/team';
 import { SESSION_PREFIX } from '@/lib/domain/call/session-id';
@@ -5,15 +6,18 @@ import type { Feedback } from '@/lib/domain/traces/schema';
 import type { ActorContext } from '@/lib/platform/context';
 import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
 
+const mayJudge = (row: string): Prisma.Sql =>
+  Prisma.raw(`(${row}.any_call OR spans.key_id = ${row}.caller_id OR spans.key_id = ANY (${row}.caller_replaces))`);
+
 /**
  * Whether a `feedback` row counts for a row of `spans`: its sender may judge that call, and it does not repeat earlier
  * feedback that counts. This is checked on reading, because feedback can arrive before the spans do.
  */
-export const FEEDBACK_APPLIES = Prisma.sql`(feedback.any_call OR spans.key_id = feedback.caller_id) AND NOT EXISTS (
+export const FEEDBACK_APPLIES = Prisma.sql`${mayJudge('feedback')} AND NOT EXISTS (
   SELECT FROM feedback AS earlier
   WHERE (earlier.trace_id, earlier.outcome, earlier.skill, earlier.expect_skill, earlier.span_id)
       = (feedback.trace_id, feedback.outcome, feedback.skill, feedback.expect_skill, feedback.span_id)
-    AND (earlier.at, earlier.caller_id) < (feedback.at, feedback.caller_id) AND (earlier.any_call OR spans.key_id = earlier.caller_id))`;
+    AND (earlier.at, earlier.caller_id) < (feedback.at, feedback.caller_id) AND ${mayJudge('earlier')})`;
 
 export const IS_NAMED_SPAN = Prisma.sql`feedback.span_id IN ('', spans.id::text)`;
 
@@ -59,9 +63,9 @@ export async function saveFeedback(
     skill: skill ?? '',
     expectSkill: expect_skill ?? '',
   };
-  await insertFeedback(db, [{ ...said, callerId: actor.id, anyCall, at: now() }]);
+  await insertFeedback(db, [{ ...said, callerId: actor.id, callerReplaces: actor.replaces, anyCall, at: now() }]);
   const keys = anyCall ? [] : await db.span.groupBy({ by: ['keyId'], where: { traceId: trace_id } });
-  if (!keys.length || keys.some(({ keyId }) => keyId === actor.id)) return {};
+  if (!keys.length || keys.some(({ keyId }) => isOrReplaces(actor, keyId))) return {};
   return { warnings: ['Feedback counts only for calls that the same key made, and this trace has none so far.'] };
 }
 

@@ -11,6 +11,7 @@ const { sql, raw } = Prisma;
 export interface ResolvedFilter extends CallFilter {
   /** The log holds this instead of the subject if the subject is sensitive. */
   pseudonym?: string;
+  userPseudonym?: string;
   /** The skills of the group or owner. */
   members?: string[];
   /** The skills whose payloads may be searched, if that is not all of them. */
@@ -30,6 +31,7 @@ const NOT_SUCCEEDED = sql`(NOT ok OR fallback)`;
 const SPAN_ONLY_FILTERS = [
   'trace_id',
   'subject',
+  'user',
   'value',
   'rollout',
   'feedback',
@@ -110,6 +112,7 @@ export function filterCondition(filter: ResolvedFilter, table: CallTable): Prism
     arm && sql`arm = ${arm}`,
     trace_id && sql`trace_id = ${trace_id}`,
     subject && sql`subject IN (${subject}, ${filter.pseudonym ?? subject})`,
+    filter.user && sql`end_user IN (${filter.user}, ${filter.userPseudonym ?? filter.user})`,
     value && sql`(terms @> ARRAY[${termOf(value)}::text] OR trace_id = ${value.trim()})`,
     rollout && sql`rollout_id = ${rollout}`,
     feedback && hasFeedback([feedback]),

@@ -54,6 +54,7 @@ export function resolveFilter({ actor, catalogue, callLog }: CallSearchContext, 
     ...filter,
     readable: searchesPayloads ? namesOf(({ name }) => mayRead(name)) : undefined,
     pseudonym: subject && callLog.rows.pseudonymOf(subject),
+    userPseudonym: filter.user && callLog.rows.pseudonymOf(filter.user),
     members:
       group || owner || team
         ? namesOf(

@@ -21,6 +21,7 @@ export async function removeOldLogs(db: Database, days: number, now: Date): Prom
   }
   await deleteInChunks(db, 'rollups', Prisma.sql`width = ${MINUTE} AND bucket < ${addMs(now, -MINUTES_KEPT_MS)}`);
   await deleteInChunks(db, 'imported_ids', Prisma.sql`imported_at < ${cutoff}`);
+  await deleteInChunks(db, 'erasures', Prisma.sql`at < ${cutoff}`);
   await deleteInChunks(db, 'feedback', Prisma.sql`at < ${cutoff}`);
 }
 

@@ -100,7 +100,9 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
       ? { id: same.id, number: same.version, isNew: false }
       : { id: newId('ver'), number: nextVersionNumber(declared, taken, base?.version, comparison), isNew: true };
     const warnings = lint(content.definition, () => true).filter(({ strong }) => strong).length;
-    const { risks, breaking } = comparison;
+    const { breaking } = comparison;
+    // An older server could not read this kind. The diff shows it, and it always comes with the kind `remote`.
+    const risks = comparison.risks.filter(({ kind }) => kind !== 'header');
     const conflicts = parts.filter((part) => merged.conflicts.includes(part) || one.conflicts?.includes(part));
     const outline = { parts, conflicts, kept, risks, breaking, warnings, lacks: missingRequirements(content) };
     return { ...one, content, name, version, base, replaces, outline, team };

@@ -1,3 +1,4 @@
+export { forgetSubject } from './erase';
 export { RolloutMonitor } from './monitor';
 export { getRollout, listRollouts } from './queries';
 export { release, releaseReview, stopAutoAdvance } from './release';

@@ -3,7 +3,7 @@ import { moveSkills, type RegistryContext, SERVING } from '@/lib/control/registr
 import { authorize } from '@/lib/domain/access/authorize';
 import { credentialWarnings, maskAddress } from '@/lib/domain/skill/credentials';
 import { sha256 } from '@/lib/domain/skill/digest';
-import { hasMisplacedContext, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
+import { hasMisplacedContext, mcpAddressSchema, mcpForwardingError, mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import { containsMask, MASKED_ADDRESS } from '@/lib/domain/skill/remote';
 import { type Catalogue, McpConnection, type McpServers } from '@/lib/gateway';
 import { change } from '@/lib/platform/change';
@@ -25,8 +25,8 @@ const revisionOf = ({ address }: Row.Upstream): string => sha256(JSON.stringify(
 
 /** What the audit log keeps of an address. */
 function auditedAddress(address: unknown) {
-  const { url, command } = Object(address);
-  return maskAddress({ url, command });
+  const { url, command, forward_headers } = Object(address);
+  return maskAddress({ url, command, forward_headers });
 }
 
 /** Reads a server's tools again. Whatever has changed becomes a review, and agents go on seeing the approved text. */
@@ -79,6 +79,8 @@ export async function addUpstream(
   if (!address.url === !address.command) throw new Refusal('invalid_request', msg('mcp.url_or_command'));
   if (hasMisplacedContext(address)) throw new Refusal('invalid_request', msg('mcp.misplaced_context'));
   if (containsMask(address)) throw new Refusal('invalid_request', MASKED_ADDRESS);
+  const forwarding = mcpForwardingError(address);
+  if (forwarding) throw new Refusal('invalid_request', forwarding);
   // Checked here too, so that no program is started for a request that will be refused.
   const known = await context.db.upstream.findUnique({ where: { name } });
   refuseOverwrite(known, given);

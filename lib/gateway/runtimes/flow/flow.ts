@@ -1,6 +1,7 @@
 import { type Failure, failed, type Outcome, outcomeUnknown } from '@/lib/domain/call/outcome';
 import { notShared } from '@/lib/domain/skill/resolve';
 import { type CallResult, childContext, resolveCall, type SkillCall } from '@/lib/gateway/context';
+import { forwardedHeadersOf } from '@/lib/gateway/forward-headers';
 import { type Breakers, circuitOpen } from '@/lib/gateway/stages/circuit-breaker';
 import { succeeds, withTimeout } from '@/lib/util/async';
 import type { JsonObject } from '@/lib/util/json';
@@ -72,6 +73,13 @@ export function outcomeOfRun(state: RunState): Outcome {
   return { ok: false, error: { ...outcome.error, message } };
 }
 
+/** A forwarded header is never stored, so an `after_commit` step that needs one cannot wait for the queue. */
+const forwardsAfterCommit = (call: SkillCall, pins: PinnedVersions): boolean =>
+  call.skill.definition.steps.some(({ skill: name, after_commit }) => {
+    const skill = after_commit && pins.get(name)?.skill;
+    return skill && Object.keys(forwardedHeadersOf({ ...call, skill })).length > 0;
+  });
+
 async function runFlow(call: SkillCall, pins: PinnedVersions, store: FlowStore): Promise<CallResult> {
   const { definition, version } = call.skill;
   const { caller, traceId, subject, user } = call.request;
@@ -96,7 +104,8 @@ async function runFlow(call: SkillCall, pins: PinnedVersions, store: FlowStore):
   const answer = store
     .workOn(run, async () => {
       await driver.advance();
-      if (store === IN_MEMORY && state.phase === 'sending') await driver.finish('after_commit');
+      if (state.phase === 'sending' && (store === IN_MEMORY || forwardsAfterCommit(call, pins)))
+        await driver.finish('after_commit');
     })
     .then(
       () => outcomeOfRun(state),

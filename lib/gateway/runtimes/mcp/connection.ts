@@ -96,7 +96,7 @@ export class McpConnection {
       const result = await this.withClient((client) =>
         client.callTool(params, {
           timeout: Math.max(1, deadline - performance.now()),
-          headers: this.headersFor(request),
+          headers: request.forwarded ? { ...request.forwarded, ...this.headersFor(request) } : this.headersFor(request),
         }),
       );
       const masked = this.masker('result').hide(result);
@@ -105,8 +105,10 @@ export class McpConnection {
       if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout)
         return failure('timeout', `The MCP server gave no answer in ${timeoutMs} ms.`);
       const wasRefused = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status < 500);
+      const refusedUser = request.forwarded && error instanceof SdkHttpError && [401, 403].includes(error.status);
+      const refusal = refusedUser ? `HTTP_${error.status}` : undefined;
       return failure('threw', describeError(error, this.masker('log')), {
-        reason: wasRefused ? undefined : (systemCodeOf(error) ?? 'ECONNRESET'),
+        reason: wasRefused ? refusal : (systemCodeOf(error) ?? 'ECONNRESET'),
       });
     }
   }
