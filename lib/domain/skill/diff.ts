@@ -6,7 +6,17 @@ import { LEARNT_FIELDS } from './learnt';
 import { schemaChangeSchema, schemaChanges } from './schema-changes';
 
 const riskSchema = z.object({
-  kind: z.enum(['secret', 'dependency', 'side_effect', 'writes', 'repeatable', 'unmasked', 'packages', 'remote']),
+  kind: z.enum([
+    'secret',
+    'dependency',
+    'side_effect',
+    'writes',
+    'repeatable',
+    'unmasked',
+    'packages',
+    'remote',
+    'approval',
+  ]),
   value: z.string(),
 });
 
@@ -61,6 +71,8 @@ export function compareVersions(earlier: VersionBody | null, later: VersionBody)
     repeatable: earlier && isRepeatable(after) && !isRepeatable(before) ? [''] : [],
     unmasked: [...parameters, ...returns].filter(({ kind }) => kind === 'unmasked').map(({ path }) => path),
     remote: isSameJson(before.remote, after.remote) ? [] : addressOf(after.remote),
+    approval:
+      before.requires_approval && ![true, before.requires_approval].includes(after.requires_approval ?? '') ? [''] : [],
     packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
   };
   return {

@@ -32,6 +32,14 @@ export const findingSchema = z.object({
     'looks_like_read',
     'retries_unused',
     'prose_precondition',
+    'approval_elsewhere',
+    'approval_instructions',
+    'approval_in_step',
+    'approval_in_undo',
+    'approval_in_dependency',
+    'approval_in_lookup',
+    'approval_in_fallback',
+    'approval_callers',
   ]),
   field: z.string(),
   /** The words or figure concerned. */
@@ -205,6 +213,7 @@ function* behaviourFindings(definition: Definition): Generator<RawFinding> {
   if ((retries ?? retry_delay_ms) && !isRetried) yield ['retries_unused', 'retries'];
   const prose = preconditions.find((rule) => !hasExpression(rule));
   if (prose && KINDS[kind].acts) yield ['prose_precondition', 'preconditions', prose.slice(0, 200)];
+  if (definition.requires_approval && !KINDS[kind].acts) yield ['approval_instructions', 'requires_approval'];
 }
 
 /** Advice that fits the kind of skill, the strong warnings first. `exists` says whether a skill has that name. */
@@ -212,5 +221,7 @@ export function lint(definition: Definition, exists: (name: string) => boolean):
   const toFindings = (found: Iterable<RawFinding>, strong: boolean): Finding[] =>
     Array.from(found, ([rule, field, detail = '']) => ({ rule, field, detail: String(detail), strong }));
   const advice = [...behaviourFindings(definition), ...wordingFindings(definition, exists)];
-  return [...toFindings(securityFindings(definition), true), ...toFindings(advice, false)];
+  const isUnguarded = definition.requires_approval && !KINDS[definition.kind].isServed;
+  const strong: RawFinding[] = isUnguarded ? [['approval_elsewhere', 'requires_approval']] : [];
+  return [...toFindings([...securityFindings(definition), ...strong], true), ...toFindings(advice, false)];
 }

@@ -8,7 +8,7 @@ import { propertiesOf } from './parameters';
 import { httpError } from './remote';
 
 interface LogicProblem {
-  field: 'steps' | 'output' | 'preconditions' | 'success_criteria' | 'remote';
+  field: 'steps' | 'output' | 'preconditions' | 'success_criteria' | 'requires_approval' | 'remote';
   /** The position of the step or rule. */
   index?: number;
   severity: 'error' | 'warning';
@@ -48,6 +48,9 @@ function* ruleProblems(definition: Definition, lookup: Lookup): Generator<LogicP
   for (const field of ['preconditions', 'success_criteria'] as const)
     for (const [index, rule] of definition[field].entries())
       for (const message of variableErrors(rule, why[field])) yield { field, index, severity: 'error', message };
+  const forApproval = (name: string) => why.preconditions(name) && msg('rule.approval_unknown_name', { name });
+  for (const message of variableErrors(definition.requires_approval, forApproval))
+    yield { field: 'requires_approval', severity: 'error', message };
 }
 
 function stepWarnings({ id, after_commit }: FlowStep, skill: Definition, lookup: Lookup): Message[] {

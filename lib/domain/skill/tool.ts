@@ -51,6 +51,7 @@ export function toolOf(definition: Definition, examples: boolean): Tool {
     humanized_params && `Parameters: ${textOrJson(forModel(humanized_params, examples))}`,
     examples && example && `Example: ${textOrJson(example)}`,
     writes(definition) ? `It may change data${effects}.` : 'Read-only.',
+    definition.requires_approval && 'A call may have to wait for a person to approve it.',
   ];
   return {
     name: toolName(name),

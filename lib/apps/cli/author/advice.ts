@@ -1,5 +1,6 @@
 import type { ScannedSkill } from '@/lib/control/sources/folder';
 import type { Problem } from '@/lib/control/sources/folder/schema';
+import { approvalFindings } from '@/lib/domain/skill/approval';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { type Finding, lint } from '@/lib/domain/skill/lint';
 import { lookAlikeParameters, takesAnything } from '@/lib/domain/skill/parameters';
@@ -20,12 +21,17 @@ const refersTo = (one: Definition, { name }: Definition): boolean =>
 const isConfusable = (one: Definition, other: Definition): boolean =>
   one !== other && lookAlikeParameters(one, other).length > 0 && !refersTo(one, other) && !refersTo(other, one);
 
-function* findingsOf(skill: ScannedSkill, offered: Definition[], names: Set<string>): Generator<FolderFinding> {
+function* findingsOf(
+  skill: ScannedSkill,
+  offered: Definition[],
+  byName: Map<string, Definition>,
+): Generator<FolderFinding> {
   const { definition, addresses, hasTests, moduleState } = skill;
   // An author who wrote `read_only: false` has not forgotten the key.
-  yield* lint(definition, (name) => names.has(name)).filter(
+  yield* lint(definition, (name) => byName.has(name)).filter(
     ({ rule }) => rule !== 'looks_like_read' || !('read_only' in addresses),
   );
+  yield* approvalFindings(definition, (name) => byName.get(name));
   if (needsTests(definition) && takesAnything(definition.parameters)) yield { rule: 'no_schema' };
   if (needsTests(definition) && !hasTests) yield { rule: 'no_tests' };
   for (const { name, file, line } of moduleState) yield { rule: 'module_state', detail: name, file, line };
@@ -36,12 +42,12 @@ function* findingsOf(skill: ScannedSkill, offered: Definition[], names: Set<stri
 /** What `skillops validate` adds to the problems of a scan. */
 export function adviceOn(skills: ScannedSkill[]): Advice[] {
   const t = translatorFor('en');
-  const names = new Set(skills.map(({ definition }) => definition.name));
+  const byName = new Map(skills.map(({ definition }) => [definition.name, definition]));
   const offered = skills.map(({ definition }) => definition).filter(({ internal }) => !internal);
   return skills.flatMap((skill) => {
     const { name } = skill.definition;
     return Array.from(
-      findingsOf(skill, offered, names),
+      findingsOf(skill, offered, byName),
       ({ rule, field = '', detail = '', strong = false, file = skill.source, line = null }) => ({
         file,
         line,

@@ -9,6 +9,7 @@ interface RunOptions {
   input?: string;
   user?: string;
   dryRun?: boolean;
+  approve?: boolean;
   json?: boolean;
 }
 
@@ -21,7 +22,10 @@ function readInput(json = ''): unknown {
 }
 
 /** The envelope goes to stdout, and all else to stderr. */
-export async function runSkill(name: string, { dir, input, user, dryRun, json }: RunOptions): Promise<void> {
+export async function runSkill(
+  name: string,
+  { dir, input, user, dryRun, approve = false, json }: RunOptions,
+): Promise<void> {
   const folder = await openFolder(dir);
   // The gateway answers an unknown name with similar names, but knows nothing of broken skills.
   const problems = folder.scan.problems.filter(({ skill }) => skill === name || skill === null);
@@ -29,7 +33,9 @@ export async function runSkill(name: string, { dir, input, user, dryRun, json }:
 
   const given = readInput(input === '-' ? await text(process.stdin) : input);
   await withWorkbench(folder, async ({ execute, spans }) => {
-    const envelope = await execute({ skill: name, input: given, user, dry_run: dryRun });
+    const envelope = await execute({ skill: name, input: given, user, dry_run: dryRun }, approve);
+    if (envelope.error?.code === 'APPROVAL_PENDING')
+      console.error('On a server, this call would wait for a person. To run it here, add --approve.');
     if (!json) {
       for (const { skill, printed = '', outcome } of spans) {
         const said = printed.split('\n').concat(outcome.ok ? [] : (outcome.stack?.split('\n') ?? []));

@@ -3,6 +3,7 @@ import { formatProblem, type Scan, type ScannedSkill, scanSkills } from '@/lib/c
 import { SYSTEM } from '@/lib/domain/access/actor';
 import type { Envelope, ExecuteRequest } from '@/lib/domain/call/schema';
 import type { FinishedSpan } from '@/lib/domain/call/span';
+import { asksForApproval, coveredBy, servingDefinitions } from '@/lib/domain/skill/approval';
 import type { ReadBlobs } from '@/lib/domain/skill/definition';
 import { Gateway } from '@/lib/gateway';
 import { skillsOf } from '@/lib/gateway/routing';
@@ -33,7 +34,8 @@ export function requireSkill({ scan, skillsDir }: SkillsFolder, name: string): S
 /** The server's gateway on runners of its own, with every skill of the folder switched on. */
 export interface Workbench {
   pool: RunnerPool;
-  execute(request: ExecuteRequest): Promise<Envelope>;
+  /** Nobody can approve a call here, so it counts as approved unless `isApproved` is false. */
+  execute(request: ExecuteRequest, isApproved?: boolean): Promise<Envelope>;
   /** The spans of every call so far. */
   spans: FinishedSpan[];
 }
@@ -53,7 +55,15 @@ export async function withWorkbench<T>(
     recorder: { hasRoom: () => true, record: (call) => spans.push(...call.spans) },
     now: () => new Date(),
   });
-  const execute = (request: ExecuteRequest) => gateway.execute(request, { source: 'playground', actor: SYSTEM });
+  const definitionsOf = (name: string) => servingDefinitions(skills.get(name));
+  function execute(request: ExecuteRequest, isApproved = true): Promise<Envelope> {
+    const [definition] = definitionsOf(request.skill);
+    const covers = definition ? coveredBy(definition, definitionsOf) : [];
+    const couldBeHeld =
+      definition && (asksForApproval(definition) || (definition.kind === 'flow' && covers.length > 0));
+    const approval = isApproved && couldBeHeld ? { covers } : undefined;
+    return gateway.execute(request, { source: 'playground', actor: SYSTEM, approval });
+  }
   try {
     return await work({ pool, execute, spans });
   } finally {

@@ -26,6 +26,7 @@ const ALIASES = {
   idempotent: [],
   side_effects: [],
   preconditions: [],
+  requires_approval: ['require_approval', 'needs_approval', 'approval_required'],
   success_criteria: [],
   dependencies: ['depends_on'],
   undo: [],

@@ -13,7 +13,7 @@ import { LoadError, type Position, quote, type Reporter } from '../problems';
 import type { Field, FieldId, FieldMap } from './aliases';
 import { EXTRA_KEYS, extraFrontmatterIn } from './extra-frontmatter';
 import { readParameters, readReturns } from './signature';
-import { readRemote, readRules, readSteps } from './steps-and-rules';
+import { readApprovalRule, readRemote, readRules, readSteps } from './steps-and-rules';
 import {
   asLabel,
   asList,
@@ -105,6 +105,7 @@ export const READERS: Record<FieldId, FieldReader> = {
   idempotent: flag,
   side_effects: ({ source }) => asList(source.value, LINES).filter((effect) => !isNoneWord(effect)),
   preconditions: readRules,
+  requires_approval: readApprovalRule,
   success_criteria: readRules,
   dependencies: ({ source }) => [
     ...new Set(asNames(source.value).map((name) => name.replace(VERSION_RANGE, '').normalize('NFC'))),

@@ -1,10 +1,10 @@
-import { type FlowStep, flowStepSchema } from '@/lib/domain/skill/definition';
+import { type Definition, type FlowStep, flowStepSchema } from '@/lib/domain/skill/definition';
 import { hasExpression } from '@/lib/domain/skill/expressions';
 import { httpRemoteSchema, mcpRemoteSchema, type Remote, remoteKind } from '@/lib/domain/skill/remote';
 import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
-import { closestWord } from '../parsing/spelling';
+import { asFlag, closestWord } from '../parsing/spelling';
 import { didYouMean, quote } from '../problems';
 import type { Field } from './aliases';
 import { asList, asText, LINES, readFlag } from './values';
@@ -49,6 +49,16 @@ export function readRules({ source }: Field): string[] {
       : item;
   };
   return asList(Array.isArray(source.value) ? source.value.map(joined) : joined(source.value), LINES);
+}
+
+/** True, false or one rule. Anything else is an error, because a guess could let a call through. */
+export function readApprovalRule(field: Field): Definition['requires_approval'] {
+  const { key, source } = field;
+  const flag = asFlag(source.value);
+  if (flag !== undefined) return flag || undefined;
+  const [rule, ...others] = typeof source.value === 'string' ? [source.value.trim()] : readRules(field);
+  if (rule && hasExpression(rule) && !others.length) return rule;
+  throw source.error(msg('definition.bad_approval', { key, value: quote(source.value) }), msg('remedy.write_approval'));
 }
 
 export function readRemote({ source }: Field): Remote {

@@ -49,7 +49,7 @@ export class RegistryIndex {
       report.warn(listed.version.source.place, message, msg('remedy.match_versions'));
     }
     const record = pickFields(listed, ['version', 'group', 'owner', 'enabled', 'disabled']);
-    return { ...pickFields(listed, ['summary', 'tags']), ...draft.fields, ...record };
+    return { ...pickFields(listed, ['summary', 'tags', 'requires_approval']), ...draft.fields, ...record };
   }
 
   /** `known` holds the names of skills that did not load, too. */
