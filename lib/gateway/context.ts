@@ -65,6 +65,10 @@ export interface CallResult extends Partial<Omit<FinishedSpan, 'id' | 'parentId'
   ran?: boolean;
   /** The handler's `{status, ...}` as it gave it, for a Python class that called it. */
   returned?: JsonObject;
+  /** The request for approval that this call made or repeated. */
+  approvalId?: string;
+  /** For a dry run: a real call would be held. */
+  approvalRequired?: true;
 }
 
 /** A step of the pipeline. It answers by itself, or calls `next` and may add to the result. */

@@ -3,12 +3,13 @@ import type { Envelope, ExecuteRequest } from '@/lib/domain/call/schema';
 import type { CallRecorder } from '@/lib/domain/call/span';
 import type { SkillSource } from '@/lib/domain/skill/version';
 import { combine } from '@/lib/util/collections';
-import { type GatewayAccess, type ProposedVersions, rootContext } from './context';
+import { type CallContext, type CallResult, type GatewayAccess, type ProposedVersions, rootContext } from './context';
 import type { IdempotencyKeys } from './idempotency';
 import { createPipeline } from './pipeline';
 import { createRuntimes, type RuntimeParts } from './runtimes/runtimes';
 import { type StandIn, withStandIns } from './runtimes/stand-in';
 import { SpanCollector } from './span-collector';
+import type { Approvals } from './stages/approval';
 import { Breakers } from './stages/circuit-breaker';
 
 interface GatewayOptions extends RuntimeParts {
@@ -17,6 +18,8 @@ interface GatewayOptions extends RuntimeParts {
   now(): Date;
   /** Without it, an idempotency key is only passed to the handler. */
   idempotencyStore?: IdempotencyKeys;
+  /** Without it, a call that needs approval is answered as if it waited, and nothing is stored. */
+  approvalStore?: Approvals;
   /** A scenario's mocks. */
   standIn?: StandIn;
 }
@@ -43,24 +46,39 @@ export class Gateway implements GatewayAccess {
 
   /** Runs a call and records it. It never rejects. */
   async execute(fields: ExecuteRequest, caller: Caller, proposed?: ProposedVersions): Promise<Envelope> {
-    const request = combine(requestContext(caller, fields), { spans: [], answered: false, proposed });
-    const call = rootContext(this, request, fields);
-    this.running++;
-    const { outcome, version, latencyMs, fallback, kind, warnings } = await this.call(call);
-    this.running--;
-    return {
-      ok: outcome.ok,
-      skill: fields.skill,
-      version: version ?? null,
-      trace_id: request.traceId,
-      span_id: call.id,
-      latency_ms: latencyMs ?? 0,
-      data: outcome.ok ? outcome.data : null,
-      fallback: fallback ?? false,
-      replayed: kind === 'replay',
-      error: outcome.ok ? null : outcome.error,
-      dry_run: request.dryRun || undefined,
-      warnings: warnings?.length ? warnings : undefined,
-    };
+    const call = this.contextOf(fields, caller, proposed);
+    return envelopeOf(call, await this.run(call));
   }
+
+  contextOf(fields: ExecuteRequest, caller: Caller, proposed?: ProposedVersions): CallContext {
+    return rootContext(this, combine(requestContext(caller, fields), { spans: [], answered: false, proposed }), fields);
+  }
+
+  /** Takes a call from outside through the pipeline. A server that is stopping waits for it. */
+  async run(call: CallContext): Promise<CallResult> {
+    this.running++;
+    const result = await this.call(call);
+    this.running--;
+    return result;
+  }
+}
+
+export function envelopeOf({ id, name, request }: CallContext, result: CallResult): Envelope {
+  const { outcome, version, latencyMs, fallback, kind, warnings } = result;
+  return {
+    ok: outcome.ok,
+    skill: name,
+    version: version ?? null,
+    trace_id: request.traceId,
+    span_id: id,
+    latency_ms: latencyMs ?? 0,
+    data: outcome.ok ? outcome.data : null,
+    fallback: fallback ?? false,
+    replayed: kind === 'replay',
+    error: outcome.ok ? null : outcome.error,
+    approval_id: result.approvalId,
+    approval_required: result.approvalRequired,
+    dry_run: request.dryRun || undefined,
+    warnings: warnings?.length ? warnings : undefined,
+  };
 }

@@ -4,6 +4,7 @@ import type { GatewayAccess, SkillCall } from './context';
 import type { IdempotencyKeys } from './idempotency';
 import type { Runtimes } from './runtimes/runtime';
 import type { SpanCollector } from './span-collector';
+import { type Approvals, holdForApproval, mayBeHeld, mayRepeatRequest, repeatedRequest } from './stages/approval';
 import { authorizeCall } from './stages/authorize';
 import { checkEnabled } from './stages/check-enabled';
 import { checkRunResult } from './stages/check-result';
@@ -24,6 +25,7 @@ interface PipelineParts {
   breakers: Breakers;
   skillEnv: string[];
   idempotencyStore?: IdempotencyKeys;
+  approvalStore?: Approvals;
 }
 
 /** Code, HTTP and MCP skills. A flow's steps take these stages one by one, and instructions are only read. */
@@ -31,7 +33,7 @@ const hasHandler = ({ skill }: SkillCall): boolean => KINDS[skill.definition.kin
 
 /** Every call goes down this list, and its result comes back up. To add a stage, write its file and add a line here. */
 export function createPipeline(parts: PipelineParts): GatewayAccess['call'] {
-  const { spans, runtimes, breakers, skillEnv, idempotencyStore } = parts;
+  const { spans, runtimes, breakers, skillEnv, idempotencyStore, approvalStore } = parts;
   return new StageList()
     .add(record(spans))
     .add(authorizeCall)
@@ -40,7 +42,9 @@ export function createPipeline(parts: PipelineParts): GatewayAccess['call'] {
     .add(fallback(runtimes, spans, skillEnv))
     .add(checkEnabled)
     .add(validateInput)
+    .addIf(mayRepeatRequest(approvalStore), repeatedRequest(approvalStore))
     .addIf(hasRules, checkRules)
+    .addIf(mayBeHeld, holdForApproval(approvalStore))
     .add(dryRun(runtimes))
     .addIf(hasHandler, circuitBreaker(breakers))
     .addIf(hasHandler, concurrencyLimit())

@@ -33,5 +33,9 @@ export function toToolResult({ data, error, ok: _, ...facts }: Envelope, matches
   if (!matchesSchema)
     return { ...errorResult(`${facts.skill} is unavailable. Its fallback answered: ${JSON.stringify(data)}`), _meta };
   const content = blocksIn(data);
-  return { ...(content ? { content } : dataResult(data)), _meta };
+  const result = { ...(content ? { content } : dataResult(data)), _meta };
+  // A model does not see `_meta`, and must not take an earlier call's result for a second run.
+  if (facts.approval_id && facts.warnings)
+    result.content = [...result.content, ...textContent(facts.warnings.at(-1) ?? '')];
+  return result;
 }

@@ -29,6 +29,7 @@ import type { JsonObject } from '@/lib/util/json';
 import { parseTraceparent } from '@/lib/util/traceparent';
 import { requireMayActFor, withContextHeaders } from '../context-headers';
 import { parseInput, withIgnoredFields } from '../request';
+import { approvalTools, callApprovalTool, isApprovalTool } from './approvals';
 import { accessOf, type McpRequestContext, subjectOfCall, subjectOfList, traceOfSession } from './context';
 import { pageAfter } from './pages';
 import { dataResult, errorResult, toToolResult } from './results';
@@ -182,7 +183,10 @@ function readCall(
 function listTools(context: McpRequestContext, params: ListToolsRequest['params']): ListToolsResult {
   const { services, actor, mode, asksForQuery } = context;
   // `search_skills` asks for the user's words already, as its `query`.
-  if (mode === 'search') return { tools: [SEARCH_SKILLS, asksForQuery ? withUserRequest(CALL_SKILL) : CALL_SKILL] };
+  if (mode === 'search')
+    return {
+      tools: [SEARCH_SKILLS, asksForQuery ? withUserRequest(CALL_SKILL) : CALL_SKILL, ...approvalTools(context)],
+    };
   const callable = offeredVersions(services.catalogue, actor, subjectOfList(context, params?._meta)).filter(
     ({ definition }) => KINDS[definition.kind].isServed,
   );
@@ -191,7 +195,7 @@ function listTools(context: McpRequestContext, params: ListToolsRequest['params'
     const tool = toMcpTool(definition, services.settings.toolExamples);
     return asksForQuery ? withUserRequest(tool, definition.parameters) : tool;
   });
-  return { tools: secretMasker().hide(tools), nextCursor };
+  return { tools: [...secretMasker().hide(tools), ...(nextCursor ? [] : approvalTools(context))], nextCursor };
 }
 
 export function serveTools(server: Server, context: McpRequestContext): void {
@@ -201,6 +205,7 @@ export function serveTools(server: Server, context: McpRequestContext): void {
     try {
       const call = readCall(context, params, () => mcpReq.signal);
       if (mode === 'search' && call.name === 'search_skills') return await searchSkills(context, call);
+      if (isApprovalTool(context, call.name)) return await callApprovalTool(context, call.input);
       const isSearched = mode === 'search' && call.name === 'call_skill';
       requirePermission(actor, 'execute');
       requireMayActFor(actor, call.meta.user);

@@ -54,6 +54,10 @@ export class Replies {
     return this.reply('said', [this.say('refused'), cut(message), stopsPlan && this.say('stopped')]);
   }
 
+  awaitsApproval(stopsPlan: boolean): AgentReply {
+    return this.reply('said', [this.say('awaitsApproval'), stopsPlan && this.say('stopped')]);
+  }
+
   handedOff(ticket?: Envelope): AgentReply {
     return this.reply('hand_off', ticket?.ok ? [this.say('ticket'), ...this.facts(ticket)] : [this.say('noTicket')]);
   }

@@ -41,14 +41,19 @@ export function correct(view: AgentView, task: AgentTask, paths: string[]): Agen
 /** A rule or the skill itself said no, which is an answer for the customer. Any other error is a fault. */
 const isAnswer = ({ code, reason, retryable }: CallError): boolean =>
   !retryable &&
-  (code === 'RULE_DENIED' || code === 'VALIDATE_FAILED' || (code === 'EXECUTION_FAILED' && Boolean(reason)));
+  (code === 'RULE_DENIED' ||
+    code === 'APPROVAL_DENIED' ||
+    code === 'VALIDATE_FAILED' ||
+    (code === 'EXECUTION_FAILED' && Boolean(reason)));
 
 /** Stops at a failed call. The customer hears why if the skill gave a reason, and may then correct an identifier. */
 export function stopAt(view: AgentView, { skill, input, task }: AgentStepOf<'choice'>, error: CallError): AgentMove {
   const refusals = repliesWithoutProgress(view.steps).filter(({ pending }) => pending?.optional);
-  if (!isAnswer(error) || refusals.length >= MAX_REPEATS) return STUCK;
   const planned = stepsOf(view.steps, 'plan').at(-1)?.steps.length ?? 0;
-  const reply = new Replies(view).refused(error.message, (task?.plan_step ?? planned) < planned - 1);
+  const stopsPlan = (task?.plan_step ?? planned) < planned - 1;
+  if (error.code === 'APPROVAL_PENDING') return new Replies(view).awaitsApproval(stopsPlan);
+  if (!isAnswer(error) || refusals.length >= MAX_REPEATS) return STUCK;
+  const reply = new Replies(view).refused(error.message, stopsPlan);
   const schemas = propertiesOf(view.skills.get(skill)?.parameters);
   const identifiers = Object.keys(schemas).filter((name) => Object(schemas[name]).pattern);
   const given = identifiers.filter((name) => Object.hasOwn(Object(input), name));

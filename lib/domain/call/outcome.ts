@@ -50,3 +50,13 @@ export const unavailable = (code: 'CIRCUIT_OPEN' | 'OVERLOADED' | 'EXTERNAL_TIME
   ...failed(code, message, { retryable: true, hint: 'Nothing was run. Try again later, or use another skill.' }),
   failureKind: 'unavailable',
 });
+
+/** It is not `retryable`, because a client that retries at once would only get this answer again. */
+export const approvalPending = (skill: string, id?: string): Failure =>
+  failed('APPROVAL_PENDING', `This call of ${skill} waits for a person's approval${id ? ` (approval ${id})` : ''}.`, {
+    hint: 'Nothing has been run yet. Tell the user that a person must approve this first, and do not say that it is done. To get the result later, send exactly the same call again: it will not run twice. Do not change the call to avoid the approval.',
+  });
+
+/** The call needs approval, and cannot wait for it. */
+export const approvalRequired = (message: string): Failure =>
+  failed('APPROVAL_REQUIRED', message, { hint: `That skill was not run. ${GIVE_UP_HINT}` });

@@ -19,6 +19,10 @@ export const errorCodeSchema = z.enum([
   'IDEMPOTENCY_CONFLICT',
   'OUTCOME_UNKNOWN',
   'RUNS_ELSEWHERE',
+  'APPROVAL_PENDING',
+  'APPROVAL_DENIED',
+  'APPROVAL_EXPIRED',
+  'APPROVAL_REQUIRED',
 ]);
 
 export const MAX_QUERY = 2000;
@@ -65,6 +69,10 @@ export const envelopeSchema = z.object({
   fallback: z.boolean(),
   replayed: z.boolean(),
   error: callErrorSchema.nullable(),
+  /** Set if the call waits for a person, or has waited. */
+  approval_id: z.string().optional(),
+  /** For a dry run: a real call would wait for a person. */
+  approval_required: z.literal(true).optional(),
   dry_run: z.literal(true).optional(),
   /** Arguments that were repaired and results that were changed to stay valid JSON. */
   warnings: z.array(z.string()).optional(),

@@ -1,6 +1,7 @@
 import { DO_NOT_REPEAT_HINT, type Failure, failed, GIVE_UP_HINT } from '@/lib/domain/call/outcome';
 import { writes } from '@/lib/domain/skill/definition';
 import { fieldsFor } from '@/lib/domain/skill/parameters';
+import { hasApprovalRule } from '../approvals/need';
 import { type CallResult, childContext, resolveCall, type SkillCall, type Stage, withWarnings } from '../context';
 import type { Runtimes } from '../runtimes/runtime';
 import { measurePart, type SpanCollector } from '../span-collector';
@@ -24,6 +25,13 @@ function finalFailure({ name, skill }: SkillCall, failure: Failure, ofFallback?:
     (!failureKind && error.reason !== undefined && error.hint !== GIVE_UP_HINT);
   return hint && !hasOwnHint ? { ...outcome, error: { ...outcome.error, hint } } : outcome;
 }
+
+/**
+ * A person approves one skill, so no other may answer in its place. A skill that is switched off stops before its input
+ * is checked, and so before it is known whether the call needs approval.
+ */
+const needsPerson = (call: SkillCall, { inputValid }: CallResult): boolean =>
+  (call.depth === 0 && Boolean(call.request.caller.approval)) || (!inputValid && hasApprovalRule(call));
 
 /** When a skill cannot answer, tries its handler's own fallback, and then the skill that it names as `fallback`. */
 export function fallback(runtimes: Runtimes, spans: SpanCollector, skillEnv: string[]): Stage {
@@ -58,9 +66,13 @@ export function fallback(runtimes: Runtimes, spans: SpanCollector, skillEnv: str
   return async (call, next) => {
     const result = await next(call);
     const { outcome: failure, input = call.input } = result;
-    if (failure.ok) return result;
+    if (failure.ok || result.kind) return result;
     const { failureKind = 'fault' } = failure;
-    const applies = failureKind !== 'fault' && !call.request.dryRun && performance.now() < call.deadline;
+    const applies =
+      failureKind !== 'fault' &&
+      !needsPerson(call, result) &&
+      !call.request.dryRun &&
+      performance.now() < call.deadline;
     const other = applies ? await runFallback({ ...call, input }, failure, result.ran) : null;
     const [answer, ran] = [other?.outcome, result.ran || other?.ran];
     // A fallback that may have made a change must say so, whatever the skill's own failure was.

@@ -2,8 +2,9 @@ import type { IdempotencyKeys } from '@/lib/gateway/idempotency';
 import { maskerFor } from '@/lib/platform/secrets';
 import { type CallContext, resolveCall, type Stage } from '../context';
 
+/** An approved call runs once in any case, and its request answers the repeats. */
 export const usesIdempotencyKey = ({ idempotencyKey, depth, request }: CallContext): boolean =>
-  Boolean(idempotencyKey) && depth === 0 && !request.dryRun;
+  Boolean(idempotencyKey) && depth === 0 && !request.dryRun && !request.caller.approval;
 
 /** Calls from outside that share an idempotency key run once. The later ones get the first answer again. */
 export const idempotency =
@@ -13,7 +14,7 @@ export const idempotency =
     const definition = resolveCall(call).skill?.definition;
     const { replayOf, ...result } = await store.once(call, definition, () => next(call));
     if (!replayOf) return { definition, ...result };
-    const { outcome, version, fallback } = result;
+    const { outcome, version, fallback, approvalId } = result;
     // In data format 1, an answer was stored with whatever secret it held.
     const masker = maskerFor(definition ? [definition] : [], skillEnv, 'result');
     return {
@@ -22,6 +23,7 @@ export const idempotency =
       definition,
       version,
       fallback,
+      approvalId,
       warnings: [`This is the answer of an earlier call, in trace ${replayOf}.`],
     };
   };

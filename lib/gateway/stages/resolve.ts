@@ -16,6 +16,8 @@ export const resolveVersion =
     if (countedRollout) spans.markRunning(call, countedRollout.id);
     const { version, definition } = skill;
     const served = await next(combine(call, { skill, switchedOff: error }));
+    // A call that was held, or answered from an earlier request, says nothing of this version.
+    if (served.kind) return combine({ version, definition }, served);
     const result = combine(served, { version, definition, arm, countedRollout });
     return asked && asked !== version
       ? withWarnings(result, [`Version ${asked} is neither stable nor in a rollout, so ${version} served the call.`])

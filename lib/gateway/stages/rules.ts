@@ -1,4 +1,5 @@
 import { type Failure, failed } from '@/lib/domain/call/outcome';
+import type { Definition } from '@/lib/domain/skill/definition';
 import { hasExpression, variablePaths } from '@/lib/domain/skill/expressions';
 import { fieldsFor } from '@/lib/domain/skill/parameters';
 import type { JsonObject } from '@/lib/util/json';
@@ -7,31 +8,45 @@ import { ruleScope, violationOf } from '../validation/rules';
 
 const BUSINESS_RULE_HINT = 'This is a business rule. Tell the user why, and do not look for a way round it.';
 
+/** What a rule can read without a lookup. A dependency named `user` hides the end user. */
+export const scopeOfRules = (definition: Definition, input: JsonObject, user: string | null): JsonObject =>
+  ruleScope(definition, input, definition.dependencies.includes('user') ? {} : { user });
+
+/** Calls the dependencies that a rule reads, and adds their results to `scope`. Gives a failure if one cannot be read. */
+export async function lookUpFor(
+  call: SkillCall,
+  { dependencies }: Definition,
+  rule: string,
+  scope: JsonObject,
+): Promise<Failure | null> {
+  for (const [name] of variablePaths(rule)) {
+    if (Object.hasOwn(scope, name)) continue;
+    const child = childContext(call, name);
+    const read = resolveCall(child).skill?.definition;
+    if (!read?.read_only || !dependencies.includes(name))
+      return failed('RULE_DENIED', `A rule reads ${name}, which is not a read-only dependency.`);
+    // A rule must not pass on a fallback's answer, so the dependency's fallback skill is not tried.
+    const input = fieldsFor(read, call.input);
+    const { outcome, fallback } = await call.gateway.call({ ...child, input, skipFallbacks: [read.fallback ?? ''] });
+    if (!outcome.ok) {
+      const { message } = outcome.error;
+      return { ok: false, error: { ...outcome.error, message: `A rule could not be checked: ${message}` } };
+    }
+    if (fallback)
+      return failed('RULE_DENIED', `A rule could not be checked, because ${name} gave only its fallback.`, {
+        retryable: true,
+      });
+    scope[name] = outcome.data;
+  }
+  return null;
+}
+
 async function firstDenial(call: SkillCall): Promise<Failure | null> {
   const { definition } = call.skill;
-  // A dependency named `user` hides the end user.
-  const context = definition.dependencies.includes('user') ? {} : { user: call.request.user };
-  const scope = ruleScope(definition, call.input as JsonObject, context);
+  const scope = scopeOfRules(definition, call.input as JsonObject, call.request.user);
   for (const rule of definition.preconditions.filter(hasExpression)) {
-    for (const [name] of variablePaths(rule)) {
-      if (Object.hasOwn(scope, name)) continue;
-      const child = childContext(call, name);
-      const read = resolveCall(child).skill?.definition;
-      if (!read?.read_only || !definition.dependencies.includes(name))
-        return failed('RULE_DENIED', `A rule reads ${name}, which is not a read-only dependency.`);
-      // A rule must not pass on a fallback's answer, so the dependency's fallback skill is not tried.
-      const input = fieldsFor(read, call.input);
-      const { outcome, fallback } = await call.gateway.call({ ...child, input, skipFallbacks: [read.fallback ?? ''] });
-      if (!outcome.ok) {
-        const { message } = outcome.error;
-        return { ok: false, error: { ...outcome.error, message: `A rule could not be checked: ${message}` } };
-      }
-      if (fallback)
-        return failed('RULE_DENIED', `A rule could not be checked, because ${name} gave only its fallback.`, {
-          retryable: true,
-        });
-      scope[name] = outcome.data;
-    }
+    const unread = await lookUpFor(call, definition, rule, scope);
+    if (unread) return unread;
     const message = violationOf(rule, scope);
     if (message) return failed('RULE_DENIED', message, { hint: BUSINESS_RULE_HINT });
   }

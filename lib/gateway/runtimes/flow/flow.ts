@@ -83,7 +83,7 @@ async function runFlow(call: SkillCall, pins: PinnedVersions, store: FlowStore):
     values: {},
     steps: definition.steps.map(() => ({ status: 'waiting' })),
     tries: 0,
-    isReplayable: call.depth === 0 && Boolean(call.idempotencyKey),
+    isReplayable: call.depth === 0 && Boolean(call.idempotencyKey) && !caller.approval,
   };
   const run: StoredFlowRun = { id: call.id, skill: definition.name, version, traceId, state };
   if (!(await succeeds(store.begin(run)))) return { outcome: NO_DATABASE };

@@ -1,0 +1,26 @@
+import type { Actor } from '@/lib/domain/access/actor';
+import { personRoleSchema } from '@/lib/domain/access/roles';
+import type { Database } from '@/lib/platform/db';
+import type { Keyring } from './keyring';
+import { membershipsOf } from './teams';
+
+/** A key or person with the rights that they have now, for work that they asked for earlier. Undefined if they are gone. */
+export async function currentActor(
+  { db, keyring }: { db: Database; keyring: Keyring },
+  type: Actor['type'],
+  id: string,
+): Promise<Actor | undefined> {
+  if (type !== 'person') return keyring.actorOf(id);
+  const user = await db.user.findUnique({ where: { id } });
+  if (!user) return undefined;
+  const { name, email, role } = user;
+  return {
+    type,
+    id,
+    name,
+    email,
+    role: personRoleSchema.parse(role),
+    teams: await membershipsOf(db, id),
+    personId: id,
+  };
+}
