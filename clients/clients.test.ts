@@ -10,6 +10,7 @@ import { makeFolder, writeFiles } from '@/lib/testing/files';
 import { startModelServer } from '@/lib/testing/model-server';
 import { addKey } from '@/lib/testing/people';
 import { pythonWith } from '@/lib/testing/python';
+import { ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { blocksIn, newNpmProject } from '@/lib/testing/snippets';
 import { SkillOps } from './typescript/dist/index.js';
@@ -216,4 +217,22 @@ describe('as it is pasted', () => {
     await shell(script, makeFolder(), { SKILLOPS_KEY: server.token });
     expect((await server.api('GET', '/rollouts')).body.items).toMatchObject([{ percent: 20, status: 'rolled_back' }]);
   });
+});
+
+it('both clients fetch the result of a call that waited for a person', async () => {
+  const changes = { description: 'Use to pay.', requires_approval: true };
+  const handler = { language: 'typescript', code: 'export default () => "paid";' };
+  await ship(server, (await server.api('POST', '/skills', { name: 'pay_late', changes, handler })).body.review_id);
+  const client = connect();
+  const { approval_id } = await client.execute('pay_late');
+  expect(await client.approval(approval_id, { wait_ms: 10 })).toMatchObject({ status: 'pending', result: null });
+  const script = `import asyncio, json, skillops
+client = skillops.SkillOps()
+id = json.loads(client.call_tool("pay_late", {}))["approval_id"]
+print(id, client.approval(id, wait_ms=10)["status"], asyncio.run(skillops.AsyncSkillOps().approval(id, wait_ms=10))["result"])`;
+  expect((await run(python, ['-c', script], { env })).stdout).toBe(`${approval_id} pending None\n`);
+
+  const waiting = client.approval(approval_id, { wait_ms: 60_000 });
+  await server.api('POST', `/approvals/${approval_id}/approve`);
+  expect((await waiting).result).toMatchObject({ ok: true, data: 'paid' });
 });

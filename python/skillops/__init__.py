@@ -2,9 +2,10 @@
 
 from .client import AsyncSkillOps, SkillOps
 from .thread import conversation
-from .types import CallError, Envelope, Routed, SkillDisabled, SkillOpsError
+from .types import Approval, CallError, Envelope, Routed, SkillDisabled, SkillOpsError
 
 __all__ = [
+    "Approval",
     "AsyncSkillOps",
     "CallError",
     "Envelope",

@@ -102,4 +102,7 @@ def for_model(value: Any) -> str:
 
 def result_of(envelope: Envelope) -> str:
     error = envelope["error"]
-    return for_model({"error": error["message"], "hint": error["hint"]} if error else envelope["data"])
+    if not error:
+        return for_model(envelope["data"])
+    held = {"approval_id": envelope["approval_id"]} if "approval_id" in envelope else {}
+    return for_model({"error": error["message"], "hint": error["hint"], **held})

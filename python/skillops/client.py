@@ -5,17 +5,30 @@ from __future__ import annotations
 import asyncio
 import functools
 import inspect
+import time
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, TypeVar, cast
+from urllib.parse import quote
 
 import httpx
 from typing_extensions import Concatenate, ParamSpec, Unpack
 
 from .base import TIMEOUT_SECONDS, Base, answer_of, arguments_of, for_model, result_of
-from .types import CallOptions, Envelope, FeedbackOptions, Outcome, Routed, RouteOptions, SkillOpsError, ToolFormat
+from .types import (
+    Approval,
+    CallOptions,
+    Envelope,
+    FeedbackOptions,
+    Outcome,
+    Routed,
+    RouteOptions,
+    SkillOpsError,
+    ToolFormat,
+)
 
 _Params = ParamSpec("_Params")
 _Result = TypeVar("_Result")
+_APPROVAL_POLL_SECONDS = 1.0
 
 
 class AsyncSkillOps(Base):
@@ -32,6 +45,16 @@ class AsyncSkillOps(Base):
     async def execute(self, skill: str, input: Any = None, **options: Unpack[CallOptions]) -> Envelope:
         """Calls a skill. A skill's failure is in the envelope. Only a refused or lost request raises."""
         return cast(Envelope, await self._send(self._post("/execute", {"skill": skill, "input": input, **options})))
+
+    async def approval(self, id: str, *, wait_ms: int = 0) -> Approval:
+        """Reads the request of a held call. With `wait_ms`, it waits up to that long for the result."""
+        deadline = time.monotonic() + wait_ms / 1000
+        while True:
+            approval = cast(Approval, await self._send({"method": "GET", "url": f"/approvals/{quote(id, safe='')}"}))
+            time_left = deadline - time.monotonic()
+            if approval["result"] or time_left <= 0:
+                return approval
+            await self._resolve(self._sleep(min(time_left, _APPROVAL_POLL_SECONDS)))
 
     async def feedback(self, outcome: Outcome, **options: Unpack[FeedbackOptions]) -> None:
         """Reports how a conversation ended."""
@@ -70,6 +93,8 @@ class AsyncSkillOps(Base):
         except httpx.HTTPError as error:
             raise SkillOpsError("unreachable", f"No answer from {self._url}: {error}") from error
 
+    _sleep = staticmethod(asyncio.sleep)
+
     async def _resolve(self, value: Any) -> Any:
         """The methods that `SkillOps` shares must do all their waiting through this method."""
         return await value if inspect.isawaitable(value) else value
@@ -103,6 +128,7 @@ class SkillOps(Base):
 
     route = _blocking(AsyncSkillOps.route)
     execute = _blocking(AsyncSkillOps.execute)
+    approval = _blocking(AsyncSkillOps.approval)
     feedback = _blocking(AsyncSkillOps.feedback)
     tools = _blocking(AsyncSkillOps.tools)
     call_tool = _blocking(AsyncSkillOps.call_tool)
@@ -120,6 +146,7 @@ class SkillOps(Base):
         self.close()
 
     _send = AsyncSkillOps._send
+    _sleep = staticmethod(time.sleep)
 
     async def _resolve(self, value: Any) -> Any:
         return asyncio.run(value) if inspect.iscoroutine(value) else value

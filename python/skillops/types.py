@@ -45,7 +45,14 @@ class CallError(TypedDict):
     hint: str | None
 
 
-class Envelope(TypedDict):
+class _Held(TypedDict, total=False):
+    approval_id: str
+    approval_required: bool
+
+
+class Envelope(_Held):
+    """`approval_id` is there only if the call waits for a person, or has waited."""
+
     ok: bool
     skill: str
     version: str | None
@@ -55,6 +62,18 @@ class Envelope(TypedDict):
     fallback: bool
     replayed: bool
     error: CallError | None
+
+
+class Approval(TypedDict):
+    """A held call. `result` is None while it waits or runs. After a denial or an expiry, it holds that error."""
+
+    id: str
+    status: Literal["pending", "approved", "denied", "expired"]
+    skill: str
+    input: dict[str, Any] | None
+    expires_at: str
+    comment: str | None
+    result: Envelope | None
 
 
 class Candidate(TypedDict):

@@ -1,8 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { loggedInput, loggedValue } from './payloads.js';
 import { Reporter, type Send } from './reporter.js';
 import {
+  type Approval,
   type CallOptions,
   type Conversation,
   type Envelope,
@@ -15,6 +17,7 @@ import {
 export * from './types.js';
 
 const TIMEOUT_MS = 130_000;
+const APPROVAL_POLL_MS = 1000;
 
 const newTraceId = (): string => randomUUID().replaceAll('-', '');
 
@@ -46,6 +49,17 @@ export class SkillOps {
   /** A skill's failure is in the envelope. Only a refused or lost request throws. */
   execute<Data = unknown>(skill: string, input: unknown = {}, options: CallOptions = {}): Promise<Envelope<Data>> {
     return this.post('/execute', { skill, input, ...options }, TIMEOUT_MS + (options.timeout_ms ?? 0));
+  }
+
+  /** Reads the request of a held call. With `wait_ms`, it waits up to that long for the result. */
+  async approval<Data = unknown>(id: string, { wait_ms = 0 } = {}): Promise<Approval<Data>> {
+    const deadline = performance.now() + wait_ms;
+    for (;;) {
+      const approval = await this.send<Approval<Data>>('GET', `/approvals/${encodeURIComponent(id)}`);
+      const timeLeft = deadline - performance.now();
+      if (approval.result || timeLeft <= 0) return approval;
+      await sleep(Math.min(timeLeft, APPROVAL_POLL_MS));
+    }
   }
 
   async feedback(
@@ -126,8 +140,8 @@ export class SkillOps {
       return local(input as never).catch((error) => ({
         error: error instanceof Error ? error.message : String(error),
       }));
-    const { error, data } = await this.execute(name, input);
-    return error ? { error: error.message, hint: error.hint } : data;
+    const { error, data, approval_id } = await this.execute(name, input);
+    return error ? { error: error.message, hint: error.hint, ...(approval_id && { approval_id }) } : data;
   }
 
   private post<Answer>(path: string, fields: object, timeoutMs?: number): Promise<Answer> {

@@ -35,8 +35,24 @@ export type Envelope<Data = unknown> = {
   latency_ms: number;
   fallback: boolean;
   replayed: boolean;
+  /** Set if the call waits for a person, or has waited. */
+  approval_id?: string;
+  /** For a dry run: a real call would wait for a person. */
+  approval_required?: true;
   warnings?: string[];
 } & ({ ok: true; data: Data; error: null } | { ok: false; data: null; error: CallError });
+
+/** A call that waits for a person, or has waited. */
+export interface Approval<Data = unknown> {
+  id: string;
+  status: 'pending' | 'approved' | 'denied' | 'expired';
+  skill: string;
+  input: Record<string, unknown> | null;
+  expires_at: string;
+  comment: string | null;
+  /** Null while the call waits or runs. After a denial or an expiry, it holds that error. */
+  result: Envelope<Data> | null;
+}
 
 export interface RouteOptions extends Thread {
   top_k?: number;
