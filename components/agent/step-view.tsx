@@ -1,11 +1,12 @@
 import { useTranslations } from 'use-intl';
+import { CallAnswerNotices } from '@/components/approvals/held-call';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { bullets } from '@/components/patterns/facts';
 import { formatDuration, prettyJson } from '@/components/patterns/format';
 import { Notice } from '@/components/patterns/notice';
 import { Candidates } from '@/components/routing/candidates';
 import { AddCase } from '@/components/routing/case-dialog';
-import { CallNotices, OutcomeBadge } from '@/components/traces/outcome';
+import { OutcomeBadge } from '@/components/traces/outcome';
 import { PlanSteps } from '@/components/traces/plan-detail';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
@@ -78,7 +79,7 @@ export function StepView({ step, later, onAnswer }: StepViewProps) {
           }
         >
           <div className="mt-2 space-y-2">
-            <CallNotices error={step.envelope.error} warnings={step.envelope.warnings ?? []} />
+            <CallAnswerNotices envelope={step.envelope} />
             {step.envelope.ok && (
               <CodeBlock label={step.envelope.skill} language="json" code={prettyJson(step.envelope.data)} />
             )}

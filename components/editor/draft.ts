@@ -23,6 +23,7 @@ export const CONTROLS = {
   humanized_params: 'yaml',
   side_effects: 'list',
   preconditions: 'list',
+  requires_approval: 'line',
   success_criteria: 'list',
   secrets: 'list',
   undo: 'line',

@@ -32,6 +32,8 @@ interface FieldsProps {
 }
 
 const LANGUAGES = { typescript: 'TypeScript', python: 'Python' };
+const HINTED = ['description', 'parameters', 'version', 'secrets', 'requires_approval'] as const;
+const hasHint = (field: EditorField): field is (typeof HINTED)[number] => HINTED.some((one) => one === field);
 
 export function Fields(props: FieldsProps) {
   const t = useTranslations('editor');
@@ -132,11 +134,7 @@ function Control({ field, draft, original, faults, onChange }: FieldsProps & { f
     <Field
       label={label}
       aside={<span className="ml-auto text-xs text-muted tabular-nums">{aside}</span>}
-      hint={
-        field === 'description' || field === 'parameters' || field === 'version' || field === 'secrets'
-          ? t(`hints.${field}`, { example: 'order_id: { type: string, required: true }' })
-          : undefined
-      }
+      hint={hasHint(field) ? t(`hints.${field}`, { example: 'order_id: { type: string, required: true }' }) : undefined}
       error={faults.get(field)}
     >
       {(control) =>

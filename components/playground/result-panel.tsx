@@ -1,5 +1,6 @@
 import { Activity, Play } from 'lucide-react';
 import { useTranslations } from 'use-intl';
+import { CallAnswerNotices } from '@/components/approvals/held-call';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { formatDuration, prettyJson } from '@/components/patterns/format';
@@ -7,7 +8,7 @@ import { Loaded, Skeleton } from '@/components/patterns/loaded';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
-import { CallNotices, OutcomeBadge } from '@/components/traces/outcome';
+import { OutcomeBadge } from '@/components/traces/outcome';
 import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
 import type { Envelope } from '@/lib/domain/call/schema';
@@ -55,7 +56,7 @@ function Answer({ envelope }: { envelope: Envelope }) {
   return (
     <>
       {envelope.dry_run && <Notice tone="accent" title={t('playground.dryRunText')} />}
-      <CallNotices error={envelope.error} warnings={envelope.warnings ?? []} />
+      <CallAnswerNotices envelope={envelope} />
       <CodeBlock label={t('playground.envelope')} language="json" code={prettyJson(envelope)} />
       <Loaded query={trace} skeleton={null}>
         {({ spans }) => {

@@ -1,0 +1,33 @@
+import { useTranslations } from 'use-intl';
+import { CodeBlock } from '@/components/patterns/code-block';
+import { prettyJson } from '@/components/patterns/format';
+import { Notice } from '@/components/patterns/notice';
+import { Time } from '@/components/patterns/time';
+import type { Approval } from '@/lib/control/approvals/schema';
+
+/** Who decided, and what came of it. */
+export function ApprovalResult({ approval }: { approval: Approval }) {
+  const t = useTranslations('approvals');
+  const { status, decided_by, decided_at, comment, result } = approval;
+  return (
+    <>
+      {decided_by && decided_at && (
+        <p className="wrap-anywhere">
+          {t(status === 'denied' ? 'deniedBy' : 'approvedBy', { name: decided_by })}{' '}
+          <span className="text-muted">
+            <Time at={decided_at} />
+          </span>
+        </p>
+      )}
+      {comment && <blockquote className="border-l-2 pl-3 whitespace-pre-wrap wrap-anywhere">{comment}</blockquote>}
+      {status === 'expired' && <p>{t('expiredText')}</p>}
+      {status === 'approved' && !result && <p className="text-muted">{t('runningText')}</p>}
+      {status === 'approved' && result?.error && (
+        <Notice tone="bad" title={result.error.message}>
+          <p className="ident text-xs text-muted">{result.error.code}</p>
+        </Notice>
+      )}
+      {result?.ok && <CodeBlock label={t('result')} language="json" code={prettyJson(result.data)} />}
+    </>
+  );
+}
