@@ -17,6 +17,7 @@ const riskSchema = z.object({
     'packages',
     'remote',
     'header',
+    'approval',
   ]),
   value: z.string(),
 });
@@ -83,6 +84,8 @@ export function compareVersions(earlier: VersionBody | null, later: VersionBody)
       ...(after.handler && after.network && !(before.handler && before.network) ? ['any_address'] : []),
     ],
     header: newlyForwarded(before, after),
+    approval:
+      before.requires_approval && ![true, before.requires_approval].includes(after.requires_approval ?? '') ? [''] : [],
     packages: files.filter(({ path }) => path === after.handler?.packages).map(({ path }) => path),
   };
   return {
