@@ -1,9 +1,19 @@
 'use client';
 
-import { ChevronRight, CircleAlert, FileWarning, GitPullRequest, Inbox, type LucideIcon, Split } from 'lucide-react';
+import {
+  ChevronRight,
+  CircleAlert,
+  FileWarning,
+  GitPullRequest,
+  Inbox,
+  type LucideIcon,
+  Split,
+  UserCheck,
+} from 'lucide-react';
 import Link from 'next/link';
 import type { ReactNode } from 'react';
 import { useTranslations } from 'use-intl';
+import { useApprovalCount } from '@/components/approvals/use-approvals';
 import { useAttentionNotices } from '@/components/flows/attention';
 import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
@@ -67,6 +77,7 @@ function NeedsAttention({ team, skills }: { team?: string; skills?: Set<string> 
   const attention = useAttentionNotices(undefined, isShown);
   const switches = useSwitchRequestNotices(undefined, isShown);
   const keys = useKeyExpiryNotices();
+  const held = useApprovalCount(team)?.pending;
   if (!switches || !incidents || !rollouts || !stories || !reviews || errors === undefined) return null;
 
   const needs: AttentionItem[] = [
@@ -77,6 +88,7 @@ function NeedsAttention({ team, skills }: { team?: string; skills?: Set<string> 
       text: t('failing', { skill }),
       aside: <Time at={since} />,
     })),
+    ...(held ? [{ icon: UserCheck, href: routes.approvals, text: t('approvals', { count: held }) }] : []),
     ...(errors
       ? [{ icon: FileWarning, isUrgent: true, href: routes.skills, text: t('problems', { count: errors }) }]
       : []),

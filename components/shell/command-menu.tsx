@@ -1,6 +1,7 @@
 import { Activity, Box, Plus, Search } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useTranslations } from 'use-intl';
+import { useApprovalCount } from '@/components/approvals/use-approvals';
 import { type Option, OptionList } from '@/components/patterns/option-list';
 import { Dialog } from '@/components/ui/dialog';
 import { api } from '@/lib/apps/console/api';
@@ -24,7 +25,10 @@ export function CommandMenu({ onClose }: { onClose: () => void }) {
   const router = useRouter();
   const can = useCan();
   const skills = useSkills().data ?? [];
-  const pages = [...MAIN_PAGES, ...SETTINGS_PAGES].filter(({ needs }) => can(needs));
+  const hasApprovals = useApprovalCount()?.in_use;
+  const pages = [...MAIN_PAGES, ...SETTINGS_PAGES].filter(
+    ({ id, needs }) => can(needs) && (id !== 'approvals' || hasApprovals),
+  );
   const options: Option[] = [
     ...pages.map(({ id, href, icon }) => ({ value: href, label: t(`nav.${id}`), icon })),
     ...(can('createSkill') ? [{ value: routes.editor(), label: t('editor.create'), icon: Plus }] : []),

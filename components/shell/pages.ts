@@ -15,6 +15,7 @@ import {
   Settings,
   Signpost,
   Split,
+  UserCheck,
   UserRound,
   Users,
 } from 'lucide-react';
@@ -23,6 +24,7 @@ import {
 export const MAIN_PAGES = [
   { id: 'overview', href: '/', icon: LayoutDashboard, needs: 'getDashboard' },
   { id: 'skills', href: '/skills', icon: Blocks, needs: 'listSkills' },
+  { id: 'approvals', href: '/approvals', icon: UserCheck, needs: 'countApprovals' },
   { id: 'reviews', href: '/reviews', icon: GitPullRequest, needs: 'listReviews' },
   { id: 'rollouts', href: '/rollouts', icon: Split, needs: 'listRollouts' },
   { id: 'routing', href: '/routing', icon: Signpost, needs: 'listRuns' },

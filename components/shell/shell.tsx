@@ -5,6 +5,7 @@ import Link from 'next/link';
 import { usePathname } from 'next/navigation';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
+import { useApprovalCount } from '@/components/approvals/use-approvals';
 import { Loaded } from '@/components/patterns/loaded';
 import { useHotkey } from '@/components/patterns/use-hotkey';
 import { setPersistedStateOwner } from '@/components/patterns/use-persisted-state';
@@ -76,9 +77,13 @@ function Navigation() {
   const pathname = usePathname();
   const can = useCan();
   const counts = useApi('countReviews', useMe().data ? {} : null).data;
-  const waiting = counts ? counts.open + counts.approved : 0;
+  const approvals = useApprovalCount();
+  const waiting: Record<string, number | undefined> = {
+    reviews: counts && counts.open + counts.approved,
+    approvals: approvals?.pending,
+  };
   const section = pathname.split('/')[1];
-  const pages = MAIN_PAGES.filter(({ needs }) => can(needs));
+  const pages = MAIN_PAGES.filter(({ id, needs }) => can(needs) && (id !== 'approvals' || approvals?.in_use));
   const nav = useRef<HTMLElement>(null);
   // On a phone the row scrolls, and the current page's link may be out of sight.
   useEffect(() => {
@@ -99,9 +104,9 @@ function Navigation() {
         >
           <Icon className="size-4 group-aria-[current]:text-accent max-sm:hidden" />
           {t(id)}
-          {id === 'reviews' && waiting > 0 && (
+          {Boolean(waiting[id]) && (
             <Badge tone="accent" className="tabular-nums lg:ml-auto">
-              {waiting}
+              {waiting[id]}
             </Badge>
           )}
         </Link>

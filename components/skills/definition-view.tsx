@@ -23,6 +23,7 @@ import { SkillLink } from './skill-link';
 export function DefinitionView({ definition, hash }: { definition: Definition; hash: string }) {
   const t = useTranslations('skill');
   const tLint = useTranslations('lint');
+  const tApprovals = useTranslations('approvals');
   const rules = (all: string[]) =>
     all.length > 0 &&
     all.map((rule) => (
@@ -45,6 +46,10 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
               [t('triggers'), bullets(definition.triggers)],
               [t('nonTriggers'), bullets(definition.non_triggers)],
               [t('preconditions'), rules(definition.preconditions)],
+              [
+                t('requiresApproval'),
+                definition.requires_approval === true ? tApprovals('always') : definition.requires_approval,
+              ],
               [t('successCriteria'), rules(definition.success_criteria)],
               [t('sideEffects'), bullets(definition.side_effects)],
               [t('parameterNotes'), asText(definition.humanized_params)],

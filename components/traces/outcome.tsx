@@ -1,4 +1,4 @@
-import { Check, LifeBuoy, X } from 'lucide-react';
+import { Check, Hourglass, LifeBuoy, X } from 'lucide-react';
 import { Fragment } from 'react';
 import { useTranslations } from 'use-intl';
 import { bullets } from '@/components/patterns/facts';
@@ -35,6 +35,12 @@ function ErrorCode({ code }: { code: string }) {
 /** Success has no background colour, so that failures stand out in a list. */
 export function OutcomeBadge({ call }: { call: OutcomeFields }) {
   const t = useTranslations('traces.outcomes');
+  if (call.error_code === 'APPROVAL_PENDING')
+    return (
+      <Badge tone="warn" icon={Hourglass}>
+        {t('held')}
+      </Badge>
+    );
   if (!call.ok) return <ErrorCode code={call.error_code ?? t('error')} />;
   return call.fallback ? (
     <Badge tone="warn" icon={LifeBuoy}>
@@ -53,11 +59,11 @@ export function CallNotices({ error, warnings }: { error: CallError | null; warn
   return (
     <>
       {error && (
-        <Notice tone="bad" title={error.message}>
+        <Notice tone={error.code === 'APPROVAL_PENDING' ? 'warn' : 'bad'} title={error.message}>
           {error.hint && <p>{t('hint', { hint: error.hint })}</p>}
           <p className="text-xs text-muted">
             {error.reason && `${error.reason} · `}
-            {t(error.retryable ? 'retryable' : 'notRetryable')}
+            {error.code !== 'APPROVAL_PENDING' && t(error.retryable ? 'retryable' : 'notRetryable')}
           </p>
         </Notice>
       )}

@@ -1,4 +1,4 @@
-import { Check, ChevronsUpDown, LifeBuoy, X } from 'lucide-react';
+import { Check, ChevronsUpDown, Hourglass, LifeBuoy, X } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { formatDuration } from '@/components/patterns/format';
@@ -15,10 +15,12 @@ const INITIAL_ROWS = 8;
 const OUTCOME_STYLES = {
   ok: { Icon: Check, icon: 'text-good', bar: 'bg-chart' },
   fallback: { Icon: LifeBuoy, icon: 'text-warn', bar: 'bg-warn' },
+  held: { Icon: Hourglass, icon: 'text-warn', bar: 'bg-warn' },
   error: { Icon: X, icon: 'text-bad', bar: 'bg-bad' },
 };
 
 function outcomeOf({ ok, fallback, kind, output }: Span): keyof typeof OUTCOME_STYLES {
+  if (kind === 'approval') return 'held';
   const planned = kind === 'plan' ? planOutcomeSchema.safeParse(output).data : undefined;
   if (!ok || planned?.some(({ status }) => status === 'failed')) return 'error';
   return fallback ? 'fallback' : 'ok';

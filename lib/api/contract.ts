@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { jsonObject } from '@/lib/util/json';
 import { emptySchema } from '@/lib/util/zod-fields';
 import { accessOperations } from './operations/access';
+import { approvalOperations } from './operations/approvals';
 import { auditOperations } from './operations/audit';
 import { callOperations } from './operations/calls';
 import { connectOperations } from './operations/connect';
@@ -29,6 +30,7 @@ export const LANGUAGE_HEADER = 'skillops-language';
 /** The operations by subject, in the order of the reference. */
 export const SECTIONS = {
   calls: { ...callOperations, ...endUserOperations },
+  approvals: approvalOperations,
   routing: routingOperations,
   skills: skillOperations,
   reviews: { ...editorOperations, ...reviewOperations },
@@ -44,6 +46,7 @@ export const SECTIONS = {
 export const operations = {
   ...callOperations,
   ...endUserOperations,
+  ...approvalOperations,
   ...routingOperations,
   ...skillOperations,
   ...editorOperations,

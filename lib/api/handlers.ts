@@ -1,6 +1,7 @@
 import type { OperationId } from './contract';
 import { openApiDocument } from './openapi';
 import { accessHandlers } from './operations/access.handlers';
+import { approvalHandlers } from './operations/approvals.handlers';
 import { auditHandlers } from './operations/audit.handlers';
 import { callHandlers } from './operations/calls.handlers';
 import { connectHandlers } from './operations/connect.handlers';
@@ -23,6 +24,7 @@ import type { Services } from './services';
 /** The compiler refuses an operation of the contract that has no handler here. */
 export const createHandlers = (services: Services): Record<OperationId, BoundHandler> => ({
   ...accessHandlers(services),
+  ...approvalHandlers(services),
   ...callHandlers(services),
   ...connectHandlers(services),
   ...editorHandlers(services),

@@ -18,6 +18,7 @@ afterAll(() => server.stop());
 
 describe('permissions', () => {
   const agent = ['listSkills', 'getSkill', 'getMe', 'getOpenApi', 'route', 'listTools', 'getSwitches'];
+  agent.push('listApprovals', 'getApproval');
   const viewer = [
     ...agent,
     'changePassword',
@@ -31,6 +32,7 @@ describe('permissions', () => {
     'listActivity',
     'listKeyContexts',
     'listBreakers',
+    'countApprovals',
     'listUnknownCalls',
     'listFlowRuns',
     'getFlowRun',
@@ -120,6 +122,8 @@ describe('permissions', () => {
     'rollBackReview',
     'rollBack',
     'resetBreakers',
+    'approveCall',
+    'denyCall',
     'settleCall',
     'retryFlowRun',
     'settleFlowRun',

@@ -1,4 +1,5 @@
 import type { Keyring, Sessions } from '@/lib/control/access';
+import type { ApprovalRunner, ApprovalStore } from '@/lib/control/approvals';
 import type { SyncResult } from '@/lib/control/changes/reviews/schema';
 import type { RegistryContext } from '@/lib/control/registry';
 import type { Catalogue, Gateway, McpServers } from '@/lib/gateway';
@@ -24,6 +25,8 @@ export interface Services extends Omit<ActorContext, 'actor'> {
   lease: Lease;
   flowStore: PostgresFlowStore;
   idempotencyStore: IdempotencyStore;
+  approvalStore: ApprovalStore;
+  approvalRunner: ApprovalRunner;
   callLog: CallLog;
   keyring: Keyring;
   sessions: Sessions;

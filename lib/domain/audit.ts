@@ -32,6 +32,8 @@ export const auditActionSchema = z.enum([
   'rollout.withdrawn',
   'rollout.held',
   'rollout.proven',
+  'approval.approved',
+  'approval.denied',
   'evals.added',
   'evals.removed',
   'scenarios.added',

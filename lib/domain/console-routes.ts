@@ -29,6 +29,8 @@ export const routes = {
   reviews: '/reviews',
   review: (id: string) => `/reviews/${encodeURIComponent(id)}`,
   rollouts: '/rollouts',
+  approvals: '/approvals',
+  approval: (id: string) => `/approvals/${encodeURIComponent(id)}`,
   rollout: (id: string) => `/rollouts/${encodeURIComponent(id)}`,
   playground: (skill?: string, more?: { trace: string; span: string } | { review: string }) =>
     `/playground${queryString({ skill, ...more })}`,

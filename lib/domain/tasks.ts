@@ -15,6 +15,7 @@ export const taskSchema = z.enum([
   'renew_lease',
   'save_answer',
   'continue_flow',
+  'run_approvals',
   'save_key_use',
   'check_key_expiry',
   'check_incidents',

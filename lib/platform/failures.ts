@@ -12,6 +12,7 @@ const REMIND_MS = 5 * MINUTE_MS;
 const FORGET_MS: Partial<Record<Task, number>> = {
   make_reports: 20 * MINUTE_MS,
   clean_up: 70 * MINUTE_MS,
+  run_approvals: MINUTE_MS,
   unexpected: HOUR_MS,
 };
 const MAX_CAUSE_CHARS = 300;

@@ -70,6 +70,8 @@ const environmentSchema = z.object({
     .optional(),
   SKILLOPS_RETENTION_DAYS: count(1, 3650).default(30),
   SKILLOPS_IDEMPOTENCY_HOURS: count(1, 8760).default(24),
+  SKILLOPS_APPROVAL_MINUTES: count(1, 43_200).default(1440),
+  SKILLOPS_APPROVALS_PER_KEY: count(1, 100_000).default(200),
   SKILLOPS_KEY_RATE: count(1, 1_000_000).default(20_000),
   SKILLOPS_MAX_RUNNERS: count(1, 10_000).default(24),
   SKILLOPS_RUNNER_IDLE_SECONDS: count(1, 86_400).default(120),
@@ -163,6 +165,10 @@ export function readSettings(environment: Record<string, string | undefined> = p
     timezone: env.SKILLOPS_TIMEZONE ?? SystemZone.instance.name ?? 'UTC',
     retentionDays: env.SKILLOPS_RETENTION_DAYS,
     idempotencyHours: env.SKILLOPS_IDEMPOTENCY_HOURS,
+    /** How long a call waits for a person. */
+    approvalMinutes: env.SKILLOPS_APPROVAL_MINUTES,
+    /** How many calls of one key or person may wait at once. */
+    approvalsPerKey: env.SKILLOPS_APPROVALS_PER_KEY,
     /** Requests a second, for each key on each server. */
     keyRate: env.SKILLOPS_KEY_RATE,
     maxRunners: env.SKILLOPS_MAX_RUNNERS,

@@ -1,3 +1,4 @@
+import approvals from './approvals.json' with { type: 'json' };
 import changes from './changes.json' with { type: 'json' };
 import connect from './connect.json' with { type: 'json' };
 import editor from './editor.json' with { type: 'json' };
@@ -15,6 +16,7 @@ import team from './team.json' with { type: 'json' };
 import trace from './trace.json' with { type: 'json' };
 
 export default {
+  ...approvals,
   ...changes,
   ...connect,
   ...editor,

@@ -234,6 +234,15 @@ export default {
     row_out_of_range: 'started_at: must be within the last {days} days, and not in the future',
     row_out_of_scope: "skill: is outside this key's tags and groups",
   },
+  approval: {
+    not_found: 'There is no such request for approval, or you may not read it.',
+    needs_operator: 'Only an operator or admin of {skill} can approve this call.',
+    own_call: 'You made this call, so someone else must approve it. Your own keys count as you.',
+    made_for_you: 'This call was made for you, so someone else must approve it.',
+    expired: 'This request has expired.',
+    already_approved: '{name} has already approved this call.',
+    already_denied: '{name} has already denied this call.',
+  },
   model: {
     not_set_up: 'No chat model is set up. Set SKILLOPS_LLM_URL and SKILLOPS_LLM_MODEL.',
     agent_waiting: 'The agent is waiting: add a customer step, or an approval after its question.',
@@ -282,6 +291,7 @@ export default {
     truncated: 'The log kept only a part of this call. Fill in what is missing.',
     mocks_itself:
       '{skill} itself is mocked, so its code is not tested. To run it, remove its mock and list it under real.',
+    approved_needs_mock: 'A scenario with `approved: true` cannot really run {skill}. Add it to mocks.',
     unmocked_write:
       '{skill} may change data, so it was not run. Add it under mocks, or add "real: [{skill}]". If it only reads, give it "read_only: true".',
     unknown_skills: 'It names skills that do not exist: {skills}.',
@@ -403,6 +413,8 @@ export default {
   rule: {
     precondition_unknown_name: 'A precondition reads {name}, which is neither input nor a dependency.',
     precondition_writes: 'A precondition reads {name}, which is not read_only.',
+    approval_unknown_name:
+      'requires_approval reads {name}, which is not a parameter, `input`, `user` or a read-only dependency.',
     criterion_unknown_name: 'A success criterion reads {name}, which is neither input nor result.',
   },
   flow: {
@@ -499,6 +511,7 @@ export default {
     long_timeout: 'timeout counts seconds, so {value} is over 16 minutes.',
     bad_memory: 'memory_mb is {value}.',
     bad_concurrency: 'max_concurrency is {value}.',
+    bad_approval: '{key} is {value}, which is neither true, false nor one rule.',
     bad_flag: '{key} is {value}, neither true nor false.',
   },
   schema: {
@@ -648,6 +661,7 @@ export default {
     write_timeout: 'Write `timeout_ms: 3000` for milliseconds, or `timeout: 3` for seconds.',
     give_memory: 'Give a number from 16 to 65536.',
     give_concurrency: 'Give a whole number from 1 to 256.',
+    write_approval: "Write true, or a rule such as $'{'input.amount > 500'}'. Join several conditions with ||.",
     write_flag: 'Write true or false.',
     move_large_data: 'Move large data out of its folder, and read it from ctx.dataDir.',
     keep_data_outside: 'Keep large data in ctx.dataDir, or at an absolute path.',
@@ -756,6 +770,11 @@ export default {
     startSample: 'Start to make three weeks of sample traffic.',
     sendSampleConversations: 'Send sample conversations to a bundled skill, so that its rollout gets evidence.',
     removeSample: 'Remove the sample traffic, and nothing else.',
+    listApprovals: "List the calls that wait for a person, or have waited. An agent's key gets only its own.",
+    getApproval: 'Read a request for approval, and its result once the call has ended.',
+    approveCall: 'Approve a held call, which then runs once.',
+    denyCall: 'Deny a held call. Its caller gets the comment.',
+    countApprovals: 'Count the calls that wait for a person.',
     listBreakers: 'List the circuit breakers that are open on any server.',
     resetBreakers: "Close a skill's circuit breakers on every server.",
     listUnknownCalls: 'List the calls with an idempotency key whose outcome is unknown.',

@@ -9,7 +9,17 @@ import type { Services } from '../services';
 
 export type McpServices = Pick<
   Services,
-  'db' | 'now' | 'settings' | 'catalogue' | 'gateway' | 'router' | 'callLog' | 'keyring' | 'sessions'
+  | 'db'
+  | 'revisions'
+  | 'encryption'
+  | 'now'
+  | 'settings'
+  | 'catalogue'
+  | 'gateway'
+  | 'router'
+  | 'callLog'
+  | 'keyring'
+  | 'sessions'
 >;
 
 /** Nothing is stored for a session. All of this follows from its `Mcp-Session-Id`, so any replica can serve it. */

@@ -24,7 +24,7 @@ export function serveResources(server: Server, context: McpRequestContext): void
   const { catalogue, db } = context.services;
   const offered = (meta?: Record<string, unknown>): SkillVersion[] =>
     offeredVersions(catalogue, context.actor, subjectOfList(context, meta)).filter(
-      ({ definition }) => definition.kind === 'instructions',
+      ({ definition }) => definition.kind === 'instructions' && !definition.requires_approval,
     );
 
   server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [TEMPLATE] }));

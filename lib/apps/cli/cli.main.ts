@@ -70,6 +70,7 @@ authorCommand('run', 'call a skill from its folder, with no server')
   .option('--input <json>', 'its input, or - to read it from stdin')
   .option('--user <id>', 'the end user for whom the call is made')
   .option('--dry-run', 'check the input and run `validate`, but not the handler')
+  .option('--approve', 'run a call that requires approval as if a person had approved it')
   .option('--json', 'print only the envelope, on one line')
   .action(async (name, options) => (await import('./author/run')).runSkill(name, options));
 

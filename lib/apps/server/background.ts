@@ -1,6 +1,7 @@
 import type { Services } from '@/lib/api/services';
 import { alertExpiringKeys } from '@/lib/control/access';
 import { tellAffectedTeams } from '@/lib/control/changes/reviews';
+import { alertOfNewRequests } from '@/lib/control/approvals';
 import { RolloutMonitor } from '@/lib/control/changes/rollouts';
 import { runOnSchedule } from '@/lib/control/evals';
 import { runScenariosOnSchedule } from '@/lib/control/scenarios';
@@ -45,6 +46,13 @@ export async function startBackground(
   defer(() => withTimeout(STOP_WAIT_MS, Promise.all(tasks.map((task) => task.stop()))));
   await flowStore.serve(jobs, gateway);
   defer(() => flowStore.stop());
+  const { approvalStore, approvalRunner } = services;
+  await approvalRunner.serve(jobs, gateway);
+  defer(() => approvalRunner.stop());
+  await repeat('run_approvals', 1000, async () => {
+    await approvalStore.refresh();
+    if (approvalStore.hasRequests) await alertOfNewRequests({ ...services, baseUrl });
+  }).run();
   // After an outage every lease has expired, so other servers get time to renew before their work is taken over.
   let lastRenewal = performance.now();
   let trustedFrom = 0;
@@ -55,6 +63,7 @@ export async function startBackground(
     if (lastRenewal < trustedFrom) return;
     await idempotencyStore.settleOrphans();
     await flowStore.adoptOrphans();
+    if (approvalStore.hasRequests) await approvalRunner.adoptOrphans();
   });
   const watch = new RolloutMonitor(services);
   defer(() => watch.stop());

@@ -1,5 +1,6 @@
 import type { Services } from '@/lib/api/services';
 import { removeExpiredSessionsAndLinks } from '@/lib/control/access';
+import { removeOldApprovals } from '@/lib/control/approvals';
 import { removeOldRuns } from '@/lib/control/evals';
 import { removeUnusedBlobs } from '@/lib/control/registry';
 import { removeExpiredCalls } from '@/lib/gateway/idempotency';
@@ -23,6 +24,7 @@ export async function cleanUp(services: Services): Promise<void> {
     deliveries: () => removeOldDeliveries(db, cutoff),
     sessions: () => removeExpiredSessionsAndLinks(db, now),
     keyed_calls: () => removeExpiredCalls(db, settings, now),
+    approvals: () => removeOldApprovals(db, cutoff),
     embeddings: () => removeUnusedVectors(db),
     blobs: () => removeUnusedBlobs(db, now),
     eval_runs: () => removeOldRuns(db, settings, now),

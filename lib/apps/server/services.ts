@@ -1,5 +1,6 @@
 import type { Services } from '@/lib/api/services';
 import { Keyring, openSessions } from '@/lib/control/access';
+import { ApprovalRunner, ApprovalStore } from '@/lib/control/approvals';
 import { syncSkills } from '@/lib/control/changes/reviews';
 import type { SyncResult } from '@/lib/control/changes/reviews/schema';
 import { blobReader } from '@/lib/control/registry';
@@ -94,6 +95,8 @@ export async function startServices(
   const flowStore = new PostgresFlowStore(db, revisions, lease.id, encryption, skills);
   const hours = settings.idempotencyHours;
   const idempotencyStore = new IdempotencyStore(db, revisions, lease.id, hours, pseudonym, encryption, skills);
+  const approvalParts = { db, revisions, now, settings, encryption, catalogue, callLog, keyring, lease };
+  const approvalStore = new ApprovalStore(approvalParts);
 
   const metrics = new Metrics();
   const otel = await openOtelExport();
@@ -124,6 +127,8 @@ export async function startServices(
     lease,
     flowStore,
     idempotencyStore,
+    approvalStore,
+    approvalRunner: new ApprovalRunner(approvalParts),
     keyring,
     callLog,
     gateway: new Gateway({
@@ -135,6 +140,7 @@ export async function startServices(
       recorder,
       now,
       idempotencyStore,
+      approvalStore,
       flowStore,
     }),
     sessions: await openSessions({ db, revisions, now }, options.baseUrl, settings.oidc),

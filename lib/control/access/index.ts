@@ -1,5 +1,6 @@
 export { acceptLink, changePassword, removeExpiredSessionsAndLinks } from './accounts';
 export { alertExpiringKeys } from './key-expiry';
+export { currentActor } from './current-actor';
 export { Keyring } from './keyring';
 export { createKey, getKey, listKeys, replaceKey, revokeKey } from './keys';
 export { createInvitation, issueLink, listInvitations, previewLink, revokeInvitation } from './links';

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { authorize } from '@/lib/domain/access/authorize';
 import { Masker } from '@/lib/domain/call/mask';
+import { approvalFindings, asksForApproval } from '@/lib/domain/skill/approval';
 import { findCredentials, withoutCredentials } from '@/lib/domain/skill/credentials';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import { compareVersions } from '@/lib/domain/skill/diff';
@@ -54,7 +55,15 @@ export function diffOf(context: RegistryContext, before: SkillContent | null, af
   const { catalogue } = context;
   const comparison = compareVersions(before && readableContent(context, before), readableContent(context, after));
   const breaks = comparison.breaking ? catalogue.directCallersOf(after.definition.name) : [];
-  return { ...comparison, breaks, findings: lint(after.definition, catalogue.has) };
+  const { definition } = after;
+  const findings = [
+    ...lint(definition, catalogue.has),
+    ...approvalFindings(definition, (name) => catalogue.skills.get(name)?.shown.definition),
+  ];
+  const startsAsking = asksForApproval(definition) && !before?.definition.requires_approval;
+  const detail = startsAsking && catalogue.directCallersOf(definition.name).join(', ');
+  if (detail) findings.push({ rule: 'approval_callers', field: 'requires_approval', detail, strong: false });
+  return { ...comparison, breaks, findings };
 }
 
 export async function getDiff(

@@ -5,6 +5,7 @@ import { SYSTEM } from '@/lib/domain/access/actor';
 import { failed } from '@/lib/domain/call/outcome';
 import type { FinishedSpan } from '@/lib/domain/call/span';
 import type { Scenario, ScenarioResult } from '@/lib/domain/scenarios/schema';
+import { coveredBy, servingDefinitions } from '@/lib/domain/skill/approval';
 import { calleesOf, type ReadBlobs, writes } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import type { SkillState, SkillVersion } from '@/lib/domain/skill/version';
@@ -81,7 +82,8 @@ const switchedOn = (skills: SkillMap): SkillMap =>
 async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task: ScenarioTask) {
   const { scenario, start, forbids } = task;
   const skills = switchedOn(task.skills);
-  const { input, query, user, idempotency_key, real = [], repeat = 1 } = scenario;
+  const { input, query, user, idempotency_key, real = [], repeat = 1, approved } = scenario;
+  const definitionsOf = (name: string) => servingDefinitions(task.skills.get(name));
   const mocks = mockRuntimesOf(scenario);
   const spans: FinishedSpan[] = [];
   const refusals: { status: 'failed' | 'skipped'; reason: Message }[] = [];
@@ -95,6 +97,9 @@ async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task:
       if (isOff) refusals.push({ status: 'skipped', reason: msg('scenario.switched_off', { skill: name }) });
       return !isOff;
     }
+    // Nobody has really approved the call.
+    if (approved && (writes(skill.definition) || definitionsOf(name).some((one) => one.requires_approval)))
+      refusals.push({ status: 'failed', reason: msg('scenario.approved_needs_mock', { skill: name }) });
     if (writes(skill.definition) && !real.includes(name))
       refusals.push({ status: 'failed', reason: msg('scenario.unmocked_write', { skill: name }) });
     const reason = forbids?.(skill);
@@ -111,6 +116,7 @@ async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task:
     idempotencyStore: memoryIdempotencyStore(),
     standIn: (skill) => mocks.get(skill.definition.name) ?? (mayRun(skill) ? null : REFUSED),
   });
+  const covers = definitionsOf(start ?? '').flatMap((definition) => coveredBy(definition, definitionsOf));
   let answer = NONE_FITS;
   for (let sent = 0; start && sent < repeat; sent++) {
     const request = {
@@ -122,7 +128,7 @@ async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task:
     };
     answer = await gateway.execute(
       { ...request, idempotency_key: idempotency_key?.toString() },
-      { source: 'playground', actor: SYSTEM },
+      { source: 'playground', actor: SYSTEM, approval: approved ? { covers } : undefined },
     );
   }
   const nested = spans.filter(({ kind, parentId }) => kind === 'call' && parentId !== null);

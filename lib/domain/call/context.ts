@@ -11,6 +11,8 @@ export interface Caller {
   parent?: { traceId: string; spanId: string; traceFlags: number } | null;
   /** Set for a call over MCP. */
   mcpAccess?: McpAccess;
+  /** Set when a person has approved the call. It may then also call the skills in `covers`, which require approval. */
+  approval?: { covers: string[] };
   /** A header of the request, by its name in lower case, for `forward_headers`. As a function, it is never stored or logged. */
   header?(name: string): string | undefined;
   /** Aborts when the caller disconnects or cancels. It is a function because a signal is costly to make, and few calls need one. */

@@ -11,7 +11,8 @@ import type { ErrorCode } from './schema';
 export interface FinishedSpan {
   id: string;
   parentId: string | null;
-  kind: 'call' | 'attempt' | 'fallback' | 'replay';
+  /** `approval` is a call that was not run, because it needs a person's approval. */
+  kind: 'call' | 'attempt' | 'fallback' | 'replay' | 'approval';
   skill: string;
   startedAt: Date;
   latencyMs: number;
@@ -28,6 +29,8 @@ export interface FinishedSpan {
   countedRollout?: RunningRollout | null;
   /** The input matched the schema, so its sensitive values are where the schema says. */
   inputValid?: boolean;
+  /** For a flow whose steps did not run: what they would have got. Their sensitive values are masked in this span. */
+  stepInputs?: { definition: Definition; input: unknown }[];
   /** A fallback gave the answer. */
   fallback?: boolean;
   /** Why the skill was not run at all. The log keeps it even if a fallback answered. */

@@ -51,6 +51,8 @@ export const scenarioSchema = z
     mocks: z.record(name, mockSchema).optional(),
     /** The skills that write and may really run. */
     real: z.array(name).optional(),
+    /** The call runs as if a person had approved it. What requires approval, and every write, must then be mocked. */
+    approved: z.boolean().optional(),
     /** How often the request is sent. */
     repeat: z.int().min(1).max(10).optional(),
     idempotency_key: code.optional(),

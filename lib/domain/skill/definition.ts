@@ -86,6 +86,8 @@ export const definitionSchema = z.object({
   retry_delay_ms: z.int().min(1).max(30_000).optional(),
   /** Its code may use the network when it runs in a sandbox. */
   network: z.boolean().optional(),
+  /** Holds every call until a person approves it, or the calls for which this rule is true. */
+  requires_approval: z.union([z.literal(true), z.string()]).optional(),
   /** The keys of a SKILL.md that are for other tools, such as `license`. An export writes them back. */
   extra_frontmatter: jsonObject.optional(),
   // The last two are learnt from cases, and only the router reads them.

@@ -1,5 +1,5 @@
 export { eraseAnswers } from './erase';
 export { memoryIdempotencyStore } from './memory';
 export { removeExpiredCalls } from './retention';
-export { type IdempotencyKeys, IdempotencyStore } from './store';
+export { fingerprintOf, freesKey, type IdempotencyKeys, IdempotencyStore } from './store';
 export { listUnknownCalls, settleCall } from './unknown-calls';

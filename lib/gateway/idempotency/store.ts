@@ -58,7 +58,7 @@ const OTHER_USER = failed('IDEMPOTENCY_CONFLICT', 'This idempotency key has been
 const UNKNOWN = outcomeUnknown('The first call with this idempotency key was cut off. An operator must settle it.');
 
 /** A hash of the input that ignores the order of its fields. */
-function fingerprintOf(input: unknown): string {
+export function fingerprintOf(input: unknown): string {
   const sorted = (key: string, value: unknown): unknown =>
     isObject(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
@@ -244,7 +244,8 @@ export class IdempotencyStore {
     const where = { id, spanId: call.id, status: { not: 'done' } };
     const { outcome, definition, fallback, ran } = result;
     const isFlowRun = definition?.kind === 'flow' && !fallback && ran;
-    if (freesKey(result)) return this.db.keyedCall.deleteMany({ where });
+    // A request for approval answers its own repeats.
+    if (freesKey(result) || result.approvalId) return this.db.keyedCall.deleteMany({ where });
     // A failed flow stores no answer here, because its run goes on changing while it is undone.
     if (isFlowRun && !outcome.ok) return this.db.keyedCall.updateMany({ where, data: { status: 'done' } });
     const isUnknown = !outcome.ok && outcome.error.code === 'OUTCOME_UNKNOWN';

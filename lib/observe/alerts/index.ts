@@ -1,4 +1,5 @@
 export { encryptStoredWebhooks } from './credentials';
+export { alertOfApprovals } from './approvals';
 export { dispatchAlerts } from './dispatch';
 export { AlertSender } from './sender';
 export {

@@ -4,7 +4,7 @@ import { localeSchema } from '@/lib/observe/reports/schema';
 import { jsonObject } from '@/lib/util/json';
 import { localizable, text, timestamp } from '@/lib/util/zod-fields';
 
-export const topicSchema = z.enum(['rollback', 'failing', 'review', 'report', 'proof', 'key']);
+export const topicSchema = z.enum(['rollback', 'failing', 'review', 'report', 'proof', 'key', 'approval']);
 export const formatSchema = z.enum(['json', 'slack', 'feishu', 'dingtalk', 'wecom']);
 
 export const newWebhookSchema = z.object({

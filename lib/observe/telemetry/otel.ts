@@ -55,7 +55,7 @@ export class OtelExport {
         above ? trace.setSpanContext(ROOT_CONTEXT, above) : ROOT_CONTEXT,
       );
       if (!span.parentId) traceFlags = sent.spanContext().traceFlags;
-      if (!span.outcome.ok) sent.setStatus({ code: SpanStatusCode.ERROR });
+      if (!span.outcome.ok && span.kind !== 'approval') sent.setStatus({ code: SpanStatusCode.ERROR });
       sent.end(span.startedAt.getTime() + span.latencyMs);
     }
   }
@@ -75,7 +75,7 @@ function attributesOf({ traceId, subject, caller }: FinishedCall, span: Finished
     'gen_ai.tool.call.id': span.id,
     'gen_ai.conversation.id': subject ?? undefined,
     'mcp.method.name': isMcp ? 'tools/call' : undefined,
-    'error.type': code && isMcp ? 'tool_error' : code,
+    'error.type': span.kind === 'approval' ? undefined : code && isMcp ? 'tool_error' : code,
     'skillops.error_code': code,
     'skillops.trace_id': traceId,
     'skillops.version': span.version ?? undefined,

@@ -19,6 +19,7 @@ export {
   removeLateCalls,
 } from './rollout-calls';
 export { mergeUnusedRollupNames, OTHER_SKILL } from './rollup-names';
+export { findSensitive } from './routings';
 export { maskBySchema } from './sensitive';
 export { SpanSerializer } from './serializer';
 export { callsPerHour, getVolume, listActivity } from './stats';

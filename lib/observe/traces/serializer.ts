@@ -94,6 +94,12 @@ export class SpanSerializer {
     return routingRow(recent.id, shown, masker);
   }
 
+  /** What this server remembers of a trace: its sensitive values, and the query that it routed last. */
+  recall(traceId: string): { values: Set<string>; lastQuery: string | null } {
+    const lastQuery = this.routings.get(traceId)?.at(-1)?.routing.input.query ?? null;
+    return { values: new Set(this.memory.get(traceId)), lastQuery };
+  }
+
   /** Replaces a sensitive subject or end user with a pseudonym. Call it only after the item's lines have been made. */
   withPseudonyms<Item extends TraceIdentity>(item: Item): Item {
     const [subject, user] = [item.subject, item.user].map((name) => {
@@ -222,9 +228,10 @@ function maskInput(
 }
 
 function maskPayloads(
-  { definition, input, inputValid = false, outcome }: FinishedSpan,
+  { definition, input, inputValid = false, outcome, stepInputs }: FinishedSpan,
   found: Set<string>,
 ): { input: unknown; output: unknown } {
+  if (stepInputs) for (const step of stepInputs) maskInput(step.definition, step.input, true, found);
   const returns = definition?.returns;
   return {
     input: maskInput(definition, input, inputValid, found),

@@ -34,7 +34,13 @@ function checkPushed({ definition, files }: SkillContent): void {
   };
   try {
     const read = readChanges({ name, version, description, parameters, returns, secrets });
-    variablePaths([steps, definition.output, definition.preconditions, definition.success_criteria]);
+    variablePaths([
+      steps,
+      definition.output,
+      definition.preconditions,
+      definition.success_criteria,
+      definition.requires_approval,
+    ]);
     if (!isDeepStrictEqual([read.name, read.version], [name, version]))
       throw new MessageError(msg('push.name_not_plain'));
   } catch (error) {
