@@ -7,7 +7,7 @@ import { CreateKey, KeyWarnings } from '@/components/settings/create-key';
 import { useCan } from '@/components/shell/session';
 import { Button } from '@/components/ui/button';
 import { Segmented } from '@/components/ui/segmented';
-import type { CreatedKey } from '@/lib/control/access/schema';
+import type { CreatedKey } from '@/lib/control/access/keys/schema';
 import { KeyContexts } from './key-contexts';
 import { KeyStatus } from './key-status';
 import { snippetsFor } from './snippets';

@@ -2,7 +2,7 @@ import { useTranslations } from 'use-intl';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
-import type { ApiKeyDetail } from '@/lib/control/access/schema';
+import type { ApiKeyDetail } from '@/lib/control/access/keys/schema';
 import { routes } from '@/lib/domain/console-routes';
 
 const succeeded = (call?: ApiKeyDetail['last_call']): boolean => Boolean(call?.ok && !call.fallback);

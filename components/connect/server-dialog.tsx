@@ -5,6 +5,7 @@ import { ForwardHeadersField } from '@/components/editor/http-fields';
 import { Form, TextareaField, TextField } from '@/components/patterns/form';
 import type { PersistedForm } from '@/components/patterns/use-persisted-form';
 import { useServerText } from '@/components/patterns/use-server-text';
+import { TeamField } from '@/components/teams/team-field';
 import { Dialog } from '@/components/ui/dialog';
 import { Segmented } from '@/components/ui/segmented';
 import { useApiMutation } from '@/lib/apps/console/queries';
@@ -14,6 +15,7 @@ import { requestOf, type ServerDraft } from './server-draft';
 /** Adds an MCP server, or changes the address of one. */
 export function ServerDialog({ form: { values, set, bind, close } }: { form: PersistedForm<ServerDraft> }) {
   const t = useTranslations('upstreams');
+  const tTeam = useTranslations('ownership');
   const router = useRouter();
   const serverText = useServerText();
   const addition = useApiMutation('addUpstream');
@@ -30,6 +32,12 @@ export function ServerDialog({ form: { values, set, bind, close } }: { form: Per
     <Dialog title={isNew ? t('add') : values.name} description={t(isNew ? 'addText' : 'editText')} onClose={close}>
       <Form onSubmit={submit} onCancel={close} mutation={addition} submit={t('connect')}>
         <TextField label={t('name')} {...bind('name')} maxLength={32} readOnly={!isNew} required />
+        <TeamField
+          permission="administer"
+          hint={tTeam('serverHint')}
+          value={values.team ?? ''}
+          onChange={(team) => set({ team })}
+        />
         <Segmented
           label={t('transport')}
           options={{ url: 'Streamable HTTP', command: 'stdio' }}

@@ -9,6 +9,8 @@ import { PLACEHOLDER } from '@/lib/domain/skill/remote';
 export interface ServerDraft
   extends Record<'name' | 'url' | 'headers' | 'forward_headers' | 'command' | 'secrets', string> {
   transport: 'url' | 'command';
+  /** '' stands for no team. */
+  team?: string;
   /** Of the server that is being edited; absent for a new one. */
   revision?: string;
 }
@@ -27,6 +29,7 @@ export function toServerDraft(upstream: Partial<Upstream>): ServerDraft {
   return {
     name,
     revision,
+    team: upstream.team ?? '',
     transport: command ? 'command' : 'url',
     url,
     headers: formatHeaders(headers),
@@ -43,7 +46,7 @@ export function requestOf(draft: ServerDraft): RequestOf<'addUpstream'> {
     transport === 'url'
       ? { url: url.trim(), headers: parseHeaders(headers), forward_headers: commaList(forward_headers) }
       : { command: splitCommand(command), secrets: commaList(secrets) };
-  return { name, ...address, revision, replace: revision !== undefined };
+  return { name, ...address, team: draft.team === '' ? null : draft.team, revision, replace: revision !== undefined };
 }
 
 /** Stricter than the server's masking: in a header with a name such as `Authorization`, even a short value is masked. */

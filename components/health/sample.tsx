@@ -19,7 +19,7 @@ const useSampleProgress = (): number | null => useSample()?.progress ?? null;
 export function SampleTrafficButton() {
   const t = useTranslations('sample');
   const start = useAction('startSample');
-  const mayMake = useCan()('operate');
+  const mayMake = useCan()('startSample');
   if (useSampleProgress() !== null || !mayMake) return null;
   return (
     <Button variant="primary" busy={start.isPending} onClick={() => start.run({}, t('started'))}>
@@ -33,7 +33,7 @@ export function SampleNotice() {
   const t = useTranslations('sample');
   const client = useQueryClient();
   const remove = useAction('removeSample');
-  const mayRemove = useCan()('operate');
+  const mayRemove = useCan()('startSample');
   const progress = useSampleProgress();
   const isMaking = progress !== null && progress < 1;
   useEffect(() => (isMaking ? () => void client.invalidateQueries() : undefined), [isMaking, client]);
@@ -69,7 +69,7 @@ const TOUR = {
 export function SampleTour() {
   const t = useTranslations('sample.tour');
   const hasSkill = useSkills().data?.some(({ name }) => name === 'track_shipment');
-  const mayOperate = useCan()('operate');
+  const mayOperate = useCan()('startSample');
   if (useSampleProgress() !== 1 || !hasSkill || !mayOperate) return null;
   return (
     <Panel title={t('title')} note={t('note')}>
@@ -94,7 +94,7 @@ export function SampleTour() {
 export function SampleConversations({ skill }: { skill: string }) {
   const t = useTranslations('sample');
   const send = useAction('sendSampleConversations');
-  const mayOperate = useCan()('operate');
+  const mayOperate = useCan()('startSample');
   if (!useSample()?.skills.includes(skill) || !mayOperate) return null;
   return (
     <Notice tone="accent" title={t('noAgent')}>

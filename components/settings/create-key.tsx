@@ -12,7 +12,7 @@ import { TeamField } from '@/components/teams/team-field';
 import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import { useApiMutation, useSkills } from '@/lib/apps/console/queries';
-import { type CreatedKey, MAX_RATE_PER_MINUTE, type NewApiKey } from '@/lib/control/access/schema';
+import { type CreatedKey, MAX_RATE_PER_MINUTE, type NewApiKey } from '@/lib/control/access/keys/schema';
 import { scopeWarnings } from '@/lib/domain/access/key-scope';
 import { keyRoleSchema } from '@/lib/domain/access/roles';
 import type { Localizable } from '@/lib/util/message';

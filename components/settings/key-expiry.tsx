@@ -7,7 +7,7 @@ import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
 import { selectOptions } from '@/components/ui/input';
 import { useApi } from '@/lib/apps/console/queries';
-import type { ApiKey } from '@/lib/control/access/schema';
+import type { ApiKey } from '@/lib/control/access/keys/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { addMs, DAY_MS } from '@/lib/util/time';
 

@@ -15,7 +15,7 @@ import { useMe } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
-import type { ApiKey, CreatedKey } from '@/lib/control/access/schema';
+import type { ApiKey, CreatedKey } from '@/lib/control/access/keys/schema';
 import { CreateKey, KeyWarnings } from './create-key';
 import { ExpiryNotice } from './key-expiry';
 import { ReplaceKeyDialog } from './replace-key';

@@ -4,7 +4,7 @@ import { Form, SelectField } from '@/components/patterns/form';
 import { Dialog } from '@/components/ui/dialog';
 import { selectOptions } from '@/components/ui/input';
 import { useApiMutation } from '@/lib/apps/console/queries';
-import type { ApiKey, CreatedKey } from '@/lib/control/access/schema';
+import type { ApiKey, CreatedKey } from '@/lib/control/access/keys/schema';
 import { expiryOf, LifetimeField } from './key-expiry';
 
 const OVERLAP_HOURS = ['0', '1', '24', '168', '720'] as const;

@@ -10,6 +10,7 @@ import { TextField } from '@/components/patterns/form';
 import { FormButton } from '@/components/patterns/form-button';
 import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
+import { NoSandboxNotice } from '@/components/sandbox/no-sandbox-notice';
 import { useCan } from '@/components/shell/session';
 import { useApi } from '@/lib/apps/console/queries';
 import type { ListedTeam } from '@/lib/control/access/teams/schema';
@@ -49,13 +50,16 @@ function TeamList() {
   );
   const empty = <EmptyState icon={Network} tone="neutral" title={t('empty')} text={t('emptyText')} />;
   return (
-    <Panel flush title={t('list')} actions={actions}>
-      <Loaded query={teams}>
-        {({ items }) => (
-          <DataTable label={t('list')} columns={columns} rows={items} rowKey={({ name }) => name} empty={empty} />
-        )}
-      </Loaded>
-    </Panel>
+    <>
+      <NoSandboxNotice />
+      <Panel flush title={t('list')} actions={actions}>
+        <Loaded query={teams}>
+          {({ items }) => (
+            <DataTable label={t('list')} columns={columns} rows={items} rowKey={({ name }) => name} empty={empty} />
+          )}
+        </Loaded>
+      </Panel>
+    </>
   );
 }
 

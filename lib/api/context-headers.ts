@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Actor } from '@/lib/domain/access/actor';
 import { authorize } from '@/lib/domain/access/authorize';
+import type { Catalogue } from '@/lib/gateway';
 import { combine } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -56,8 +57,9 @@ export function withContextHeaders<Fields extends ContextNames>(
   return subject || user ? combine(fields, { subject: fields.subject ?? subject, user: fields.user ?? user }) : fields;
 }
 
-/** A key vouches for any end user. A person acts as themselves, unless they are an operator. */
-export function requireMayActFor(actor: Actor, user: ContextNames['user']): void {
-  if (user && actor.type === 'person' && user !== actor.email && !authorize(actor, 'operate'))
+/** A key vouches for any end user. A person acts as themselves, unless they are an operator of the skill. */
+export function requireMayActFor(actor: Actor, user: ContextNames['user'], catalogue: Catalogue, skill: unknown): void {
+  if (!user || actor.type !== 'person' || user === actor.email) return;
+  if (!authorize(actor, 'operate', catalogue.skills.get(catalogue.resolveAlias(String(skill))) ?? null))
     throw new Refusal('forbidden', msg('request.other_user_forbidden'));
 }

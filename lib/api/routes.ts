@@ -73,7 +73,8 @@ async function handleOperation(
   const request: ContextNames = takesContext(operation)
     ? withContextHeaders(parsed, readContextHeaders(incoming))
     : parsed;
-  if (method !== 'GET' && 'skill' in input.shape) requireMayActFor(actor, request.user);
+  if (method !== 'GET' && 'skill' in input.shape)
+    requireMayActFor(actor, request.user, services.catalogue, parsed.skill);
   const returned = await handler({ actor, caller, session, origin }, request);
   const output = operation.output === emptySchema ? {} : returned;
   // After a GET shows that a version was withdrawn, the next call must not run it. Agents' lists come from memory.

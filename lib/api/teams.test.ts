@@ -243,7 +243,7 @@ describe('a member of another team', () => {
   it('sees that a call was made, and cannot search for what it carried', async () => {
     const { spans } = await ok('GET', '/traces/of-billing', undefined, outsider.headers);
     expect(spans.at(-1)).toMatchObject({ skill: 'refund', ok: true, hidden: true, input: null });
-    for (const filter of ['value', 'subject']) {
+    for (const filter of ['value', 'subject', 'user']) {
       const found = async ({ headers }) => [
         (await ok('GET', `/traces?${filter}=${PRIVATE}`, undefined, headers)).items.length,
         (await ok('GET', `/stats/volume?${filter}=${PRIVATE}`, undefined, headers)).production.calls,

@@ -16,6 +16,7 @@ export const ENCRYPTED_COLUMNS = {
   webhookSecrets: { table: 'webhooks', column: 'secret', type: 'text' },
   answers: { table: 'keyed_calls', column: 'answer', type: 'json' },
   flowStates: { table: 'flow_runs', column: 'state', type: 'json' },
+  approvals: { table: 'approvals', column: 'sealed', type: 'text' },
 } satisfies Record<string, EncryptedColumn>;
 
 /**

@@ -208,7 +208,7 @@ export function serveTools(server: Server, context: McpRequestContext): void {
       if (isApprovalTool(context, call.name)) return await callApprovalTool(context, call.input);
       const isSearched = mode === 'search' && call.name === 'call_skill';
       requirePermission(actor, 'execute');
-      requireMayActFor(actor, call.meta.user);
+      requireMayActFor(actor, call.meta.user, context.services.catalogue, isSearched ? call.input.name : call.name);
       refuseDryRun(params._meta?.dry_run || (isSearched && call.input.dry_run));
       return await (isSearched ? callSearchedSkill : callListedTool)(context, call);
     } catch (error) {

@@ -1,7 +1,7 @@
 import type { Services } from '@/lib/api/services';
 import { alertExpiringKeys } from '@/lib/control/access';
-import { tellAffectedTeams } from '@/lib/control/changes/reviews';
 import { alertOfNewRequests } from '@/lib/control/approvals';
+import { tellAffectedTeams } from '@/lib/control/changes/reviews';
 import { RolloutMonitor } from '@/lib/control/changes/rollouts';
 import { runOnSchedule } from '@/lib/control/evals';
 import { runScenariosOnSchedule } from '@/lib/control/scenarios';

@@ -1,12 +1,12 @@
 import type { Actor } from '@/lib/domain/access/actor';
 import { personRoleSchema } from '@/lib/domain/access/roles';
 import type { Database } from '@/lib/platform/db';
-import type { Keyring } from './keyring';
-import { membershipsOf } from './teams';
+import type { Keyring } from './keys/keyring';
+import { membershipsOf } from './teams/memberships';
 
 /** A key or person with the rights that they have now, for work that they asked for earlier. Undefined if they are gone. */
 export async function currentActor(
-  { db, keyring }: { db: Database; keyring: Keyring },
+  { db, keyring, now }: { db: Database; keyring: Keyring; now(): Date },
   type: Actor['type'],
   id: string,
 ): Promise<Actor | undefined> {
@@ -20,7 +20,7 @@ export async function currentActor(
     name,
     email,
     role: personRoleSchema.parse(role),
-    teams: await membershipsOf(db, id),
+    teams: await membershipsOf(db, id, now()),
     personId: id,
   };
 }

@@ -1,8 +1,8 @@
 export { acceptLink, changePassword, removeExpiredSessionsAndLinks } from './accounts';
-export { alertExpiringKeys } from './key-expiry';
 export { currentActor } from './current-actor';
-export { Keyring } from './keyring';
-export { createKey, getKey, listKeys, replaceKey, revokeKey } from './keys';
+export { alertExpiringKeys } from './keys/key-expiry';
+export { Keyring } from './keys/keyring';
+export { createKey, getKey, listKeys, replaceKey, revokeKey } from './keys/keys';
 export { createInvitation, issueLink, listInvitations, previewLink, revokeInvitation } from './links';
 export { hasAdmin, issueResetLink, listPeople, removePerson, setRole } from './people';
 export { openSessions, type Session, type Sessions } from './sessions';

@@ -6,7 +6,7 @@ import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
 import { adminChange } from './admin-change';
-import { revokeKeysAbove, rolesAbove } from './keys';
+import { revokeKeysAbove, rolesAbove } from './keys/keys';
 import { issueLink, type LinkContext, revokeLinks } from './links';
 import type { IssuedLink, ListedPerson, Person } from './schema';
 import { membershipOf } from './teams/memberships';

@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import { personRoleSchema, roleSchema } from '@/lib/domain/access/roles';
-import { membershipSchema } from '@/lib/domain/access/team';
+import { membershipSchema, teamNameSchema } from '@/lib/domain/access/team';
 import { text, timestamp } from '@/lib/util/zod-fields';
-
-export * from './keys-schema';
 
 export const MIN_PASSWORD_LENGTH = 10;
 export const passwordSchema = z.string().min(MIN_PASSWORD_LENGTH).max(128);

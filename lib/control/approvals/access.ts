@@ -9,7 +9,7 @@ import type { ApprovalContext, ApprovalParts } from './context';
 import { storedCallerOf } from './rows';
 
 /** The callers whose requests are this actor's own. */
-export const callerIdsOf = (actor: Actor): string[] => [actor.id];
+export const callerIdsOf = (actor: Actor): string[] => [actor.id, ...(actor.replaces ?? [])];
 
 export const isOwnRequest = (actor: Actor, { callerId }: Row.Approval): boolean =>
   callerIdsOf(actor).includes(callerId);

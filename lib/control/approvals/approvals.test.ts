@@ -1,5 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: they are the expressions under test
 
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { openDatabase } from '@/lib/platform/db';
@@ -16,6 +18,7 @@ const effects = effectsFolder();
 const AMOUNT = { order: { type: 'string' }, amount: { type: 'number' } };
 const OVER_500 = '${input.amount > 500}';
 const CARD = '4111111111111111';
+const TOKEN = 'a-token-of-the-end-user';
 const write = (name, more = {}) => skillFiles(name, { parameters: AMOUNT, ...more }, effects.handler(name));
 const CALLS_REFUND = 'export default (input, ctx) => ctx.call("refund", input);';
 const skills = {
@@ -97,6 +100,7 @@ const approve = async (id, reader = agent) => {
   expect((await decide('approve', id)).status).toBe(200);
   return resultOf(id, reader);
 };
+const withToken = () => ({ ...agent, headers: { ...agent.headers, 'x-user-token': TOKEN } });
 const ran = (word) => effects.lines().filter((line) => line.split(' ').includes(word));
 const setEnabled = (name, enabled) => server.api('PATCH', `/skills/${name}`, { enabled });
 
@@ -276,6 +280,22 @@ describe('a held call', () => {
     ]);
   });
 
+  it('keeps its forwarded headers encrypted until it runs', async () => {
+    const service = createServer((request, response) =>
+      response.end(String(request.headers['x-user-token'] === TOKEN)),
+    );
+    await once(service.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void service.close());
+    const remote = { url: `http://127.0.0.1:${service.address().port}/`, forward_headers: ['X-User-Token'] };
+    await ship(server, (await rescan(server, skillFiles('as_user', { remote, requires_approval: true })))[0].id);
+    const id = await hold('as_user', {}, {}, withToken());
+    const stored = async () => (await server.sql('SELECT * FROM approvals WHERE id = $1', [id]))[0];
+    expect((await stored()).sealed).not.toBeNull();
+    expect(JSON.stringify(await stored())).not.toContain(TOKEN);
+    expect(String((await approve(id)).data)).toBe('true');
+    expect(await stored()).toMatchObject({ sealed: null, unsealed: null });
+  });
+
   it('can be fetched over MCP', async () => {
     const client = new Client({ name: 'test', version: '1' });
     await client.connect(new StreamableHTTPClientTransport(new URL(`${server.url}/mcp`), { requestInit: agent }));
@@ -393,7 +413,9 @@ describe('other skills', () => {
 });
 
 it('two servers find one request, and after a crash a call begins late or is not run again', async () => {
-  const replica = await server.replica();
+  const replica = await server.replica({ SKILLOPS_SECRET_KEY: '' });
+  const { error } = await call('as_user', {}, { user: 'kim' }, withToken(), replica);
+  expect(error).toMatchObject({ code: 'APPROVAL_REQUIRED', message: expect.stringContaining('SKILLOPS_SECRET_KEY') });
   const ids = await Promise.all([server, replica].map((on) => hold('wire', { order: 'm1' }, {}, agent, on)));
   const [cutOff, notBegun] = [ids[0], await hold('refund', { order: 'm2' })];
   expect(ids[1]).toBe(cutOff);

@@ -24,6 +24,7 @@ import { type Lease, LIVE_SERVERS } from '@/lib/platform/lease';
 import { withTimeout } from '@/lib/util/async';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import { addMs } from '@/lib/util/time';
+import { ownerOfSkill } from './access';
 import type { ApprovalParts } from './context';
 import { maskedResult } from './masking';
 import { asJson, envelopeOfFailure, type HeldCall, keep, keptIn, lapsed, NOTHING_KEPT, storedCallerOf } from './rows';
@@ -134,7 +135,11 @@ export class ApprovalRunner {
     const fields = { skill, input, version, trace_id: traceId, subject, user, query, idempotency_key: idempotencyKey };
     const call = this.gateway.contextOf(fields, caller);
     const isForAnother = actor?.type === 'person' && user !== actor.email;
-    if (!actor || !authorize(actor, 'execute') || (isForAnother && !authorize(actor, 'operate')))
+    if (
+      !actor ||
+      !authorize(actor, 'execute') ||
+      (isForAnother && !authorize(actor, 'operate', ownerOfSkill(this.parts, skill)))
+    )
       return { call, refusal: lapsed(`The call was approved, but ${name} is no longer allowed to make it.`) };
     return this.withShownVersion(call, row);
   }

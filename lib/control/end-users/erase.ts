@@ -1,3 +1,4 @@
+import { eraseUserApprovals } from '@/lib/control/approvals';
 import { forgetSubject } from '@/lib/control/changes/rollouts';
 import { eraseCases, eraseQueriesInRuns, findCases } from '@/lib/control/evals';
 import { eraseQueriesInDecisions } from '@/lib/control/misses';
@@ -91,6 +92,7 @@ export async function eraseUser(
   });
   // Each other table that holds an end user's payloads or queries has its line here.
   await eraseQueriesInDecisions(db, queries);
+  await eraseUserApprovals(db, [user, pseudonym]);
   await forgetSubject(db, user);
   // The log goes last, because a second try finds the user's queries there.
   await eraser.erase(user);

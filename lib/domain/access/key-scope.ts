@@ -1,6 +1,6 @@
 import { joinMessages, type Message, msg } from '@/lib/util/message';
 import type { Actor } from './actor';
-import { type Owned, teamMayCall } from './team';
+import type { Owned } from './team';
 
 type Scope = Omit<NonNullable<Actor['scope']>, 'team'>;
 type Labelled = { name?: string; tags: string[]; group: string | null };
@@ -32,7 +32,7 @@ export function scopeWarnings(scope: Scope & Pick<Owned, 'team'>, released: (Req
   const [tags, groups] = [released.flatMap(({ tags }) => tags), released.flatMap(({ group }) => group ?? [])];
   const names = released.map(({ name }) => name);
   const matching = released.filter((skill) => isInScope(scope, skill));
-  const outsideTeam = team ? matching.filter((skill) => !teamMayCall(team, skill)).map(({ name }) => name) : [];
+  const outsideTeam = team ? matching.filter((skill) => skill.team !== team).map(({ name }) => name) : [];
   return [
     ...(matching.length > outsideTeam.length ? [] : [msg('access.key_reaches_nothing')]),
     ...unknownLabels(scope.tags, tags, (tag) => msg('access.unknown_tag', { tag })),

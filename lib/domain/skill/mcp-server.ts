@@ -3,7 +3,15 @@ import { isObject } from '@/lib/util/json';
 import { type Message, msg } from '@/lib/util/message';
 import { zodMessage } from '@/lib/util/zod-errors';
 import { text } from '@/lib/util/zod-fields';
-import { CONTEXT_PLACEHOLDERS, forwardHeadersSchema, forwardingError, headersSchema, mcpRemoteSchema, placeholdersIn, readsContext } from './remote';
+import {
+  CONTEXT_PLACEHOLDERS,
+  forwardHeadersSchema,
+  forwardingError,
+  headersSchema,
+  mcpRemoteSchema,
+  placeholdersIn,
+  readsContext,
+} from './remote';
 
 /**
  * How to reach an MCP server: `url`, or `command`. `{NAME}` in its texts is a secret or a variable of the server. A

@@ -18,8 +18,7 @@ interface WaitingCall {
 }
 
 /** A team's webhook hears only of that team's skills. */
-const hearsOf = ({ team }: { id: string; team?: string | null }, call: WaitingCall): boolean =>
-  !team || team === call.team;
+const hearsOf = ({ team }: { team: string | null }, call: WaitingCall): boolean => !team || team === call.team;
 
 /** Any server can repeat this without a duplicate alert, because a delivery's id is derived from its request. */
 export async function alertOfApprovals(

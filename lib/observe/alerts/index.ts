@@ -1,5 +1,5 @@
-export { encryptStoredWebhooks } from './credentials';
 export { alertOfApprovals } from './approvals';
+export { encryptStoredWebhooks } from './credentials';
 export { dispatchAlerts } from './dispatch';
 export { AlertSender } from './sender';
 export {

@@ -49,7 +49,7 @@ export function resolveFilter({ actor, catalogue, callLog }: CallSearchContext, 
     [...catalogue.skills.values()].filter(({ shown, team }) => holds(shown.definition, team)).map(({ name }) => name);
   const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
   // A match would tell what another team's call carried.
-  const searchesPayloads = (subject || filter.value) && !mayRead();
+  const searchesPayloads = (subject || filter.user || filter.value) && !mayRead();
   return {
     ...filter,
     readable: searchesPayloads ? namesOf(({ name }) => mayRead(name)) : undefined,

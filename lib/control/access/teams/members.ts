@@ -8,7 +8,7 @@ import { requireTeam } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { adminChange } from '../admin-change';
-import { revokeKeysAbove, rolesAbove } from '../keys';
+import { revokeKeysAbove, rolesAbove } from '../keys/keys';
 import { revokeLinks } from '../links';
 import { findPerson } from '../people';
 

@@ -12,10 +12,10 @@ import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
 import { addMs, HOUR_MS } from '@/lib/util/time';
-import { adminChange } from './admin-change';
+import { adminChange } from '../admin-change';
 import { lifetimeOf, needsReplacing } from './key-expiry';
 import { type Keyring, storedHashOf } from './keyring';
-import type { ApiKey, ApiKeyDetail, CreatedKey, KeyReplacement, NewApiKey } from './keys-schema';
+import type { ApiKey, ApiKeyDetail, CreatedKey, KeyReplacement, NewApiKey } from './schema';
 
 type KeysContext = RegistryContext & { keyring: Keyring };
 type KeyTerms = Pick<
