@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import * as keys from '@/lib/control/access/schema';
+import * as keys from '@/lib/control/access/keys/schema';
 import { listOf } from '@/lib/util/zod-fields';
 import { flag, id, type Operations } from './operation';
 

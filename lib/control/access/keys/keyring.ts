@@ -7,7 +7,7 @@ import type { Settings } from '@/lib/platform/settings';
 import { RateLimited, Refusal } from '@/lib/util/errors';
 import { hashSecret } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
-import { RateWindow } from '../rate-window';
+import { RateWindow } from './rate-window';
 
 const LIMITED = 'limited:';
 
