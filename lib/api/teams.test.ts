@@ -42,11 +42,15 @@ beforeAll(async () => {
       ...skillFiles('invoice', { description: 'Send an invoice.' }),
       ...skillFiles('book', { description: 'Book a hotel room.', dependencies: ['charge'] }, calls('charge')),
       ...skillFiles('fly', { description: 'Find a flight.', read_only: true }, calls('refund')),
+      ...skillFiles('write_off', { requires_approval: true }, ECHO),
       ...skillFiles('unowned'),
     },
   });
   for (const name of ['Billing', 'Travel']) await ok('POST', '/teams', { name });
-  await ok('POST', '/switches', { skills: ['refund', 'charge', 'void_charge', 'invoice'], team: 'Billing' });
+  await ok('POST', '/switches', {
+    skills: ['refund', 'charge', 'void_charge', 'invoice', 'write_off'],
+    team: 'Billing',
+  });
   await ok('POST', '/switches', { skills: ['book', 'fly'], team: 'Travel' });
   const tools = ['audit_books', 'pay_out'].map((name) => ({ name, inputSchema: { type: 'object' } }));
   const command = upstreamCommand(path.join(makeFolder({ 'tools.json': JSON.stringify(tools) }), 'tools.json'));
@@ -76,7 +80,15 @@ beforeAll(async () => {
   const approved = await edit('charge', { summary: 'Charges.' });
   await ok('POST', `/reviews/${approved}/approve`, { comment: 'Agreed.' });
   for (const enabled of [false, true]) await ok('PATCH', '/skills/void_charge', { enabled });
+  await ok('PUT', '/secrets/BANK_TOKEN', { value: `${PRIVATE}-of-the-bank`, team: 'Billing' });
+  const held = { skill: 'write_off', input: { card: PRIVATE }, user: PRIVATE };
+  const webhook = { name: PRIVATE, url: `${server.url}/healthz`, topics: ['proof'], team: 'Billing' };
   ids = {
+    approval: (await ok('POST', '/execute', held, billingAgent.headers)).approval_id,
+    webhook: (await ok('POST', '/webhooks', webhook)).id,
+    invitation: (await ok('POST', '/invitations', { team: 'Billing', role: 'admin', email: `${PRIVATE}@example.com` }))
+      .id,
+    member: (await addMember(server, 'Billing', 'viewer', 'member@example.com')).id,
     rolling,
     approved,
     open: await edit('refund', { description: 'Pay something.', triggers: [] }),
@@ -162,12 +174,10 @@ describe('a member of another team', () => {
     tryScenario: [403, { text: '- { name: By routing, query: refund my money, expect: { ok: true } }' }],
     runScenarios: [409],
     removeScenario: [403, { id: ids.scenario }],
-    issueReport: [403],
-    listWebhooks: [403],
-    createWebhook: [403],
-    removeWebhook: [403],
-    testWebhook: [403],
-    listDeliveries: [403],
+    issueReport: [403, { team: 'Billing' }],
+    createWebhook: [403, { name: 'Mine', url: `${server.url}/healthz`, team: 'Billing' }],
+    removeWebhook: [403, { id: ids.webhook }],
+    testWebhook: [403, { id: ids.webhook }],
     startSample: [403],
     sendSampleConversations: [403],
     removeSample: [403],
@@ -188,15 +198,28 @@ describe('a member of another team', () => {
     updatePerson: [403, { id: outsider.id, role: 'admin' }],
     removePerson: [403],
     createResetLink: [403],
-    listInvitations: [403],
     createInvitation: [403, { role: 'viewer' }],
-    revokeInvitation: [403],
-    listKeys: [403],
-    getKey: [403, { id: billing.id }],
+    revokeInvitation: [403, { id: ids.invitation }],
+    getKey: [404, { id: billing.id }],
     createKey: [403, { name: 'Theirs', role: 'agent', team: 'Billing' }],
-    revokeKey: [403, { id: billing.id }],
+    replaceKey: [404, { id: billing.id }],
+    revokeKey: [404, { id: billing.id }],
     createTeam: [403, { name: 'Mine' }],
-    setMember: [403, { team: 'Billing', id: outsider.id, role: 'admin' }],
+    getTeam: [403],
+    removeTeam: [403],
+    addMember: [403, { email: 'outsider@example.com', role: 'admin' }],
+    setMember: [403, { id: outsider.id, role: 'admin' }],
+    removeMember: [403, { id: ids.member }],
+    setSignOnGroup: [403, { role: 'admin' }],
+    removeSignOnGroup: [403],
+    listOwners: [403],
+    createTeamsFromOwners: [403],
+    setSecret: [403, { name: 'BANK_TOKEN', value: 'mine', team: 'Billing' }],
+    removeSecret: [403, { name: 'BANK_TOKEN', team: 'Billing' }],
+    getApproval: [404, { id: ids.approval }],
+    approveCall: [403, { id: ids.approval }],
+    denyCall: [403, { id: ids.approval }],
+    eraseUser: [403, { user: PRIVATE }],
     getAuditEvent: [404, { id: ids.event }],
     addReason: [404, { id: ids.event, reason: 'Mine.' }],
   });
@@ -205,7 +228,8 @@ describe('a member of another team', () => {
     const { method, path: template } = operations[id];
     const fields = { ...given };
     const route = template.replace(/\{(\w+)\}/g, (_, name) => {
-      const value = fields[name] ?? { name: 'refund', version: ids.version, week: 'current' }[name] ?? 'none';
+      const value =
+        fields[name] ?? { name: 'refund', version: ids.version, week: 'current', team: 'Billing' }[name] ?? 'none';
       delete fields[name];
       return value;
     });
@@ -236,6 +260,7 @@ describe('a member of another team', () => {
   it('differs from the team itself, whose operator reads them on each of these', async () => {
     const table = requests();
     const reading = ['listCalls', 'getTrace', 'listQueries', 'listMisses', 'listCases', 'getRun', 'listScenarios'];
+    reading.push('listApprovals', 'getApproval', 'listWebhooks');
     for (const id of [...reading, 'getSkill', 'getVersion', 'getDiff', 'getReview', 'draftScenario', 'runScenarios'])
       expect(JSON.stringify((await send(id, table[id]?.[1], billing.headers)).body), id).toContain(PRIVATE);
   });
