@@ -90,11 +90,11 @@ test('two teams share an install, from the invitations to an approved call', asy
   await expect(support.getByText('Only the team of this skill can see what went in and out.')).toBeVisible();
   await expect(support.getByRole('main')).not.toContainText(/cara|lamp/);
   await support.goto(`/approvals/${held.approval_id}`);
-  await expect(support.getByText('There is no such request')).toBeVisible();
+  await expect(support.getByText('No such request')).toBeVisible();
 
   // A trigger of Support would take Billing's query. Both are told, and only Billing can read the query.
   await support.goto('/editor?skill=find_order');
-  await field(support, 'Triggers').fill('refund my money for the broken one');
+  await field(support, 'Use for').fill('refund my money for the broken one');
   await button(support, 'Send for review').click();
   await expect(support).toHaveURL(/reviews/);
   await expect(support.getByText('Billing would lose 1 query of refund.')).toBeVisible();

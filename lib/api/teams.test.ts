@@ -35,6 +35,7 @@ const edit = async (name, changes, by?) =>
 
 beforeAll(async () => {
   server = await startServer({
+    env: { SKILLOPS_SECRET_KEY: 'a key that is long enough for these tests' },
     skills: {
       ...skillFiles('refund', REFUND, 'export default (input) => { console.log(input.card); return input; };'),
       ...skillFiles('charge', { description: 'Charge a card.', undo: 'void_charge' }, ECHO),
@@ -200,10 +201,10 @@ describe('a member of another team', () => {
     createResetLink: [403],
     createInvitation: [403, { role: 'viewer' }],
     revokeInvitation: [403, { id: ids.invitation }],
-    getKey: [404, { id: billing.id }],
+    getKey: [403, { id: billing.id }],
     createKey: [403, { name: 'Theirs', role: 'agent', team: 'Billing' }],
-    replaceKey: [404, { id: billing.id }],
-    revokeKey: [404, { id: billing.id }],
+    replaceKey: [403, { id: billing.id }],
+    revokeKey: [403, { id: billing.id }],
     createTeam: [403, { name: 'Mine' }],
     getTeam: [403],
     removeTeam: [403],

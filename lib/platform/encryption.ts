@@ -2,6 +2,7 @@ import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:cr
 import { MessageError } from '@/lib/util/errors';
 import { type Message, msg } from '@/lib/util/message';
 
+const KEY_PROBLEMS = { none: 'secret.key_none', missing: 'secret.key_missing', wrong: 'secret.key_wrong' } as const;
 const [IV_BYTES, TAG_BYTES] = [12, 16];
 
 /** An encrypted value is `enc1:KEY_ID:DATA`. Postgres reads this pattern too. */
@@ -54,7 +55,7 @@ export class Encryption {
   /** Why nothing can be encrypted, and what to do about it. */
   get problem(): Message | null {
     const { state } = this;
-    return state === 'ready' ? null : msg(`secret.key_${state}`);
+    return state === 'ready' ? null : msg(KEY_PROBLEMS[state]);
   }
 
   /** Gives the key's id. */

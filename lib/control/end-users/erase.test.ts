@@ -25,6 +25,8 @@ beforeAll(async () => {
       {},
       'export default ({ note }) => { throw Object.assign(new Error(note), { hint: note, code: note }); };',
     ),
+    // Its answers are stored as plain text, where those of `echo` are encrypted.
+    skillFiles('plain', {}, ECHO),
     skillFiles('inner', { read_only: true }, ECHO),
     skillFiles('flow', { steps: [{ skill: 'inner', input: { note: '${input.note}' } }] }),
     skillFiles('slow', {}, effects.handler('slow')),
@@ -63,9 +65,9 @@ it("erases one user's name, payloads and queries from every table, and keeps the
   const ada = { user: 'ada-lovelace', subject: 'ada-lovelace', trace_id: 'shared', query: 'private zebrafish' };
   const input = { note: 'private-1' };
   await server.api('POST', '/route', { query: 'private zebrafish', trace_id: 'shared' });
-  await server.execute('echo', input, { trace_id: 'shared', idempotency_key: 'without user' });
+  await server.execute('plain', input, { trace_id: 'shared', idempotency_key: 'without user' });
   for (const skill of ['echo', 'boom', 'flow']) await server.execute(skill, input, { ...ada, idempotency_key: 'once' });
-  await server.execute('echo', { note: 'of bob' }, { user: 'bob', trace_id: 'shared', idempotency_key: 'bob' });
+  await server.execute('plain', { note: 'of bob' }, { user: 'bob', trace_id: 'shared', idempotency_key: 'bob' });
   await server.execute('echo', { note: 'of nobody' });
   expect(await tablesWith('private')).toEqual(['flow_runs', 'keyed_calls', 'spans']);
   const figures = () =>

@@ -10,6 +10,12 @@ import { msg } from '@/lib/util/message';
 import { readSecrets, type SecretsContext } from './queries';
 import { type ChangedSecret, type NewSecret, type Secret, type SecretRef, usersOf } from './schema';
 
+const AFTER_REMOVAL = {
+  unset: 'secret.now_unset',
+  install: 'secret.now_install',
+  variable: 'secret.now_variable',
+} as const;
+
 /** Stores a secret, or replaces its value. */
 export async function setSecret(
   context: SecretsContext,
@@ -62,6 +68,6 @@ export async function removeSecret(context: SecretsContext, ref: SecretRef): Pro
     record('secret.removed', name, { before: { team, used_by: users } });
   });
   const affected = used_by.every_skill ? [msg('secret.every_skill')] : users;
-  const warning = msg(`secret.now_${overrides ?? 'unset'}`, { name, users: affected });
+  const warning = msg(AFTER_REMOVAL[overrides ?? 'unset'], { name, users: affected });
   return affected.length ? { ...secret, warnings: [warning] } : secret;
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, it, vi } from 'vitest';
+import { SYSTEM } from '@/lib/domain/access/actor';
 import { type OpenDatabase, openDatabase } from '@/lib/platform/db';
 import { Encryption } from '@/lib/platform/encryption';
 import { readSettings } from '@/lib/platform/settings';
@@ -57,7 +58,7 @@ async function pass(ms, some = senders) {
 }
 const deliveries = () => database.db.delivery.findMany({ orderBy: { createdAt: 'asc' } });
 const sendTest = (id) =>
-  testWebhook({ db: database.db, now, encryption, origin: '', settings: { name: null } }, { id });
+  testWebhook({ db: database.db, actor: SYSTEM, now, encryption, origin: '', settings: { name: null } }, { id });
 
 it.each([
   ['slack', 6, 350, 1050],
