@@ -8,7 +8,8 @@ import { checkKeyIsKnown } from '@/lib/platform/secret-key';
  * Gives the work of a background task. As soon as every server has the key, it encrypts what was stored without one. It
  * does so again for a skill that comes to handle sensitive values.
  */
-export function storedDataEncrypter({ db, encryption, catalogue, idempotencyStore }: Services): () => Promise<void> {
+export function storedDataEncrypter(services: Services): () => Promise<void> {
+  const { db, encryption, catalogue, idempotencyStore, approvalStore } = services;
   const done = new Set<string>();
   let checked: unknown;
   return async () => {
@@ -25,6 +26,7 @@ export function storedDataEncrypter({ db, encryption, catalogue, idempotencyStor
     if (names.length) {
       await idempotencyStore.encryptStoredAnswers(names);
       await encryptStoredRuns(db, encryption, names);
+      await approvalStore.encryptStored(names);
     }
     for (const name of names) done.add(name);
     checked = skills;

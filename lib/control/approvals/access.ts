@@ -1,6 +1,6 @@
 // Who may read and who may approve a request.
 
-import type { Actor } from '@/lib/domain/access/actor';
+import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import { authorize, teamsWhere } from '@/lib/domain/access/authorize';
 import { INSTALL, type Owned } from '@/lib/domain/access/team';
 import type { Prisma, Row } from '@/lib/platform/db';
@@ -8,11 +8,8 @@ import { type Message, msg } from '@/lib/util/message';
 import type { ApprovalContext, ApprovalParts } from './context';
 import { storedCallerOf } from './rows';
 
-/** The callers whose requests are this actor's own. */
-export const callerIdsOf = (actor: Actor): string[] => [actor.id, ...(actor.replaces ?? [])];
-
-export const isOwnRequest = (actor: Actor, { callerId }: Row.Approval): boolean =>
-  callerIdsOf(actor).includes(callerId);
+/** A key and the key that replaces it are one caller, so both find the same requests during their overlap. */
+export const isOwnRequest = (actor: Actor, { callerId }: Row.Approval): boolean => originalIdOf(actor) === callerId;
 
 /** An operator's key and the admin token act for a person, as they do in a review. An agent's key acts for nobody. */
 export const personBehind = ({ role, personId }: Actor): string | null => (role === 'agent' ? null : personId);
@@ -27,7 +24,7 @@ export const ownerOfSkill = ({ catalogue }: ApprovalParts, name: string): Owned 
 export function readableBy({ actor, catalogue }: ApprovalContext): Prisma.ApprovalWhereInput {
   if (teamsWhere(actor, 'read_payloads') === null) return {};
   const skills = [...catalogue.skills.values()].filter((skill) => authorize(actor, 'read_payloads', skill));
-  return { OR: [{ callerId: { in: callerIdsOf(actor) } }, { skill: { in: skills.map(({ name }) => name) } }] };
+  return { OR: [{ callerId: originalIdOf(actor) }, { skill: { in: skills.map(({ name }) => name) } }] };
 }
 
 /** Gives a function that says why the actor may not approve a request, or null if they may. */

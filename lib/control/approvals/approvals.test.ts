@@ -12,7 +12,7 @@ import { addKey, addMember, addPerson, addTeamKey } from '@/lib/testing/people';
 import { rescan, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
-import { eraseUserApprovals, removeOldApprovals } from './retention';
+import { removeOldApprovals } from './retention';
 
 const effects = effectsFolder();
 const AMOUNT = { order: { type: 'string' }, amount: { type: 'number' } };
@@ -100,7 +100,7 @@ const approve = async (id, reader = agent) => {
   expect((await decide('approve', id)).status).toBe(200);
   return resultOf(id, reader);
 };
-const withToken = () => ({ ...agent, headers: { ...agent.headers, 'x-user-token': TOKEN } });
+const withToken = (token = TOKEN) => ({ ...agent, headers: { ...agent.headers, 'x-user-token': token } });
 const ran = (word) => effects.lines().filter((line) => line.split(' ').includes(word));
 const setEnabled = (name, enabled) => server.api('PATCH', `/skills/${name}`, { enabled });
 
@@ -252,20 +252,23 @@ describe('a held call', () => {
   });
 
   it('can be erased for its end user, and is removed once it is old', async () => {
-    const context = { user: 'erin', query: 'Pay erased-word' };
+    const context = { user: 'erased-name', query: 'Pay erased-word', trace_id: 'to erase' };
     const [done, waiting] = [
       await hold('save_card', { memo: 'erased-word' }, context),
       await hold('wire', { order: 'erased-word' }, context),
     ];
+    await hold('wire', { order: 'erased-word' }, { trace_id: context.trace_id });
+    const ofAnother = await hold('wire', { order: 'stays' }, { user: 'fay', trace_id: context.trace_id });
     await approve(done);
-    const { db, close } = await openDatabase(readSettings(server.env), { holdsFolder: false });
-    onTestFinished(close);
-    expect(await eraseUserApprovals(db, ['erin'])).toBe(2);
-    expect(JSON.stringify(await server.sql('SELECT * FROM approvals'))).not.toContain('erased-word');
-    expect(await read(waiting)).toMatchObject({ status: 'expired', input: null });
+    expect((await server.api('POST', '/end-users/erase', { user: context.user })).body.approvals).toBe(3);
+    expect(JSON.stringify(await server.sql('SELECT * FROM approvals'))).not.toMatch(/erased-(word|name)/);
+    expect(await read(waiting)).toMatchObject({ status: 'expired', input: null, user: '[erased]' });
+    expect(await read(ofAnother)).toMatchObject({ status: 'pending', input: { order: 'stays' } });
     expect((await call('save_card', { memo: 'erased-word' }, context)).error.message).toContain('erased');
 
     await server.sql("UPDATE approvals SET updated_at = '2001-01-01', answers_repeats = false WHERE id = $1", [done]);
+    const { db, close } = await openDatabase(readSettings(server.env), { holdsFolder: false });
+    onTestFinished(close);
     await removeOldApprovals(db, new Date('2002-01-01'));
     expect([(await read(done)).status, (await read(waiting)).status]).toEqual([404, 'expired']);
   });
@@ -288,12 +291,20 @@ describe('a held call', () => {
     onTestFinished(() => void service.close());
     const remote = { url: `http://127.0.0.1:${service.address().port}/`, forward_headers: ['X-User-Token'] };
     await ship(server, (await rescan(server, skillFiles('as_user', { remote, requires_approval: true })))[0].id);
-    const id = await hold('as_user', {}, {}, withToken());
+    const id = await hold('as_user', {}, { query: `My token is ${TOKEN}`, trace_id: 'as user' }, withToken());
+    expect(JSON.stringify((await server.api('GET', '/traces/as user')).body)).toContain('My token is [masked]');
     const stored = async () => (await server.sql('SELECT * FROM approvals WHERE id = $1', [id]))[0];
     expect((await stored()).sealed).not.toBeNull();
     expect(JSON.stringify(await stored())).not.toContain(TOKEN);
     expect(String((await approve(id)).data)).toBe('true');
     expect(await stored()).toMatchObject({ sealed: null, unsealed: null });
+  });
+
+  it("does not give one user's request to another, whom only a forwarded token tells apart", async () => {
+    const send = (token, user?) => hold('as_user', {}, { user }, withToken(token));
+    const [first, second] = [await send('token-of-ann'), await send('token-of-bob')];
+    expect([await send('token-of-ann'), second === first]).toEqual([first, false]);
+    expect(await send('an-old-token', 'ann')).toBe(await send('a-new-token', 'ann'));
   });
 
   it('can be fetched over MCP', async () => {
@@ -348,7 +359,76 @@ describe('who decides', () => {
   });
 });
 
+describe('teams', () => {
+  const own = (name, team, more = {}) => server.api('PATCH', `/skills/${name}`, { team, ...more });
+
+  it("only the team's own webhook is alerted, and a request follows its skill to another team", async () => {
+    const url = `${server.url}/no-receiver`;
+    await expect.poll(() => server.sql("SELECT id FROM approvals WHERE state = 'pending' AND NOT alerted")).toEqual([]);
+    for (const team of ['pay', 'shop', null])
+      await server.api('POST', '/webhooks', { name: team ?? 'all', url, topics: ['approval'], team });
+    await own('wire', 'pay');
+    const [payer, seller, payAgent] = [
+      await addTeamKey(server, 'pay', 'operator'),
+      await addTeamKey(server, 'shop', 'operator'),
+      await addTeamKey(server, 'pay', 'agent'),
+    ];
+    const id = await hold('wire', { order: 'n1' }, {}, payAgent);
+    await expect.poll(() => server.sql('SELECT id FROM approvals WHERE id = $1 AND alerted', [id])).toHaveLength(1);
+    const told = await server.sql('SELECT name FROM deliveries JOIN webhooks ON webhooks.id = webhook_id ORDER BY 1');
+    expect(told).toEqual([{ name: 'all' }, { name: 'pay' }]);
+    await server.sql('DELETE FROM webhooks');
+
+    await own('wire', 'shop');
+    expect([(await read(id, payer)).status, (await read(id, seller)).team]).toEqual([404, 'shop']);
+    expect((await approve(id, payAgent)).error.code).toBe('SKILL_NOT_FOUND');
+    expect(ran('n1')).toEqual([]);
+    await own('wire', null);
+  });
+
+  it('an approved call does not reach a dependency that is no longer shared', async () => {
+    for (const name of ['take_back', 'pay_once']) await own(name, 'shop');
+    const ids = [await hold('take_back', { order: 'n2', amount: 900 }), await hold('pay_once', { order: 'n2' })];
+    for (const name of ['refund', 'total_of']) await own(name, null, { shared_with: [] });
+    for (const id of ids) expect((await approve(id)).error.message).toContain('is not shared with the team shop');
+    expect(ran('n2')).toEqual([]);
+    for (const name of ['take_back', 'pay_once']) await own(name, null);
+  });
+});
+
 describe('before the run', () => {
+  it('a key and the key that replaces it share their requests, which run under the new key', async () => {
+    const replace = async ({ id }, overlap_hours) => {
+      const { body } = await server.api('POST', `/keys/${id}/replace`, { overlap_hours });
+      return { id: body.id, headers: { authorization: `Bearer ${body.key}` } };
+    };
+    const send = (order, by) => hold('wire', { order }, {}, by);
+    const first = await addKey(server, 'agent');
+    const second = await replace(first, 1);
+    const [ofSecond, ofRevoked] = [await send('o1', second), await send('o2', second)];
+    expect(await send('o1', first)).toBe(ofSecond);
+    await server.api('DELETE', `/keys/${second.id}`);
+    expect((await approve(ofRevoked, first)).error.message).toContain('no longer allowed');
+
+    const id = await send('o3', first);
+    const third = await replace(first, 0);
+    expect((await approve(id, third)).ok).toBe(true);
+    expect([ran('o2'), ran('o3')]).toEqual([[], ['wire o3']]);
+  });
+
+  it("a repeat finds its request after a step's or a candidate's rule has gone, and no scenario is a way round", async () => {
+    const flow = skillFiles('tips', { steps: [{ skill: 'tip', input: { order: '${input.order}' } }] });
+    await ship(server, (await rescan(server, { ...write('tip'), ...flow }))[0].id);
+    await ship(server, (await rescan(server, write('tip', { requires_approval: true })))[0].id, { percent: 1 });
+    const send = () => Promise.all(['tip', 'tips'].map((skill) => hold(skill, { order: 'p1' }, { version: '1.0.0' })));
+    const ids = await send();
+    const scenario = { name: 'Real', skill: 'tip', input: { order: 'p1' }, real: ['tip'], expect: { ok: true } };
+    const { body } = await server.api('POST', '/scenarios/try', { text: JSON.stringify([scenario]) });
+    expect(body).toMatchObject({ status: 'skipped', reasons: [expect.stringContaining('requires_approval')] });
+    await server.api('POST', '/skills/tip/rollback', {});
+    expect([await send(), ran('p1')]).toEqual([ids, []]);
+  });
+
   it('the switch, the rules and the key are checked again, and no fallback answers', async () => {
     const leaving = await addKey(server, 'agent');
     const [off, paid] = [await hold('refund', { order: 'i1' }), await hold('pay_once', { order: 'i2' })];

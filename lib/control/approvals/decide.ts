@@ -7,7 +7,7 @@ import { addMs, MINUTE_MS } from '@/lib/util/time';
 import { approvalCheckFor, ownerOfSkill } from './access';
 import type { ApprovalContext } from './context';
 import { getApproval } from './queries';
-import { NOTHING_KEPT, stateOf, statusOfState } from './rows';
+import { NOTHING_KEPT, stateOf, statusOfState, whyUnreadable } from './rows';
 import type { ApprovalRunner } from './runner';
 import type { Approval, ApprovalDecision } from './schema';
 
@@ -22,6 +22,8 @@ async function decide(context: ApprovalContext, { id, comment }: ApprovalDecisio
     requirePermission(actor, 'operate', ownerOfSkill(context, row.skill));
     const refusal = state === 'approved' && whyNot(row);
     if (refusal) throw new Refusal('forbidden', refusal);
+    const unreadable = state === 'approved' && row.state === 'pending' && whyUnreadable(context.encryption, row);
+    if (unreadable) throw new Refusal('conflict', unreadable);
 
     // An approval in the last second must leave time to begin the call.
     const effect =

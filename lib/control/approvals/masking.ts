@@ -1,3 +1,4 @@
+import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import { Masker } from '@/lib/domain/call/mask';
 import type { Envelope } from '@/lib/domain/call/schema';
 import type { Definition } from '@/lib/domain/skill/definition';
@@ -9,7 +10,7 @@ import type { JsonObject } from '@/lib/util/json';
 import type { ApprovalParts } from './context';
 
 /** What an approver sees of a call. It is masked as the log is, but never cut: nobody can approve half an input. */
-export function shownPartsOf({ callLog, settings }: ApprovalParts, call: SkillCall) {
+export function shownPartsOf({ callLog, settings }: ApprovalParts, call: SkillCall, headers: Record<string, string>) {
   const { skill, input, request } = call;
   const { definition } = skill;
   const { values: found, lastQuery } = callLog.rows.recall(request.traceId);
@@ -17,7 +18,8 @@ export function shownPartsOf({ callLog, settings }: ApprovalParts, call: SkillCa
   const masked = maskBySchema(input, parametersOf(definition), true, found);
   for (const step of stepInputsOf(call)) maskBySchema(step.input, parametersOf(step.definition), true, found);
   if (query) findSensitive([definition], query, found);
-  const masker = new Masker(found, maskerFor([definition], settings.skillEnv, 'result'));
+  const secrets = maskerFor([definition], settings.skillEnv, 'result');
+  const masker = new Masker(found, forwardedMasker(headers, 'result', secrets));
   const { user } = callLog.rows.withPseudonyms(request);
   return {
     input: masker.hide(masked) as JsonObject,

@@ -14,6 +14,7 @@ import {
   stateOf,
   statusOfState,
   storedCallerOf,
+  whyUnreadable,
 } from './rows';
 import type { Approval, ApprovalCount, ApprovalFilter, ApprovalStatus } from './schema';
 
@@ -45,7 +46,7 @@ async function approvalsOf(context: ApprovalContext, rows: Row.Approval[]): Prom
       decided_at: row.decidedAt?.toISOString() ?? null,
       comment,
       result: hasEnded ? (ofRun ?? envelopeOfFailure(row, failureOfRequest(row, now))) : null,
-      cannot_approve: state === 'pending' ? whyNot(row) : null,
+      cannot_approve: state === 'pending' ? (whyNot(row) ?? whyUnreadable(context.encryption, row)) : null,
     };
   });
 }

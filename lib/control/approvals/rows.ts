@@ -7,6 +7,7 @@ import type { Envelope } from '@/lib/domain/call/schema';
 import type { Prisma, Row } from '@/lib/platform/db';
 import type { Encryption } from '@/lib/platform/encryption';
 import type { JsonObject } from '@/lib/util/json';
+import type { Message } from '@/lib/util/message';
 import type { ApprovalStatus } from './schema';
 
 /** An `approved` call waits for a server, which makes it `running` and then `done`. */
@@ -15,8 +16,13 @@ export type ApprovalState = ApprovalStatus | 'running' | 'done';
 /** The states in which the call has not begun, and can still expire. */
 export const NOT_BEGUN = ['pending', 'approved'];
 
-/** Who made the call. Their rights are not stored, since those that they have at the run count. */
-export interface StoredCaller extends Pick<Caller, 'source' | 'parent' | 'mcpAccess'>, Pick<Actor, 'type' | 'name'> {
+/**
+ * Who made the call. Their rights are not stored, because the run uses the rights that they have then.
+ * For a key that replaced another, `id` is its own id and the row's `callerId` is the first key's.
+ */
+export interface StoredCaller
+  extends Pick<Caller, 'source' | 'parent' | 'mcpAccess'>,
+    Pick<Actor, 'type' | 'id' | 'name'> {
   /** The person who answers for the call. An agent's key has none. */
   personId: string | null;
 }
@@ -50,6 +56,10 @@ export function keptIn<Kept>(encryption: Encryption, { sealed, unsealed }: Row.A
   return JSON.parse(sealed ? encryption.decrypt(sealed) : (unsealed ?? 'null'));
 }
 
+/** Why this server cannot decrypt a held call, or null if it can. */
+export const whyUnreadable = (encryption: Encryption, { sealed }: Row.Approval): Message | null =>
+  sealed && encryption.tryDecrypt(sealed) === null ? encryption.whyUnreadable() : null;
+
 /** The row may not say yet that its time is up. */
 export const stateOf = ({ state, expiresAt }: Row.Approval, now: Date): ApprovalState =>
   NOT_BEGUN.includes(state) && expiresAt <= now ? 'expired' : (state as ApprovalState);
@@ -77,7 +87,10 @@ export function failureOfRequest(row: Row.Approval, now: Date): Failure {
         `This call of ${skill} ${decidedAt ? 'was approved, but expired before it ran' : 'expired before anyone approved it'}.`,
       );
     case 'done':
-      return failed('OUTCOME_UNKNOWN', 'The result of this call has been erased.', { hint: DO_NOT_REPEAT_HINT });
+      return failed('OUTCOME_UNKNOWN', "This call was approved, but its result was erased with its end user's data.", {
+        reason: 'ERASED',
+        hint: DO_NOT_REPEAT_HINT,
+      });
     default:
       return failed('APPROVAL_PENDING', `This call of ${skill} has been approved, and is running (approval ${id}).`, {
         hint: 'Send the same call again in a moment to get its result. It will not run twice.',

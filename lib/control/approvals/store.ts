@@ -1,3 +1,4 @@
+import { originalIdOf } from '@/lib/domain/access/actor';
 import { approvalRequired, failed } from '@/lib/domain/call/outcome';
 import {
   type ApprovalNeed,
@@ -10,13 +11,14 @@ import {
 import { fingerprintOf } from '@/lib/gateway/idempotency';
 import { retryForever } from '@/lib/platform/background-task';
 import type { Row, Transaction } from '@/lib/platform/db';
+import { DISCARDED } from '@/lib/platform/encryption';
 import { noteFailure } from '@/lib/platform/failures';
 import { succeeds, withTimeout } from '@/lib/util/async';
 import { getOrCreate } from '@/lib/util/collections';
 import { newId } from '@/lib/util/ids';
 import type { JsonObject } from '@/lib/util/json';
 import { addMs, HOUR_MS, MINUTE_MS } from '@/lib/util/time';
-import { callerIdsOf, personBehind, userHashOf } from './access';
+import { personBehind, userHashOf } from './access';
 import type { ApprovalParts } from './context';
 import { shownPartsOf } from './masking';
 import {
@@ -30,6 +32,8 @@ import {
   type StoredCaller,
   stateOf,
 } from './rows';
+
+type SkillRule = Pick<Row.Approval, 'skill' | 'rule'>;
 
 const DATABASE_WAIT_MS = 5000;
 
@@ -48,22 +52,24 @@ const OTHER_CALL = failed(
   },
 );
 const NO_SECRET_KEY = approvalRequired(
-  'This call must wait for approval, but the headers that it forwards can be stored only encrypted. An admin must set SKILLOPS_SECRET_KEY.',
+  'This call must wait for approval, but the headers that it forwards can be stored only encrypted. An admin must set or correct SKILLOPS_SECRET_KEY.',
 );
 
 /** Keeps held calls in Postgres, and answers their repeats. */
 export class ApprovalStore implements Approvals {
-  private versions = new Map<string, string[]>();
+  private rules = new Map<string, Set<string | null>>();
+  /** The requests that this server has stored since `refresh` last began, which its query may have missed. */
+  private latest: SkillRule[] = [];
 
   constructor(private readonly parts: ApprovalParts) {}
 
   /** Whether any request is open, or has ended so lately that a call could repeat it. */
   get hasRequests(): boolean {
-    return this.versions.size > 0;
+    return this.rules.size > 0;
   }
 
-  versionsWithRequests(skill: string): string[] | undefined {
-    return this.versions.get(skill);
+  rulesWithRequests(skill: string): ReadonlySet<string | null> | undefined {
+    return this.rules.get(skill);
   }
 
   find(call: SkillCall): Promise<CallResult | null> {
@@ -93,17 +99,18 @@ export class ApprovalStore implements Approvals {
     return answer;
   }
 
-  /** Learns of other servers' requests, and ends what is past its time. */
+  /** Reads which skills have requests, on any server. Ends the requests that are past their time, or whose key is lost. */
   async refresh(): Promise<void> {
     const { db, settings } = this.parts;
-    const groups = await db.approval.groupBy({ by: ['skill', 'version'], where: { answersRepeats: true } });
-    this.versions = new Map();
-    for (const { skill, version } of groups) this.noteRequest(skill, version);
+    this.latest = [];
+    const groups = await db.approval.groupBy({ by: ['skill', 'rule'], where: { answersRepeats: true } });
+    this.rules = new Map();
+    for (const request of [...groups, ...this.latest]) this.noteRequest(request);
     if (!groups.length) return;
 
     const now = this.parts.now();
     await db.approval.updateMany({
-      where: { state: { in: NOT_BEGUN }, expiresAt: { lte: now } },
+      where: { state: { in: NOT_BEGUN }, OR: [{ expiresAt: { lte: now } }, { sealed: DISCARDED }] },
       data: { state: 'expired', updatedAt: now, ...NOTHING_KEPT },
     });
     await db.approval.updateMany({
@@ -116,9 +123,18 @@ export class ApprovalStore implements Approvals {
     });
   }
 
-  private noteRequest(skill: string, version: string): void {
-    const known = getOrCreate(this.versions, skill, (): string[] => []);
-    if (!known.includes(version)) known.push(version);
+  /** Encrypts the input and results that these skills' requests stored while there was no key. */
+  async encryptStored(skills: string[]): Promise<void> {
+    const { db, encryption } = this.parts;
+    const where = { skill: { in: skills }, unsealed: { not: null } };
+    for (const { id, unsealed } of await db.approval.findMany({ where, select: { id: true, unsealed: true } })) {
+      const data = { sealed: encryption.encrypt(unsealed as string), unsealed: null };
+      await db.approval.updateMany({ where: { id, unsealed }, data });
+    }
+  }
+
+  private noteRequest({ skill, rule }: SkillRule): void {
+    getOrCreate(this.rules, skill, () => new Set()).add(rule);
   }
 
   private async ifDatabaseAnswers<Result>(call: SkillCall, work: () => Promise<Result>): Promise<Result | CallResult> {
@@ -133,10 +149,13 @@ export class ApprovalStore implements Approvals {
   }
 
   /** Keyed hashes, because a plain hash of a card number can be reversed by trying every number. */
-  private hashesOf({ input, request, idempotencyKey }: SkillCall) {
+  private hashesOf(call: SkillCall) {
+    const { input, request, idempotencyKey } = call;
     const { pseudonymOf } = this.parts.callLog.rows;
+    // In a call that names no end user, only a forwarded token tells one user from another.
+    const forWhom = request.user ?? forwardedHeadersOf(call);
     return {
-      fingerprint: pseudonymOf(fingerprintOf([request.user, input])),
+      fingerprint: pseudonymOf(fingerprintOf([forWhom, input])),
       keyHash: idempotencyKey ? pseudonymOf(idempotencyKey) : null,
     };
   }
@@ -147,7 +166,7 @@ export class ApprovalStore implements Approvals {
     const row = await tx.approval.findFirst({
       where: {
         answersRepeats: true,
-        callerId: { in: callerIdsOf(call.request.caller.actor) },
+        callerId: originalIdOf(call.request.caller.actor),
         skill: call.name,
         ...(keyHash ? { keyHash } : { fingerprint }),
       },
@@ -194,25 +213,21 @@ export class ApprovalStore implements Approvals {
     const { approvalMinutes, approvalsPerKey } = parts.settings;
     const { caller, traceId, subject, user } = call.request;
     const { actor, source, parent, mcpAccess } = caller;
+    const callerId = originalIdOf(actor);
     // One caller's requests are stored one at a time, on all servers. Other callers do not wait.
-    await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtextextended(${`approvals ${actor.id}`}, 0))`;
+    await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtextextended(${`approvals ${callerId}`}, 0))`;
     const repeated = await this.answerRepeat(tx, call);
     if (repeated) return repeated;
 
     const now = parts.now();
-    const where = {
-      answersRepeats: true,
-      callerId: { in: callerIdsOf(actor) },
-      state: 'pending',
-      expiresAt: { gt: now },
-    };
+    const where = { answersRepeats: true, callerId, state: 'pending', expiresAt: { gt: now } };
     if ((await tx.approval.count({ where })) >= approvalsPerKey)
       return overloaded(
         `This caller already has ${approvalsPerKey} calls that wait for approval.`,
         'Tell the user that this cannot be asked for now, or hand off to a person.',
       );
 
-    const shown = shownPartsOf(parts, call);
+    const shown = shownPartsOf(parts, call, headers);
     const held = {
       input: call.input as JsonObject,
       subject,
@@ -222,6 +237,7 @@ export class ApprovalStore implements Approvals {
     };
     const by: StoredCaller = {
       type: actor.type,
+      id: actor.id,
       name: actor.name,
       personId: personBehind(actor),
       source,
@@ -241,7 +257,7 @@ export class ApprovalStore implements Approvals {
         endUser: shown.user,
         ...keep(parts.encryption, held, shown.isSensitive || Object.keys(headers).length > 0),
         caller: asJson(by),
-        callerId: actor.id,
+        callerId,
         userHash: user && userHashOf(parts, user),
         ...this.hashesOf(call),
         traceId,
@@ -251,7 +267,8 @@ export class ApprovalStore implements Approvals {
         expiresAt: addMs(now, approvalMinutes * MINUTE_MS),
       },
     });
-    this.noteRequest(row.skill, row.version);
+    this.latest.push({ skill: row.skill, rule });
+    this.noteRequest(row);
     return this.answerOf(row);
   }
 }

@@ -1,4 +1,4 @@
-import { eraseUserApprovals } from '@/lib/control/approvals';
+import { eraseApprovals, findUserApprovals } from '@/lib/control/approvals';
 import { forgetSubject } from '@/lib/control/changes/rollouts';
 import { eraseCases, eraseQueriesInRuns, findCases } from '@/lib/control/evals';
 import { eraseQueriesInDecisions } from '@/lib/control/misses';
@@ -66,11 +66,13 @@ export async function eraseUser(
   const { traces, spans, queries: said } = await eraser.inspect(user);
   const queries = new Set(said.map(({ query }) => query));
   const cases = await casesMadeFrom(db, said);
+  const approvals = await findUserApprovals(db, callLog, user);
   const report: UserErasure = {
     dry_run: Boolean(dry_run),
     pseudonym,
     traces,
     spans,
+    approvals: approvals.length,
     cases: cases.map(({ query, expectSkill }) => ({ query, expect_skill: expectSkill })),
     learnt_by: skillsThatLearnt(catalogue, queries),
     open_runs: await openRunsOf(db, callLog, user),
@@ -92,7 +94,7 @@ export async function eraseUser(
   });
   // Each other table that holds an end user's payloads or queries has its line here.
   await eraseQueriesInDecisions(db, queries);
-  await eraseUserApprovals(db, [user, pseudonym]);
+  await eraseApprovals(db, approvals);
   await forgetSubject(db, user);
   // The log goes last, because a second try finds the user's queries there.
   await eraser.erase(user);

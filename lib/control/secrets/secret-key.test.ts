@@ -11,12 +11,14 @@ import { sha256 } from '@/lib/domain/skill/digest';
 import { runCli } from '@/lib/testing/cli';
 import { freshDatabase } from '@/lib/testing/database';
 import { makeFolder } from '@/lib/testing/files';
+import { addKey } from '@/lib/testing/people';
 import { startPostgres } from '@/lib/testing/postgres';
+import { rescan, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 
 const [FIRST, SECOND, THIRD] = ['first', 'second', 'third'].map((name) => `the ${name} key of these tests`);
-const [VALUE, BOT] = ['stored-value-1', '/bot/private-path'];
+const [VALUE, BOT, TOKEN] = ['stored-value-1', '/bot/private-path', 'private-pass'];
 const INPUT = { phone: 'private-phone \0' };
 const parameters = { phone: { type: 'string', sensitive: true } };
 const skills = {
@@ -28,13 +30,16 @@ const skills = {
   ...skillFiles('plain', {}, ECHO),
   ...skillFiles('texts', { parameters }, ECHO),
   ...skillFiles('exits', { parameters }, 'export default (input) => (process.env.HEALED ? input : process.exit(1));'),
+  ...skillFiles('waits', { parameters, requires_approval: true }, ECHO),
   ...skillFiles('flows', { parameters, steps: [{ skill: 'texts', input: '${input}' }] }),
   ...skillFiles('sticks', { parameters, steps: [{ skill: 'exits', input: '${input}' }] }),
 };
 const env = { API_KEY: 'from-the-variable-1', SKILLOPS_SKILL_ENV: 'HEALED' };
 
 const posts = [];
-const receiver = createServer((request, response) => response.end('', () => posts.push(request.url)));
+const receiver = createServer((request, response) =>
+  response.end('', () => posts.push(request.headers['x-user-token'] ?? request.url)),
+);
 beforeAll(() => once(receiver.listen(0, '127.0.0.1'), 'listening'));
 afterAll(() => receiver.close());
 
@@ -48,6 +53,15 @@ const addWebhook = () =>
 const testWebhook = async (on = server) =>
   (await on.api('POST', `/webhooks/${(await get('/webhooks', on)).items[0].id}/test`)).body;
 const changeKey = (more = {}, ...flags) => runCli(['secrets', 'change-key', ...flags], { ...server.env, ...more });
+let agent: Awaited<ReturnType<typeof addKey>>;
+const held: Record<string, string> = {};
+async function hold(name, skill) {
+  const call = { skill, input: INPUT, idempotency_key: name };
+  const { body } = await server.api('POST', '/execute', call, { ...agent.headers, 'x-user-token': TOKEN });
+  held[name] = body.approval_id;
+}
+const approve = (name, on = server) => on.api('POST', `/approvals/${held[name]}/approve`);
+const request = async (name) => (await server.api('GET', `/approvals/${held[name]}`, undefined, agent.headers)).body;
 
 async function stored() {
   const columns = [
@@ -56,6 +70,7 @@ async function stored() {
     'secret FROM webhooks',
     'answer::text FROM keyed_calls',
     'state::text FROM flow_runs',
+    'coalesce(sealed, unsealed) FROM approvals',
   ];
   return (await server.sql(`SELECT ${columns.join(' UNION ALL SELECT ')}`)).flatMap(Object.values).sort().join('\n');
 }
@@ -81,6 +96,8 @@ describe('with a Postgres server', () => {
     expect((await store()).body).toMatchObject({ status: 409, detail: expect.stringContaining('SKILLOPS_SECRET_KEY') });
     await addWebhook();
     for (const skill of ['plain', 'texts', 'flows', 'sticks']) await keyed(skill);
+    agent = await addKey(server, 'agent');
+    await hold('before the key', 'waits');
     expect(await keyed('texts')).toMatchObject({ replayed: true, data: INPUT });
     expect((await testWebhook()).status).toBe('delivered');
     expect([await keysInUse(), existsSync(path.join(server.dataDir, 'secret.key'))]).toEqual([[], false]);
@@ -95,6 +112,10 @@ describe('with a Postgres server', () => {
     await server.sql("DELETE FROM leases WHERE id = 'earlier'");
     await expect.poll(stored).not.toMatch(PRIVATE);
     await Promise.all([addWebhook(), keyed('texts', 'later'), keyed('flows', 'later'), keyed('sticks', 'later')]);
+    const remote = { url: `http://127.0.0.1:${receiver.address().port}/`, forward_headers: ['X-User-Token'] };
+    const files = skillFiles('as_user', { parameters, remote, requires_approval: true });
+    await ship(server, (await rescan(server, files))[0].id);
+    for (const name of ['runs', 'waiting', 'approved']) await hold(name, 'as_user');
     expect(await stored()).not.toMatch(PRIVATE);
     expect(await stored()).toContain('"data":{"n":1}');
     await expectAllToWork();
@@ -114,8 +135,13 @@ describe('with a Postgres server', () => {
     expect((await keyed('plain', 'once', wrong)).replayed).toBe(true);
     expect((await testWebhook(wrong)).error).toEqual(advice);
     const [run] = (await get('/flow-runs?status=attention', wrong)).items;
-    for (const { body } of [await store(wrong), await wrong.api('POST', `/flow-runs/${run.id}/retry`)])
+    for (const { body } of [
+      await store(wrong),
+      await wrong.api('POST', `/flow-runs/${run.id}/retry`),
+      await approve('runs', wrong),
+    ])
       expect(body).toMatchObject({ status: 409, detail: advice });
+    expect(await get(`/approvals/${held.runs}`, wrong)).toMatchObject({ status: 'pending', cannot_approve: advice });
     await wrong.stop();
     expect(await stored()).toBe(before);
   });
@@ -143,6 +169,9 @@ describe('with a Postgres server', () => {
     expect(await keysInUse()).toEqual([expect.not.stringContaining(oldId)]);
     const replica = await server.replica({ SKILLOPS_SECRET_KEY: SECOND, SKILLOPS_NEW_SECRET_KEY: '' });
     await expectAllToWork(replica);
+    for (const name of ['runs', 'before the key']) await approve(name, replica);
+    await expect.poll(() => posts).toContain(TOKEN);
+    await expect.poll(async () => (await request('before the key')).result?.data).toEqual(INPUT);
     await server.api('PUT', '/secrets/API_KEY', { value: 'for-every-replica-1' });
     await expect.poll(async () => (await replica.execute('reads')).data).toBe(sha256('for-every-replica-1'));
     await replica.stop();
@@ -153,6 +182,7 @@ describe('with a Postgres server', () => {
 
   it('goes on after a key that is lost for good, without what it encrypted', async () => {
     server = await server.restart({ SKILLOPS_SECRET_KEY: THIRD, SKILLOPS_NEW_SECRET_KEY: '' });
+    await server.sql("UPDATE approvals SET state = 'approved' WHERE id = $1", [held.approved]);
     expect((await changeKey({ SKILLOPS_NEW_SECRET_KEY: THIRD })).output).toContain('add --discard-unreadable');
     expect((await changeKey({}, '--discard-unreadable')).output).toContain('given up: 1 in secrets, 6 in webhooks');
     await expect.poll(() => get('/secrets')).toMatchObject({ items: [{ readable: false }], key: { state: 'ready' } });
@@ -160,6 +190,9 @@ describe('with a Postgres server', () => {
     await store();
     expect((await server.execute('reads')).data).toBe(sha256(VALUE));
     expect((await keyed('texts')).error.code).toBe('OUTCOME_UNKNOWN');
+    for (const name of ['waiting', 'approved'])
+      await expect.poll(async () => (await request(name)).result?.error.code).toBe('APPROVAL_EXPIRED');
+    expect((await request('before the key')).result).toMatchObject({ ok: true, data: { phone: '[masked]' } });
     const [run] = (await get('/flow-runs?status=attention')).items;
     await server.api('POST', `/flow-runs/${run.id}/settle`, { happened: false });
     await expect.poll(async () => (await get(`/flow-runs/${run.id}`)).status).toBe('failed');

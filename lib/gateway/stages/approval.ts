@@ -9,6 +9,7 @@ import {
   stepsThatMayAsk,
 } from '../approvals/need';
 import { type CallResult, type SkillCall, type Stage, withWarnings } from '../context';
+import { forwardedHeadersOf } from '../forward-headers';
 
 /** Why a call waits, and what approving it allows. */
 export interface ApprovalNeed {
@@ -19,8 +20,8 @@ export interface ApprovalNeed {
 
 /** Where calls wait for a person. */
 export interface Approvals {
-  /** From memory: the versions of a skill that have requests which a call could repeat. */
-  versionsWithRequests(skill: string): string[] | undefined;
+  /** From memory: the `rule` of each request of a skill that a call could still repeat. */
+  rulesWithRequests(skill: string): ReadonlySet<string | null> | undefined;
   /** The answer for a call that repeats an earlier request, or null. */
   find(call: SkillCall): Promise<CallResult | null>;
   /** Stores a request, unless the call repeats one. */
@@ -34,10 +35,11 @@ export const stoppedForApproval = (outcome: Failure, approvalId?: string): CallR
   approvalId,
 });
 
-const withStepInputs = (result: CallResult, call: SkillCall): CallResult => ({
-  ...result,
-  stepInputs: stepInputsOf(call),
-});
+/** The call has not run, so the log must be told here which values to mask: those of its headers and its steps. */
+function forLog(result: CallResult, call: SkillCall): CallResult {
+  call.request.forwarded = { ...call.request.forwarded, ...forwardedHeadersOf(call) };
+  return { ...result, stepInputs: stepInputsOf(call) };
+}
 
 export const mayBeHeld = (call: SkillCall): boolean => call.skill.definition.kind === 'flow' || hasApprovalRule(call);
 
@@ -47,9 +49,11 @@ export const mayRepeatRequest =
   (call: SkillCall): boolean => {
     const { depth, request, name, skill, idempotencyKey } = call;
     if (!store || depth > 0 || request.dryRun || request.proposed || request.caller.approval) return false;
-    // The same key may come with other input, and a release may have dropped the rule that held the first call.
-    const versions = store.versionsWithRequests(name);
-    if (versions && (idempotencyKey || versions.some((version) => version !== skill.version))) return true;
+    // An idempotency key may come with other input. And the rule that held the first call may be gone, or may have been
+    // the rule of a step or of a rollout's candidate.
+    const rules = store.rulesWithRequests(name);
+    if (rules && (idempotencyKey || [...rules].some((rule) => rule !== skill.definition.requires_approval)))
+      return true;
     return mayBeHeld(call) && mayNeedApproval(call);
   };
 
@@ -58,7 +62,7 @@ export const repeatedRequest =
   (store: Approvals | undefined): Stage =>
   async (call, next) => {
     const answer = await store?.find(call);
-    return answer ? withStepInputs(answer, call) : next(call);
+    return answer ? forLog(answer, call) : next(call);
   };
 
 /** Why a call cannot be held, if it cannot. */
@@ -93,7 +97,7 @@ export const holdForApproval =
       return withWarnings(result, [`A real call would wait for a person, because ${names} requires approval.`]);
     }
     const refusal = refusalToHold(call, names);
-    if (refusal || !store) return withStepInputs(stoppedForApproval(refusal ?? approvalPending(name)), call);
+    if (refusal || !store) return forLog(stoppedForApproval(refusal ?? approvalPending(name)), call);
     const covers = coveredBy(skill.definition, definitionsFor(call));
-    return withStepInputs(await store.hold(call, { rule: typeof rule === 'string' ? rule : null, covers }), call);
+    return forLog(await store.hold(call, { rule: typeof rule === 'string' ? rule : null, covers }), call);
   };

@@ -22,7 +22,10 @@ export async function lookUpFor(
   for (const [name] of variablePaths(rule)) {
     if (Object.hasOwn(scope, name)) continue;
     const child = childContext(call, name);
-    const read = resolveCall(child).skill?.definition;
+    const { skill, error } = resolveCall(child);
+    if (!skill && dependencies.includes(name))
+      return failed('RULE_DENIED', `A rule could not be checked: ${error.message}`);
+    const read = skill?.definition;
     if (!read?.read_only || !dependencies.includes(name))
       return failed('RULE_DENIED', `A rule reads ${name}, which is not a read-only dependency.`);
     // A rule must not pass on a fallback's answer, so the dependency's fallback skill is not tried.
