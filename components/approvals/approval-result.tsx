@@ -4,11 +4,13 @@ import { prettyJson } from '@/components/patterns/format';
 import { Notice } from '@/components/patterns/notice';
 import { Time } from '@/components/patterns/time';
 import type { Approval } from '@/lib/control/approvals/schema';
+import { shownStateOf } from './approval-badge';
 
 /** Who decided, and what came of it. */
 export function ApprovalResult({ approval }: { approval: Approval }) {
   const t = useTranslations('approvals');
   const { status, decided_by, decided_at, comment, result } = approval;
+  const state = shownStateOf(approval);
   return (
     <>
       {decided_by && decided_at && (
@@ -21,8 +23,8 @@ export function ApprovalResult({ approval }: { approval: Approval }) {
       )}
       {comment && <blockquote className="border-l-2 pl-3 whitespace-pre-wrap wrap-anywhere">{comment}</blockquote>}
       {status === 'expired' && <p>{t('expiredText')}</p>}
-      {status === 'approved' && !result && <p className="text-muted">{t('runningText')}</p>}
-      {status === 'approved' && result?.error && (
+      {state === 'running' && <p className="text-muted">{t('runningText')}</p>}
+      {state === 'failed' && result?.error && (
         <Notice tone="bad" title={result.error.message}>
           <p className="ident text-xs text-muted">{result.error.code}</p>
         </Notice>
