@@ -24,6 +24,7 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
   const t = useTranslations('skill');
   const tLint = useTranslations('lint');
   const tApprovals = useTranslations('approvals');
+  const approvalRule = definition.requires_approval;
   const rules = (all: string[]) =>
     all.length > 0 &&
     all.map((rule) => (
@@ -48,7 +49,7 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
               [t('preconditions'), rules(definition.preconditions)],
               [
                 t('requiresApproval'),
-                definition.requires_approval === true ? tApprovals('always') : definition.requires_approval,
+                approvalRule === true ? tApprovals('always') : approvalRule && rules([approvalRule]),
               ],
               [t('successCriteria'), rules(definition.success_criteria)],
               [t('sideEffects'), bullets(definition.side_effects)],

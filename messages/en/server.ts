@@ -292,6 +292,8 @@ export default {
     mocks_itself:
       '{skill} itself is mocked, so its code is not tested. To run it, remove its mock and list it under real.',
     approved_needs_mock: 'A scenario with `approved: true` cannot really run {skill}. Add it to mocks.',
+    other_approval_rule:
+      'Another version of {skill} has a different `requires_approval`, so a scenario cannot really run it. Add it to mocks.',
     unmocked_write:
       '{skill} may change data, so it was not run. Add it under mocks, or add "real: [{skill}]". If it only reads, give it "read_only: true".',
     unknown_skills: 'It names skills that do not exist: {skills}.',

@@ -4,13 +4,19 @@ import type { Database } from '@/lib/platform/db';
 import type { Keyring } from './keys/keyring';
 import { membershipsOf } from './teams/memberships';
 
-/** A key or person with the rights that they have now, for work that they asked for earlier. Undefined if they are gone. */
+/**
+ * A key or person with the rights that they have now, for work that they asked for earlier. A key that has been replaced
+ * gives way to the key that took over. Undefined if they are gone.
+ */
 export async function currentActor(
   { db, keyring, now }: { db: Database; keyring: Keyring; now(): Date },
   type: Actor['type'],
   id: string,
 ): Promise<Actor | undefined> {
-  if (type !== 'person') return keyring.actorOf(id);
+  if (type !== 'person') {
+    const successors = await db.apiKey.findMany({ where: { replaces: { has: id } }, select: { id: true } });
+    return [{ id }, ...successors].map((key) => keyring.actorOf(key.id)).find(Boolean);
+  }
   const user = await db.user.findUnique({ where: { id } });
   if (!user) return undefined;
   const { name, email, role } = user;

@@ -12,6 +12,8 @@ import {
   totalsOf,
 } from '@/lib/domain/scenarios/schema';
 import { yamlOf } from '@/lib/domain/scenarios/yaml';
+import { servingDefinitions } from '@/lib/domain/skill/approval';
+import type { Definition } from '@/lib/domain/skill/definition';
 import type { McpServers } from '@/lib/gateway';
 import type { RouterContext } from '@/lib/gateway/routing';
 import type { Prisma, Row } from '@/lib/platform/db';
@@ -46,10 +48,21 @@ export function whyNotCallable(
   return state?.enabled || ignoresSwitch ? null : msg('scenario.switched_off', { skill });
 }
 
+/** A scenario runs one version, which may lack the `requires_approval` of a version that serves agents. */
+function whyNeedsApproval({ catalogue }: ScenarioContext, { name, requires_approval }: Definition): Message | null {
+  const rules = servingDefinitions(catalogue.skills.get(name)).flatMap((one) => one.requires_approval ?? []);
+  return rules.some((rule) => rule !== requires_approval) ? msg('scenario.other_approval_rule', { skill: name }) : null;
+}
+
 export function runOnServer(context: ScenarioContext, tasks: ScenarioTask[]): Promise<ScenarioResult[]> {
   const { db, settings, mcpServers } = context;
-  const forbids: ScenarioTask['forbids'] = ({ definition }) => whyNotCallable(context, definition.name);
-  const guarded = tasks.map((task) => ({ forbids, ...task }));
+  const byDefault: ScenarioTask['forbids'] = ({ definition }) => whyNotCallable(context, definition.name);
+  const guarded = tasks.map(
+    ({ forbids = byDefault, ...task }): ScenarioTask => ({
+      ...task,
+      forbids: (skill) => forbids(skill) ?? whyNeedsApproval(context, skill.definition),
+    }),
+  );
   return fewAtOnce(runScenarios, { settings, mcpServers, readBlobs: blobReader(db), minutes: RUN_MINUTES }, guarded);
 }
 
