@@ -2,7 +2,9 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { TOOL_FORMATS } from '@/lib/domain/skill/providers';
 import { addKey } from '@/lib/testing/people';
+import { brokenRules, schemaOfTool } from '@/lib/testing/provider-rules';
 import { rescan, says, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
@@ -167,4 +169,94 @@ it('ends the stream of a key that is revoked', async () => {
   const ended = expect(stream.text()).rejects.toThrow('terminated');
   await server.api('DELETE', `/keys/${id}`);
   await ended;
+});
+
+describe('schemas and names that a provider would refuse', () => {
+  const awkward = {
+    type: 'object',
+    properties: {
+      订单号: { type: 'string', pattern: '^\\p{Lu}+$', sensitive: true },
+      rows: { type: 'array', items: { type: 'object', properties: { 'filter[id]': { type: 'integer', default: 7 } } } },
+      labels: { type: 'array' },
+      value: true,
+    },
+    required: ['订单号'],
+    anyOf: [{ required: ['rows'] }, { required: ['labels'] }],
+  };
+  const own = { 订单号: 'SECRETID', rows: [{ 'filter[id]': 1 }] };
+  let aliases: Record<string, string>;
+  let sent: object;
+  beforeAll(async () => {
+    const returns = { type: 'object', properties: { rows: true } };
+    const preconditions = [`\${input.rows[0]['filter[id]'] == 1}`];
+    const reviews = await rescan(server, {
+      ...skillFiles(
+        'awkward',
+        { parameters: awkward, returns, preconditions, read_only: true, fallback: 'spare' },
+        ECHO,
+      ),
+      ...skillFiles('spare', { parameters: awkward, read_only: true }, ECHO),
+      ...skillFiles('dot', { name: 'files.read' }, says('dot')),
+      ...skillFiles('slash', { name: 'files/read' }, says('slash')),
+      ...skillFiles('files_read', {}, says('plain')),
+    });
+    for (const id of new Set(reviews.map((review) => review.id))) await ship(server, id);
+    const names = (await server.api('GET', '/tools?format=anthropic')).body.parameter_names.awkward;
+    aliases = Object.fromEntries(Object.entries(names).map((pair) => pair.reverse()));
+    sent = { [aliases.订单号]: 'SECRETID', rows: [{ [aliases['filter[id]']]: 1 }] };
+  });
+
+  it.each(TOOL_FORMATS)('are listed, routed and exported for %s, and import as the same skills', async (format) => {
+    const { items } = (await server.api('GET', `/tools?format=${format}`)).body;
+    expect(brokenRules(format, items)).toEqual([]);
+    const [tool] = (await server.api('POST', '/route', { query: 'awkward', format })).body.tools;
+    expect(items).toContainEqual(tool);
+    expect(schemaOfTool(format, tool).required).toEqual([format.startsWith('openai') ? '订单号' : aliases.订单号]);
+    const { content } = (await server.api('GET', `/export?format=${format}`)).body;
+    expect(JSON.parse(content)).toEqual(items);
+    const upload = { content: Buffer.from(content).toString('base64'), preview: true };
+    const { skills } = (await server.api('POST', '/import', upload)).body;
+    expect(skills).toHaveLength(items.length);
+    // An earlier test leaves this skill in a rollout, and an import is compared with the candidate.
+    expect(skills.filter(({ name, change }) => change !== 'same' && name !== 'track_parcel')).toEqual([]);
+  });
+
+  it.each(['old', 'new'])('are listed and called by a client of the %s era', async (era) => {
+    const client = await connect({ era, query: '?ask=query' });
+    const { tools } = await client.listTools();
+    expect(brokenRules('mcp', tools)).toEqual([]);
+    const files = tools.filter(({ name }) => name.startsWith('files_read'));
+    const answers = await Promise.all(files.map(({ name }) => client.callTool({ name })));
+    expect(answers.map(({ content }) => content[0].text)).toEqual(['dot', 'slash', 'plain']);
+    for (const input of [sent, own])
+      expect((await client.callTool({ name: 'awkward', arguments: input })).structuredContent).toEqual(own);
+  });
+
+  it('reach the trace, an idempotency key and a fallback under their own names', async () => {
+    const call = async (input, more?) =>
+      (await server.api('POST', '/execute', { skill: 'awkward', input, ...more })).body;
+    const once = { idempotency_key: 'aliases', trace_id: 'aliases' };
+    expect([await call(own, once), await call(sent, once)]).toMatchObject([{ data: own }, { replayed: true }]);
+    expect((await call({ ...sent, rows: JSON.stringify(sent.rows) })).data).toEqual(own);
+    await server.api('PATCH', '/skills/awkward', { enabled: false });
+    expect(await call(sent, { trace_id: 'aliases' })).toMatchObject({ fallback: true, data: own });
+    await server.api('PATCH', '/skills/awkward', { enabled: true });
+    const { spans } = (await server.api('GET', '/traces/aliases')).body;
+    expect(spans.map(({ input }) => input)).toEqual(Array(4).fill({ ...own, 订单号: '[masked]' }));
+  });
+
+  it('are checked against the full schema, with a hint in the names that the model saw', async () => {
+    const errorOf = async (input) => (await server.execute('awkward', input)).error;
+    const lower = await errorOf({ ...sent, [aliases.订单号]: 'abc' });
+    expect([lower.faults[0].path, lower.hint.split(':')[0]]).toEqual(['订单号', aliases.订单号]);
+    expect((await errorOf({ ...own, 订单号: 'abc' })).hint).toMatch(/^订单号:/);
+    expect((await errorOf({ rows: sent.rows })).hint).toContain(`does not give ${aliases.订单号},`);
+    expect((await errorOf({ labels: [] })).hint).toContain(`${aliases.订单号} (订单号)`);
+    expect((await errorOf({ [aliases.订单号]: 'A' })).code).toBe('INVALID_PARAMS');
+  });
+
+  it('are named in the advice on a version', async () => {
+    const { findings } = (await server.api('GET', '/skills/awkward/diff?to=1.0.0')).body;
+    expect(findings.map(({ rule }) => rule)).toEqual(expect.arrayContaining(['provider_renames', 'provider_loses']));
+  });
 });

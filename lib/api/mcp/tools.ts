@@ -18,8 +18,9 @@ import { type Envelope, type ExecuteRequest, executeRequestSchema } from '@/lib/
 import { routeRequestSchema } from '@/lib/domain/routing/schema';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
+import { outputSchemaOf } from '@/lib/domain/skill/provider-schema';
+import { providerTool } from '@/lib/domain/skill/provider-tools';
 import { versionFor } from '@/lib/domain/skill/resolve';
-import { toolOf } from '@/lib/domain/skill/tool';
 import { checkInput, resultSchemaFaults } from '@/lib/gateway';
 import { route } from '@/lib/gateway/routing';
 import { secretMasker } from '@/lib/platform/secrets';
@@ -82,12 +83,12 @@ const CALL_SKILL: Tool = {
   inputSchema: inputOf(callSchema),
 };
 
-const outputOf = ({ returns }: Definition) => (returns?.type === 'object' ? returns : undefined);
+const outputOf = ({ returns }: Definition) => (returns?.type === 'object' ? outputSchemaOf(returns) : undefined);
 
-function toMcpTool(definition: Definition, examples: boolean): Tool {
-  const { name, description, parameters } = toolOf(definition, examples);
+function toMcpTool({ catalogue, settings }: McpRequestContext['services'], definition: Definition): Tool {
+  const { description, parameters } = providerTool(definition, 'mcp', settings.toolExamples).tool;
   return {
-    name,
+    name: catalogue.toolNameOf(definition.name),
     title: definition.summary ?? undefined,
     description,
     inputSchema: { ...parameters, type: 'object' },
@@ -192,7 +193,7 @@ function listTools(context: McpRequestContext, params: ListToolsRequest['params'
   );
   const { page, nextCursor } = pageAfter(callable, params?.cursor);
   const tools = page.map(({ definition }) => {
-    const tool = toMcpTool(definition, services.settings.toolExamples);
+    const tool = toMcpTool(services, definition);
     return asksForQuery ? withUserRequest(tool, definition.parameters) : tool;
   });
   return { tools: [...secretMasker().hide(tools), ...(nextCursor ? [] : approvalTools(context))], nextCursor };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { querySchema, userSchema } from '@/lib/domain/call/schema';
+import { TOOL_FORMATS } from '@/lib/domain/skill/providers';
 import { jsonObject } from '@/lib/util/json';
 import { localizable, text, timestamp } from '@/lib/util/zod-fields';
 
@@ -9,7 +10,10 @@ const filterSchema = z.object({
   group: text(256).nullish(),
 });
 
-export const toolFormatSchema = z.enum(['openai', 'anthropic', 'mcp']);
+export const toolFormatSchema = z.enum(TOOL_FORMATS);
+
+/** By tool: the skill's own name for each parameter that is listed under an alias. */
+export const parameterNamesSchema = z.record(z.string(), z.record(z.string(), z.string())).optional();
 
 export const routeRequestSchema = filterSchema.extend({
   query: querySchema,
@@ -49,7 +53,11 @@ export const routingSchema = methodSchema.extend({
   decision: z.string().nullable(),
 });
 
-export const routedSchema = routingSchema.extend({ trace_id: z.string(), tools: z.array(jsonObject).optional() });
+export const routedSchema = routingSchema.extend({
+  trace_id: z.string(),
+  tools: z.array(jsonObject).optional(),
+  parameter_names: parameterNamesSchema,
+});
 
 /** One text that agents routed lately, and how it went the last time. */
 export const recentQuerySchema = filterSchema.extend({

@@ -40,6 +40,10 @@ export const findingSchema = z.object({
     'approval_in_lookup',
     'approval_in_fallback',
     'approval_callers',
+    'provider_renames',
+    'provider_loses',
+    'provider_not_strict',
+    'takes_tool_name',
   ]),
   field: z.string(),
   /** The words or figure concerned. */

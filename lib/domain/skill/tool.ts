@@ -11,8 +11,8 @@ export interface Tool {
   parameters: JsonObject;
 }
 
-/** An upstream's `x-mcp-header` is about its own transport, and would bind our clients to ours. */
-const OWN_KEY = /^(sensitive|x-mcp-header)$/;
+/** SkillOps's own keywords, and an upstream's `x-mcp-header`, which would bind our clients to its transport. */
+const OWN_KEY = /^(sensitive|x-strict|x-mcp-header)$/;
 const EXAMPLE_KEY = /^(examples?|示例|例子)$/;
 /** ", such as ORD123" or "（例如 ORD123）". Only values with a digit are removed, since models copy those as real data. */
 const EXAMPLE_VALUE =
@@ -39,7 +39,7 @@ function forModel(value: unknown, examples: boolean): unknown {
   );
 }
 
-/** Exactly what a model is shown. */
+/** What a model is shown, with the skill's own schema. `providerTool` fits that schema to one provider. */
 export function toolOf(definition: Definition, examples: boolean): Tool {
   const { name, description, triggers, non_triggers, humanized_params, example, side_effects } = definition;
   const effects = side_effects.length ? `: ${side_effects.join('; ')}` : '';
@@ -59,9 +59,3 @@ export function toolOf(definition: Definition, examples: boolean): Tool {
     parameters: forModel(parametersOf(definition), examples) as JsonObject,
   };
 }
-
-export const TOOL_FORMATS = {
-  mcp: ({ parameters, ...tool }: Tool): JsonObject => ({ ...tool, inputSchema: parameters }),
-  openai: (tool: Tool): JsonObject => ({ type: 'function', function: tool }),
-  anthropic: ({ parameters, ...tool }: Tool): JsonObject => ({ ...tool, input_schema: parameters }),
-};

@@ -2,7 +2,7 @@ import { visibleTo } from '@/lib/domain/access/authorize';
 import { type Caller, requestContext } from '@/lib/domain/call/context';
 import type { RoutingRecorder } from '@/lib/domain/call/span';
 import type { Candidate, RouteRequest, RouteResponse } from '@/lib/domain/routing/schema';
-import { TOOL_FORMATS, toolOf } from '@/lib/domain/skill/tool';
+import { toolList } from '@/lib/domain/skill/provider-tools';
 import type { Catalogue } from '@/lib/gateway/catalogue';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Settings } from '@/lib/platform/settings';
@@ -20,7 +20,7 @@ export interface RouterContext extends ActorContext {
 }
 
 export type RouteParts = Pick<RouterContext, 'router' | 'settings' | 'now' | 'callLog'> & {
-  catalogue: { skills: SkillMap };
+  catalogue: { skills: SkillMap } & Partial<Pick<Catalogue, 'toolNameOf'>>;
 };
 
 export const TOP_K = 5;
@@ -69,6 +69,6 @@ export async function route(
     input: { query, tags, group },
     output: { ...routing, shadow },
   });
-  const tools = format ? definitions.map((one) => TOOL_FORMATS[format](toolOf(one, settings.toolExamples))) : undefined;
-  return { trace_id: traceId, ...routing, tools };
+  const listed = format ? toolList({ catalogue, settings }, definitions, format) : undefined;
+  return { trace_id: traceId, ...routing, tools: listed?.tools, parameter_names: listed?.parameter_names };
 }

@@ -1,11 +1,14 @@
 import type { Definition } from '@/lib/domain/skill/definition';
+import { ownNamesOf, renameKeys } from '@/lib/domain/skill/parameter-aliases';
 import { parametersOf, requiredOf } from '@/lib/domain/skill/parameters';
+import { getOrCreate } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { compileSchema, type Validate } from '@/lib/util/json-schema';
 import { parseJson } from '@/lib/util/parse-json';
 import { describeErrors, inexactNumbers, type ValidationFault } from './describe-errors';
 import { type InputRules, repairArguments } from './repair';
+import { spellingOf } from './spelling';
 
 interface Validators {
   input: InputRules;
@@ -14,18 +17,22 @@ interface Validators {
 
 const compiled = new WeakMap<Definition, Validators>();
 
-function validatorsOf(definition: Definition): Validators {
-  const validators = compiled.get(definition) ?? {
+function compile(definition: Definition): Validators {
+  const { parameters, returns } = definition;
+  const ownNames = ownNamesOf(parameters);
+  return {
     input: {
       validate: compileSchema(parametersOf(definition), 'input'),
-      required: requiredOf(definition.parameters),
-      hasDefaults: JSON.stringify(definition.parameters).includes('"default":'),
+      required: requiredOf(parameters),
+      hasDefaults: JSON.stringify(parameters).includes('"default":'),
+      restoreNames: ownNames.size ? (input) => renameKeys(input, parameters, parameters, ownNames) : undefined,
     },
-    result: definition.returns && compileSchema(definition.returns, 'result'),
+    result: returns && compileSchema(returns, 'result'),
   };
-  compiled.set(definition, validators);
-  return validators;
 }
+
+const validatorsOf = (definition: Definition): Validators =>
+  compiled.get(definition) ?? getOrCreate(compiled, definition, () => compile(definition));
 
 type CheckedInput =
   { valid: true; input: JsonObject; warnings: string[] } | { valid: false; input: unknown; faults: ValidationFault[] };
@@ -51,7 +58,7 @@ export function checkInput(definition: Definition, given: unknown): CheckedInput
   const repaired = repairArguments(input, validatorsOf(definition).input);
   const inexact = inexactNumbers(repaired.input);
   if (inexact.length || repaired.errors.length) {
-    const others = describeErrors(repaired.errors, 'The input').filter(
+    const others = describeErrors(repaired.errors, 'The input', spellingOf(definition.parameters, input)).filter(
       ({ path }) => !inexact.some((fault) => fault.path === path),
     );
     return { valid: false, input: repaired.input, faults: [...inexact, ...others] };

@@ -1,7 +1,8 @@
 import type { ErrorObject } from 'ajv';
 import { propertiesOf } from '@/lib/domain/skill/parameters';
 import { isObject, textOrJson } from '@/lib/util/json';
-import { childPointer, pointerToPath } from '@/lib/util/json-pointer';
+import { childPointer, pointerKeys, pointerToPath } from '@/lib/util/json-pointer';
+import type { Spelling } from './spelling';
 
 const MAX_FAULTS = 50;
 const MAX_LISTED = 30;
@@ -14,6 +15,8 @@ export interface ValidationFault {
   advice?: string;
   /** The name of a missing field, which another skill may be able to supply. */
   missing?: string;
+  /** `path` as the model was shown it, if a name in it has an alias. */
+  shownPath?: string;
 }
 
 function formatList(values: unknown[]): string {
@@ -42,18 +45,23 @@ function adviceFor(path: string, schema: unknown): string | undefined {
   return parts.length ? `${path}: ${parts.join('; ')}.` : undefined;
 }
 
-function faultOf(error: ErrorObject, all: ErrorObject[], whole: string): ValidationFault {
+function faultOf(error: ErrorObject, all: ErrorObject[], whole: string, spell?: Spelling): ValidationFault {
   const { keyword, params, parentSchema, instancePath } = error;
+  const shown = (pointer: string): string | undefined =>
+    spell && pointerToPath(pointerKeys(pointer).map(spell).reduce(childPointer, ''));
   if (keyword === 'required') {
     const missing: string = params.missingProperty;
     const path = pointerToPath(childPointer(instancePath, missing));
-    const advice = adviceFor(path, propertiesOf(parentSchema)[missing]);
-    return { path, message: `${path} is missing.`, advice, missing };
+    const shownPath = shown(childPointer(instancePath, missing));
+    const advice = adviceFor(shownPath ?? path, propertiesOf(parentSchema)[missing]);
+    return { path, message: `${path} is missing.`, advice, missing, shownPath };
   }
   if (keyword === 'additionalProperties' || keyword === 'unevaluatedProperties') {
-    const path = pointerToPath(childPointer(instancePath, params.additionalProperty ?? params.unevaluatedProperty));
-    const valid = formatList(Object.keys(propertiesOf(parentSchema))) || 'none';
-    return { path, message: `${path} is not a known field (valid: ${valid}).`, advice: `Leave ${path} out.` };
+    const pointer = childPointer(instancePath, params.additionalProperty ?? params.unevaluatedProperty);
+    const [path, shownPath] = [pointerToPath(pointer), shown(pointer)];
+    const valid = formatList(Object.keys(propertiesOf(parentSchema)).map((name) => spell?.(name) ?? name)) || 'none';
+    const advice = `Leave ${shownPath ?? path} out.`;
+    return { path, message: `${path} is not a known field (valid: ${valid}).`, advice, shownPath };
   }
   const path = pointerToPath(instancePath);
   const name = path || whole;
@@ -65,7 +73,8 @@ function faultOf(error: ErrorObject, all: ErrorObject[], whole: string): Validat
     const: () => `must be ${JSON.stringify(params.allowedValue)}`,
   };
   const message = `${name} ${rules[keyword]?.() ?? error.message}.`;
-  return { path, message, advice: path ? adviceFor(path, parentSchema) : undefined };
+  const shownPath = shown(instancePath);
+  return { path, message, advice: path ? adviceFor(shownPath ?? path, parentSchema) : undefined, shownPath };
 }
 
 /** Ajv reports every branch of a union. Its type errors are dropped if some branch has a more specific error. */
@@ -85,9 +94,9 @@ function withoutUnionNoise(errors: ErrorObject[]): ErrorObject[] {
 }
 
 /** `whole` names the value itself, such as "The result". */
-export function describeErrors(errors: ErrorObject[], whole: string): ValidationFault[] {
+export function describeErrors(errors: ErrorObject[], whole: string, spell?: Spelling): ValidationFault[] {
   const relevant = withoutUnionNoise(errors.slice(0, MAX_FAULTS * 4));
-  const faults = relevant.map((error) => faultOf(error, relevant, whole));
+  const faults = relevant.map((error) => faultOf(error, relevant, whole, spell));
   return [...new Map(faults.map((fault) => [fault.message, fault])).values()].slice(0, MAX_FAULTS);
 }
 

@@ -13,10 +13,10 @@ function withFaults(code: ErrorCode, prefix: string, faults: ValidationFault[], 
 
 export function invalidParams(name: string, faults: ValidationFault[], skills: Iterable<SkillState>): Outcome {
   const others = offeredDefinitions(skills).filter((skill) => skill.name !== name);
-  const advice = faults.flatMap(({ path, advice, missing }) => {
+  const advice = faults.flatMap(({ path, shownPath = path, advice, missing }) => {
     const suppliers = suppliersOf(missing ?? path, others).map((skill) => skill.name);
-    if (suppliers.length) return [advice, `Get ${path} from ${suppliers.join(' or ')}, or ask the user.`];
-    return [advice, missing && `If the conversation does not give ${path}, ask the user.`];
+    if (suppliers.length) return [advice, `Get ${shownPath} from ${suppliers.join(' or ')}, or ask the user.`];
+    return [advice, missing && `If the conversation does not give ${shownPath}, ask the user.`];
   });
   const hint = [...new Set(advice.filter(Boolean)), 'Then call again.'].join(' ');
   return withFaults('INVALID_PARAMS', '', faults, advice.some(Boolean) ? hint : 'Mend the input and call again.');

@@ -85,14 +85,17 @@ export interface InputRules {
   validate: Validate;
   required: unknown[];
   hasDefaults: boolean;
+  /** Replaces aliases with the skill's own names, in place. It is absent if the skill has no alias. */
+  restoreNames?: (input: JsonObject) => void;
 }
 
 /**
  * Validates a model's arguments, and repairs common mistakes. Only a value that the schema rejects is repaired, so a
  * valid value never changes.
  */
-export function repairArguments(given: JsonObject, { validate, required, hasDefaults }: InputRules): Repaired {
-  let input = given;
+export function repairArguments(given: JsonObject, rules: InputRules): Repaired {
+  const { validate, required, hasDefaults, restoreNames } = rules;
+  let input = restoreNames ? structuredClone(given) : given;
   const repairs = new Map<string, Repair>();
   const settled = new Set<string>();
   // A default must not replace a null in a required parameter.
@@ -100,6 +103,8 @@ export function repairArguments(given: JsonObject, { validate, required, hasDefa
     parent[key] === null && pointer.lastIndexOf('/') === 0 && required.includes(key);
 
   for (let round = 1; ; round++) {
+    // In every round, because a repair may have read an object out of text.
+    restoreNames?.(input);
     const filled = hasDefaults ? structuredClone(input) : input;
     const errors = validate(filled).filter((error) => locate(input, error.instancePath));
     const result = (): Repaired => ({
@@ -108,7 +113,7 @@ export function repairArguments(given: JsonObject, { validate, required, hasDefa
       warnings: [...repairs].map(([pointer, { note }]) => `${pointerToPath(pointer)} ${note}.`),
     });
     if (!errors.length || round === MAX_ROUNDS) return result();
-    if (round === 1) input = structuredClone(given);
+    if (round === 1) input = structuredClone(input);
 
     const touched = new Set<string>();
     for (const pointer of errors.flatMap((error) => wronglyRepaired(error) ?? [])) {

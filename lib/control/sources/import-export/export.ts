@@ -16,7 +16,7 @@ import { codeFiles, isBlank } from '@/lib/domain/skill/content';
 import { type Definition, EDITABLE, type EditableField } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { MAX_AGENT_SKILL_DESCRIPTION } from '@/lib/domain/skill/lint';
-import { TOOL_FORMATS, toolOf } from '@/lib/domain/skill/tool';
+import { toolList } from '@/lib/domain/skill/provider-tools';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { sumOf } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
@@ -137,12 +137,12 @@ export async function exportSkills(
   const stem = one ? folderName(one.definition.name) : 'skills';
   if (format === 'agent_skills')
     return { filename: `${stem}.zip`, ...(await zipOf(context, one ? [one] : liveVersions(context))) };
-  const skills = one ? [one] : offeredVersions(catalogue, actor);
-  const tools = skills.map(({ definition }) => TOOL_FORMATS[format](toolOf(definition, settings.toolExamples)));
+  const skills = (one ? [one] : offeredVersions(catalogue, actor)).map(({ definition }) => definition);
+  const { tools, warnings = [] } = toolList({ catalogue, settings }, skills, format);
   return {
     filename: `${stem}.${format}.json`,
     encoding: 'utf-8',
     content: `${JSON.stringify(tools, null, 2)}\n`,
-    warnings: [],
+    warnings,
   };
 }

@@ -111,3 +111,32 @@ it('exports a tool under an alias that calls the skill', async () => {
   expect(tool.name).toMatch(/^\w{1,64}$/);
   expect(await server.execute(tool.name)).toMatchObject({ ok: true, skill: '查订单' });
 });
+
+it("takes Gemini's declarations, and keeps OpenAI's strict mode", async () => {
+  const closed = {
+    type: 'object',
+    properties: { id: { type: 'string' } },
+    required: ['id'],
+    additionalProperties: false,
+  };
+  const upper = { type: 'OBJECT', properties: { $top: { type: 'ARRAY', items: { type: 'STRING' }, nullable: true } } };
+  const tools = [
+    { functionDeclarations: [{ name: 'dim', description: 'Dim.', parameters: upper }] },
+    { function_declarations: [{ name: 'lock', description: 'Lock.', parametersJsonSchema: closed }] },
+    { type: 'function', function: { name: 'pay', description: 'Pay.', parameters: closed, strict: true } },
+  ];
+  const imported = await upload(JSON.stringify({ tools }));
+  expect(imported.problems).toEqual([]);
+  await ship(server, imported.review_id);
+  const exported = async (skill, format = 'openai') =>
+    JSON.parse((await server.api('GET', `/export?format=${format}&skill=${skill}`)).body.content)[0];
+  const [dim, lock, pay] = await Promise.all(['dim', 'lock', 'pay'].map((name) => exported(name)));
+  expect(dim.function.parameters.properties).toEqual({ $top: { type: ['array', 'null'], items: { type: 'string' } } });
+  expect([lock.function.parameters, pay.function.parameters, pay.function.strict]).toEqual([closed, closed, true]);
+  expect((await upload(JSON.stringify(pay), { preview: true })).skills).toMatchObject([{ change: 'same' }]);
+
+  const edited = await exported('dim', 'gemini');
+  edited.parametersJsonSchema.properties.room = { type: 'string' };
+  await ship(server, (await upload(JSON.stringify(edited))).review_id);
+  expect(Object.keys((await exported('dim')).function.parameters.properties)).toEqual(['$top', 'room']);
+});

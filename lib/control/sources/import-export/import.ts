@@ -1,7 +1,6 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import { openReview, planVersions, supersede } from '@/lib/control/changes/proposals';
 import { composeSkill } from '@/lib/control/changes/reviews';
 import { assignNewSkills, type RegistryContext, storeBlobs } from '@/lib/control/registry';
@@ -9,18 +8,15 @@ import { storeUploadedScenarios } from '@/lib/control/scenarios';
 import { type ScanOptions, scanSkills } from '@/lib/control/sources/folder';
 import type { Problem } from '@/lib/control/sources/folder/schema';
 import type { PlacedScenario } from '@/lib/domain/scenarios/schema';
-import type { Definition, SkillContent } from '@/lib/domain/skill/definition';
-import { contentOf } from '@/lib/domain/skill/digest';
-import { toolOf } from '@/lib/domain/skill/tool';
+import type { SkillContent } from '@/lib/domain/skill/definition';
 import { type Catalogue, PENDING_PROPOSALS } from '@/lib/gateway';
 import { change } from '@/lib/platform/change';
 import { mapInSlices } from '@/lib/platform/pacing';
-import { MessageError, messageOf, Refusal } from '@/lib/util/errors';
-import { isObject, type JsonObject } from '@/lib/util/json';
+import { MessageError, Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
-import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
 import { reasonOf } from '@/lib/util/reasons';
 import { IMPORT_LIMITS, type ImportRequest, type ImportResult } from './schema';
+import { fieldsOf, mergeTool, toolsIn } from './tool-lists';
 import { unzip } from './unzip';
 
 interface ImportedSkills {
@@ -47,42 +43,6 @@ async function readZip(bytes: Buffer, options: ScanOptions): Promise<ImportedSki
   } finally {
     await rm(parent, { recursive: true, force: true });
   }
-}
-
-/** A list of tools, one tool, a request that holds `tools`, or an answer to `tools/list`. */
-function toolsIn(bytes: Buffer): unknown[] {
-  try {
-    const value = parseJson(decodeUtf8(bytes));
-    const holder = isObject(value) && isObject(value.result) ? value.result : value;
-    return [isObject(holder) ? (holder.tools ?? holder.functions ?? holder) : holder].flat();
-  } catch (error) {
-    throw new Refusal('invalid_request', msg('import.unknown_format', { cause: messageOf(error) }));
-  }
-}
-
-function fieldsOf(given: unknown): JsonObject {
-  const tool = Object(Object(given).function ?? given);
-  if (!tool.name) throw new MessageError(msg('import.tool_has_no_name'));
-  return {
-    name: tool.name,
-    description: tool.description ?? '',
-    parameters: tool.parameters ?? tool.input_schema ?? tool.inputSchema ?? null,
-    returns: tool.outputSchema ?? null,
-    read_only: tool.annotations?.readOnlyHint ?? false,
-    idempotent: tool.annotations?.idempotentHint ?? false,
-  };
-}
-
-/** A tool that is already a skill keeps its code and other fields. A field that equals its export is unchanged. */
-function mergeTool({ definition, files }: SkillContent, tool: Definition): SkillContent {
-  // An export from an earlier release shows no summary or triggers.
-  const exported = [definition, { ...definition, summary: null, triggers: [], non_triggers: [] }].flatMap((one) =>
-    [true, false].map((examples) => toolOf(one, examples)),
-  );
-  const changed = (['description', 'parameters'] as const).filter(
-    (field) => !exported.some((shown) => isDeepStrictEqual(shown[field], tool[field])),
-  );
-  return contentOf({ ...definition, ...Object.fromEntries(changed.map((field) => [field, tool[field]])) }, files);
 }
 
 async function readTools(bytes: Buffer, catalogue: Catalogue): Promise<ImportedSkills> {

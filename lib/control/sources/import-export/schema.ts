@@ -7,7 +7,7 @@ import { localizable, noteSchema, text } from '@/lib/util/zod-fields';
 export const IMPORT_LIMITS = { fileBytes: 32 * 2 ** 20, unpackedBytes: 128 * 2 ** 20, entries: 20_000, tools: 5000 };
 
 export const importSchema = z.object({
-  /** In base64: a zip of skill folders, or JSON with OpenAI, Anthropic or MCP tools. */
+  /** In base64: a zip of skill folders, or JSON with OpenAI, Anthropic, Gemini or MCP tools. */
   content: z.string(),
   /** Says what would be proposed, and stores nothing. */
   preview: z.boolean().default(false),
