@@ -14,6 +14,8 @@ const GROUPS = [
   ['patternProperties', 'additionalProperties'],
 ];
 const MAX_NOTE_CHARS = 500;
+/** Unions that refer to other unions could double a property's choices at each level. */
+const MAX_CHOICE_CHARS = 50_000;
 
 /** One schema for two that both hold. Where they have the same keyword, the first is kept. */
 export function mergeSchemas(first: JsonObject, second: JsonObject): JsonObject {
@@ -38,6 +40,7 @@ function unite(branches: JsonObject[], parent: JsonObject): JsonObject {
     if (having.length < branches.length && Object.hasOwn(propertiesOf(parent), name)) return [];
     const schemas = having.map((branch) => propertiesOf(branch)[name]).filter((schema) => schema !== false);
     const choices = [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()];
+    if (choices.length > 1 && JSON.stringify(choices).length > MAX_CHOICE_CHARS) return [[name, {}]];
     return choices.length ? [[name, choices.length > 1 ? { anyOf: choices } : choices[0]]] : [];
   });
   const required = requiredOf(branches[0]).filter((name) => branches.every((one) => requiredOf(one).includes(name)));

@@ -6,7 +6,7 @@ import { isObject, type JsonObject } from '@/lib/util/json';
 import { sha256 } from './digest';
 import { propertiesOf, requiredOf } from './parameters';
 import { PORTABLE_PROPERTY } from './providers';
-import { allSchemas, applicableSchemas, schemasOfProperty } from './subschemas';
+import { allSchemas, applicableSchemas } from './subschemas';
 
 /** From a name to the name that replaces it. */
 export type Renames = ReadonlyMap<string, string>;
@@ -42,12 +42,17 @@ export function aliasesOf(schema: JsonObject): Renames {
   return aliases;
 }
 
+/** No pattern is run on a key, because a slow one would hold up every call. */
+const mayDescribe = (schema: JsonObject, key: string): unknown[] =>
+  Object.hasOwn(propertiesOf(schema), key)
+    ? [propertiesOf(schema)[key]]
+    : [schema.additionalProperties, schema.unevaluatedProperties, ...Object.values(Object(schema.patternProperties))];
+
 /**
- * Renames the keys of a value in place, and returns the keys that it replaced. A key changes only where the schema
+ * Renames the keys of a value in place. A key changes only where the schema
  * names it, so free-form data stays as it is. A key also stays if its new name is there already.
  */
-export function renameKeys(value: unknown, schema: JsonObject, root: JsonObject, renames: Renames): string[] {
-  const replaced: string[] = [];
+export function renameKeys(value: unknown, schema: JsonObject, root: JsonObject, renames: Renames): void {
   function visit(node: unknown, candidates: unknown[]): void {
     if (typeof node !== 'object' || node === null) return;
     const conditions = applicableSchemas(candidates, root).flatMap((one) => [one.if, one.not]);
@@ -64,16 +69,17 @@ export function renameKeys(value: unknown, schema: JsonObject, root: JsonObject,
     for (const [key, child] of Object.entries(node)) {
       const other = renames.get(key);
       const own = other !== undefined && named.has(other) ? other : key;
-      const forKey = (one: JsonObject) => [...schemasOfProperty(one, own), one.unevaluatedProperties];
-      if (typeof child === 'object') visit(child, schemas.flatMap(forKey));
+      if (typeof child === 'object')
+        visit(
+          child,
+          schemas.flatMap((one) => mayDescribe(one, own)),
+        );
       if (other === undefined || !named.has(own) || Object.hasOwn(node, other)) continue;
       delete node[key];
       node[other] = child;
-      replaced.push(key);
     }
   }
   visit(value, [schema]);
-  return replaced;
 }
 
 export const reversed = (renames: Renames): Renames => new Map(Array.from(renames, ([from, to]) => [to, from]));

@@ -24,8 +24,8 @@ export interface ProviderSchema {
   lost: SchemaLoss[];
 }
 
-/** References are inlined until the result has this many schemas. Nested references can double it at each level. */
-const MAX_INLINED_SCHEMAS = 2000;
+/** References are inlined until they have added this much. Nested references can double it at each level. */
+const MAX_INLINED_CHARS = 100_000;
 /** A reference that still leads to the same schema after a rewrite. */
 const STABLE_REF = /^#(\/\$defs\/[^/]+)?$/;
 /** If a schema under one of these allows more, the whole allows less. */
@@ -39,7 +39,7 @@ class Conversion {
   readonly lost: SchemaLoss[] = [];
   /** The targets of references that have moved to `$defs`. */
   private readonly moved = new Map<string, [name: string, schema: unknown]>();
-  private count = 0;
+  private inlinedChars = 0;
 
   /** `first` is the result of a first pass that changed something. Only then are references touched. */
   constructor(
@@ -63,7 +63,6 @@ class Conversion {
 
   /** `inlined` holds the targets of the references that led here. */
   private convert(given: JsonObject, path: string, inlined: unknown[]): JsonObject {
-    this.count++;
     if (this.rules.needsInlineRefs && typeof given.$ref === 'string') return this.inline(given, path, inlined);
     const own = { ...given };
     if (this.rules.needsInlineRefs) for (const keyword of ['$defs', 'definitions']) delete own[keyword];
@@ -101,8 +100,10 @@ class Conversion {
   private inline({ $ref, ...siblings }: JsonObject, path: string, inlined: unknown[]): JsonObject {
     const target = schemaOfRef(String($ref), this.root);
     if (!isObject(target)) return this.convert(siblings, path, inlined);
-    if (!inlined.includes(target) && this.count < MAX_INLINED_SCHEMAS)
+    if (!inlined.includes(target) && this.inlinedChars < MAX_INLINED_CHARS) {
+      this.inlinedChars += JSON.stringify(target).length;
       return this.convert(mergeSchemas(siblings, target), path, [...inlined, target]);
+    }
     this.lost.push({ path, keyword: '$ref' });
     return this.convert(target.type ? { type: target.type, ...siblings } : siblings, path, inlined);
   }

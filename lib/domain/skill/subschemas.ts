@@ -3,7 +3,6 @@
 import { mapValues } from '@/lib/util/collections';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { isPointer, resolveRef } from '@/lib/util/json-pointer';
-import { propertiesOf } from './parameters';
 
 const HOLDS_ONE =
   /^(items|contains|not|if|then|else|propertyNames|contentSchema|(additional|unevaluated)(Items|Properties))$/;
@@ -52,13 +51,4 @@ export function applicableSchemas(schemas: unknown[], root: JsonObject): JsonObj
     }
   }
   return [...all];
-}
-
-export function schemasOfProperty(schema: JsonObject, key: string): unknown[] {
-  const patterns = Object.entries(schema.patternProperties ?? {}).filter(([pattern]) =>
-    new RegExp(pattern, 'u').test(key),
-  );
-  const named = Object.hasOwn(propertiesOf(schema), key) ? [propertiesOf(schema)[key]] : [];
-  const matching = [...named, ...patterns.map(([, child]) => child)];
-  return matching.length ? matching : [schema.additionalProperties];
 }
