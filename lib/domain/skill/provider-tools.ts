@@ -4,6 +4,7 @@ import { getOrCreate } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
 import { type Message, msg } from '@/lib/util/message';
 import type { Definition } from './definition';
+import { KINDS } from './kinds';
 import { type Renames, reversed } from './parameter-aliases';
 import { providerSchema, type SchemaLoss } from './provider-schema';
 import { PROVIDERS, type ToolFormat } from './providers';
@@ -65,7 +66,9 @@ export function toolList({ catalogue, settings }: ToolListParts, skills: Definit
     renamed.size ? [[name, Object.fromEntries(reversed(renamed))] as const] : [],
   );
   const { label: provider, maxTools: limit } = PROVIDERS[format];
-  const [count, code] = [skills.length, format === 'mcp' ? 'tools.too_many_for_mcp' : 'tools.too_many'] as const;
+  // `/mcp` does not list a skill that runs elsewhere.
+  const count = skills.filter(({ kind }) => format !== 'mcp' || KINDS[kind].isServed).length;
+  const code = format === 'mcp' ? 'tools.too_many_for_mcp' : 'tools.too_many';
   return {
     tools: listed.map(({ shaped }) => shaped),
     parameter_names: names.length ? Object.fromEntries(names) : undefined,
