@@ -236,3 +236,24 @@ print(id, client.approval(id, wait_ms=10)["status"], asyncio.run(skillops.AsyncS
   await server.api('POST', `/approvals/${approval_id}/approve`);
   expect((await waiting).result).toMatchObject({ ok: true, data: 'paid' });
 });
+
+it("both clients list Gemini's tools, and give a wrapped function its own parameter names", async () => {
+  const parameters = { type: 'object', properties: { 城市: { type: 'string' } }, required: ['城市'] };
+  const content = Buffer.from(JSON.stringify({ name: 'get_tide', description: 'Tides.', parameters })).toString(
+    'base64',
+  );
+  await ship(server, (await server.api('POST', '/import', { content })).body.review_id);
+  const ops = connect();
+  ops.wrap('get_tide', (input) => input);
+  const tool = (await ops.tools(undefined, { format: 'gemini' })).find(({ name }) => name === 'get_tide');
+  const [alias] = tool.parameters.required;
+  expect([alias, await tool.execute({ [alias]: 'Hull' })]).toEqual([expect.stringMatching(/^\w+$/), { 城市: 'Hull' }]);
+  await ops.close();
+
+  const script = `from skillops import SkillOps
+with SkillOps() as ops:
+    ops.wrap("get_tide")(lambda 城市: 城市)
+    ops.tools(format="gemini")
+    print(ops.call_tool("get_tide", {"${alias}": "Hull"}))`;
+  expect((await run(python, ['-c', script], { env })).stdout).toContain('Hull');
+});

@@ -10,6 +10,7 @@ import { Segmented } from '@/components/ui/segmented';
 import type { CreatedKey } from '@/lib/control/access/keys/schema';
 import { KeyContexts } from './key-contexts';
 import { KeyStatus } from './key-status';
+import { LongListNotice } from './long-list-notice';
 import { snippetsFor } from './snippets';
 
 const CLIENTS = { mcp: 'MCP', python: 'Python', typescript: 'TypeScript', curl: 'curl' };
@@ -38,6 +39,7 @@ export function Agents() {
         actions={<Segmented label={t('way')} options={CLIENTS} value={client} onChange={setClient} />}
       >
         <p className="text-muted">{t(`ways.${client}`)}</p>
+        <LongListNotice format={client === 'mcp' ? 'mcp' : 'openai'} />
         {snippetsFor(location.origin, made?.key ?? 'YOUR_KEY')[client].map((snippet) => (
           <CodeBlock key={snippet.label} full {...snippet} />
         ))}

@@ -13,7 +13,14 @@ import { Segmented } from '@/components/ui/segmented';
 import { api } from '@/lib/apps/console/api';
 import type { ExportRequest } from '@/lib/control/sources/import-export/schema';
 
-const FORMATS = { agent_skills: 'Agent Skills', openai: 'OpenAI', anthropic: 'Anthropic', mcp: 'MCP' };
+const FORMATS = {
+  agent_skills: 'Agent Skills',
+  openai: 'OpenAI',
+  openai_responses: 'OpenAI Responses',
+  anthropic: 'Anthropic',
+  gemini: 'Gemini',
+  mcp: 'MCP',
+};
 
 /** Exports one skill, or all that agents are offered. */
 export function ExportButton({ skill }: { skill?: string }) {
@@ -47,7 +54,9 @@ export function ExportButton({ skill }: { skill?: string }) {
             mutation={saving}
             submit={t('download')}
           >
-            <Segmented label={t('format')} options={FORMATS} value={format} onChange={choose} />
+            <div className="*:flex-wrap">
+              <Segmented label={t('format')} options={FORMATS} value={format} onChange={choose} />
+            </div>
             <p className="text-muted">{t(format === 'agent_skills' ? 'asFolders' : 'asTools')}</p>
             {saving.data && (
               <Notice tone="warn" title={t('exportedWithWarnings')}>

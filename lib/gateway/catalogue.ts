@@ -1,6 +1,6 @@
 import type { Owned } from '@/lib/domain/access/team';
 import { missingServerOf } from '@/lib/domain/skill/mcp-server';
-import { toolName } from '@/lib/domain/skill/tool-name';
+import { ToolNames } from '@/lib/domain/skill/tool-name';
 import { type SkillState, type SkillVersion, stageSchema } from '@/lib/domain/skill/version';
 import type { Database, Prisma } from '@/lib/platform/db';
 import { declareSecrets } from '@/lib/platform/secrets';
@@ -30,7 +30,7 @@ export class Catalogue {
   teams: string[] = [];
   /** The owner of each MCP server. */
   servers: ReadonlyMap<string, Owned> = new Map();
-  private aliases = new Map<string, string>();
+  private toolNames = new ToolNames([]);
   private versions = new Map<string, SkillVersion>();
   private callers = new Map<string, string[]>();
   private readonly announced = new WeakSet<SkillVersion>();
@@ -46,7 +46,7 @@ export class Catalogue {
     // One snapshot: between two, a promotion could leave a new skill with neither a stable version nor a rollout.
     const [rows, rollouts, proposals, gone, servers, teams] = await db.$transaction(
       [
-        db.skill.findMany({ omit: { earlier: true, createdAt: true } }),
+        db.skill.findMany({ omit: { earlier: true } }),
         db.rollout.findMany({
           where: { OR: [{ status: 'running' }, { version: { skill: { stableId: null } } }] },
           omit: { tally: true },
@@ -122,7 +122,11 @@ export class Catalogue {
     this.skills = skills;
     this.servers = new Map(servers.map(({ name, team }) => [name, { team }]));
     this.teams = teams.map(({ name }) => name);
-    this.aliases = new Map([...skills.keys()].map((name) => [toolName(name), name]));
+    this.toolNames = new ToolNames(
+      rows
+        .filter(({ name }) => skills.has(name))
+        .map((row) => ({ ...row, isReleased: row.stableId !== null || rolloutOf.has(row.name) })),
+    );
     this.versions = versions;
     this.callers = callers;
   }
@@ -147,7 +151,11 @@ export class Catalogue {
 
   /** A model calls a skill by its tool name, which differs when providers would refuse the real one. */
   resolveAlias(called: string): string {
-    return this.skills.has(called) ? called : (this.aliases.get(called) ?? called);
+    return this.toolNames.skillOf(called);
+  }
+
+  toolNameOf(skill: string): string {
+    return this.toolNames.toolNameOf(skill);
   }
 
   dependentsOf(name: string): string[] {

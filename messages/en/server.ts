@@ -396,6 +396,12 @@ export default {
     exists: 'There is sample traffic already. Remove it first.',
     needs_skills: 'Sample traffic needs the bundled sample skills. {problem}',
   },
+  tools: {
+    too_many:
+      'This list has {count} tools, and {provider} refuses a request with more than {limit}. Get the tools for each query from POST /route, or limit the key to some skills.',
+    too_many_for_mcp:
+      '/mcp lists {count} tools. A client that passes more than {limit} to OpenAI is refused. Connect to /mcp?mode=search, or limit the key to some skills.',
+  },
   import: {
     flag_not_applied: 'An import does not set the switch of {name}, so its first release switches it on.',
     secret_masked: 'A secret in {file} was masked.',
@@ -567,7 +573,8 @@ export default {
     duplicate_name: 'The name {name} is a duplicate: {files} has it too.',
     cycle: 'The dependencies form a cycle: {chain}.',
     target_not_loaded: 'The {field} {name} is not a loaded skill.',
-    same_tool_name: '{names} have the same tool name for model providers, {tool}.',
+    same_tool_name:
+      '{names} have the same tool name in its short form, {tool}. A call of that name reaches only one of them.',
     dependency_broken: 'The dependency {name} did not load.',
     dependency_missing: 'The dependency {name} is not a skill in this folder.',
   },

@@ -31,6 +31,8 @@ class Base:
         self._headers = {"authorization": f"Bearer {key.strip()}"}
         self._reporter: Reporter | None = None
         self._wrapped: dict[str, Callable[..., Any]] = {}
+        # By tool: the skill's own name for each parameter that a model was shown under an alias.
+        self._parameter_names: dict[str, dict[str, str]] = {}
 
     @property
     def dropped(self) -> int:
@@ -94,6 +96,15 @@ def answer_of(response: httpx.Response) -> Any:
     if response.is_success:
         return answer
     raise SkillOpsError(answer.get("code", "unexpected"), answer.get("detail", response.text), response.status_code)
+
+
+def with_own_names(value: Any, names: Mapping[str, str] | None) -> Any:
+    """Replaces the aliases among the keys, at any depth."""
+    if names and isinstance(value, Mapping):
+        return {names.get(key, key): with_own_names(child, names) for key, child in value.items()}
+    if names and isinstance(value, list):
+        return [with_own_names(item, names) for item in value]
+    return value
 
 
 def arguments_of(given: str | Mapping[str, Any]) -> Any:

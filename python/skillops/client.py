@@ -13,7 +13,7 @@ from urllib.parse import quote
 import httpx
 from typing_extensions import Concatenate, ParamSpec, Unpack
 
-from .base import TIMEOUT_SECONDS, Base, answer_of, arguments_of, for_model, result_of
+from .base import TIMEOUT_SECONDS, Base, answer_of, arguments_of, for_model, result_of, with_own_names
 from .types import (
     Approval,
     CallOptions,
@@ -64,14 +64,18 @@ class AsyncSkillOps(Base):
         self, query: str | None = None, *, format: ToolFormat = "openai", **options: Unpack[RouteOptions]
     ) -> list[Any]:
         """Returns the definitions of the tools that fit a query. Without a query, returns all offered tools."""
-        return list((await self._send(self._tools_request(query, format, options)))["tools" if query else "items"])
+        answer = await self._send(self._tools_request(query, format, options))
+        for tool, names in answer.get("parameter_names", {}).items():
+            self._parameter_names.setdefault(tool, {}).update(names)
+        return list(answer["tools" if query else "items"])
 
     async def call_tool(self, name: str, arguments: str | Mapping[str, Any], **options: Unpack[CallOptions]) -> str:
         """Runs a model's tool call and returns the text to send back. A wrapped function runs in this process."""
         if name not in self._wrapped:
             return result_of(await self._resolve(self.execute(name, arguments, **options)))
         try:
-            return for_model(await self._resolve(self._wrapped[name](**arguments_of(arguments))))
+            own = with_own_names(arguments_of(arguments), self._parameter_names.get(name))
+            return for_model(await self._resolve(self._wrapped[name](**own)))
         except Exception as error:
             return for_model({"error": str(error)})
 

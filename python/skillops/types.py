@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import Any, Literal, TypedDict
 
 Outcome = Literal["completed", "failed", "wrong_skill"]
-ToolFormat = Literal["openai", "anthropic", "mcp"]
+ToolFormat = Literal["openai", "openai_responses", "anthropic", "gemini", "mcp"]
 
 
 class Thread(TypedDict, total=False):

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loggedInput, loggedValue } from './payloads.js';
 import { Reporter } from './reporter.js';
+import { readTool, type ToolList, withOwnNames } from './tools.js';
 import {
   type Approval,
   type CallOptions,
@@ -12,6 +13,7 @@ import {
   type RouteOptions,
   SkillOpsError,
   type Tool,
+  type ToolOptions,
 } from './types.js';
 
 export * from './types.js';
@@ -69,19 +71,18 @@ export class SkillOps {
     await this.post('/feedback', { outcome, ...options });
   }
 
-  /** The tools that fit a query or, without one, all that are offered. */
-  async tools(query?: string, options: RouteOptions = {}): Promise<Tool[]> {
-    type Listed = { function: Omit<Tool, 'execute'> }[];
+  /** The tools that fit a query or, without one, all that are offered. `format` names the provider that must accept them. */
+  async tools(query?: string, { format = 'openai', ...options }: ToolOptions = {}): Promise<Tool[]> {
     // The calls must reach the versions that were listed, so they keep this subject.
     const thread = { ...this.thread.getStore(), ...options };
     const { trace_id = newTraceId(), subject } = thread;
-    const listed = query
-      ? (await this.post<{ tools: Listed }>('/route', { query, ...options, trace_id, format: 'openai' })).tools
-      : (await this.send<{ items: Listed }>('GET', `/tools?${new URLSearchParams({ subject: subject ?? trace_id })}`))
-          .items;
-    return listed.map(({ function: tool }) => ({
+    const { tools, items, parameter_names } = await (query
+      ? this.post<ToolList>('/route', { query, ...options, trace_id, format })
+      : this.send<ToolList>('GET', `/tools?${new URLSearchParams({ subject: subject ?? trace_id, format })}`));
+    return (tools ?? items ?? []).map(readTool).map((tool) => ({
       ...tool,
-      execute: (input) => this.conversation({ ...thread, trace_id }, () => this.answer(tool.name, input)),
+      execute: (input) =>
+        this.conversation({ ...thread, trace_id }, () => this.answer(tool.name, input, parameter_names?.[tool.name])),
     }));
   }
 
@@ -135,10 +136,10 @@ export class SkillOps {
     await this.reporter?.close();
   }
 
-  private async answer(name: string, input: unknown): Promise<unknown> {
+  private async answer(name: string, input: unknown, ownNames?: Record<string, string>): Promise<unknown> {
     const local = this.local.get(name);
     if (local)
-      return local(input as never).catch((error) => ({
+      return local(withOwnNames(input, ownNames) as never).catch((error) => ({
         error: error instanceof Error ? error.message : String(error),
       }));
     const { error, data, approval_id } = await this.execute(name, input);

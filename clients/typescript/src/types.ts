@@ -62,6 +62,12 @@ export interface RouteOptions extends Thread {
   group?: string;
 }
 
+export type ToolFormat = 'openai' | 'openai_responses' | 'anthropic' | 'gemini' | 'mcp';
+
+export interface ToolOptions extends RouteOptions {
+  format?: ToolFormat;
+}
+
 export interface Routed {
   trace_id: string;
   method: 'lexical' | 'hybrid';
@@ -75,6 +81,8 @@ export interface Tool {
   description: string;
   /** JSON Schema. */
   parameters: Record<string, unknown>;
+  /** For OpenAI: the tool asks for strict mode. */
+  strict?: boolean;
   /** Gives what to show the model: the data, or `{error, hint}`. */
   execute(input: unknown): Promise<unknown>;
 }

@@ -3,7 +3,6 @@ import { ResourceNotFoundError, type Server } from '@modelcontextprotocol/server
 import { blobReader, maskFile, offeredVersions } from '@/lib/control/registry';
 import { skillMarkdown } from '@/lib/control/sources/import-export';
 import { codeFiles } from '@/lib/domain/skill/content';
-import { toolName } from '@/lib/domain/skill/tool-name';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { secretMasker } from '@/lib/platform/secrets';
 import { encodeFile } from '@/lib/util/file-content';
@@ -17,11 +16,10 @@ const TEMPLATE = {
   description: "A file that a skill's instructions name.",
 };
 
-const uriOf = ({ definition }: SkillVersion, file: string): string => `skill://${toolName(definition.name)}/${file}`;
-
 /** Instruction skills, as `skill://NAME/SKILL.md` and the files beside it. */
 export function serveResources(server: Server, context: McpRequestContext): void {
   const { catalogue, db } = context.services;
+  const rootOf = ({ definition }: SkillVersion): string => `skill://${catalogue.toolNameOf(definition.name)}/`;
   const offered = (meta?: Record<string, unknown>): SkillVersion[] =>
     offeredVersions(catalogue, context.actor, subjectOfList(context, meta)).filter(
       ({ definition }) => definition.kind === 'instructions' && !definition.requires_approval,
@@ -32,17 +30,18 @@ export function serveResources(server: Server, context: McpRequestContext): void
     const { page, nextCursor } = pageAfter(offered(params?._meta), params?.cursor);
     const resources = page.map((skill) => {
       const { name, description } = skill.definition;
-      return { uri: uriOf(skill, 'SKILL.md'), name, description, mimeType: MARKDOWN };
+      return { uri: `${rootOf(skill)}SKILL.md`, name, description, mimeType: MARKDOWN };
     });
     return { resources: secretMasker().hide(resources), nextCursor };
   });
   server.setRequestHandler('resources/read', async ({ params: { uri, _meta } }) => {
-    const skill = offered(_meta).find((one) => uri.startsWith(uriOf(one, '')));
-    if (skill && uri === uriOf(skill, 'SKILL.md'))
+    const [root, tool = ''] = /^skill:\/\/([^/]+)\//.exec(uri) ?? [];
+    const skill = offered(_meta).find(({ definition }) => definition.name === catalogue.resolveAlias(tool));
+    if (skill && uri === `${root}SKILL.md`)
       return { contents: [{ uri, mimeType: MARKDOWN, text: secretMasker().hide(skillMarkdown(skill)) }] };
     const [, file] =
       Object.entries(skill ? codeFiles(skill) : {}).find(([stored]) => {
-        const own = skill && uriOf(skill, path.posix.relative(skill.definition.folder, stored));
+        const own = skill && root + path.posix.relative(skill.definition.folder, stored);
         return own && (uri === own || uri === encodeURI(own));
       }) ?? [];
     const bytes = file && (await blobReader(db)([file.hash])).get(file.hash);

@@ -3,15 +3,16 @@ import * as importExport from '@/lib/control/sources/import-export';
 import * as mcp from '@/lib/control/sources/mcp';
 import { SYSTEM } from '@/lib/domain/access/actor';
 import { requirePermission } from '@/lib/domain/access/authorize';
-import { TOOL_FORMATS, toolOf } from '@/lib/domain/skill/tool';
+import { toolList } from '@/lib/domain/skill/provider-tools';
 import { singlePage } from '@/lib/util/pagination';
 import type { connectOperations } from './connect';
 import { defineHandlers } from './handler';
 
 export const connectHandlers = defineHandlers<typeof connectOperations>()(['catalogue', 'settings', 'mcpServers'], {
   listTools: ({ catalogue, actor, settings }, { format, subject }) => {
-    const offered = registry.offeredVersions(catalogue, actor, subject);
-    return singlePage(offered.map(({ definition }) => TOOL_FORMATS[format](toolOf(definition, settings.toolExamples))));
+    const offered = registry.offeredVersions(catalogue, actor, subject).map(({ definition }) => definition);
+    const { tools, ...notes } = toolList({ catalogue, settings }, offered, format);
+    return { ...singlePage(tools), ...notes };
   },
   getSwitches: registry.getSwitches,
   importSkills: importExport.importSkills,

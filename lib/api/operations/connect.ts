@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { openedReviewsSchema } from '@/lib/control/changes/reviews/schema';
 import * as importExport from '@/lib/control/sources/import-export/schema';
 import * as mcp from '@/lib/control/sources/mcp/schema';
-import { toolFormatSchema } from '@/lib/domain/routing/schema';
+import { parameterNamesSchema, toolFormatSchema } from '@/lib/domain/routing/schema';
 import { jsonObject } from '@/lib/util/json';
 import { emptySchema, listOf, text, warnings } from '@/lib/util/zod-fields';
 import { name, type Operations } from './operation';
@@ -13,7 +13,7 @@ export const connectOperations = {
     path: '/tools',
     permission: 'list',
     input: z.object({ format: toolFormatSchema.default('openai'), subject: text(256).optional() }),
-    output: listOf(jsonObject),
+    output: listOf(jsonObject).extend({ parameter_names: parameterNamesSchema, warnings }),
   },
   getSwitches: {
     method: 'GET',

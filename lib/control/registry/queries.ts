@@ -5,7 +5,7 @@ import { withoutCredentials } from '@/lib/domain/skill/credentials';
 import { parametersOf } from '@/lib/domain/skill/parameters';
 import { isOffered, versionFor } from '@/lib/domain/skill/resolve';
 import { toolOf } from '@/lib/domain/skill/tool';
-import { toolName } from '@/lib/domain/skill/tool-name';
+import { formerToolName } from '@/lib/domain/skill/tool-name';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import type { Catalogue, CatalogueEntry } from '@/lib/gateway';
 import { Refusal } from '@/lib/util/errors';
@@ -93,7 +93,7 @@ export function getSkill(
   const { catalogue, actor, settings } = context;
   const entry = findEntry(catalogue, name, actor, subject);
   const { definition, files, hash } = readableContent(context, versionFor(entry, subject) ?? entry.shown);
-  const tool = toolOf(definition, settings.toolExamples);
+  const tool = { ...toolOf(definition, settings.toolExamples), name: catalogue.toolNameOf(definition.name) };
   const offer = { ...summaryOf(catalogue, entry, actor, subject), parameters: parametersOf(definition), tool, hash };
   if (!authorize(actor, 'read')) return { ...offer, definition: null, files: [], graph: { nodes: [], edges: [] } };
   return {
@@ -116,7 +116,9 @@ export function getSwitches({ catalogue, actor }: RegistryContext): { disabled: 
   const off = [...visibleTo(actor, catalogue.skills).values()].filter(
     ({ enabled, stable, rollout }) => !enabled && (stable ?? rollout),
   );
-  return { disabled: [...new Set(off.flatMap(({ name }) => [name, toolName(name)]))] };
+  const namesOf = ({ name }: (typeof off)[number]): string[] =>
+    [name, catalogue.toolNameOf(name), formerToolName(name)].filter((one) => catalogue.resolveAlias(one) === name);
+  return { disabled: [...new Set(off.flatMap(namesOf))] };
 }
 
 export async function listProblems({ db }: RegistryContext): Promise<Page<Problem>> {

@@ -7,6 +7,7 @@ import type { SkillContent } from '@/lib/domain/skill/definition';
 import { compareVersions } from '@/lib/domain/skill/diff';
 import { withoutLearnt } from '@/lib/domain/skill/learnt';
 import { lint } from '@/lib/domain/skill/lint';
+import { providerFindings } from '@/lib/domain/skill/provider-findings';
 import { readVersion } from '@/lib/gateway';
 import { teamMasker } from '@/lib/platform/secrets';
 import { Refusal } from '@/lib/util/errors';
@@ -58,11 +59,15 @@ export function diffOf(context: RegistryContext, before: SkillContent | null, af
   const { definition } = after;
   const findings = [
     ...lint(definition, catalogue.has),
+    ...providerFindings(definition),
     ...approvalFindings(definition, (name) => catalogue.skills.get(name)?.shown.definition),
   ];
   const startsAsking = asksForApproval(definition) && !before?.definition.requires_approval;
   const detail = startsAsking && catalogue.directCallersOf(definition.name).join(', ');
   if (detail) findings.push({ rule: 'approval_callers', field: 'requires_approval', detail, strong: false });
+  const holder = catalogue.resolveAlias(definition.name);
+  if (holder !== definition.name && catalogue.toolNameOf(holder) === definition.name)
+    findings.push({ rule: 'takes_tool_name', field: 'name', detail: holder, strong: true });
   return { ...comparison, breaks, findings };
 }
 

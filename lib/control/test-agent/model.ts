@@ -1,7 +1,9 @@
 import type { JSONSchema7, ModelMessage } from 'ai';
 import { Masker } from '@/lib/domain/call/mask';
 import type { Definition } from '@/lib/domain/skill/definition';
-import { type Tool, toolOf } from '@/lib/domain/skill/tool';
+import { withOwnNames } from '@/lib/domain/skill/parameter-aliases';
+import { providerTool } from '@/lib/domain/skill/provider-tools';
+import type { Tool } from '@/lib/domain/skill/tool';
 import { toolName } from '@/lib/domain/skill/tool-name';
 import { causeOf } from '@/lib/platform/log';
 import { callModel } from '@/lib/platform/models';
@@ -76,7 +78,8 @@ export async function askModel(
   offered: Definition[],
   { mayPlan = false, system = SYSTEM_PROMPT } = {},
 ): Promise<ModelAnswer> {
-  const tools = offered.map((definition) => toolOf(definition, settings.toolExamples));
+  // Any provider may be behind the chat model's address, as behind an MCP client.
+  const tools = offered.map((definition) => providerTool(definition, 'mcp', settings.toolExamples).tool);
   const offersPlan = mayPlan && !tools.some(({ name }) => name === PLAN_TOOL);
   const { text, toolCalls, masker } = await generate(settings, {
     system,
@@ -85,6 +88,10 @@ export async function askModel(
   });
   const skillOf = (tool: string): string =>
     offered.find(({ name }) => toolName(name) === tool)?.name ?? (masker.text(tool).slice(0, MAX_NAME_CHARS) || '?');
+  const ownCall = <Input>({ skill: tool, input }: { skill: string; input: Input }) => {
+    const skill = skillOf(tool);
+    return { skill, input: withOwnNames(offered.find(({ name }) => name === skill)?.parameters, input) };
+  };
   const calls = toolCalls.map(({ toolName, input }) => ({
     skill: toolName,
     input: typeof input === 'string' ? parsedOrAsIs(input) : input,
@@ -94,8 +101,8 @@ export async function askModel(
   // Several calls in one answer are a plan too.
   const isPlan = offersPlan && (call.skill === PLAN_TOOL || calls.length > 1);
   const planned = isPlan ? planIn(call.skill === PLAN_TOOL ? call.input : { steps: calls }) : undefined;
-  if (planned) return { plan: { steps: planned.map(({ skill, input }) => ({ skill: skillOf(skill), input })) } };
-  return { skill: skillOf(call.skill), input: call.input };
+  if (planned) return { plan: { steps: planned.map((step) => ownCall(step)) } };
+  return ownCall(call);
 }
 
 export type SkillChoice = { chosen: string | null; input?: JsonObject };

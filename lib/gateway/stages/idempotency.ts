@@ -1,5 +1,7 @@
+import { withOwnNames } from '@/lib/domain/skill/parameter-aliases';
 import type { IdempotencyKeys } from '@/lib/gateway/idempotency';
 import { maskerFor } from '@/lib/platform/secrets';
+import { combine } from '@/lib/util/collections';
 import { type CallContext, resolveCall, type Stage } from '../context';
 
 /** An approved call runs once in any case, and its request answers the repeats. */
@@ -12,8 +14,10 @@ export const idempotency =
   async (call, next) => {
     if (!store) return next(call);
     const definition = resolveCall(call).skill?.definition;
-    const { replayOf, ...result } = await store.once(call, definition, () => next(call));
-    if (!replayOf) return { definition, ...result };
+    // A repeat is the same call whether it uses a parameter's alias or its own name.
+    const input = withOwnNames(definition?.parameters, call.input);
+    const { replayOf, ...result } = await store.once(combine(call, { input }), definition, () => next(call));
+    if (!replayOf) return { definition, input, ...result };
     const { outcome, version, fallback, approvalId } = result;
     // In data format 1, an answer was stored with whatever secret it held.
     const masker = maskerFor(definition ? [definition] : [], skillEnv, 'result');
@@ -21,6 +25,7 @@ export const idempotency =
       kind: 'replay',
       outcome: outcome.ok ? { ok: true, data: masker.hide(outcome.data) } : outcome,
       definition,
+      input,
       version,
       fallback,
       approvalId,

@@ -5,6 +5,7 @@ import { requestContext } from '@/lib/domain/call/context';
 import type { ErrorCode } from '@/lib/domain/call/schema';
 import type { FinishedCall, FinishedSpan } from '@/lib/domain/call/span';
 import { type Definition, definitionSchema } from '@/lib/domain/skill/definition';
+import { withOwnNames } from '@/lib/domain/skill/parameter-aliases';
 import { type Execution, executionSchema, type ImportedExecutions } from '@/lib/domain/traces/schema';
 import type { Catalogue } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
@@ -68,6 +69,8 @@ export async function importExecutions(
     const skill = catalogue.skills.get(catalogue.resolveAlias(row.skill)) ?? null;
     if (!authorize(actor, 'execute', skill)) return rejected.push({ index, message: msg('call.row_out_of_scope') });
     const definition = skill?.shown.definition ?? UNREGISTERED;
+    // A sensitive parameter is masked by its own name.
+    row.input = withOwnNames(definition.parameters, row.input);
     taken.push({ ...row, skill: definition.name || row.skill });
     // An id belongs to its skill, so that one sender's ids cannot make another's rows look like duplicates.
     const id = row.id === null || row.id === undefined ? randomUUID() : uuidOf(`execution ${row.skill}\0${row.id}`);

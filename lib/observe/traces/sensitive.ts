@@ -1,31 +1,7 @@
 import { MASK } from '@/lib/domain/call/mask';
 import { propertiesOf } from '@/lib/domain/skill/parameters';
+import { applicableSchemas } from '@/lib/domain/skill/subschemas';
 import { isObject, type JsonObject } from '@/lib/util/json';
-import { isPointer, resolveRef } from '@/lib/util/json-pointer';
-
-function findAnchor(schema: unknown, name: string): unknown {
-  if (typeof schema !== 'object' || schema === null) return undefined;
-  if (isObject(schema) && (schema.$anchor === name || schema.$id === name)) return schema;
-  return Object.values(schema)
-    .map((child) => findAnchor(child, name))
-    .find(Boolean);
-}
-
-function schemaOfRef(ref: string, root: JsonObject): unknown {
-  return isPointer(ref) ? resolveRef(ref, root) : findAnchor(root, ref.replace(/^#/, ''));
-}
-
-/** Every schema that may apply to one value. Any branch of a union counts, since masking too much is the safe error. */
-function applicableSchemas(schemas: unknown[], root: JsonObject): JsonObject[] {
-  const all = new Set(schemas.filter(isObject));
-  for (const { $ref, allOf, anyOf, oneOf, then, else: otherwise, dependentSchemas } of all) {
-    const target = typeof $ref === 'string' && schemaOfRef($ref, root);
-    for (const branch of [target, allOf, anyOf, oneOf, then, otherwise, Object.values(dependentSchemas ?? {})].flat()) {
-      if (isObject(branch)) all.add(branch);
-    }
-  }
-  return [...all];
-}
 
 function forProperty(schema: JsonObject, key: string): unknown[] {
   const patterns = Object.entries(schema.patternProperties ?? {}).filter(([pattern]) =>

@@ -165,6 +165,21 @@ describe.each(FORMATS)('$format', ({ format, migrations, busyTable }) => {
     await expectWorkToGoOn(env, 'embedded');
   });
 
+  it('keeps the tool name that reached each skill', async () => {
+    const env = await storedOnServer();
+    const names = "ARRAY['files.read', 'files/read', '24h', '查.订单', 'plain_name']";
+    await query(
+      env.DATABASE_URL,
+      `INSERT INTO skills (name, enabled, created_at) SELECT unnest(${names}), true, now()`,
+    );
+    await openOnce(env);
+    const kept = `SELECT name, kept_tool_name FROM skills WHERE name = ANY(${names}) AND kept_tool_name IS NOT NULL`;
+    expect(Object.fromEntries((await query(env.DATABASE_URL, kept)).map(Object.values))).toEqual({
+      'files/read': 'files_read',
+      '24h': '_24h',
+    });
+  });
+
   it('lets a running server use its tables in any order while the upgrade waits for it', async () => {
     const env = await storedOnServer();
     const tables = Object.keys(await stored.columnsIn(env.DATABASE_URL));

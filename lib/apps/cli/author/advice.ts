@@ -4,6 +4,7 @@ import { approvalFindings } from '@/lib/domain/skill/approval';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { type Finding, lint } from '@/lib/domain/skill/lint';
 import { lookAlikeParameters, takesAnything } from '@/lib/domain/skill/parameters';
+import { providerFindings } from '@/lib/domain/skill/provider-findings';
 import { needsTests } from '@/lib/domain/skill/test-files';
 import { translatorFor } from '@/lib/util/translator';
 
@@ -31,6 +32,7 @@ function* findingsOf(
   yield* lint(definition, (name) => byName.has(name)).filter(
     ({ rule }) => rule !== 'looks_like_read' || !('read_only' in addresses),
   );
+  yield* providerFindings(definition);
   yield* approvalFindings(definition, (name) => byName.get(name));
   if (needsTests(definition) && takesAnything(definition.parameters)) yield { rule: 'no_schema' };
   if (needsTests(definition) && !hasTests) yield { rule: 'no_tests' };

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { TOOL_FORMATS } from '@/lib/domain/skill/providers';
 import { CommandError } from '@/lib/util/errors';
 import type { ActionName } from './operate';
 
@@ -53,7 +54,7 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
     .option('--note <text>', 'a note for the reviewer');
   action('export', "write skills as Agent Skills folders in a zip, or as a provider's tool list")
     .argument('[skill]', 'by default, all that agents are offered')
-    .addOption(new Option('--format <format>').choices(['agent_skills', 'openai', 'anthropic', 'mcp']))
+    .addOption(new Option('--format <format>').choices(['agent_skills', ...TOOL_FORMATS]))
     .option('--out <file>', 'where to write');
   command('push', 'propose what has changed in a skills folder, as reviews')
     .argument('[dir]', folderHelp)

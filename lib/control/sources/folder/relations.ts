@@ -3,7 +3,7 @@ import type { Definition } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { logicProblems } from '@/lib/domain/skill/logic-checks';
-import { toolName } from '@/lib/domain/skill/tool-name';
+import { formerToolName } from '@/lib/domain/skill/tool-name';
 import { getOrCreate, groupBy } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import type { FieldId } from './fields/aliases';
@@ -149,11 +149,11 @@ function warnOfBadNames(skills: Map<string, LoadedSkill>): void {
       skill.report.warn(placeOf(skill, field), message, remedy);
     }
   }
-  for (const group of groupSkills([...skills.values()], ({ name }) => toolName(name))) {
+  for (const group of groupSkills([...skills.values()], ({ name }) => formerToolName(name))) {
     if (group.length === 1) continue;
     const names = group.map(({ definition }) => quote(definition.name)).join(' and ');
     for (const skill of group) {
-      const message = msg('relations.same_tool_name', { names, tool: toolName(skill.definition.name) });
+      const message = msg('relations.same_tool_name', { names, tool: formerToolName(skill.definition.name) });
       skill.report.warn(placeOf(skill, 'name'), message, msg('remedy.rename_one'));
     }
   }
