@@ -8,6 +8,7 @@ import {
 } from '@/lib/domain/call/outcome';
 import type { CallError, ErrorCode } from '@/lib/domain/call/schema';
 import type { RunFailure } from './handler-protocol';
+import { CUT_OFF, REMOTE_ERRORS, type RemoteErrorRule, UNANSWERED, UNREACHABLE } from './remote-errors';
 
 const FAILURES: Record<RunFailure['kind'], Partial<CallError> & { code: ErrorCode }> = {
   refused: {
@@ -20,22 +21,17 @@ const FAILURES: Record<RunFailure['kind'], Partial<CallError> & { code: ErrorCod
   no_fallback: { code: 'EXECUTION_FAILED' },
   load_failed: { code: 'EXECUTION_FAILED' },
   crashed: { code: 'EXECUTION_FAILED' },
-  timeout: { code: 'EXTERNAL_TIMEOUT', retryable: true, hint: `Try once more. If that fails too: ${GIVE_UP_HINT}` },
+  timeout: { code: 'EXTERNAL_TIMEOUT', retryable: true, hint: REMOTE_ERRORS.timeout.hint },
   memory: { code: 'RESOURCE_LIMIT', hint: `Ask for less at a time if the parameters allow it. ${GIVE_UP_HINT}` },
   overloaded: { code: 'OVERLOADED', retryable: true, hint: 'Nothing was run. Wait a moment and call again.' },
 };
 
-/** The codes that Node, Python and a handler itself give to a request that was never sent, was cut off, or got no answer. */
-export const UNREACHABLE =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_\w+|EHOST(UNREACH|DOWN)|ENET(UNREACH|DOWN)|UND_ERR_CONNECT_TIMEOUT|NETWORK_UNAVAILABLE)$/;
-const CUT_OFF = /^(ECONNRESET|ECONNABORTED|EPIPE|UND_ERR_SOCKET)$/;
-const UNANSWERED = /^(ETIMEDOUT|ESOCKETTIMEDOUT|UND_ERR_(HEADERS|BODY)_TIMEOUT|EXTERNAL_TIMEOUT)$/;
 /** These codes mean that the skill is broken. Any other code is the skill's own answer to its input. */
 const SYSTEM_CODE = /^(E[A-Z]+|ERR_\w+|HTTP_(3..|401|5..))$/;
 const NO_NETWORK: Partial<CallError> & { code: ErrorCode } = {
   code: 'NETWORK_UNAVAILABLE',
   retryable: true,
-  hint: `A service that it needs cannot be reached. ${GIVE_UP_HINT}`,
+  hint: REMOTE_ERRORS.unreachable.hint,
 };
 
 /** An error with a code of the handler's own is its answer, such as "no such order", and has no kind. */
@@ -48,8 +44,16 @@ function failureKindOf({ kind, started, reason = '', retryable }: RunFailure): F
   return reason && !SYSTEM_CODE.test(reason) ? undefined : 'fault';
 }
 
+function applyRule(rule: RemoteErrorRule, { message, reason }: RunFailure, writes: boolean): Failure {
+  const { code, hint, retryable, failureKind, isCallerError, uncertain = false } = rule;
+  if (writes && uncertain) return { ...outcomeUnknown(message, code), failureKind };
+  const more = { hint, retryable, ...(reason && { reason }), ...(isCallerError && { caller_error: isCallerError }) };
+  return { ...failed(code, message, more), failureKind, uncertain };
+}
+
 /** `writes` says that the handler may have changed something which must not be changed twice. */
 export function toCallFailure(failure: RunFailure, writes: boolean): Failure {
+  if (failure.errorClass) return applyRule(REMOTE_ERRORS[failure.errorClass], failure, writes);
   const { kind, message, started, reason, hint, retryable, stack } = failure;
   const failureKind = failureKindOf(failure);
   const isNetworkError = kind === 'threw' && (failureKind === 'network' || failureKind === 'timeout');

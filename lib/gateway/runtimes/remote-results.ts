@@ -25,7 +25,11 @@ export const tooLarge = (): RunResult => failure('invalid_result', 'The answer i
 /** The system's code of a network error, which `fetch` and the MCP client each wrap. */
 export function systemCodeOf(error: unknown): string | undefined {
   const { code, cause, data } = Object(error);
-  if (typeof code === 'string' && /^(E[A-Z_]+|UND_ERR_\w+)$/.test(code) && code !== 'ERA_NEGOTIATION_FAILED')
+  if (
+    typeof code === 'string' &&
+    /^(E[A-Z_]+|(UND_ERR|ERR_|HPE|Z)_\w+)$/.test(code) &&
+    code !== 'ERA_NEGOTIATION_FAILED'
+  )
     return code;
   const inner = cause ?? data?.cause;
   return inner ? systemCodeOf(inner) : undefined;
@@ -34,7 +38,9 @@ export function systemCodeOf(error: unknown): string | undefined {
 /** The message is masked before it is shortened, since the cut could halve a secret. */
 export function describeError(error: unknown, masker: Masker): string {
   const code = systemCodeOf(error);
-  return `${masker.text(messageOf(error)).slice(0, MESSAGE_CHARS)}${code ? ` (${code})` : ''}`;
+  // `fetch` says only "fetch failed", even of a bad certificate.
+  const cause = !code && error instanceof TypeError && error.cause ? `: ${messageOf(error.cause)}` : '';
+  return `${masker.text(messageOf(error) + cause).slice(0, MESSAGE_CHARS)}${code ? ` (${code})` : ''}`;
 }
 
 /** JSON from another server. An integer that a double would round becomes its digits, as a handler's does. */
