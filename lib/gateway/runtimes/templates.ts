@@ -5,6 +5,9 @@ import { textOrJson } from '@/lib/util/json';
 import type { RunRequest, RunResult } from './handler-protocol';
 import { failure } from './remote-results';
 
+/** An argument that cannot stand where the template puts it. */
+export class InvalidArgument extends Error {}
+
 export const inUrl = (value: unknown): string => encodeURIComponent(textOrJson(value).toWellFormed());
 export const inHeader = (value: unknown): string => textOrJson(value).replace(/[^ -~]+/gu, inUrl);
 

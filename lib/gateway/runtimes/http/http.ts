@@ -8,6 +8,7 @@ import { maskerFor } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import type { RunRequest, RunResult } from '../handler-protocol';
+import { causeOfStatus, causeOfSystemCode } from '../remote-errors';
 import {
   describeError,
   failure,
@@ -20,25 +21,17 @@ import {
   timeoutOf,
   tooLarge,
 } from '../remote-results';
-import { contextValues, refuseWithoutUser } from '../templates';
-import { buildHttpRequest, InvalidPathArgument } from './request';
+import { contextValues, InvalidArgument, refuseWithoutUser } from '../templates';
+import { buildHttpRequest } from './request';
 
-/** The server says that it did nothing, and may do it later. */
-const TRANSIENT_STATUSES = [429, 503];
-/** A proxy gave up on the server, which may have done the work. */
-const PROXY_FAILURES: Record<number, string> = { 502: 'ECONNRESET', 504: 'ETIMEDOUT' };
-
-async function resultOf(response: Response, masker: Masker): Promise<RunResult> {
+async function resultOf(response: Response, masker: Masker, actsForUser: boolean): Promise<RunResult> {
   const { ok, status, headers } = response;
   const { text, isWhole } = await readAtMost(response, MAX_RESULT_BYTES);
   if (!ok) {
     // Masked first, since the cut could halve a secret.
     const excerpt = masker.text(text).slice(0, MESSAGE_CHARS);
     const message = `The service answered ${status}. ${excerpt}`.trim();
-    return failure('threw', message, {
-      reason: PROXY_FAILURES[status] ?? `HTTP_${status}`,
-      retryable: TRANSIENT_STATUSES.includes(status) || undefined,
-    });
+    return failure('threw', message, causeOfStatus(status, actsForUser));
   }
   if (!isWhole) return tooLarge();
   try {
@@ -65,22 +58,32 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
   try {
     request = buildHttpRequest(remote, call.input, combine(context, readSecretValues(skill.definition)));
   } catch (error) {
-    return failure(error instanceof InvalidPathArgument ? 'refused' : 'load_failed', messageOf(error), {
+    return failure(error instanceof InvalidArgument ? 'refused' : 'load_failed', messageOf(error), {
       started: false,
     });
   }
   if (call.mode !== 'run') return success(null);
   if (call.idempotencyKey) request.headers['idempotency-key'] ??= encodeURI(call.idempotencyKey);
+  if (call.traceparent) request.headers.traceparent ??= call.traceparent;
   Object.assign(request.headers, call.forwarded);
   const ofSecrets = maskerFor([skill.definition], [], 'log');
   const masker = call.forwarded ? forwardedMasker(call.forwarded, 'log', ofSecrets) : ofSecrets;
   const signal = AbortSignal.timeout(timeoutMs);
+  let isAnswering = false;
   try {
     // A redirect would carry the secrets and the caller's headers to a host that nobody reviewed.
     const response = await fetch(request.url, { ...request, signal, redirect: 'manual' });
-    return await resultOf(response, masker);
+    isAnswering = true;
+    return await resultOf(response, masker, Boolean(call.forwarded));
   } catch (error) {
-    if (signal.aborted) return failure('timeout', `The service gave no answer in ${timeoutMs} ms.`);
-    return failure('threw', `The request failed: ${describeError(error, masker)}`, { reason: systemCodeOf(error) });
+    if (signal.aborted)
+      return failure('timeout', `The service gave no ${isAnswering ? 'complete ' : ''}answer in ${timeoutMs} ms.`, {
+        errorClass: 'timeout',
+      });
+    return failure(
+      'threw',
+      `The request failed: ${describeError(error, masker)}`,
+      causeOfSystemCode(systemCodeOf(error)),
+    );
   }
 }
