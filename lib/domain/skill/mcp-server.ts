@@ -9,6 +9,7 @@ import {
   forwardingError,
   headersSchema,
   mcpRemoteSchema,
+  PLACEHOLDER,
   placeholdersIn,
   readsContext,
 } from './remote';
@@ -31,10 +32,22 @@ export const mcpAddressSchema = z.object({
 
 export type McpAddress = z.infer<typeof mcpAddressSchema>;
 
+/** `${NAME}` is left for a shell that the command starts. */
+export const COMMAND_PLACEHOLDER = new RegExp(`(?<!\\$)${PLACEHOLDER.source}`, 'gu');
+
+/** The variables that a command names. Arguments often hold code, so a name must be in capitals or listed in `secrets`. */
+export const variablesInCommand = ({ command = [], secrets }: McpAddress): string[] =>
+  Array.from(command.join(' ').matchAll(COMMAND_PLACEHOLDER), ([, name = '']) => name).filter(
+    (name) => secrets.includes(name) || /^[A-Z][A-Z\d_]*$/.test(name),
+  );
+
 /** The secrets that its program gets, and those that its address names. */
-export const secretsOfServer = ({ url = '', headers, secrets }: McpAddress): string[] => [
-  ...secrets,
-  ...placeholdersIn([url, headers]).filter((name) => !CONTEXT_PLACEHOLDERS.includes(name)),
+export const secretsOfServer = (address: McpAddress): string[] => [
+  ...new Set([
+    ...address.secrets,
+    ...placeholdersIn([address.url ?? '', address.headers]).filter((name) => !CONTEXT_PLACEHOLDERS.includes(name)),
+    ...variablesInCommand(address),
+  ]),
 ];
 
 /** All calls share one connection, so its URL, its command and its `Authorization` cannot differ between them. */

@@ -1,60 +1,41 @@
-import {
-  type CallToolResult,
-  Client,
-  ProtocolError,
-  SdkError,
-  SdkErrorCode,
-  SdkHttpError,
-  StreamableHTTPClientTransport,
-  type Tool,
-} from '@modelcontextprotocol/client';
+import { SdkError, SdkErrorCode, SdkHttpError, type Tool } from '@modelcontextprotocol/client';
 import { type Masker, SECRET_IN_RESULT } from '@/lib/domain/call/mask';
-import { type McpAddress, secretsOfServer } from '@/lib/domain/skill/mcp-server';
+import {
+  COMMAND_PLACEHOLDER,
+  type McpAddress,
+  secretsOfServer,
+  variablesInCommand,
+} from '@/lib/domain/skill/mcp-server';
 import { PLACEHOLDER, readsContext } from '@/lib/domain/skill/remote';
 import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
 import { declareSecrets, maskerFor } from '@/lib/platform/secrets';
 import { type GrantedSecrets, type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
 import { succeeds, withTimeout } from '@/lib/util/async';
-import manifest from '@/package.json';
+import { messageOf } from '@/lib/util/errors';
 import type { RunRequest, RunResult } from '../handler-protocol';
-import {
-  describeError,
-  failure,
-  MAX_RESULT_BYTES,
-  MESSAGE_CHARS,
-  readSecretValues,
-  success,
-  systemCodeOf,
-  tooLarge,
-} from '../remote-results';
+import { describeError, failure, MESSAGE_CHARS, readSecretValues } from '../remote-results';
 import { contextValues, inHeader } from '../templates';
-import { StdioTransport } from './stdio';
+import { CONNECT_MS, McpLink, type McpTarget } from './link';
+import { failureOf, isInvalidParams, resultOf } from './results';
 
-/** `npx` and `uvx` may have to download the server first. */
-const CONNECT_MS = 60_000;
 const PAUSE_AFTER_FAILURE_MS = 1000;
 
-function resultOf({ content = [], structuredContent, isError }: CallToolResult, masker: Masker): RunResult {
-  const texts = content.flatMap((block) => (block.type === 'text' ? block.text : []));
-  if (isError)
-    return failure('threw', masker.text(texts.join('\n')).slice(0, MESSAGE_CHARS) || 'The tool failed.', {
-      reason: 'TOOL_ERROR',
-    });
-  const data = texts.length < content.length ? { content } : (structuredContent ?? texts.join('\n'));
-  return JSON.stringify(data).length > MAX_RESULT_BYTES ? tooLarge() : success(data);
-}
+const hasLostSession = (error: unknown): boolean =>
+  error instanceof SdkHttpError && [400, 404].includes(error.status) && !isInvalidParams(error);
 
 /** One MCP server. It is connected when first needed, and again whenever the connection is lost or its secrets change. */
 export class McpConnection {
-  private client?: Promise<Client>;
-  private transport?: StdioTransport | StreamableHTTPClientTransport;
+  private link?: Promise<McpLink>;
+  /** The latest link, even while it is still connecting. */
+  private latest?: McpLink;
   private isClosed = false;
   private readonly holder: SecretHolder;
-  /** The id of the stored secrets that `client` was opened with. */
+  /** The id of the stored secrets that `link` was opened with. */
   private secretsId = '';
   private readonly requests = new Set<Promise<unknown>>();
   /** The headers that read a call's context. Only `tools/call` sends them. */
   private readonly callHeaders: [name: string, template: string][];
+  private readonly setsTraceparent: boolean;
 
   constructor(
     readonly address: McpAddress,
@@ -63,15 +44,19 @@ export class McpConnection {
     owner: { server: string } | { team: string | null },
     private readonly onToolsChanged: () => void = () => {},
   ) {
-    this.holder = { ...owner, secrets: secretsOfServer(address), remote: address };
+    // Every program gets variables such as HOME. They are not secrets, and must not be masked in its results.
+    const basic = address.command ? runnerEnvironment([], []) : {};
+    const secrets = secretsOfServer(address).filter((name) => address.secrets.includes(name) || !(name in basic));
+    this.holder = { ...owner, secrets, remote: address };
     this.callHeaders = Object.entries(address.headers).filter(([, template]) => readsContext(template));
+    this.setsTraceparent = Object.keys(address.headers).some((name) => /^traceparent$/i.test(name));
     declareSecrets(this.holder.secrets);
   }
 
   /** The error that it throws is masked, so it can be shown. */
   async listTools(): Promise<Tool[]> {
     try {
-      const { tools } = await this.withClient((client) => client.listTools(undefined, { cacheMode: 'refresh' }));
+      const tools = await this.withLink((link) => link.listTools());
       return this.masker('result').hide(tools);
     } catch (error) {
       throw new Error(describeError(error, this.masker('log')));
@@ -79,51 +64,51 @@ export class McpConnection {
   }
 
   async callTool(name: string, request: RunRequest, timeoutMs: number): Promise<RunResult> {
-    const { input, idempotencyKey, traceId } = request;
-    const deadline = performance.now() + timeoutMs;
+    const { input, idempotencyKey, traceId, traceparent, forwarded } = request;
+    const began = performance.now();
+    let link: McpLink | undefined;
     try {
-      if (!(await withTimeout(timeoutMs, this.connected()))) throw new Error(`It did not connect in ${timeoutMs} ms.`);
+      link = await withTimeout(timeoutMs, this.connected());
+      if (!link) throw new Error(`It did not connect in ${timeoutMs} ms.${this.latest?.troubleSince(began) ?? ''}`);
     } catch (error) {
       const message = `The MCP server cannot be reached: ${describeError(error, this.masker('log'))}`;
-      return failure('threw', message, { reason: 'NETWORK_UNAVAILABLE', started: false });
+      return failure('threw', message, { errorClass: 'unreachable', reason: 'NETWORK_UNAVAILABLE', started: false });
     }
     const params = {
       name,
       arguments: input,
-      _meta: { trace_id: traceId, idempotency_key: idempotencyKey ?? undefined },
+      _meta: { trace_id: traceId, traceparent, idempotency_key: idempotencyKey ?? undefined },
     };
     try {
-      const result = await this.withClient((client) =>
-        client.callTool(params, {
-          timeout: Math.max(1, deadline - performance.now()),
-          headers: request.forwarded ? { ...request.forwarded, ...this.headersFor(request) } : this.headersFor(request),
-        }),
-      );
+      const result = await this.withLink((current) => {
+        link = current;
+        const timeout = Math.max(1, began + timeoutMs - performance.now());
+        return current.client.callTool(params, { timeout, headers: this.headersFor(request) });
+      });
       const masked = this.masker('result').hide(result);
       return { ...resultOf(masked, this.masker('log')), warnings: masked === result ? [] : [SECRET_IN_RESULT] };
     } catch (error) {
-      if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout)
-        return failure('timeout', `The MCP server gave no answer in ${timeoutMs} ms.`);
-      const wasRefused = error instanceof ProtocolError || (error instanceof SdkHttpError && error.status < 500);
-      const refusedUser = request.forwarded && error instanceof SdkHttpError && [401, 403].includes(error.status);
-      const refusal = refusedUser ? `HTTP_${error.status}` : undefined;
-      return failure('threw', describeError(error, this.masker('log')), {
-        reason: wasRefused ? refusal : (systemCodeOf(error) ?? 'ECONNRESET'),
-      });
+      if (!(error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout))
+        return failureOf(link.brokenBy ?? error, this.masker('log'), Boolean(forwarded));
+      const message = `The MCP server gave no answer in ${timeoutMs} ms.${link.troubleSince(began)}`;
+      return failure('timeout', message, { errorClass: 'timeout' });
     }
   }
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await this.transport?.close();
+    await this.latest?.close();
   }
 
   private headersFor(request: RunRequest): Record<string, string> | undefined {
-    if (!this.callHeaders.length) return undefined;
+    if (this.address.command) return undefined;
+    const { traceparent, forwarded } = request;
+    const headers = { ...(this.setsTraceparent || !traceparent ? {} : { traceparent }), ...forwarded };
+    if (!this.callHeaders.length) return headers;
     const [context, secrets] = [contextValues(request), readSecretValues(this.holder)];
     const fill = (template: string): string =>
       template.replace(PLACEHOLDER, (_, name) => secrets[name] ?? inHeader(context[name]));
-    return Object.fromEntries(this.callHeaders.map(([name, template]) => [name, fill(template)]));
+    return { ...headers, ...Object.fromEntries(this.callHeaders.map(([name, template]) => [name, fill(template)])) };
   }
 
   /** A program also gets the names in `SKILLOPS_SKILL_ENV`. */
@@ -136,81 +121,80 @@ export class McpConnection {
   }
 
   /** A server that has forgotten our session ran nothing, so the request is sent again on a new one. */
-  private async withClient<Result>(use: (client: Client) => Promise<Result>, mayRetry = true): Promise<Result> {
+  private async withLink<Result>(use: (link: McpLink) => Promise<Result>, mayRetry = true): Promise<Result> {
     const connecting = this.connected();
     const request = connecting.then(use);
     const forget = (): boolean => this.requests.delete(request);
     this.requests.add(request);
     request.then(forget, forget);
-    const client = await connecting;
+    const link = await connecting;
     try {
       return await request;
     } catch (error) {
-      if (!mayRetry || !(error instanceof SdkHttpError) || ![400, 404].includes(error.status)) throw error;
-      if (this.client === connecting) this.client = undefined;
+      if (!mayRetry || !hasLostSession(error)) throw error;
+      if (this.link === connecting) this.link = undefined;
       // Closing now would fail its other requests before they get the same error and reconnect.
-      setTimeout(() => void client.close(), CONNECT_MS).unref();
-      return this.withClient(use, false);
+      setTimeout(() => void link.close(), CONNECT_MS).unref();
+      return this.withLink(use, false);
     }
   }
 
-  /** The requests that have begun finish on the old connection, which is then closed. */
-  private retireClient(): void {
-    const { client } = this;
-    this.client = undefined;
-    void succeeds(Promise.allSettled(this.requests).then(async () => (await client)?.close()));
+  /** The requests that have begun finish on the old link, which is then closed. */
+  private retireLink(): void {
+    const { link } = this;
+    this.link = undefined;
+    void succeeds(Promise.allSettled(this.requests).then(async () => (await link)?.close()));
   }
 
-  private connected(): Promise<Client> {
+  private connected(): Promise<McpLink> {
     const { id } = this.storedSecrets();
-    if (id !== this.secretsId) this.retireClient();
+    if (id !== this.secretsId) this.retireLink();
     this.secretsId = id;
-    if (this.client) return this.client;
+    if (this.link) return this.link;
     const forget = (): void => {
-      if (this.client === connecting) this.client = undefined;
+      if (this.link === connecting) this.link = undefined;
     };
-    // A legacy stdio server may exit on the first request of the current protocol, so the legacy one is tried first.
-    const connecting = this.address.command
-      ? this.open('legacy').catch((error) =>
-          error.cause instanceof ProtocolError ? this.open('auto') : Promise.reject(error),
-        )
-      : this.open('auto');
+    const connecting = this.open();
     connecting.then(
-      (client) => Object.assign(client, { onclose: forget }),
+      ({ client }) => Object.assign(client, { onclose: forget }),
       () => setTimeout(forget, PAUSE_AFTER_FAILURE_MS).unref(),
     );
-    this.client = connecting;
+    this.link = connecting;
     return connecting;
   }
 
-  private async open(mode: 'legacy' | 'auto'): Promise<Client> {
+  private async open(): Promise<McpLink> {
     if (this.isClosed) throw new Error('It has been removed.');
-    const { url = '', headers, command } = this.address;
+    const link = new McpLink(this.target(), this.onToolsChanged);
+    this.latest = link;
+    try {
+      await link.open();
+      return link;
+    } catch (cause) {
+      const excerpt = this.masker('log')
+        .hide(link.stderrTail)
+        .slice(-MESSAGE_CHARS / 2)
+        .trim();
+      throw new Error(`${messageOf(cause)} ${excerpt}`.trim(), { cause });
+    }
+  }
+
+  private target(): McpTarget {
+    const { address, holder } = this;
     const { values, error } = this.storedSecrets();
     if (error) throw new Error(error);
-    const secrets = readSecretValues(this.holder);
-    const fill = (template: string): string => template.replace(PLACEHOLDER, (_, name) => secrets[name] ?? '');
-    const requestInit = {
-      headers: Object.entries(headers)
-        .filter(([, value]) => !readsContext(value))
-        .map(([name, value]): [string, string] => [name, fill(value)]),
-    };
-    const transport = command
-      ? new StdioTransport(command, { ...runnerEnvironment(this.holder.secrets, this.skillEnv), ...values })
-      : new StreamableHTTPClientTransport(new URL(fill(url)), { requestInit });
-    const client = new Client(
-      { name: 'skillops', version: manifest.version },
-      { versionNegotiation: { mode }, listChanged: { tools: { autoRefresh: false, onChanged: this.onToolsChanged } } },
-    );
-    this.transport = transport;
-    try {
-      await client.connect(transport, { timeout: CONNECT_MS });
-      return client;
-    } catch (cause) {
-      await transport.close();
-      const stderr = transport instanceof StdioTransport ? this.masker('log').hide(transport.stderrTail) : '';
-      const excerpt = stderr.slice(-MESSAGE_CHARS / 2).trim();
-      throw new Error(`${(cause as Error).message} ${excerpt}`.trim(), { cause });
+    if (!address.command) {
+      const secrets = readSecretValues(holder);
+      const fill = (template: string): string => template.replace(PLACEHOLDER, (_, name) => secrets[name] ?? '');
+      const shared = Object.entries(address.headers).filter(([, value]) => !readsContext(value));
+      return { url: new URL(fill(address.url ?? '')), headers: shared.map(([name, value]) => [name, fill(value)]) };
     }
+    // A server is added only if all of its secrets are set. In a stored command, an unknown `{NAME}` may be plain text.
+    readSecretValues('server' in holder ? { ...holder, secrets: address.secrets } : holder);
+    const env = { ...runnerEnvironment(holder.secrets, this.skillEnv), ...values };
+    const names = variablesInCommand(address);
+    const fill = (argument: string): string =>
+      argument.replace(COMMAND_PLACEHOLDER, (whole, name) => (names.includes(name) && env[name]) || whole);
+    return { command: address.command.map(fill), env };
   }
 }

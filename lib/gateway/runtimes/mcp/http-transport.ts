@@ -1,0 +1,190 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type JSONRPCMessage,
+  type RequestId,
+  SdkErrorCode,
+  SdkHttpError,
+  SSEClientTransport,
+  SseError,
+  StreamableHTTPClientTransport,
+  type Transport,
+  type TransportSendOptions,
+} from '@modelcontextprotocol/client';
+import { MAX_MESSAGE_BYTES, messageTooLarge, type ReadThrottle } from './limits';
+
+/** How long a server gets to accept a notification or a reply. */
+const ACCEPT_MS = 60_000;
+/** How long a server gets to end a stream after its answer. */
+const GRACE_MS = 5000;
+/** Each reply to a server's own request, such as `ping`, is a POST. Replies beyond this many at once are not sent. */
+const MAX_OPEN_REPLIES = 16;
+/** What sending such a reply costs, in lines read. */
+const REPLY_COST = 20;
+/** A server can ask for a delay of 0, and end each stream at once. */
+const MIN_RECONNECT_MS = 250;
+const END_OF_EVENT = /\n\r?\n|\r\r/;
+
+/** A request of ours that has not been answered. */
+interface OpenRequest {
+  headers: TransportSendOptions['headers'];
+  /** Drops its HTTP request, and any stream that resumes it. */
+  controller: AbortController;
+  /** Ends the request with an error, or without one when it has been answered. */
+  end(error?: unknown): void;
+}
+
+/**
+ * The SDK's Streamable HTTP transport, or its older SSE one, with the limits that they lack: a message has a largest
+ * size, a flood is slowed, and a request whose stream breaks fails at once and leaves no connection open.
+ */
+export class HttpTransport implements Transport {
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  readonly hasPerRequestStream: boolean;
+  private readonly inner: Transport;
+  private readonly requests = new Map<RequestId, OpenRequest>();
+  private openReplies = 0;
+
+  constructor(
+    kind: 'streamable' | 'sse',
+    url: URL,
+    headers: [string, string][],
+    private readonly throttle: ReadThrottle,
+    /** Called when the connection cannot be used any more. It must close this transport. */
+    private readonly onBroken: (error: Error) => void,
+  ) {
+    const options = { requestInit: { headers }, fetch: this.fetch };
+    this.hasPerRequestStream = kind === 'streamable';
+    this.inner = this.hasPerRequestStream
+      ? new StreamableHTTPClientTransport(url, {
+          ...options,
+          reconnectionScheduler(reconnect, delayMs) {
+            const timer = setTimeout(reconnect, Math.max(delayMs, MIN_RECONNECT_MS));
+            return () => clearTimeout(timer);
+          },
+        })
+      : new SSEClientTransport(url, options);
+    this.inner.onclose = () => {
+      for (const { controller } of this.requests.values()) controller.abort();
+      this.onclose?.();
+    };
+    this.inner.onerror = (error) => {
+      this.onerror?.(error);
+      // The SDK would open a new stream, whose session has not been initialized.
+      if (error instanceof SseError) void this.close();
+    };
+    this.inner.onmessage = (message) => {
+      if (!('method' in message)) this.requests.get(message.id ?? '')?.end();
+      this.onmessage?.(message);
+    };
+  }
+
+  get sessionId(): string | undefined {
+    return this.inner.sessionId;
+  }
+
+  setProtocolVersion(version: string): void {
+    this.inner.setProtocolVersion?.(version);
+  }
+
+  start(): Promise<void> {
+    return this.inner.start();
+  }
+
+  close(): Promise<void> {
+    return this.inner.close();
+  }
+
+  async send(message: JSONRPCMessage, options: TransportSendOptions = {}): Promise<void> {
+    if (!('method' in message)) return this.sendReply(message);
+    this.throttle.noteRequest();
+    if ('id' in message && message.method.startsWith('tools/')) return this.sendRequest(message, options);
+    if (message.method === 'notifications/cancelled')
+      this.requests.get(message.params?.requestId as RequestId)?.controller.abort();
+    return this.inner.send(message, options);
+  }
+
+  private async sendReply(message: JSONRPCMessage): Promise<void> {
+    if (this.openReplies >= MAX_OPEN_REPLIES) return;
+    this.openReplies++;
+    this.throttle.pauseAfter(REPLY_COST, 0);
+    await this.inner.send(message).finally(() => this.openReplies--);
+  }
+
+  /** Stays pending until the answer has come, because the SDK fails a request only if its `send` rejects. */
+  private sendRequest(message: JSONRPCMessage & { id: RequestId }, options: TransportSendOptions): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const controller = new AbortController();
+      const end = (error?: unknown): void => {
+        if (!this.requests.delete(message.id)) return;
+        if (error) reject(error);
+        else resolve();
+        // Dropping a stream that is about to end would also drop a connection that can be used again.
+        setTimeout(() => controller.abort(null), error ? 0 : GRACE_MS).unref();
+      };
+      this.requests.set(message.id, { headers: options.headers, controller, end });
+      options.requestSignal?.addEventListener('abort', () => controller.abort());
+      controller.signal.addEventListener('abort', () => end());
+      const onRequestStreamEnd = (): void => {
+        if (!this.requests.has(message.id)) return;
+        end(Object.assign(new Error('The MCP server ended its stream with no valid answer.'), { code: 'ECONNRESET' }));
+      };
+      this.inner.send(message, { ...options, requestSignal: controller.signal, onRequestStreamEnd }).catch(end);
+    });
+  }
+
+  private readonly fetch = async (url: string | URL, init: RequestInit = {}): Promise<Response> => {
+    const sent = typeof init.body === 'string' ? JSON.parse(init.body) : undefined;
+    const isRequest = sent?.method !== undefined && sent.id !== undefined;
+    const request = isRequest ? this.requests.get(sent.id) : undefined;
+    const isSsePost = sent && !this.hasPerRequestStream;
+    const headers = new Headers(init.headers);
+    // The SSE transport ignores a request's own headers and signal.
+    if (isSsePost) for (const [name, value] of Object.entries(request?.headers ?? {})) headers.set(name, value);
+    let signal = (isSsePost && request?.controller.signal) || init.signal;
+    if (sent && !isRequest) signal = AbortSignal.timeout(ACCEPT_MS);
+
+    const response = await fetch(url, { ...init, headers, signal });
+    const { status, body } = response;
+    if (!body) return response;
+    // The SDK reads every other body whole, whatever type it claims.
+    const isStream =
+      status === 200 &&
+      /^text\/event-stream\s*(;|$)/i.test(response.headers.get('content-type') ?? '') &&
+      (!sent || (isRequest && !isSsePost));
+    const onTooLarge = request?.end ?? (this.hasPerRequestStream ? () => {} : this.onBroken);
+    const bounded = new Response(this.bound(body, isStream, onTooLarge), response);
+    // The SSE transport's own error has no status.
+    if (isSsePost && status >= 400) throw new SdkHttpError(SdkErrorCode.SendFailed, await bounded.text(), { status });
+    return bounded;
+  };
+
+  /** Limits a body, or each event of a stream, to the size of one message. */
+  private bound(
+    body: ReadableStream<Uint8Array>,
+    isStream: boolean,
+    onTooLarge: (error: Error) => void,
+  ): ReadableStream<Uint8Array> {
+    const reader = body.getReader();
+    let [bytes, tail, pauseMs] = [0, '', 0];
+    return new ReadableStream({
+      pull: async (output) => {
+        if (pauseMs) await sleep(pauseMs, undefined, { ref: false });
+        const { value: chunk } = await reader.read();
+        if (!chunk) return output.close();
+        const text = isStream ? Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString('latin1') : '';
+        bytes = END_OF_EVENT.test(tail + text) ? 0 : bytes + chunk.length;
+        tail = (tail + text).slice(-2);
+        if (bytes > MAX_MESSAGE_BYTES) {
+          onTooLarge(messageTooLarge());
+          await reader.cancel();
+          throw messageTooLarge();
+        }
+        pauseMs = this.throttle.pauseAfter(text.match(/[\r\n]data/g)?.length ?? 0, chunk.length);
+        output.enqueue(chunk);
+      },
+      cancel: (reason) => reader.cancel(reason),
+    });
+  }
+}

@@ -1,0 +1,140 @@
+import {
+  Client,
+  type JSONRPCMessage,
+  type jsonSchemaValidator,
+  ProtocolError,
+  SdkHttpError,
+  type Tool,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import { withTimeout } from '@/lib/util/async';
+import { messageOf } from '@/lib/util/errors';
+import manifest from '@/package.json';
+import { HttpTransport } from './http-transport';
+import { ReadThrottle, UnreadableAnswer } from './limits';
+import { isMalformed } from './results';
+import { StdioTransport } from './stdio';
+
+/** `npx` and `uvx` may have to download the server first. */
+export const CONNECT_MS = 60_000;
+const MAX_LIST_CHARS = 32 * 2 ** 20;
+
+/** An address with its secrets filled in. */
+export type McpTarget = { command: string[]; env: NodeJS.ProcessEnv } | { url: URL; headers: [string, string][] };
+
+/**
+ * The gateway checks a result against the reviewed `returns`, within a time limit. The SDK's own check would report a
+ * bad result, or a pattern that it cannot read, as a bad argument.
+ */
+const ACCEPT_ANY_RESULT: jsonSchemaValidator = {
+  getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
+};
+
+/** One connection to an MCP server, from its handshake until it is lost. It is never opened again. */
+export class McpLink {
+  client!: Client;
+  /** Why SkillOps dropped the connection, if the server's output was the cause. */
+  brokenBy?: Error;
+  private transport?: Transport;
+  private isClosed = false;
+  private readonly throttle = new ReadThrottle();
+  private malformedAt = 0;
+  private listedChars = 0;
+
+  constructor(
+    private readonly target: McpTarget,
+    private readonly onToolsChanged: () => void,
+  ) {}
+
+  /** What a program last wrote to stderr, not masked. */
+  get stderrTail(): string {
+    return this.transport instanceof StdioTransport ? this.transport.stderrTail : '';
+  }
+
+  /** Finds the transport and the era of the protocol that the server speaks. */
+  async open(): Promise<void> {
+    const { target, throttle, drop } = this;
+    if ('command' in target) {
+      const start = () => new StdioTransport(target.command, target.env, throttle, drop);
+      // A legacy stdio server may exit on the first request of the current protocol, so the legacy one is tried first.
+      return this.connect(start(), 'legacy').catch((error) =>
+        error instanceof ProtocolError ? this.connect(start(), 'auto') : Promise.reject(error),
+      );
+    }
+    const over = (kind: 'streamable' | 'sse') => new HttpTransport(kind, target.url, target.headers, throttle, drop);
+    try {
+      await this.connect(over('streamable'), 'auto');
+    } catch (error) {
+      // The specification names these statuses as the sign of a server with only the older transport.
+      if (!(error instanceof SdkHttpError && [400, 404, 405].includes(error.status))) throw error;
+      await this.connect(over('sse'), 'legacy').catch((ofSse) => {
+        const both = `Over the older SSE transport: ${messageOf(ofSse)}. Over Streamable HTTP (${error.status}): ${error.message}`;
+        throw new Error(`It does not answer as an MCP server. ${both}`);
+      });
+    }
+  }
+
+  async listTools(): Promise<Tool[]> {
+    this.listedChars = 0;
+    const options = { cacheMode: 'refresh', signal: AbortSignal.timeout(CONNECT_MS) } as const;
+    const { tools } = await this.client.listTools(undefined, options).catch((error) => {
+      throw this.brokenBy ?? error;
+    });
+    return tools;
+  }
+
+  /** A sentence that may explain why a request, sent at this `performance.now()`, got no answer. */
+  troubleSince(began: number): string {
+    if (this.throttle.slowedUntil > began) return ' It is flooding SkillOps with other output.';
+    return this.malformedAt > began ? ' It sent a message that is not valid MCP.' : '';
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await this.transport?.close();
+  }
+
+  private readonly drop = (error: Error): void => {
+    this.brokenBy ??= error;
+    void this.close();
+  };
+
+  private async connect(transport: Transport, mode: 'legacy' | 'auto'): Promise<void> {
+    if (this.isClosed) throw this.brokenBy ?? new Error('It has been removed.');
+    const began = performance.now();
+    this.transport = transport;
+    this.client = new Client(
+      { name: 'skillops', version: manifest.version },
+      {
+        versionNegotiation: { mode },
+        jsonSchemaValidator: ACCEPT_ANY_RESULT,
+        listChanged: { tools: { autoRefresh: false, onChanged: this.onToolsChanged } },
+      },
+    );
+    this.client.onerror = (error) => {
+      if (isMalformed(error)) this.malformedAt = performance.now();
+    };
+    try {
+      // The SDK's own limit does not cover an SSE stream that never names its endpoint.
+      const connected = this.client.connect(transport, { timeout: CONNECT_MS }).then(() => true);
+      if (!(await withTimeout(CONNECT_MS, connected)))
+        throw new Error(`It did not connect in ${CONNECT_MS / 1000} s.${this.troubleSince(began)}`);
+    } catch (error) {
+      await transport.close();
+      throw this.brokenBy ?? (isMalformed(error) ? new Error('Its answer is not valid MCP.') : error);
+    }
+    const deliver = transport.onmessage;
+    transport.onmessage = (message) => {
+      this.countPage(message);
+      deliver?.(message);
+    };
+  }
+
+  /** The SDK holds all pages of a list in memory. */
+  private countPage(message: JSONRPCMessage): void {
+    if (!('result' in message) || message.result.nextCursor === undefined) return;
+    this.listedChars += JSON.stringify(message).length;
+    if (this.listedChars > MAX_LIST_CHARS)
+      this.drop(new UnreadableAnswer(`The MCP server's list of tools is over ${MAX_LIST_CHARS / 2 ** 20} MB.`));
+  }
+}
