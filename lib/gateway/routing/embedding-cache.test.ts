@@ -63,3 +63,36 @@ it.each([
   for (const _ of [1, 2]) expect(await lengthsIn(openVectors())).toEqual([4, 4]);
   expect(model.embedded).toEqual([...TEXTS, ...TEXTS]);
 });
+
+/** A service that refuses some requests. Returns the size of each batch that it gets. */
+function refuseIf(isRefused, status = 400) {
+  const sizes = [];
+  model.fault = (response, _, texts) => {
+    sizes.push(texts.length);
+    if (isRefused(texts)) response.writeHead(status).end('{"error":{"message":"The input is too large."}}');
+    else response.end(JSON.stringify({ data: texts.map((text) => ({ embedding: [1, Number.parseInt(text, 10)] })) }));
+  };
+  return sizes;
+}
+const NUMBERS = Array.from({ length: 64 }, (_, index) => String(index + 1));
+const numberIn = ([one, number]) => Math.round(number / one);
+
+it('learns how many texts a service takes at once', async () => {
+  const sizes = refuseIf((texts) => texts.length > 10);
+  expect(NUMBERS.map(await vectors.of(NUMBERS)).map(numberIn)).toEqual(NUMBERS.map(Number));
+  expect(sizes).toEqual([32, 16, ...Array(8).fill(8)]);
+});
+
+it.each([400, 413, 500])('shortens only the text that is refused with %i, and keeps its batches', async (status) => {
+  const sizes = refuseIf((texts) => texts.some(({ length }) => length > 512), status);
+  const texts = ['100', `101 ${'灯'.repeat(4000)}`, `102 ${'a'.repeat(500)}`];
+  expect(texts.map(await vectors.of(texts)).map(numberIn)).toEqual([100, 101, 102]);
+  await vectors.of(NUMBERS);
+  expect(sizes.slice(-2)).toEqual([32, 32]);
+});
+
+it('soon gives up on a service that refuses everything', async () => {
+  const sizes = refuseIf(() => true);
+  await expect(vectors.of(NUMBERS)).rejects.toThrow('HTTP 400');
+  expect(sizes).toEqual([32, 16, 8, 4, 2, 1]);
+});
