@@ -20,6 +20,8 @@ export interface ModelServer {
   chats: ChatRequest[];
   embedded: string[];
   isDown: boolean;
+  /** Changes each chat answer's message before it is sent, as a provider with fields of its own would. */
+  extend?: (message: object) => object;
   fault?: Fault;
   close(): void;
 }
@@ -27,7 +29,7 @@ export interface ModelServer {
 /** Each group of synonyms is one dimension, which is all the meaning that a test needs. */
 const TOPICS = [/lamp|light|灯/i, /rug|carpet/i, /parcel|package|快递/i];
 
-function completionOf(line: Line): object {
+function completionOf(line: Line, extend = (message: object) => message): object {
   const message =
     typeof line === 'string'
       ? { content: line }
@@ -44,7 +46,7 @@ function completionOf(line: Line): object {
     choices: [
       {
         index: 0,
-        message: { role: 'assistant', ...message },
+        message: { role: 'assistant', ...extend(message) },
         finish_reason: typeof line === 'string' ? 'stop' : 'tool_calls',
       },
     ],
@@ -66,6 +68,7 @@ export async function startModelServer(): Promise<ModelServer> {
     model.chats.push(body);
     return completionOf(
       Array.isArray(model.script) ? (model.script.shift() ?? 'The script has ended.') : model.script(body),
+      model.extend,
     );
   }
   const server = createServer(async (request, response) => {

@@ -66,6 +66,37 @@ describe('with a chat model', () => {
     expect(outline(await say(false))).toBe('declined');
   });
 
+  it("sends a model's reasoning and signatures back, with a stand-in for the agent's own steps", async () => {
+    let turn = 0;
+    const signed = (thought_signature) => ({ extra_content: { google: { thought_signature } } });
+    model.extend = ({ tool_calls, ...message }) => ({
+      ...message,
+      reasoning_content: `Thought ${++turn}.`,
+      tool_calls: tool_calls?.map((call) => ({ ...call, ...signed(`signature-${turn}`) })),
+    });
+    const steps = [LOOK_UP, LOOK_UP].map(([skill, input]) => ({ skill, input }));
+    model.script = [['make_plan', { steps }], LOOK_UP, 'Found.', 'Bye.'];
+    const say = conversation('thinking');
+    await say(`look up order ${ORDER}, and then look up that order again`);
+    await say('thanks');
+    const history = () => model.chats.at(-1).messages.filter(({ role }) => role === 'assistant');
+    expect(history()).toMatchObject([
+      { reasoning_content: 'Thought 1.', tool_calls: [signed('signature-1')] },
+      {
+        reasoning_content: expect.stringContaining('own rules'),
+        tool_calls: [signed('skip_thought_signature_validator')],
+      },
+      { reasoning_content: 'Thought 2.', tool_calls: [signed('signature-2')] },
+      { reasoning_content: 'Thought 3.', content: 'Found.' },
+    ]);
+
+    model.extend = (message) => ({ ...message, reasoning: 'A field of another provider.' });
+    model.script = [LOOK_UP, 'Found.'];
+    await conversation('plain')(`look up order ${ORDER}`);
+    model.extend = undefined;
+    expect(JSON.stringify(history())).toMatch(/^(?!.*(reasoning|extra_content)).*query_order/);
+  });
+
   it.each([
     [
       'an invented identifier',

@@ -11,7 +11,8 @@ import { isObject, type JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import type { AgentPlan } from './plan';
 import { CHOICE_PROMPT, messagesOf, PLAN_TOOL, planIn, planTool, SYSTEM_PROMPT } from './prompt';
-import type { AgentStep } from './schema';
+import type { AgentStep, ModelThinking } from './schema';
+import { thinkingIn } from './thinking';
 
 const MODEL_TIMEOUT_MS = 120_000;
 /** A shorter key is a placeholder for a local server, such as "none", and may be an ordinary word in a reply. */
@@ -28,13 +29,15 @@ function parsedOrAsIs(text: string): unknown {
   }
 }
 
-type ModelAnswer = { text: string } | { skill: string; input: unknown } | { plan: AgentPlan };
+type ModelAnswer = ({ text: string } | { skill: string; input: unknown } | { plan: AgentPlan }) & {
+  thinking?: ModelThinking;
+};
 
 type ChatPrompt = { system: string; messages: ModelMessage[]; tools?: Tool[] };
 
 async function generate({ chat }: Settings, { tools = [], ...prompt }: ChatPrompt) {
   if (!chat) throw new Refusal('conflict', NO_MODEL);
-  const { text, toolCalls, finishReason } = await callModel(
+  const { text, toolCalls, finishReason, response } = await callModel(
     chat,
     { timeoutMs: MODEL_TIMEOUT_MS },
     ({ sdk, provider, abortSignal }) =>
@@ -58,6 +61,7 @@ async function generate({ chat }: Settings, { tools = [], ...prompt }: ChatPromp
     text,
     toolCalls,
     finishReason,
+    body: response.body,
     masker: new Masker(chat.key && chat.key.length >= MIN_KEY_CHARS ? [chat.key] : []),
   };
 }
@@ -78,7 +82,7 @@ export async function askModel(
 ): Promise<ModelAnswer> {
   const tools = offered.map((definition) => toolOf(definition, settings.toolExamples));
   const offersPlan = mayPlan && !tools.some(({ name }) => name === PLAN_TOOL);
-  const { text, toolCalls, masker } = await generate(settings, {
+  const { text, toolCalls, masker, body } = await generate(settings, {
     system,
     messages: messagesOf(steps, offered),
     tools: offersPlan ? [...tools, planTool(tools)] : tools,
@@ -90,12 +94,14 @@ export async function askModel(
     input: typeof input === 'string' ? parsedOrAsIs(input) : input,
   }));
   const [call] = calls;
-  if (!call) return { text: masker.text(text) };
+  const thinking = thinkingIn(body, masker);
+  if (!call) return { text: masker.text(text), thinking };
   // Several calls in one answer are a plan too.
   const isPlan = offersPlan && (call.skill === PLAN_TOOL || calls.length > 1);
   const planned = isPlan ? planIn(call.skill === PLAN_TOOL ? call.input : { steps: calls }) : undefined;
-  if (planned) return { plan: { steps: planned.map(({ skill, input }) => ({ skill: skillOf(skill), input })) } };
-  return { skill: skillOf(call.skill), input: call.input };
+  if (planned)
+    return { plan: { steps: planned.map(({ skill, input }) => ({ skill: skillOf(skill), input })) }, thinking };
+  return { skill: skillOf(call.skill), input: call.input, thinking };
 }
 
 export type SkillChoice = { chosen: string | null; input?: JsonObject };

@@ -7,6 +7,7 @@ import type { Tool } from '@/lib/domain/skill/tool';
 import { toolName } from '@/lib/domain/skill/tool-name';
 import { isObject, jsonObject } from '@/lib/util/json';
 import { type AgentStep, MAX_PLAN_STEPS, stepsOf } from './schema';
+import { thinkingOf } from './thinking';
 
 const ROLE = "You help a customer, in the customer's language, using the tools you are given. Call one tool at a time.";
 const HONESTY =
@@ -84,15 +85,18 @@ export function messagesOf(steps: AgentStep[], offered: Definition[]): ModelMess
   const scratchpad = scratchpadOf(stepsOf(steps, 'result'));
   return steps.flatMap((step, index): ModelMessage[] => {
     if (step.type === 'customer') return [{ role: 'user', content: step.text }];
-    if (step.type === 'reply') return [{ role: 'assistant', content: step.text || `(${step.kind.replace('_', ' ')})` }];
+    const { reasoning_content, thought_signature } = thinkingOf(steps, index);
+    const assistant = { role: 'assistant' as const, providerOptions: { openaiCompatible: { reasoning_content } } };
+    if (step.type === 'reply') return [{ ...assistant, content: step.text || `(${step.kind.replace('_', ' ')})` }];
     const outcome = steps.slice(index + 1).find(({ type }) => type !== 'question' && type !== 'approval');
     if (step.type !== 'choice' && !(step.type === 'plan' && outcome?.type === 'refusal')) return [];
     const [name, input] = step.type === 'plan' ? [PLAN_TOOL, { steps: step.steps }] : [step.skill, step.input];
     // Some providers accept only ids of nine letters and digits.
     const call = { toolCallId: `call${String(index).padStart(5, '0')}`, toolName: toolName(name) };
     const value = JSON.stringify(outcomeOf(outcome, scratchpad, offered) ?? null);
+    const providerOptions = { google: { thoughtSignature: thought_signature } };
     return [
-      { role: 'assistant', content: [{ type: 'tool-call', ...call, input: isObject(input) ? input : {} }] },
+      { ...assistant, content: [{ type: 'tool-call', ...call, input: isObject(input) ? input : {}, providerOptions }] },
       { role: 'tool', content: [{ type: 'tool-result', ...call, output: { type: 'text', value } }] },
     ];
   });

@@ -25,6 +25,9 @@ const taskSchema = z.object({
   plan_step: z.int().min(0).optional(),
 });
 
+/** What the model thought when it took a step. It is not shown, only sent back to the model. */
+const thinkingSchema = z.object({ reasoning_content: z.string().optional(), thought_signature: z.string().optional() });
+
 export const stepSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('customer'), text: querySchema }),
   z.object({ type: z.literal('route'), routing: routingSchema, offered: z.array(z.string()) }),
@@ -34,6 +37,7 @@ export const stepSchema = z.discriminatedUnion('type', [
     steps: z.array(taskSchema).min(1).max(MAX_PLAN_STEPS),
     /** The parts of the request that no skill fits. */
     unplanned: z.array(z.string()).optional(),
+    thinking: thinkingSchema.optional(),
   }),
   z.object({
     type: z.literal('choice'),
@@ -46,6 +50,7 @@ export const stepSchema = z.discriminatedUnion('type', [
     task: taskSchema.optional(),
     /** Absent for a call that the customer asked for. */
     purpose: z.enum(['look_up', 'hand_off']).optional(),
+    thinking: thinkingSchema.optional(),
   }),
   /** The choice writes, and waits for the operator's `approval`. */
   z.object({ type: z.literal('question'), side_effects: z.array(z.string()) }),
@@ -73,6 +78,7 @@ export const stepSchema = z.discriminatedUnion('type', [
     miss: z.object({ query: z.string(), skill: z.string() }).optional(),
     /** Identifiers in the model's text that are in neither the conversation nor a result. */
     invented: z.array(z.string()).optional(),
+    thinking: thinkingSchema.optional(),
   }),
 ]);
 
@@ -83,6 +89,7 @@ export const conversationSchema = z.object({
 });
 
 export type ArgumentSource = z.infer<typeof sourceSchema>;
+export type ModelThinking = z.infer<typeof thinkingSchema>;
 export type AgentTask = z.infer<typeof taskSchema>;
 export type AgentStep = z.infer<typeof stepSchema>;
 export type AgentStepOf<Type extends AgentStep['type']> = Extract<AgentStep, { type: Type }>;

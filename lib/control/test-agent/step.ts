@@ -21,6 +21,7 @@ import {
   type AgentStep,
   type AgentStepOf,
   type AgentTask,
+  type ModelThinking,
   stepsOf,
   stepsSince,
 } from './schema';
@@ -35,7 +36,9 @@ const MAX_CORRECTIONS = 2;
 const MAX_CALLS_PER_TURN = 8;
 
 const isCorrectable = (step: AgentStep): boolean =>
-  step.type === 'refusal' || (step.type === 'result' && step.envelope.error?.code === 'INVALID_PARAMS');
+  step.type === 'refusal' ||
+  (step.type === 'result' &&
+    (step.envelope.error?.code === 'INVALID_PARAMS' || Boolean(step.envelope.error?.caller_error)));
 
 /** Works out one conversation's next step. */
 class AgentTurn implements AgentView {
@@ -45,6 +48,8 @@ class AgentTurn implements AgentView {
   /** The steps since the customer's last message. */
   private readonly recent: AgentStep[];
   private readonly traceId: string;
+  /** Set once the model has been asked. It stays with the step, even if the agent overrules the model. */
+  private thinking?: ModelThinking;
 
   constructor(
     private readonly context: AgentContext,
@@ -77,7 +82,8 @@ class AgentTurn implements AgentView {
     const request = requestContext(this.caller, { trace_id: this.traceId });
     for (const plan of changedPlans(this, step, this.traceId, this.context.now()))
       this.context.callLog.recordPlan({ ...request, ...plan });
-    return step;
+    const isAssistants = step.type === 'choice' || step.type === 'plan' || step.type === 'reply';
+    return this.thinking && isAssistants ? { ...step, thinking: this.thinking } : step;
   }
 
   private move(): AgentMove | Promise<AgentMove> {
@@ -139,6 +145,7 @@ class AgentTurn implements AgentView {
     const hasRun = stepsOf(recent, 'result').some(({ envelope }) => envelope.ok);
     const mayPlan = !hasRun && partsOf(stepsOf(recent, 'customer')[0]?.text ?? '').length > 1;
     const answer = await askModel(context.settings, steps, this.offered(), { mayPlan });
+    this.thinking = answer.thinking;
     if ('text' in answer) return judgeProse(this, answer.text);
     if ('plan' in answer) return { type: 'plan', at: context.now().toISOString(), ...answer.plan };
     if (stepsOf(recent, 'choice').length >= MAX_CALLS_PER_TURN) return STUCK;
@@ -189,7 +196,9 @@ class AgentTurn implements AgentView {
     // A look-up with no input was only a try, so its failure stops nothing.
     if (task && choice.purpose && (!envelope?.error || !Object.keys(Object(choice.input)).length))
       return pursue(this, task);
-    if (envelope?.error && (isInPlan || choice.purpose || !isCorrectable(last)))
+    // A service says in words which argument is wrong, and only a model can read that.
+    const needsModel = task && envelope?.error?.caller_error;
+    if (envelope?.error && (isInPlan || choice.purpose || needsModel || !isCorrectable(last)))
       return stopAt(this, choice, envelope.error);
     if (!task) return this.askModel();
     if (last.type === 'refusal') return correct(this, task, last.fields);
