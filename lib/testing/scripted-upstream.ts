@@ -71,10 +71,10 @@ export async function startScriptedUpstream() {
       response.writeHead(200, EVENT_STREAM).write(`event: endpoint\ndata: /messages?${streams.push(response) - 1}\n\n`);
       return;
     }
-    if (request.method !== 'POST' || !['/mcp', '/messages'].includes(pathname)) return response.writeHead(405).end();
     const message = (await json(request).catch(() => ({}))) as ScriptedRequest;
     const { status, repeat } = message.params?.arguments ?? {};
     if (upstream.fault?.(message, response)) return;
+    if (request.method !== 'POST' || !['/mcp', '/messages'].includes(pathname)) return response.writeHead(405).end();
     if (status) return response.writeHead(Number(status)).end('Not this time.');
     const stream = pathname === '/messages' ? streams[Number(search.slice(1))] : undefined;
     if (stream) answer(message, stream, asEvent, request.headers);

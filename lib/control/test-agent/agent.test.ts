@@ -66,6 +66,17 @@ describe('with a chat model', () => {
     expect(outline(await say(false))).toBe('declined');
   });
 
+  it('lets the model fix an argument that a service refused', async () => {
+    const text = `look up order ${ORDER}`;
+    model.script = [LOOK_UP, 'Found.', LOOK_UP];
+    const [route, choice, result] = await conversation('refused')(text);
+    const error = { code: 'EXECUTION_FAILED', message: 'No.', retryable: false, hint: 'Fix it.', reason: 'HTTP_422' };
+    const envelope = { ...result.envelope, ok: false, data: null, error: { ...error, caller_error: true } };
+    const steps = [{ type: 'customer', text }, route, choice, { ...result, envelope }];
+    expect((await server.api('POST', '/agent/step', { trace_id: 'refused', steps })).body.type).toBe('choice');
+    expect(model.chats.at(-1).messages.at(-1).content).toContain('Fix it.');
+  });
+
   it("sends a model's reasoning and signatures back, with a stand-in for the agent's own steps", async () => {
     let turn = 0;
     const signed = (thought_signature) => ({ extra_content: { google: { thought_signature } } });

@@ -301,15 +301,12 @@ it("opens no breaker or incident for a caller's mistakes, but withdraws a versio
 
   const [{ id }] = await rescan(server, statusSkill('guarded', '422'));
   await ship(server, id, { percent: 50 });
-  await expect
-    .poll(
-      async () => {
-        const answers = await Promise.all(Array.from({ length: 40 }, () => server.execute('guarded')));
-        return answers.filter(({ ok }) => !ok).length;
-      },
-      { interval: 500 },
-    )
-    .toBe(0);
+  async function failures() {
+    const answers = await Promise.all(Array.from({ length: 40 }, () => server.execute('guarded')));
+    return answers.filter(({ ok }) => !ok).length;
+  }
+  expect(await failures()).toBeGreaterThan(0);
+  await expect.poll(failures, { interval: 500 }).toBe(0);
 
   const incidents = async () => (await server.api('GET', '/incidents')).body.items.map(({ skill }) => skill);
   await expect.poll(incidents).toContain('failing');

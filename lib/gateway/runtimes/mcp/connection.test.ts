@@ -152,9 +152,25 @@ it('hangs up on a stream whose call has timed out', async () => {
   await expect.poll(() => upstream.open.size).toBe(0);
 });
 
+it('resumes a stream that the server ended on purpose', async () => {
+  let asked: number;
+  upstream.fault = ({ id, method }, response) => {
+    if (method === 'tools/call') asked = id;
+    else if (response.req.headers['last-event-id'] !== 'first') return false;
+    const result = JSON.stringify({
+      jsonrpc: '2.0',
+      id: asked,
+      result: { content: [{ type: 'text', text: 'Done.' }] },
+    });
+    const event = method ? 'id: first\nretry: 0\ndata: ' : `data: ${result}`;
+    return response.writeHead(200, { 'content-type': 'text/event-stream' }).end(`${event}\n\n`);
+  };
+  expect((await call(over('mcp'))).data).toBe('Done.');
+});
+
 it('keeps only a few replies open for a server that floods it with requests', async () => {
   const replies = [];
-  upstream.fault = ({ method }, response) => !method && replies.push(response);
+  upstream.fault = ({ id }, response) => id === 'again' && replies.push(response);
   const connection = over('mcp');
   expect((await call(connection, { raw: Array(100).fill(PING).join('\n\ndata: ') })).ok).toBe(true);
   await expect.poll(() => replies.length).toBe(16);

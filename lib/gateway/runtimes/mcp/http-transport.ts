@@ -22,11 +22,13 @@ const MAX_OPEN_REPLIES = 16;
 const REPLY_COST = 20;
 /** A server can ask for a delay of 0, and end each stream at once. */
 const MIN_RECONNECT_MS = 250;
+/** The SDK handles all events of a chunk without giving the thread back, so a chunk with more is split. */
+const EVENTS_AT_ONCE = 100;
 const END_OF_EVENT = /\n\r?\n|\r\r/;
 
 /** A request of ours that has not been answered. */
-interface OpenRequest {
-  headers: TransportSendOptions['headers'];
+interface PendingRequest {
+  options: TransportSendOptions;
   /** Drops its HTTP request, and any stream that resumes it. */
   controller: AbortController;
   /** Ends the request with an error, or without one when it has been answered. */
@@ -43,7 +45,7 @@ export class HttpTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
   readonly hasPerRequestStream: boolean;
   private readonly inner: Transport;
-  private readonly requests = new Map<RequestId, OpenRequest>();
+  private readonly requests = new Map<RequestId, PendingRequest>();
   private openReplies = 0;
 
   constructor(
@@ -123,14 +125,15 @@ export class HttpTransport implements Transport {
         // Dropping a stream that is about to end would also drop a connection that can be used again.
         setTimeout(() => controller.abort(null), error ? 0 : GRACE_MS).unref();
       };
-      this.requests.set(message.id, { headers: options.headers, controller, end });
       options.requestSignal?.addEventListener('abort', () => controller.abort());
       controller.signal.addEventListener('abort', () => end());
       const onRequestStreamEnd = (): void => {
         if (!this.requests.has(message.id)) return;
         end(Object.assign(new Error('The MCP server ended its stream with no valid answer.'), { code: 'ECONNRESET' }));
       };
-      this.inner.send(message, { ...options, requestSignal: controller.signal, onRequestStreamEnd }).catch(end);
+      const request = { options: { ...options, requestSignal: undefined, onRequestStreamEnd }, controller, end };
+      this.requests.set(message.id, request);
+      this.inner.send(message, request.options).catch(end);
     });
   }
 
@@ -140,10 +143,12 @@ export class HttpTransport implements Transport {
     const request = isRequest ? this.requests.get(sent.id) : undefined;
     const isSsePost = sent && !this.hasPerRequestStream;
     const headers = new Headers(init.headers);
-    // The SSE transport ignores a request's own headers and signal.
-    if (isSsePost) for (const [name, value] of Object.entries(request?.headers ?? {})) headers.set(name, value);
-    let signal = (isSsePost && request?.controller.signal) || init.signal;
-    if (sent && !isRequest) signal = AbortSignal.timeout(ACCEPT_MS);
+    // The SSE transport ignores a request's own headers.
+    if (isSsePost) for (const [name, value] of Object.entries(request?.options.headers ?? {})) headers.set(name, value);
+    // With this signal, the SDK does not resume a stream that was dropped on purpose. Given any earlier, it would be joined
+    // to the transport's own signal, and Node 20 keeps some memory for each such join.
+    if (request) request.options.requestSignal = request.controller.signal;
+    const signal = sent && !isRequest ? AbortSignal.timeout(ACCEPT_MS) : (request?.controller.signal ?? init.signal);
 
     const response = await fetch(url, { ...init, headers, signal });
     const { status, body } = response;
@@ -167,11 +172,11 @@ export class HttpTransport implements Transport {
     onTooLarge: (error: Error) => void,
   ): ReadableStream<Uint8Array> {
     const reader = body.getReader();
-    let [bytes, tail, pauseMs] = [0, '', 0];
+    let [bytes, tail] = [0, ''];
     return new ReadableStream({
       pull: async (output) => {
-        if (pauseMs) await sleep(pauseMs, undefined, { ref: false });
-        const { value: chunk } = await reader.read();
+        let { value: chunk } = await reader.read();
+        while (chunk?.length === 0) chunk = (await reader.read()).value;
         if (!chunk) return output.close();
         const text = isStream ? Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString('latin1') : '';
         bytes = END_OF_EVENT.test(tail + text) ? 0 : bytes + chunk.length;
@@ -181,8 +186,14 @@ export class HttpTransport implements Transport {
           await reader.cancel();
           throw messageTooLarge();
         }
-        pauseMs = this.throttle.pauseAfter(text.match(/[\r\n]data/g)?.length ?? 0, chunk.length);
-        output.enqueue(chunk);
+        const events = text.match(/[\r\n]data/g)?.length ?? 0;
+        const pieces = Math.ceil((events + 1) / EVENTS_AT_ONCE);
+        const size = Math.ceil(chunk.length / pieces);
+        for (let start = 0; start < chunk.length; start += size) {
+          output.enqueue(chunk.subarray(start, start + size));
+          const pauseMs = this.throttle.pauseAfter(events / pieces, size);
+          if (pauseMs || pieces > 1) await sleep(pauseMs);
+        }
       },
       cancel: (reason) => reader.cancel(reason),
     });
