@@ -11,8 +11,6 @@ import { type GatewayAccess, type SkillCall, type Stage, withWarnings } from './
 
 const API_KEY = /sko_[\w-]{43}/;
 const SESSION_COOKIE = /skillops-\w+\.session_token=([^.;]+)/;
-const SIGN_IN_HINT =
-  'The service did not accept the credentials. Do not call again now. The user may have to sign in again.';
 const HEADER_IN_RESULT = 'The result held the value of a forwarded header, which was masked.';
 
 function addressOf(gateway: GatewayAccess, definition: Definition): ForwardingAddress | undefined {
@@ -78,12 +76,6 @@ function withoutValues(outcome: Outcome, values: Record<string, string>): Outcom
   };
 }
 
-/** A 401 is then about one user's token, so it must not open the circuit breaker for all users. */
-function asUsersFault(outcome: Outcome): Outcome {
-  if (outcome.ok || outcome.error.reason !== 'HTTP_401') return outcome;
-  return { ...outcome, failureKind: undefined, error: { ...outcome.error, hint: SIGN_IN_HINT } };
-}
-
 export const forwardsHeaders = ({ gateway, skill }: SkillCall): boolean =>
   addressOf(gateway, skill.definition)?.forward_headers !== undefined;
 
@@ -97,5 +89,5 @@ export const forwardHeaders: Stage = async (call, next) => {
   const outcome = withoutValues(result.outcome, headers);
   // A header may be optional, so its absence is mentioned only where it could explain a failure.
   const notes = outcome.ok ? (outcome === result.outcome ? [] : [HEADER_IN_RESULT]) : missing;
-  return withWarnings({ ...result, outcome: asUsersFault(outcome) }, [...warnings, ...notes]);
+  return withWarnings({ ...result, outcome }, [...warnings, ...notes]);
 };

@@ -11,8 +11,22 @@ export function excerptOf(text: string, secrets: string[]): string {
   return line.length > EXCERPT_CHARS ? `${line.slice(0, EXCERPT_CHARS).replace(/\p{Cs}$/u, '')}…` : line;
 }
 
+/** Decodes a body in its declared charset, or in UTF-8 if it declares none that is known. */
+function decode(bytes: Uint8Array, contentType: string | null): string {
+  try {
+    const decoder = new TextDecoder(/;\s*charset="?([^\s";]+)/i.exec(contentType ?? '')?.[1]);
+    // Without `stream`, some versions of Node read the euro sign and the curly quotes of Windows-1252 wrongly.
+    return decoder.decode(bytes, { stream: decoder.encoding === 'windows-1252' });
+  } catch {
+    return new TextDecoder().decode(bytes);
+  }
+}
+
 /** Reads a body to its end or to `maxBytes`, and drops the connection if there is more. */
-export async function readAtMost({ body }: Response, maxBytes: number): Promise<{ text: string; isWhole: boolean }> {
+export async function readAtMost(
+  { body, headers }: Response,
+  maxBytes: number,
+): Promise<{ text: string; isWhole: boolean }> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
@@ -21,7 +35,7 @@ export async function readAtMost({ body }: Response, maxBytes: number): Promise<
     if (bytes > maxBytes) break;
   }
   return {
-    text: new TextDecoder().decode(Buffer.concat(chunks, Math.min(bytes, maxBytes))),
+    text: decode(Buffer.concat(chunks, Math.min(bytes, maxBytes)), headers.get('content-type')),
     isWhole: bytes <= maxBytes,
   };
 }

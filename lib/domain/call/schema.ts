@@ -53,6 +53,8 @@ export const callErrorSchema = z.object({
   hint: z.string().nullable(),
   /** The handler's own code, or what made an outcome unknown. */
   reason: z.string().optional(),
+  /** An HTTP service or an MCP server refused this call's arguments, or its end user. The skill itself is not at fault. */
+  caller_error: z.literal(true).optional(),
   /** For `INVALID_PARAMS` and `INVALID_RESULT`: every fault, with its path. */
   faults: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
 });

@@ -1,4 +1,5 @@
 import type { JsonObject } from '@/lib/util/json';
+import type { RemoteErrorClass } from './remote-errors';
 
 /** What a handler's `ctx.call` receives: the data, or the error that it throws. */
 export type ChildResult = {
@@ -17,6 +18,8 @@ export interface RunRequest {
   mode: 'run' | 'check' | 'fallback' | 'import';
   input: JsonObject;
   traceId: string;
+  /** The W3C header for an HTTP skill or an MCP server to send on. */
+  traceparent?: string;
   /** The conversation. Without one, the trace stands for it. */
   subject?: string | null;
   /** The end user for whom the agent acts. */
@@ -53,6 +56,8 @@ export interface RunFailure {
   reason?: string;
   hint?: string;
   retryable?: boolean;
+  /** For an HTTP service or an MCP server: the error's row in `REMOTE_ERRORS`. */
+  errorClass?: RemoteErrorClass;
   /** The handler's own frames, with paths relative to the version's root. */
   stack?: string;
 }

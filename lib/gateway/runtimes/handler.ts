@@ -1,4 +1,5 @@
 import { type Failure, failed, type Outcome, outcomeUnknown, withReadOnlyAdvice } from '@/lib/domain/call/outcome';
+import { traceparentOf } from '@/lib/domain/call/trace-ids';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { maskerFor } from '@/lib/platform/secrets';
@@ -51,6 +52,7 @@ export function handlerRuntime(
       mode,
       input: call.input as JsonObject,
       traceId: call.request.traceId,
+      traceparent: definition.remote ? traceparentOf(call.request, call.id) : undefined,
       subject: call.request.subject,
       user: call.request.user,
       forwarded: call.forwarded,

@@ -3,7 +3,7 @@ import { routes } from '@/lib/domain/console-routes';
 import { CALL_IS } from '@/lib/domain/metrics/counting';
 import { asTimestamps, endAt, startOfLast, type TimeRange } from '@/lib/domain/metrics/time-ranges';
 import type { Catalogue } from '@/lib/gateway';
-import { type CallLog, countedCalls, healthBy, mergeHealth } from '@/lib/observe/traces';
+import { type CallLog, callerErrorCalls, countedCalls, healthBy, mergeHealth } from '@/lib/observe/traces';
 import { change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import { Prisma } from '@/lib/platform/db';
@@ -32,11 +32,13 @@ async function failuresBySkill(
   skill?: string,
 ): Promise<(Trials & { skill: string })[]> {
   const { db, catalogue } = context;
+  const filter = { skill, source: 'production' } as const;
   const rows = await db.$queryRaw<(Trials & { skill: string; version: string })[]>`
-    SELECT skill, CASE source WHEN 'api' THEN version ELSE '' END AS version,
-      sum(calls)::float8 AS total, sum(calls * ${Prisma.raw(CALL_IS.failed)}::int)::float8 AS bad
-    FROM ${await countedCalls(context, { range, filter: { skill, source: 'production' }, eachSkill: true })}
-    WHERE source <> 'sample' AND error_code NOT IN (${Prisma.join(CALLER_ERRORS)}) GROUP BY 1, 2`;
+    SELECT skill, CASE source WHEN 'api' THEN version ELSE '' END AS version, sum(calls)::float8 AS total, sum(bad)::float8 AS bad
+    FROM (SELECT skill, version, source, calls, calls * ${Prisma.raw(CALL_IS.failed)}::int AS bad
+        FROM ${await countedCalls(context, { range, filter, eachSkill: true })} WHERE error_code NOT IN (${Prisma.join(CALLER_ERRORS)})
+      UNION ALL SELECT *, -1, -1 FROM (${callerErrorCalls(range, filter)}) AS by_callers) AS calls
+    WHERE source <> 'sample' GROUP BY 1, 2`;
   const serving = rows.filter((row) => {
     const { stable, rollout } = catalogue.skills.get(row.skill) ?? {};
     return ['', stable?.version, rollout?.candidate.version].includes(row.version);

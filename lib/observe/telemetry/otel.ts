@@ -2,7 +2,7 @@ import { ROOT_CONTEXT, SpanKind, SpanStatusCode, TraceFlags, type Tracer, trace 
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor, ConsoleSpanExporter } from '@opentelemetry/sdk-trace-base';
 import type { FinishedCall, FinishedSpan } from '@/lib/domain/call/span';
-import { sha256 } from '@/lib/domain/skill/digest';
+import { otelSpanIdOf, otelTraceIdOf } from '@/lib/domain/call/trace-ids';
 import { secretMasker } from '@/lib/platform/secrets';
 import { succeeds, withTimeout } from '@/lib/util/async';
 import manifest from '@/package.json';
@@ -10,8 +10,6 @@ import { CollectorExporter } from './collector';
 import type { OtelSettings } from './otel-settings';
 
 const CLOSE_MS = 3000;
-
-const spanIdOf = (uuid: string): string => uuid.replaceAll('-', '').slice(-16);
 
 /** Sends finished calls to the collector that the standard `OTEL_*` variables name. It sends no input, result or message. */
 export class OtelExport {
@@ -34,17 +32,16 @@ export class OtelExport {
 
   send(call: FinishedCall): void {
     const { parent } = call.caller;
-    const traceId =
-      parent?.traceId ?? (/^[\da-f]{32}$/.test(call.traceId) ? call.traceId : sha256(call.traceId).slice(0, 32));
+    const traceId = otelTraceIdOf(call);
     // The outermost span ends last, and the others follow its sampling.
     let traceFlags = TraceFlags.SAMPLED;
     for (const span of call.spans.toReversed()) {
       const above = span.parentId
-        ? { traceId, spanId: spanIdOf(span.parentId), traceFlags }
+        ? { traceId, spanId: otelSpanIdOf(span.parentId), traceFlags }
         : parent && { ...parent, isRemote: true };
       const isMcp = Boolean(call.caller.mcpAccess) && !span.parentId;
       const operation = isMcp ? 'tools/call' : /^(call|replay)$/.test(span.kind) ? 'execute_tool' : span.kind;
-      this.next = { traceId, spanId: spanIdOf(span.id) };
+      this.next = { traceId, spanId: otelSpanIdOf(span.id) };
       const sent = this.tracer.startSpan(
         `${operation} ${span.definition?.name ?? ''}`.trim(),
         {

@@ -1,5 +1,6 @@
 export { CallLog } from './call-log';
 export { listKeyContexts, listStableOnlyCallers } from './caller-context';
+export { callerErrorCalls } from './caller-errors';
 export { countedCalls, resolveTimeRange, type StatsContext } from './counted-calls';
 export { countFeedback, FEEDBACK_MEASURES, updateAllDayCounts, updateDayCounts } from './day-counts';
 export { importExecutions } from './executions';

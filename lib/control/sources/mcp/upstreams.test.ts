@@ -94,6 +94,17 @@ it('reaches a server over HTTP with its secret, through a restart', async () => 
   killOwned(second.child);
 });
 
+it('takes a tool whose patterns start with (?i)', async () => {
+  const schema = (name, rule) => ({ type: 'object', properties: { [name]: rule } });
+  const sku = schema('sku', { type: 'string', pattern: '(?i)^lamp-\\d$' });
+  offer('flags.json', { name: 'stock', inputSchema: sku, outputSchema: schema('input', sku) });
+  const { reviews } = (await server.api('POST', '/upstreams', { name: 'flags', command: program('flags.json') })).body;
+  await ship(server, reviews[0].id);
+  await server.api('POST', '/upstreams/flags/check');
+  expect((await server.execute('stock', { sku: 'LaMp-1' })).error).toBeNull();
+  expect((await server.execute('stock', { sku: 'rug-1' })).error.code).toBe('INVALID_PARAMS');
+});
+
 it.each([
   [{ command: ['no-such-program'] }, /ENOENT/],
   [{ command: [process.execPath, '-e', 'console.error("Set the region."); process.exit(1)'] }, /Set the region/],

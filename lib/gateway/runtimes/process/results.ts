@@ -1,5 +1,5 @@
-import { UNREACHABLE } from '@/lib/gateway/runtimes/handler-failure';
 import type { RunResult } from '@/lib/gateway/runtimes/handler-protocol';
+import { UNREACHABLE } from '@/lib/gateway/runtimes/remote-errors';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { type HandlerFault, LIMITS } from './protocol';
 

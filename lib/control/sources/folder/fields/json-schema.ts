@@ -1,3 +1,4 @@
+import { withoutInlineFlags } from '@/lib/util/inline-flags';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import type { SourceNode } from '../parsing/source-node';
@@ -39,14 +40,15 @@ function readPattern(source: SourceNode): string {
   const typed = String(source.value);
   const translated = typed
     .replaceAll('(?P<', '(?<')
-    .replace(/^\\A/, '^')
+    .replace(/^(\(\?\w+\))?\\A/, '$1^')
     .replace(/\\(.)(-(?!\]))?/g, (whole, escaped: string, dash = '') => {
       if (/[wds]/i.test(escaped)) return `\\${escaped}${dash && hex(dash)}`;
       if (/z/i.test(escaped)) return `$${dash}`;
       return /[-_ !"#%&',:;<=>@`~]/.test(escaped) ? hex(escaped) + dash : whole;
     });
-  for (const pattern of [typed, translated]) {
+  for (const spell of [() => typed, () => translated, () => withoutInlineFlags(translated)]) {
     try {
+      const pattern = spell();
       return new RegExp(pattern, 'u') && pattern;
     } catch {
       // Try the next spelling.
