@@ -5,6 +5,8 @@ import type { ActionName } from './operate';
 const WHY = ['--reason <text>', 'why, for the history'] as const;
 const COMMENT = ['--comment <text>', 'a comment on the review'] as const;
 
+const ONE_TEAM = ['--team <name>', 'only for this team'] as const;
+const NEW_SKILLS_TEAM = ['--team <name>', "the team that gets the new skills (default: the key's team)"] as const;
 /** The exit codes of `diff`, which are those of the Unix command. */
 const DIFF_EXIT = { equal: 0, different: 1, failed: 2 };
 
@@ -28,7 +30,7 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
   action('disable', 'switch a skill off')
     .argument('<skill>')
     .option(...WHY);
-  action('reviews', 'list the reviews that wait for a verdict or a release');
+  action('reviews', 'list the reviews that wait for a verdict or a release').option(...ONE_TEAM);
   action('approve', 'approve a review')
     .argument('<review>')
     .option(...COMMENT);
@@ -46,10 +48,13 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
     .option('--from <version>', 'fail unless this is the version that would be withdrawn')
     .option(...WHY);
   action('trace', "print a trace's spans").argument('<trace-id>');
-  action('report', 'print a weekly report').argument('[week]', 'such as 2026-W51, current or last (the default)');
+  action('report', 'print a weekly report')
+    .argument('[week]', 'such as 2026-W51, current or last (the default)')
+    .option(...ONE_TEAM);
   action('import', 'propose a zip of skill folders, or a JSON list of tools, as one review')
     .argument('<file>')
     .option('--preview', 'only say what would be proposed')
+    .option(...NEW_SKILLS_TEAM)
     .option('--note <text>', 'a note for the reviewer');
   action('export', "write skills as Agent Skills folders in a zip, or as a provider's tool list")
     .argument('[skill]', 'by default, all that agents are offered')
@@ -58,6 +63,7 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
   command('push', 'propose what has changed in a skills folder, as reviews')
     .argument('[dir]', folderHelp)
     .option('--note <text>', 'a note for the reviewer, such as the commit message')
+    .option(...NEW_SKILLS_TEAM)
     .option('--markdown', "print the reviews' impact as a comment for a pull request")
     .option('--quote-queries', "in that comment, quote users' queries instead of counting them")
     .action(async (dir, options) => (await import('./push')).push(dir, options));
@@ -77,6 +83,7 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
     });
   command('pull', 'write the stable versions into a skills folder')
     .argument('[dir]', folderHelp)
+    .option('--team <name>', "add only this team's skills to the folder (default: the key's team, or all)")
     .option('--force', 'overwrite local edits that the install has never had as stable')
     .action(async (dir, options) => (await import('./pull')).pull(dir, options));
 }

@@ -7,6 +7,7 @@ import { CommandError } from '@/lib/util/errors';
 import { type ApiClient, connect } from './connect';
 import { type Differences, differencesOf, type FileChange, linesOfField, type Side, type Sources } from './drift';
 import { firstLines, visible } from './plain-text';
+import { teamsOf } from './teams';
 
 /** A version that is on its way to being stable. */
 interface WaitingVersion {
@@ -114,18 +115,6 @@ function linesOf({ skill, state, fields, files, waiting, switched }: SkillDrift)
       part(path, [FILE_CHANGES[change], moved && SIDES[moved]], lines),
     ),
   ];
-}
-
-/** The teams whose skills the folder should hold. Null stands for every skill. */
-async function teamsOf({ call }: ApiClient, asked: string | undefined): Promise<string[] | null> {
-  if (asked === undefined) {
-    const { role, teams } = await call('getMe', {});
-    return role === 'member' ? teams.map(({ team }) => team) : null;
-  }
-  const team = asked.trim().normalize('NFC');
-  const names = (await call('listTeams', {})).items.map(({ name }) => name);
-  if (names.includes(team)) return [team];
-  throw new CommandError(`No team is named ${visible(team)}. The teams are: ${visible(names.join(', ')) || 'none'}.`);
 }
 
 /** Prints how a folder differs from an install's stable versions, and says whether they are equal. */

@@ -143,6 +143,15 @@ it("diff expects only a team's skills in that team's folder", async () => {
   expect(await drift(folder, (await addTeamKey(server, 'care', 'viewer')).key)).toEqual(missing);
 });
 
+it("pull adds only the skills of the key's team, and push gives new skills to the team that it names", async () => {
+  const folder = makeFolder();
+  expect((await cli((await addTeamKey(server, 'care', 'viewer')).key, 'pull', folder)).code).toBe(0);
+  expect(readdirSync(folder).sort()).toEqual(['notes', 'refund']);
+  const { stdout } = await cli(author, 'push', makeFolder(skillFiles('comfort')), '--team', 'care');
+  expect((await server.api('GET', '/skills/comfort')).body.team).toBe('care');
+  await server.api('POST', `/reviews/${reviewsIn(stdout)[0]}/withdraw`, {});
+});
+
 it('diff exits with 2 when it cannot tell', async () => {
   const failed = (text) => ({ code: 2, stdout: '', stderr: expect.stringContaining(text) });
   expect(await cli('wrong', 'diff', dir)).toEqual(failed('refused'));

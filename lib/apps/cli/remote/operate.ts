@@ -23,6 +23,7 @@ interface ActionOptions {
   reason?: string;
   comment?: string;
   note?: string;
+  team?: string;
   percent?: number;
   guard?: boolean;
   from?: string;
@@ -91,10 +92,10 @@ const ACTIONS = {
   enable: ({ call }, [name = ''], { reason }) => call('updateSkill', { name, enabled: true, reason }).then(skillOutput),
   disable: ({ call }, [name = ''], { reason }) =>
     call('updateSkill', { name, enabled: false, reason }).then(skillOutput),
-  async reviews({ all }) {
+  async reviews({ all }, _, { team }) {
     const items = [
-      ...(await all('listReviews', { inbox: 'open' })),
-      ...(await all('listReviews', { inbox: 'approved' })),
+      ...(await all('listReviews', { inbox: 'open', team })),
+      ...(await all('listReviews', { inbox: 'approved', team })),
     ];
     return { data: items, lines: items.map(reviewLine) };
   },
@@ -116,18 +117,19 @@ const ACTIONS = {
     const trace = await call('getTrace', { trace_id });
     return { data: trace, lines: spanLines(trace.spans, null) };
   },
-  async report({ call }, [week = 'last']) {
+  async report({ call }, [week = 'last'], { team }) {
     const [data, { content }] = await Promise.all([
-      call('getReport', { week }),
-      call('exportReport', { week, format: 'md' }),
+      call('getReport', { week, team }),
+      call('exportReport', { week, team, format: 'md' }),
     ]);
     const lines = content.trimEnd().split('\n');
     return { data, lines: lines.map((line) => [line]) };
   },
-  async import({ call, url }, [file = ''], { preview, note }) {
+  async import({ call, url }, [file = ''], { preview, team, note }) {
     const data = await call('importSkills', {
       content: orCommandError(() => readFileSync(file, 'base64')),
       preview,
+      team,
       note,
     });
     for (const problem of data.problems) console.error(formatProblem(problem));

@@ -9,6 +9,7 @@ import { readSettings } from '@/lib/platform/settings';
 import { messageOf } from '@/lib/util/errors';
 import { connect } from './connect';
 import { type PullJob, writeCode } from './pull-code';
+import { teamsOf } from './teams';
 
 function jobFor(stable: PulledSkill, local: ScannedSkill | undefined, force: boolean): PullJob {
   if (!local) return { stable, kept: [], wanted: ['code'] };
@@ -31,12 +32,14 @@ function writeFields(job: PullJob, local: ScannedSkill): void {
 
 export async function pull(
   dir: string | undefined,
-  { url, force = false }: { url?: string; force?: boolean },
+  { url, team, force = false }: { url?: string; team?: string; force?: boolean },
 ): Promise<void> {
   const settings = readSettings();
   const folder = path.resolve(dir ?? settings.skillsDir);
   const remote = await connect(settings, url);
+  const teams = await teamsOf(remote, team);
   const stables = await remote.all('pull', {});
+  const ofOthers = teams ? (await remote.all('listSkills', {})).filter((one) => !teams.includes(one.team ?? '')) : [];
   mkdirSync(folder, { recursive: true });
   async function scan() {
     const { skills, problems } = await scanSkills(folder, settings);
@@ -44,7 +47,11 @@ export async function pull(
   }
 
   const before = await scan();
-  const jobs = stables.map((stable) => jobFor(stable, before.skills.get(stable.definition.name), force));
+  // Another team's skill is not added, but a copy that the folder holds is kept up to date.
+  const leftOut = new Set(ofOthers.map(({ name }) => name).filter((name) => !before.skills.has(name)));
+  const jobs = stables
+    .filter(({ definition }) => !leftOut.has(definition.name))
+    .map((stable) => jobFor(stable, before.skills.get(stable.definition.name), force));
   for (const job of jobs) {
     const broken = before.errors.find(({ skill }) => skill === job.stable.definition.name);
     if (containsMask(job.stable.definition.remote))

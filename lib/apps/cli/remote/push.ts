@@ -4,6 +4,7 @@ import { readSettings } from '@/lib/platform/settings';
 import { chunksBySize, chunksOf } from '@/lib/util/collections';
 import { CommandError } from '@/lib/util/errors';
 import { type ApiClient, connect } from './connect';
+import { visible } from './plain-text';
 import { reviewsAsMarkdown } from './review-markdown';
 import { waitingReviews } from './waiting-reviews';
 
@@ -22,6 +23,7 @@ async function upload({ call }: ApiClient, blobs: Map<string, Uint8Array>): Prom
 
 interface PushOptions {
   url?: string;
+  team?: string;
   note?: string;
   markdown?: boolean;
   quoteQueries?: boolean;
@@ -29,7 +31,7 @@ interface PushOptions {
 
 export async function push(
   dir: string | undefined,
-  { url, note, markdown, quoteQueries = false }: PushOptions,
+  { url, team, note, markdown, quoteQueries = false }: PushOptions,
 ): Promise<void> {
   if (quoteQueries && !markdown) throw new CommandError('--quote-queries needs --markdown.');
   const settings = readSettings();
@@ -41,7 +43,11 @@ export async function push(
 
   await upload(remote, blobs);
   // An older server answers without `switches`.
-  const { reviews, switches = [] } = await remote.call('push', {
+  const {
+    reviews,
+    switches = [],
+    warnings = [],
+  } = await remote.call('push', {
     skills: skills.map(({ definition, files, enabled, hasTests, source }) => ({
       definition,
       files,
@@ -50,8 +56,10 @@ export async function push(
       manifest: definition.handler?.class_name ? source : undefined,
     })),
     scenarios,
+    team,
     note,
   });
+  for (const warning of warnings) console.error(`warning: ${visible(String(warning))}`);
   // With --markdown, stdout holds the comment and nothing else.
   const say = markdown ? console.error : console.log;
   for (const { id, skill, version } of reviews) say(`${skill} ${version}  ${remote.url}${routes.review(id)}`);
