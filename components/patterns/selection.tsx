@@ -13,13 +13,18 @@ export interface RowSelection<Row> {
 }
 
 /** A column of checkboxes. `nameOf` must give each row a unique name. */
-export function useSelection<Row>(rows: Row[], nameOf: (row: Row) => string): RowSelection<Row> {
+export function useSelection<Row>(
+  listed: Row[],
+  nameOf: (row: Row) => string,
+  isSelectable: (row: Row) => boolean,
+): RowSelection<Row> {
+  const rows = listed.filter(isSelectable);
   const t = useTranslations('bulk');
   const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
   const chosen = rows.filter((row) => ticked.has(nameOf(row)));
   const shown = new Set(chosen.map(nameOf));
   const hidden = [...ticked].filter((name) => !shown.has(name));
-  const isAll = chosen.length === rows.length;
+  const isAll = chosen.length === rows.length && (rows.length > 0 || !listed.length);
 
   const box = (label: string, checked: boolean, next: () => string[]) => (
     <input
@@ -35,6 +40,7 @@ export function useSelection<Row>(rows: Row[], nameOf: (row: Row) => string): Ro
     control: box(t('all'), isAll, () => (isAll ? hidden : [...hidden, ...rows.map(nameOf)])),
     className: 'w-9 pr-0! text-clip @max-xl:hidden',
     cell(row) {
+      if (!isSelectable(row)) return null;
       const name = nameOf(row);
       return box(t('one', { name }), ticked.has(name), () =>
         ticked.has(name) ? [...ticked].filter((other) => other !== name) : [...ticked, name],

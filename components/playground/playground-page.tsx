@@ -8,7 +8,7 @@ import { Loaded, Skeleton } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Picker } from '@/components/patterns/picker';
-import { RequirePermission } from '@/components/shell/session';
+import { RequirePermission, useCan } from '@/components/shell/session';
 import { SkillBadges } from '@/components/skills/badges';
 import { NoSkills, NoSuchSkill } from '@/components/skills/no-skills';
 import { Button, ButtonLink } from '@/components/ui/button';
@@ -35,9 +35,11 @@ export function PlaygroundPage() {
 }
 
 function Playground() {
+  const tOwnership = useTranslations('ownership');
   const t = useTranslations('playground');
   const [{ skill: name, trace, span, review }, setParams] = useQueryStates(parsers, { history: 'push' });
-  const skills = useSkills().data ?? [];
+  const can = useCan();
+  const skills = useSkills().data?.filter((skill) => can('execute', skill)) ?? [];
   const skill = useApi('getSkill', name ? { name } : null);
   return (
     <>
@@ -65,7 +67,9 @@ function Playground() {
       {name ? (
         <Loaded query={skill} missing={<NoSuchSkill name={name} />}>
           {(loaded) =>
-            review ? (
+            !can('execute', loaded) ? (
+              <Notice tone="neutral" title={tOwnership('notYourSkill')} />
+            ) : review ? (
               <Proposed key={`${review} ${name}`} skill={loaded} reviewId={review} />
             ) : trace ? (
               <Replay key={span} skill={loaded} traceId={trace} spanId={span} />
@@ -127,6 +131,7 @@ function Proposed({ skill, reviewId }: { skill: SkillDetail; reviewId: string })
 }
 
 function Suggestions() {
+  const can = useCan();
   const t = useTranslations('playground');
   return (
     <div className="card">
@@ -137,7 +142,7 @@ function Suggestions() {
           ) : (
             <EmptyState icon={FlaskConical} title={t('empty')} text={t('emptyText')}>
               {skills
-                .filter((skill) => skill.enabled && skill.read_only)
+                .filter((skill) => skill.enabled && skill.read_only && can('execute', skill))
                 .slice(0, SUGGESTED)
                 .map(({ name }) => (
                   <ButtonLink key={name} href={routes.playground(name)} className="ident max-w-full font-normal">

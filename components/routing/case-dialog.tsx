@@ -47,12 +47,18 @@ function readParams(text: string): JsonObject | null | undefined {
 export function CaseDialog({ form: { values, set, bind, close } }: { form: PersistedForm<CaseDraft> }) {
   const t = useTranslations();
   const router = useRouter();
-  const skills = useSkills().data ?? [];
+  const can = useCan();
+  const skills = useSkills().data?.filter((skill) => can('addCases', skill)) ?? [];
   const [add, update] = [useApiMutation('addCases'), useApiMutation('updateCase')];
   const [hasBadParams, setBadParams] = useState(false);
   const { start, query, skill } = values;
   const params = Object.hasOwn(values.params, skill) ? (values.params[skill] ?? '') : '';
-  const names = new Set([...skills.map(({ name }) => name), ...(start.expect_skill ? [start.expect_skill] : [])]);
+  const names = new Set([
+    ...skills.map(({ name }) => name),
+    ...(start.expect_skill && can('addCases', start.expect_skill) ? [start.expect_skill] : []),
+  ]);
+  // A case that expects no skill belongs to the skill that was wrongly chosen, if there was one.
+  const mayExpectNone = can('addCases', (start.id && start.wrong_choice) || null);
   // Once the server has said that this query has a case, the person may choose to replace it.
   const replace = hasErrorCode(add.error, 'conflict') && Object(add.variables?.cases[0]).query === query;
 
@@ -74,8 +80,13 @@ export function CaseDialog({ form: { values, set, bind, close } }: { form: Persi
     <Dialog title={t(start.id ? 'cases.edit' : 'cases.add')} onClose={close}>
       <Form onSubmit={() => save(false)} mutation={start.id ? update : add} onCancel={close} submit={t('cases.save')}>
         <TextareaField label={t('cases.query')} {...bind('query')} required maxLength={MAX_QUERY} />
-        <SelectField label={t('cases.expected')} {...bind('skill')}>
-          <option value="">{t('routing.none')}</option>
+        <SelectField
+          label={t('cases.expected')}
+          {...bind('skill')}
+          value={names.has(skill) ? skill : ''}
+          required={!mayExpectNone}
+        >
+          <option value="">{mayExpectNone && t('routing.none')}</option>
           {selectOptions([...names])}
         </SelectField>
         <TextareaField

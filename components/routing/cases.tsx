@@ -15,6 +15,7 @@ import { useCan } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
 import { Button, IconButton } from '@/components/ui/button';
 import { useApiMutation, useApiPages, useSkills } from '@/lib/apps/console/queries';
+import { INSTALL } from '@/lib/domain/access/team';
 import type { StoredCase } from '@/lib/domain/evals/schema';
 import { Decision } from './candidates';
 import { CaseDialog, toCaseDraft, useCaseForm } from './case-dialog';
@@ -26,7 +27,9 @@ const parsers = { q: parseAsString.withDefault(''), skill: parseAsString };
 export function Cases() {
   const t = useTranslations('cases');
   const learningText = useTranslations('learning');
-  const mayEdit = useCan()('propose');
+  const can = useCan();
+  const mayEdit = can('addCases');
+  const isOwn = (one: StoredCase) => can('updateCase', one.expect_skill ?? one.wrong_choice ?? null);
   const [{ q, skill }, setFilters] = useQueryStates(parsers);
   const form = useCaseForm('case form');
   const cases = useApiPages('listCases', { skill: skill ?? undefined, search: useDebounced(q).trim() || undefined });
@@ -36,7 +39,7 @@ export function Cases() {
   const chooser = useRef<HTMLInputElement>(null);
 
   const remove = useRemoval();
-  const selection = useSelection(cases.data ?? [], ({ query }) => query);
+  const selection = useSelection(cases.data ?? [], ({ query }) => query, isOwn);
 
   const columns: Column<StoredCase>[] = [
     ...(mayEdit ? [selection.column] : []),
@@ -47,7 +50,7 @@ export function Cases() {
           <button
             data-opens-row
             type="button"
-            disabled={!mayEdit}
+            disabled={!isOwn(one)}
             title={one.query}
             onClick={() => form.open(toCaseDraft(one))}
             className="truncate rounded-xs"
@@ -72,7 +75,7 @@ export function Cases() {
       header: t('remove'),
       hideHeader: true,
       className: 'w-14',
-      cell: (one) => mayEdit && <IconButton label={t('remove')} icon={Trash2} onClick={() => remove([one])} />,
+      cell: (one) => isOwn(one) && <IconButton label={t('remove')} icon={Trash2} onClick={() => remove([one])} />,
     },
   ];
   const empty =
@@ -80,7 +83,7 @@ export function Cases() {
       <NoMatches onClear={() => setFilters(null)} />
     ) : (
       <EmptyState icon={ListChecks} title={t('empty')} text={t('emptyText')}>
-        {mayEdit && <Button onClick={() => importing.mutate({})}>{t('fromFolder')}</Button>}
+        {can('importCases', INSTALL) && <Button onClick={() => importing.mutate({})}>{t('fromFolder')}</Button>}
       </EmptyState>
     );
   return (

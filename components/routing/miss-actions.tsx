@@ -3,6 +3,7 @@ import { type ComponentProps, useRef } from 'react';
 import { useTranslations } from 'use-intl';
 import { Picker, plainOptions } from '@/components/patterns/picker';
 import { useHotkey } from '@/components/patterns/use-hotkey';
+import { useCan } from '@/components/shell/session';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { useSkills } from '@/lib/apps/console/queries';
 import type { MissGroup } from '@/lib/control/misses/schema';
@@ -31,7 +32,10 @@ function proposedSkill({ state, case_skill, expected, guess, fits_no_skill }: Mi
 export function MissActions({ group, queries, decisions, isCurrent, onAct }: MissActionsProps) {
   const t = useTranslations();
   const skills = useSkills().data;
+  const can = useCan();
   const names = skills?.map(({ name }) => name) ?? [];
+  const ownsWrongChoice = can('confirmMisses', group.wrong_choices[0] ?? null);
+  const mayExpect = (skill: string | null) => ownsWrongChoice || can('confirmMisses', skill);
   const ids = queries.flatMap((one) => one.ids);
   const proposed = proposedSkill(group);
   const hasCases = group.state !== 'open';
@@ -44,7 +48,7 @@ export function MissActions({ group, queries, decisions, isCurrent, onAct }: Mis
   }
   return (
     <div className="flex flex-wrap gap-2 pt-1">
-      {proposed !== undefined && (
+      {proposed !== undefined && mayExpect(proposed) && (
         <KeyButton
           {...shared}
           hotkey="c"
@@ -57,7 +61,9 @@ export function MissActions({ group, queries, decisions, isCurrent, onAct }: Mis
       )}
       <Picker
         label={t('misses.rightSkill')}
-        options={[...plainOptions(names), { value: '', label: t('routing.none') }]}
+        options={[...plainOptions(names), { value: '', label: t('routing.none') }].filter(({ value }) =>
+          mayExpect(value || null),
+        )}
         onChoose={(name) => confirm(name || null, hasCases)}
       >
         <KeyButton {...shared} hotkey="e" icon={Pencil}>
@@ -80,7 +86,7 @@ export function MissActions({ group, queries, decisions, isCurrent, onAct }: Mis
           {t('misses.write')}
         </ButtonLink>
       )}
-      {group.case_skill && decisions.released.has(group.case_skill) && (
+      {group.case_skill && decisions.fixable.has(group.case_skill) && (
         <ButtonLink href={routes.suggestFix(group.case_skill, group.wrong_choices[0])} icon={Sparkles} prefetch={false}>
           {t('misses.suggest')}
         </ButtonLink>

@@ -6,6 +6,7 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { useHotkey } from '@/components/patterns/use-hotkey';
+import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
 import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
 import type { MissInbox as Listing } from '@/lib/control/misses/schema';
@@ -16,11 +17,12 @@ import { type MissDecisions, useMissDecisions } from './use-miss-decisions';
 
 export function MissInbox() {
   // Only the groups are shown, so one item is enough.
-  const inbox = useApi('listMisses', { limit: 1 });
+  const inbox = useApi('listMisses', { limit: 1, team: useTeamFilter() });
   const decisions = useMissDecisions();
   useHotkey('u', () => decisions.undo(), { repeats: false });
   return (
     <div className="space-y-4">
+      <TeamFilter />
       <Loaded query={inbox}>{(listing) => <Groups {...listing} decisions={decisions} />}</Loaded>
     </div>
   );

@@ -3,6 +3,7 @@
 import { useTranslations } from 'use-intl';
 import { Page } from '@/components/patterns/page';
 import { Scenarios } from '@/components/scenarios/scenarios';
+import { OwnQueriesNotice } from '@/components/teams/own-queries-notice';
 import { Tabs } from '@/components/ui/tabs';
 import { Cases } from './cases';
 import { Evals } from './evals';
@@ -24,6 +25,7 @@ export function RoutingPage() {
   };
   return (
     <Page title={t('nav.routing')} lead={t('routing.lead')}>
+      <OwnQueriesNotice />
       <Tabs tabs={TABS.map((id) => ({ id, label: t(`routing.tabs.${id}`), content: contents[id] }))} />
     </Page>
   );

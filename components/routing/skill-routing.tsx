@@ -2,7 +2,9 @@ import { useTranslations } from 'use-intl';
 import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
 import { Coverage } from '@/components/scenarios/coverage';
+import { useCan } from '@/components/shell/session';
 import { SkillLink } from '@/components/skills/skill-link';
+import { OwnQueriesNotice } from '@/components/teams/own-queries-notice';
 import { useApi } from '@/lib/apps/console/queries';
 import type { SkillSummary } from '@/lib/control/registry/schema';
 import { useLatestRun } from './evals';
@@ -12,6 +14,7 @@ import { SuggestFixLink } from './suggest-fix-link';
 
 export function SkillRouting({ skill: { name, stage, internal } }: { skill: SkillSummary }) {
   const t = useTranslations('routing');
+  const can = useCan();
   const neighbours = useApi('listNeighbours', { name });
   const failed =
     useLatestRun().data?.items[0]?.result?.misses.filter(({ expect_skill, chosen }) =>
@@ -19,7 +22,7 @@ export function SkillRouting({ skill: { name, stage, internal } }: { skill: Skil
     ) ?? [];
   return (
     <div className="space-y-5">
-      <Coverage skill={name} isInternal={internal} />
+      {can('read_payloads', name) ? <Coverage skill={name} isInternal={internal} /> : <OwnQueriesNotice />}
       <Panel
         title={t('neighbours')}
         note={t('neighboursNote')}
@@ -44,6 +47,7 @@ export function SkillRouting({ skill: { name, stage, internal } }: { skill: Skil
           }
         </Loaded>
       </Panel>
+      {stage === 'shadow' && can('read_payloads', name) && <OwnQueriesNotice />}
       {stage === 'shadow' && <Queries shadow={name} />}
       {failed.length > 0 && <FailedCases cases={failed} />}
     </div>

@@ -2,6 +2,7 @@ import { useRouter } from 'next/navigation';
 import { useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { useProgressToast } from '@/components/patterns/use-action';
+import { useCan } from '@/components/shell/session';
 import { useApiMutation, useSkills } from '@/lib/apps/console/queries';
 import type { MissDecision } from '@/lib/control/misses/schema';
 import { routes } from '@/lib/domain/console-routes';
@@ -20,7 +21,11 @@ export function useMissDecisions() {
   const showProgress = useProgressToast();
   const [confirming, dismissing] = [useApiMutation('confirmMisses'), useApiMutation('dismissMisses')];
   const undoing = useApiMutation('undoMissDecision');
-  const released = new Set(useSkills().data?.flatMap(({ name, version }) => (version ? name : [])));
+  const can = useCan();
+  /** The skills for which the person can ask for a fix. */
+  const fixable = new Set(
+    useSkills().data?.flatMap((skill) => (skill.version && can('suggestFix', skill) ? skill.name : [])),
+  );
   /** These misses are hidden at once, so that the next key press need not wait for the server. */
   const [pending, setPending] = useState<string[][]>([]);
   const [fixes, setFixes] = useState<FixToSuggest[]>([]);
@@ -54,7 +59,7 @@ export function useMissDecisions() {
       return decision;
     });
     const next = skill &&
-      released.has(skill) && {
+      fixable.has(skill) && {
         label: t('suggest'),
         onClick: () => sent.then(({ wrong_choice }) => router.push(routes.suggestFix(skill, wrong_choice))),
       };
@@ -74,8 +79,8 @@ export function useMissDecisions() {
     undo,
     leftOut,
     setTicked,
-    fixes: fixes.filter(({ skill }) => released.has(skill)),
-    released,
+    fixes: fixes.filter(({ skill }) => fixable.has(skill)),
+    fixable,
     pending: new Set(pending.flat()),
   };
 }

@@ -31,7 +31,8 @@ const template = (skill: string | null): string =>
 
 export function Scenarios() {
   const t = useTranslations('scenarios');
-  const mayEdit = useCan()('propose');
+  const can = useCan();
+  const mayEdit = can('saveScenario');
   const [{ q, skill }, setFilters] = useQueryStates(parsers);
   const list = useApi('listScenarios', { skill: skill ?? undefined });
   const names = useSkills().data?.map(({ name }) => name) ?? [];
@@ -91,7 +92,9 @@ export function Scenarios() {
                     <ScenarioItem
                       key={one.id}
                       stored={one}
-                      actions={mayEdit && one.origin !== 'folder' && actionsOf(one)}
+                      actions={
+                        can('saveScenario', one.scenario.skill ?? null) && one.origin !== 'folder' && actionsOf(one)
+                      }
                     />
                   ))}
                 </ul>

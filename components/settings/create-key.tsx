@@ -105,9 +105,7 @@ function KeyDialog({ forAgent, onCreated, form }: CreateKeyProps & { form: Persi
 /** What a key reaches cannot be changed later, so a mistake is pointed out while it is typed. */
 function ScopeFields({ form: { values, bind } }: { form: PersistedForm<KeyDraft> }) {
   const t = useTranslations('keys');
-  const released = useSkills()
-    .data?.filter(({ version, rollout }) => version ?? rollout)
-    .map((skill) => ({ ...skill, sharedWith: skill.shared_with }));
+  const released = useSkills().data?.filter(({ version, rollout }) => version ?? rollout);
   const typed = {
     tags: useDebounced(values.tags),
     groups: useDebounced(values.groups),

@@ -24,9 +24,10 @@ function permissionFor(need: AccessRequirement): Permission {
 
 /**
  * Only decides what to offer: the server checks every request itself. `target` is what the control acts on: a skill's
- * name, or anything that has a team. Without it, a role in any team is enough, unless the operation is for the whole install.
+ * name, anything that has a team, or null for no skill.
+ * Without it, a role in any team is enough, unless the operation is for the whole install.
  */
-export function useCan(): (need: AccessRequirement, target?: Owned | string) => boolean {
+export function useCan(): (need: AccessRequirement, target?: Owned | string | null) => boolean {
   const me = useMe().data;
   const skills = useSkills(Boolean(me?.teams.length)).data;
   return (need, target) => {

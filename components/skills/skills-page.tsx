@@ -41,7 +41,11 @@ export function SkillsPage() {
   const rows = useMemo(() => withActivity(skills.data ?? [], activity?.items ?? []), [skills.data, activity]);
   const matches = filterSkills(rows, view);
   const shown = sortSkills(filterByState(matches, view.state), view);
-  const selection = useSelection(shown, ({ name }) => name);
+  const selection = useSelection(
+    shown,
+    ({ name }) => name,
+    (skill) => can('switchSkills', skill),
+  );
   const actions = (
     <>
       <ImportButton />
@@ -65,7 +69,7 @@ export function SkillsPage() {
     >
       <SampleNotice />
       <Problems />
-      {switches?.filter(({ key }) => key !== 'removed')}
+      {switches?.filter(({ key }) => !key?.startsWith('removed'))}
       <MissingFoldersNotice skills={skills.data ?? []} />
       <StateCards rows={skills.data && matches} state={view.state} onChoose={(state) => setView({ state })} />
       <div className="flex flex-wrap gap-2">

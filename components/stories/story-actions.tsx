@@ -6,9 +6,8 @@ import { useConfirm } from '@/components/patterns/confirm';
 import { useAction, useProgressToast } from '@/components/patterns/use-action';
 import { ReleaseAgain } from '@/components/rollouts/release-again';
 import { RollBack } from '@/components/rollouts/roll-back';
-import { useCan } from '@/components/shell/session';
+import { type AccessRequirement, useCan } from '@/components/shell/session';
 import { Button, ButtonLink } from '@/components/ui/button';
-import type { OperationId } from '@/lib/api/contract';
 import { useApiMutation } from '@/lib/apps/console/queries';
 import type { Story, StoryAction } from '@/lib/control/changes/stories/schema';
 import { routes } from '@/lib/domain/console-routes';
@@ -22,9 +21,9 @@ export function StoryActions({ story }: { story: Story }) {
   const percent = rollout?.status === 'running' ? rollout.percent : 100;
   // Approving and releasing are done on the review, with the diff in sight.
   const isDecidedOnReview = actions[0] === 'review' || actions[0] === 'release';
-  const controls: Partial<Record<StoryAction, [OperationId, ReactNode]>> = {
-    rebase: ['rebaseReview', <Rebase key="rebase" id={review_id} label={t('rebase')} />],
-    propose_again: ['rebaseReview', <Rebase key="again" id={review_id} skill={skill} label={t('proposeAgain')} />],
+  const controls: Partial<Record<StoryAction, [AccessRequirement, ReactNode]>> = {
+    rebase: ['test', <Rebase key="rebase" id={review_id} label={t('rebase')} />],
+    propose_again: ['test', <Rebase key="again" id={review_id} skill={skill} label={t('proposeAgain')} />],
     revise: [
       'editSkill',
       <ButtonLink key="revise" icon={PenLine} href={routes.editor({ skill, from: version })}>
