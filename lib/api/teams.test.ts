@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: it is a skill's rule
 // Billing owns a skill with traffic, cases and reviews. An admin of Travel tries every route on them.
 import path from 'node:path';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
@@ -32,9 +33,15 @@ const ok = async (...request) => {
 };
 const edit = async (name, changes, by?) =>
   (await ok('POST', `/skills/${name}/versions`, { changes }, by?.headers)).review_id;
+/** By Travel's admin, who is not the maker of any key. */
+async function release(id) {
+  await ok('POST', `/reviews/${id}/approve`, { comment: 'Agreed.' }, outsider.headers);
+  return as(outsider)('POST', `/reviews/${id}/release`, { percent: 100 });
+}
 
 beforeAll(async () => {
   server = await startServer({
+    env: { SKILLOPS_SECRET_KEY: Buffer.alloc(32, 7).toString('base64') },
     skills: {
       ...skillFiles('refund', REFUND, 'export default (input) => { console.log(input.card); return input; };'),
       ...skillFiles('charge', { description: 'Charge a card.', undo: 'void_charge' }, ECHO),
@@ -200,10 +207,10 @@ describe('a member of another team', () => {
     createResetLink: [403],
     createInvitation: [403, { role: 'viewer' }],
     revokeInvitation: [403, { id: ids.invitation }],
-    getKey: [404, { id: billing.id }],
+    getKey: [403, { id: billing.id }],
     createKey: [403, { name: 'Theirs', role: 'agent', team: 'Billing' }],
-    replaceKey: [404, { id: billing.id }],
-    revokeKey: [404, { id: billing.id }],
+    replaceKey: [403, { id: billing.id }],
+    revokeKey: [403, { id: billing.id }],
     createTeam: [403, { name: 'Mine' }],
     getTeam: [403],
     removeTeam: [403],
@@ -329,6 +336,46 @@ describe('a member of another team', () => {
     expect((await as(billing)('POST', `/reviews/${review_id}/approve`, {})).body.status).toBe('approved');
   });
 
+  it('is not the proposer of a review because its key has the same name and maker', async () => {
+    const keyOf = async (team) => {
+      const { key } = await ok('POST', '/keys', { name: 'ci', role: 'author', team });
+      return { headers: { authorization: `Bearer ${key}` } };
+    };
+    const [ours, theirs] = [await keyOf('Billing'), await keyOf('Travel')];
+    const id = await edit('write_off', { summary: 'Writes off.' }, ours);
+    const revise = async (review_id, summary) => {
+      const body = { changes: { summary }, from: (await ok('GET', `/reviews/${review_id}`)).version };
+      return (await ok('POST', '/skills/write_off/versions', body, theirs.headers)).review_id;
+    };
+    expect((await as(theirs)('POST', `/reviews/${id}/withdraw`, {})).status).toBe(403);
+    const first = await revise(id, 'Writes a debt off.');
+    const second = await revise(first, 'Writes any debt off.');
+    await ok('POST', `/reviews/${second}/withdraw`, {}, theirs.headers);
+    const statuses = await Promise.all([id, first].map(async (one) => (await ok('GET', `/reviews/${one}`)).status));
+    expect(statuses).toEqual(['open', 'superseded']);
+  });
+
+  it("adds no case to the team's skill by naming its own as the wrong choice", async () => {
+    const cases = [{ query: 'planted', expect_skill: 'refund', wrong_choice: 'fly' }];
+    expect((await as(travel)('POST', '/evals/cases', { cases })).status).toBe(403);
+  });
+
+  it("cannot take the name by which models call the team's skill", async () => {
+    const changes = { description: 'Make a statement.' };
+    await ok('POST', '/skills', { name: 'bank.statement', changes }, billing.headers);
+    expect((await as(travel)('POST', '/skills', { name: 'bank_statement', changes })).status).toBe(409);
+  });
+
+  it("leaves the team's code editable in the console when it pushes a copy", async () => {
+    const handler = { language: 'typescript', code: ECHO };
+    const body = { name: 'remind', changes: { description: 'Remind a customer.' }, handler };
+    await ship(server, (await ok('POST', '/skills', body, billing.headers)).review_id);
+    const { definition, files, version } = await ok('GET', '/skills/remind/versions/1.0.0');
+    const skills = [{ definition: { ...definition, summary: 'Reminds.' }, files }];
+    expect((await ok('POST', '/push', { skills }, travel.headers)).reviews).toHaveLength(1);
+    expect((await ok('GET', `/skills/remind/versions/${version}/edit`)).handler).toEqual(handler);
+  });
+
   it('pushes a folder: new skills are its own, and the rest are only proposals, in separate reviews', async () => {
     const skill = (name, more) => ({
       definition: definitionSchema.parse({ name, kind: 'instructions', description: `Pushed ${name}.` }),
@@ -348,6 +395,29 @@ describe('a member of another team', () => {
   });
 });
 
+it('shows a team the queries of its own key that no skill fitted, and lets it make cases of them', async () => {
+  const query = 'qwertz uiop';
+  await ok('POST', '/route', { query, trace_id: 'unfitted' }, travelAgent.headers);
+  const seenBy = ({ headers }) =>
+    Promise.all(
+      ['/misses', '/queries', '/traces/unfitted'].map(async (route) =>
+        JSON.stringify(await ok('GET', route, undefined, headers)).includes(query),
+      ),
+    );
+  expect([await seenBy(travel), await seenBy(billing)]).toEqual([
+    [true, true, true],
+    [false, false, false],
+  ]);
+  const { items } = await ok('GET', '/misses?team=Travel', undefined, travel.headers);
+  const confirmation = { ids: [items.find((miss) => miss.query === query).id], expect_skill: 'book' };
+  expect(await ok('POST', '/misses/confirm', confirmation, travel.headers)).toMatchObject({ cases: 1 });
+});
+
+it("warns a team's admin of a key for a skill that is not released yet, and makes the key", async () => {
+  const key = { name: 'Early', role: 'agent', team: 'Travel', skills: ['book', 'sail'] };
+  expect((await ok('POST', '/keys', key, outsider.headers)).warnings).toEqual([expect.stringContaining('sail')]);
+});
+
 it("says when a change would take another team's queries, and tells that team once", async () => {
   const id = await edit('fly', { triggers: ['refund my money on card', 'refund my money on my card'] }, travel);
   const { impact } = await ok('GET', `/reviews/${id}`, undefined, travel.headers);
@@ -363,10 +433,6 @@ it("says when a change would take another team's queries, and tells that team on
 
 describe("depending on another team's skill", () => {
   const call = async (skill) => (await as(travelAgent)('POST', '/execute', { skill })).body;
-  const release = async (id) => {
-    await ok('POST', `/reviews/${id}/approve`, { comment: 'Agreed.' }, outsider.headers);
-    return as(outsider)('POST', `/reviews/${id}/release`, { percent: 100 });
-  };
 
   it('goes on working when skills are moved, and stops when the sharing does', async () => {
     expect(await ok('GET', '/skills/charge')).toMatchObject({ shared_with: ['Travel'] });
@@ -408,6 +474,39 @@ describe("depending on another team's skill", () => {
     expect(spans).toContainEqual(expect.objectContaining({ skill: 'void_charge', ok: true }));
   });
 
+  it('does not get round its rules by mocking what they look up', async () => {
+    const create = async (name, changes, code, { headers }) => {
+      const body = {
+        name,
+        changes: { description: `Is ${name}.`, ...changes },
+        handler: { language: 'typescript', code },
+      };
+      return (await ok('POST', '/skills', body, headers)).review_id;
+    };
+    await ship(server, await create('limit_of', { read_only: true }, ECHO, billing));
+    const ruled = { dependencies: ['limit_of'], preconditions: ['${limit_of.allowed == true}'] };
+    await ship(server, await create('pay', ruled, ECHO, billing));
+    await ok('PATCH', '/skills/pay', { shared_with: ['Travel'] }, billing.headers);
+    await release(await create('ask_payment', { dependencies: ['pay'] }, calls('pay'), travel));
+    const bypass = `- { name: Pays, skill: ask_payment, real: [ask_payment, pay], expect: { ok: true },
+      mocks: { limit_of: { result: { allowed: true } } } }`;
+    const refused = { status: 'failed', reasons: [expect.stringContaining('pay belongs to another team')] };
+    expect(await ok('POST', '/scenarios/try', { text: bypass }, travel.headers)).toMatchObject(refused);
+    // The daily run has every right.
+    const saved = await ok('POST', '/scenarios', { text: bypass }, travel.headers);
+    expect((await ok('POST', '/scenarios/runs', {})).results).toContainEqual(expect.objectContaining(refused));
+    expect(await ok('POST', '/scenarios/runs', {}, travel.headers)).toMatchObject({ failed: 1, results: [refused] });
+    await ok('DELETE', `/scenarios/${saved.id}`, {}, travel.headers);
+  });
+
+  it('does not run its own proposal for that skill in a scenario', async () => {
+    const real = '- { name: Books, skill: book, real: [book, charge], expect: { ok: true } }';
+    await ok('POST', '/scenarios', { text: real }, travel.headers);
+    const id = await edit('charge', { timeout_ms: 9000 }, travel);
+    const { items } = await ok('POST', `/reviews/${id}/scenarios`, {}, travel.headers);
+    expect(items).toMatchObject([{ before: { status: 'passed' }, after: { status: 'skipped' } }]);
+  });
+
   it("cannot name a tool of that team's MCP server", async () => {
     expect(await ok('GET', '/skills/pay_out')).toMatchObject({ team: 'Billing' });
     const changes = { description: 'Pay us.', remote: { server: 'ledger', tool: 'pay_out' } };
@@ -427,4 +526,19 @@ it('moves a skill only for someone who operates both teams', async () => {
   expect((await server.api('PATCH', '/skills/fly', { team: 'Nobody' })).status).toBe(400);
   expect(await ok('PATCH', '/skills/unowned', { team: 'Travel' })).toMatchObject({ team: 'Travel' });
   expect((await ok('POST', '/execute', { skill: 'unowned' }, travelAgent.headers)).ok).toBe(true);
+});
+
+it("does not show a team another's queries and cases when they are replayed against its own skill", async () => {
+  const triggers = [`give back ${PRIVATE}`, `refund my money on card ${PRIVATE}`];
+  const skill = { name: 'net', changes: { description: 'Catch.', triggers } };
+  await release((await ok('POST', '/skills', skill, travel.headers)).review_id);
+  const { fixed, moved } = await ok(
+    'POST',
+    '/preview/impact',
+    { name: 'net', changes: { triggers: [] } },
+    travel.headers,
+  );
+  const queries = [...fixed, ...moved].map(({ query }) => query);
+  expect(queries.length).toBeGreaterThan(0);
+  expect(queries.join('')).toBe('');
 });

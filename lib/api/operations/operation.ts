@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Permission } from '@/lib/domain/access/roles';
 import { teamNameSchema } from '@/lib/domain/access/team';
+import type { JsonObject } from '@/lib/util/json';
 import { text } from '@/lib/util/zod-fields';
 
 /** Its summary is the message `operation.ID`. */
@@ -31,9 +32,15 @@ export const team = teamNameSchema.optional();
 /** A boolean in a query string. */
 export const flag = z.union([z.boolean(), z.stringbool()]).optional();
 
-/** It acts on the skill in its path, or on those of a bulk action. The permission is checked for each of them. */
-export const namesSkills = ({ path, input }: Operation): boolean =>
-  path.startsWith('/skills/{name}') || (['/switches', '/archive'].includes(path) && 'skills' in input.shape);
+const namesSkill = ({ path }: Operation): boolean => path.startsWith('/skills/{name}');
+const isBulk = ({ path, method }: Operation): boolean => method === 'POST' && ['/switches', '/archive'].includes(path);
+
+/** The skills that a request acts on: the one in its path, or those of a bulk action. The permission is checked for each. */
+export const skillsNamedBy = (operation: Operation, { name, skills }: JsonObject): string[] =>
+  namesSkill(operation) ? [String(name)] : isBulk(operation) ? (skills as string[]) : [];
 
 export const isInstallWide = (operation: Operation): boolean =>
-  ['operate', 'administer'].includes(operation.permission) && !operation.byTeam && !namesSkills(operation);
+  ['operate', 'administer'].includes(operation.permission) &&
+  !operation.byTeam &&
+  !namesSkill(operation) &&
+  !isBulk(operation);

@@ -9,7 +9,8 @@ import { membershipsOf } from './teams/memberships';
 
 async function isStillAdmin({ tx, at, actor: { type, id } }: Change, target: Owned): Promise<boolean> {
   // A key's role and team never change.
-  if (type === 'key') return (await tx.apiKey.count({ where: { id, revokedAt: null } })) > 0;
+  const isValid = { revokedAt: null, OR: [{ expiresAt: null }, { expiresAt: { gt: at } }] };
+  if (type === 'key') return (await tx.apiKey.count({ where: { id, ...isValid } })) > 0;
   if (type !== 'person') return true;
   const user = await tx.user.findUnique({ where: { id } });
   if (!user) return false;

@@ -32,11 +32,9 @@ function wrongChoiceOf({ expect_skill, wrong_choice }: EvalCase, earlier?: Row.E
 }
 
 /** A case belongs to the skill that it expects or, if it expects none, to the skill that was wrongly chosen. */
-async function requireOwn(work: Change, earlier: Row.EvalCase[], added: EvalCase[] = []): Promise<void> {
+async function requireOwn(work: Change, cases: EvalCase[]): Promise<void> {
   const isOwn = await authorizeStored(work, 'test');
-  // A team whose skill was wrongly chosen may also say which skill was right.
-  const mayAdd = added.every(({ expect_skill, wrong_choice }) => isOwn(expect_skill, wrong_choice));
-  if (!mayAdd || !earlier.every(({ expectSkill, wrongChoice }) => isOwn(expectSkill ?? wrongChoice)))
+  if (!cases.every(({ expect_skill, wrong_choice }) => isOwn(expect_skill ?? wrong_choice)))
     throw new Refusal('forbidden', msg('team.case_forbidden'));
 }
 
@@ -48,11 +46,6 @@ async function store(
   rowOf: (one: EvalCase) => Row.EvalCase | undefined,
 ): Promise<Omit<AddedCases, 'rejected' | 'unknown_skills'>> {
   const { tx, at, actor, record } = work;
-  await requireOwn(
-    work,
-    earlier,
-    cases.map((one) => ({ ...one, wrong_choice: wrongChoiceOf(one, rowOf(one)) })),
-  );
   const byQuery = new Map(cases.map((one) => [one.query, one]));
   const replaced = earlier.filter(({ query }) => byQuery.has(query)).map(caseOf);
   await tx.evalCase.deleteMany({ where: { id: { in: earlier.map(({ id }) => id) } } });
@@ -110,6 +103,7 @@ async function saveCases(
       work.tx,
       cases.map(({ query }) => query),
     );
+    await requireOwn(work, [...[...earlier.values()].map(caseOf), ...cases]);
     const stored = await store(work, cases, [...earlier.values()], ({ query }) => earlier.get(query));
     const [lost] = stored.overwritten;
     if (lost && !replace) throw queryTaken(lost);
@@ -132,7 +126,7 @@ export function updateCase(
   return change(context, async (work) => {
     const rows = await work.tx.evalCase.findMany({ where: { OR: [{ id }, { key: sha256(changed.query) }] } });
     const [own, other] = [rows.find((row) => row.id === id), rows.find((row) => row.id !== id)];
-    await requireOwn(work, rows);
+    await requireOwn(work, [...rows.map(caseOf), { ...changed, wrong_choice: wrongChoiceOf(changed, own) }]);
     if (revision !== undefined && revision !== (own && revisionOf(own)))
       throw new Refusal('conflict', msg('evals.case_changed'));
     if (other) throw queryTaken(caseOf(other));
@@ -147,7 +141,7 @@ export function removeCases(context: RegistryContext, { ids }: { ids: string[] }
     const where = { id: { in: ids } };
     const rows = await tx.evalCase.findMany({ where });
     if (rows.length < new Set(ids).size) throw new Refusal('not_found', msg('evals.no_such_case'));
-    await requireOwn(work, rows);
+    await requireOwn(work, rows.map(caseOf));
     await tx.evalCase.deleteMany({ where });
     for (const row of rows) record('evals.removed', 'cases', { before: caseOf(row) });
   });
@@ -164,6 +158,9 @@ export async function labelCases(work: Change, cases: EvalCase[], replace: boole
   );
   const changed = cases.filter(({ query, expect_skill }) => rows.get(query)?.expectSkill !== expect_skill);
   const earlier = changed.flatMap(({ query }) => rows.get(query) ?? []);
+  // The log shows that the team's skill was wrongly chosen, so the team may say that another team's skill was right.
+  const isOwn = await authorizeStored(work, 'test');
+  await requireOwn(work, [...earlier.map(caseOf), ...changed.filter(({ wrong_choice }) => !isOwn(wrong_choice))]);
   if (earlier[0] && !replace) throw queryTaken(caseOf(earlier[0]));
   if (changed.length) await store(work, changed, earlier, ({ query }) => rows.get(query));
   return changed.map((after) => {

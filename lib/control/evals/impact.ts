@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { SkillChooser } from '@/lib/control/test-agent';
 import { authorizeByName } from '@/lib/domain/access/authorize';
+import type { Owned } from '@/lib/domain/access/team';
 import type { RoutingImpact, RoutingShift } from '@/lib/domain/evals/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { learntQueries } from '@/lib/domain/skill/learnt';
@@ -8,7 +9,7 @@ import { isOffered } from '@/lib/domain/skill/resolve';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { queryKey, type Ranking, type RankRequest, type SkillMap, snapshotOf, TOP_K } from '@/lib/gateway/routing';
 import { latestEventId } from '@/lib/observe/audit';
-import { recentQueries } from '@/lib/observe/traces';
+import { ownerOfQuery, recentQueries } from '@/lib/observe/traces';
 import { groupBy } from '@/lib/util/collections';
 import { addMs, DAY_MS } from '@/lib/util/time';
 import { allCases, removedCases } from './cases';
@@ -20,6 +21,9 @@ export interface VersionChange {
   before: SkillVersion | null;
   after: SkillVersion;
 }
+
+/** `owners` has the wrong choice of each case, and the owner of each production query. */
+type ReplayedImpact = RoutingImpact & { owners: Map<string, string | Owned | null | undefined> };
 
 /** The most queries that are replayed with the chat model. Each costs two calls. */
 const MAX_FOR_MODEL = 50;
@@ -63,11 +67,17 @@ function affectedTeams(skills: SkillMap, changed: string[], shifts: RoutingShift
   );
 }
 
-/** A query belongs to the skill that gets it now. If the skill that would take it counted, any draft could read it. */
-export function readableImpact({ actor, catalogue }: EvalContext, impact: RoutingImpact): RoutingImpact {
+/**
+ * A query belongs to the skill that really got it, and a case to the skills that it names. The replay must have no say,
+ * or a team could read any query by writing a description that takes it.
+ */
+export function readableImpact(
+  { actor, catalogue }: EvalContext,
+  { owners, ...impact }: ReplayedImpact,
+): RoutingImpact {
   const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
   const readable = <Shift extends RoutingShift>(shifts: Shift[]): Shift[] =>
-    shifts.map((shift) => (mayRead(shift.before, shift.expect_skill) ? shift : { ...shift, query: '' }));
+    shifts.map((shift) => (mayRead(shift.expect_skill, owners.get(shift.query)) ? shift : { ...shift, query: '' }));
   const { fixed, broken, moved, removed } = impact;
   return {
     ...impact,
@@ -84,7 +94,7 @@ async function replay(
   changed: string[],
   proposedAt: Date,
   choose?: SkillChooser,
-): Promise<RoutingImpact> {
+): Promise<ReplayedImpact> {
   const { db, router, callLog } = context;
   await callLog.settle();
   const cases = await allCases(db);
@@ -138,17 +148,21 @@ async function replay(
     moved: shifts.filter((shift) => shift.before !== shift.expect_skill && shift.after !== shift.expect_skill),
     affected_teams: affectedTeams(context.catalogue.skills, changed, shifts),
     removed,
+    owners: new Map([
+      ...cases.map(({ query, wrong_choice }) => [query, wrong_choice] as const),
+      ...production.map((one) => [one.query, ownerOfQuery(one)] as const),
+    ]),
   };
 }
 
-const replays = new LRUCache<string, Promise<RoutingImpact>>({ max: 20 });
+const replays = new LRUCache<string, Promise<ReplayedImpact>>({ max: 20 });
 
 /** Replays the cases and recent production queries without and with a change. Concurrent requests share one replay. */
 export async function impactOf(
   context: EvalContext,
   swaps: VersionChange[],
   { proposedAt, choose }: { proposedAt?: Date; choose?: SkillChooser } = {},
-): Promise<RoutingImpact> {
+): Promise<ReplayedImpact> {
   const catalogues = cataloguesOf(context.catalogue.skills, swaps);
   const changed = swaps.map(({ after }) => after.definition.name);
   const since = proposedAt ?? context.now();

@@ -9,7 +9,7 @@ import { newId } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
 import { addMs, DAY_MS, MINUTE_MS } from '@/lib/util/time';
 import { traceOfMiss, wrongChoicesOf } from './detect';
-import { MISS_DAYS, readMisses, skillsOf } from './read';
+import { MISS_DAYS, ownersOfMiss, readMisses } from './read';
 import type { Miss, MissConfirmation, MissDecision } from './schema';
 
 /** A rollout's guard cannot forget what it has read, so a confirmation's feedback counts only after this time. */
@@ -21,7 +21,7 @@ async function requireMisses(context: EvalContext, ids: string[]): Promise<Miss[
   const misses = (await readMisses(context, [...new Set(ids.map(traceOfMiss))])).filter(({ id }) => wanted.has(id));
   if (misses.length < wanted.size) throw new Refusal('conflict', msg('misses.changed'));
   const isOwn = authorizeByName(context.actor, 'test', context.catalogue.skills);
-  if (!misses.every((miss) => isOwn(...skillsOf(miss)))) throw new Refusal('forbidden', msg('team.case_forbidden'));
+  if (!misses.every((miss) => isOwn(...ownersOfMiss(miss)))) throw new Refusal('forbidden', msg('team.case_forbidden'));
   return misses;
 }
 

@@ -84,6 +84,7 @@ export function missesOf(turn: Turn, evidence: MissEvidence): Miss[] {
     routed: routing?.skill ?? null,
     expected: expected ?? null,
     guess: expected ? null : (guess ?? null),
+    team: span.team ?? undefined,
     sample: span.sample,
   });
 

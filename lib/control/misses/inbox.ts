@@ -1,11 +1,12 @@
 import { type EvalContext, findCases } from '@/lib/control/evals';
+import { authorizeByName } from '@/lib/domain/access/authorize';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { clusterQueries } from '@/lib/gateway/routing';
 import type { Row } from '@/lib/platform/db';
 import { groupBy } from '@/lib/util/collections';
 import { type PageQuery, pageOf } from '@/lib/util/pagination';
 import { wrongChoicesOf } from './detect';
-import { readMisses, skillsOf } from './read';
+import { ownersOfMiss, readMisses } from './read';
 import { type Miss, type MissGroup, type MissInbox, signalSchema } from './schema';
 
 const GROUPS_PER_STATE = 100;
@@ -28,8 +29,9 @@ function stateOf(miss: Miss, isConfirmed: boolean, stored?: Row.EvalCase): MissG
 /** The misses that still need attention, the latest first. */
 async function listedMisses(context: EvalContext, team?: string): Promise<ListedMiss[]> {
   const { db, catalogue } = context;
-  const isOfTeam = (miss: Miss): boolean =>
-    !team || skillsOf(miss).some((name) => catalogue.skills.get(name ?? '')?.team === team);
+  const concernsTeam =
+    team && authorizeByName({ role: 'member', teams: [{ team, role: 'viewer' }] }, 'read_payloads', catalogue.skills);
+  const isOfTeam = (miss: Miss): boolean => !concernsTeam || concernsTeam(...ownersOfMiss(miss));
   const misses = (await readMisses(context)).filter(isOfTeam).sort((a, b) => compareText(positionOf(b), positionOf(a)));
   const cases = await findCases(
     db,

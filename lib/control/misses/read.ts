@@ -1,5 +1,6 @@
 import type { EvalContext } from '@/lib/control/evals';
 import { authorizeByName } from '@/lib/domain/access/authorize';
+import type { Owned } from '@/lib/domain/access/team';
 import { isOffered } from '@/lib/domain/skill/resolve';
 import { TOP_K } from '@/lib/gateway/routing';
 import { findSuspectTraces, readAgentSpans, readWrongSkillReports } from '@/lib/observe/traces';
@@ -30,12 +31,13 @@ async function replay({ router, catalogue }: EvalContext, turns: Turn[]): Promis
   };
 }
 
-/** A miss concerns the teams of the skill that got the query, and of the skill that should have. */
-export const skillsOf = ({ chosen, routed, expected, guess }: Miss): (string | null)[] => [
+/** A miss concerns the teams of the skill that got the query, of the skill that should have, and of the agent's key. */
+export const ownersOfMiss = ({ chosen, routed, expected, guess, team }: Miss): (string | Owned | null)[] => [
   chosen,
   routed,
   expected,
   guess,
+  { team },
 ];
 
 /** The misses in the log that the actor may read, decided or not. With `only`, those of these traces. */
@@ -57,5 +59,5 @@ export async function readMisses(context: EvalContext, only?: string[]): Promise
   const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
   return (await mapInSlices(turns, (turn) => missesOf(turn, evidence)))
     .flat()
-    .filter((miss) => mayRead(...skillsOf(miss)));
+    .filter((miss) => mayRead(...ownersOfMiss(miss)));
 }

@@ -22,6 +22,8 @@ export const missSchema = z.object({
   expected: skill,
   /** The skill that the agent's calls point to. It is not a label. */
   guess: skill,
+  /** The team of the agent's key, if it has one. */
+  team: z.string().optional(),
   sample: z.boolean(),
 });
 

@@ -1,6 +1,6 @@
 // Which team a skill belongs to, and which other teams may depend on it.
 
-import { authorize, requirePermission, teamsWhere } from '@/lib/domain/access/authorize';
+import { authorize, authorizeByName, requirePermission, teamsWhere } from '@/lib/domain/access/authorize';
 import { mayDependOn } from '@/lib/domain/access/team';
 import { calleesOf, type Definition } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
@@ -120,6 +120,10 @@ export async function assignNewSkills(
   const { tx, at } = work;
   const fresh = names.filter((name) => !catalogue.skills.has(name));
   if (!fresh.length) return;
+  // Models call `bank.refund` as `bank_refund`. A new skill of that name would get those calls, even before its review.
+  const isOwn = authorizeByName(work.actor, 'test', catalogue.skills);
+  const taken = fresh.find((name) => catalogue.resolveAlias(name) !== name && !isOwn(catalogue.resolveAlias(name)));
+  if (taken) throw new Refusal('conflict', msg('skill.name_taken', { name: catalogue.resolveAlias(taken) }));
   const team = teamForNewSkills(work, named);
   await requireTeam(tx, team);
   // A name whose only proposal was rejected still has a row, with the team that proposed it.

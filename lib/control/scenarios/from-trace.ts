@@ -93,6 +93,7 @@ export async function draftFromTrace(
     ...scenarioWarnings(scenario, skills),
     ...(text.includes(MASK) ? [msg('scenario.has_masked')] : []),
     ...(truncated || text.includes('$truncated') ? [msg('scenario.truncated')] : []),
+    ...(spans.some(({ skill, hidden }) => hidden && answers.has(skill)) ? [msg('team.mocks_empty')] : []),
     ...(answers.has(root.skill) ? [msg('scenario.mocks_itself', { skill: root.skill })] : []),
   ];
   return { text, warnings };

@@ -72,6 +72,19 @@ export function reachOf(skills: SkillMap, names: (string | null | undefined)[]):
   return reached;
 }
 
+/**
+ * The skills of other teams that must not really run, because the scenario mocks something that such a skill calls. That
+ * mock could be the lookup behind one of their rules.
+ */
+function undercutByMocks({ scenario, skills, start }: ScenarioTask): string[] {
+  const team = skills.get(start ?? '')?.team;
+  const others = team ? [...reachOf(skills, [start])].filter((name) => skills.get(name)?.team !== team) : [];
+  const callees = others
+    .flatMap((name) => versionToRun(skills.get(name)) ?? [])
+    .flatMap(({ definition }) => calleesOf(definition));
+  return callees.some((name) => Object.hasOwn(scenario.mocks ?? {}, name)) ? others : [];
+}
+
 /** A mock may stand in for a skill that is switched off. */
 const switchedOn = (skills: SkillMap): SkillMap =>
   new Map(
@@ -85,6 +98,7 @@ async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task:
   const { input, query, user, idempotency_key, real = [], repeat = 1, approved } = scenario;
   const definitionsOf = (name: string) => servingDefinitions(task.skills.get(name));
   const mocks = mockRuntimesOf(scenario);
+  const undercut = undercutByMocks(task);
   const spans: FinishedSpan[] = [];
   const refusals: { status: 'failed' | 'skipped'; reason: Message }[] = [];
 
@@ -102,6 +116,8 @@ async function play({ settings, ...parts }: RunnerParts, pool: RunnerPool, task:
       refusals.push({ status: 'failed', reason: msg('scenario.approved_needs_mock', { skill: name }) });
     if (writes(skill.definition) && !real.includes(name))
       refusals.push({ status: 'failed', reason: msg('scenario.unmocked_write', { skill: name }) });
+    if (undercut.includes(name))
+      refusals.push({ status: 'failed', reason: msg('team.scenario_needs_mock', { skill: name }) });
     const reason = forbids?.(skill);
     if (reason) refusals.push({ status: 'skipped', reason });
     return refusals.length === 0;

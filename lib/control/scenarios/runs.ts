@@ -34,22 +34,25 @@ const RUN_MINUTES = 10;
 /** Each run starts processes beside those that serve agents. */
 const fewAtOnce = pLimit(2);
 
-/** A scenario does not get round a switch, or round a viewer's role. */
+/** A scenario does not get round a switch or a role. Another team's skill runs only for a skill that it is shared with. */
 export function whyNotCallable(
   { actor, catalogue }: ScenarioContext,
+  { start }: ScenarioTask,
   skill: string,
   ignoresSwitch = false,
 ): Message | null {
   const state = catalogue.skills.get(skill) ?? null;
-  const isShared = teamsWhere(actor, 'execute')?.some((team) => mayDependOn({ team }, state ?? INSTALL));
+  const caller = catalogue.skills.get(start ?? '') ?? INSTALL;
+  const isShared = authorize(actor, 'execute', caller) && mayDependOn(caller, state ?? INSTALL);
   if (!isShared && !authorize(actor, 'execute', state)) return msg('scenario.may_not_call', { skill });
   return state?.enabled || ignoresSwitch ? null : msg('scenario.switched_off', { skill });
 }
 
 export function runOnServer(context: ScenarioContext, tasks: ScenarioTask[]): Promise<ScenarioResult[]> {
   const { db, settings, mcpServers } = context;
-  const forbids: ScenarioTask['forbids'] = ({ definition }) => whyNotCallable(context, definition.name);
-  const guarded = tasks.map((task) => ({ forbids, ...task }));
+  const guarded = tasks.map(
+    (task): ScenarioTask => ({ forbids: ({ definition }) => whyNotCallable(context, task, definition.name), ...task }),
+  );
   return fewAtOnce(runScenarios, { settings, mcpServers, readBlobs: blobReader(db), minutes: RUN_MINUTES }, guarded);
 }
 
@@ -85,6 +88,13 @@ function runOf({ id, startedAt, startedBy, results: stored, messages }: Row.Scen
     .parse(stored)
     .map((result) => ({ ...result, reasons: restored(result.reasons), warnings: restored(result.warnings) }));
   return { id, started_at: startedAt.toISOString(), started_by: startedBy, ...totalsOf(results), results };
+}
+
+/** A run with only the results that the actor may read, and with their totals. */
+function readableRun({ actor, catalogue }: ScenarioContext, run: ScenarioRun): ScenarioRun {
+  const mayRead = authorizeByName(actor, 'read_payloads', catalogue.skills);
+  const results = run.results.filter(({ skill }) => mayRead(skill));
+  return { ...run, ...totalsOf(results), results };
 }
 
 async function runAndStore(context: ScenarioContext): Promise<ScenarioRun> {
@@ -123,7 +133,7 @@ const running = new Map<string, Promise<ScenarioRun>>();
 export async function runAllScenarios(context: ScenarioContext): Promise<ScenarioRun> {
   const key = JSON.stringify(teamsWhere(context.actor, 'test'));
   const run = await getOrCreate(running, key, () => runAndStore(context).finally(() => running.delete(key)));
-  return { ...run, results: run.results.map(readableResult(context)) };
+  return readableRun(context, run);
 }
 
 /** Daily. Of the runs older than the retention period, each week keeps its last, which its report reads. */
@@ -164,5 +174,9 @@ export async function listScenarios(context: ScenarioContext, { skill }: { skill
     warnings: scenarioWarnings(scenario, catalogue.skills),
     result: results.get(id) ?? null,
   }));
-  return { items, next_cursor: null, last_run: scenarioListSchema.shape.last_run.parse(run) };
+  return {
+    items,
+    next_cursor: null,
+    last_run: scenarioListSchema.shape.last_run.parse(run && readableRun(context, run)),
+  };
 }

@@ -37,12 +37,16 @@ export function authorize(
   return teams.some(({ team, role }) => roles.includes(role) && (isAnywhere || target?.team === team));
 }
 
-export type SkillPredicate = (...names: (string | null | undefined)[]) => boolean;
+/** Each target is a skill's name, or something else that has a team. */
+export type SkillPredicate = (...targets: (string | Owned | null | undefined)[]) => boolean;
 
-/** For rows that name skills: whether the actor may do the action across the install, or with any one of these skills. */
+/** For rows that name skills: whether the actor may do the action across the install, or with any one of the targets. */
 export function authorizeByName(actor: Rights, action: Permission, skills: ReadonlyMap<string, Owned>): SkillPredicate {
   if (authorize(actor, action, INSTALL)) return () => true;
-  return (...names) => names.some((name) => authorize(actor, action, skills.get(name ?? '') ?? null));
+  return (...targets) =>
+    targets.some((target) =>
+      authorize(actor, action, (typeof target === 'string' ? skills.get(target) : target) ?? null),
+    );
 }
 
 /** The teams in which an actor may do the action, or null if it may do it across the install. */

@@ -16,7 +16,7 @@ import { addMs, DAY_MS } from '@/lib/util/time';
 import type { CallLog } from './call-log';
 import type { StatsContext } from './counted-calls';
 import { filterCondition, NOT_TRIAL, type ResolvedFilter } from './filters';
-import { readableCall, readableSpan } from './hidden';
+import { KEY_TEAM, readableCall, readableSpan } from './hidden';
 import { queryWithoutJit } from './without-jit';
 
 const MAX_SPANS = 1000;
@@ -87,8 +87,7 @@ function spansOfTrace(db: Database, traceId: string, condition = Prisma.empty): 
   // Among spans that began in the same millisecond, a routing comes first, and then version 7 UUIDs give the order.
   // Older and imported spans have other ids. Among those, the longer span is the parent.
   return db.$queryRaw`
-    SELECT ${SUMMARY_COLUMNS}, query, input, output, error, printed, warnings
-    FROM spans WHERE trace_id = ${traceId} ${condition}
+    SELECT ${SUMMARY_COLUMNS}, query, input, output, error, printed, warnings, ${KEY_TEAM} FROM spans WHERE trace_id = ${traceId} ${condition}
     ORDER BY started_at, kind <> 'route', parent_id IS NOT NULL,
       CASE WHEN substr(id::text, 15, 1) = '7' THEN id END, latency_ms DESC LIMIT ${MAX_SPANS + 1}`;
 }

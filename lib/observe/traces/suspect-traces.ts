@@ -1,6 +1,7 @@
 import { MAX_QUERY } from '@/lib/domain/call/schema';
 import { type Database, Prisma } from '@/lib/platform/db';
 import { FEEDBACK_APPLIES, IS_WRONG_SPAN, LATEST_FIRST } from './feedback';
+import { KEY_TEAM } from './hidden';
 import { queryWithoutJit } from './without-jit';
 
 /** Each kind of row has a bound of its own, so that a flood of one kind does not hide the others. */
@@ -58,7 +59,7 @@ export async function readAgentSpans(db: Database, traceIds: string[], since: Da
     Prisma.sql`
     SELECT id, trace_id AS "traceId", kind, nullif(skill, '') AS skill, left(query, ${MAX_QUERY}::int) AS query, ok,
       error_code AS "errorCode", started_at AS "startedAt", latency_ms AS "latencyMs", source = 'sample' AS sample,
-      (SELECT team FROM api_keys WHERE api_keys.id = key_id) AS team,
+      ${KEY_TEAM},
       ARRAY(SELECT candidate ->> 'name' FROM json_array_elements(routing -> 'candidates') AS candidate) AS recalled
     FROM (SELECT id, trace_id, kind, skill, query, ok, error_code, started_at, latency_ms, source, key_id,
         CASE kind WHEN 'route' THEN output END AS routing

@@ -53,7 +53,7 @@ it.each([
   [
     { skills: ['pay', 'find'], team: 'shop' },
     ['find'],
-    ['pay does not belong to the team shop, and is not shared with it.'],
+    ['pay does not belong to the team shop, so this key cannot call it.'],
   ],
 ])('a key for %j reaches %j', async (scope, reached, warnings) => {
   const key = await create(scope);

@@ -33,13 +33,7 @@ function statusOf({ revokedAt, expiresAt, replacedBy }: Row.ApiKey, now: Date): 
 function keyView({ catalogue, now }: RegistryContext): (row: Row.ApiKey) => ApiKey {
   const released = [...catalogue.skills.values()]
     .filter(({ stable, rollout, stage }) => (stable ?? rollout) && stage !== 'archived')
-    .map(({ name, team, sharedWith, shown: { definition } }) => ({
-      name,
-      team,
-      sharedWith,
-      tags: definition.tags,
-      group: definition.group,
-    }));
+    .map(({ name, team, shown: { definition } }) => ({ name, team, tags: definition.tags, group: definition.group }));
   return (row) => {
     const status = statusOf(row, now());
     const warnings = status === 'active' ? scopeWarnings(row, released) : [];
@@ -184,6 +178,12 @@ async function revoke({ tx, at, record }: Change, key: Row.ApiKey): Promise<Row.
 
 export function revokeKey(context: RegistryContext, { id }: { id: string }): Promise<ApiKey> {
   return changeKey(context, id, async (work, key) => keyView(context)(key.revokedAt ? key : await revoke(work, key)));
+}
+
+/** An expired key could still be replaced, so it must not outlast its team. */
+export async function revokeExpiredKeys(work: Change, team: string): Promise<void> {
+  const where = { team, revokedAt: null, expiresAt: { lte: work.at } };
+  for (const key of await work.tx.apiKey.findMany({ where })) await revoke(work, key);
 }
 
 export const rolesAbove = (role: Role): Role[] => roleSchema.options.slice(roleSchema.options.indexOf(role) + 1);

@@ -168,7 +168,9 @@ it('a team is removed only when it owns nothing, and a new one of that name inhe
   await server.api('POST', '/teams', { name: team });
   await server.api('PATCH', '/skills/nobodys', { team });
   await server.sql("UPDATE skills SET shared_with = '{gone}' WHERE name = 'misc'");
-  const key = await addTeamKey(server, team, 'agent');
+  const old = await addTeamKey(server, team, 'agent');
+  // The old key has expired, so it does not stand in the way.
+  const { body: key } = await server.api('POST', `/keys/${old.id}/replace`, { overlap_hours: 0 });
   const hook = await server.api('POST', '/webhooks', { name: 'pager', url: server.url, topics: ['proof'], team });
   await server.api('PUT', `/teams/gone/members/${boss.id}`, { role: 'admin' });
   await server.api('PUT', '/teams/gone/groups/staff', { role: 'admin' });

@@ -9,6 +9,7 @@ import { Refusal } from '@/lib/util/errors';
 import { joinMessages, type Message, msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
 import { adminChange } from '../admin-change';
+import { revokeExpiredKeys } from '../keys/keys';
 import { revokeLinks } from '../links';
 import type { Team } from '../schema';
 import { saveMembership } from './members';
@@ -105,6 +106,7 @@ export function removeTeam(context: RegistryContext, { team }: { team: string })
       work,
       hidden.map(({ name }) => ({ name, team: null })),
     );
+    await revokeExpiredKeys(work, team);
     const owned = await thingsOwnedBy(tx, team);
     if (owned.length) throw new Refusal('conflict', msg('team.still_owns', { team, owned: joinMessages(owned, '; ') }));
 

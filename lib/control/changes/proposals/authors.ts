@@ -10,6 +10,22 @@ export function personIdOf({ type, personId }: Actor): string | null {
   return type === 'system' ? null : (personId ?? FIRST_ADMIN);
 }
 
+/**
+ * The reviews of these skills that this very person or key opened. A review's authors cannot tell, because one admin often
+ * makes the keys of every team, and two keys may have the same name.
+ */
+export async function reviewsOpenedBy(
+  db: Transaction,
+  { id, replaces = [] }: Actor,
+  skills: string[],
+): Promise<string[]> {
+  const events = await db.auditEvent.findMany({
+    where: { action: 'review.opened', target: { in: skills }, actorId: { in: [id, ...replaces] } },
+    select: { after: true },
+  });
+  return events.map(({ after }) => Object(after).review_id);
+}
+
 /** Whether the actor is an author of a change, and whether someone who is not an author could approve it. */
 export async function authorshipOf(
   db: Transaction,
@@ -18,7 +34,11 @@ export async function authorshipOf(
   owners: Owned[],
 ): Promise<{ own: boolean; othersCould: boolean }> {
   const role = { in: rolesWith('operate') };
-  const inEveryTeam = owners.map(({ team }) => ({ memberships: { some: { teamName: team ?? '', role } } }));
+  // A role from a group that has only run out still counts, since the person's next sign-on renews it.
+  const isNotPaused = { OR: [{ groups: { isEmpty: true } }, { confirmedUntil: { not: null } }] };
+  const inEveryTeam = owners.map(({ team }) => ({
+    memberships: { some: { teamName: team ?? '', role, ...isNotPaused } },
+  }));
   const approvers = await db.user.findMany({
     where: { OR: [{ role }, { AND: inEveryTeam }] },
     select: { id: true, role: true },

@@ -1,31 +1,38 @@
 import { storeVersions } from '@/lib/control/registry';
-import type { Actor } from '@/lib/domain/access/actor';
 import { teamsWhere } from '@/lib/domain/access/authorize';
 import type { Estimate } from '@/lib/domain/routing/estimate';
 import { PENDING_PROPOSALS } from '@/lib/gateway';
 import type { Change } from '@/lib/platform/change';
 import type { Prisma } from '@/lib/platform/db';
 import { newId } from '@/lib/util/ids';
-import { personIdOf } from './authors';
+import { personIdOf, reviewsOpenedBy } from './authors';
 import type { VersionPlan } from './plan';
 import type { Origin } from './schema';
 
 /** Whoever proposes to another team must not close that team's own reviews. */
-function mayBeClosedBy(actor: Actor): Prisma.ProposalWhereInput {
+async function mayBeClosedBy(
+  { tx, actor }: Change,
+  where: Prisma.ProposalWhereInput,
+): Promise<Prisma.ProposalWhereInput> {
   const teams = teamsWhere(actor, 'test');
   if (!teams) return {};
-  return {
-    OR: [
-      { version: { skill: { team: { in: teams } } } },
-      { review: { authors: { has: personIdOf(actor) ?? '' }, proposedBy: actor.name } },
-    ],
-  };
+  const pending = await tx.proposal.findMany({
+    where: { AND: [PENDING_PROPOSALS, where] },
+    select: { skillName: true },
+  });
+  const opened = await reviewsOpenedBy(
+    tx,
+    actor,
+    pending.map(({ skillName }) => skillName),
+  );
+  return { OR: [{ version: { skill: { team: { in: teams } } } }, { reviewId: { in: opened } }] };
 }
 
 /** Closes the pending proposals that match `where`, because a newer proposal takes their place. */
-export async function supersede({ tx, actor, record }: Change, where: Prisma.ProposalWhereInput): Promise<void> {
+export async function supersede(work: Change, where: Prisma.ProposalWhereInput): Promise<void> {
+  const { tx, record } = work;
   const superseded = await tx.proposal.updateManyAndReturn({
-    where: { AND: [PENDING_PROPOSALS, where, mayBeClosedBy(actor)] },
+    where: { AND: [PENDING_PROPOSALS, where, await mayBeClosedBy(work, where)] },
     data: { state: 'superseded' },
     select: { skillName: true, reviewId: true, version: { select: { version: true } } },
   });

@@ -91,8 +91,8 @@ export function rejectReview(context: ReviewContext, { id, comment }: ReviewInpu
 }
 
 export function withdrawReview(context: ReviewContext, { id, comment }: ReviewInput): Promise<Review> {
-  return changeReview(context, id, (work, review) => {
-    if (!isAuthor(context, review) && !review.may_decide)
+  return changeReview(context, id, async (work, review) => {
+    if (!review.may_decide && !(await isAuthor(work, review)))
       throw new Refusal('forbidden', msg('review.withdraw_forbidden'));
     if (review.status === 'open' && review.changes.some(({ state }) => state === 'released'))
       throw new Refusal('conflict', msg('review.emergency_needs_verdict'));

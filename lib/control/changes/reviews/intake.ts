@@ -4,22 +4,38 @@ import { SYSTEM } from '@/lib/domain/access/actor';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import { type Digest, digestOf } from '@/lib/domain/skill/digest';
 import type { Change } from '@/lib/platform/change';
+import type { Transaction } from '@/lib/platform/db';
+import { authorizeStored } from '@/lib/platform/teams';
 import { groupBy } from '@/lib/util/collections';
 import { groupPlans } from './grouping';
 import type { OpenedReviews } from './schema';
 
-/** Plans a version for each of a source's skills. The merge base is the source's last content that became stable. */
+const ofSkillsIn = (contents: SkillContent[]) => ({
+  skillName: { in: contents.map(({ definition }) => definition.name) },
+});
+
+/** Finds a skill's merge base: the source's last content that became stable. */
+async function mergeBasesOf(
+  tx: Transaction,
+  origin: SourceOrigin,
+  contents: SkillContent[],
+): Promise<(name: string) => Digest | null> {
+  const sources = await tx.source.findMany({ where: ofSkillsIn(contents) });
+  const bases = new Map(
+    sources.map((source) => [`${source.origin} ${source.skillName}`, source.base as Digest | null]),
+  );
+  return (name) => bases.get(`${origin} ${name}`) ?? bases.get(`folder ${name}`) ?? null;
+}
+
+/** Plans a version for each of a source's skills. */
 export async function planFromSource(
   work: Change,
   origin: SourceOrigin,
   contents: SkillContent[],
 ): Promise<VersionPlan[]> {
   const { tx } = work;
-  const ofTheseSkills = { skillName: { in: contents.map(({ definition }) => definition.name) } };
-  const sources = await tx.source.findMany({ where: ofTheseSkills });
-  const bases = new Map(
-    sources.map((source) => [`${source.origin} ${source.skillName}`, source.base as Digest | null]),
-  );
+  const ofTheseSkills = ofSkillsIn(contents);
+  const baseOf = await mergeBasesOf(tx, origin, contents);
   const earlier = await tx.proposal.findMany({
     where: { ...ofTheseSkills, review: { origin } },
     select: { skillName: true, state: true, review: true },
@@ -32,11 +48,35 @@ export async function planFromSource(
   const incoming = contents.map((content) => {
     const { name } = content.definition;
     const last = latest.get(name);
-    const ancestor = bases.get(`${origin} ${name}`) ?? bases.get(`folder ${name}`) ?? null;
+    const ancestor = baseOf(name);
     const revises = last?.state === 'pending' ? last.review : undefined;
     return { content, ancestor, source: { origin, digest: digestOf(content), ancestor }, latestOf: origin, revises };
   });
   return planVersions(tx, incoming);
+}
+
+/**
+ * Plans a push of another team's skills. The folder does not become their source, so nothing is saved of it. Content that
+ * has been stable or proposed before is left out: it is an old copy, or the same push again.
+ */
+async function planForOtherTeams(work: Change, contents: SkillContent[]): Promise<VersionPlan[]> {
+  if (!contents.length) return [];
+  const { tx } = work;
+  const baseOf = await mergeBasesOf(tx, 'push', contents);
+  const plans = await planVersions(
+    tx,
+    contents.map((content) => ({ content, ancestor: baseOf(content.definition.name) })),
+  );
+  const known = await tx.version.findMany({
+    where: {
+      id: { in: plans.map(({ version }) => version.id) },
+      OR: [{ stableAt: { not: null } }, { proposals: { some: { state: { not: 'superseded' } } } }],
+    },
+    select: { id: true },
+  });
+  const fresh = plans.filter(({ version }) => !known.some(({ id }) => id === version.id));
+  await supersede(work, { ...ofSkillsIn(fresh.map(({ content }) => content)), review: { origin: 'push' } });
+  return fresh;
 }
 
 /** Opens reviews for a source's new and changed skills. All the tools of an MCP server share one review, but two teams never do. */
@@ -45,8 +85,11 @@ export async function proposeFromSource(
   opening: { origin: SourceOrigin; note?: string },
   contents: SkillContent[],
 ): Promise<OpenedReviews> {
-  const fresh = await filterUnseen(work.tx, opening.origin, contents);
-  const plans = await planFromSource(work, opening.origin, fresh);
+  const unseen = await filterUnseen(work.tx, opening.origin, contents);
+  const isOwn = opening.origin === 'push' ? await authorizeStored(work, 'test') : () => true;
+  const fresh = unseen.filter(({ definition }) => isOwn(definition.name));
+  const ofOthers = unseen.filter(({ definition }) => !isOwn(definition.name));
+  const plans = [...(await planFromSource(work, opening.origin, fresh)), ...(await planForOtherTeams(work, ofOthers))];
   const reviews: OpenedReviews['reviews'] = [];
   const groups = [...groupBy(plans, ({ team }) => team).values()].flatMap((ofTeam) =>
     opening.origin === 'upstream' ? [ofTeam] : groupPlans(ofTeam),

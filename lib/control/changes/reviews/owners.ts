@@ -1,11 +1,13 @@
 // Who decides on a review, when skills and MCP servers belong to teams.
 
+import { reviewsOpenedBy } from '@/lib/control/changes/proposals';
 import { dependenciesIn, type RegistryContext } from '@/lib/control/registry';
 import { authorize, requirePermission } from '@/lib/domain/access/authorize';
 import type { Permission } from '@/lib/domain/access/roles';
 import { INSTALL, mayDependOn, type Owned } from '@/lib/domain/access/team';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { type Catalogue, versionOf } from '@/lib/gateway';
+import type { Change } from '@/lib/platform/change';
 import type { Transaction } from '@/lib/platform/db';
 import type { Review, ReviewSummary } from './schema';
 
@@ -16,10 +18,12 @@ export function requireForReview({ actor }: RegistryContext, action: Permission,
   for (const owner of ownersOf(review)) requirePermission(actor, action, owner);
 }
 
-/** One admin often makes the keys of every team, so outside its team a key owns only what it proposed itself. */
-export const isAuthor = ({ actor }: RegistryContext, review: Review): boolean =>
-  review.own &&
-  (review.proposed_by === actor.name || ownersOf(review).every((owner) => authorize(actor, 'test', owner)));
+/** Outside its own teams, a person or key counts as the author only of a review that it opened itself. */
+export async function isAuthor({ tx, actor }: Change, review: Review): Promise<boolean> {
+  if (!review.own) return false;
+  if (ownersOf(review).every((owner) => authorize(actor, 'test', owner))) return true;
+  return (await reviewsOpenedBy(tx, actor, [review.skill])).includes(review.id);
+}
 
 export async function pendingDefinitions(db: Transaction, reviewId: string): Promise<Definition[]> {
   const rows = await db.version.findMany({ where: { proposals: { some: { reviewId, state: 'pending' } } } });

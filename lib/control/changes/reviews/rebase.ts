@@ -31,7 +31,7 @@ function skillsToRebase(review: Review, only: string | undefined): string[] {
 /** Proposes the same change again, on top of the current version. It keeps its authors, and needs a new approval. */
 export function rebaseReview(context: ReviewContext, { id, skill }: { id: string; skill?: string }): Promise<Review> {
   return changeReview(context, id, async (work, review) => {
-    if (!isAuthor(context, review)) requireForReview(context, 'test', review);
+    if (!(await isAuthor(work, review))) requireForReview(context, 'test', review);
     const where = { reviewId: id, skillName: { in: skillsToRebase(review, skill) } };
     const proposals = await work.tx.proposal.findMany({ where, include: WHOLE_PROPOSAL });
     const plans = await planVersions(work.tx, proposals.map(incomingFromProposal));

@@ -12,7 +12,7 @@ import {
   tasksOf,
   whyNotCallable,
 } from '@/lib/control/scenarios';
-import { authorize } from '@/lib/domain/access/authorize';
+import { authorize, authorizeByName } from '@/lib/domain/access/authorize';
 import { INSTALL } from '@/lib/domain/access/team';
 import {
   type ScenarioImpact,
@@ -22,6 +22,7 @@ import {
 } from '@/lib/domain/scenarios/schema';
 import { writes } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
+import type { SkillVersion } from '@/lib/domain/skill/version';
 import type { SkillMap } from '@/lib/gateway/routing';
 import { msg } from '@/lib/util/message';
 import { addMs, HOUR_MS } from '@/lib/util/time';
@@ -47,9 +48,12 @@ function guard(
 ): (task: ScenarioTask) => ScenarioTask {
   const isOperator = mayVouchForAll(context, swaps);
   const changed = new Set(swaps.map(({ after }) => after.definition.name));
+  // Sharing covers the versions that the skill's team has released, and not those that anyone may propose.
+  const mayTest = authorizeByName(context.actor, 'test', context.catalogue.skills);
+  const isOfOtherTeam = ({ definition }: SkillVersion) => authorize(context.actor, 'test') && !mayTest(definition.name);
   const restricted = swaps
     .map(({ after }) => after)
-    .filter((version) => needsOperator(context.catalogue, version, isApproved));
+    .filter((version) => isOfOtherTeam(version) || needsOperator(context.catalogue, version, isApproved));
   return (task) => {
     const reached = reachOf(task.skills, [task.start]);
     const met = restricted.filter(
@@ -61,7 +65,7 @@ function guard(
       if (blocking) return msg('scenario.needs_operator', { skill: blocking.definition.name });
       if (occasion === 'look' && writes(definition)) return msg('scenario.needs_request', { skill: name });
       const isNew = !context.catalogue.skills.get(name)?.stable;
-      return whyNotCallable(context, name, changed.has(name) && (isNew || (isOperator && occasion !== 'look')));
+      return whyNotCallable(context, task, name, changed.has(name) && (isNew || (isOperator && occasion !== 'look')));
     };
     return { ...task, forbids };
   };
