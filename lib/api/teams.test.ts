@@ -366,7 +366,7 @@ describe('a member of another team', () => {
     expect((await as(travel)('POST', '/skills', { name: 'bank_statement', changes })).status).toBe(409);
   });
 
-  it("leaves the team's code editable in the console when it pushes a copy", async () => {
+  it("leaves the team's code editable in the console when it pushes, and proposes nothing with an old copy", async () => {
     const handler = { language: 'typescript', code: ECHO };
     const body = { name: 'remind', changes: { description: 'Remind a customer.' }, handler };
     await ship(server, (await ok('POST', '/skills', body, billing.headers)).review_id);
@@ -374,6 +374,9 @@ describe('a member of another team', () => {
     const skills = [{ definition: { ...definition, summary: 'Reminds.' }, files }];
     expect((await ok('POST', '/push', { skills }, travel.headers)).reviews).toHaveLength(1);
     expect((await ok('GET', `/skills/remind/versions/${version}/edit`)).handler).toEqual(handler);
+    await ship(server, await edit('remind', { summary: 'Sends a reminder.' }, billing));
+    const { 'SKILL.md': _, ...code } = files;
+    expect((await ok('POST', '/push', { skills: [{ definition, files: code }] }, travel.headers)).reviews).toEqual([]);
   });
 
   it('pushes a folder: new skills are its own, and the rest are only proposals, in separate reviews', async () => {

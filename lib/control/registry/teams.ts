@@ -4,6 +4,7 @@ import { authorize, authorizeByName, requirePermission, teamsWhere } from '@/lib
 import { mayDependOn } from '@/lib/domain/access/team';
 import { calleesOf, type Definition } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
+import { toolName } from '@/lib/domain/skill/tool-name';
 import { type Catalogue, PENDING_PROPOSALS } from '@/lib/gateway';
 import type { Change } from '@/lib/platform/change';
 import type { Row } from '@/lib/platform/db';
@@ -122,8 +123,9 @@ export async function assignNewSkills(
   if (!fresh.length) return;
   // Models call `bank.refund` as `bank_refund`. A new skill of that name would get those calls, even before its review.
   const isOwn = authorizeByName(work.actor, 'test', catalogue.skills);
-  const taken = fresh.find((name) => catalogue.resolveAlias(name) !== name && !isOwn(catalogue.resolveAlias(name)));
-  if (taken) throw new Refusal('conflict', msg('skill.name_taken', { name: catalogue.resolveAlias(taken) }));
+  const holders = fresh.map((name) => catalogue.resolveAlias(toolName(name)));
+  const taken = holders.find((holder) => catalogue.skills.has(holder) && !isOwn(holder));
+  if (taken) throw new Refusal('conflict', msg('skill.name_taken', { name: taken }));
   const team = teamForNewSkills(work, named);
   await requireTeam(tx, team);
   // A name whose only proposal was rejected still has a row, with the team that proposed it.

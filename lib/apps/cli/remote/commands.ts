@@ -83,7 +83,7 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
     });
   command('pull', 'write the stable versions into a skills folder')
     .argument('[dir]', folderHelp)
-    .option('--team <name>', "add only this team's skills to the folder (default: the key's team, or all)")
+    .option('--team <name>', "add only this team's skills and their dependencies (default: the key's team, or all)")
     .option('--force', 'overwrite local edits that the install has never had as stable')
     .action(async (dir, options) => (await import('./pull')).pull(dir, options));
 }

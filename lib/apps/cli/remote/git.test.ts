@@ -143,10 +143,11 @@ it("diff expects only a team's skills in that team's folder", async () => {
   expect(await drift(folder, (await addTeamKey(server, 'care', 'viewer')).key)).toEqual(missing);
 });
 
-it("pull adds only the skills of the key's team, and push gives new skills to the team that it names", async () => {
+it("pull adds only the skills of the key's team and their dependencies, and push gives new skills to the team that it names", async () => {
   const folder = makeFolder();
+  await server.api('PATCH', '/skills/both', { team: 'care' });
   expect((await cli((await addTeamKey(server, 'care', 'viewer')).key, 'pull', folder)).code).toBe(0);
-  expect(readdirSync(folder).sort()).toEqual(['notes', 'refund']);
+  expect(readdirSync(folder).sort()).toEqual(['both', 'greet', 'notes', 'refund', 'shared']);
   const { stdout } = await cli(author, 'push', makeFolder(skillFiles('comfort')), '--team', 'care');
   expect((await server.api('GET', '/skills/comfort')).body.team).toBe('care');
   await server.api('POST', `/reviews/${reviewsIn(stdout)[0]}/withdraw`, {});

@@ -9,6 +9,7 @@ import { readSettings } from '@/lib/platform/settings';
 import { CommandError, messageOf } from '@/lib/util/errors';
 import { translatorFor } from '@/lib/util/translator';
 import { type ApiClient, connect } from './connect';
+import { teamsOf } from './teams';
 
 /** `data` is printed with `--json`, and otherwise `lines`, whose cells are aligned. */
 interface ActionOutput {
@@ -92,7 +93,10 @@ const ACTIONS = {
   enable: ({ call }, [name = ''], { reason }) => call('updateSkill', { name, enabled: true, reason }).then(skillOutput),
   disable: ({ call }, [name = ''], { reason }) =>
     call('updateSkill', { name, enabled: false, reason }).then(skillOutput),
-  async reviews({ all }, _, { team }) {
+  async reviews(remote, _, { team }) {
+    const { all } = remote;
+    // A misspelt team must not look like one that has no reviews.
+    if (team) await teamsOf(remote, team);
     const items = [
       ...(await all('listReviews', { inbox: 'open', team })),
       ...(await all('listReviews', { inbox: 'approved', team })),

@@ -7,7 +7,7 @@ import { differingParts, digestOf, type Part } from '@/lib/domain/skill/digest';
 import { containsMask } from '@/lib/domain/skill/remote';
 import { readSettings } from '@/lib/platform/settings';
 import { messageOf } from '@/lib/util/errors';
-import { connect } from './connect';
+import { type ApiClient, connect } from './connect';
 import { type PullJob, writeCode } from './pull-code';
 import { teamsOf } from './teams';
 
@@ -30,6 +30,15 @@ function writeFields(job: PullJob, local: ScannedSkill): void {
     writeField(local, 'version', { ...definition, version });
 }
 
+/** The teams' skills, those that the folder holds already, and their dependencies, without which they would not load. */
+async function namesForTeams({ all }: ApiClient, teams: string[], held: Iterable<string>): Promise<Set<string>> {
+  const skills = new Map((await all('listSkills', {})).map((skill) => [skill.name, skill]));
+  const names = new Set(held);
+  for (const { name, team } of skills.values()) if (team && teams.includes(team)) names.add(name);
+  for (const name of names) for (const dependency of skills.get(name)?.dependencies ?? []) names.add(dependency);
+  return names;
+}
+
 export async function pull(
   dir: string | undefined,
   { url, team, force = false }: { url?: string; team?: string; force?: boolean },
@@ -39,7 +48,6 @@ export async function pull(
   const remote = await connect(settings, url);
   const teams = await teamsOf(remote, team);
   const stables = await remote.all('pull', {});
-  const ofOthers = teams ? (await remote.all('listSkills', {})).filter((one) => !teams.includes(one.team ?? '')) : [];
   mkdirSync(folder, { recursive: true });
   async function scan() {
     const { skills, problems } = await scanSkills(folder, settings);
@@ -47,10 +55,9 @@ export async function pull(
   }
 
   const before = await scan();
-  // Another team's skill is not added, but a copy that the folder holds is kept up to date.
-  const leftOut = new Set(ofOthers.map(({ name }) => name).filter((name) => !before.skills.has(name)));
+  const needed = teams && (await namesForTeams(remote, teams, before.skills.keys()));
   const jobs = stables
-    .filter(({ definition }) => !leftOut.has(definition.name))
+    .filter(({ definition }) => needed?.has(definition.name) ?? true)
     .map((stable) => jobFor(stable, before.skills.get(stable.definition.name), force));
   for (const job of jobs) {
     const broken = before.errors.find(({ skill }) => skill === job.stable.definition.name);

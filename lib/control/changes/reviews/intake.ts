@@ -2,7 +2,9 @@ import { openReview, planVersions, supersede, type VersionPlan } from '@/lib/con
 import { filterUnseen, markSeen, type SourceOrigin } from '@/lib/control/registry';
 import { SYSTEM } from '@/lib/domain/access/actor';
 import type { SkillContent } from '@/lib/domain/skill/definition';
-import { type Digest, digestOf } from '@/lib/domain/skill/digest';
+import { type Digest, differingParts, digestOf } from '@/lib/domain/skill/digest';
+import { withoutLearnt } from '@/lib/domain/skill/learnt';
+import { versionOf } from '@/lib/gateway';
 import type { Change } from '@/lib/platform/change';
 import type { Transaction } from '@/lib/platform/db';
 import { authorizeStored } from '@/lib/platform/teams';
@@ -56,25 +58,31 @@ export async function planFromSource(
 }
 
 /**
- * Plans a push of another team's skills. The folder does not become their source, so nothing is saved of it. Content that
- * has been stable or proposed before is left out: it is an old copy, or the same push again.
+ * Plans a push of another team's skills. The folder does not become their source, so nothing is saved of it. A folder must
+ * hold copies of its dependencies, so an old copy proposes nothing. Neither does the same push again.
  */
 async function planForOtherTeams(work: Change, contents: SkillContent[]): Promise<VersionPlan[]> {
   if (!contents.length) return [];
   const { tx } = work;
+  const released = await tx.version.findMany({ where: { ...ofSkillsIn(contents), stableAt: { not: null } } });
+  const copies = groupBy(released.map(versionOf), ({ definition }) => definition.name);
+  const isCopy = (content: SkillContent): boolean =>
+    (copies.get(content.definition.name) ?? []).some(
+      ({ definition, files }) =>
+        !differingParts(digestOf({ definition: withoutLearnt(definition), files }), digestOf(content)).length,
+    );
   const baseOf = await mergeBasesOf(tx, 'push', contents);
   const plans = await planVersions(
     tx,
-    contents.map((content) => ({ content, ancestor: baseOf(content.definition.name) })),
+    contents
+      .filter((content) => !isCopy(content))
+      .map((content) => ({ content, ancestor: baseOf(content.definition.name) })),
   );
-  const known = await tx.version.findMany({
-    where: {
-      id: { in: plans.map(({ version }) => version.id) },
-      OR: [{ stableAt: { not: null } }, { proposals: { some: { state: { not: 'superseded' } } } }],
-    },
-    select: { id: true },
+  const proposed = await tx.proposal.findMany({
+    where: { versionId: { in: plans.map(({ version }) => version.id) }, state: { not: 'superseded' } },
+    select: { versionId: true },
   });
-  const fresh = plans.filter(({ version }) => !known.some(({ id }) => id === version.id));
+  const fresh = plans.filter(({ version }) => !proposed.some(({ versionId }) => versionId === version.id));
   await supersede(work, { ...ofSkillsIn(fresh.map(({ content }) => content)), review: { origin: 'push' } });
   return fresh;
 }
