@@ -523,6 +523,18 @@ describe("depending on another team's skill", () => {
   });
 });
 
+it('waits for another operator of the team, unless their role is paused', async () => {
+  const id = await edit('book', { summary: 'Books.' });
+  const needsAnotherWith = async (groups, confirmedUntil) => {
+    const sql = 'UPDATE memberships SET groups = $1, confirmed_until = $2 WHERE user_id = $3';
+    await server.sql(sql, [groups, confirmedUntil, outsider.id]);
+    return (await ok('GET', `/reviews/${id}`)).needs_another;
+  };
+  expect(await needsAnotherWith(['staff'], null)).toBe(false);
+  expect(await needsAnotherWith(['staff'], new Date(0))).toBe(true);
+  expect(await needsAnotherWith([], null)).toBe(true);
+});
+
 it('moves a skill only for someone who operates both teams', async () => {
   for (const team of ['Billing', null]) expect((await as(travel)('PATCH', '/skills/fly', { team })).status).toBe(403);
   expect((await as(travel)('PATCH', '/skills/unowned', { team: 'Travel' })).status).toBe(403);
