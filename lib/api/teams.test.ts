@@ -41,7 +41,7 @@ async function release(id) {
 
 beforeAll(async () => {
   server = await startServer({
-    env: { SKILLOPS_SECRET_KEY: Buffer.alloc(32, 7).toString('base64') },
+    env: { SKILLOPS_SECRET_KEY: 'a key that is long enough for these tests' },
     skills: {
       ...skillFiles('refund', REFUND, 'export default (input) => { console.log(input.card); return input; };'),
       ...skillFiles('charge', { description: 'Charge a card.', undo: 'void_charge' }, ECHO),
