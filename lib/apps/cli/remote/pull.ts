@@ -7,8 +7,9 @@ import { differingParts, digestOf, type Part } from '@/lib/domain/skill/digest';
 import { containsMask } from '@/lib/domain/skill/remote';
 import { readSettings } from '@/lib/platform/settings';
 import { messageOf } from '@/lib/util/errors';
-import { connect } from './connect';
+import { type ApiClient, connect } from './connect';
 import { type PullJob, writeCode } from './pull-code';
+import { teamsOf } from './teams';
 
 function jobFor(stable: PulledSkill, local: ScannedSkill | undefined, force: boolean): PullJob {
   if (!local) return { stable, kept: [], wanted: ['code'] };
@@ -29,13 +30,23 @@ function writeFields(job: PullJob, local: ScannedSkill): void {
     writeField(local, 'version', { ...definition, version });
 }
 
+/** The teams' skills, those that the folder holds already, and their dependencies, without which they would not load. */
+async function namesForTeams({ all }: ApiClient, teams: string[], held: Iterable<string>): Promise<Set<string>> {
+  const skills = new Map((await all('listSkills', {})).map((skill) => [skill.name, skill]));
+  const names = new Set(held);
+  for (const { name, team } of skills.values()) if (team && teams.includes(team)) names.add(name);
+  for (const name of names) for (const dependency of skills.get(name)?.dependencies ?? []) names.add(dependency);
+  return names;
+}
+
 export async function pull(
   dir: string | undefined,
-  { url, force = false }: { url?: string; force?: boolean },
+  { url, team, force = false }: { url?: string; team?: string; force?: boolean },
 ): Promise<void> {
   const settings = readSettings();
   const folder = path.resolve(dir ?? settings.skillsDir);
   const remote = await connect(settings, url);
+  const teams = await teamsOf(remote, team);
   const stables = await remote.all('pull', {});
   mkdirSync(folder, { recursive: true });
   async function scan() {
@@ -44,7 +55,10 @@ export async function pull(
   }
 
   const before = await scan();
-  const jobs = stables.map((stable) => jobFor(stable, before.skills.get(stable.definition.name), force));
+  const needed = teams && (await namesForTeams(remote, teams, before.skills.keys()));
+  const jobs = stables
+    .filter(({ definition }) => needed?.has(definition.name) ?? true)
+    .map((stable) => jobFor(stable, before.skills.get(stable.definition.name), force));
   for (const job of jobs) {
     const broken = before.errors.find(({ skill }) => skill === job.stable.definition.name);
     if (containsMask(job.stable.definition.remote))
