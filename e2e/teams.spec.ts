@@ -24,7 +24,11 @@ const test = base.extend({
   server: [
     // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
     async ({}, use) => {
-      const server = await startServer({ skills, console: true });
+      const server = await startServer({
+        skills,
+        env: { SKILLOPS_SECRET_KEY: 'a key that is long enough for this test' },
+        console: true,
+      });
       await use(server);
       await server.stop();
     },
@@ -93,7 +97,7 @@ test('two teams share an install, from the invitations to an approved call', asy
   await expect(support.getByText('No such request')).toBeVisible();
 
   // A trigger of Support would take Billing's query. Both are told, and only Billing can read the query.
-  await support.goto('/editor?skill=find_order');
+  await support.goto('/editor?skill=find_order&from=1.0.0');
   await field(support, 'Use for').fill('refund my money for the broken one');
   await button(support, 'Send for review').click();
   await expect(support).toHaveURL(/reviews/);

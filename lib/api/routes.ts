@@ -4,7 +4,6 @@ import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission, requireSkillAccess } from '@/lib/domain/access/authorize';
 import { INSTALL } from '@/lib/domain/access/team';
 import { Refusal } from '@/lib/util/errors';
-import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { emptySchema } from '@/lib/util/zod-fields';
 import { type ContextNames, readContextHeaders, requireMayActFor, withContextHeaders } from './context-headers';
@@ -14,7 +13,7 @@ import { createHandlers } from './handlers';
 import { serializeResponse } from './json';
 import type { McpEndpoint } from './mcp/endpoint';
 import type { BoundHandler } from './operations/handler';
-import { isInstallWide } from './operations/operation';
+import { isInstallWide, skillsNamedBy } from './operations/operation';
 import { problemResponse } from './refusals';
 import { idempotencyKeyHeader, parseBody, parseInput, readBody, refuseDryRun, withIgnoredFields } from './request';
 import type { Services } from './services';
@@ -22,14 +21,6 @@ import type { Services } from './services';
 type HttpContext = HonoContext<{ Bindings: HttpBindings }>;
 
 const VISITOR: Actor = { type: 'system', id: 'visitor', name: 'Visitor', role: 'agent', personId: null };
-
-/** The skills that an operation acts on: the one in its path, or those of a bulk action. */
-const skillsNamedBy = ({ path }: Operation, { name, skills }: JsonObject): string[] =>
-  path.startsWith('/skills/{name}')
-    ? [String(name)]
-    : Array.isArray(skills)
-      ? skills.filter((one) => typeof one === 'string')
-      : [];
 
 /** The operations that agents call. In the others, `subject` is a filter, which no header should set. */
 const takesContext = ({ permission, input }: Operation): boolean =>

@@ -97,7 +97,7 @@ export default {
     unknown_tag: 'No released skill has the tag {tag}.',
     unknown_group: 'No released skill is in the group {group}.',
     unknown_skill: 'No released skill is named {name}.',
-    skill_outside_team: '{name} does not belong to the team {team}, and is not shared with it.',
+    skill_outside_team: '{name} does not belong to the team {team}, so this key cannot call it.',
     key_expired: 'That key expired at {time}. Ask an admin for a new one.',
     expiry_in_past: 'The time of expiry must be in the future.',
     key_outlives_maker: 'Your key expires at {time}, so a key that it makes needs an expires_at that is no later.',
@@ -110,6 +110,9 @@ export default {
   },
   team: {
     reasons_hidden: 'Only the team of this skill can see why.',
+    scenario_needs_mock:
+      '{skill} belongs to another team, so it cannot really run while a skill that it relies on is mocked. Add {skill} to mocks.',
+    mocks_empty: 'You cannot see what the skills of other teams answered. Fill in their mocks.',
     scenario_left_out: 'The scenario {name} was left out, because its `skill` is not a skill of your team.',
     scenario_forbidden: 'You may use only scenarios whose `skill` is a skill of your own team.',
     case_forbidden:

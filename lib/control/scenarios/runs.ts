@@ -61,8 +61,7 @@ export function runOnServer(context: ScenarioContext, tasks: ScenarioTask[]): Pr
   const guarded = tasks.map((task): ScenarioTask => {
     const { forbids = ({ definition }) => whyNotCallable(context, task, definition.name) } = task;
     return { ...task, forbids: (skill) => forbids(skill) ?? whyNeedsApproval(context, skill.definition) };
-  }
-  );
+  });
   return fewAtOnce(runScenarios, { settings, mcpServers, readBlobs: blobReader(db), minutes: RUN_MINUTES }, guarded);
 }
 

@@ -7,7 +7,7 @@ export { importExecutions } from './executions';
 export { addHeldFeedback, insertFeedback, removeHeldFeedback, saveFeedback } from './feedback';
 export { addCounts, type Health, type HealthRow, healthBy, mergeHealth } from './health';
 export { getTrace, lastCallOfKey, listCallers, listCalls } from './queries';
-export { listQueries, recentQueries } from './recent-queries';
+export { listQueries, ownerOfQuery, recentQueries } from './recent-queries';
 export { removeOldLogs, removeSampleCalls } from './retention';
 export {
   type GuardCursor,

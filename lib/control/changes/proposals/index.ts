@@ -1,4 +1,4 @@
-export { authorshipOf } from './authors';
+export { authorshipOf, reviewsOpenedBy } from './authors';
 export { markReleased } from './mark-released';
 export { openReview, supersede } from './open-review';
 export { planVersions, type VersionPlan } from './plan';
