@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import AxeBuilder from '@axe-core/playwright';
 import type { Page } from '@playwright/test';
 import { rescan, ship } from '@/lib/testing/releases';
-import { skillFiles } from '@/lib/testing/skills';
+import { ECHO, skillFiles } from '@/lib/testing/skills';
 import { button, expect, link, ORDER, rows, test } from './fixtures';
 
 const [DESKTOP, PHONE] = [
@@ -28,6 +28,8 @@ const STOPS: [path: string, ...clicks: string[]][] = [
   ['/editor?skill=toured&from=1.0.0', 'summary'],
   ['/reviews'],
   ['/reviews', '[data-opens-row]', 'figure'],
+  ['/approvals'],
+  ['/approvals', 'main a[href^="/approvals/"]', 'h2:text-is("Decision")'],
   ['/rollouts'],
   ['/rollouts', '[data-opens-row]', 'figure'],
   ['/routing'],
@@ -41,6 +43,8 @@ const STOPS: [path: string, ...clicks: string[]][] = [
   ['/connect?tab=servers', 'button:text-is("Add a server")'],
   ['/connect?tab=reference&q=execute', 'summary'],
   ['/settings', 'h2:text-is("People")'],
+  ['/settings/teams'],
+  ['/settings/teams?team=Shop', 'button:text-is("Add member")'],
   ['/settings/keys', 'button:text-is("Create key")'],
   ['/settings/secrets', 'button:text-is("Add secret")'],
   ['/settings/alerts'],
@@ -58,6 +62,10 @@ test.beforeAll(async ({ server, admin: _ }) => {
     const [{ id }] = await rescan(server, skillFiles('toured', { description }));
     if (percent) await ship(server, id, { percent });
   }
+  await ship(server, (await rescan(server, skillFiles('held', { requires_approval: true }, ECHO)))[0].id);
+  await server.execute('held', { amount: 900 }, { user: 'cara' });
+  await server.api('POST', '/teams', { name: 'Shop' });
+  await server.api('PATCH', '/skills/toured', { team: 'Shop' });
   await server.api('POST', '/evals/import');
   await server.api('POST', '/evals/runs');
   await server.api('POST', '/route', { query: 'where is my parcel', trace_id: 'routed' });
