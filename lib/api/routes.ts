@@ -1,5 +1,6 @@
 import type { HttpBindings } from '@hono/node-server';
 import { Hono, type Context as HonoContext } from 'hono';
+import { RegExpRouter } from 'hono/router/reg-exp-router';
 import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission, requireSkillAccess } from '@/lib/domain/access/authorize';
 import { INSTALL } from '@/lib/domain/access/team';
@@ -79,7 +80,8 @@ async function handleOperation(
 
 /** The routes that are not console pages: `/api`, `/mcp` and `/metrics`. */
 export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings: HttpBindings }> {
-  const api = new Hono<{ Bindings: HttpBindings }>();
+  // By default Hono falls back, in silence, to a slower router when two routes overlap. This one refuses them.
+  const api = new Hono<{ Bindings: HttpBindings }>({ router: new RegExpRouter() });
   const handlers = createHandlers(services);
   for (const [id, operation] of Object.entries(operations)) {
     api.on(operation.method, API_BASE + operation.path.replace(/\{(\w+)\}/g, ':$1'), (http) =>

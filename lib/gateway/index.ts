@@ -1,12 +1,12 @@
 export { stepInputsOf } from './approvals/need';
 export { Catalogue, type CatalogueEntry, PENDING_PROPOSALS } from './catalogue';
 export { type CallContext, type CallResult, type ProposedVersions, resolveCall, type SkillCall } from './context';
-export { forwardedHeadersOf } from './forward-headers';
 export { envelopeOf, Gateway } from './gateway';
 export { McpConnection } from './runtimes/mcp/connection';
 export { McpServers } from './runtimes/mcp/mcp';
 export { mockRuntime } from './runtimes/stand-in';
 export { Spool } from './spool';
 export { type ApprovalNeed, type Approvals, stoppedForApproval } from './stages/approval';
+export { forwardedHeadersOf } from './stages/forward-headers';
 export { checkInput, resultSchemaFaults } from './validation/checks';
 export { findVersion, readVersion, versionOf } from './versions';

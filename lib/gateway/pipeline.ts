@@ -1,7 +1,6 @@
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { StageList } from './compose';
 import type { GatewayAccess, SkillCall } from './context';
-import { forwardHeaders, forwardsHeaders } from './forward-headers';
 import type { IdempotencyKeys } from './idempotency';
 import type { Runtimes } from './runtimes/runtime';
 import type { SpanCollector } from './span-collector';
@@ -13,6 +12,7 @@ import { type Breakers, circuitBreaker } from './stages/circuit-breaker';
 import { concurrencyLimit } from './stages/concurrency-limit';
 import { dryRun } from './stages/dry-run';
 import { fallback } from './stages/fallback';
+import { forwardHeaders, forwardsHeaders } from './stages/forward-headers';
 import { idempotency, usesIdempotencyKey } from './stages/idempotency';
 import { record } from './stages/record';
 import { resolveVersion } from './stages/resolve';

@@ -82,7 +82,7 @@ export const teamOperations = {
   },
   createTeamsFromOwners: {
     method: 'POST',
-    path: '/teams/from-owners',
+    path: '/owners/teams',
     permission: 'administer',
     input: teams.teamPlanSchema,
     output: teams.teamPlanResultSchema,

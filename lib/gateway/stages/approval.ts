@@ -9,7 +9,7 @@ import {
   stepsThatMayAsk,
 } from '../approvals/need';
 import { type CallResult, type SkillCall, type Stage, withWarnings } from '../context';
-import { forwardedHeadersOf } from '../forward-headers';
+import { forwardedHeadersOf } from './forward-headers';
 
 /** Why a call waits, and what approving it allows. */
 export interface ApprovalNeed {

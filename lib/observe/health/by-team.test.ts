@@ -49,7 +49,7 @@ beforeAll(async () => {
   const env = { SKILLOPS_TIMEZONE: 'UTC', SKILLOPS_WEBHOOK_HOSTS: new URL(receiver.urlOf('/')).host };
   server = await startServer({ skills, env });
   const teams = Object.entries({ red: ['pay', 'idle'], blue: ['ship'], empty: [] });
-  await server.api('POST', '/teams/from-owners', { teams: teams.map(([name, skills]) => ({ name, skills })) });
+  await server.api('POST', '/owners/teams', { teams: teams.map(([name, skills]) => ({ name, skills })) });
   blueAdmin = (await addTeamKey(server, 'blue', 'admin')).headers;
   await Promise.all([addHook('all'), addHook('red', 'red'), addHook('blue', 'blue', blueAdmin)]);
   const executions = [

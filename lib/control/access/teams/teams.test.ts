@@ -87,7 +87,7 @@ describe("a team's admin", () => {
       ['DELETE', `/teams/blue/members/${boss.id}`],
       ['PUT', '/teams/red/groups/everyone', { role: 'viewer' }],
       ['POST', '/teams', { name: 'mine' }],
-      ['POST', '/teams/from-owners', { teams: [{ name: 'red', skills: ['nobodys'] }] }],
+      ['POST', '/owners/teams', { teams: [{ name: 'red', skills: ['nobodys'] }] }],
       ['DELETE', '/teams/red'],
     ];
     const key = await addTeamKey(server, 'red', 'admin');
@@ -147,7 +147,7 @@ it('makes teams from owners in one change, or not at all', async () => {
     { team: 'Payments Team', spellings: ['Payments Team', 'payments team'], skills: ['pay', 'refund', 'tax'] },
     { team: '物流', spellings: ['物流'], skills: ['ship'] },
   ]);
-  const apply = (...teams) => server.api('POST', '/teams/from-owners', { teams });
+  const apply = (...teams) => server.api('POST', '/owners/teams', { teams });
   const shop = { name: 'Shop', skills: ['pay', 'refund', 'tax'] };
   expect((await apply(shop, { name: 'Other', skills: ['pay'] })).status).toBe(400);
   expect((await apply(shop, { name: 'Other', skills: ['unknown'] })).status).toBe(404);

@@ -7,7 +7,7 @@ import type { Definition } from '@/lib/domain/skill/definition';
 import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import { type ForwardingAddress, forwardableNames, httpRemoteOf } from '@/lib/domain/skill/remote';
 import { combine } from '@/lib/util/collections';
-import { type GatewayAccess, type SkillCall, type Stage, withWarnings } from './context';
+import { type GatewayAccess, type SkillCall, type Stage, withWarnings } from '../context';
 
 const API_KEY = /sko_[\w-]{43}/;
 const SESSION_COOKIE = /skillops-\w+\.session_token=([^.;]+)/;
