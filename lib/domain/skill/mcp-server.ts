@@ -28,9 +28,19 @@ export const mcpAddressSchema = z.object({
   command: z.array(text(2000)).min(1).max(100).optional(),
   /** The variables that the program gets. */
   secrets: z.array(text(256)).max(100).default([]),
+  /** Left out, each subject gets its own session if the server has sessions, and all calls share one program. */
+  sessions: z.enum(['per_subject', 'shared']).optional(),
+  max_sessions: z.int().min(1).max(4096).optional(),
+  session_idle_seconds: z.int().min(1).max(86_400).optional(),
 });
 
 export type McpAddress = z.infer<typeof mcpAddressSchema>;
+
+/** For each server process. A program costs far more than an HTTP session. */
+export const sessionLimitsOf = (address: Partial<McpAddress>): { max: number; idleMs: number } => ({
+  max: address.max_sessions ?? (address.command ? 16 : 256),
+  idleMs: (address.session_idle_seconds ?? 900) * 1000,
+});
 
 /** `${NAME}` is left for a shell that the command starts. */
 export const COMMAND_PLACEHOLDER = new RegExp(`(?<!\\$)${PLACEHOLDER.source}`, 'gu');
@@ -50,7 +60,7 @@ export const secretsOfServer = (address: McpAddress): string[] => [
   ]),
 ];
 
-/** All calls share one connection, so its URL, its command and its `Authorization` cannot differ between them. */
+/** SkillOps lists the tools for no caller, so a server's URL, its command and its `Authorization` cannot read a call's context. */
 export function hasMisplacedContext({ url, command, headers }: McpAddress): boolean {
   const shared = Object.entries(headers).filter(([name]) => /^authorization$/i.test(name));
   return readsContext([url, command, shared]);

@@ -1,3 +1,4 @@
+import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import type { JsonObject } from '@/lib/util/json';
 import type { RemoteErrorClass } from './remote-errors';
 
@@ -24,6 +25,8 @@ export interface RunRequest {
   subject?: string | null;
   /** The end user for whom the agent acts. */
   user?: string | null;
+  /** Whose session an MCP server's tool runs in. */
+  sessionOwner?: SessionOwner;
   /** The caller's headers that an HTTP skill or an MCP server sends on. */
   forwarded?: Record<string, string>;
   idempotencyKey: string | null;

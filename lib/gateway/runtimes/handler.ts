@@ -1,4 +1,5 @@
 import { type Failure, failed, type Outcome, outcomeUnknown, withReadOnlyAdvice } from '@/lib/domain/call/outcome';
+import { sessionOwnerOf } from '@/lib/domain/call/session-owner';
 import { traceparentOf } from '@/lib/domain/call/trace-ids';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
@@ -55,6 +56,7 @@ export function handlerRuntime(
       traceparent: definition.remote ? traceparentOf(call.request, call.id) : undefined,
       subject: call.request.subject,
       user: call.request.user,
+      sessionOwner: definition.kind === 'mcp' ? sessionOwnerOf(call.request) : undefined,
       forwarded: call.forwarded,
       // A write that may be retried needs a key to tell its attempts from separate calls.
       idempotencyKey: call.idempotencyKey ?? (definition.idempotent && !definition.read_only ? call.id : null),

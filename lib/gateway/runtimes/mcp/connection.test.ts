@@ -7,6 +7,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, it, vi } from 'vitest
 import { mcpAddressSchema } from '@/lib/domain/skill/mcp-server';
 import { scriptedCommand, startScriptedUpstream } from '@/lib/testing/scripted-upstream';
 import { toCallFailure } from '../handler-failure';
+import { callTool } from './call-tool';
 import { McpConnection } from './connection';
 
 const TRACEPARENT = `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`;
@@ -33,7 +34,8 @@ function connect(address, owner = { team: null }) {
 const over = (transport, more = {}) =>
   connect(transport === 'stdio' ? { command: scriptedCommand() } : { url: `${upstream.url}/${transport}`, ...more });
 async function call(connection, input = {}, { timeoutMs = 30_000, writes = false, ...request } = {}) {
-  const result = await connection.callTool(
+  const result = await callTool(
+    connection,
     'act',
     { input, traceId: 't', traceparent: TRACEPARENT, ...request },
     timeoutMs,

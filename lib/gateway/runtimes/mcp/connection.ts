@@ -1,38 +1,45 @@
-import { SdkError, SdkErrorCode, SdkHttpError, type Tool } from '@modelcontextprotocol/client';
-import { type Masker, SECRET_IN_RESULT } from '@/lib/domain/call/mask';
+import type { Tool } from '@modelcontextprotocol/client';
+import type { Masker } from '@/lib/domain/call/mask';
+import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import {
   COMMAND_PLACEHOLDER,
   type McpAddress,
   secretsOfServer,
+  sessionLimitsOf,
   variablesInCommand,
 } from '@/lib/domain/skill/mcp-server';
 import { PLACEHOLDER, readsContext } from '@/lib/domain/skill/remote';
 import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
 import { declareSecrets, maskerFor } from '@/lib/platform/secrets';
 import { type GrantedSecrets, type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
-import { succeeds, withTimeout } from '@/lib/util/async';
-import { messageOf } from '@/lib/util/errors';
-import type { RunRequest, RunResult } from '../handler-protocol';
-import { describeError, failure, MESSAGE_CHARS, readSecretValues } from '../remote-results';
+import { withTimeout } from '@/lib/util/async';
+import type { RunRequest } from '../handler-protocol';
+import { describeError, MESSAGE_CHARS, readSecretValues } from '../remote-results';
 import { contextValues, inHeader } from '../templates';
 import { CONNECT_MS, McpLink, type McpTarget } from './link';
-import { failureOf, isInvalidParams, resultOf } from './results';
+import { hasLostSession, UpstreamSession } from './session';
+import { SessionPool } from './session-pool';
 
-const PAUSE_AFTER_FAILURE_MS = 1000;
+/** Nothing was sent. The message is masked, so it can be shown. */
+export class NotConnected extends Error {}
 
-const hasLostSession = (error: unknown): boolean =>
-  error instanceof SdkHttpError && [400, 404].includes(error.status) && !isInvalidParams(error);
+interface LinkUse {
+  /** Without one, the request is SkillOps's own, such as for the list of tools. */
+  owner?: SessionOwner;
+  connectMs?: number;
+  /** Called if the owner had a session before, and now gets a new one. */
+  onStateLost?(): void;
+}
 
-/** One MCP server. It is connected when first needed, and again whenever the connection is lost or its secrets change. */
+/** One MCP server: its address and secrets, and the sessions that SkillOps has with it. */
 export class McpConnection {
-  private link?: Promise<McpLink>;
-  /** The latest link, even while it is still connecting. */
-  private latest?: McpLink;
+  /** It lists the tools. It also serves all calls, unless each subject gets a session. */
+  private readonly shared = new UpstreamSession(() => new McpLink(this.target(), this.onToolsChanged));
+  private readonly sessions: SessionPool;
   private isClosed = false;
   private readonly holder: SecretHolder;
-  /** The id of the stored secrets that `link` was opened with. */
+  /** The id of the stored secrets that the sessions were opened with. */
   private secretsId = '';
-  private readonly requests = new Set<Promise<unknown>>();
   /** The headers that read a call's context. Only `tools/call` sends them. */
   private readonly callHeaders: [name: string, template: string][];
   private readonly setsTraceparent: boolean;
@@ -50,57 +57,53 @@ export class McpConnection {
     this.holder = { ...owner, secrets, remote: address };
     this.callHeaders = Object.entries(address.headers).filter(([, template]) => readsContext(template));
     this.setsTraceparent = Object.keys(address.headers).some((name) => /^traceparent$/i.test(name));
+    this.sessions = new SessionPool(sessionLimitsOf(address), () => new McpLink(this.target(), () => {}));
     declareSecrets(this.holder.secrets);
   }
 
   /** The error that it throws is masked, so it can be shown. */
   async listTools(): Promise<Tool[]> {
     try {
-      const tools = await this.withLink((link) => link.listTools());
+      const tools = await this.withLink({}, (link) => link.listTools());
       return this.masker('result').hide(tools);
     } catch (error) {
       throw new Error(describeError(error, this.masker('log')));
     }
   }
 
-  async callTool(name: string, request: RunRequest, timeoutMs: number): Promise<RunResult> {
-    const { input, idempotencyKey, traceId, traceparent, forwarded } = request;
-    const began = performance.now();
-    let link: McpLink | undefined;
-    try {
-      link = await withTimeout(timeoutMs, this.connected());
-      if (!link) throw new Error(`It did not connect in ${timeoutMs} ms.${this.latest?.troubleSince(began) ?? ''}`);
-    } catch (error) {
-      const message = `The MCP server cannot be reached: ${describeError(error, this.masker('log'))}`;
-      return failure('threw', message, { errorClass: 'unreachable', reason: 'NETWORK_UNAVAILABLE', started: false });
-    }
-    const params = {
-      name,
-      arguments: input,
-      _meta: { trace_id: traceId, traceparent, idempotency_key: idempotencyKey ?? undefined },
+  /** Sends a request. A server that has forgotten our session ran nothing, so it is sent again in a new one. */
+  async withLink<Result>(use: LinkUse, send: (link: McpLink) => Promise<Result>): Promise<Result> {
+    const { owner, connectMs = CONNECT_MS, onStateLost } = use;
+    const connectBy = performance.now() + connectMs;
+    const attempt = async (session: UpstreamSession, mayRetry: boolean): Promise<Result> => {
+      const link = await this.connect(session, connectBy, connectMs);
+      // The server may have gained sessions since the shared link was last opened.
+      if (session === this.shared && owner && this.needsOwnSession(owner)) return start(mayRetry);
+      if (session !== this.shared && session.hasLostState) onStateLost?.();
+      session.hasLostState = false;
+      try {
+        return await send(link);
+      } catch (error) {
+        if (!mayRetry || !hasLostSession(error)) throw error;
+        session.abandon(link);
+        return attempt(session, false);
+      }
     };
-    try {
-      const result = await this.withLink((current) => {
-        link = current;
-        const timeout = Math.max(1, began + timeoutMs - performance.now());
-        return current.client.callTool(params, { timeout, headers: this.headersFor(request) });
-      });
-      const masked = this.masker('result').hide(result);
-      return { ...resultOf(masked, this.masker('log')), warnings: masked === result ? [] : [SECRET_IN_RESULT] };
-    } catch (error) {
-      if (!(error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout))
-        return failureOf(link.brokenBy ?? error, this.masker('log'), Boolean(forwarded));
-      const message = `The MCP server gave no answer in ${timeoutMs} ms.${link.troubleSince(began)}`;
-      return failure('timeout', message, { errorClass: 'timeout' });
-    }
+    const start = (mayRetry: boolean): Promise<Result> => {
+      if (this.isClosed) throw new NotConnected('It has been removed.');
+      const session = owner && this.needsOwnSession(owner) ? this.sessions.sessionOf(owner) : this.shared;
+      return session.track(attempt(session, mayRetry));
+    };
+    this.retireIfSecretsChanged();
+    return start(true);
   }
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await this.latest?.close();
+    await Promise.all([this.shared.close(), this.sessions.close()]);
   }
 
-  private headersFor(request: RunRequest): Record<string, string> | undefined {
+  headersFor(request: RunRequest): Record<string, string> | undefined {
     if (this.address.command) return undefined;
     const { traceparent, forwarded } = request;
     const headers = { ...(this.setsTraceparent || !traceparent ? {} : { traceparent }), ...forwarded };
@@ -111,72 +114,36 @@ export class McpConnection {
     return { ...headers, ...Object.fromEntries(this.callHeaders.map(([name, template]) => [name, fill(template)])) };
   }
 
+  masker(use: 'result' | 'log'): Masker {
+    return maskerFor([this.holder], this.skillEnv, use);
+  }
+
   /** A program also gets the names in `SKILLOPS_SKILL_ENV`. */
   private storedSecrets(): GrantedSecrets {
     return storedSecrets.grantedTo(this.holder, this.address.command ? this.skillEnv : []);
   }
 
-  private masker(use: 'result' | 'log'): Masker {
-    return maskerFor([this.holder], this.skillEnv, use);
-  }
-
-  /** A server that has forgotten our session ran nothing, so the request is sent again on a new one. */
-  private async withLink<Result>(use: (link: McpLink) => Promise<Result>, mayRetry = true): Promise<Result> {
-    const connecting = this.connected();
-    const request = connecting.then(use);
-    const forget = (): boolean => this.requests.delete(request);
-    this.requests.add(request);
-    request.then(forget, forget);
-    const link = await connecting;
-    try {
-      return await request;
-    } catch (error) {
-      if (!mayRetry || !hasLostSession(error)) throw error;
-      if (this.link === connecting) this.link = undefined;
-      // Closing now would fail its other requests before they get the same error and reconnect.
-      setTimeout(() => void link.close(), CONNECT_MS).unref();
-      return this.withLink(use, false);
-    }
-  }
-
-  /** The requests that have begun finish on the old link, which is then closed. */
-  private retireLink(): void {
-    const { link } = this;
-    this.link = undefined;
-    void succeeds(Promise.allSettled(this.requests).then(async () => (await link)?.close()));
-  }
-
-  private connected(): Promise<McpLink> {
+  private retireIfSecretsChanged(): void {
     const { id } = this.storedSecrets();
-    if (id !== this.secretsId) this.retireLink();
+    if (id === this.secretsId) return;
     this.secretsId = id;
-    if (this.link) return this.link;
-    const forget = (): void => {
-      if (this.link === connecting) this.link = undefined;
-    };
-    const connecting = this.open();
-    connecting.then(
-      ({ client }) => Object.assign(client, { onclose: forget }),
-      () => setTimeout(forget, PAUSE_AFTER_FAILURE_MS).unref(),
-    );
-    this.link = connecting;
-    return connecting;
+    this.shared.retire();
+    this.sessions.retireAll();
   }
 
-  private async open(): Promise<McpLink> {
-    if (this.isClosed) throw new Error('It has been removed.');
-    const link = new McpLink(this.target(), this.onToolsChanged);
-    this.latest = link;
-    try {
-      await link.open();
-      return link;
-    } catch (cause) {
-      const excerpt = this.masker('log')
-        .hide(link.stderrTail)
-        .slice(-MESSAGE_CHARS / 2)
-        .trim();
-      throw new Error(`${messageOf(cause)} ${excerpt}`.trim(), { cause });
-    }
+  private needsOwnSession(owner: SessionOwner): boolean {
+    const { sessions } = this.address;
+    return sessions ? sessions === 'per_subject' : Boolean(this.shared.latest?.hasSession) || this.sessions.has(owner);
+  }
+
+  private async connect(session: UpstreamSession, by: number, limitMs: number): Promise<McpLink> {
+    const link = await withTimeout(by - performance.now(), session.connected()).catch((cause) => {
+      const masker = this.masker('log');
+      const stderr = masker.hide(session.latest?.stderrTail ?? '').slice(-MESSAGE_CHARS / 2);
+      throw new NotConnected(`${describeError(cause, masker)} ${stderr.trim()}`.trim().slice(0, MESSAGE_CHARS));
+    });
+    if (link) return link;
+    throw new NotConnected(`It did not connect in ${limitMs} ms.${session.latest?.troubleSince(by - limitMs) ?? ''}`);
   }
 
   private target(): McpTarget {

@@ -86,6 +86,15 @@ export class HttpTransport implements Transport {
     return this.inner.sessionId;
   }
 
+  /** The older transport always has a session, which lasts as long as its stream. */
+  get hasSession(): boolean {
+    return !this.hasPerRequestStream || this.sessionId !== undefined;
+  }
+
+  async endSession(): Promise<void> {
+    if (this.inner instanceof StreamableHTTPClientTransport) await this.inner.terminateSession();
+  }
+
   setProtocolVersion(version: string): void {
     this.inner.setProtocolVersion?.(version);
   }

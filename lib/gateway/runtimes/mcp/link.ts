@@ -5,9 +5,8 @@ import {
   ProtocolError,
   SdkHttpError,
   type Tool,
-  type Transport,
 } from '@modelcontextprotocol/client';
-import { withTimeout } from '@/lib/util/async';
+import { succeeds, withTimeout } from '@/lib/util/async';
 import { messageOf } from '@/lib/util/errors';
 import manifest from '@/package.json';
 import { HttpTransport } from './http-transport';
@@ -17,6 +16,7 @@ import { StdioTransport } from './stdio';
 
 /** `npx` and `uvx` may have to download the server first. */
 export const CONNECT_MS = 60_000;
+const END_MS = 1000;
 const MAX_LIST_CHARS = 32 * 2 ** 20;
 
 /** An address with its secrets filled in. */
@@ -35,7 +35,11 @@ export class McpLink {
   client!: Client;
   /** Why SkillOps dropped the connection, if the server's output was the cause. */
   brokenBy?: Error;
-  private transport?: Transport;
+  /** Its handshake has succeeded. */
+  wasOpened = false;
+  /** The server keeps a session for this link, and so may keep state in it. A program gives no sign of that. */
+  hasSession = false;
+  private transport?: HttpTransport | StdioTransport;
   private isClosed = false;
   private readonly throttle = new ReadThrottle();
   private malformedAt = 0;
@@ -89,6 +93,13 @@ export class McpLink {
     return this.malformedAt > began ? ' It sent a message that is not valid MCP.' : '';
   }
 
+  /** Tells the server that the session is over, gives it a moment to clean up, and closes the link. */
+  async end(): Promise<void> {
+    if (this.wasOpened && !this.isClosed && this.transport)
+      await withTimeout(END_MS, succeeds(this.transport.endSession()));
+    await this.close();
+  }
+
   async close(): Promise<void> {
     this.isClosed = true;
     await this.transport?.close();
@@ -99,7 +110,7 @@ export class McpLink {
     void this.close();
   };
 
-  private async connect(transport: Transport, mode: 'legacy' | 'auto'): Promise<void> {
+  private async connect(transport: HttpTransport | StdioTransport, mode: 'legacy' | 'auto'): Promise<void> {
     if (this.isClosed) throw this.brokenBy ?? new Error('It has been removed.');
     const began = performance.now();
     this.transport = transport;
@@ -123,6 +134,8 @@ export class McpLink {
       await transport.close();
       throw this.brokenBy ?? (isMalformed(error) ? new Error('Its answer is not valid MCP.') : error);
     }
+    this.wasOpened = true;
+    this.hasSession = transport instanceof HttpTransport && transport.hasSession;
     const deliver = transport.onmessage;
     transport.onmessage = (message) => {
       this.countPage(message);

@@ -9,6 +9,7 @@ import { zodErrorMessage } from '@/lib/util/zod-fields';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import { failure, success, timeoutOf } from '../remote-results';
 import { contextValues, refuseWithoutUser } from '../templates';
+import { callTool } from './call-tool';
 import { McpConnection } from './connection';
 
 /** The connections to the MCP servers that have been added. */
@@ -31,17 +32,17 @@ export class McpServers {
         noteFailure('read_upstreams', new MessageError(reason), name);
       }
     }
-    for (const [name, connection] of this.connections) {
-      if (isDeepStrictEqual(wanted.get(name), connection.address)) continue;
-      this.connections.delete(name);
-      await connection.close();
-    }
+    const outdated = [...this.connections].filter(
+      ([name, { address }]) => !isDeepStrictEqual(wanted.get(name), address),
+    );
+    for (const [name] of outdated) this.connections.delete(name);
     for (const [name, address] of wanted)
       if (!this.connections.has(name))
         this.connections.set(
           name,
           new McpConnection(address, this.skillEnv, { server: name }, () => this.onToolsChanged()),
         );
+    await Promise.all(outdated.map(([, connection]) => connection.close()));
   }
 
   addressOf(server: string): McpAddress | undefined {
@@ -55,7 +56,7 @@ export class McpServers {
     const refusal = refuseWithoutUser(connection.address.headers, contextValues(request));
     if (refusal) return refusal;
     if (request.mode !== 'run') return success(null);
-    const result = await connection.callTool(tool, request, timeoutOf(skill, request));
+    const result = await callTool(connection, tool, request, timeoutOf(skill, request));
     // A long message has just been cut, and only here can half a value be found at its end.
     if (!result.ok && request.forwarded)
       result.failure.message = forwardedMasker(request.forwarded, 'log').text(result.failure.message);

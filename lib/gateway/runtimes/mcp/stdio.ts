@@ -73,6 +73,14 @@ export class StdioTransport implements Transport {
     stdin.write(serializeMessage(message));
   }
 
+  /** The end of its input asks the program to exit. */
+  async endSession(): Promise<void> {
+    const { child } = this;
+    if (!child || child.exitCode !== null || child.signalCode) return;
+    child.stdin?.end();
+    await once(child, 'exit');
+  }
+
   async close(): Promise<void> {
     if (!this.child) return;
     killOwned(this.child);

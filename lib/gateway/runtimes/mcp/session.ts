@@ -1,0 +1,85 @@
+import { SdkHttpError } from '@modelcontextprotocol/client';
+import { succeeds } from '@/lib/util/async';
+import { CONNECT_MS, type McpLink } from './link';
+import { isInvalidParams } from './results';
+
+const PAUSE_AFTER_FAILURE_MS = 1000;
+
+export const hasLostSession = (error: unknown): boolean =>
+  error instanceof SdkHttpError && [400, 404].includes(error.status) && !isInvalidParams(error);
+
+/** A link that is opened when it is first needed, and again whenever it has been lost. */
+export class UpstreamSession {
+  /** The latest link, even while it is still connecting. */
+  latest?: McpLink;
+  /** Whether the server has forgotten what this session's earlier calls did, and the caller has not been told yet. */
+  hasLostState = false;
+  private link?: Promise<McpLink>;
+  private isClosed = false;
+  private readonly requests = new Set<Promise<unknown>>();
+
+  constructor(
+    private readonly newLink: () => McpLink,
+    /** Called whenever its last running request has ended. */
+    private readonly onIdle: () => void = () => {},
+  ) {}
+
+  get isBusy(): boolean {
+    return this.requests.size > 0;
+  }
+
+  connected(): Promise<McpLink> {
+    if (this.link) return this.link;
+    const connecting = this.open();
+    const forget = (): void => this.forget(connecting);
+    connecting.then(
+      ({ client }) => Object.assign(client, { onclose: forget }),
+      () => setTimeout(forget, PAUSE_AFTER_FAILURE_MS).unref(),
+    );
+    this.link = connecting;
+    return connecting;
+  }
+
+  /** Counts the session as busy until the request has ended. */
+  track<Result>(request: Promise<Result>): Promise<Result> {
+    const end = (): void => {
+      this.requests.delete(request);
+      if (!this.isBusy) this.onIdle();
+    };
+    this.requests.add(request);
+    request.then(end, end);
+    return request;
+  }
+
+  /** Gives up a link whose session the server has forgotten. */
+  abandon(link: McpLink): void {
+    if (this.latest === link) this.link = undefined;
+    // Closing now would fail its other requests before they get the same error and reconnect.
+    setTimeout(() => void link.close(), CONNECT_MS).unref();
+  }
+
+  /** The requests that have begun finish on the old link, which is then ended. */
+  retire(): void {
+    const { link } = this;
+    this.link = undefined;
+    void succeeds(Promise.allSettled(this.requests).then(async () => (await link)?.end()));
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await this.latest?.end();
+  }
+
+  private forget(link: Promise<McpLink>): void {
+    if (this.link === link) this.link = undefined;
+  }
+
+  private async open(): Promise<McpLink> {
+    if (this.isClosed) throw new Error('It has been removed.');
+    this.hasLostState ||= Boolean(this.latest?.wasOpened);
+    const link = this.newLink();
+    this.latest = link;
+    await link.open();
+    return link;
+  }
+}
