@@ -57,9 +57,10 @@ export function withContextHeaders<Fields extends ContextNames>(
   return subject || user ? combine(fields, { subject: fields.subject ?? subject, user: fields.user ?? user }) : fields;
 }
 
-/** A key vouches for any end user. A person acts as themselves, unless they are an operator of the skill. */
+/** A key vouches for any end user. A person acts as themselves, unless they try a skill as its operator. */
 export function requireMayActFor(actor: Actor, user: ContextNames['user'], catalogue: Catalogue, skill: unknown): void {
   if (!user || actor.type !== 'person' || user === actor.email) return;
+  if (actor.grant) throw new Refusal('forbidden', msg('grant.other_user'));
   if (!authorize(actor, 'operate', catalogue.skills.get(catalogue.resolveAlias(String(skill))) ?? null))
     throw new Refusal('forbidden', msg('request.other_user_forbidden'));
 }

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { fromNodeHeaders } from 'better-auth/node';
-import type { Session } from '@/lib/control/access';
+import { isAccessToken, type Session } from '@/lib/control/access';
 import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission } from '@/lib/domain/access/authorize';
 import type { Permission } from '@/lib/domain/access/roles';
@@ -8,27 +8,41 @@ import type { Caller } from '@/lib/domain/call/context';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { parseTraceparent } from '@/lib/util/traceparent';
+import { isMcpRequest } from './oauth/challenge';
 import type { Services } from './services';
 
 const tokenOf = ({ headers }: IncomingMessage): string | undefined =>
   /^bearer\s+(.*)$/i.exec(headers.authorization ?? '')?.[1];
 
+type AuthServices = Pick<Services, 'keyring' | 'sessions' | 'revisions'>;
+
+function personOfToken({ keyring, revisions }: AuthServices, request: IncomingMessage, token: string): Promise<Actor> {
+  if (!isMcpRequest(request)) throw new Refusal('unauthenticated', msg('grant.only_for_mcp'));
+  return keyring.grants.requireActor(token, () => revisions.catchUpBriefly());
+}
+
 /** Finds who sent a request, and refuses it if they lack the permission. REST and MCP both use this. */
 export async function authenticate(
-  { keyring, sessions }: Pick<Services, 'keyring' | 'sessions'>,
+  services: AuthServices,
   request: IncomingMessage,
   permission: Permission,
 ): Promise<{ actor: Actor; session: Session | null }> {
+  const { keyring, sessions } = services;
   const token = tokenOf(request);
   const session = token === undefined ? await sessions.find(fromNodeHeaders(request.headers)) : null;
-  const actor = token === undefined ? session?.actor : keyring.requireActor(token);
+  const actor =
+    token === undefined
+      ? session?.actor
+      : isAccessToken(token)
+        ? await personOfToken(services, request, token)
+        : keyring.requireActor(token);
   if (!actor) throw new Refusal('unauthenticated', msg('access.no_credentials'));
   keyring.countRequest(actor);
   requirePermission(actor, permission);
   return { actor, session };
 }
 
-/** A person's calls come from the console, so they count as trials and not as production. */
+/** A person's calls from the console count as trials. Those of their MCP client are production. */
 export const callerOf = (
   actor: Actor,
   traceparent: unknown,
@@ -36,7 +50,7 @@ export const callerOf = (
   { headers }: Pick<IncomingMessage, 'headers'>,
 ): Caller => ({
   actor,
-  source: actor.type === 'person' ? 'playground' : 'api',
+  source: actor.type === 'person' && !actor.grant ? 'playground' : 'api',
   parent: parseTraceparent(traceparent),
   signal,
   // A browser's headers come from the browser and from proxies, which may add the person's own sign-on token.
@@ -45,3 +59,9 @@ export const callerOf = (
       ? undefined
       : (name) => (typeof headers[name] === 'string' ? headers[name] : undefined),
 });
+
+/** The client's IP address, for rate limits. */
+export function addressOf({ headers, socket }: IncomingMessage, { behindProxy }: Services['settings']): string {
+  const forwarded = behindProxy && headers['x-forwarded-for']?.toString().split(',').at(-1)?.trim();
+  return forwarded || (socket.remoteAddress ?? '');
+}

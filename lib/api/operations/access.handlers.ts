@@ -4,7 +4,7 @@ import type { accessOperations } from './access';
 import { defineHandlers } from './handler';
 
 export const accessHandlers = defineHandlers<typeof accessOperations>()(
-  ['keyring', 'catalogue', 'callLog', 'settings'],
+  ['keyring', 'catalogue', 'callLog', 'settings', 'sessions'],
   {
     getMe: ({ actor: { type, id, name, role, teams = [] }, session, settings, catalogue }) => ({
       type: type as z.output<typeof accessOperations.getMe.output>['type'],
@@ -21,6 +21,10 @@ export const accessHandlers = defineHandlers<typeof accessOperations>()(
     getSignIn: ({ settings }) => ({ sso: settings.oidc !== null }),
     previewLink: access.previewLink,
     acceptLink: access.acceptLink,
+    previewConsent: access.previewConsent,
+    decideConsent: access.decideConsent,
+    listGrants: access.listGrants,
+    revokeGrant: access.revokeGrant,
     listPeople: access.listPeople,
     updatePerson: access.setRole,
     removePerson: access.removePerson,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import * as grants from '@/lib/control/access/grants/schema';
 import * as access from '@/lib/control/access/schema';
 import { personRoleSchema } from '@/lib/domain/access/roles';
 import { emptySchema, listOf } from '@/lib/util/zod-fields';
@@ -39,6 +40,34 @@ export const accessOperations = {
     permission: 'public',
     input: access.acceptLinkSchema,
     output: access.personSchema,
+  },
+  previewConsent: {
+    method: 'POST',
+    path: '/consent/preview',
+    permission: 'read',
+    input: grants.consentRequestSchema,
+    output: grants.consentSchema,
+  },
+  decideConsent: {
+    method: 'POST',
+    path: '/consent',
+    permission: 'read',
+    input: grants.consentRequestSchema.extend({ allow: z.boolean() }),
+    output: z.object({ redirect_to: z.string() }),
+  },
+  listGrants: {
+    method: 'GET',
+    path: '/grants',
+    permission: 'read',
+    input: emptySchema,
+    output: listOf(grants.grantSchema),
+  },
+  revokeGrant: {
+    method: 'DELETE',
+    path: '/grants/{id}',
+    permission: 'read',
+    input: z.object({ id }),
+    output: emptySchema,
   },
   listPeople: {
     method: 'GET',

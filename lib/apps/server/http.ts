@@ -78,7 +78,7 @@ export class HttpServer {
       }
       if (probe && listener) throw new Refusal('not_ready', msg('request.not_ready'));
       if (!listener) throw new Refusal('not_ready', msg('request.starting_or_stopping'));
-      const refusal = this.checkOrigin(request.headers);
+      const refusal = this.checkOrigin(request);
       await (refusal ? refuse(response, refusal) : listener(request, response));
     } catch (error) {
       await refuse(response, error);

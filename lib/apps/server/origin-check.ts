@@ -1,5 +1,6 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
+import { OPEN_TO_OTHER_SITES } from '@/lib/api/oauth/routes';
 import type { Settings } from '@/lib/platform/settings';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -14,11 +15,15 @@ export function createOriginCheck({ host, publicUrl, allowedHosts }: Settings) {
   const names = new Set(
     ['localhost', host, ...allowedHosts, ...(publicUrl ? [new URL(publicUrl).host] : [])].map(withoutPort),
   );
-  return ({ host = '', origin }: IncomingHttpHeaders): Refusal | undefined => {
+  return ({ url = '', headers: { host = '', origin } }: IncomingMessage): Refusal | undefined => {
     const name = withoutPort(host);
     if (!names.has(name) && !isIP(name.replace(/^\[|\]$/g, '')))
       return new Refusal('bad_host', msg('request.unknown_host'));
-    if (origin !== undefined && ![publicUrl, `http://${host}`, `https://${host}`].includes(origin))
+    if (
+      origin !== undefined &&
+      ![publicUrl, `http://${host}`, `https://${host}`].includes(origin) &&
+      !OPEN_TO_OTHER_SITES.test(url)
+    )
       return new Refusal('bad_origin', msg('request.other_site'));
     return undefined;
   };

@@ -7,6 +7,7 @@ import type { Database, Row } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
+import { removeUnusedGrants, revokeGrants } from './grants/grants';
 import { findLink, invitationsTo, refuseTakenEmail, revokeLinks } from './links';
 import { personOf } from './people';
 import type { AcceptLinkInput, Person } from './schema';
@@ -27,17 +28,20 @@ async function setPassword(work: Change, user: Row.User, password: string, keptS
   await addPassword(work, user.id, password);
   await tx.session.deleteMany({ where: { userId: user.id, id: { not: keptSession } } });
   await tx.link.deleteMany({ where: { userId: user.id } });
+  await revokeGrants(work, { userId: user.id }, 'password_changed');
   record('person.password_changed', user.email);
 }
 
 /**
  * A team's admin can use their own invitation to make an account with someone else's address. So when the provider first
- * vouches for the address, the password and the sessions that came before stop working.
+ * vouches for the address, the password, sessions and grants that came before stop working.
  */
-export async function confirmEmail({ tx, record }: Change, { id: userId, email }: Row.User): Promise<void> {
+export async function confirmEmail(work: Change, { id: userId, email }: Row.User): Promise<void> {
+  const { tx, record } = work;
   await tx.account.deleteMany({ where: { userId, providerId } });
   await tx.session.deleteMany({ where: { userId } });
   await tx.user.update({ where: { id: userId }, data: { unconfirmedEmail: false } });
+  await revokeGrants(work, { userId }, 'password_changed');
   record('person.password_removed', email);
 }
 
@@ -132,6 +136,6 @@ export async function removeExpiredSessionsAndLinks(db: Database, now: Date): Pr
   const where = { expiresAt: { lt: now } };
   await db.session.deleteMany({ where });
   await db.link.deleteMany({ where });
-  // Version 0.1.0 stored a row for each sign-on that a visitor began.
   await db.verification.deleteMany({ where });
+  await removeUnusedGrants(db, now);
 }

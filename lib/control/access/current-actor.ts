@@ -10,9 +10,9 @@ import { membershipsOf } from './teams/memberships';
  */
 export async function currentActor(
   { db, keyring, now }: { db: Database; keyring: Keyring; now(): Date },
-  type: Actor['type'],
-  id: string,
+  { type, id, grant }: Pick<Actor, 'type' | 'id' | 'grant'>,
 ): Promise<Actor | undefined> {
+  if (grant) return keyring.grants.actorOf(grant.id);
   if (type !== 'person') {
     const successors = await db.apiKey.findMany({ where: { replaces: { has: id } }, select: { id: true } });
     return [{ id }, ...successors].map((key) => keyring.actorOf(key.id)).find(Boolean);

@@ -1,5 +1,10 @@
 export { acceptLink, changePassword, removeExpiredSessionsAndLinks } from './accounts';
 export { currentActor } from './current-actor';
+export { decideConsent, previewConsent } from './grants/consent';
+export { listGrants, revokeGrant } from './grants/grants';
+export { OAUTH_PATH, type OAuthRequest } from './grants/provider';
+export { OAuthError, oauthSteps } from './grants/steps';
+export { isAccessToken } from './grants/tokens';
 export { alertExpiringKeys } from './keys/key-expiry';
 export { Keyring } from './keys/keyring';
 export { createKey, getKey, listKeys, replaceKey, revokeKey } from './keys/keys';

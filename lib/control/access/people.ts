@@ -6,6 +6,7 @@ import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
 import { adminChange } from './admin-change';
+import { revokeGrants } from './grants/grants';
 import { revokeKeysAbove, rolesAbove } from './keys/keys';
 import { issueLink, type LinkContext, revokeLinks } from './links';
 import type { IssuedLink, ListedPerson, Person } from './schema';
@@ -72,6 +73,7 @@ export function removePerson(context: ActorContext, { id }: { id: string }): Pro
   return adminChange(context, async (work) => {
     const user = await findPerson(work.tx, { id });
     await revokeAccessAbove(work, user, 'agent');
+    await revokeGrants(work, { userId: id }, 'person_removed');
     await work.tx.user.delete({ where: { id } });
     work.record('person.removed', user.email, { before: { name: user.name, role: user.role } });
   });

@@ -1,4 +1,4 @@
-import { betterAuth } from 'better-auth';
+import { type BetterAuthOptions, betterAuth } from 'better-auth';
 import { prismaAdapter } from 'better-auth/adapters/prisma';
 import type { Actor } from '@/lib/domain/access/actor';
 import { personRoleSchema } from '@/lib/domain/access/roles';
@@ -7,6 +7,7 @@ import type { Database } from '@/lib/platform/db';
 import type { Settings } from '@/lib/platform/settings';
 import { hashSecret } from '@/lib/util/ids';
 import { databaseUnavailable } from '@/lib/util/reasons';
+import { OAuthProvider } from './grants/provider';
 import { singleSignOn } from './sign-on';
 import { findMemberships, isInForce, rolesInForce } from './teams/memberships';
 
@@ -21,12 +22,16 @@ export interface Session {
   pausedTeams: string[];
   /** `Set-Cookie` values that extend a session in use. */
   cookies: string[];
+  /** The `Cookie` header that it was found by. */
+  cookieHeader: string;
 }
 
 export interface Sessions {
   /** Answers a step of signing in or out. `address` is the client's, for the rate limit. */
   handle(request: Request, address: string): Promise<Response>;
   find(headers: Headers): Promise<Session | null>;
+  /** The authorization server for MCP clients, which reads these sessions. */
+  oauth: OAuthProvider;
 }
 
 /** Ends the sessions that a person has not used for longest, once they have too many. */
@@ -48,18 +53,9 @@ export async function openSessions(
 ): Promise<Sessions> {
   const { db } = context;
   const { authSecret } = await db.install.findFirstOrThrow();
-  const auth = betterAuth({
+  const shared = {
     secret: authSecret,
-    baseURL: baseUrl,
     database: prismaAdapter(db, { provider: 'postgresql' }),
-    emailAndPassword: { enabled: true, disableSignUp: true },
-    plugins: oidc ? [singleSignOn(context, baseUrl, oidc)] : [],
-    // A sign-on under way is kept in a cookie, so that a visitor cannot fill a table.
-    account: { storeStateStrategy: 'cookie' },
-    databaseHooks: { session: { create: { after: ({ userId }) => limitSessions(db, userId) } } },
-    onAPIError: { errorURL: `${baseUrl}/sign-in` },
-    user: { additionalFields: { role: { type: 'string', input: false } } },
-    rateLimit: { enabled: true, customRules: { '/sign-in/email': SIGN_IN_LIMIT, '/sign-in/social': SIGN_IN_LIMIT } },
     // The server has checked Origin and Host before a request gets here.
     trustedOrigins: (request) => [request?.headers.get('origin')],
     advanced: {
@@ -70,15 +66,29 @@ export async function openSessions(
     },
     telemetry: { enabled: false },
     logger: { disabled: true },
+  } satisfies BetterAuthOptions;
+  const auth = betterAuth({
+    ...shared,
+    baseURL: baseUrl,
+    emailAndPassword: { enabled: true, disableSignUp: true },
+    plugins: oidc ? [singleSignOn(context, baseUrl, oidc)] : [],
+    // A sign-on under way is kept in a cookie, so that a visitor cannot fill a table.
+    account: { storeStateStrategy: 'cookie' },
+    databaseHooks: { session: { create: { after: ({ userId }) => limitSessions(db, userId) } } },
+    onAPIError: { errorURL: `${baseUrl}/sign-in` },
+    user: { additionalFields: { role: { type: 'string', input: false } } },
+    rateLimit: { enabled: true, customRules: { '/sign-in/email': SIGN_IN_LIMIT, '/sign-in/social': SIGN_IN_LIMIT } },
   });
 
   return {
+    oauth: new OAuthProvider(db, shared, ADDRESS_HEADER),
     handle(request, address) {
       request.headers.set(ADDRESS_HEADER, address);
       return auth.handler(request);
     },
     async find(headers) {
-      if (!headers.has('cookie')) return null;
+      const cookieHeader = headers.get('cookie');
+      if (cookieHeader === null) return null;
       if (context.revisions.isUnresponsive) throw databaseUnavailable();
       // better-auth hides why it could not look a session up.
       const { response, headers: replies } = await auth.api
@@ -96,7 +106,7 @@ export async function openSessions(
       const teams = rolesInForce(memberships, now);
       const actor: Actor = { type: 'person', id, name, email, role: personRoleSchema.parse(role), teams, personId: id };
       const pausedTeams = paused.map(({ teamName }) => teamName);
-      return { id: response.session.id, actor, pausedTeams, cookies: replies.getSetCookie() };
+      return { id: response.session.id, actor, pausedTeams, cookies: replies.getSetCookie(), cookieHeader };
     },
   };
 }

@@ -14,6 +14,8 @@ export interface Actor {
   personId: string | null;
   /** Only a signed-in person has one. */
   email?: string;
+  /** Set when an MCP client acts for the person. `client` is the name that it gave itself. */
+  grant?: { id: string; client: string };
   /** An agent's key may be limited to some tags, groups and skills, which add up. `team` narrows it to what that team may call. */
   scope?: { tags: string[]; groups: string[]; skills?: string[]; team?: string };
   /** The ids of the keys that this key took over, oldest first. What they own is also its own. */

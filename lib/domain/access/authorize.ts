@@ -4,13 +4,17 @@ import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import type { Actor } from './actor';
 import { isInScope, isLimited } from './key-scope';
-import { type Permission, rolesWith } from './roles';
+import { type Permission, type Role, rolesWith } from './roles';
 import { INSTALL, type Owned } from './team';
 
-export type Rights = Pick<Actor, 'role' | 'scope' | 'teams'>;
+export type Rights = Pick<Actor, 'role' | 'scope' | 'teams' | 'grant'>;
 
 /** A role in any team gives these for every skill. */
 const ACROSS_TEAMS: Permission[] = ['list', 'read', 'propose'];
+
+/** A person's MCP client may do what an agent does and no more, whatever the person's role. */
+const rolesThatMay = (action: Permission, grant: Actor['grant']): Role[] =>
+  grant && !rolesWith(action).includes('agent') ? [] : rolesWith(action);
 
 function scopeReaches(scope: NonNullable<Actor['scope']>, target: SkillState | Owned | null): boolean {
   if (scope.team && scope.team !== target?.team) return false;
@@ -26,11 +30,11 @@ function scopeReaches(scope: NonNullable<Actor['scope']>, target: SkillState | O
  * do the action anywhere at all. `null` stands for a skill that is not registered.
  */
 export function authorize(
-  { role, scope, teams }: Rights,
+  { role, scope, teams, grant }: Rights,
   action: Permission,
   target?: SkillState | Owned | null,
 ): boolean {
-  const roles = rolesWith(action);
+  const roles = rolesThatMay(action, grant);
   if (roles.includes(role)) return !scope || target === undefined || scopeReaches(scope, target);
   if (!teams) return false;
   const isAnywhere = target === undefined || ACROSS_TEAMS.includes(action);
@@ -50,8 +54,8 @@ export function authorizeByName(actor: Rights, action: Permission, skills: Reado
 }
 
 /** The teams in which an actor may do the action, or null if it may do it across the install. */
-export function teamsWhere({ role, teams = [] }: Rights, action: Permission): string[] | null {
-  const roles = rolesWith(action);
+export function teamsWhere({ role, teams = [], grant }: Rights, action: Permission): string[] | null {
+  const roles = rolesThatMay(action, grant);
   return roles.includes(role) ? null : teams.filter(({ role }) => roles.includes(role)).map(({ team }) => team);
 }
 

@@ -2,11 +2,12 @@ import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import type { Rights } from '@/lib/domain/access/authorize';
 import { isLimited } from '@/lib/domain/access/key-scope';
 import { keyRoleSchema } from '@/lib/domain/access/roles';
-import type { Database, Row } from '@/lib/platform/db';
+import { type Database, Prisma, type Row } from '@/lib/platform/db';
 import type { Settings } from '@/lib/platform/settings';
 import { RateLimited, Refusal } from '@/lib/util/errors';
 import { hashSecret } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
+import { ActiveGrants } from '../grants/active-grants';
 import { RateWindow } from './rate-window';
 
 const LIMITED = 'limited:';
@@ -30,18 +31,21 @@ interface LoadedKey {
 
 /** The bearer tokens that are not revoked, in memory, so that checking one needs no query. */
 export class Keyring {
+  readonly grants: ActiveGrants;
   private byHash = new Map<string, LoadedKey>();
   private byId = new Map<string, LoadedKey>();
   /** A key shares its window with the keys that it replaced, so an overlap does not double its rate. */
   private rates = new Map<string, RateWindow>();
-  private readonly lastUsed = new Map<string, Date>();
+  private readonly lastUsed = { api_keys: new Map<string, Date>(), oauth_grants: new Map<string, Date>() };
   private second = { began: 0, requests: new Map<string, number>() };
 
   constructor(
     private readonly db: Database,
     private readonly settings: Pick<Settings, 'adminToken' | 'keyRate'>,
     private readonly now: () => Date,
-  ) {}
+  ) {
+    this.grants = new ActiveGrants(db, now);
+  }
 
   async reload(): Promise<void> {
     // Keys with a role that only a newer server knows are skipped, so that the other keys still load.
@@ -64,6 +68,7 @@ export class Keyring {
     this.byHash = byHash;
     this.byId = new Map([...byHash.values()].map((key) => [key.actor.id, key]));
     this.rates = rates;
+    await this.grants.reload();
   }
 
   /** Refuses a token that is unknown, revoked or expired. */
@@ -86,11 +91,19 @@ export class Keyring {
     return key ? (key.expiresAt?.getTime() ?? Number.POSITIVE_INFINITY) - this.now().getTime() : 0;
   }
 
-  /** Notes a key's use, and refuses the request if the key is over the server's rate or its own. */
-  countRequest({ type, id }: Actor): void {
-    if (type !== 'key') return;
+  /** How many milliseconds a stream that this actor has opened may stay open. */
+  streamTimeLeft(actor: Actor): number {
+    if (actor.grant) return this.grants.timeLeft(actor.grant.id, actor);
+    return actor.type === 'person' ? Number.POSITIVE_INFINITY : this.timeLeft(actor.id);
+  }
+
+  /** Notes the use of a key or grant, and refuses the request if that is over the server's rate or its own. */
+  countRequest(actor: Actor): void {
+    const { type, grant } = actor;
+    if (type !== 'key' && !grant) return;
+    const { id } = grant ?? actor;
     const at = this.now();
-    this.lastUsed.set(id, at);
+    this.lastUsed[grant ? 'oauth_grants' : 'api_keys'].set(id, at);
     const now = performance.now();
     if (now - this.second.began >= 1000) this.second = { began: now, requests: new Map() };
     const count = (this.second.requests.get(id) ?? 0) + 1;
@@ -103,15 +116,22 @@ export class Keyring {
       throw new RateLimited(msg('request.key_rate_limited', { limit: rate.limit, seconds }), seconds);
   }
 
-  /** Stores when each key was last used, unless another server has stored a later time. */
+  /** Stores when each key and grant was last used, unless another server has stored a later time. */
   async saveUse(): Promise<void> {
-    const used = new Map(this.lastUsed);
+    // A revoked grant has no row any more.
+    for (const id of this.lastUsed.oauth_grants.keys())
+      if (!this.grants.actorOf(id)) this.lastUsed.oauth_grants.delete(id);
+    for (const [table, unsaved] of Object.entries(this.lastUsed)) await this.saveUseIn(Prisma.raw(table), unsaved);
+  }
+
+  private async saveUseIn(table: Prisma.Sql, unsaved: Map<string, Date>): Promise<void> {
+    const used = new Map(unsaved);
     if (!used.size) return;
     const [ids, times] = [[...used.keys()], [...used.values()]];
     // A locked row waits for the next time, so that this cannot deadlock with a change or with another server.
     const saved = await this.db.$queryRaw<{ id: string }[]>`
-      UPDATE api_keys SET last_used_at = greatest(last_used_at, (${times}::timestamptz[])[array_position(${ids}::text[], id)])
-      WHERE id IN (SELECT id FROM api_keys WHERE id = ANY (${ids}::text[]) FOR UPDATE SKIP LOCKED) RETURNING id`;
-    for (const { id } of saved) if (this.lastUsed.get(id) === used.get(id)) this.lastUsed.delete(id);
+      UPDATE ${table} SET last_used_at = greatest(last_used_at, (${times}::timestamptz[])[array_position(${ids}::text[], id)])
+      WHERE id IN (SELECT id FROM ${table} WHERE id = ANY (${ids}::text[]) FOR UPDATE SKIP LOCKED) RETURNING id`;
+    for (const { id } of saved) if (unsaved.get(id) === used.get(id)) unsaved.delete(id);
   }
 }
