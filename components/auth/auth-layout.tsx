@@ -4,8 +4,8 @@ import { usePreferences } from '@/components/shell/preferences';
 import { Logo } from '@/components/ui/logo';
 import { Segmented } from '@/components/ui/segmented';
 
-/** The layout of the pages that need no session. */
-export function AuthLayout({ title, lead, children }: { title: string; lead?: string; children: ReactNode }) {
+/** The layout of the pages for signing in. */
+export function AuthLayout({ title, lead, children }: { title: string; lead?: string; children?: ReactNode }) {
   const t = useTranslations('auth');
   const { language } = usePreferences();
   return (

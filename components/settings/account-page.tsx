@@ -10,6 +10,7 @@ import { usePreferences } from '@/components/shell/preferences';
 import { OwnTeams } from '@/components/teams/own-teams';
 import { Segmented } from '@/components/ui/segmented';
 import { useApiMutation } from '@/lib/apps/console/queries';
+import { Grants } from './grants';
 
 export function AccountPage() {
   const t = useTranslations('account');
@@ -28,6 +29,7 @@ export function AccountPage() {
         ))}
       </Panel>
       <OwnTeams />
+      <Grants own />
     </div>
   );
 }

@@ -31,7 +31,8 @@ it('a token works on a restored backup, also while its Postgres is away', { time
   const body = new URLSearchParams({ grant_type: 'refresh_token', client_id: state.client.client_id, refresh_token });
   const refresh = () => fetch(`${server.url}/api/auth/oauth2/token`, { method: 'POST', body });
 
-  // This server has never seen the token.
+  // The server now has the skill's code, but has never seen the token.
+  await server.execute('say');
   await postgres.stop();
   const client = new Client({ name: 'test', version: '1' });
   const requestInit = { headers: { authorization: `Bearer ${access_token}` } };

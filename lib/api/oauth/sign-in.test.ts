@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { auth, Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
@@ -14,6 +16,7 @@ import { skillFiles } from '@/lib/testing/skills';
 import { DAY_MS } from '@/lib/util/time';
 
 const WHO = 'export default (_, ctx) => ({ user: ctx.user });';
+const service = createServer(({ headers }, response) => response.end(`got ${'x-token' in headers}`));
 const clock = makeClock();
 let provider: IdentityProvider;
 let one: TestServer;
@@ -22,10 +25,14 @@ let admin: Awaited<ReturnType<typeof addPerson>>;
 let author: typeof admin;
 beforeAll(async () => {
   provider = await IdentityProvider.start();
+  await once(service.listen(0, '127.0.0.1').unref(), 'listening');
   one = await startServer({
     skills: {
       ...skillFiles('who', {}, WHO),
       ...skillFiles('red_only', {}, WHO),
+      ...skillFiles('relay', {
+        remote: { url: `http://127.0.0.1:${service.address().port}/`, forward_headers: ['X-Token'] },
+      }),
       ...skillFiles('pay', { requires_approval: true }, WHO),
     },
     env: { ...provider.env, ...clock.env, SKILLOPS_BEHIND_PROXY: 'true', SKILLOPS_OIDC_SCOPES: 'groups' },
@@ -176,6 +183,13 @@ describe('a token', () => {
     expect([kept.includes(signature), kept.includes(refreshToken.slice(7))]).toEqual([false, false]);
   });
 
+  it('is not forwarded to a service, in whichever header it comes', async () => {
+    const { token, refreshToken } = await signIn(author);
+    expect(await call(token, 'relay', {}, { 'x-token': 'another' })).toContain('got true');
+    for (const ours of [token, refreshToken])
+      expect(await call(token, 'relay', {}, { 'x-token': `Bearer ${ours}` })).toContain('got false');
+  });
+
   it('holds a call that its person cannot approve, and that lapses with the grant', async () => {
     const { id, token } = await signIn(admin);
     const hold = async (input) => /apr_\w+/.exec(await call(token, 'pay', { arguments: input }))[0];
@@ -286,6 +300,21 @@ describe('a grant', () => {
     expect((await refresh(grant)).error).toBe('invalid_grant');
     expect(await statusOn(two, first.access_token)).toBe(401);
     expect((await lastEvent('grant.revoked')).after).toEqual({ cause: 'token_reused' });
+  });
+
+  it('that is least used gives way once a person has a hundred', async () => {
+    const person = await addPerson(one, 'author', 'collector@example.com');
+    await one.sql(`
+      INSERT INTO oauth_clients (id, client_id, name, created_at, updated_at)
+      SELECT -n, -n, 'old ' || n, now(), now() FROM generate_series(1, 100) AS n;
+      INSERT INTO oauth_grants (id, reference_id, client_id, user_id, redirect_uri, created_at, updated_at, last_used_at)
+      SELECT n, n, -n, '${person.id}', '${CALLBACK}', now(), now(), now() - n * interval '1 hour' FROM generate_series(1, 100) AS n`);
+    await signIn(person);
+    expect((await one.api('GET', '/grants', undefined, person.headers)).body.items).toHaveLength(100);
+    expect(await lastEvent('grant.revoked')).toMatchObject({
+      before: { client: 'old 100' },
+      after: { cause: 'too_many' },
+    });
   });
 
   it('ends when its client revokes it', async () => {
