@@ -10,6 +10,7 @@ import { Segmented } from '@/components/ui/segmented';
 import type { CreatedKey } from '@/lib/control/access/keys/schema';
 import { KeyContexts } from './key-contexts';
 import { KeyStatus } from './key-status';
+import { Keyless } from './keyless';
 import { LongListNotice } from './long-list-notice';
 import { snippetsFor } from './snippets';
 
@@ -45,6 +46,7 @@ export function Agents() {
         ))}
       </Panel>
       {made && mayCreate && <KeyStatus id={made.id} />}
+      {client === 'mcp' && <Keyless />}
       <KeyContexts />
     </div>
   );

@@ -15,6 +15,7 @@ import { useMe } from '@/components/shell/session';
 import { IconButton } from '@/components/ui/button';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
 import type { IssuedLink, ListedPerson, Person } from '@/lib/control/access/schema';
+import { Grants } from './grants';
 import { Invitations, InviteButton } from './invitations';
 import { PersonEmail, PersonName } from './person';
 import { RoleSelect, usePersonRoles } from './role-field';
@@ -50,6 +51,7 @@ export function PeoplePage() {
         <QueryTable query={people} label={t('nav.people')} columns={columns} empty={null} />
       </Panel>
       <Invitations />
+      <Grants />
     </>
   );
 }

@@ -22,6 +22,10 @@ describe('permissions', () => {
   const viewer = [
     ...agent,
     'changePassword',
+    'previewConsent',
+    'decideConsent',
+    'listGrants',
+    'revokeGrant',
     'getSkillFile',
     'listProblems',
     'listSwitchRequests',

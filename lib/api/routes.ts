@@ -9,10 +9,12 @@ import { msg } from '@/lib/util/message';
 import { emptySchema } from '@/lib/util/zod-fields';
 import { type ContextNames, readContextHeaders, requireMayActFor, withContextHeaders } from './context-headers';
 import { API_BASE, type Operation, type OperationId, operations } from './contract';
-import { authenticate, callerOf } from './credentials';
+import { addressOf, authenticate, callerOf } from './credentials';
 import { createHandlers } from './handlers';
 import { serializeResponse } from './json';
 import type { McpEndpoint } from './mcp/endpoint';
+import { isMcpRequest, mcpChallenge } from './oauth/challenge';
+import { serveOAuth } from './oauth/routes';
 import type { BoundHandler } from './operations/handler';
 import { isInstallWide, skillsNamedBy } from './operations/operation';
 import { problemResponse } from './refusals';
@@ -90,15 +92,15 @@ export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings
   }
   async function forwardToAuth({ req: { url, method, raw }, env: { incoming } }: HttpContext): Promise<Response> {
     const body = method === 'POST' ? (await readBody(incoming)).toString() : undefined;
-    const forwarded = services.settings.behindProxy && raw.headers.get('x-forwarded-for')?.split(',').at(-1)?.trim();
     return services.sessions.handle(
       new Request(url, { method, headers: raw.headers, body }),
-      forwarded || (incoming.socket.remoteAddress ?? ''),
+      addressOf(incoming, services.settings),
     );
   }
   // better-auth has many more routes, and those would change accounts without an audit event.
   api.on('POST', ['/api/auth/sign-in/email', '/api/auth/sign-in/social', '/api/auth/sign-out'], forwardToAuth);
   api.get('/api/auth/callback/oidc', forwardToAuth);
+  serveOAuth(api, services);
   api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => mcp.handle(req.raw, env));
   api.get('/metrics', async ({ env }) => {
     await authenticate(services, env.incoming, 'read');
@@ -106,10 +108,15 @@ export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings
     return new Response(await registry.metrics(), { headers: { 'content-type': registry.contentType } });
   });
   api.notFound(async (http) => {
-    await authenticate(services, http.env.incoming, 'list');
+    if (!http.req.path.startsWith('/.well-known')) await authenticate(services, http.env.incoming, 'list');
     const { method, path } = http.req;
     throw new Refusal('not_found', msg('request.no_such_route', { method, path, base: API_BASE }));
   });
-  api.onError((error, { env }) => problemResponse(error, env.incoming));
+  api.onError((error, { env: { incoming } }) => {
+    const response = problemResponse(error, incoming);
+    if (response.status === 401 && isMcpRequest(incoming))
+      response.headers.set('www-authenticate', mcpChallenge(incoming, services.settings.publicUrl));
+    return response;
+  });
   return api;
 }

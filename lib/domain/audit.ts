@@ -67,6 +67,8 @@ export const auditActionSchema = z.enum([
   'person.removed',
   'link.created',
   'link.revoked',
+  'grant.created',
+  'grant.revoked',
   'key.created',
   'key.replaced',
   'key.expiring',

@@ -3,6 +3,7 @@ import changes from './changes.json' with { type: 'json' };
 import connect from './connect.json' with { type: 'json' };
 import editor from './editor.json' with { type: 'json' };
 import endUsers from './end-users.json' with { type: 'json' };
+import grants from './grants.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
@@ -21,6 +22,7 @@ export default {
   ...connect,
   ...editor,
   ...endUsers,
+  ...grants,
   ...health,
   ...ownership,
   ...playground,

@@ -75,6 +75,15 @@ export default {
     not_http: 'must start with http:// or https://',
     bad_server_name: 'must be up to 32 letters, digits, _ and -',
   },
+  grant: {
+    token_invalid: 'That access token has expired or has been revoked. Sign in again from your MCP client.',
+    only_for_mcp: 'A token from signing in works only at /mcp. The REST API needs a key.',
+    other_user:
+      'You are signed in as yourself, so a call cannot name another user. Leave out `user` and `SkillOps-User`.',
+    needs_person: 'Only a person who is signed in to the console can let an MCP client in.',
+    request_expired: 'This request has expired, or its address is not complete. Start again from your MCP client.',
+    not_found: 'There is no such grant.',
+  },
   access: {
     scope_needs_agent_role: 'Only a key with the agent role can be limited to tags, groups or skills.',
     password_needs_person: 'Only a person who is signed in has a password to change.',
@@ -713,6 +722,10 @@ export default {
     listInvitations: 'List the invitations that can still be used.',
     createInvitation: 'Make a one-time link that lets a person join.',
     revokeInvitation: 'Withdraw an invitation.',
+    previewConsent: 'Show which MCP client asks to act for you.',
+    decideConsent: 'Allow or deny an MCP client that asks to act for you.',
+    listGrants: 'List the MCP clients that you have allowed. An admin sees those of all people.',
+    revokeGrant: 'Take back the access of an MCP client.',
     listKeys: 'List API keys, revoked ones included.',
     getKey: 'Read an API key, with the latest call that was made with it.',
     createKey: 'Make an API key. Only its hash is stored, so it is shown this once.',

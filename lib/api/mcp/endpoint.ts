@@ -65,8 +65,8 @@ export class McpEndpoint {
     ({ authInfo }) => serverFor(authInfo?.extra?.context as McpRequestContext),
     { legacy: 'reject', maxSubscriptions: MAX_STREAMS },
   );
-  /** The responses that wait for notifications, each with the id of the key that opened it. */
-  private readonly streams = new Map<ServerResponse, string | undefined>();
+  /** The responses that wait for notifications, each with who opened it. */
+  private readonly streams = new Map<ServerResponse, McpRequestContext['actor']>();
   private expiryTimer?: NodeJS.Timeout;
   private listed = '';
   /** A short hash of the running rollouts and their percentages. */
@@ -90,7 +90,7 @@ export class McpEndpoint {
     if (isLegacyStream || (isObject(parsedBody) && parsedBody.method === 'subscriptions/listen')) {
       if (this.streams.size >= MAX_STREAMS)
         throw new Refusal('rate_limited', msg('request.too_many_listeners', { count: MAX_STREAMS }));
-      this.streams.set(outgoing, actor.type === 'person' ? undefined : actor.id);
+      this.streams.set(outgoing, actor);
       outgoing.once('close', () => this.streams.delete(outgoing));
       this.endStreamsOfInvalidKeys();
     }
@@ -145,8 +145,8 @@ export class McpEndpoint {
   /** Ends the streams of revoked and expired keys, and runs again when the next key expires. */
   private endStreamsOfInvalidKeys(): void {
     let soonest = Number.POSITIVE_INFINITY;
-    for (const [stream, keyId] of this.streams) {
-      const left = keyId ? this.services.keyring.timeLeft(keyId) : soonest;
+    for (const [stream, actor] of this.streams) {
+      const left = this.services.keyring.streamTimeLeft(actor);
       if (left > 0) soonest = Math.min(soonest, left);
       else stream.destroy();
     }

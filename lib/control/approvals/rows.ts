@@ -22,7 +22,7 @@ export const NOT_BEGUN = ['pending', 'approved'];
  */
 export interface StoredCaller
   extends Pick<Caller, 'source' | 'parent' | 'mcpAccess'>,
-    Pick<Actor, 'type' | 'id' | 'name'> {
+    Pick<Actor, 'type' | 'id' | 'name' | 'grant'> {
   /** The person who answers for the call. An agent's key has none. */
   personId: string | null;
 }

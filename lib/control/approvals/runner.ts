@@ -120,8 +120,8 @@ export class ApprovalRunner {
     // A switch or a revocation from a moment ago must count, on whichever server it was made.
     if (!(await revisions.catchUp())) throw databaseUnavailable();
     const { input, subject, user, idempotencyKey, headers } = keptIn(encryption, row) as HeldCall;
-    const { type, id, name, personId, source, parent, mcpAccess } = storedCallerOf(row);
-    const actor = await currentActor(this.parts, type, id);
+    const { type, id, name, personId, grant, source, parent, mcpAccess } = storedCallerOf(row);
+    const actor = await currentActor(this.parts, { type, id, grant });
     const gone: Actor = { type, id, name, role: 'member', personId };
     const caller: Caller = {
       actor: actor ?? gone,

@@ -240,6 +240,7 @@ export class ApprovalStore implements Approvals {
       id: actor.id,
       name: actor.name,
       personId: personBehind(actor),
+      grant: actor.grant,
       source,
       parent,
       mcpAccess,

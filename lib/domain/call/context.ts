@@ -40,8 +40,10 @@ export function requestContext(caller: Caller, fields: ContextFields): RequestCo
     caller,
     traceId: fields.trace_id ?? caller.parent?.traceId ?? newId('trc'),
     subject: fields.subject ?? null,
-    // A person who tries a skill is their own end user.
-    user: fields.user ?? ((caller.source === 'playground' && caller.actor.email) || null),
+    // A person who tries a skill is their own end user, and so is one whose MCP client calls it.
+    user: caller.actor.grant
+      ? (caller.actor.email ?? null)
+      : (fields.user ?? ((caller.source === 'playground' && caller.actor.email) || null)),
     query: fields.query ?? null,
     dryRun: Boolean(fields.dry_run),
   };
