@@ -8,6 +8,12 @@ export default {
   typescript: { ignoreBuildErrors: true },
   // Next would otherwise write an AGENTS.md into the checkout.
   agentRules: false,
-  experimental: { agentUpgrade: false },
+  experimental: {
+    agentUpgrade: false,
+    // The package leaves these maps out. In a checkout they would slow the build, and the server would parse them all.
+    turbopackSourceMaps: process.env.NODE_ENV !== 'production',
+    // CI builds once, so nothing would read the cache.
+    turbopackFileSystemCacheForBuild: !process.env.CI,
+  },
   turbopack: { root: import.meta.dirname },
 };

@@ -1,5 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { defineConfig } from '@playwright/test';
+import { optimiseLess } from './lib/testing/optimise-less';
+
+// Each worker reads this file too.
+optimiseLess();
 
 const LONGEST_FIRST = ['appearance', 'journeys', 'release'].map((name) => `${name}.spec.ts`);
 const specs = new Set([...LONGEST_FIRST, ...readdirSync('e2e').filter((file) => file.endsWith('.spec.ts'))]);

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { defineConfig } from 'vitest/config';
+import { OPTIMISE_LESS } from './lib/testing/optimise-less.ts';
 
 /** The tests that start a server. Each runs on both kinds of database, unless a list below names it. */
 const serverTests = ['lib', 'clients']
@@ -35,6 +36,9 @@ const project = (name: string, databaseUrl: string, include: string[], exclude: 
     include,
     exclude,
     env: { TEST_DATABASE_URL: databaseUrl },
+    isolate: false,
+    setupFiles: 'lib/testing/between-files.ts',
+    execArgv: OPTIMISE_LESS,
     // Tests start real servers and runners, often on two busy cores.
     testTimeout: 90_000,
     hookTimeout: 120_000,

@@ -22,8 +22,15 @@ export interface Running {
   exited: Promise<number | null>;
 }
 
+/** What a user runs. Tests run a bundle of the same source unless they name this, and benchmarks always run this. */
+export const REAL_PROGRAM = packagePath('bin', 'skillops.js');
+
 /** Starts `skillops` as a user would, with none of the SkillOps settings of whoever runs the tests. */
-export function startCli(args: string[], env: Environment, program = packagePath('bin', 'skillops.js')): Running {
+export function startCli(
+  args: string[],
+  env: Environment,
+  program = process.env.TEST_QUICK_SERVER ?? REAL_PROGRAM,
+): Running {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(SKILLOPS_|DATABASE_URL$|PORT$|NODE_ENV$|TEST$|VITEST)/.test(name),
   );

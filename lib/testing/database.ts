@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { cpSync } from 'node:fs';
 import path from 'node:path';
+import { run } from './cli';
 import { makeFolder } from './files';
 import { query } from './postgres';
 
@@ -10,9 +10,10 @@ interface DatabaseSettings {
 }
 
 /** The global set-up makes the templates. A benchmark has none, so its server creates and migrates the database. */
-function embeddedCopy(template: 'empty' | 'migrated'): DatabaseSettings {
+async function embeddedCopy(template: 'empty' | 'migrated'): Promise<DatabaseSettings> {
   const [dataDir, templates] = [makeFolder(), process.env.TEST_TEMPLATE_FOLDERS];
-  if (templates) cpSync(path.join(templates, template), path.join(dataDir, 'postgres'), { recursive: true });
+  // For these 1,200 files, `cp` takes a third of the time of Node's own copy.
+  if (templates) await run('cp', ['-Rp', path.join(templates, template), path.join(dataDir, 'postgres')]);
   return { SKILLOPS_DATA_DIR: dataDir };
 }
 

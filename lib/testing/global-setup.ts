@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { prepare, root, SERVER_SOURCES, whenStale } from '@/bin/prepare.js';
 import { run } from './cli';
+import { OPTIMISE_LESS } from './optimise-less';
 import { buildQuickServer, buildUpstream } from './quick-server/build';
 import { createTemplateDatabase, createTemplateFolders, dropDatabases } from './templates';
 
@@ -24,6 +25,9 @@ export default async function setup(): Promise<() => Promise<void>> {
   await prepare({ withConsole: false });
   const scratch = mkdtempSync(path.join(tmpdir(), 'skillops-test-'));
   process.env.TEST_SCRATCH = scratch;
+  process.env.TEST_V8_FLAGS = OPTIMISE_LESS.join(' ');
+  // With this, each start of Node parses every root certificate, which more than doubles its cost. Tests stay on loopback.
+  delete process.env.NODE_EXTRA_CA_CERTS;
 
   const lock = 'package-lock.json';
   const server = process.env.TEST_DATABASE_URL;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
+import { prepare } from '@/bin/prepare.js';
 import type { Envelope, ExecuteRequest } from '@/lib/domain/call/schema';
 import { embeddedAddress } from '@/lib/platform/db/embedded';
 import { packagePath } from '@/lib/platform/paths';
@@ -49,9 +50,9 @@ export interface TestServer extends Running {
 }
 
 async function launch(env: Environment, args: string[], program?: string): Promise<TestServer> {
-  // The console is always served by the real program, which builds it when needed.
-  const quickServer = args.includes('--no-console') ? process.env.TEST_QUICK_SERVER : undefined;
-  const running = startCli(['serve', ...args], env, program ?? quickServer);
+  // The real program would build the console when needed, but the tests' bundle does not.
+  if (!program && !args.includes('--no-console') && !args.includes('--dev')) await prepare({ withConsole: true });
+  const running = startCli(['serve', ...args], env, program);
   const { child, output, exited } = running;
   let url: string | undefined;
   while (!url) {

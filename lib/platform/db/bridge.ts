@@ -31,6 +31,15 @@ async function* messagesOf(socket: Socket): AsyncGenerator<Buffer> {
   }
 }
 
+/** A statement comes as five messages. Their replies leave in one write, so the client is woken once. */
+function writeSoon(socket: Socket, reply: Buffer): void {
+  if (!socket.writableCorked) {
+    socket.cork();
+    process.nextTick(() => socket.uncork());
+  }
+  socket.write(reply);
+}
+
 /**
  * Serves PGlite's one backend to several connections, so that the CLI can work beside a running server. A connection
  * holds the backend until it is idle outside a transaction; pglite-socket switches between messages and loses writes.
@@ -68,9 +77,12 @@ export class SocketBridge {
         if (type === TERMINATE) break;
         release ??= await this.acquire();
         const reply = await this.exchange(message);
-        if (reply.length) socket.write(reply);
+        if (reply.length) writeSoon(socket, reply);
         // After a panic, as on a full disk, PGlite would never answer again. The server starts another.
-        if (PANICKED.some((mark) => reply.includes(mark))) process.kill(process.pid, 'SIGKILL');
+        if (PANICKED.some((mark) => reply.includes(mark))) {
+          socket.uncork();
+          process.kill(process.pid, 'SIGKILL');
+        }
         if (ENDS_AN_EXCHANGE.has(type) && reply.subarray(-READY_AND_IDLE.length).equals(READY_AND_IDLE)) {
           release();
           release = undefined;

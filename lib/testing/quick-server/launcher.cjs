@@ -15,4 +15,7 @@ if (!existsSync(cache)) {
   setFlagsFromString('--lazy');
   writeFileSync(cache, compiled.createCachedData());
 }
-new Script(source, { filename, cachedData: readFileSync(cache) }).runInThisContext()(require, filename, __dirname);
+const script = new Script(source, { filename, cachedData: readFileSync(cache) });
+// Only now, because V8 refuses a cache that was made under other flags.
+for (const flag of process.env.TEST_V8_FLAGS?.split(' ') ?? []) setFlagsFromString(flag);
+script.runInThisContext()(require, filename, __dirname);
