@@ -16,7 +16,7 @@ const onServerOnly = named(
   'mcp loop internal conformance http telemetry clients operate remote gateway log resilience formats sign-on',
   'agent sample-agent model-faults',
   'sandbox git',
-  'forward-headers key-limits',
+  'forward-headers key-limits session-pool sign-in',
   // These go through many variations of what other files test on both databases.
   'secrets secret-store removal sequences sample-flow reports',
   'sign-on-groups by-team',

@@ -1,3 +1,4 @@
+import { REAL_PROGRAM } from '@/lib/testing/cli';
 import { makeFolder } from '@/lib/testing/files';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { button, expect, field, figure, link, ORDER, PASSWORD, rows, test, toast } from './fixtures';
@@ -9,7 +10,11 @@ let fresh: TestServer;
 test.beforeAll(async () => {
   test.setTimeout(600_000);
   // As on a user's first start, embedded Postgres is created in an empty folder.
-  fresh = await startServer({ console: true, env: { DATABASE_URL: undefined, SKILLOPS_DATA_DIR: makeFolder() } });
+  fresh = await startServer({
+    program: REAL_PROGRAM,
+    console: true,
+    env: { DATABASE_URL: undefined, SKILLOPS_DATA_DIR: makeFolder() },
+  });
 });
 test.afterAll(() => fresh.stop());
 

@@ -54,10 +54,12 @@ export const test = base.extend<
   permissions: ['clipboard-read', 'clipboard-write'],
   // biome-ignore lint/correctness/noEmptyPattern: as above
   refusals: ({}, use) => use([]),
-  becomes: ({ server, context }, use) =>
+  becomes: ({ server, context, playwright }, use) =>
     use(async (name, role) => {
-      await context.clearCookies();
-      await join(context.request, server, (await server.api('POST', '/invitations', { role })).body.url, name);
+      // The cookie is replaced in one step, because an open page polls and would get a 401 in between.
+      const request = await playwright.request.newContext({ storageState: { cookies: [], origins: [] } });
+      await join(request, server, (await server.api('POST', '/invitations', { role })).body.url, name);
+      await context.addCookies((await request.storageState()).cookies);
     }),
   page: async ({ page, refusals }, use) => {
     const errors: string[] = [];
