@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import math
 import queue
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
@@ -54,7 +56,7 @@ def data_or_raise(result: Message) -> Any:
 
 
 class Signal(threading.Event):
-    """Set when the call has run out of time."""
+    """Set when the call has run out of time, or its caller has cancelled it."""
 
     @property
     def aborted(self) -> bool:
@@ -78,6 +80,12 @@ class Context:
     def log(self, *values: object) -> None:
         self._call.print(" ".join(map(str, values)) + "\n")
 
+    def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+        """Tells the caller how far the call is, and starts its timeout again."""
+        if not (math.isfinite(done) and math.isfinite(total or 0)):
+            raise ValueError("ctx.progress takes a number, and then an optional total and message.")
+        self._call.send_progress(float(done), None if total is None else float(total), message)
+
 
 class Call:
     def __init__(self, message: Message, channel: Channel, setup: Message) -> None:
@@ -90,6 +98,8 @@ class Call:
         self._channel = channel
         # One character over the limit tells the pool that the output was truncated.
         self._print_chars_left: int = setup["limits"]["printed_chars"] + 1
+        self._burst_began = 0.0
+        self._burst_reports = 0
 
     def abort(self) -> None:
         self.ctx.signal.set()
@@ -103,6 +113,17 @@ class Call:
         if kept:
             self._print_chars_left -= len(kept)
             self._channel.send(dumps({"type": "print", "id": self.id, "text": kept}))
+
+    def send_progress(self, done: float, total: float | None, message: object) -> None:
+        limits = self.setup["limits"]
+        # A steady flood still gets a report through in each tenth of a second, so that it extends a short timeout too.
+        if (now := time.monotonic()) - self._burst_began >= 0.1:
+            self._burst_began, self._burst_reports = now, 0
+        self._burst_reports += 1
+        if self._burst_reports <= limits["progress_per_second"] / 10:
+            text = None if message is None else str(message)[: limits["printed_chars"]]
+            report = {"type": "progress", "id": self.id, "progress": done, "total": total, "message": text}
+            self._channel.send(dumps(report))
 
     def send_shared(self) -> list[str]:
         """Sends `ctx.shared` to the pool, so that later skills see it. Returns the encoder's warnings."""

@@ -3,13 +3,10 @@ import { createServer, request } from 'node:http';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { packagePath } from '@/lib/platform/paths';
 import { run } from '@/lib/testing/cli';
+import { startConformanceServer } from '@/lib/testing/conformance-server/server';
+import { ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
-
-const text = { type: 'text', text: 'Some text.' };
-const image = { type: 'image', mimeType: 'image/png', data: 'AAAA' };
-const resource = { type: 'resource', resource: { uri: 'test://embedded', mimeType: 'text/plain', text: 'Embedded.' } };
-const answers = (name, ...content) => skillFiles(name, {}, `export default () => (${JSON.stringify({ content })});`);
 
 // The suite imports `fs.globSync`, which Node 20 lacks, for a command that is not run here.
 const FS = 'data:text/javascript,export * from "node:fs"; export const globSync = null;';
@@ -18,6 +15,7 @@ const asModule = (code) => `data:text/javascript,${encodeURIComponent(code)}`;
 const REGISTER = asModule(`import { register } from 'node:module'; register(${JSON.stringify(asModule(HOOK))});`);
 
 let server: TestServer;
+let upstream: Awaited<ReturnType<typeof startConformanceServer>>;
 // The suite cannot send a key.
 const withKey = createServer((incoming, outgoing) => {
   const headers = { ...incoming.headers, authorization: `Bearer ${server.token}` };
@@ -28,22 +26,18 @@ const withKey = createServer((incoming, outgoing) => {
   outgoing.once('close', () => onward.destroy());
 });
 beforeAll(async () => {
-  server = await startServer({
-    skills: {
-      ...answers('test_simple_text', text),
-      ...answers('test_image_content', image),
-      ...answers('test_audio_content', { ...image, type: 'audio', mimeType: 'audio/wav' }),
-      ...answers('test_embedded_resource', resource),
-      ...answers('test_multiple_content_types', text, image, resource),
-      ...skillFiles('test_error_handling', {}, "export default () => { throw new Error('It always fails.'); };"),
-      ...skillFiles('guide'),
-    },
-  });
+  [server, upstream] = await Promise.all([startServer({ skills: skillFiles('guide') }), startConformanceServer()]);
+  const address = { name: 'fixtures', url: `${upstream.url}/mcp`, pass_roots: true };
+  await ship(server, (await server.api('POST', '/upstreams', address)).body.reviews[0].id);
   await once(withKey.listen(0, '127.0.0.1'), 'listening');
 });
-afterAll(() => server.stop().then(() => withKey.close()));
+afterAll(async () => {
+  await server.stop();
+  withKey.close();
+  upstream.stop();
+});
 
-it.each(['2025-11-25', '2026-07-28'])(
+it.concurrent.each(['2025-11-25', '2026-07-28'])(
   'passes the official suite for %s, but for the failures that are explained',
   async (revision) => {
     const suite = packagePath('node_modules/@modelcontextprotocol/conformance/dist/index.js');

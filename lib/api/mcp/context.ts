@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
+import { CAPABILITIES, readCapabilities } from '@/lib/domain/call/mcp-client';
 import { isSessionId, sessionIdOf } from '@/lib/domain/call/session-id';
 import type { McpAccess } from '@/lib/domain/traces/schema';
 import { text } from '@/lib/util/zod-fields';
 import type { ContextNames } from '../context-headers';
 import type { Services } from '../services';
+import type { ExchangeContext, McpSession } from './exchange-context';
+import type { RunningRequests } from './running-requests';
 
 export type McpServices = Pick<
   Services,
@@ -22,36 +25,32 @@ export type McpServices = Pick<
   | 'sessions'
 >;
 
-/** Nothing is stored for a session. All of this follows from its `Mcp-Session-Id`, so any replica can serve it. */
-export interface McpSession {
-  subject: string;
-  /** A rollout has started, moved or ended since the session began, so its client may hold an old list. */
-  mayBeStale: boolean;
-}
-
 /** One request to `/mcp`. */
-export interface McpRequestContext {
+export interface McpRequestContext extends ExchangeContext {
   services: McpServices;
-  actor: Actor;
+  running: RunningRequests;
   mode: 'all' | 'search';
   /** `?ask=query` */
   asksForQuery: boolean;
-  /** Its revision is 2025-11-25 or earlier. Only those have sessions, and lists that may vary by subject. */
-  isLegacy: boolean;
-  session: McpSession | null;
-  headers: ContextNames;
   traceparent: unknown;
   incoming: IncomingMessage;
 }
 
-/** `rollouts` is a short hash of the running rollouts and their percentages. */
-export const newSessionHeader = (rollouts: string): string => `${rollouts}.${randomUUID()}`;
+/** `rollouts` is a short hash of the running rollouts and their percentages. The last part has a bit for each capability. */
+export function newSessionHeader(rollouts: string, declared: unknown): string {
+  const bits = readCapabilities(declared).reduce((sum, one) => sum + 2 ** CAPABILITIES.indexOf(one), 0);
+  return `${rollouts}.${randomUUID()}.${bits}`;
+}
 
 /** The header is hashed with its key, so that only that key and its replacements can join the session's trace. */
-export const sessionOf = (header: string, actor: Actor, rollouts: string): McpSession => ({
-  subject: sessionIdOf(originalIdOf(actor), header),
-  mayBeStale: !header.startsWith(`${rollouts}.`),
-});
+export function sessionOf(header: string, actor: Actor, rollouts: string): McpSession {
+  const bits = Number(header.split('.')[2]);
+  return {
+    subject: sessionIdOf(originalIdOf(actor), header),
+    mayBeStale: !header.startsWith(`${rollouts}.`),
+    capabilities: CAPABILITIES.filter((_, index) => bits & (1 << index)),
+  };
+}
 
 const subjectSchema = text(256).optional().catch(undefined);
 

@@ -19,15 +19,16 @@ import { readContextHeaders } from '../context-headers';
 import { authenticate } from '../credentials';
 import { readBody } from '../request';
 import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
+import { KEEP_ALIVE_MS, LegacyResponse, STREAM_HEADERS } from './legacy-response';
 import { serveResources } from './resources';
+import { RunningRequests } from './running-requests';
 import { serveTools } from './tools';
 
 const MAX_STREAMS = 1024;
-const KEEP_ALIVE_MS = 15_000;
 /** A timer does not follow the clock, so one that waits for a key's expiry is set again this often. */
 const EXPIRY_CHECK_MS = 1000;
 const OPTIONS = {
-  capabilities: { tools: { listChanged: true }, resources: { listChanged: true } },
+  capabilities: { tools: { listChanged: true }, resources: { listChanged: true }, logging: {} },
   // A server is made for each request, and would otherwise make a validator of its own.
   jsonSchemaValidator: new AjvJsonSchemaValidator(),
 };
@@ -40,6 +41,10 @@ function serverFor(context: McpRequestContext): Server {
   const server = new Server({ name: 'skillops', version: manifest.version }, OPTIONS);
   serveTools(server, context);
   serveResources(server, context);
+  server.setRequestHandler('logging/setLevel', ({ params }) => {
+    if (context.session) context.running.logLevels.set(context.session.subject, params.level);
+    return {};
+  });
   return server;
 }
 
@@ -59,7 +64,7 @@ function optionsIn(url = ''): Pick<McpRequestContext, 'mode' | 'asksForQuery'> {
   return { mode, asksForQuery: ask === 'query' };
 }
 
-/** `/mcp`, for the legacy and the current protocol. It stores no session, so any replica can answer any request. */
+/** `/mcp`, for the legacy and the current protocol. It stores no session, so any replica can take a new request. */
 export class McpEndpoint {
   private readonly modern = createMcpHandler(
     ({ authInfo }) => serverFor(authInfo?.extra?.context as McpRequestContext),
@@ -67,6 +72,7 @@ export class McpEndpoint {
   );
   /** The responses that wait for notifications, each with the id of the key that opened it. */
   private readonly streams = new Map<ServerResponse, string | undefined>();
+  private readonly running = new RunningRequests();
   private expiryTimer?: NodeJS.Timeout;
   private listed = '';
   /** A short hash of the running rollouts and their percentages. */
@@ -97,8 +103,10 @@ export class McpEndpoint {
     if (isLegacyStream) return this.legacyStream(outgoing);
 
     const isLegacy = await isLegacyRequest(request, parsedBody);
+    const legacyResponse = isLegacy ? new LegacyResponse(Array.isArray(parsedBody)) : undefined;
     const context: McpRequestContext = {
       services: this.services,
+      running: this.running,
       actor,
       mode,
       asksForQuery,
@@ -107,19 +115,22 @@ export class McpEndpoint {
       headers: readContextHeaders(incoming),
       traceparent: incoming.headers.traceparent,
       incoming,
+      outgoing,
+      legacyResponse,
     };
-    if (!isLegacy)
+    if (!legacyResponse)
       return this.modern.fetch(request, { parsedBody, authInfo: { extra: { context } } as unknown as AuthInfo });
+    for (const message of Array.isArray(parsedBody) ? parsedBody : [parsedBody]) this.running.receive(context, message);
     // The SDK's own fallback would answer every call with an event stream.
     const transport = new WebStandardStreamableHTTPServerTransport({
       sessionIdGenerator: undefined,
       enableJsonResponse: true,
     });
     await serverFor(context).connect(transport);
-    const response = await transport.handleRequest(request, { parsedBody });
+    const response = await legacyResponse.around(() => transport.handleRequest(request, { parsedBody }));
     // The transport is not told of the session, because it would then refuse clients that ignore the header.
     if (response.ok && isObject(parsedBody) && parsedBody.method === 'initialize')
-      response.headers.set('mcp-session-id', newSessionHeader(this.rollouts));
+      response.headers.set('mcp-session-id', newSessionHeader(this.rollouts, Object(parsedBody.params).capabilities));
     return response;
   }
 
@@ -139,6 +150,7 @@ export class McpEndpoint {
   }
 
   endStreams(): void {
+    this.running.stop();
     for (const stream of this.streams.keys()) stream.destroy();
   }
 
@@ -176,8 +188,6 @@ export class McpEndpoint {
       },
       { highWaterMark: 16 },
     );
-    return new Response(body, {
-      headers: { 'content-type': 'text/event-stream', 'cache-control': 'no-store', 'x-accel-buffering': 'no' },
-    });
+    return new Response(body, { headers: STREAM_HEADERS });
   }
 }

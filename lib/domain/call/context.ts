@@ -1,6 +1,7 @@
 import type { Actor } from '@/lib/domain/access/actor';
 import type { CallSource, McpAccess } from '@/lib/domain/traces/schema';
 import { newId } from '@/lib/util/ids';
+import type { McpClient } from './mcp-client';
 import type { ExecuteRequest } from './schema';
 
 /** Who sent a request, and through which door. A flow stores this, so a new field must be optional. */
@@ -17,6 +18,8 @@ export interface Caller {
   header?(name: string): string | undefined;
   /** Aborts when the caller disconnects or cancels. It is a function because a signal is costly to make, and few calls need one. */
   signal?(): AbortSignal;
+  /** The MCP client that waits for the answer. As a function, it is never stored. */
+  client?(): McpClient;
 }
 
 /** What is true of a whole request: of its routing, its call, and every call that this call leads to. */

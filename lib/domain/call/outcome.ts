@@ -51,6 +51,19 @@ export const unavailable = (code: 'CIRCUIT_OPEN' | 'OVERLOADED' | 'EXTERNAL_TIME
   failureKind: 'unavailable',
 });
 
+/** With `mayHaveWritten`, a write had begun. */
+export const cancelled = (mayHaveWritten: boolean): Failure => ({
+  ...failed('CANCELLED', `The caller cancelled the call.${mayHaveWritten ? ' Its change may have been made.' : ''}`, {
+    hint: null,
+  }),
+  uncertain: mayHaveWritten,
+});
+
+export const inputRequired = (why: string): Failure =>
+  failed('INPUT_REQUIRED', `The tool needs an answer from the user or the client, and got none. ${why}`, {
+    hint: 'Tell the user what the message says. Do not make up a result.',
+  });
+
 /** It is not `retryable`, because a client that retries at once would only get this answer again. */
 export const approvalPending = (skill: string, id?: string): Failure =>
   failed('APPROVAL_PENDING', `This call of ${skill} waits for a person's approval${id ? ` (approval ${id})` : ''}.`, {

@@ -3,6 +3,9 @@
 /** With these codes no skill was run: it is switched off, or there is none of that name. */
 const REFUSAL_CODES = ['SKILL_DISABLED', 'SKILL_NOT_FOUND'];
 
+/** With these codes the caller cancelled, or did not answer a question. Such a span has the kind `cancelled`. */
+export const isGivenUp = (code?: string | null): boolean => code === 'CANCELLED' || code === 'INPUT_REQUIRED';
+
 /** In a filter, it stands for the calls that have no version, or no error code. */
 export const NONE = '(none)';
 

@@ -1,16 +1,21 @@
 import {
+  cancelled,
   DO_NOT_REPEAT_HINT,
   type Failure,
   type FailureKind,
   failed,
   GIVE_UP_HINT,
+  inputRequired,
   outcomeUnknown,
 } from '@/lib/domain/call/outcome';
 import type { CallError, ErrorCode } from '@/lib/domain/call/schema';
 import type { RunFailure } from './handler-protocol';
 import { CUT_OFF, REMOTE_ERRORS, type RemoteErrorRule, UNANSWERED, UNREACHABLE } from './remote-errors';
 
-const FAILURES: Record<RunFailure['kind'], Partial<CallError> & { code: ErrorCode }> = {
+const FAILURES: Record<
+  Exclude<RunFailure['kind'], 'cancelled' | 'unanswered'>,
+  Partial<CallError> & { code: ErrorCode }
+> = {
   refused: {
     code: 'VALIDATE_FAILED',
     hint: 'The same call will be refused again. Change the input, or tell the user why.',
@@ -55,6 +60,8 @@ function applyRule(rule: RemoteErrorRule, { message, reason }: RunFailure, write
 export function toCallFailure(failure: RunFailure, writes: boolean): Failure {
   if (failure.errorClass) return applyRule(REMOTE_ERRORS[failure.errorClass], failure, writes);
   const { kind, message, started, reason, hint, retryable, stack } = failure;
+  if (kind === 'cancelled') return cancelled(writes && started);
+  if (kind === 'unanswered') return inputRequired(message);
   const failureKind = failureKindOf(failure);
   const isNetworkError = kind === 'threw' && (failureKind === 'network' || failureKind === 'timeout');
   const { code, ...defaults } = !isNetworkError

@@ -1,5 +1,6 @@
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import type { JsonObject } from '@/lib/util/json';
+import type { LiveCall } from './live-call';
 import type { RemoteErrorClass } from './remote-errors';
 
 /** What a handler's `ctx.call` receives: the data, or the error that it throws. */
@@ -34,6 +35,8 @@ export interface RunRequest {
   shared: JsonObject;
   /** The `performance.now()` by which the caller needs an answer, waiting included; `Infinity` if it set none. */
   deadline: number;
+  /** Its timer, and its way to the caller while it runs. */
+  live?: LiveCall;
   /** A caller is holding a runner while it waits for this one, so it must not queue behind the pool's bound. */
   nested: boolean;
   /** Serves `ctx.call`, given the time left to the calling handler. It never rejects. */
@@ -51,7 +54,9 @@ export interface RunFailure {
     | 'timeout'
     | 'memory'
     | 'crashed'
-    | 'overloaded';
+    | 'overloaded'
+    | 'cancelled' // by its caller
+    | 'unanswered'; // it asked its caller a question, and failed without the answer
   message: string;
   /** The call reached a ready runner, so a write may have happened. */
   started: boolean;

@@ -1,25 +1,69 @@
-import { type Failure, failed, type Outcome, outcomeUnknown, withReadOnlyAdvice } from '@/lib/domain/call/outcome';
+import { deadlineOf } from '@/lib/domain/call/call-timer';
+import { forwardedMasker } from '@/lib/domain/call/forwarded';
+import { Unanswered } from '@/lib/domain/call/mcp-client';
+import {
+  cancelled,
+  type Failure,
+  failed,
+  type Outcome,
+  outcomeUnknown,
+  withReadOnlyAdvice,
+} from '@/lib/domain/call/outcome';
 import { sessionOwnerOf } from '@/lib/domain/call/session-owner';
 import { traceparentOf } from '@/lib/domain/call/trace-ids';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { maskerFor } from '@/lib/platform/secrets';
 import type { JsonObject } from '@/lib/util/json';
-import { type CallResult, childContext, type SkillCall } from '../context';
+import { type CallResult, cancellationOf, childContext, type SkillCall } from '../context';
 import { toCallFailure } from './handler-failure';
 import type { ChildResult, RunFailure, RunRequest, RunResult } from './handler-protocol';
+import { LiveCall } from './live-call';
 import type { Runtime } from './runtime';
+
+/** Keeps the wait out of the request's latency. A skill that was switched off meanwhile does not get the answers. */
+async function whileAsking<Answers>(call: SkillCall, pending: Promise<Answers>): Promise<Answers> {
+  const { request, gateway, name } = call;
+  const isOn = (): boolean => gateway.skills().get(name)?.enabled ?? false;
+  const wasOn = isOn();
+  call.onQuestion?.();
+  request.waiting ??= { totalMs: 0, open: 0, since: 0 };
+  const { waiting } = request;
+  if (waiting.open++ === 0) waiting.since = performance.now();
+  const answers = await pending.finally(() => {
+    if (--waiting.open === 0) waiting.totalMs += performance.now() - waiting.since;
+  });
+  if (wasOn && !isOn()) throw new Unanswered(`${name} was switched off while the question was open.`);
+  return answers;
+}
+
+function liveCallFor(call: SkillCall, skillEnv: string[]): LiveCall {
+  const { request, skill, depth, name } = call;
+  return new LiveCall({
+    deadline: call.deadline,
+    outerTimer: call.outerTimer,
+    cancellation: cancellationOf(call),
+    client: request.caller.client?.(),
+    nestedName: depth > 0 ? name : undefined,
+    hide(value) {
+      const masker = maskerFor([skill.definition], skillEnv, 'log');
+      return (request.forwarded ? forwardedMasker(request.forwarded, 'log', masker) : masker).hide(value);
+    },
+    whileAsking: (answers) => whileAsking(call, answers),
+  });
+}
 
 /** Serves `ctx.call`, and adds the failures of the skills that it calls to `failures`. */
 async function callDependency(
   call: SkillCall,
   [name, input, deadline]: Parameters<RunRequest['call']>,
+  { timer: outerTimer }: LiveCall,
   failures: Failure[],
 ): Promise<ChildResult> {
   const { definition } = call.skill;
   if (!definition.dependencies.includes(name))
     return failed('RULE_DENIED', `${definition.name} may call ${name} only if it lists it under dependencies.`);
-  const child = await call.gateway.call({ ...childContext(call, name, input), deadline, awaited: true });
+  const child = await call.gateway.call({ ...childContext(call, name, input), deadline, outerTimer, awaited: true });
   const isUnconfirmed = child.fallback && !child.definition?.read_only;
   const outcome = isUnconfirmed ? outcomeUnknown(`${name} timed out before it confirmed its change.`) : child.outcome;
   const { returned } = child;
@@ -30,13 +74,20 @@ async function callDependency(
   return { ok: false, error: outcome.error, returned: isOwnError ? returned : undefined };
 }
 
-function failureOfRun({ skill, deadline }: SkillCall, failure: RunFailure, ofDependencies: Failure[]): Failure {
+function failureOfRun(call: SkillCall, failure: RunFailure, ofDependencies: Failure[]): Failure {
+  const { skill } = call;
   // A skill that fails after a write of unknown outcome has an unknown outcome itself.
   if (ofDependencies.some(({ error }) => error.code === 'OUTCOME_UNKNOWN'))
     return outcomeUnknown(failure.message, failure.reason);
+  // A handler stops by throwing, with whatever error its libraries give.
+  if (/^(threw|validate_threw|cancelled)$/.test(failure.kind) && cancellationOf(call)?.hasHappened)
+    return cancelled(!skill.definition.read_only && failure.started);
+  const passedOn = ofDependencies.find(({ error }) => error.code === 'INPUT_REQUIRED');
+  if (passedOn && failure.kind === 'threw') return passedOn;
   const outcome = withReadOnlyAdvice(toCallFailure(failure, !isRepeatable(skill.definition)), skill.definition);
   // The caller's short deadline is not the skill's fault, and a dependency has had its own retries.
-  if (failure.kind === 'timeout' && performance.now() >= deadline - 1) return { ...outcome, failureKind: undefined };
+  if (failure.kind === 'timeout' && performance.now() >= deadlineOf(call) - 1)
+    return { ...outcome, failureKind: undefined };
   const isDependencyFault = ofDependencies.length && failure.kind === 'threw' && outcome.failureKind;
   return isDependencyFault ? { ...outcome, failureKind: 'unavailable' } : outcome;
 }
@@ -49,6 +100,7 @@ export function handlerRuntime(
   async function invoke(mode: RunRequest['mode'], call: SkillCall): Promise<[CallResult, RunFailure?]> {
     const { definition } = call.skill;
     const failures: Failure[] = [];
+    const live = liveCallFor(call, skillEnv);
     const answer = await send(call.skill, {
       mode,
       input: call.input as JsonObject,
@@ -61,14 +113,16 @@ export function handlerRuntime(
       // A write that may be retried needs a key to tell its attempts from separate calls.
       idempotencyKey: call.idempotencyKey ?? (definition.idempotent && !definition.read_only ? call.id : null),
       shared: call.shared,
-      deadline: call.deadline,
+      deadline: deadlineOf(call),
+      live,
       nested: call.depth > 0,
-      call: (...asked) => callDependency(call, asked, failures),
+      call: (...asked) => callDependency(call, asked, live, failures),
     });
     const masker = (use: 'result' | 'log') => maskerFor([definition], skillEnv, use);
     const resultOf = (outcome: Outcome, isPastChecks: boolean): CallResult => ({
       outcome,
       ran: mode === 'run' && isPastChecks,
+      isLastAttempt: live.timer.pausedMs > 0 || live.timer.hasReachedCap,
       printed: answer.printed,
       startupMs: answer.startupMs,
       returned: answer.returned && masker('result').hide(answer.returned),

@@ -12,7 +12,7 @@ import { LRUCache } from 'lru-cache';
 import { type Failure, unavailable } from '@/lib/domain/call/outcome';
 import type { OpenBreaker } from '@/lib/domain/call/schema';
 import type { SkillSource, SkillVersion } from '@/lib/domain/skill/version';
-import type { CallResult, Stage } from '../context';
+import type { CallResult, SkillCall, Stage } from '../context';
 
 const FAILURES_IN_A_ROW = 10;
 const PAUSE = { initialDelay: 5000, maxDelay: 60_000, generator: noJitterGenerator };
@@ -73,6 +73,19 @@ function countsAsFailure({ failureKind, error }: Failure, isProbe: boolean): boo
   return failureKind !== undefined && failureKind !== 'unavailable';
 }
 
+/**
+ * Other calls are refused until the probe has ended. So it is not cancelled, which would leave the skill's health unknown,
+ * and it has passed as soon as the skill asks a question.
+ */
+function probe(call: SkillCall, next: (call: SkillCall) => Promise<CallResult>) {
+  let onQuestion = (): void => {};
+  const asked = new Promise<CallResult>((resolve) => {
+    onQuestion = () => resolve({ outcome: { ok: true, data: null } });
+  });
+  const result = next({ ...call, cancellation: undefined, onQuestion });
+  return { result, verdict: Promise.race([result, asked]) };
+}
+
 /** Pauses a version that keeps failing. A call from the playground neither trips a breaker nor is stopped by one. */
 export const circuitBreaker =
   (breakers: Breakers): Stage =>
@@ -82,12 +95,15 @@ export const circuitBreaker =
     const isProbe = policy.state === CircuitState.Open;
     // Other calls would wait for the probe, which may hang.
     if (policy.state === CircuitState.HalfOpen) return { outcome: circuitOpen(name) };
+    let probing: ReturnType<typeof probe> | undefined;
     try {
-      return await policy.execute(async () => {
-        const result = await next(call);
+      const verdict = await policy.execute(async () => {
+        if (isProbe) probing = probe(call, next);
+        const result = await (probing?.verdict ?? next(call));
         if (!result.outcome.ok && !countsAsFailure(result.outcome, isProbe)) throw new IgnoredByBreaker(result);
         return result;
       });
+      return probing?.result ?? verdict;
     } catch (error) {
       if (error instanceof IgnoredByBreaker) return error.result;
       if (error instanceof BrokenCircuitError) return { outcome: circuitOpen(name) };

@@ -1,16 +1,13 @@
 import { type BulkheadPolicy, BulkheadRejectedError, bulkhead } from 'cockatiel';
 import { LRUCache } from 'lru-cache';
-import { failed, unavailable } from '@/lib/domain/call/outcome';
+import { cancelled, unavailable } from '@/lib/domain/call/outcome';
 import { withTimeout } from '@/lib/util/async';
 import { getOrCreate } from '@/lib/util/collections';
-import type { Stage } from '../context';
+import { cancellationOf, type Stage } from '../context';
 
 const DEFAULT_CONCURRENCY = 128;
 const MAX_WAITING = 1000;
 const LONGEST_WAIT_MS = 30_000;
-const CALLER_LEFT = failed('OVERLOADED', 'The caller left while the call waited, so nothing was run.', {
-  retryable: true,
-});
 
 /** Runs at most `max_concurrency` calls of a version at once. The others wait their turn, but not past their deadline. */
 export function concurrencyLimit(): Stage {
@@ -24,14 +21,12 @@ export function concurrencyLimit(): Stage {
 
     const busy = { outcome: unavailable('OVERLOADED', `Too many calls of ${definition.name} are waiting.`) };
     const waitMs = Math.min(call.deadline - performance.now(), LONGEST_WAIT_MS);
-    // A write still runs when its caller has left, and so does a call with a key, whose answer may be asked for again.
-    const mayDropIfCallerLeft = definition.read_only && call.depth === 0 && !call.idempotencyKey;
     let state: 'waiting' | 'running' | 'expired' = 'waiting';
     const result = limit
       .execute(() => {
         if (state === 'expired') return busy;
         state = 'running';
-        return mayDropIfCallerLeft && call.request.caller.signal?.().aborted ? { outcome: CALLER_LEFT } : next(call);
+        return cancellationOf(call)?.hasHappened ? { outcome: cancelled(false) } : next(call);
       })
       .catch((error) => (error instanceof BulkheadRejectedError ? busy : Promise.reject(error)));
     if ((await withTimeout(waitMs, result)) || state !== 'waiting') return result;

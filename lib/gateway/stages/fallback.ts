@@ -1,8 +1,17 @@
+import { deadlineOf } from '@/lib/domain/call/call-timer';
 import { DO_NOT_REPEAT_HINT, type Failure, failed, GIVE_UP_HINT } from '@/lib/domain/call/outcome';
 import { writes } from '@/lib/domain/skill/definition';
 import { fieldsFor } from '@/lib/domain/skill/parameters';
 import { hasApprovalRule } from '../approvals/need';
-import { type CallResult, childContext, resolveCall, type SkillCall, type Stage, withWarnings } from '../context';
+import {
+  type CallResult,
+  cancellationOf,
+  childContext,
+  resolveCall,
+  type SkillCall,
+  type Stage,
+  withWarnings,
+} from '../context';
 import type { Runtimes } from '../runtimes/runtime';
 import { measurePart, type SpanCollector } from '../span-collector';
 import { withoutSecrets } from './check-result';
@@ -72,7 +81,8 @@ export function fallback(runtimes: Runtimes, spans: SpanCollector, skillEnv: str
       failureKind !== 'fault' &&
       !needsPerson(call, result) &&
       !call.request.dryRun &&
-      performance.now() < call.deadline;
+      !cancellationOf(call)?.hasHappened &&
+      performance.now() < deadlineOf(call);
     const other = applies ? await runFallback({ ...call, input }, failure, result.ran) : null;
     const [answer, ran] = [other?.outcome, result.ran || other?.ran];
     // A fallback that may have made a change must say so, whatever the skill's own failure was.

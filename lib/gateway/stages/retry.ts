@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { deadlineOf } from '@/lib/domain/call/call-timer';
 import type { FinishedSpan } from '@/lib/domain/call/span';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { retryDelay } from '@/lib/domain/skill/retries';
-import type { CallResult, SkillCall, Stage } from '../context';
+import { type CallResult, cancellationOf, type SkillCall, type Stage } from '../context';
 import { measurePart, type SpanCollector } from '../span-collector';
 
 /** Only a read-only or idempotent skill is safe to run twice. A flow's steps are retried one by one. */
@@ -22,10 +23,16 @@ export const retry =
     }
 
     let last = await attempt();
-    while (!last.outcome.ok) {
-      const delay = retryDelay(call.skill.definition, last.outcome, attempts.length, call.deadline - performance.now());
+    while (!last.outcome.ok && !last.isLastAttempt) {
+      const delay = retryDelay(
+        call.skill.definition,
+        last.outcome,
+        attempts.length,
+        deadlineOf(call) - performance.now(),
+      );
       if (delay === null) break;
       await sleep(delay);
+      if (cancellationOf(call)?.hasHappened) break;
       last = await attempt();
     }
     // A single attempt needs no span of its own.

@@ -10,14 +10,16 @@ import {
   hostHeaderValidationResponse,
   isLegacyRequest,
   localhostAllowedHostnames,
+  McpServer,
   ProtocolError,
   ProtocolErrorCode,
-  Server,
+  type Server,
   type Transport,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
+import { TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { serveContent } from './content';
-import { TOOLS, type ToolCall, type ToolHandler } from './tools';
+import { TOOLS, type ToolCall, type ToolHandler, taskStore } from './tools';
 
 const capabilities = {
   tools: { listChanged: true },
@@ -28,7 +30,8 @@ const capabilities = {
 };
 
 export function conformanceServer(tools = TOOLS, announce: ToolCall['announce'] = () => {}): Server {
-  const server = new Server({ name: 'conformance', version: '1' }, { capabilities });
+  const tasks = new TasksExtension(taskStore);
+  const { server } = new McpServer({ name: 'conformance', version: '1' }, { capabilities, extensions: [tasks] });
   server.setRequestHandler('tools/list', () => ({
     tools: Object.keys(tools).map((name) => ({
       name,
@@ -37,10 +40,10 @@ export function conformanceServer(tools = TOOLS, announce: ToolCall['announce'] 
       annotations: { readOnlyHint: !name.startsWith('write_') },
     })),
   }));
-  server.setRequestHandler('tools/call', ({ params: { name, arguments: input = {} } }, { mcpReq }) => {
+  server.setRequestHandler('tools/call', ({ params: { name, arguments: input = {} } }, context) => {
     const tool = tools[name];
     if (!tool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${name}`);
-    return tool({ input, request: mcpReq, server, announce });
+    return tool({ input, request: context.mcpReq, context, server, tasks, announce });
   });
   serveContent(server);
   return server;

@@ -10,17 +10,22 @@ import {
   type Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
+import { InMemoryTaskStore, type TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { embedded, image } from './content';
 import { ask, CONFIRM, DEFAULTS, ENUMS, form, NAME, roots, sample, text } from './questions';
 
 export interface ToolCall {
   input: Record<string, unknown>;
   request: ServerContext['mcpReq'];
+  context: ServerContext;
   server: Server;
+  tasks: TasksExtension;
   announce(list: 'tools' | 'prompts'): void;
 }
 type Answer = CallToolResult | InputRequiredResult;
 export type ToolHandler = (call: ToolCall) => Answer | Promise<Answer>;
+
+export const taskStore = new InMemoryTaskStore();
 
 export const says = (...content: ContentBlock[]): CallToolResult => ({ content });
 

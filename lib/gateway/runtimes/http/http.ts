@@ -8,6 +8,7 @@ import { maskerFor } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import type { RunRequest, RunResult } from '../handler-protocol';
+import { liveCallOf } from '../live-call';
 import { causeOfStatus, causeOfSystemCode } from '../remote-errors';
 import {
   describeError,
@@ -18,7 +19,6 @@ import {
   readSecretValues,
   success,
   systemCodeOf,
-  timeoutOf,
   tooLarge,
 } from '../remote-results';
 import { contextValues, InvalidArgument, refuseWithoutUser } from '../templates';
@@ -48,7 +48,6 @@ async function resultOf(response: Response, masker: Masker, actsForUser: boolean
 export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<RunResult> {
   const { parameters } = skill.definition;
   const remote = skill.definition.remote as HttpRemote;
-  const timeoutMs = timeoutOf(skill, call);
   const context = contextValues(call);
   // A parameter that is really named `ctx.user` keeps its placeholder.
   for (const name of Object.keys(propertiesOf(parameters))) delete context[name];
@@ -68,7 +67,8 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
   Object.assign(request.headers, call.forwarded);
   const ofSecrets = maskerFor([skill.definition], [], 'log');
   const masker = call.forwarded ? forwardedMasker(call.forwarded, 'log', ofSecrets) : ofSecrets;
-  const signal = AbortSignal.timeout(timeoutMs);
+  const live = liveCallOf(call);
+  const signal = live.startWithSignal(skill.definition.timeout_ms);
   let isAnswering = false;
   try {
     // A redirect would carry the secrets and the caller's headers to a host that nobody reviewed.
@@ -76,14 +76,21 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
     isAnswering = true;
     return await resultOf(response, masker, Boolean(call.forwarded));
   } catch (error) {
+    if (signal.reason === 'cancelled') return failure('cancelled', 'The caller cancelled the call.');
     if (signal.aborted)
-      return failure('timeout', `The service gave no ${isAnswering ? 'complete ' : ''}answer in ${timeoutMs} ms.`, {
-        errorClass: 'timeout',
-      });
+      return failure(
+        'timeout',
+        `The service gave no ${isAnswering ? 'complete ' : ''}answer in ${live.timer.limitMs} ms.`,
+        {
+          errorClass: 'timeout',
+        },
+      );
     return failure(
       'threw',
       `The request failed: ${describeError(error, masker)}`,
       causeOfSystemCode(systemCodeOf(error)),
     );
+  } finally {
+    live.stop();
   }
 }

@@ -1,11 +1,13 @@
-import { SdkError, SdkErrorCode } from '@modelcontextprotocol/client';
 import { SECRET_IN_RESULT } from '@/lib/domain/call/mask';
+import { Unanswered } from '@/lib/domain/call/mcp-client';
 import type { RunRequest, RunResult } from '../handler-protocol';
-import { failure } from '../remote-results';
+import { liveCallOf } from '../live-call';
+import { failure, MESSAGE_CHARS } from '../remote-results';
 import { type McpConnection, NotConnected } from './connection';
 import type { McpLink } from './link';
 import { failureOf, resultOf } from './results';
 import { TooManySessions } from './session-pool';
+import { callToolOrTask } from './tasks';
 
 const STATE_LOST =
   "This conversation's session with the MCP server had ended, so a new one began. The server may have forgotten earlier calls.";
@@ -25,13 +27,18 @@ export async function callTool(
     _meta: { trace_id: traceId, traceparent, idempotency_key: idempotencyKey ?? undefined },
   };
   const warnings: string[] = [];
-  const use = { owner: sessionOwner, connectMs: timeoutMs, onStateLost: () => warnings.push(STATE_LOST) };
+  const live = liveCallOf(request);
+  const signal = live.startWithSignal(timeoutMs);
+  const masker = () => connection.masker('log');
+  const use = { owner: sessionOwner, connectMs: live.timer.limitMs, onStateLost: () => warnings.push(STATE_LOST) };
   let link: McpLink | undefined;
   try {
     const result = await connection.withLink(use, (current) => {
       link = current;
-      const timeout = Math.max(1, began + timeoutMs - performance.now());
-      return current.client.callTool(params, { timeout, headers: connection.headersFor(request) });
+      const headers = connection.headersFor(request);
+      return current.relay.request({ live, signal, masker }, params, (sent, options, channel) =>
+        callToolOrTask(current, sent, { ...options, headers }, channel, live.timer.limitMs),
+      );
     });
     const masked = connection.masker('result').hide(result);
     if (masked !== result) warnings.push(SECRET_IN_RESULT);
@@ -42,9 +49,13 @@ export async function callTool(
       const message = `The MCP server cannot be reached: ${error.message}`;
       return failure('threw', message, { errorClass: 'unreachable', reason: 'NETWORK_UNAVAILABLE', started: false });
     }
-    if (!(error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout))
-      return failureOf(link?.brokenBy ?? error, connection.masker('log'), Boolean(forwarded));
-    const message = `The MCP server gave no answer in ${timeoutMs} ms.${link?.troubleSince(began) ?? ''}`;
+    if (signal.reason === 'cancelled')
+      return failure('cancelled', 'The caller cancelled the call.', { started: Boolean(link) });
+    if (error instanceof Unanswered) return failure('unanswered', error.message.slice(0, MESSAGE_CHARS));
+    if (!signal.aborted) return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded));
+    const message = `The MCP server gave no answer in ${live.timer.limitMs} ms.${link?.troubleSince(began) ?? ''}`;
     return failure('timeout', message, { errorClass: 'timeout' });
+  } finally {
+    live.stop();
   }
 }

@@ -11,6 +11,8 @@ import {
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
 import { MAX_MESSAGE_BYTES, messageTooLarge, type ReadThrottle } from './limits';
+import type { Relay } from './relay';
+import { takingMessages } from './stream-messages';
 
 /** How long a server gets to accept a notification or a reply. */
 const ACCEPT_MS = 60_000;
@@ -24,6 +26,8 @@ const REPLY_COST = 20;
 const MIN_RECONNECT_MS = 250;
 /** The SDK handles all events of a chunk without giving the thread back, so a chunk with more is split. */
 const EVENTS_AT_ONCE = 100;
+/** The requests that are made for a caller, or that can take long. */
+const FOLLOWED = /^(tools|tasks|prompts|resources|completion)\//;
 const END_OF_EVENT = /\n\r?\n|\r\r/;
 
 /** A request of ours that has not been answered. */
@@ -43,6 +47,8 @@ export class HttpTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
+  /** It gets the messages that come on a request's own stream. */
+  relay?: Relay;
   readonly hasPerRequestStream: boolean;
   private readonly inner: Transport;
   private readonly requests = new Map<RequestId, PendingRequest>();
@@ -110,7 +116,7 @@ export class HttpTransport implements Transport {
   async send(message: JSONRPCMessage, options: TransportSendOptions = {}): Promise<void> {
     if (!('method' in message)) return this.sendReply(message);
     this.throttle.noteRequest();
-    if ('id' in message && message.method.startsWith('tools/')) return this.sendRequest(message, options);
+    if ('id' in message && FOLLOWED.test(message.method)) return this.sendRequest(message, options);
     if (message.method === 'notifications/cancelled')
       this.requests.get(message.params?.requestId as RequestId)?.controller.abort();
     return this.inner.send(message, options);
@@ -168,7 +174,12 @@ export class HttpTransport implements Transport {
       /^text\/event-stream\s*(;|$)/i.test(response.headers.get('content-type') ?? '') &&
       (!sent || (isRequest && !isSsePost));
     const onTooLarge = request?.end ?? (this.hasPerRequestStream ? () => {} : this.onBroken);
-    const bounded = new Response(this.bound(body, isStream, onTooLarge), response);
+    let stream = this.bound(body, isStream, onTooLarge);
+    const { relay } = this;
+    const token = sent?.params?._meta?.progressToken;
+    if (isStream && relay?.listensTo(token))
+      stream = stream.pipeThrough(takingMessages((message) => relay.take(message, token)));
+    const bounded = new Response(stream, response);
     // The SSE transport's own error has no status.
     if (isSsePost && status >= 400) throw new SdkHttpError(SdkErrorCode.SendFailed, await bounded.text(), { status });
     return bounded;

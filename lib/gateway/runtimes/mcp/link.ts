@@ -6,11 +6,15 @@ import {
   SdkHttpError,
   type Tool,
 } from '@modelcontextprotocol/client';
+import { CAPABILITIES, type Capability, declareCapabilities } from '@/lib/domain/call/mcp-client';
+import type { SessionOwner } from '@/lib/domain/call/session-owner';
+import type { McpAddress } from '@/lib/domain/skill/mcp-server';
 import { succeeds, withTimeout } from '@/lib/util/async';
 import { messageOf } from '@/lib/util/errors';
 import manifest from '@/package.json';
 import { HttpTransport } from './http-transport';
 import { ReadThrottle, UnreadableAnswer } from './limits';
+import { Relay } from './relay';
 import { isMalformed } from './results';
 import { StdioTransport } from './stdio';
 
@@ -22,6 +26,15 @@ const MAX_LIST_CHARS = 32 * 2 ** 20;
 /** An address with its secrets filled in. */
 export type McpTarget = { command: string[]; env: NodeJS.ProcessEnv } | { url: URL; headers: [string, string][] };
 
+/** Whom a link speaks for. */
+export interface LinkRole {
+  /** Set if it serves this owner alone. */
+  owner?: SessionOwner;
+  /** What a legacy server is told in the handshake. Later servers are told with each request. */
+  capabilities?: readonly Capability[];
+  passesRoots?: boolean;
+}
+
 /**
  * The gateway checks a result against the reviewed `returns`, within a time limit. The SDK's own check would report a
  * bad result, or a pattern that it cannot read, as a bad argument.
@@ -30,9 +43,18 @@ const ACCEPT_ANY_RESULT: jsonSchemaValidator = {
   getValidator: () => (data) => ({ valid: true, data: data as never, errorMessage: undefined }),
 };
 
+/** The SDK's extension for tasks would declare them with every request, and SkillOps takes one only where it must. */
+class TaskClient extends Client {
+  constructor(...options: ConstructorParameters<typeof Client>) {
+    super(...options);
+    this.acceptResultType('tools/call', 'task');
+  }
+}
+
 /** One connection to an MCP server, from its handshake until it is lost. It is never opened again. */
 export class McpLink {
   client!: Client;
+  relay!: Relay;
   /** Why SkillOps dropped the connection, if the server's output was the cause. */
   brokenBy?: Error;
   /** Its handshake has succeeded. */
@@ -44,10 +66,12 @@ export class McpLink {
   private readonly throttle = new ReadThrottle();
   private malformedAt = 0;
   private listedChars = 0;
+  private taskOnlyTools?: Promise<Set<string>>;
 
   constructor(
     private readonly target: McpTarget,
     private readonly onToolsChanged: () => void,
+    private readonly role: LinkRole = {},
   ) {}
 
   /** What a program last wrote to stderr, not masked. */
@@ -87,6 +111,22 @@ export class McpLink {
     return tools;
   }
 
+  get hasTasks(): boolean {
+    return Boolean(this.client.getServerCapabilities()?.tasks?.requests?.tools?.call);
+  }
+
+  /** Only the server's list says so, and it is read once for each link. */
+  async needsTask(tool: string): Promise<boolean> {
+    this.taskOnlyTools ??= this.listTools().then(
+      (tools) => new Set(tools.flatMap(({ name, execution }) => (execution?.taskSupport === 'required' ? name : []))),
+      () => {
+        this.taskOnlyTools = undefined;
+        return new Set();
+      },
+    );
+    return (await this.taskOnlyTools).has(tool);
+  }
+
   /** A sentence that may explain why a request, sent at this `performance.now()`, got no answer. */
   troubleSince(began: number): string {
     if (this.throttle.slowedUntil > began) return ' It is flooding SkillOps with other output.';
@@ -114,14 +154,19 @@ export class McpLink {
     if (this.isClosed) throw this.brokenBy ?? new Error('It has been removed.');
     const began = performance.now();
     this.transport = transport;
-    this.client = new Client(
+    const { owner, capabilities = [], passesRoots = false } = this.role;
+    this.client = new TaskClient(
       { name: 'skillops', version: manifest.version },
       {
+        capabilities: declareCapabilities(capabilities.filter((one) => one !== 'roots' || passesRoots)),
         versionNegotiation: { mode },
         jsonSchemaValidator: ACCEPT_ANY_RESULT,
         listChanged: { tools: { autoRefresh: false, onChanged: this.onToolsChanged } },
       },
     );
+    const relay = new Relay(this.client, owner, passesRoots);
+    this.relay = relay;
+    if (transport instanceof HttpTransport) transport.relay = relay;
     this.client.onerror = (error) => {
       if (isMalformed(error)) this.malformedAt = performance.now();
     };
@@ -139,7 +184,8 @@ export class McpLink {
     const deliver = transport.onmessage;
     transport.onmessage = (message) => {
       this.countPage(message);
-      deliver?.(message);
+      if ('method' in message && message.method === 'notifications/tools/list_changed') this.taskOnlyTools = undefined;
+      if (!relay.take(message)) deliver?.(message);
     };
   }
 
@@ -150,4 +196,13 @@ export class McpLink {
     if (this.listedChars > MAX_LIST_CHARS)
       this.drop(new UnreadableAnswer(`The MCP server's list of tools is over ${MAX_LIST_CHARS / 2 ** 20} MB.`));
   }
+}
+
+/**
+ * A link that callers share declares nothing, because they differ in what they can answer. One that only lists the tools
+ * declares all that SkillOps can pass on, because a server may list a tool only for a client that could use it.
+ */
+export function roleOf({ command, sessions, pass_roots }: McpAddress, owner?: SessionOwner): LinkRole {
+  const mayBeShared = sessions ? sessions === 'shared' : Boolean(command);
+  return { owner, capabilities: owner ? owner.capabilities : mayBeShared ? [] : CAPABILITIES, passesRoots: pass_roots };
 }

@@ -13,6 +13,7 @@ export const LIMITS = {
   warnings: 20,
   printed_chars: 16_384,
   message_chars: 4000,
+  progress_per_second: 50,
 };
 
 export type HandlerFault = Omit<RunFailure, 'started'>;
@@ -43,12 +44,13 @@ export interface CallMessage {
 export type ToRunner =
   | LoadMessage
   | CallMessage
-  | { type: 'abort'; id: number }
+  | { type: 'abort'; id: number; cause: 'timeout' | 'cancelled' }
   | { type: 'answer'; ask: number; result: ChildResult; shared: JsonObject };
 
 export type FromRunner =
   | { type: 'ready' }
   | { type: 'print'; id: number; text: string }
+  | { type: 'progress'; id: number; progress: unknown; total?: unknown; message?: unknown }
   | { type: 'share'; id: number; shared: JsonObject }
   | { type: 'ask'; id: number; ask: number; skill: string; input: unknown }
   | { type: 'done'; id: number; data: unknown; warnings: string[] }

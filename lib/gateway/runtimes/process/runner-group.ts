@@ -12,6 +12,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const deadlinePassed = () =>
   failedResult({ kind: 'timeout', message: 'The time ran out before a runner was ready for the call.' }, false);
+const cancelledWhileWaiting = () =>
+  failedResult({ kind: 'cancelled', message: 'The caller cancelled the call.' }, false);
 
 interface Waiter extends RunnerJob {
   since: number;
@@ -63,7 +65,8 @@ export class RunnerGroup {
     for (const runner of this.runners) {
       if (runner.state !== 'ready' || runner.load >= room) continue;
       const startupMs = runner.readyAt - waitingSince;
-      if (job.request.deadline > performance.now()) runner.run(startupMs > 0 ? afterStartup(job, startupMs) : job);
+      if (startupMs > 0 && job.request.live?.isCancelled) job.resolve(cancelledWhileWaiting());
+      else if (job.request.deadline > performance.now()) runner.run(startupMs > 0 ? afterStartup(job, startupMs) : job);
       else job.resolve(deadlinePassed());
       return true;
     }

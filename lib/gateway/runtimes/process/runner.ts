@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Definition } from '@/lib/domain/skill/definition';
 import type { RunRequest, RunResult } from '@/lib/gateway/runtimes/handler-protocol';
+import { type LiveCall, liveCallOf } from '@/lib/gateway/runtimes/live-call';
 import { killOwned } from '@/lib/platform/processes';
 import { sandboxedPid, signalInExitCode, spawnIn } from '@/lib/platform/sandbox';
 import { messageOf } from '@/lib/util/errors';
@@ -22,8 +23,7 @@ export interface RunnerJob {
 
 interface PendingCall extends RunnerJob {
   startedAt: number;
-  deadline: number;
-  timer: NodeJS.Timeout;
+  live: LiveCall;
   printed: string;
   /** A network error may then be the other skill's. */
   hasFailedDependency?: boolean;
@@ -116,10 +116,9 @@ export class Runner {
       return;
     }
     const startedAt = performance.now();
-    const allowed = Math.min(this.definition.timeout_ms, Math.ceil(request.deadline - startedAt));
-    const timer = setTimeout(() => this.timeOut(id, allowed), allowed);
-    const deadline = startedAt + allowed;
-    this.calls.set(id, { request, resolve, startedAt, deadline, timer, printed: this.printedOnStart });
+    const live = liveCallOf(request);
+    live.start(this.definition.timeout_ms, (cause) => this.abort(id, cause));
+    this.calls.set(id, { request, resolve, startedAt, live, printed: this.printedOnStart });
     this.printedOnStart = '';
     this.lastUsed = startedAt;
   }
@@ -195,6 +194,7 @@ export class Runner {
       const call = this.calls.get(message.id);
       if (!call) return;
       if (message.type === 'print') call.printed = addPrinted(call.printed, message.text);
+      else if (message.type === 'progress') call.live.progress(message);
       else if (message.type === 'share') Object.assign(call.request.shared, message.shared);
       else if (message.type === 'failed') this.fail(message.id, message.fault);
       else this.end(message.id, (printed) => returnedResult(message.data, message.warnings, printed));
@@ -205,7 +205,7 @@ export class Runner {
     const call = this.calls.get(id);
     const message = `${skill} was not called, because the call that asked for it is over.`;
     const result = call
-      ? await call.request.call(skill, input, call.deadline)
+      ? await call.request.call(skill, input, call.live.timer.endsAt)
       : { ok: false as const, error: { code: 'EXTERNAL_TIMEOUT', message, retryable: false, hint: null } };
     if (call && !result.ok) call.hasFailedDependency = true;
     this.send({ type: 'answer', ask, result, shared: call?.request.shared ?? {} });
@@ -226,8 +226,11 @@ export class Runner {
     setTimeout(() => stream.resume(), FLOOD_PAUSE_MS);
   }
 
-  private timeOut(id: number, allowed: number): void {
-    this.send({ type: 'abort', id });
+  /** A cancelled handler is only told. It keeps its place until it ends, or until its time runs out. */
+  private abort(id: number, cause: 'timeout' | 'cancelled'): void {
+    this.send({ type: 'abort', id, cause });
+    if (cause === 'cancelled') return;
+    const allowed = this.calls.get(id)?.live.timer.limitMs;
     this.fail(id, { kind: 'timeout', message: `The skill did not answer within ${allowed} ms.` });
     this.retire();
     this.events.changed();
@@ -240,12 +243,12 @@ export class Runner {
   private end(id: number, resultWith: (printed: string) => RunResult): void {
     const call = this.calls.get(id);
     if (!call) return;
-    clearTimeout(call.timer);
+    call.live.stop();
     this.calls.delete(id);
     this.lastUsed = performance.now();
     const result = resultWith(finishPrinted(call.printed));
     call.resolve(call.hasFailedDependency ? result : this.explained(result));
     // A busy Map's discarded tables still point here until a full collection, and would keep the whole request alive.
-    Object.assign(call, { request: null, resolve: null, timer: null });
+    Object.assign(call, { request: null, resolve: null, live: null });
   }
 }

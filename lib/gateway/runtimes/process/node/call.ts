@@ -42,6 +42,7 @@ class HandlerContext {
 
   readonly call = (skill: string, input: unknown = {}) => this.#call.ask(skill, input);
   readonly log = (...values: unknown[]) => this.#call.print(`${format(...values)}\n`);
+  readonly progress = (done: number, total?: number, message?: string) => this.#call.progress(done, total, message);
 
   get signal(): AbortSignal {
     return this.#call.controller.signal;
@@ -52,6 +53,7 @@ class HandlerContext {
 export class RunningCall {
   readonly ctx: HandlerContext;
   private printed = 0;
+  private burst = { began: 0, reports: 0 };
   private lazyController?: AbortController;
 
   constructor(
@@ -65,6 +67,28 @@ export class RunningCall {
   get controller(): AbortController {
     this.lazyController ??= new AbortController();
     return this.lazyController;
+  }
+
+  abort(cause: 'timeout' | 'cancelled'): void {
+    this.controller.abort(
+      cause === 'timeout'
+        ? new DOMException('The call ran out of time.', 'TimeoutError')
+        : new DOMException('The caller cancelled the call.', 'AbortError'),
+    );
+  }
+
+  progress(done: number, total?: number, text?: string): void {
+    if (!Number.isFinite(done) || !Number.isFinite(total ?? 0))
+      throw new TypeError('ctx.progress takes a number, and then an optional total and message.');
+    const { limits } = this.setup;
+    const now = performance.now();
+    // A steady flood still gets a report through in each tenth of a second, so that it extends a short timeout too.
+    if (now - this.burst.began >= 100) this.burst = { began: now, reports: 0 };
+    if (++this.burst.reports > limits.progress_per_second / 10) return;
+    const message = text == null ? undefined : String(text).slice(0, limits.printed_chars);
+    this.channel.send(JSON.stringify({ type: 'progress', id: this.message.id, progress: done, total, message }));
+    // The handler may not give the event loop a turn.
+    this.channel.flush();
   }
 
   print(text: string): void {

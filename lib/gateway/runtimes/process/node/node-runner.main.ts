@@ -31,7 +31,7 @@ function receive(message: ToRunner): void {
       void serve(new RunningCall(message, channel, setup));
       break;
     case 'abort':
-      calls.get(message.id)?.controller.abort(new DOMException('The call ran out of time.', 'TimeoutError'));
+      calls.get(message.id)?.abort(message.cause);
       break;
     case 'answer':
       deliverAnswer(message.ask, message.result, message.shared);
