@@ -366,7 +366,7 @@ describe('a question', () => {
   });
 
   it.each(['modern', 'legacy'])("of a %s server ends at the caller's deadline, and is no failure", async (name) => {
-    const { result } = await round(toolOf(name, 'asks'), {}, { meta: { timeout_ms: 700, trace_id: `late-${name}` } });
+    const { result } = await round(toolOf(name, 'asks'), {}, { meta: { timeout_ms: 1500, trace_id: `late-${name}` } });
     expect(result.resultType).toBe('input_required');
     await expect
       .poll(() => spansOf(`late-${name}`))

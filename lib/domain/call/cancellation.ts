@@ -2,7 +2,7 @@
 export const ASKED_TO_STOP = 'The client cancelled the request.';
 
 /** A signal is costly to make, so a call that ends sooner than this is never watched. */
-const WATCH_AFTER_MS = 25;
+const WATCH_AFTER_MS = 100;
 
 /** Tells a call that its caller no longer wants the answer. */
 export class Cancellation {
