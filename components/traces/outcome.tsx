@@ -1,4 +1,4 @@
-import { Check, Hourglass, LifeBuoy, X } from 'lucide-react';
+import { Ban, Check, Hourglass, LifeBuoy, X } from 'lucide-react';
 import { Fragment } from 'react';
 import { useTranslations } from 'use-intl';
 import { bullets } from '@/components/patterns/facts';
@@ -41,6 +41,7 @@ export function OutcomeBadge({ call }: { call: OutcomeFields }) {
         {t('held')}
       </Badge>
     );
+  if (call.error_code === 'CANCELLED') return <Badge icon={Ban}>{t('cancelled')}</Badge>;
   if (!call.ok) return <ErrorCode code={call.error_code ?? t('error')} />;
   return call.fallback ? (
     <Badge tone="warn" icon={LifeBuoy}>
@@ -59,7 +60,10 @@ export function CallNotices({ error, warnings }: { error: CallError | null; warn
   return (
     <>
       {error && (
-        <Notice tone={error.code === 'APPROVAL_PENDING' ? 'warn' : 'bad'} title={error.message}>
+        <Notice
+          tone={error.code === 'APPROVAL_PENDING' || error.code === 'CANCELLED' ? 'warn' : 'bad'}
+          title={error.message}
+        >
           {error.hint && <p>{t('hint', { hint: error.hint })}</p>}
           <p className="text-xs text-muted">
             {error.reason && `${error.reason} · `}

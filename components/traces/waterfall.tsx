@@ -1,4 +1,4 @@
-import { Check, ChevronsUpDown, Hourglass, LifeBuoy, X } from 'lucide-react';
+import { Ban, Check, ChevronsUpDown, Hourglass, LifeBuoy, X } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { formatDuration } from '@/components/patterns/format';
@@ -16,11 +16,13 @@ const OUTCOME_STYLES = {
   ok: { Icon: Check, icon: 'text-good', bar: 'bg-chart' },
   fallback: { Icon: LifeBuoy, icon: 'text-warn', bar: 'bg-warn' },
   held: { Icon: Hourglass, icon: 'text-warn', bar: 'bg-warn' },
+  cancelled: { Icon: Ban, icon: 'text-muted', bar: 'bg-muted' },
   error: { Icon: X, icon: 'text-bad', bar: 'bg-bad' },
 };
 
 function outcomeOf({ ok, fallback, kind, output }: Span): keyof typeof OUTCOME_STYLES {
   if (kind === 'approval') return 'held';
+  if (kind === 'cancelled') return 'cancelled';
   const planned = kind === 'plan' ? planOutcomeSchema.safeParse(output).data : undefined;
   if (!ok || planned?.some(({ status }) => status === 'failed')) return 'error';
   return fallback ? 'fallback' : 'ok';

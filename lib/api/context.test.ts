@@ -178,7 +178,7 @@ it('a read that waits for its turn is not run once its caller has disconnected',
   await server.execute('inner');
   effects.clear('hang narrow');
   await first;
-  await expect.poll(() => spansOf('gone')).toMatchObject([{ error_code: 'OVERLOADED' }]);
+  await expect.poll(() => spansOf('gone')).toMatchObject([{ error_code: 'CANCELLED' }]);
   expect(effects.lines()).toEqual(['narrow first']);
 });
 

@@ -1,4 +1,6 @@
 import { visibleTo } from '@/lib/domain/access/authorize';
+import type { CallTimer } from '@/lib/domain/call/call-timer';
+import { Cancellation } from '@/lib/domain/call/cancellation';
 import type { ExecuteRequest } from '@/lib/domain/call/schema';
 import type { FinishedCall, FinishedSpan } from '@/lib/domain/call/span';
 import type { ForwardingAddress } from '@/lib/domain/skill/remote';
@@ -15,6 +17,8 @@ export interface OpenRequest extends FinishedCall {
   /** Its caller has had the answer, so a span that ends now is recorded by itself. */
   answered: boolean;
   proposed?: ProposedVersions;
+  /** How long its calls have waited for a person's answers, and since when they wait now. */
+  waiting?: { totalMs: number; open: number; since: number };
 }
 
 /** What every stage and runtime may ask of the gateway. */
@@ -42,6 +46,10 @@ export interface CallContext {
   readonly input: unknown;
   /** The `performance.now()` by which the caller needs an answer, or `Infinity`. */
   readonly deadline: number;
+  /** The timer of the nearest handler that waits for this call. `deadlineOf` reads it. */
+  readonly outerTimer?: CallTimer;
+  /** Absent if the call must run to its end. `cancellationOf` narrows it for a write. */
+  readonly cancellation?: Cancellation;
   /** The handler's `ctx.shared`. */
   readonly shared: JsonObject;
   readonly idempotencyKey?: string | null;
@@ -62,6 +70,8 @@ export interface SkillCall extends CallContext {
   readonly forwarded?: Record<string, string>;
   /** Set when the skill is switched off, so that only its fallback can answer. */
   readonly switchedOff?: Resolution['error'];
+  /** Called when the skill asks its caller a question. */
+  readonly onQuestion?: () => void;
 }
 
 /** The outcome of a call, and what each stage added on the way back. The `record` stage makes a span of it. */
@@ -69,6 +79,8 @@ export interface CallResult extends Partial<Omit<FinishedSpan, 'id' | 'parentId'
   outcome: FinishedSpan['outcome'];
   /** A handler, step or fallback got past its checks, so the call may have had an effect. */
   ran?: boolean;
+  /** Another attempt would ask a person again, or take the longest time allowed again. */
+  isLastAttempt?: boolean;
   /** The handler's `{status, ...}` as it gave it, for a Python class that called it. */
   returned?: JsonObject;
   /** The request for approval that this call made or repeated. */
@@ -85,6 +97,7 @@ export type Stage<Call extends CallContext = SkillCall, Next extends CallContext
 
 /** The context for the outermost call of a request. */
 export function rootContext(gateway: GatewayAccess, request: OpenRequest, fields: ExecuteRequest): CallContext {
+  const { signal, approval } = request.caller;
   return {
     gateway,
     request,
@@ -95,6 +108,8 @@ export function rootContext(gateway: GatewayAccess, request: OpenRequest, fields
     name: fields.skill,
     input: fields.input,
     deadline: performance.now() + (fields.timeout_ms ?? Number.POSITIVE_INFINITY),
+    // The answer of a call with a key may be asked for again, and so may that of an approved call.
+    cancellation: signal && !fields.idempotency_key && !approval ? new Cancellation(signal) : undefined,
     shared: {},
     idempotencyKey: fields.idempotency_key,
     version: fields.version,
@@ -116,9 +131,24 @@ export function childContext(parent: CallContext, name: string, input?: unknown)
     name,
     input,
     deadline,
+    outerTimer: parent.outerTimer,
+    cancellation: 'skill' in parent ? cancellationOf(parent as SkillCall) : undefined,
     shared,
   };
 }
+
+/**
+ * A read stops when its caller leaves. A write stops only if the caller asks for that and called it directly. A flow that
+ * writes never stops, since it must finish or undo itself.
+ */
+export function cancellationOf({ cancellation, depth, skill: { definition } }: SkillCall): Cancellation | undefined {
+  if (definition.read_only) return cancellation;
+  return depth === 0 && definition.kind !== 'flow' ? cancellation?.ifAsked() : undefined;
+}
+
+/** The time in which a request has waited for a person, up to now. */
+export const waitedMsOf = ({ waiting }: OpenRequest): number =>
+  waiting ? waiting.totalMs + (waiting.open ? performance.now() - waiting.since : 0) : 0;
 
 /** The version that would serve a call now. */
 export function resolveCall({ gateway, request, name, parentName, depth, version, pinned }: CallContext): Resolution {

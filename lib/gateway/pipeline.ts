@@ -6,6 +6,7 @@ import type { Runtimes } from './runtimes/runtime';
 import type { SpanCollector } from './span-collector';
 import { type Approvals, holdForApproval, mayBeHeld, mayRepeatRequest, repeatedRequest } from './stages/approval';
 import { authorizeCall } from './stages/authorize';
+import { markCancelled } from './stages/cancel';
 import { checkEnabled } from './stages/check-enabled';
 import { checkRunResult } from './stages/check-result';
 import { type Breakers, circuitBreaker } from './stages/circuit-breaker';
@@ -41,6 +42,7 @@ export function createPipeline(parts: PipelineParts): GatewayAccess['call'] {
     .addIf(usesIdempotencyKey, idempotency(idempotencyStore, skillEnv))
     .add(resolveVersion(spans))
     .add(fallback(runtimes, spans, skillEnv))
+    .add(markCancelled)
     .add(checkEnabled)
     .add(validateInput)
     .addIf(mayRepeatRequest(approvalStore), repeatedRequest(approvalStore))

@@ -34,6 +34,7 @@ import { approvalTools, callApprovalTool, isApprovalTool } from './approvals';
 import { accessOf, type McpRequestContext, subjectOfCall, subjectOfList, traceOfSession } from './context';
 import { pageAfter } from './pages';
 import { dataResult, errorResult, toToolResult } from './results';
+import type { ClientLink } from './running-requests';
 import { versionToPin } from './shown-version';
 import { takeUserRequest, withUserRequest } from './user-request';
 
@@ -167,14 +168,14 @@ async function callSearchedSkill(
 function readCall(
   context: McpRequestContext,
   { name, arguments: input = {}, _meta = {} }: CallToolRequest['params'],
-  signal: Caller['signal'],
+  { signal, client }: ClientLink,
 ): McpToolCall {
   const { actor, headers, session } = context;
   const named = withContextHeaders(parseInput(metaSchema, _meta), headers);
   const subject = subjectOfCall(context, named);
   const traceparent = parseTraceparent(_meta.traceparent) ? _meta.traceparent : context.traceparent;
   const mcpAccess = accessOf(context, subject);
-  const caller = combine(callerOf(actor, traceparent, signal, context.incoming), { mcpAccess });
+  const caller = combine(callerOf(actor, traceparent, signal, context.incoming), { mcpAccess, client });
   const sessionTrace = session && !caller.parent ? traceOfSession(session, named) : undefined;
   // A field that is null would hide the default that is put before it.
   const meta = Object.fromEntries(Object.entries(combine(named, { subject })).filter(([, value]) => value));
@@ -202,9 +203,12 @@ function listTools(context: McpRequestContext, params: ListToolsRequest['params'
 export function serveTools(server: Server, context: McpRequestContext): void {
   const { actor, mode } = context;
   server.setRequestHandler('tools/list', ({ params }) => listTools(context, params));
-  server.setRequestHandler('tools/call', async ({ params }, { mcpReq }) => {
+  server.setRequestHandler('tools/call', (request, exchange) =>
+    context.running.serve(context, request, exchange, (link) => callTool(request, link)),
+  );
+  async function callTool({ params }: CallToolRequest, link: ClientLink): Promise<CallToolResult> {
     try {
-      const call = readCall(context, params, () => mcpReq.signal);
+      const call = readCall(context, params, link);
       if (mode === 'search' && call.name === 'search_skills') return await searchSkills(context, call);
       if (isApprovalTool(context, call.name)) return await callApprovalTool(context, call.input);
       const isSearched = mode === 'search' && call.name === 'call_skill';
@@ -216,5 +220,5 @@ export function serveTools(server: Server, context: McpRequestContext): void {
       if (error instanceof Refusal) return errorResult(error.message);
       throw error;
     }
-  });
+  }
 }

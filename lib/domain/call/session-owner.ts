@@ -1,5 +1,6 @@
 import { originalIdOf } from '@/lib/domain/access/actor';
 import type { RequestContext } from './context';
+import type { Capability } from './mcp-client';
 
 /** Whose state a session with an MCP server holds. Requests share a session only if all three are equal. */
 export interface SessionOwner {
@@ -7,6 +8,8 @@ export interface SessionOwner {
   callerId: string;
   subject: string | null;
   user: string | null;
+  /** What its client can answer. A session keeps those of the request that opened it. */
+  capabilities?: readonly Capability[];
 }
 
 export const sessionOwnerOf = ({
@@ -17,4 +20,5 @@ export const sessionOwnerOf = ({
   callerId: originalIdOf(caller.actor),
   subject,
   user,
+  capabilities: caller.client?.().capabilities,
 });

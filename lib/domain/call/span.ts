@@ -11,8 +11,8 @@ import type { ErrorCode } from './schema';
 export interface FinishedSpan {
   id: string;
   parentId: string | null;
-  /** `approval` is a call that was not run, because it needs a person's approval. */
-  kind: 'call' | 'attempt' | 'fallback' | 'replay' | 'approval';
+  /** `approval` is a call that was not run, because it needs a person's approval. `cancelled` is one that its caller gave up. */
+  kind: 'call' | 'attempt' | 'fallback' | 'replay' | 'approval' | 'cancelled';
   skill: string;
   startedAt: Date;
   latencyMs: number;

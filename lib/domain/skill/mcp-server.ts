@@ -32,6 +32,8 @@ export const mcpAddressSchema = z.object({
   sessions: z.enum(['per_subject', 'shared']).optional(),
   max_sessions: z.int().min(1).max(4096).optional(),
   session_idle_seconds: z.int().min(1).max(86_400).optional(),
+  /** Off unless set, because a server may take a client's roots as the folders that it is allowed to open. */
+  pass_roots: z.boolean().optional(),
 });
 
 export type McpAddress = z.infer<typeof mcpAddressSchema>;

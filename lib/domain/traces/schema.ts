@@ -26,7 +26,7 @@ export const spanSummarySchema = z.object({
   id: z.string(),
   trace_id: z.string(),
   parent_id: z.string().nullable(),
-  kind: z.enum(['call', 'attempt', 'fallback', 'replay', 'approval', 'route', 'plan']),
+  kind: z.enum(['call', 'attempt', 'fallback', 'replay', 'approval', 'cancelled', 'route', 'plan']),
   skill: z.string(),
   version: z.string().nullable(),
   /** Null outside a rollout; `pinned` for a call that was served by the other arm than its subject's. */

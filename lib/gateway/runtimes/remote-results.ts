@@ -1,10 +1,9 @@
 import type { Masker } from '@/lib/domain/call/mask';
-import type { SkillVersion } from '@/lib/domain/skill/version';
 import { type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
 import { messageOf } from '@/lib/util/errors';
 import { bigintReplacer } from '@/lib/util/json';
 import { parseJson } from '@/lib/util/parse-json';
-import type { RunFailure, RunRequest, RunResult } from './handler-protocol';
+import type { RunFailure, RunResult } from './handler-protocol';
 import { failedResult, LIMITS, variableOf } from './process';
 
 export const MAX_RESULT_BYTES = LIMITS.result_bytes;
@@ -62,7 +61,3 @@ export function readSecretValues(holder: SecretHolder): Record<string, string> {
     }),
   );
 }
-
-/** The skill's own time limit, or less if the caller's deadline comes first. */
-export const timeoutOf = ({ definition }: SkillVersion, { deadline }: RunRequest): number =>
-  Math.max(1, Math.ceil(Math.min(definition.timeout_ms, deadline - performance.now())));

@@ -4,7 +4,7 @@ import type { FinishedSpan } from '@/lib/domain/call/span';
 import { log } from '@/lib/platform/log';
 import { combine } from '@/lib/util/collections';
 import { millisecondsSince } from '@/lib/util/time';
-import type { CallContext, Stage } from '../context';
+import { type CallContext, type Stage, waitedMsOf } from '../context';
 import type { SpanCollector } from '../span-collector';
 
 const LOG_FULL = failed('OVERLOADED', 'The call log is full, so no call can be recorded.', {
@@ -25,8 +25,9 @@ export const record =
   async (call, next) => {
     const { request, id, parentId, name, startedAt, input, depth } = call;
     if (depth === 0 && !spans.hasRoom()) return { outcome: LOG_FULL };
-    const began = performance.now();
-    const result = combine(await next(call), { latencyMs: millisecondsSince(began) });
+    // The time in which a person was asked is not the skill's.
+    const began = performance.now() - waitedMsOf(request);
+    const result = combine(await next(call), { latencyMs: millisecondsSince(began + waitedMsOf(request)) });
     const span: FinishedSpan = combine({ id, parentId, kind: 'call' as const, skill: name, startedAt, input }, result);
     // A replay's result is in the first call's trace, masked as that version asked.
     if (span.kind === 'replay' && span.outcome.ok) span.outcome = { ok: true, data: null };

@@ -52,7 +52,7 @@ export class OtelExport {
         above ? trace.setSpanContext(ROOT_CONTEXT, above) : ROOT_CONTEXT,
       );
       if (!span.parentId) traceFlags = sent.spanContext().traceFlags;
-      if (!span.outcome.ok && span.kind !== 'approval') sent.setStatus({ code: SpanStatusCode.ERROR });
+      if (!span.outcome.ok && !isStopped(span)) sent.setStatus({ code: SpanStatusCode.ERROR });
       sent.end(span.startedAt.getTime() + span.latencyMs);
     }
   }
@@ -63,6 +63,9 @@ export class OtelExport {
   }
 }
 
+/** It waits for approval, or its caller gave it up. Neither is an error of the skill. */
+const isStopped = ({ kind }: FinishedSpan): boolean => kind === 'approval' || kind === 'cancelled';
+
 function attributesOf({ traceId, subject, caller }: FinishedCall, span: FinishedSpan, isMcp: boolean) {
   const code = span.outcome.ok ? undefined : span.outcome.error.code;
   return {
@@ -72,7 +75,7 @@ function attributesOf({ traceId, subject, caller }: FinishedCall, span: Finished
     'gen_ai.tool.call.id': span.id,
     'gen_ai.conversation.id': subject ?? undefined,
     'mcp.method.name': isMcp ? 'tools/call' : undefined,
-    'error.type': span.kind === 'approval' ? undefined : code && isMcp ? 'tool_error' : code,
+    'error.type': isStopped(span) ? undefined : code && isMcp ? 'tool_error' : code,
     'skillops.error_code': code,
     'skillops.trace_id': traceId,
     'skillops.version': span.version ?? undefined,

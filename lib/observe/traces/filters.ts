@@ -1,4 +1,4 @@
-import { CALL_IS, NONE } from '@/lib/domain/metrics/counting';
+import { CALL_IS, isGivenUp, NONE } from '@/lib/domain/metrics/counting';
 import type { CallFilter } from '@/lib/domain/traces/schema';
 import { Prisma } from '@/lib/platform/db';
 import { hasFeedback } from './feedback';
@@ -102,7 +102,8 @@ function basisCondition({ basis, flows = [] }: ResolvedFilter): Prisma.Sql | und
 export function filterCondition(filter: ResolvedFilter, table: CallTable): Prisma.Sql {
   const { version, error_code, arm, trace_id, subject, value, rollout, feedback, meant_for, failed_in } = filter;
   const conditions = [
-    table === 'spans' ? sql`kind = 'call'` : sql`true`,
+    // No figure counts a call that its caller gave up, so only its error code lists it.
+    table === 'spans' ? (isGivenUp(error_code) ? sql`kind = 'cancelled'` : sql`kind = 'call'`) : sql`true`,
     skillCondition(filter, table),
     filter.readable && sql`skill = ANY (${filter.readable}::text[])`,
     version && (version === NONE ? sql`coalesce(version, '') = ''` : sql`version = ${version}`),

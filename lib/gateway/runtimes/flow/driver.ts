@@ -139,6 +139,8 @@ export class FlowDriver {
       if (!skill.read_only) await this.save();
     }
 
+    if (this.context.depth === 0)
+      this.context.request.caller.client?.().progress({ progress: index, total: flow.steps.length, message: step.id });
     const { outcome, ran } = await this.call(step, progress, step.skill, progress.input);
     if (outcome.ok) finishStep(flow, run, pins, index, outcome.data);
     else if (!skill.read_only && (outcome.uncertain || (wasCutOff && !ran))) return this.markStuck(step, 'step');

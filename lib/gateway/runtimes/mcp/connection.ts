@@ -16,7 +16,7 @@ import { withTimeout } from '@/lib/util/async';
 import type { RunRequest } from '../handler-protocol';
 import { describeError, MESSAGE_CHARS, readSecretValues } from '../remote-results';
 import { contextValues, inHeader } from '../templates';
-import { CONNECT_MS, McpLink, type McpTarget } from './link';
+import { CONNECT_MS, McpLink, type McpTarget, roleOf } from './link';
 import { hasLostSession, UpstreamSession } from './session';
 import { SessionPool } from './session-pool';
 
@@ -34,7 +34,9 @@ interface LinkUse {
 /** One MCP server: its address and secrets, and the sessions that SkillOps has with it. */
 export class McpConnection {
   /** It lists the tools. It also serves all calls, unless each subject gets a session. */
-  private readonly shared = new UpstreamSession(() => new McpLink(this.target(), this.onToolsChanged));
+  private readonly shared = new UpstreamSession(
+    () => new McpLink(this.target(), this.onToolsChanged, roleOf(this.address)),
+  );
   private readonly sessions: SessionPool;
   private isClosed = false;
   private readonly holder: SecretHolder;
@@ -57,7 +59,10 @@ export class McpConnection {
     this.holder = { ...owner, secrets, remote: address };
     this.callHeaders = Object.entries(address.headers).filter(([, template]) => readsContext(template));
     this.setsTraceparent = Object.keys(address.headers).some((name) => /^traceparent$/i.test(name));
-    this.sessions = new SessionPool(sessionLimitsOf(address), () => new McpLink(this.target(), () => {}));
+    this.sessions = new SessionPool(
+      sessionLimitsOf(address),
+      (user) => new McpLink(this.target(), () => {}, roleOf(address, user)),
+    );
     declareSecrets(this.holder.secrets);
   }
 

@@ -7,7 +7,7 @@ import { MessageError } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
 import type { RunRequest, RunResult } from '../handler-protocol';
-import { failure, success, timeoutOf } from '../remote-results';
+import { failure, success } from '../remote-results';
 import { contextValues, refuseWithoutUser } from '../templates';
 import { callTool } from './call-tool';
 import { McpConnection } from './connection';
@@ -56,7 +56,7 @@ export class McpServers {
     const refusal = refuseWithoutUser(connection.address.headers, contextValues(request));
     if (refusal) return refusal;
     if (request.mode !== 'run') return success(null);
-    const result = await callTool(connection, tool, request, timeoutOf(skill, request));
+    const result = await callTool(connection, tool, request, skill.definition.timeout_ms);
     // A long message has just been cut, and only here can half a value be found at its end.
     if (!result.ok && request.forwarded)
       result.failure.message = forwardedMasker(request.forwarded, 'log').text(result.failure.message);
