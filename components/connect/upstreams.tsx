@@ -18,6 +18,7 @@ import { Disclosure } from '@/components/ui/disclosure';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
 import type { Upstream } from '@/lib/control/sources/mcp/schema';
 import { routes } from '@/lib/domain/console-routes';
+import { ServerContent } from './server-content';
 import { ServerDialog } from './server-dialog';
 import { joinCommand, toServerDraft, withoutCredentials } from './server-draft';
 
@@ -104,6 +105,7 @@ function UpstreamRow({ upstream, onEdit }: { upstream: Upstream; onEdit: () => v
         )}
       </div>
       {skills.length ? <Skills server={name} skills={skills} /> : <NoSkills name={name} />}
+      <ServerContent content={upstream.content} />
       {problems.length > 0 && (
         <Notice tone="warn" title={t('problems')}>
           {bullets(problems.map(serverText))}

@@ -35,6 +35,7 @@ export const CONTROLS = {
   retries: 'line',
   retry_delay_ms: 'line',
   extra_frontmatter: 'yaml',
+  mcp: 'yaml',
   steps: 'yaml',
   output: 'yaml',
   read_only: 'flag',
@@ -90,6 +91,7 @@ export function shownFields(
   // Instructions from a folder may have parameters, which must stay editable.
   const hidden = ['steps', 'output', ...(KINDS[kind].acts ? [] : ['read_only', ...(original ? [] : ['parameters'])])];
   if (kind !== 'code') hidden.push('network');
+  if (kind !== 'mcp') hidden.push('mcp');
   return { main, more: ALL.filter((field) => !main.includes(field) && !hidden.includes(field)) };
 }
 

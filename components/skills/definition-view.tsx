@@ -18,6 +18,7 @@ import { LEARNT_FIELDS, type Learnt, learntQueries } from '@/lib/domain/skill/le
 import { looksLikeRead } from '@/lib/domain/skill/read-only';
 import { DEFAULT_RETRIES, DEFAULT_RETRY_DELAY_MS } from '@/lib/domain/skill/retries';
 import type { JsonObject } from '@/lib/util/json';
+import { McpListingView } from './mcp-listing';
 import { SkillLink } from './skill-link';
 
 export function DefinitionView({ definition, hash }: { definition: Definition; hash: string }) {
@@ -58,6 +59,7 @@ export function DefinitionView({ definition, hash }: { definition: Definition; h
           />
           {example !== null && <CodeBlock label={t('example')} language="json" code={asText(example)} />}
         </Panel>
+        <McpListingView definition={definition} />
         {looksLikeRead(definition) && (
           <Notice tone="neutral" title={t('looksLikeRead')}>
             {tLint('looks_like_read')}

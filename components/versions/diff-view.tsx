@@ -5,6 +5,7 @@ import { formatBytes } from '@/components/patterns/format';
 import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { ValueDiff } from '@/components/patterns/value-diff';
+import { McpListingDiff } from '@/components/skills/mcp-listing';
 import { Badge } from '@/components/ui/badge';
 import { Disclosure } from '@/components/ui/disclosure';
 import { useApi } from '@/lib/apps/console/queries';
@@ -70,6 +71,7 @@ export function DiffView({ diff }: { diff: SkillDiff }) {
         </Notice>
       )}
       {fields.map(({ field, before, after }) => {
+        if (field === 'mcp') return <McpListingDiff key={field} before={before} after={after} />;
         const [was, is] = [readable(before), readable(after)];
         const change = (
           <ValueDiff key={field} label={field} before={was} after={is} prose={typeof (is ?? was) === 'string'} />

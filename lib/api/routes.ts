@@ -13,6 +13,7 @@ import { addressOf, authenticate, callerOf } from './credentials';
 import { createHandlers } from './handlers';
 import { serializeResponse } from './json';
 import type { McpEndpoint } from './mcp/endpoint';
+import { withLongIntegers } from './mcp/long-integers';
 import { isMcpRequest, mcpChallenge } from './oauth/challenge';
 import { serveOAuth } from './oauth/routes';
 import type { BoundHandler } from './operations/handler';
@@ -101,7 +102,7 @@ export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings
   api.on('POST', ['/api/auth/sign-in/email', '/api/auth/sign-in/social', '/api/auth/sign-out'], forwardToAuth);
   api.get('/api/auth/callback/oidc', forwardToAuth);
   serveOAuth(api, services);
-  api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => mcp.handle(req.raw, env));
+  api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => withLongIntegers(mcp.handle(req.raw, env), env.incoming));
   api.get('/metrics', async ({ env }) => {
     await authenticate(services, env.incoming, 'read');
     const { registry } = services.metrics;

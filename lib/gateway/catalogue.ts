@@ -20,6 +20,7 @@ export interface CatalogueEntry extends SkillState {
   /** The version that describes the skill: stable, or else the candidate, the latest proposal or the last one rolled out. */
   shown: SkillVersion;
   folderGone: boolean;
+  createdAt: Date;
   missingServer: string | null;
 }
 
@@ -109,6 +110,7 @@ export class Catalogue {
             }
           : null,
         folderGone: goneNames.has(name),
+        createdAt: row.createdAt,
       };
       skills.set(name, entry);
       const serving = entry.stage === 'archived' ? [] : [entry.stable, candidate].flatMap((version) => version ?? []);

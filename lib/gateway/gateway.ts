@@ -1,4 +1,5 @@
 import { type Caller, requestContext } from '@/lib/domain/call/context';
+import type { McpAnswer } from '@/lib/domain/call/mcp-answer';
 import type { Envelope, ExecuteRequest } from '@/lib/domain/call/schema';
 import type { CallRecorder } from '@/lib/domain/call/span';
 import type { SkillSource } from '@/lib/domain/skill/version';
@@ -50,6 +51,13 @@ export class Gateway implements GatewayAccess {
   async execute(fields: ExecuteRequest, caller: Caller, proposed?: ProposedVersions): Promise<Envelope> {
     const call = this.contextOf(fields, caller, proposed);
     return envelopeOf(call, await this.run(call));
+  }
+
+  /** As `execute`, and also gives an MCP server's answer in its own form. */
+  async executeForMcp(fields: ExecuteRequest, caller: Caller): Promise<{ envelope: Envelope; mcp?: McpAnswer }> {
+    const call = this.contextOf(fields, caller);
+    const result = await this.run(call);
+    return { envelope: envelopeOf(call, result), mcp: result.outcome.mcp };
   }
 
   contextOf(fields: ExecuteRequest, caller: Caller, proposed?: ProposedVersions): CallContext {

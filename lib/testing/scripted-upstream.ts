@@ -13,7 +13,8 @@ export interface ScriptedRequest {
 }
 
 /**
- * Answers one message. A call's arguments say how: with `reply` in place of the result, with `raw` text before it, or
+ * Answers one message. A call's arguments say how: with `reply` in place of the result, with `literal` as the result's
+ * JSON, with `raw` text before it, or
  * with `repeat` for ever. This function also runs as the source of a program, so it must import nothing.
  */
 function answer(
@@ -23,13 +24,14 @@ function answer(
   seen: unknown,
 ) {
   const send = (fields: unknown) => out.write(frame(JSON.stringify({ jsonrpc: '2.0', id, ...Object(fields) })));
-  const { reply, raw, repeat, depth } = params?.arguments ?? {};
+  const { reply, raw, repeat, depth, literal } = params?.arguments ?? {};
   const serverInfo = { name: 'scripted', version: '1' };
   if (id === undefined || !method) return;
   if (method === 'initialize')
     send({ result: { protocolVersion: '2025-06-18', capabilities: { tools: {} }, serverInfo } });
   else if (method === 'tools/list') send({ result: { tools: [{ name: 'act', inputSchema: { type: 'object' } }] } });
   else if (method !== 'tools/call') send({ error: { code: -32601, message: 'Method not found' } });
+  else if (literal) out.write(frame(`{"jsonrpc":"2.0","id":${id},"result":${literal}}`));
   else if (typeof repeat === 'string') {
     const piece = (repeat === 'x' ? repeat : frame(repeat)).repeat(65_536 / repeat.length);
     const more = (): unknown => out.write(piece, (error) => error || setImmediate(more));

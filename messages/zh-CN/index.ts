@@ -5,6 +5,7 @@ import editor from './editor.json' with { type: 'json' };
 import endUsers from './end-users.json' with { type: 'json' };
 import grants from './grants.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
+import mcpContent from './mcp-content.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
 import routing from './routing.json' with { type: 'json' };
@@ -24,6 +25,7 @@ export default {
   ...endUsers,
   ...grants,
   ...health,
+  ...mcpContent,
   ...ownership,
   ...playground,
   ...routing,

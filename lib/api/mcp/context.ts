@@ -19,6 +19,7 @@ export type McpServices = Pick<
   | 'settings'
   | 'catalogue'
   | 'gateway'
+  | 'mcpServers'
   | 'router'
   | 'callLog'
   | 'keyring'
@@ -34,6 +35,8 @@ export interface McpRequestContext extends ExchangeContext {
   asksForQuery: boolean;
   traceparent: unknown;
   incoming: IncomingMessage;
+  /** A batch has none. */
+  method?: unknown;
 }
 
 /** `rollouts` is a short hash of the running rollouts and their percentages. The last part has a bit for each capability. */

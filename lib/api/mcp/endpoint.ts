@@ -4,7 +4,9 @@ import {
   type AuthInfo,
   createMcpHandler,
   isLegacyRequest,
+  type McpHttpHandler,
   Server,
+  type ServerEventBus,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
@@ -20,31 +22,43 @@ import { authenticate } from '../credentials';
 import { readBody } from '../request';
 import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
 import { KEEP_ALIVE_MS, LegacyResponse, STREAM_HEADERS } from './legacy-response';
+import { servePrompts } from './prompts';
 import { serveResources } from './resources';
 import { RunningRequests } from './running-requests';
+import { instructionsFor } from './server-content';
+import { legacyEventOf, Subscriptions } from './subscriptions';
 import { serveTools } from './tools';
 
 const MAX_STREAMS = 1024;
 /** A timer does not follow the clock, so one that waits for a key's expiry is set again this often. */
 const EXPIRY_CHECK_MS = 1000;
 const OPTIONS = {
-  capabilities: { tools: { listChanged: true }, resources: { listChanged: true }, logging: {} },
+  capabilities: {
+    tools: { listChanged: true },
+    prompts: { listChanged: true },
+    resources: { listChanged: true, subscribe: true },
+    completions: {},
+    logging: {},
+  },
   // A server is made for each request, and would otherwise make a validator of its own.
   jsonSchemaValidator: new AjvJsonSchemaValidator(),
 };
 const PARSE_ERROR = { code: -32700, message: 'The body is not JSON in UTF-8, or is nested too deep.' };
-const LIST_CHANGED = ['tools', 'resources']
-  .map((list) => `event: message\ndata: {"jsonrpc":"2.0","method":"notifications/${list}/list_changed"}\n\n`)
-  .join('');
 
-function serverFor(context: McpRequestContext): Server {
-  const server = new Server({ name: 'skillops', version: manifest.version }, OPTIONS);
+function serverFor(context: McpRequestContext, subscriptions: Subscriptions): Server {
+  const { method } = context;
+  const isGreeting = method === 'initialize' || method === 'server/discover';
+  const options = isGreeting ? { ...OPTIONS, instructions: instructionsFor(context) } : OPTIONS;
+  const server = new Server({ name: 'skillops', version: manifest.version }, options);
   serveTools(server, context);
+  if (method === 'tools/call') return server;
   serveResources(server, context);
   server.setRequestHandler('logging/setLevel', ({ params }) => {
     if (context.session) context.running.logLevels.set(context.session.subject, params.level);
     return {};
   });
+  servePrompts(server, context);
+  subscriptions.serve(server, context);
   return server;
 }
 
@@ -66,8 +80,8 @@ function optionsIn(url = ''): Pick<McpRequestContext, 'mode' | 'asksForQuery'> {
 
 /** `/mcp`, for the legacy and the current protocol. It stores no session, so any replica can take a new request. */
 export class McpEndpoint {
-  private readonly modern = createMcpHandler(
-    ({ authInfo }) => serverFor(authInfo?.extra?.context as McpRequestContext),
+  private readonly modern: McpHttpHandler = createMcpHandler(
+    ({ authInfo }) => serverFor(authInfo?.extra?.context as McpRequestContext, this.subscriptions),
     { legacy: 'reject', maxSubscriptions: MAX_STREAMS },
   );
   /** The responses that wait for notifications, each with who opened it. */
@@ -78,7 +92,11 @@ export class McpEndpoint {
   /** A short hash of the running rollouts and their percentages. */
   private rollouts = '';
 
-  constructor(private readonly services: McpServices) {}
+  private readonly subscriptions: Subscriptions;
+
+  constructor(private readonly services: McpServices) {
+    this.subscriptions = new Subscriptions(services, this.modern.bus);
+  }
 
   async handle(request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> {
     const { actor } = await authenticate(this.services, incoming, 'list');
@@ -100,9 +118,8 @@ export class McpEndpoint {
       outgoing.once('close', () => this.streams.delete(outgoing));
       this.endStreamsOfInvalidKeys();
     }
-    if (isLegacyStream) return this.legacyStream(outgoing);
 
-    const isLegacy = await isLegacyRequest(request, parsedBody);
+    const isLegacy = isLegacyStream || (await isLegacyRequest(request, parsedBody));
     const legacyResponse = isLegacy ? new LegacyResponse(Array.isArray(parsedBody)) : undefined;
     const context: McpRequestContext = {
       services: this.services,
@@ -117,7 +134,14 @@ export class McpEndpoint {
       incoming,
       outgoing,
       legacyResponse,
+      method: isObject(parsedBody) ? parsedBody.method : undefined,
     };
+    if (isLegacyStream) return this.legacyStream(outgoing, this.subscriptions.openStream(context, outgoing));
+    if (!isLegacy && context.method === 'subscriptions/listen') {
+      const bus = await this.subscriptions.listen(context, outgoing, Object(parsedBody).params);
+      const handler = createMcpHandler(() => serverFor(context, this.subscriptions), { legacy: 'reject', bus });
+      return handler.fetch(request, { parsedBody });
+    }
     if (!legacyResponse)
       return this.modern.fetch(request, { parsedBody, authInfo: { extra: { context } } as unknown as AuthInfo });
     for (const message of Array.isArray(parsedBody) ? parsedBody : [parsedBody]) this.running.receive(context, message);
@@ -126,7 +150,7 @@ export class McpEndpoint {
       sessionIdGenerator: undefined,
       enableJsonResponse: true,
     });
-    await serverFor(context).connect(transport);
+    await serverFor(context, this.subscriptions).connect(transport);
     const response = await legacyResponse.around(() => transport.handleRequest(request, { parsedBody }));
     // The transport is not told of the session, because it would then refuse clients that ignore the header.
     if (response.ok && isObject(parsedBody) && parsedBody.method === 'initialize')
@@ -138,6 +162,7 @@ export class McpEndpoint {
   notifyChanges(): void {
     const { catalogue } = this.services;
     this.endStreamsOfInvalidKeys();
+    this.subscriptions.notifyChanges();
     const live = [...catalogue.skills.values()].filter(({ enabled, stage }) => enabled && stage === 'live');
     const rollouts = live.flatMap(({ rollout }) => (rollout ? `${rollout.id} ${rollout.percent}` : []));
     this.rollouts = sha256(rollouts.join()).slice(0, 8);
@@ -168,7 +193,7 @@ export class McpEndpoint {
   }
 
   /** Legacy clients get notifications on a GET stream, which the SDK serves only within a session. */
-  private legacyStream(outgoing: ServerResponse): Response {
+  private legacyStream(outgoing: ServerResponse, bus: ServerEventBus): Response {
     const body = new ReadableStream(
       {
         start: (controller) => {
@@ -176,9 +201,7 @@ export class McpEndpoint {
             if ((controller.desiredSize ?? 0) > 0) controller.enqueue(Buffer.from(text));
           };
           const timer = setInterval(() => send(': waiting\n\n'), KEEP_ALIVE_MS);
-          const unsubscribe = this.modern.bus.subscribe(
-            ({ kind }) => kind === 'tools_list_changed' && send(LIST_CHANGED),
-          );
+          const unsubscribe = bus.subscribe((event) => send(legacyEventOf(event)));
           outgoing.once('close', () => {
             clearInterval(timer);
             unsubscribe();
@@ -186,7 +209,7 @@ export class McpEndpoint {
           send(': waiting\n\n');
         },
       },
-      { highWaterMark: 16 },
+      { highWaterMark: 128 },
     );
     return new Response(body, { headers: STREAM_HEADERS });
   }

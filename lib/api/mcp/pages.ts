@@ -1,5 +1,5 @@
 import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server';
-import type { SkillVersion } from '@/lib/domain/skill/version';
+import type { Definition } from '@/lib/domain/skill/definition';
 import { pageOf } from '@/lib/util/pagination';
 
 /** Many clients read only the first page. */
@@ -7,7 +7,10 @@ const PAGE = 1000;
 const AFTER = 'after:';
 
 /** One page of skills that are in order of name. */
-export function pageAfter(skills: SkillVersion[], cursor = AFTER): { page: SkillVersion[]; nextCursor?: string } {
+export function pageAfter<Skill extends { definition: Definition }>(
+  skills: Skill[],
+  cursor = AFTER,
+): { page: Skill[]; nextCursor?: string } {
   if (!cursor.startsWith(AFTER))
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'That cursor is not from this server.');
   const rest = skills.filter(({ definition }) => definition.name > cursor.slice(AFTER.length));

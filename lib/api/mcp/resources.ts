@@ -8,15 +8,17 @@ import { secretMasker } from '@/lib/platform/secrets';
 import { encodeFile } from '@/lib/util/file-content';
 import { type McpRequestContext, subjectOfList } from './context';
 import { pageAfter } from './pages';
+import { relayed } from './server-content';
+import { isServerCursor, listServerResources, readServerResource, serverTemplates } from './server-resources';
 
 const MARKDOWN = 'text/markdown';
-const TEMPLATE = {
+export const SKILL_FILE = {
   name: 'skill_file',
   uriTemplate: 'skill://{skill}/{+path}',
   description: "A file that a skill's instructions name.",
 };
 
-/** Instruction skills, as `skill://NAME/SKILL.md` and the files beside it. */
+/** Instruction skills, as `skill://NAME/SKILL.md` and the files beside it, and then the MCP servers' resources. */
 export function serveResources(server: Server, context: McpRequestContext): void {
   const { catalogue, db } = context.services;
   const rootOf = ({ definition }: SkillVersion): string => `skill://${catalogue.toolNameOf(definition.name)}/`;
@@ -25,28 +27,39 @@ export function serveResources(server: Server, context: McpRequestContext): void
       ({ definition }) => definition.kind === 'instructions' && !definition.requires_approval,
     );
 
-  server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [TEMPLATE] }));
-  server.setRequestHandler('resources/list', ({ params }) => {
-    const { page, nextCursor } = pageAfter(offered(params?._meta), params?.cursor);
-    const resources = page.map((skill) => {
-      const { name, description } = skill.definition;
-      return { uri: `${rootOf(skill)}SKILL.md`, name, description, mimeType: MARKDOWN };
-    });
-    return { resources: secretMasker().hide(resources), nextCursor };
-  });
-  server.setRequestHandler('resources/read', async ({ params: { uri, _meta } }) => {
-    const [root, tool = ''] = /^skill:\/\/([^/]+)\//.exec(uri) ?? [];
-    const skill = offered(_meta).find(({ definition }) => definition.name === catalogue.resolveAlias(tool));
-    if (skill && uri === `${root}SKILL.md`)
-      return { contents: [{ uri, mimeType: MARKDOWN, text: secretMasker().hide(skillMarkdown(skill)) }] };
-    const [, file] =
-      Object.entries(skill ? codeFiles(skill) : {}).find(([stored]) => {
-        const own = skill && root + path.posix.relative(skill.definition.folder, stored);
-        return own && (uri === own || uri === encodeURI(own));
-      }) ?? [];
-    const bytes = file && (await blobReader(db)([file.hash])).get(file.hash);
-    if (!skill || !bytes) throw new ResourceNotFoundError(uri);
-    const { encoding, content } = encodeFile(maskFile(skill, bytes));
-    return { contents: [encoding === 'base64' ? { uri, blob: content } : { uri, text: content }] };
-  });
+  server.setRequestHandler('resources/templates/list', ({ params }) => ({
+    resourceTemplates: [SKILL_FILE, ...secretMasker().hide(serverTemplates(context, params?._meta))],
+  }));
+  server.setRequestHandler(
+    'resources/list',
+    relayed(context, async ({ cursor, _meta } = {}, request) => {
+      if (isServerCursor(cursor)) return secretMasker().hide(await listServerResources(context, request, cursor));
+      const { page, nextCursor } = pageAfter(offered(_meta), cursor);
+      const resources = page.map((skill) => {
+        const { name, description } = skill.definition;
+        return { uri: `${rootOf(skill)}SKILL.md`, name, description, mimeType: MARKDOWN };
+      });
+      const rest = nextCursor ? { resources: [], nextCursor } : await listServerResources(context, request);
+      return { resources: secretMasker().hide([...resources, ...rest.resources]), nextCursor: rest.nextCursor };
+    }),
+  );
+  server.setRequestHandler(
+    'resources/read',
+    relayed(context, async ({ uri, _meta }, request) => {
+      const [root, tool = ''] = /^skill:\/\/([^/]+)\//.exec(uri) ?? [];
+      const skill = offered(_meta).find(({ definition }) => definition.name === catalogue.resolveAlias(tool));
+      if (!skill) return readServerResource(context, uri, request);
+      if (uri === `${root}SKILL.md`)
+        return { contents: [{ uri, mimeType: MARKDOWN, text: secretMasker().hide(skillMarkdown(skill)) }] };
+      const [, file] =
+        Object.entries(codeFiles(skill)).find(([stored]) => {
+          const own = root + path.posix.relative(skill.definition.folder, stored);
+          return uri === own || uri === encodeURI(own);
+        }) ?? [];
+      const bytes = file && (await blobReader(db)([file.hash])).get(file.hash);
+      if (!bytes) throw new ResourceNotFoundError(uri);
+      const { encoding, content } = encodeFile(maskFile(skill, bytes));
+      return { contents: [encoding === 'base64' ? { uri, blob: content } : { uri, text: content }] };
+    }),
+  );
 }

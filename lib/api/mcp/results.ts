@@ -1,7 +1,9 @@
-import { type CallToolResult, isSpecType } from '@modelcontextprotocol/server';
-import type { Envelope } from '@/lib/domain/call/schema';
+import { type CallToolResult, isSpecType, ProtocolError } from '@modelcontextprotocol/server';
+import type { McpAnswer } from '@/lib/domain/call/mcp-answer';
+import type { CallError, Envelope } from '@/lib/domain/call/schema';
+import type { Definition } from '@/lib/domain/skill/definition';
 import { secretMasker } from '@/lib/platform/secrets';
-import { isObject } from '@/lib/util/json';
+import { isObject, type JsonObject } from '@/lib/util/json';
 
 const textContent = (text: string): CallToolResult['content'] => [{ type: 'text', text }];
 
@@ -25,15 +27,54 @@ function blocksIn(data: unknown): CallToolResult['content'] | null {
     : null;
 }
 
+/** The keys of `_meta` that the protocol keeps for itself. Each describes one connection, and is not passed on. */
+export const isReservedMeta = (key: string): boolean => /^[a-z\d-]+\.(modelcontextprotocol|mcp)[./]/i.test(key);
+
+/** The `_meta` that a server gave its result. */
+export function ownMetaOf({ _meta }: JsonObject): JsonObject | undefined {
+  const own = Object.entries(isObject(_meta) ? _meta : {}).filter(([key]) => !isReservedMeta(key));
+  return own.length ? Object.fromEntries(own) : undefined;
+}
+
+export const describeFailure = ({ code, message, hint }: CallError): string =>
+  [`${code}: ${message}`, hint].filter(Boolean).join('\n');
+
+export function throwServerError(mcp: McpAnswer | undefined): void {
+  if (!mcp?.error) return;
+  const { code, message, data } = mcp.error;
+  throw new ProtocolError(code, ...secretMasker().hide([message, data] as const));
+}
+
+export interface SkillAnswer {
+  envelope: Envelope;
+  /** The version that the client was shown. */
+  shown?: Definition;
+  mcp?: McpAnswer;
+}
+
+/** A server's own result, with the envelope's fields added to its `_meta`. */
+function serverResult({ envelope: { error }, shown, mcp }: SkillAnswer, facts: JsonObject): CallToolResult | null {
+  throwServerError(mcp);
+  if (!mcp?.result?.content) return null;
+  const result = secretMasker().hide(mcp.result) as CallToolResult;
+  const _meta = { ...ownMetaOf(result), ...facts };
+  if (!error) return { ...result, _meta };
+  // An error is masked more strictly, and a short value can be one of the protocol's own words.
+  if (!isSpecType.CallToolResult(result)) return null;
+  const advice = error.hint && error.hint === shown?.fallback_message ? textContent(error.hint) : [];
+  return { ...result, isError: true, content: [...result.content, ...advice], _meta };
+}
+
 /** `matchesSchema` is false for a fallback's answer that the listed output schema would make the client throw away. */
-export function toToolResult({ data, error, ok: _, ...facts }: Envelope, matchesSchema: boolean): CallToolResult {
+export function toToolResult(answer: SkillAnswer, matchesSchema: boolean): CallToolResult {
+  const { data, error, ok: _, ...facts } = answer.envelope;
   const _meta = { ...facts, error: error ?? undefined };
-  if (error)
-    return { ...errorResult([`${error.code}: ${error.message}`, error.hint].filter(Boolean).join('\n')), _meta };
+  const own = serverResult(answer, _meta);
+  if (error) return own ?? { ...errorResult(describeFailure(error)), _meta };
   if (!matchesSchema)
     return { ...errorResult(`${facts.skill} is unavailable. Its fallback answered: ${JSON.stringify(data)}`), _meta };
-  const content = blocksIn(data);
-  const result = { ...(content ? { content } : dataResult(data)), _meta };
+  const content = own ? null : blocksIn(data);
+  const result = own ?? { ...(content ? { content } : dataResult(data)), _meta };
   // A model does not see `_meta`, and must not take an earlier call's result for a second run.
   if (facts.approval_id && facts.warnings)
     result.content = [...result.content, ...textContent(facts.warnings.at(-1) ?? '')];

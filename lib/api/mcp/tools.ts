@@ -9,15 +9,15 @@ import {
   type Tool,
 } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import { callerOf } from '@/lib/api/credentials';
 import { refuseDryRun } from '@/lib/api/request';
 import { offeredVersions } from '@/lib/control/registry';
 import { requirePermission } from '@/lib/domain/access/authorize';
 import type { Caller } from '@/lib/domain/call/context';
-import { type Envelope, type ExecuteRequest, executeRequestSchema } from '@/lib/domain/call/schema';
+import { type ExecuteRequest, executeRequestSchema } from '@/lib/domain/call/schema';
 import { routeRequestSchema } from '@/lib/domain/routing/schema';
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
+import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import { outputSchemaOf } from '@/lib/domain/skill/provider-schema';
 import { providerTool } from '@/lib/domain/skill/provider-tools';
 import { versionFor } from '@/lib/domain/skill/resolve';
@@ -26,35 +26,18 @@ import { route } from '@/lib/gateway/routing';
 import { secretMasker } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
-import type { JsonObject } from '@/lib/util/json';
-import { parseTraceparent } from '@/lib/util/traceparent';
-import { requireMayActFor, withContextHeaders } from '../context-headers';
+import { requireMayActFor } from '../context-headers';
 import { parseInput, withIgnoredFields } from '../request';
 import { approvalTools, callApprovalTool, isApprovalTool } from './approvals';
-import { accessOf, type McpRequestContext, subjectOfCall, subjectOfList, traceOfSession } from './context';
+import { type McpToolCall, readCall } from './call-context';
+import { type McpRequestContext, subjectOfList } from './context';
+import { noteLongIntegers } from './long-integers';
 import { pageAfter } from './pages';
-import { dataResult, errorResult, toToolResult } from './results';
+import { dataResult, errorResult, type SkillAnswer, toToolResult } from './results';
 import type { ClientLink } from './running-requests';
+import { withReadableLinks } from './server-resources';
 import { versionToPin } from './shown-version';
 import { takeUserRequest, withUserRequest } from './user-request';
-
-const metaSchema = executeRequestSchema.pick({
-  trace_id: true,
-  subject: true,
-  user: true,
-  query: true,
-  idempotency_key: true,
-  timeout_ms: true,
-});
-
-interface McpToolCall {
-  caller: Caller;
-  meta: z.infer<typeof metaSchema>;
-  /** The trace that the call joins if it names none. */
-  sessionTrace: string | undefined;
-  name: string;
-  input: JsonObject;
-}
 
 const traceId = z
   .string()
@@ -84,10 +67,13 @@ const CALL_SKILL: Tool = {
   inputSchema: inputOf(callSchema),
 };
 
-const outputOf = ({ returns }: Definition) => (returns?.type === 'object' ? outputSchemaOf(returns) : undefined);
+/** An MCP server's tool may describe any JSON value. For a legacy client, the SDK wraps that in an object. */
+const outputOf = ({ kind, returns }: Definition) =>
+  returns && (returns.type === 'object' || kind === 'mcp') ? outputSchemaOf(returns) : undefined;
 
 function toMcpTool({ catalogue, settings }: McpRequestContext['services'], definition: Definition): Tool {
   const { description, parameters } = providerTool(definition, 'mcp', settings.toolExamples).tool;
+  const { annotations, icons, _meta } = definition.mcp ?? {};
   return {
     name: catalogue.toolNameOf(definition.name),
     title: definition.summary ?? undefined,
@@ -95,19 +81,18 @@ function toMcpTool({ catalogue, settings }: McpRequestContext['services'], defin
     inputSchema: { ...parameters, type: 'object' },
     outputSchema: outputOf(definition),
     annotations: {
-      readOnlyHint: definition.read_only,
       destructiveHint: !definition.read_only,
+      ...annotations,
+      readOnlyHint: definition.read_only,
       idempotentHint: isRepeatable(definition),
     },
+    icons,
+    _meta,
   };
 }
 
 /** Runs a skill in the version that the client was shown. It also gives that version's definition. */
-async function callSkill(
-  context: McpRequestContext,
-  caller: Caller,
-  request: ExecuteRequest,
-): Promise<[Envelope, Definition | undefined]> {
+async function callSkill(context: McpRequestContext, caller: Caller, request: ExecuteRequest): Promise<SkillAnswer> {
   const { services, mode, asksForQuery, session } = context;
   const skill = services.catalogue.resolveAlias(request.skill);
   const state = services.catalogue.skills.get(skill);
@@ -123,20 +108,32 @@ async function callSkill(
   const served = state && (pinned ?? versionFor(state, subject) ?? state.shown);
   const { input, query } = split(served?.definition);
   const fields = { skill, input, query: request.query ?? query, version: pinned?.version };
-  const envelope = await services.gateway.execute(combine(request, fields), caller);
-  return [envelope, (isBlind ? state?.stable : served)?.definition];
+  const { envelope, mcp } = await services.gateway.executeForMcp(combine(request, fields), caller);
+  const shown = (isBlind ? state?.stable : served)?.definition;
+  if (!mcp) return { envelope, shown };
+  noteLongIntegers(context.incoming, mcp);
+  const { content } = (mcp.result ?? {}) as Partial<CallToolResult>;
+  if (!content) return { envelope, shown, mcp };
+  const blocks = withReadableLinks(context, mcpToolOf(served?.definition)?.server ?? '', content);
+  return { envelope, shown, mcp: { result: { ...mcp.result, content: blocks } } };
 }
 
 async function callListedTool(
   context: McpRequestContext,
   { caller, meta, sessionTrace, name, input }: McpToolCall,
+  server: Server,
 ): Promise<CallToolResult> {
   const request = parseInput(executeRequestSchema, { trace_id: sessionTrace, ...meta, skill: name, input });
-  const [envelope, shown] = await callSkill(context, caller, request);
+  const answer = await callSkill(context, caller, request);
+  const { envelope, shown } = answer;
   const { error, fallback, data } = envelope;
   if (error?.code === 'SKILL_NOT_FOUND' && !envelope.version)
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${error.message} ${error.hint}`);
-  return toToolResult(envelope, !fallback || !shown || !outputOf(shown) || !resultSchemaFaults(shown, data).length);
+  const output = shown && outputOf(shown);
+  const result = toToolResult(answer, !fallback || !shown || !output || !resultSchemaFaults(shown, data).length);
+  if (output && !result.isError && result.structuredContent === undefined)
+    result.structuredContent = secretMasker().hide(data);
+  return server.projectCallToolResult(result, output);
 }
 
 async function searchSkills(
@@ -155,31 +152,15 @@ async function searchSkills(
 async function callSearchedSkill(
   context: McpRequestContext,
   { caller, meta, sessionTrace, input: given }: McpToolCall,
+  server: Server,
 ): Promise<CallToolResult> {
   const { input, query } = context.asksForQuery ? takeUserRequest(given) : { input: given, query: undefined };
   const parsed = parseInput(callSchema, input);
   const { name, trace_id = sessionTrace } = parsed;
   const request = parseInput(executeRequestSchema, { trace_id, query, ...meta, skill: name, input: parsed.input });
-  const [envelope] = await callSkill(context, caller, request);
-  return toToolResult(withIgnoredFields(envelope, input, parsed), true);
-}
-
-/** The context of a call: from its `_meta`, or else from the headers, or else from the session. */
-function readCall(
-  context: McpRequestContext,
-  { name, arguments: input = {}, _meta = {} }: CallToolRequest['params'],
-  { signal, client }: ClientLink,
-): McpToolCall {
-  const { actor, headers, session } = context;
-  const named = withContextHeaders(parseInput(metaSchema, _meta), headers);
-  const subject = subjectOfCall(context, named);
-  const traceparent = parseTraceparent(_meta.traceparent) ? _meta.traceparent : context.traceparent;
-  const mcpAccess = accessOf(context, subject);
-  const caller = combine(callerOf(actor, traceparent, signal, context.incoming), { mcpAccess, client });
-  const sessionTrace = session && !caller.parent ? traceOfSession(session, named) : undefined;
-  // A field that is null would hide the default that is put before it.
-  const meta = Object.fromEntries(Object.entries(combine(named, { subject })).filter(([, value]) => value));
-  return { caller, meta, sessionTrace, name, input };
+  const answer = await callSkill(context, caller, request);
+  const envelope = withIgnoredFields(answer.envelope, input, parsed);
+  return server.projectCallToolResult(toToolResult({ ...answer, envelope }, true), undefined);
 }
 
 function listTools(context: McpRequestContext, params: ListToolsRequest['params']): ListToolsResult {
@@ -215,7 +196,7 @@ export function serveTools(server: Server, context: McpRequestContext): void {
       requirePermission(actor, 'execute');
       requireMayActFor(actor, call.meta.user, context.services.catalogue, isSearched ? call.input.name : call.name);
       refuseDryRun(params._meta?.dry_run || (isSearched && call.input.dry_run));
-      return await (isSearched ? callSearchedSkill : callListedTool)(context, call);
+      return await (isSearched ? callSearchedSkill : callListedTool)(context, call, server);
     } catch (error) {
       if (error instanceof Refusal) return errorResult(error.message);
       throw error;

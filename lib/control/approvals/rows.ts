@@ -2,6 +2,7 @@
 
 import type { Actor } from '@/lib/domain/access/actor';
 import type { Caller } from '@/lib/domain/call/context';
+import type { McpAnswer } from '@/lib/domain/call/mcp-answer';
 import { approvalPending, DO_NOT_REPEAT_HINT, type Failure, failed } from '@/lib/domain/call/outcome';
 import type { Envelope } from '@/lib/domain/call/schema';
 import type { Prisma, Row } from '@/lib/platform/db';
@@ -36,6 +37,9 @@ export interface HeldCall {
   headers: Record<string, string>;
 }
 
+/** The result as its caller gets it, with an MCP server's own answer if there is one. */
+export type KeptResult = Envelope & { mcp?: McpAnswer };
+
 export const storedCallerOf = ({ caller }: Pick<Row.Approval, 'caller'>): StoredCaller =>
   caller as unknown as StoredCaller;
 
@@ -44,7 +48,7 @@ export const asJson = (value: object): Prisma.InputJsonObject => JSON.parse(JSON
 export const NOTHING_KEPT = { sealed: null, unsealed: null };
 
 /** The columns for what is never shown: the `HeldCall` until the run, and then a result that has sensitive values. */
-export function keep(encryption: Encryption, value: HeldCall | Envelope, isSensitive: boolean) {
+export function keep(encryption: Encryption, value: HeldCall | KeptResult, isSensitive: boolean) {
   const text = JSON.stringify(value);
   return isSensitive && encryption.hasKey
     ? { sealed: encryption.encrypt(text), unsealed: null }
@@ -113,12 +117,19 @@ export const envelopeOfFailure = (row: Row.Approval, { error }: Failure): Envelo
 });
 
 /** The envelope of the run, or null before its end. Without `encryption`, its sensitive values stay masked. */
-export function resultOfRun(row: Row.Approval, encryption?: Encryption): Envelope | null {
+export function keptResultOf(row: Row.Approval, encryption?: Encryption): KeptResult | null {
   const masked = row.result as Envelope | null;
   if (!masked || !encryption) return masked;
   try {
-    return keptIn<Envelope>(encryption, row) ?? masked;
+    return keptIn<KeptResult>(encryption, row) ?? masked;
   } catch {
     return { ...masked, warnings: ['Sensitive values are masked, because SKILLOPS_SECRET_KEY cannot decrypt them.'] };
   }
+}
+
+export function resultOfRun(row: Row.Approval, encryption?: Encryption): Envelope | null {
+  const kept = keptResultOf(row, encryption);
+  if (!kept) return null;
+  const { mcp: _, ...envelope } = kept;
+  return envelope;
 }

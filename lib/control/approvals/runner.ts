@@ -161,7 +161,8 @@ export class ApprovalRunner {
     const result = refusal ? await this.refuse(call, refusal) : await this.gateway.run(call);
     const envelope: Envelope = { ...envelopeOf(call, result), approval_id: id };
     const masked = maskedResult(this.parts, envelope, result.definition);
-    const kept = isSameJson(masked, envelope) ? NOTHING_KEPT : keep(encryption, envelope, true);
+    const { mcp } = result.outcome;
+    const kept = !mcp && isSameJson(masked, envelope) ? NOTHING_KEPT : keep(encryption, { ...envelope, mcp }, true);
     // If another server has taken this one for dead, the real result still replaces its OUTCOME_UNKNOWN.
     await retryForever('run_approvals', async () => {
       const ended = { state: 'done', mayAskAgain: freesKey(result), updatedAt: now() };

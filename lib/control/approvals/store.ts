@@ -26,9 +26,9 @@ import {
   failureOfRequest,
   type HeldCall,
   keep,
+  keptResultOf,
   NOT_BEGUN,
   NOTHING_KEPT,
-  resultOfRun,
   type StoredCaller,
   stateOf,
 } from './rows';
@@ -185,16 +185,16 @@ export class ApprovalStore implements Approvals {
 
   private answerOf(row: Row.Approval): CallResult {
     const { id, version, decidedAt } = row;
-    const result = resultOfRun(row, this.parts.encryption);
+    const result = keptResultOf(row, this.parts.encryption);
     if (!result) return { ...stoppedForApproval(failureOfRequest(row, this.parts.now()), id), version };
-    const { error, data, warnings = [] } = result;
+    const { error, data, mcp, warnings = [] } = result;
     return {
       kind: 'replay',
       approvalId: id,
       version,
       outcome: error
-        ? { ok: false, error: { ...error, retryable: error.retryable && row.mayAskAgain } }
-        : { ok: true, data },
+        ? { ok: false, error: { ...error, retryable: error.retryable && row.mayAskAgain }, mcp }
+        : { ok: true, data, mcp },
       warnings: [
         ...warnings,
         `This is the answer of the call that was approved at ${decidedAt?.toISOString()}. It was not run again.`,

@@ -1,6 +1,7 @@
 import type { Actor } from '@/lib/domain/access/actor';
 import type { CallSource, McpAccess } from '@/lib/domain/traces/schema';
 import { newId } from '@/lib/util/ids';
+import type { ForMcpServer } from './mcp-answer';
 import type { McpClient } from './mcp-client';
 import type { ExecuteRequest } from './schema';
 
@@ -12,6 +13,8 @@ export interface Caller {
   parent?: { traceId: string; spanId: string; traceFlags: number } | null;
   /** Set for a call over MCP. */
   mcpAccess?: McpAccess;
+  /** As a function, it is never stored or logged. Only the call from outside gets it. */
+  forMcpServer?(): ForMcpServer;
   /** Set when a person has approved the call. It may then also call the skills in `covers`, which require approval. */
   approval?: { covers: string[] };
   /** A header of the request, by its name in lower case, for `forward_headers`. As a function, it is never stored or logged. */

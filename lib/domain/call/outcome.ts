@@ -1,5 +1,6 @@
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { looksLikeRead } from '@/lib/domain/skill/read-only';
+import type { McpAnswer } from './mcp-answer';
 import type { CallError, ErrorCode } from './schema';
 
 /**
@@ -17,8 +18,9 @@ export interface Failure {
   failureKind?: FailureKind;
   /** The handler was cut off, so it may have made its change. */
   uncertain?: boolean;
+  mcp?: McpAnswer;
 }
-export type Outcome = { ok: true; data: unknown } | Failure;
+export type Outcome = { ok: true; data: unknown; mcp?: McpAnswer } | Failure;
 
 export const GIVE_UP_HINT =
   'Do not make up a result. Tell the user that this could not be done, or hand off to a person.';

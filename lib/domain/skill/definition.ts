@@ -3,6 +3,7 @@ import { jsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { zodMessage } from '@/lib/util/zod-errors';
 import { KIND_NAMES, KINDS } from './kinds';
+import { mcpListingSchema } from './mcp-content';
 import { remoteSchema } from './remote';
 
 const texts = z.array(z.string()).default([]);
@@ -90,6 +91,8 @@ export const definitionSchema = z.object({
   requires_approval: z.union([z.literal(true), z.string()]).optional(),
   /** The keys of a SKILL.md that are for other tools, such as `license`. An export writes them back. */
   extra_frontmatter: jsonObject.optional(),
+  /** What an MCP server lists that no other field holds, such as a tool's icons or a prompt's text. */
+  mcp: mcpListingSchema.optional(),
   // The last two are learnt from cases, and only the router reads them.
   /** Queries that this skill should get. */
   routing_examples: z.array(z.string()).optional(),

@@ -72,6 +72,7 @@ const SHOWN_TO_MODELS = [
   'fallback_message',
   'instructions',
   'extra_frontmatter',
+  'mcp',
 ] as const;
 
 const VERBS = new Set(

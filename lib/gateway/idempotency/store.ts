@@ -87,7 +87,7 @@ export const storedAnswer = ({ outcome, version = null, fallback = false }: Stor
     JSON.stringify({
       version,
       fallback,
-      outcome: outcome.ok ? outcome : { ok: false, error: { ...outcome.error, retryable: false } },
+      outcome: outcome.ok ? outcome : { ok: false, error: { ...outcome.error, retryable: false }, mcp: outcome.mcp },
     }),
   );
 

@@ -1,3 +1,4 @@
+import type { ForMcpServer, McpAnswer } from '@/lib/domain/call/mcp-answer';
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import type { JsonObject } from '@/lib/util/json';
 import type { LiveCall } from './live-call';
@@ -28,6 +29,7 @@ export interface RunRequest {
   user?: string | null;
   /** Whose session an MCP server's tool runs in. */
   sessionOwner?: SessionOwner;
+  forMcpServer?: ForMcpServer;
   /** The caller's headers that an HTTP skill or an MCP server sends on. */
   forwarded?: Record<string, string>;
   idempotencyKey: string | null;
@@ -79,4 +81,5 @@ export type RunResult = {
   returned?: JsonObject;
   /** How long the call waited for its runner to start, if it did. */
   startupMs?: number;
+  mcp?: McpAnswer;
 } & ({ ok: true; data: unknown } | { ok: false; failure: RunFailure });

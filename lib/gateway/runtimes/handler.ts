@@ -109,6 +109,7 @@ export function handlerRuntime(
       subject: call.request.subject,
       user: call.request.user,
       sessionOwner: definition.kind === 'mcp' ? sessionOwnerOf(call.request) : undefined,
+      forMcpServer: definition.kind === 'mcp' && call.depth === 0 ? call.request.caller.forMcpServer?.() : undefined,
       forwarded: call.forwarded,
       // A write that may be retried needs a key to tell its attempts from separate calls.
       idempotencyKey: call.idempotencyKey ?? (definition.idempotent && !definition.read_only ? call.id : null),
@@ -120,7 +121,7 @@ export function handlerRuntime(
     });
     const masker = (use: 'result' | 'log') => maskerFor([definition], skillEnv, use);
     const resultOf = (outcome: Outcome, isPastChecks: boolean): CallResult => ({
-      outcome,
+      outcome: answer.mcp ? { ...outcome, mcp: answer.mcp } : outcome,
       ran: mode === 'run' && isPastChecks,
       isLastAttempt: live.timer.pausedMs > 0 || live.timer.hasReachedCap,
       printed: answer.printed,

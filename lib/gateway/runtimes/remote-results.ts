@@ -57,7 +57,9 @@ export function readSecretValues(holder: SecretHolder): Record<string, string> {
     holder.secrets.map((name) => {
       const value = Object.hasOwn(values, name) ? values[name] : variableOf(name);
       if (value) return [name, value];
-      throw new Error(`The secret ${name} is not set, or is a setting of SkillOps itself. An admin can store it under Settings, Secrets.`);
+      throw new Error(
+        `The secret ${name} is not set, or is a setting of SkillOps itself. An admin can store it under Settings, Secrets.`,
+      );
     }),
   );
 }

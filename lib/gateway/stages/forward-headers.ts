@@ -2,6 +2,7 @@
 
 import type { Caller } from '@/lib/domain/call/context';
 import { forwardedMasker } from '@/lib/domain/call/forwarded';
+import { withMaskedAnswer } from '@/lib/domain/call/mcp-answer';
 import type { Outcome } from '@/lib/domain/call/outcome';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
@@ -20,7 +21,7 @@ function addressOf(gateway: GatewayAccess, definition: Definition): ForwardingAd
 }
 
 /** Whether a value holds an API key, the admin token or the caller's session, as text or as `Basic` credentials. */
-function holdsOurCredential(value: string, { header }: Caller): boolean {
+export function holdsOurCredential(value: string, { header }: Caller): boolean {
   const text = `${value} ${Buffer.from(value.replace(/^\w+ +/, ''), 'base64').toString('latin1')}`;
   const others = [process.env.SKILLOPS_ADMIN_TOKEN, SESSION_COOKIE.exec(header?.('cookie') ?? '')?.[1]];
   // A short admin token, such as "test", could be a part of any word.
@@ -64,9 +65,10 @@ export function forwardedHeadersOf({ gateway, request, skill }: SkillCall): Reco
   return headers;
 }
 
-function withoutValues(outcome: Outcome, values: Record<string, string>): Outcome {
+function withoutValues(given: Outcome, values: Record<string, string>): Outcome {
+  const outcome = withMaskedAnswer(given, (use) => forwardedMasker(values, use));
   const data = forwardedMasker(values, 'result').hide(outcome.data);
-  if (outcome.ok) return data === outcome.data ? outcome : { ok: true, data };
+  if (outcome.ok) return data === outcome.data ? outcome : { ...outcome, data };
   const { message, hint, faults } = outcome.error;
   const texts = forwardedMasker(values, 'log').hide([message, hint, faults] as const);
   return {

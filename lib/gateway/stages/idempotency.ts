@@ -23,7 +23,7 @@ export const idempotency =
     const masker = maskerFor(definition ? [definition] : [], skillEnv, 'result');
     return {
       kind: 'replay',
-      outcome: outcome.ok ? { ok: true, data: masker.hide(outcome.data) } : outcome,
+      outcome: outcome.ok ? { ok: true, ...masker.hide({ data: outcome.data, mcp: outcome.mcp }) } : outcome,
       definition,
       input,
       version,

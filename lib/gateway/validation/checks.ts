@@ -5,6 +5,7 @@ import { getOrCreate } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { compileSchema, type Validate } from '@/lib/util/json-schema';
+import { roundLongIntegers } from '@/lib/util/long-integers';
 import { parseJson } from '@/lib/util/parse-json';
 import { describeErrors, inexactNumbers, type ValidationFault } from './describe-errors';
 import { type InputRules, repairArguments } from './repair';
@@ -42,6 +43,13 @@ function notAnObject(input: unknown, why: string): CheckedInput {
   return { valid: false, input, faults: [{ path: '', message: `The input ${why}.`, advice }] };
 }
 
+/** An MCP server gets every digit. A rule would see a rounded number, so a skill with rules takes no long integer. */
+function takesLongIntegers(definition: Definition, input: JsonObject): boolean {
+  if (definition.kind !== 'mcp' || definition.requires_approval || definition.preconditions.length) return false;
+  const rounded = roundLongIntegers(structuredClone(input));
+  return !inexactNumbers(rounded).length && !validatorsOf(definition).input.validate(rounded).length;
+}
+
 export function checkInput(definition: Definition, given: unknown): CheckedInput {
   let input = given;
   try {
@@ -57,6 +65,8 @@ export function checkInput(definition: Definition, given: unknown): CheckedInput
 
   const repaired = repairArguments(input, validatorsOf(definition).input);
   const inexact = inexactNumbers(repaired.input);
+  if (inexact.length && takesLongIntegers(definition, repaired.input))
+    return { valid: true, input: repaired.input, warnings: repaired.warnings };
   if (inexact.length || repaired.errors.length) {
     const others = describeErrors(repaired.errors, 'The input', spellingOf(definition.parameters, input)).filter(
       ({ path }) => !inexact.some((fault) => fault.path === path),

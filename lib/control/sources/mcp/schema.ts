@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { teamNameSchema } from '@/lib/domain/access/team';
+import { CONTENT_KINDS } from '@/lib/domain/skill/mcp-content';
 import { mcpAddressSchema } from '@/lib/domain/skill/mcp-server';
 import { msg } from '@/lib/util/message';
 import { zodMessage } from '@/lib/util/zod-errors';
@@ -28,6 +29,8 @@ export const upstreamSchema = namedAddressSchema.extend({
   checked_at: timestamp.nullable(),
   problems: z.array(localizable),
   skills: z.array(z.string()),
+  /** Those of its skills that stand for a prompt, its resources or its instructions. */
+  content: z.array(z.object({ kind: z.enum(CONTENT_KINDS), skill: z.string() })),
 });
 
 export type NewUpstream = z.infer<typeof newUpstreamSchema>;

@@ -9,8 +9,9 @@ import {
   SERVING,
   storeBlobs,
 } from '@/lib/control/registry';
+import { contentKindOfTool, LIVE_TEXT_TAG } from '@/lib/domain/skill/mcp-content';
 import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
-import { type Catalogue, PENDING_PROPOSALS } from '@/lib/gateway';
+import { type Catalogue, type McpConnection, PENDING_PROPOSALS, readContent, type ServerContent } from '@/lib/gateway';
 import { type Change, change } from '@/lib/platform/change';
 import type { Transaction } from '@/lib/platform/db';
 import { mapInSlices } from '@/lib/platform/pacing';
@@ -19,6 +20,8 @@ import { type Message, msg } from '@/lib/util/message';
 import { reasonOf } from '@/lib/util/reasons';
 import { storable } from '@/lib/util/storable';
 import { toStored } from '@/lib/util/stored-messages';
+import { itemOfTool, itemsOfContent } from './content';
+import type { Upstream } from './schema';
 
 const MAX_TOOLS = 5000;
 
@@ -37,43 +40,52 @@ export function skillsByTool({ skills }: Catalogue, server: string): Map<string,
   );
 }
 
-/** Turns a server's tools into skills. A tool never takes the name of a skill from another source. */
-async function readTools(
+/** Those of a server's skills that are not tools. */
+export function contentOfServer(catalogue: Catalogue, server: string): Upstream['content'] {
+  return [...skillsByTool(catalogue, server)].flatMap(([tool, skill]) => {
+    const kind = contentKindOfTool(tool);
+    return kind ? { kind, skill } : [];
+  });
+}
+
+/** What a server offers, as it was just read. */
+export interface ServerOffer {
+  tools: Tool[];
+  content: ServerContent;
+}
+
+/** Only a failure to list the tools is thrown. Its message is masked. */
+export async function readOffer(connection: McpConnection): Promise<ServerOffer> {
+  return { tools: await connection.listTools(), content: await readContent(connection) };
+}
+
+/** Turns what a server offers into skills. None takes the name of a skill from another source. */
+async function composeOffer(
   catalogue: Catalogue,
   server: string,
-  tools: Tool[],
+  { tools, content }: ServerOffer,
 ): Promise<{ skills: ComposedSkill[]; problems: Message[] }> {
   const known = skillsByTool(catalogue, server);
-  const skills = new Map<string, ComposedSkill>();
-  const problems: Message[] = [...known]
-    .filter(([tool, name]) => catalogue.has(name) && !tools.some((offered) => offered.name === tool))
-    .map(([tool, name]) => msg('mcp.tool_gone', { tool, skill: name }));
+  const hasLiveText = (tool: string): boolean =>
+    Boolean(catalogue.skills.get(known.get(tool) ?? '')?.stable?.definition.tags.includes(LIVE_TEXT_TAG));
+  const { items, problems } = itemsOfContent(server, content, hasLiveText);
+  const offered = new Set([...tools.map(({ name }) => name), ...items.map(({ tool }) => tool)]);
+  const wasRead = (tool: string): boolean => !content.failures.some(({ kind }) => kind === contentKindOfTool(tool));
+  for (const [tool, name] of known)
+    if (catalogue.has(name) && !offered.has(tool) && wasRead(tool))
+      problems.push(msg('mcp.tool_gone', { tool, skill: name }));
   if (tools.length > MAX_TOOLS) problems.push(msg('mcp.too_many_tools', { limit: MAX_TOOLS }));
-  await mapInSlices(
-    tools.slice(0, MAX_TOOLS),
-    ({ name: tool, title, description, inputSchema, outputSchema, annotations }) => {
-      try {
-        const plain = tool.normalize('NFC').trim();
-        const name = known.get(tool) ?? [plain, `${server}_${plain}`].find((free) => !catalogue.skills.has(free));
-        if (!name || skills.has(name)) throw new MessageError(msg('mcp.name_taken'));
-        const fields = {
-          name,
-          summary: title ?? annotations?.title ?? null,
-          description: description?.trim() || title || tool,
-          group: server,
-          parameters: inputSchema,
-          returns: outputSchema ?? null,
-          read_only: annotations?.readOnlyHint ?? false,
-          idempotent: annotations?.idempotentHint ?? false,
-          timeout_ms: 30_000,
-          remote: { server, tool },
-        };
-        skills.set(name, composeSkill(fields));
-      } catch (error) {
-        problems.push(msg('mcp.tool_left_out', { tool, cause: reasonOf(error) }));
-      }
-    },
-  );
+  const skills = new Map<string, ComposedSkill>();
+  const ofTools = tools.slice(0, MAX_TOOLS).map((tool) => itemOfTool(server, tool));
+  await mapInSlices([...ofTools, ...items], ({ tool, names, fields }) => {
+    try {
+      const name = names.length && (known.get(tool) ?? names.find((free) => !catalogue.skills.has(free)));
+      if (!name || skills.has(name)) throw new MessageError(msg('mcp.name_taken'));
+      skills.set(name, composeSkill({ name, ...fields }));
+    } catch (error) {
+      problems.push(msg('mcp.tool_left_out', { tool, cause: reasonOf(error) }));
+    }
+  });
   return { skills: [...skills.values()], problems };
 }
 
@@ -93,12 +105,12 @@ async function isAnyNameTaken(tx: Transaction, server: string, names: string[]):
 export async function proposeTools(
   context: RegistryContext,
   server: string,
-  tools: Tool[],
+  offer: ServerOffer,
   again: boolean,
 ): Promise<OpenedReviews> {
   const { db, catalogue } = context;
   const taken = catalogue.skills;
-  const { skills, problems } = await readTools(catalogue, server, tools);
+  const { skills, problems } = await composeOffer(catalogue, server, offer);
   const fresh = again ? skills : await filterUnseen(db, 'upstream', skills);
   const names = fresh.map(({ definition }) => definition.name);
   const blobs = new Map(fresh.flatMap((skill) => [...skill.blobs]));
@@ -115,7 +127,7 @@ export async function proposeTools(
   };
   const opened = fresh.length ? await change(context, propose) : { reviews: [] };
   // The catalogue has caught up with the change, so the next try chooses other names.
-  if (opened === 'name_taken') return proposeTools(context, server, tools, again);
+  if (opened === 'name_taken') return proposeTools(context, server, offer, again);
   await saveCheck(context, server, problems);
   return opened;
 }

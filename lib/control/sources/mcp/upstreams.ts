@@ -14,7 +14,7 @@ import { type Message, msg } from '@/lib/util/message';
 import { storable } from '@/lib/util/storable';
 import { restoreFrom } from '@/lib/util/stored-messages';
 import type { NewUpstream, Upstream } from './schema';
-import { proposeTools, saveCheck, skillsByTool } from './tools';
+import { contentOfServer, proposeTools, readOffer, saveCheck, skillsByTool } from './tools';
 
 interface UpstreamContext extends RegistryContext {
   mcpServers: McpServers;
@@ -36,7 +36,7 @@ export async function checkUpstream(
 ): Promise<OpenedReviews> {
   const connection = context.mcpServers.connections.get(name);
   if (!connection) throw new Refusal('not_found', msg('mcp.not_found', { name }));
-  const tools = await connection.listTools().catch(async (error) => {
+  const tools = await readOffer(connection).catch(async (error) => {
     const problem = msg('mcp.list_failed', { cause: messageOf(error) });
     await saveCheck(context, name, [problem]);
     throw new Refusal('upstream_failed', problem);
@@ -86,8 +86,7 @@ export async function addUpstream(
   refuseOverwrite(known, given);
   const { team = known?.team ?? null } = given;
   const trial = new McpConnection(address, context.mcpServers.skillEnv, { team });
-  const tools = await trial
-    .listTools()
+  const tools = await readOffer(trial)
     .catch((error) => Promise.reject(new Refusal('upstream_failed', msg('mcp.not_added', { cause: messageOf(error) }))))
     .finally(() => trial.close());
   const isNew = await change(context, async (work) => {
@@ -144,5 +143,6 @@ export async function listUpstreams({ db, actor, catalogue }: RegistryContext): 
       problems: [...credentialWarnings(row.address), ...row.problems.map(restoreFrom(row.messages))],
       checked_at: row.checkedAt?.toISOString() ?? null,
       skills: [...skillsByTool(catalogue, row.name).values()],
+      content: contentOfServer(catalogue, row.name),
     }));
 }

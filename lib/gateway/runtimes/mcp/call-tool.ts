@@ -1,9 +1,12 @@
-import { SECRET_IN_RESULT } from '@/lib/domain/call/mask';
 import { Unanswered } from '@/lib/domain/call/mcp-client';
+import type { Definition } from '@/lib/domain/skill/definition';
+import { contentKindOf } from '@/lib/domain/skill/mcp-content';
+import { markArguments } from '@/lib/util/long-integers';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import { liveCallOf } from '../live-call';
 import { failure, MESSAGE_CHARS } from '../remote-results';
 import { type McpConnection, NotConnected } from './connection';
+import { type ContentCall, callContent } from './content';
 import type { McpLink } from './link';
 import { failureOf, resultOf } from './results';
 import { TooManySessions } from './session-pool';
@@ -18,14 +21,21 @@ export async function callTool(
   name: string,
   request: RunRequest,
   timeoutMs: number,
+  definition?: Definition,
 ): Promise<RunResult> {
   const { input, idempotencyKey, traceId, traceparent, forwarded, sessionOwner } = request;
   const began = performance.now();
   const params = {
     name,
-    arguments: input,
-    _meta: { trace_id: traceId, traceparent, idempotency_key: idempotencyKey ?? undefined },
+    arguments: markArguments(input),
+    _meta: {
+      ...markArguments(request.forMcpServer?.meta),
+      trace_id: traceId,
+      traceparent,
+      idempotency_key: idempotencyKey ?? undefined,
+    },
   };
+  const isContent = definition && contentKindOf(definition);
   const warnings: string[] = [];
   const live = liveCallOf(request);
   const signal = live.startWithSignal(timeoutMs);
@@ -36,13 +46,19 @@ export async function callTool(
     const result = await connection.withLink(use, (current) => {
       link = current;
       const headers = connection.headersFor(request);
+      if (isContent) {
+        const relay: ContentCall['relay'] = (first, send) =>
+          current.relay.request({ live, signal, masker }, first, (sent, options) =>
+            send(sent, { ...options, headers }),
+          );
+        const [{ client }, options] = [current, { signal, timeout: live.timer.limitMs, headers }];
+        return callContent({ connection, client, definition, request, _meta: params._meta, options, relay, warnings });
+      }
       return current.relay.request({ live, signal, masker }, params, (sent, options, channel) =>
         callToolOrTask(current, sent, { ...options, headers }, channel, live.timer.limitMs),
       );
     });
-    const masked = connection.masker('result').hide(result);
-    if (masked !== result) warnings.push(SECRET_IN_RESULT);
-    return { ...resultOf(masked, connection.masker('log')), warnings };
+    return resultOf(result, (use) => connection.masker(use), warnings, Boolean(isContent));
   } catch (error) {
     if (error instanceof TooManySessions) return failure('overloaded', error.message, { started: false });
     if (error instanceof NotConnected) {

@@ -35,7 +35,7 @@ interface LinkUse {
 export class McpConnection {
   /** It lists the tools. It also serves all calls, unless each subject gets a session. */
   private readonly shared = new UpstreamSession(
-    () => new McpLink(this.target(), this.onToolsChanged, roleOf(this.address)),
+    () => new McpLink(this.target(), this.onListChanged, roleOf(this.address)),
   );
   private readonly sessions: SessionPool;
   private isClosed = false;
@@ -51,7 +51,8 @@ export class McpConnection {
     private readonly skillEnv: string[],
     /** Whose secrets it gets: those of the team that this server has at the time, or of a team that is named. */
     owner: { server: string } | { team: string | null },
-    private readonly onToolsChanged: () => void = () => {},
+    /** It has an owner if the change was announced in that owner's session. */
+    private readonly onListChanged: (list: string, owner?: SessionOwner) => void = () => {},
   ) {
     // Every program gets variables such as HOME. They are not secrets, and must not be masked in its results.
     const basic = address.command ? runnerEnvironment([], []) : {};
@@ -61,7 +62,7 @@ export class McpConnection {
     this.setsTraceparent = Object.keys(address.headers).some((name) => /^traceparent$/i.test(name));
     this.sessions = new SessionPool(
       sessionLimitsOf(address),
-      (user) => new McpLink(this.target(), () => {}, roleOf(address, user)),
+      (user) => new McpLink(this.target(), (list) => onListChanged(list, user), roleOf(address, user)),
     );
     declareSecrets(this.holder.secrets);
   }

@@ -10,6 +10,8 @@ import {
   type Transport,
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
+import { unmarkArguments } from '@/lib/util/long-integers';
+import { markingReader } from './exact-integers';
 import { MAX_MESSAGE_BYTES, messageTooLarge, type ReadThrottle } from './limits';
 import type { Relay } from './relay';
 import { takingMessages } from './stream-messages';
@@ -165,7 +167,7 @@ export class HttpTransport implements Transport {
     if (request) request.options.requestSignal = request.controller.signal;
     const signal = sent && !isRequest ? AbortSignal.timeout(ACCEPT_MS) : (request?.controller.signal ?? init.signal);
 
-    const response = await fetch(url, { ...init, headers, signal });
+    const response = await fetch(url, { ...init, headers, signal, body: sent && unmarkArguments(String(init.body)) });
     const { status, body } = response;
     if (!body) return response;
     // The SDK reads every other body whole, whatever type it claims.
@@ -191,7 +193,7 @@ export class HttpTransport implements Transport {
     isStream: boolean,
     onTooLarge: (error: Error) => void,
   ): ReadableStream<Uint8Array> {
-    const reader = body.getReader();
+    const reader = markingReader(body.getReader(), isStream);
     let [bytes, tail] = [0, ''];
     return new ReadableStream({
       pull: async (output) => {

@@ -70,7 +70,7 @@ export class McpLink {
 
   constructor(
     private readonly target: McpTarget,
-    private readonly onToolsChanged: () => void,
+    private readonly onListChanged: (list: 'tools' | 'prompts' | 'resources') => void,
     private readonly role: LinkRole = {},
   ) {}
 
@@ -161,7 +161,11 @@ export class McpLink {
         capabilities: declareCapabilities(capabilities.filter((one) => one !== 'roots' || passesRoots)),
         versionNegotiation: { mode },
         jsonSchemaValidator: ACCEPT_ANY_RESULT,
-        listChanged: { tools: { autoRefresh: false, onChanged: this.onToolsChanged } },
+        listChanged: {
+          tools: { autoRefresh: false, onChanged: () => this.onListChanged('tools') },
+          prompts: { autoRefresh: false, onChanged: () => this.onListChanged('prompts') },
+          resources: { autoRefresh: false, onChanged: () => this.onListChanged('resources') },
+        },
       },
     );
     const relay = new Relay(this.client, owner, passesRoots);
@@ -191,7 +195,7 @@ export class McpLink {
 
   /** The SDK holds all pages of a list in memory. */
   private countPage(message: JSONRPCMessage): void {
-    if (!('result' in message) || message.result.nextCursor === undefined) return;
+    if (!('result' in message) || !message.result.tools || message.result.nextCursor === undefined) return;
     this.listedChars += JSON.stringify(message).length;
     if (this.listedChars > MAX_LIST_CHARS)
       this.drop(new UnreadableAnswer(`The MCP server's list of tools is over ${MAX_LIST_CHARS / 2 ** 20} MB.`));

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { forwardedMasker } from '@/lib/domain/call/forwarded';
+import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import { type McpAddress, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
@@ -16,6 +17,7 @@ import { McpConnection } from './connection';
 export class McpServers {
   readonly connections = new Map<string, McpConnection>();
   onToolsChanged = (): void => {};
+  onResourcesChanged: (server: string, owner?: SessionOwner) => void = () => {};
 
   constructor(readonly skillEnv: string[]) {}
 
@@ -40,7 +42,10 @@ export class McpServers {
       if (!this.connections.has(name))
         this.connections.set(
           name,
-          new McpConnection(address, this.skillEnv, { server: name }, () => this.onToolsChanged()),
+          new McpConnection(address, this.skillEnv, { server: name }, (list, owner) => {
+            if (!owner) this.onToolsChanged();
+            if (list === 'resources') this.onResourcesChanged(name, owner);
+          }),
         );
     await Promise.all(outdated.map(([, connection]) => connection.close()));
   }
@@ -56,7 +61,7 @@ export class McpServers {
     const refusal = refuseWithoutUser(connection.address.headers, contextValues(request));
     if (refusal) return refusal;
     if (request.mode !== 'run') return success(null);
-    const result = await callTool(connection, tool, request, skill.definition.timeout_ms);
+    const result = await callTool(connection, tool, request, skill.definition.timeout_ms, skill.definition);
     // A long message has just been cut, and only here can half a value be found at its end.
     if (!result.ok && request.forwarded)
       result.failure.message = forwardedMasker(request.forwarded, 'log').text(result.failure.message);

@@ -1,5 +1,7 @@
 import { type CallToolResult, ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
-import type { Masker } from '@/lib/domain/call/mask';
+import { type Masker, SECRET_IN_RESULT } from '@/lib/domain/call/mask';
+import type { JsonObject } from '@/lib/util/json';
+import { mapLongIntegers } from '@/lib/util/long-integers';
 import type { RunResult } from '../handler-protocol';
 import { causeOfMcpError, causeOfStatus, causeOfSystemCode, type RemoteCause } from '../remote-errors';
 import {
@@ -19,14 +21,54 @@ const MALFORMED = [SdkErrorCode.InvalidResult, SdkErrorCode.ClientHttpUnexpected
 export const isMalformed = (error: unknown): boolean =>
   /^(Syntax|Range|Zod)Error$/.test(Object(error).name) || (error instanceof SdkError && MALFORMED.includes(error.code));
 
-export function resultOf({ content = [], structuredContent, isError }: CallToolResult, masker: Masker): RunResult {
-  const texts = content.flatMap((block) => (block.type === 'text' ? block.text : []));
-  if (isError) {
-    const message = masker.text(texts.join('\n')).slice(0, MESSAGE_CHARS) || 'The tool failed.';
-    return failure('threw', message, causeOfMcpError(message));
+const LONG_INTEGER =
+  'The result held an integer that is too long for a JSON number. In `data` it is a string of its digits.';
+/** These are about the request that SkillOps sent: its headers and its protocol version. */
+const ABOUT_OUR_REQUEST = [-32020, -32022];
+
+/** A file that is sent as bytes may be text that holds a secret. */
+function maskBlobs(value: unknown, masker: Masker): void {
+  if (typeof value !== 'object' || value === null) return;
+  const file = value as JsonObject;
+  if (typeof file.blob === 'string') {
+    const text = Buffer.from(file.blob, 'base64').toString('latin1');
+    const masked = masker.mayHide(text) ? masker.hide(text) : text;
+    if (masked !== text) file.blob = Buffer.from(masked, 'latin1').toString('base64');
   }
-  const data = texts.length < content.length ? { content } : (structuredContent ?? texts.join('\n'));
-  return JSON.stringify(data).length > MAX_RESULT_BYTES ? tooLarge() : success(data);
+  for (const inner of Object.values(value)) maskBlobs(inner, masker);
+}
+
+const textsOf = ({ content = [] }: CallToolResult): string[] =>
+  content.flatMap((block) => (block.type === 'text' ? block.text : []));
+
+/** What REST, flows and other skills get as the `data` of a tool's result. */
+function dataOf(result: CallToolResult): unknown {
+  const { content = [], structuredContent } = result;
+  const texts = textsOf(result);
+  return texts.length < content.length ? { content } : (structuredContent ?? texts.join('\n'));
+}
+
+/** With `isContent`, it is the result for a prompt or a resource, and is the `data` as a whole. */
+export function resultOf(
+  given: JsonObject,
+  maskerFor: (use: 'result' | 'log') => Masker,
+  warnings: string[],
+  isContent: boolean,
+): RunResult {
+  maskBlobs(given, maskerFor('result'));
+  const result = maskerFor(given.isError ? 'log' : 'result').hide(given) as CallToolResult;
+  if (result !== given) warnings.push(SECRET_IN_RESULT);
+  if (result.isError && !isContent) {
+    const message = maskerFor('log').text(textsOf(result).join('\n')).slice(0, MESSAGE_CHARS) || 'The tool failed.';
+    return { ...failure('threw', message, causeOfMcpError(message)), warnings, mcp: { result } };
+  }
+  const marked = isContent ? result : dataOf(result);
+  const data = mapLongIntegers(marked, String);
+  if (data !== marked) warnings.push(LONG_INTEGER);
+  const isTooLarge = (part: unknown): boolean => JSON.stringify(part ?? null).length > MAX_RESULT_BYTES;
+  const { structuredContent } = result;
+  if (isTooLarge(data) || (structuredContent !== marked && isTooLarge(structuredContent))) return tooLarge();
+  return { ...success(data), warnings, mcp: { result } };
 }
 
 /** Some servers send the JSON-RPC error for a bad argument with the status 400. */
@@ -49,5 +91,8 @@ export function failureOf(error: unknown, masker: Masker, actsForUser: boolean):
   if (isMalformed(error))
     return failure('threw', "The MCP server's answer is not valid MCP.", { errorClass: 'unreadable' });
   const status = error instanceof SdkHttpError ? `The MCP server answered ${error.status}. ` : '';
-  return failure('threw', `${status}${describeError(error, masker)}`.trim(), causeOf(error, actsForUser));
+  const failed = failure('threw', `${status}${describeError(error, masker)}`.trim(), causeOf(error, actsForUser));
+  if (!(error instanceof ProtocolError) || ABOUT_OUR_REQUEST.includes(error.code)) return failed;
+  const [message, data] = masker.hide([error.message, error.data] as const);
+  return { ...failed, mcp: { error: { code: error.code, message, data } } };
 }

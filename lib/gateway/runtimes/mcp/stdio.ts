@@ -9,6 +9,8 @@ import {
 } from '@modelcontextprotocol/client';
 import { STORED_CHARS } from '@/lib/domain/call/mask';
 import { killOwned, spawnOwned } from '@/lib/platform/processes';
+import { unmarkArguments } from '@/lib/util/long-integers';
+import { markInMessage } from './exact-integers';
 import { MAX_MESSAGE_BYTES, messageTooLarge, ReadThrottle, UnreadableAnswer } from './limits';
 
 const MAX_UNSENT_BYTES = 64 * 2 ** 20;
@@ -70,7 +72,7 @@ export class StdioTransport implements Transport {
       stdin.cork();
       setImmediate(() => stdin.uncork());
     }
-    stdin.write(serializeMessage(message));
+    stdin.write(unmarkArguments(serializeMessage(message)));
   }
 
   /** The end of its input asks the program to exit. */
@@ -102,7 +104,7 @@ export class StdioTransport implements Transport {
     const messages = lines.filter((line) => line.includes('"jsonrpc"'));
     for (const line of messages)
       try {
-        this.onmessage?.(deserializeMessage(line));
+        this.onmessage?.(deserializeMessage(markInMessage(line)));
       } catch (error) {
         this.onerror?.(error as Error);
       }

@@ -40,6 +40,7 @@ const ALIASES = {
   steps: [],
   output: [],
   remote: [],
+  mcp: [],
   internal: ['disable-model-invocation'],
   retries: ['max_retries', 'retry_count'],
   retry_delay_ms: [],

@@ -13,7 +13,7 @@ import { LoadError, type Position, quote, type Reporter } from '../problems';
 import type { Field, FieldId, FieldMap } from './aliases';
 import { EXTRA_KEYS, extraFrontmatterIn } from './extra-frontmatter';
 import { readParameters, readReturns } from './signature';
-import { readApprovalRule, readRemote, readRules, readSteps } from './steps-and-rules';
+import { readApprovalRule, readMcpListing, readRemote, readRules, readSteps } from './steps-and-rules';
 import {
   asLabel,
   asList,
@@ -121,6 +121,7 @@ export const READERS: Record<FieldId, FieldReader> = {
   steps: readSteps,
   output: asGiven,
   remote: readRemote,
+  mcp: readMcpListing,
   internal: ({ key, source }) => readFlag(source, key) || undefined,
   retries: (field) => readRetrySetting('retries', field),
   retry_delay_ms: (field) => readRetrySetting('retry_delay_ms', field),
@@ -152,7 +153,7 @@ export function normalise(
   report: Reporter,
 ): { definition: Definition; enabled: boolean } | null {
   const { place } = draft;
-  const { steps, output, remote, ...fields } = draft.fields;
+  const { steps, output, remote, mcp, ...fields } = draft.fields;
   const [kind, rival] = kindsOf({
     handler: draft.handler,
     steps: steps?.source.value,
@@ -161,6 +162,8 @@ export function normalise(
   if (rival)
     report.error((rival === 'flow' ? steps : remote)?.source.place ?? place, SEVERAL_KINDS, msg('remedy.remove_one'));
   if (remoteKind(remote?.source.value)) Object.assign(fields, { remote });
+  // Other kinds of skill use this key in senses of their own.
+  if (kind === 'mcp' && mcp) Object.assign(fields, { mcp });
   if (kind === 'flow') {
     // In other kinds of skill, `output` is another name for `returns`.
     if (fields.returns?.key === 'output') delete fields.returns;

@@ -1,5 +1,6 @@
 import { type Definition, type FlowStep, flowStepSchema } from '@/lib/domain/skill/definition';
 import { hasExpression } from '@/lib/domain/skill/expressions';
+import { type McpListing, mcpListingSchema } from '@/lib/domain/skill/mcp-content';
 import { httpRemoteSchema, mcpRemoteSchema, type Remote, remoteKind } from '@/lib/domain/skill/remote';
 import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
@@ -59,6 +60,12 @@ export function readApprovalRule(field: Field): Definition['requires_approval'] 
   const [rule, ...others] = typeof source.value === 'string' ? [source.value.trim()] : readRules(field);
   if (rule && hasExpression(rule) && !others.length) return rule;
   throw source.error(msg('definition.bad_approval', { key, value: quote(source.value) }), msg('remedy.write_approval'));
+}
+
+export function readMcpListing({ source }: Field): McpListing {
+  const { data, error } = mcpListingSchema.safeParse(source.value);
+  if (data) return data;
+  throw source.error(msg('mcp.listing_unreadable', { faults: zodErrorMessage(error) }));
 }
 
 export function readRemote({ source }: Field): Remote {

@@ -1,0 +1,201 @@
+// What each listening client is told: changes of lists, and updates of the resources that it has subscribed to.
+
+import type { ServerResponse } from 'node:http';
+import { isDeepStrictEqual } from 'node:util';
+import {
+  InMemoryServerEventBus,
+  ProtocolError,
+  ProtocolErrorCode,
+  type Server,
+  type ServerEvent,
+  type ServerEventBus,
+} from '@modelcontextprotocol/server';
+import { originalIdOf } from '@/lib/domain/access/actor';
+import type { SessionOwner } from '@/lib/domain/call/session-owner';
+import { contentKindOf } from '@/lib/domain/skill/mcp-content';
+import { succeeds } from '@/lib/util/async';
+import { getOrCreate } from '@/lib/util/collections';
+import { isObject, type JsonObject } from '@/lib/util/json';
+import { type ContextNames, withContextHeaders } from '../context-headers';
+import { type McpRequestContext, type McpServices, subjectOfCall } from './context';
+import { type ContentRequest, callContentSkill, contentEntriesOf, contentSkills, relayed } from './server-content';
+import { findResource, resourceUris } from './server-resources';
+
+const MAX_PER_CLIENT = 100;
+const MAX_PER_KEY = 2000;
+/** A legacy client's subscriptions outlast its stream by this much, so that it can open another. */
+const WITHOUT_STREAM_MS = 60_000;
+
+/** One client: a `subscriptions/listen` request, or a legacy session. */
+interface ListeningClient {
+  context: McpRequestContext;
+  /** The `_meta` of its `subscriptions/listen`. */
+  meta?: JsonObject;
+  bus: InMemoryServerEventBus;
+  /** By the URI that the client named. */
+  subscriptions: Map<string, AbortController>;
+  streams: number;
+  endTimer?: NodeJS.Timeout;
+}
+
+function isOwner({ context, meta }: ListeningClient, { callerId, subject, user }: SessionOwner): boolean {
+  const named = withContextHeaders<ContextNames>(meta ?? {}, context.headers);
+  const own = [originalIdOf(context.actor), subjectOfCall(context, named) ?? null, named.user ?? null];
+  return isDeepStrictEqual(own, [callerId, subject, user]);
+}
+
+const isOffered = ({ context, meta }: ListeningClient, uri: string): boolean =>
+  Boolean(resourceUris(context, meta).resolve(uri)?.skill.isOn);
+
+function unsubscribe({ subscriptions }: ListeningClient, uri: string): void {
+  subscriptions.get(uri)?.abort();
+  subscriptions.delete(uri);
+}
+
+/** Each client has a bus of its own, so that none hears of another's resources. */
+export class Subscriptions {
+  /** By session, or by the response of a client that has none. */
+  private readonly listeners = new Map<string | ServerResponse, ListeningClient>();
+  private listed = { prompt: '', resources: '' };
+
+  /** `shared` has the events that are for every client. */
+  constructor(
+    private readonly services: McpServices,
+    shared: ServerEventBus,
+  ) {
+    shared.subscribe((event) => this.publish(event));
+    services.mcpServers.onResourcesChanged = (server, owner) =>
+      this.publish(
+        { kind: 'resources_list_changed' },
+        (listener) =>
+          contentSkills(listener.context, 'resources').some((one) => one.server === server && one.isOn) &&
+          (!owner || isOwner(listener, owner)),
+      );
+  }
+
+  /** The events for a legacy client's GET stream. */
+  openStream(context: McpRequestContext, outgoing: ServerResponse): ServerEventBus {
+    return this.attach(context, outgoing).bus;
+  }
+
+  /** The events for a `subscriptions/listen`. It leaves in the request only the resources that could be subscribed to. */
+  async listen(context: McpRequestContext, outgoing: ServerResponse, params: unknown): Promise<ServerEventBus> {
+    const { notifications, _meta } = Object(params);
+    const listener = this.attach(context, outgoing);
+    listener.meta = isObject(_meta) ? _meta : undefined;
+    const asked: unknown = notifications?.resourceSubscriptions;
+    if (!Array.isArray(asked) || !asked.every((uri) => typeof uri === 'string')) return listener.bus;
+    const uris = [...new Set(asked)].slice(0, MAX_PER_CLIENT);
+    // Each counts against the key's rate, as it does for a legacy client.
+    for (const _ of uris.slice(1)) this.services.keyring.countRequest(context.actor);
+    const request = { _meta: listener.meta };
+    await Promise.all(uris.map((uri) => succeeds(this.subscribe(listener, context, uri, request))));
+    notifications.resourceSubscriptions = uris.filter((uri) => listener.subscriptions.has(uri));
+    return listener.bus;
+  }
+
+  /** The two methods with which a legacy client subscribes. */
+  serve(server: Server, context: McpRequestContext): void {
+    const id = context.session?.subject;
+    server.setRequestHandler(
+      'resources/subscribe',
+      relayed(context, async ({ uri, _meta }, request) => {
+        if (!id)
+          throw new ProtocolError(ProtocolErrorCode.InvalidRequest, 'A subscription needs the Mcp-Session-Id header.');
+        findResource(resourceUris(context, _meta), uri);
+        const listener = this.listenerOf(id, context);
+        if (!listener.streams) this.endLater(id, listener);
+        await this.subscribe(listener, context, uri, request);
+        return {};
+      }),
+    );
+    server.setRequestHandler('resources/unsubscribe', ({ params: { uri } }) => {
+      const listener = id && this.listeners.get(id);
+      if (listener) unsubscribe(listener, uri);
+      return {};
+    });
+  }
+
+  /** After any change: ends the subscriptions to what is no longer offered, and announces changed lists. */
+  notifyChanges(): void {
+    const listed = { prompt: '', resources: '' };
+    for (const { enabled, stage, stable, rollout, shown } of contentEntriesOf(this.services.catalogue.skills)) {
+      const kind = contentKindOf(shown.definition);
+      if (enabled && stage === 'live' && (kind === 'prompt' || kind === 'resources'))
+        listed[kind] += [stable?.hash, rollout?.id, rollout?.percent].join('');
+    }
+    if (listed.prompt !== this.listed.prompt) this.publish({ kind: 'prompts_list_changed' });
+    if (listed.resources !== this.listed.resources) this.publish({ kind: 'resources_list_changed' });
+    this.listed = listed;
+    for (const listener of this.listeners.values())
+      for (const uri of listener.subscriptions.keys()) if (!isOffered(listener, uri)) unsubscribe(listener, uri);
+  }
+
+  private publish(event: ServerEvent, isFor: (listener: ListeningClient) => boolean = () => true): void {
+    for (const listener of this.listeners.values()) if (isFor(listener)) listener.bus.publish(event);
+  }
+
+  private listenerOf(id: string | ServerResponse, context: McpRequestContext): ListeningClient {
+    return getOrCreate(this.listeners, id, () => ({
+      context,
+      bus: new InMemoryServerEventBus(),
+      subscriptions: new Map(),
+      streams: 0,
+    }));
+  }
+
+  private attach(context: McpRequestContext, outgoing: ServerResponse): ListeningClient {
+    const id = context.session?.subject ?? outgoing;
+    const listener = this.listenerOf(id, context);
+    clearTimeout(listener.endTimer);
+    listener.streams++;
+    outgoing.once('close', () => {
+      if (--listener.streams) return;
+      if (context.session && listener.subscriptions.size) this.endLater(id, listener);
+      else this.end(id, listener);
+    });
+    return listener;
+  }
+
+  private endLater(id: string | ServerResponse, listener: ListeningClient): void {
+    clearTimeout(listener.endTimer);
+    listener.endTimer = setTimeout(() => this.end(id, listener), WITHOUT_STREAM_MS).unref();
+  }
+
+  private end(id: string | ServerResponse, listener: ListeningClient): void {
+    this.listeners.delete(id);
+    for (const uri of listener.subscriptions.keys()) unsubscribe(listener, uri);
+  }
+
+  private requireRoom({ subscriptions, context }: ListeningClient): void {
+    let ofKey = 0;
+    for (const other of this.listeners.values())
+      if (originalIdOf(other.context.actor) === originalIdOf(context.actor)) ofKey += other.subscriptions.size;
+    if (subscriptions.size < MAX_PER_CLIENT && ofKey < MAX_PER_KEY) return;
+    const limits = `A client may subscribe to ${MAX_PER_CLIENT} resources, and a key to ${MAX_PER_KEY}.`;
+    throw new ProtocolError(ProtocolErrorCode.InvalidRequest, limits);
+  }
+
+  private async subscribe(listener: ListeningClient, context: McpRequestContext, uri: string, request: ContentRequest) {
+    if (listener.subscriptions.has(uri)) return;
+    const found = findResource(resourceUris(context, request._meta), uri);
+    this.requireRoom(listener);
+    const controller = new AbortController();
+    listener.subscriptions.set(uri, controller);
+    const onUpdate = () => listener.bus.publish({ kind: 'resource_updated', uri });
+    const subscriber = { signal: controller.signal, onUpdate };
+    await callContentSkill(context, found.skill, { subscribe: found.uri }, request, { subscriber }).catch((error) => {
+      unsubscribe(listener, uri);
+      throw error;
+    });
+  }
+}
+
+/** An event as a legacy client's stream carries it. */
+export function legacyEventOf(event: ServerEvent): string {
+  const notification =
+    event.kind === 'resource_updated'
+      ? { method: 'notifications/resources/updated', params: { uri: event.uri } }
+      : { method: `notifications/${event.kind.replace('_', '/')}` };
+  return `event: message\ndata: ${JSON.stringify({ jsonrpc: '2.0', ...notification })}\n\n`;
+}
