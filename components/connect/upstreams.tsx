@@ -1,5 +1,6 @@
-import { Plus, Server } from 'lucide-react';
+import { Plus, Server, Upload } from 'lucide-react';
 import { useRouter } from 'next/navigation';
+import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
 import { EmptyState } from '@/components/patterns/empty-state';
@@ -18,17 +19,27 @@ import { Disclosure } from '@/components/ui/disclosure';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
 import type { Upstream } from '@/lib/control/sources/mcp/schema';
 import { routes } from '@/lib/domain/console-routes';
+import { joinCommand } from '@/lib/domain/skill/command-line';
+import { ImportServersDialog } from './import-servers';
+import { ServerAccounts } from './server-accounts';
 import { ServerDialog } from './server-dialog';
-import { joinCommand, toServerDraft, withoutCredentials } from './server-draft';
+import { toServerDraft, withoutCredentials } from './server-draft';
 
 export function Upstreams() {
   const t = useTranslations('upstreams');
   const upstreams = useApi('listUpstreams', {}, { refetchInterval: 15_000 });
   const form = usePersistedForm('server form', toServerDraft({}), withoutCredentials);
+  const tImport = useTranslations('serverImport');
+  const [isImporting, setImporting] = useState(false);
   const add = useCan()('addUpstream') && (
-    <Button variant="primary" icon={Plus} onClick={() => form.open()}>
-      {t('add')}
-    </Button>
+    <>
+      <Button icon={Upload} onClick={() => setImporting(true)}>
+        {tImport('open')}
+      </Button>
+      <Button variant="primary" icon={Plus} onClick={() => form.open()}>
+        {t('add')}
+      </Button>
+    </>
   );
   return (
     <Panel flush title={t('title')} note={t('note')} actions={add}>
@@ -50,12 +61,15 @@ export function Upstreams() {
         }
       </Loaded>
       {form.isOpen && <ServerDialog form={form} />}
+      {isImporting && <ImportServersDialog onClose={() => setImporting(false)} />}
     </Panel>
   );
 }
 
 function UpstreamRow({ upstream, onEdit }: { upstream: Upstream; onEdit: () => void }) {
-  const { name, url, command, skills, problems, checked_at } = upstream;
+  const { name, url, command, skills, problems, checked_at, accounts } = upstream;
+  // The notice about its account says why it has no skills and could not be checked.
+  const canList = !accounts || accounts.admin === 'connected';
   const t = useTranslations('upstreams');
   const confirm = useConfirm();
   const serverText = useServerText();
@@ -103,8 +117,9 @@ function UpstreamRow({ upstream, onEdit }: { upstream: Upstream; onEdit: () => v
           </>
         )}
       </div>
-      {skills.length ? <Skills server={name} skills={skills} /> : <NoSkills name={name} />}
-      {problems.length > 0 && (
+      <ServerAccounts upstream={upstream} />
+      {skills.length ? <Skills server={name} skills={skills} /> : canList && <NoSkills name={name} />}
+      {canList && problems.length > 0 && (
         <Notice tone="warn" title={t('problems')}>
           {bullets(problems.map(serverText))}
         </Notice>

@@ -17,6 +17,9 @@ export const ENCRYPTED_COLUMNS = {
   answers: { table: 'keyed_calls', column: 'answer', type: 'json' },
   flowStates: { table: 'flow_runs', column: 'state', type: 'json' },
   approvals: { table: 'approvals', column: 'sealed', type: 'text' },
+  upstreamClients: { table: 'upstream_clients', column: 'sealed', type: 'text' },
+  upstreamAccounts: { table: 'upstream_accounts', column: 'sealed', type: 'text' },
+  accountLinks: { table: 'account_links', column: 'sealed', type: 'text' },
 } satisfies Record<string, EncryptedColumn>;
 
 /**

@@ -5,7 +5,7 @@ import * as mcp from '@/lib/control/sources/mcp/schema';
 import { parameterNamesSchema, toolFormatSchema } from '@/lib/domain/routing/schema';
 import { jsonObject } from '@/lib/util/json';
 import { emptySchema, listOf, text, warnings } from '@/lib/util/zod-fields';
-import { name, type Operations } from './operation';
+import { id, name, type Operations } from './operation';
 
 export const connectOperations = {
   listTools: {
@@ -50,7 +50,15 @@ export const connectOperations = {
     path: '/upstreams',
     permission: 'administer',
     input: mcp.newUpstreamSchema,
-    output: openedReviewsSchema.extend({ warnings }),
+    output: mcp.addedUpstreamSchema,
+  },
+  importUpstreams: {
+    method: 'POST',
+    path: '/upstream-imports',
+    permission: 'administer',
+    input: mcp.upstreamImportSchema,
+    output: z.object({ servers: z.array(mcp.importedUpstreamSchema) }),
+    maxBytes: 4 * mcp.MAX_CONFIG_CHARS,
   },
   checkUpstream: {
     method: 'POST',
@@ -70,5 +78,48 @@ export const connectOperations = {
     permission: 'administer',
     input: z.object({ name }),
     output: emptySchema,
+  },
+  listUpstreamAccounts: {
+    method: 'GET',
+    path: '/upstreams/{name}/accounts',
+    permission: 'operate',
+    byTeam: true,
+    input: mcp.accountFilterSchema,
+    output: listOf(mcp.upstreamAccountSchema),
+  },
+  removeUpstreamAccount: {
+    method: 'DELETE',
+    path: '/upstreams/{name}/accounts/{id}',
+    permission: 'administer',
+    input: z.object({ name, id }),
+    output: emptySchema,
+  },
+  createAccountLink: {
+    method: 'POST',
+    path: '/upstreams/{name}/connect',
+    permission: 'administer',
+    input: z.object({ name }),
+    output: z.object({ url: z.string() }),
+  },
+  previewAccountLink: {
+    method: 'POST',
+    path: '/account-links/preview',
+    permission: 'public',
+    input: mcp.linkTokenSchema,
+    output: mcp.accountLinkSchema,
+  },
+  startAccountLink: {
+    method: 'POST',
+    path: '/account-links/start',
+    permission: 'public',
+    input: mcp.linkTokenSchema,
+    output: z.object({ url: z.string(), state: z.string(), proof: z.string() }),
+  },
+  finishAccountLink: {
+    method: 'POST',
+    path: '/account-links/finish',
+    permission: 'public',
+    input: mcp.signInAnswerSchema,
+    output: mcp.connectedAccountSchema,
   },
 } as const satisfies Operations;

@@ -1,4 +1,4 @@
 export { changeKey } from './change-key';
 export { removeSecret, setSecret } from './changes';
 export { loadSecrets } from './load';
-export { listSecrets } from './queries';
+export { listSecrets, type SecretsContext } from './queries';

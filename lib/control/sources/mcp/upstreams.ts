@@ -3,20 +3,22 @@ import { moveSkills, type RegistryContext, SERVING } from '@/lib/control/registr
 import { authorize } from '@/lib/domain/access/authorize';
 import { credentialWarnings, maskAddress } from '@/lib/domain/skill/credentials';
 import { sha256 } from '@/lib/domain/skill/digest';
-import { hasMisplacedContext, mcpAddressSchema, mcpForwardingError, mcpToolOf } from '@/lib/domain/skill/mcp-server';
-import { containsMask, MASKED_ADDRESS } from '@/lib/domain/skill/remote';
-import { type Catalogue, McpConnection, type McpServers } from '@/lib/gateway';
+import { type McpAddress, mcpAddressError, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
+import type { Catalogue, McpServers } from '@/lib/gateway';
+import { deleteAccounts, NO_USER } from '@/lib/gateway/upstream-accounts';
 import { change } from '@/lib/platform/change';
-import type { Row } from '@/lib/platform/db';
+import type { Row, Transaction } from '@/lib/platform/db';
 import { requireTeam } from '@/lib/platform/teams';
 import { messageOf, Refusal } from '@/lib/util/errors';
 import { type Message, msg } from '@/lib/util/message';
 import { storable } from '@/lib/util/storable';
 import { restoreFrom } from '@/lib/util/stored-messages';
-import type { NewUpstream, Upstream } from './schema';
+import { revokeAccounts, summarizeAccounts } from './accounts';
+import type { AddedUpstream, NewUpstream, Upstream } from './schema';
 import { proposeTools, saveCheck, skillsByTool } from './tools';
+import { tryAddress } from './trial';
 
-interface UpstreamContext extends RegistryContext {
+export interface UpstreamContext extends RegistryContext {
   mcpServers: McpServers;
 }
 
@@ -25,8 +27,8 @@ const revisionOf = ({ address }: Row.Upstream): string => sha256(JSON.stringify(
 
 /** What the audit log keeps of an address. */
 function auditedAddress(address: unknown) {
-  const { url, command, forward_headers } = Object(address);
-  return maskAddress({ url, command, forward_headers });
+  const { url, command, cwd, forward_headers, oauth } = Object(address);
+  return maskAddress({ url, command, cwd, forward_headers, oauth });
 }
 
 /** Reads a server's tools again. Whatever has changed becomes a review, and agents go on seeing the approved text. */
@@ -69,28 +71,26 @@ function idleSkillWarnings(catalogue: Catalogue, server: string): Message[] {
   ];
 }
 
-/** Adds a server, or changes its address. The server must list its tools first. */
-export async function addUpstream(
-  context: UpstreamContext,
-  given: NewUpstream,
-): Promise<OpenedReviews & { warnings?: Message[] }> {
+/** Tokens are for one URL and one client, and end users' tokens are kept only while they are used. */
+async function deleteOutdatedAccounts(tx: Transaction, { name: server, address }: Row.Upstream, now: McpAddress) {
+  const { url, oauth } = Object(address);
+  if (!oauth || !now.oauth || url !== now.url || oauth.client_id !== now.oauth.client_id)
+    return deleteAccounts(tx, { server });
+  return now.oauth.account === 'shared' ? deleteAccounts(tx, { server, user: { not: NO_USER } }) : [];
+}
+
+/** Adds a server, or changes its address. The server must list its tools first, unless it needs an account for that. */
+export async function addUpstream(context: UpstreamContext, given: NewUpstream): Promise<AddedUpstream> {
   const { name } = given;
   const address = storable(mcpAddressSchema.parse(given));
-  if (!address.url === !address.command) throw new Refusal('invalid_request', msg('mcp.url_or_command'));
-  if (hasMisplacedContext(address)) throw new Refusal('invalid_request', msg('mcp.misplaced_context'));
-  if (containsMask(address)) throw new Refusal('invalid_request', MASKED_ADDRESS);
-  const forwarding = mcpForwardingError(address);
-  if (forwarding) throw new Refusal('invalid_request', forwarding);
+  const fault = mcpAddressError(address);
+  if (fault) throw new Refusal('invalid_request', fault);
   // Checked here too, so that no program is started for a request that will be refused.
   const known = await context.db.upstream.findUnique({ where: { name } });
   refuseOverwrite(known, given);
   const { team = known?.team ?? null } = given;
-  const trial = new McpConnection(address, context.mcpServers.skillEnv, { team });
-  const tools = await trial
-    .listTools()
-    .catch((error) => Promise.reject(new Refusal('upstream_failed', msg('mcp.not_added', { cause: messageOf(error) }))))
-    .finally(() => trial.close());
-  const isNew = await change(context, async (work) => {
+  const listed = await tryAddress(context.mcpServers, name, address, team);
+  const { isNew, removed } = await change(context, async (work) => {
     const { tx, record } = work;
     const existing = await tx.upstream.findUnique({ where: { name } });
     refuseOverwrite(existing, given);
@@ -105,19 +105,27 @@ export async function addUpstream(
         work,
         following.map((name) => ({ name, team })),
       );
+    // A server of an earlier release removes an MCP server and leaves its accounts.
+    const removed = await (existing
+      ? deleteOutdatedAccounts(tx, existing, address)
+      : deleteAccounts(tx, { server: name }));
     record('upstream.added', name, {
       before: existing ? auditedAddress(existing.address) : undefined,
       after: { ...auditedAddress(address), team: team ?? undefined },
     });
-    return !existing;
+    return { isNew: !existing, removed };
   });
-  const opened = await proposeTools(context, name, tools, isNew || !skillsByTool(context.catalogue, name).size);
+  await revokeAccounts(context.mcpServers, removed);
+  const tools = address.oauth && removed.some(({ user }) => user === NO_USER) ? null : listed;
+  const again = isNew || !skillsByTool(context.catalogue, name).size;
+  const opened = tools ? await proposeTools(context, name, tools, again) : { reviews: [], needs_account: true };
   const warnings = [...credentialWarnings(address), ...(isNew ? idleSkillWarnings(context.catalogue, name) : [])];
+  if (removed.length) warnings.push(msg('mcp.accounts_removed', { count: removed.length }));
   return { ...opened, warnings: warnings.length ? warnings : undefined };
 }
 
-export function removeUpstream(context: RegistryContext, { name }: { name: string }): Promise<void> {
-  return change(context, async ({ tx, record }) => {
+export async function removeUpstream(context: UpstreamContext, { name }: { name: string }): Promise<void> {
+  const accounts = await change(context, async ({ tx, record }) => {
     if (!(await tx.upstream.deleteMany({ where: { name } })).count)
       throw new Refusal('not_found', msg('mcp.not_found', { name }));
     const versions = await tx.version.findMany({
@@ -129,11 +137,14 @@ export function removeUpstream(context: RegistryContext, { name }: { name: strin
     const serving = [...new Set(calling.map(({ skillName }) => skillName))];
     if (serving.length) throw new Refusal('conflict', msg('mcp.skills_on', { skills: serving }));
     record('upstream.removed', name);
+    return deleteAccounts(tx, { server: name });
   });
+  await revokeAccounts(context.mcpServers, accounts);
 }
 
 export async function listUpstreams({ db, actor, catalogue }: RegistryContext): Promise<Upstream[]> {
   const rows = await db.upstream.findMany({ orderBy: { name: 'asc' } });
+  const accountsOf = await summarizeAccounts(db);
   return rows
     .filter((row) => authorize(actor, 'operate', row))
     .map((row) => ({
@@ -144,5 +155,6 @@ export async function listUpstreams({ db, actor, catalogue }: RegistryContext): 
       problems: [...credentialWarnings(row.address), ...row.problems.map(restoreFrom(row.messages))],
       checked_at: row.checkedAt?.toISOString() ?? null,
       skills: [...skillsByTool(catalogue, row.name).values()],
+      accounts: Object(row.address).oauth && accountsOf(row.name),
     }));
 }

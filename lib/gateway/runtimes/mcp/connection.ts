@@ -1,15 +1,18 @@
-import type { Tool } from '@modelcontextprotocol/client';
-import type { Masker } from '@/lib/domain/call/mask';
+import { SdkHttpError, type Tool } from '@modelcontextprotocol/client';
+import { Masker } from '@/lib/domain/call/mask';
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
-import {
-  COMMAND_PLACEHOLDER,
-  type McpAddress,
-  secretsOfServer,
-  sessionLimitsOf,
-  variablesInCommand,
-} from '@/lib/domain/skill/mcp-server';
+import { type McpAddress, secretsOfServer, sessionLimitsOf } from '@/lib/domain/skill/mcp-server';
 import { PLACEHOLDER, readsContext } from '@/lib/domain/skill/remote';
 import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
+import {
+  type Account,
+  type AccountParts,
+  AccountRequired,
+  Accounts,
+  type OAuthServer,
+  RefreshFailed,
+  TokenRefused,
+} from '@/lib/gateway/upstream-accounts';
 import { declareSecrets, maskerFor } from '@/lib/platform/secrets';
 import { type GrantedSecrets, type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
 import { withTimeout } from '@/lib/util/async';
@@ -19,9 +22,16 @@ import { contextValues, inHeader } from '../templates';
 import { CONNECT_MS, McpLink, type McpTarget } from './link';
 import { hasLostSession, UpstreamSession } from './session';
 import { SessionPool } from './session-pool';
+import { findCause, SignIn } from './sign-in';
+import { httpTarget, programTarget } from './target';
 
 /** Nothing was sent. The message is masked, so it can be shown. */
 export class NotConnected extends Error {}
+
+/** The server answered 401. */
+export class NotAuthorized extends NotConnected {}
+
+const SAVE_TOKENS_MS = 5000;
 
 interface LinkUse {
   /** Without one, the request is SkillOps's own, such as for the list of tools. */
@@ -34,8 +44,9 @@ interface LinkUse {
 /** One MCP server: its address and secrets, and the sessions that SkillOps has with it. */
 export class McpConnection {
   /** It lists the tools. It also serves all calls, unless each subject gets a session. */
-  private readonly shared = new UpstreamSession(() => new McpLink(this.target(), this.onToolsChanged));
+  private readonly shared = new UpstreamSession((account) => new McpLink(this.target(account), this.onToolsChanged));
   private readonly sessions: SessionPool;
+  private readonly signIn?: SignIn;
   private isClosed = false;
   private readonly holder: SecretHolder;
   /** The id of the stored secrets that the sessions were opened with. */
@@ -50,6 +61,8 @@ export class McpConnection {
     /** Whose secrets it gets: those of the team that this server has at the time, or of a team that is named. */
     owner: { server: string } | { team: string | null },
     private readonly onToolsChanged: () => void = () => {},
+    /** For an address with `oauth`: the server's name, and where its accounts are stored. */
+    accounts?: AccountParts & { server: string },
   ) {
     // Every program gets variables such as HOME. They are not secrets, and must not be masked in its results.
     const basic = address.command ? runnerEnvironment([], []) : {};
@@ -57,8 +70,17 @@ export class McpConnection {
     this.holder = { ...owner, secrets, remote: address };
     this.callHeaders = Object.entries(address.headers).filter(([, template]) => readsContext(template));
     this.setsTraceparent = Object.keys(address.headers).some((name) => /^traceparent$/i.test(name));
-    this.sessions = new SessionPool(sessionLimitsOf(address), () => new McpLink(this.target(), () => {}));
+    this.sessions = new SessionPool(sessionLimitsOf(address), (account) => new McpLink(this.target(account), () => {}));
+    if (address.oauth && accounts) {
+      const { server } = accounts;
+      this.signIn = new SignIn(new Accounts(accounts, server, () => this.httpTarget()), server, address.oauth);
+    }
     declareSecrets(this.holder.secrets);
+  }
+
+  /** Whether each end user has their own account at the server. */
+  get isPerUser(): boolean {
+    return this.address.oauth?.account === 'per_user';
   }
 
   /** The error that it throws is masked, so it can be shown. */
@@ -67,19 +89,56 @@ export class McpConnection {
       const tools = await this.withLink({}, (link) => link.listTools());
       return this.masker('result').hide(tools);
     } catch (error) {
+      if (error instanceof AccountRequired || error instanceof NotAuthorized) throw error;
       throw new Error(describeError(error, this.masker('log')));
     }
   }
 
   /** Sends a request. A server that has forgotten our session ran nothing, so it is sent again in a new one. */
   async withLink<Result>(use: LinkUse, send: (link: McpLink) => Promise<Result>): Promise<Result> {
-    const { owner, connectMs = CONNECT_MS, onStateLost } = use;
+    const { signIn } = this;
+    if (!signIn) return this.inSession(use, send);
+    let hasBegun = false;
+    try {
+      return await signIn.withAccount(use.owner, (account) => {
+        hasBegun = true;
+        return this.inSession(use, send, account);
+      });
+    } catch (error) {
+      const unsent = hasBegun ? findCause(error, RefreshFailed) : !(error instanceof AccountRequired) && error;
+      throw unsent ? new NotConnected(describeError(unsent, this.masker('log'))) : error;
+    }
+  }
+
+  /** Call it after each change. */
+  async dropRemovedAccounts(): Promise<void> {
+    if (!this.signIn) return;
+    await this.signIn.accounts.dropRemoved();
+    if (this.shared.account?.isGone) this.shared.retire();
+    this.sessions.endThoseOfGoneAccounts();
+  }
+
+  /** Its URL, headers and OAuth client. It throws if one of their secrets is not set. */
+  httpTarget(): OAuthServer {
+    return httpTarget(this.address, this.holder);
+  }
+
+  private inSession<Result>(
+    use: LinkUse,
+    send: (link: McpLink) => Promise<Result>,
+    account?: Account,
+  ): Promise<Result> {
+    const { connectMs = CONNECT_MS, onStateLost } = use;
+    const { isPerUser } = this;
+    const { sessions } = this.address;
+    // Two users never share a session that has an account, so there `shared` joins only one user's subjects.
+    const owner = use.owner && isPerUser && sessions === 'shared' ? { ...use.owner, subject: null } : use.owner;
     const connectBy = performance.now() + connectMs;
     const attempt = async (session: UpstreamSession, mayRetry: boolean): Promise<Result> => {
-      const link = await this.connect(session, connectBy, connectMs);
+      const link = await this.connect(session, connectBy, connectMs, account);
       // The server may have gained sessions since the shared link was last opened.
       if (session === this.shared && owner && this.needsOwnSession(owner)) return start(mayRetry);
-      if (session !== this.shared && session.hasLostState) onStateLost?.();
+      if (session !== this.shared && session.hasLostState && (link.hasSession || !isPerUser)) onStateLost?.();
       session.hasLostState = false;
       try {
         return await send(link);
@@ -101,6 +160,7 @@ export class McpConnection {
   async close(): Promise<void> {
     this.isClosed = true;
     await Promise.all([this.shared.close(), this.sessions.close()]);
+    if (this.signIn) await withTimeout(SAVE_TOKENS_MS, this.signIn.accounts.settle());
   }
 
   headersFor(request: RunRequest): Record<string, string> | undefined {
@@ -133,35 +193,28 @@ export class McpConnection {
 
   private needsOwnSession(owner: SessionOwner): boolean {
     const { sessions } = this.address;
+    if (this.isPerUser) return true;
     return sessions ? sessions === 'per_subject' : Boolean(this.shared.latest?.hasSession) || this.sessions.has(owner);
   }
 
-  private async connect(session: UpstreamSession, by: number, limitMs: number): Promise<McpLink> {
-    const link = await withTimeout(by - performance.now(), session.connected()).catch((cause) => {
-      const masker = this.masker('log');
+  private async connect(session: UpstreamSession, by: number, limitMs: number, account?: Account): Promise<McpLink> {
+    const link = await withTimeout(by - performance.now(), session.connected(account)).catch((cause) => {
+      if (findCause(cause, TokenRefused) || findCause(cause, RefreshFailed)) throw cause;
+      const answer = findCause(cause, SdkHttpError);
+      // The server is up, and only this account is not allowed in.
+      if (account && answer?.status === 403) throw answer;
+      const masker = new Masker(account?.tokens ?? [], this.masker('log'));
       const stderr = masker.hide(session.latest?.stderrTail ?? '').slice(-MESSAGE_CHARS / 2);
-      throw new NotConnected(`${describeError(cause, masker)} ${stderr.trim()}`.trim().slice(0, MESSAGE_CHARS));
+      const Failure = answer?.status === 401 ? NotAuthorized : NotConnected;
+      throw new Failure(`${describeError(cause, masker)} ${stderr.trim()}`.trim().slice(0, MESSAGE_CHARS));
     });
     if (link) return link;
     throw new NotConnected(`It did not connect in ${limitMs} ms.${session.latest?.troubleSince(by - limitMs) ?? ''}`);
   }
 
-  private target(): McpTarget {
-    const { address, holder } = this;
-    const { values, error } = this.storedSecrets();
-    if (error) throw new Error(error);
-    if (!address.command) {
-      const secrets = readSecretValues(holder);
-      const fill = (template: string): string => template.replace(PLACEHOLDER, (_, name) => secrets[name] ?? '');
-      const shared = Object.entries(address.headers).filter(([, value]) => !readsContext(value));
-      return { url: new URL(fill(address.url ?? '')), headers: shared.map(([name, value]) => [name, fill(value)]) };
-    }
-    // A server is added only if all of its secrets are set. In a stored command, an unknown `{NAME}` may be plain text.
-    readSecretValues('server' in holder ? { ...holder, secrets: address.secrets } : holder);
-    const env = { ...runnerEnvironment(holder.secrets, this.skillEnv), ...values };
-    const names = variablesInCommand(address);
-    const fill = (argument: string): string =>
-      argument.replace(COMMAND_PLACEHOLDER, (whole, name) => (names.includes(name) && env[name]) || whole);
-    return { command: address.command.map(fill), env };
+  private target(account?: Account): McpTarget {
+    if (this.address.command) return programTarget(this.address, this.holder, this.skillEnv);
+    const { url, headers } = this.httpTarget();
+    return { url: new URL(url), headers, fetch: account?.fetch as typeof fetch | undefined };
   }
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import { type McpAddress, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import type { SkillVersion } from '@/lib/domain/skill/version';
+import type { AccountParts } from '@/lib/gateway/upstream-accounts';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
 import { MessageError } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -17,7 +18,16 @@ export class McpServers {
   readonly connections = new Map<string, McpConnection>();
   onToolsChanged = (): void => {};
 
-  constructor(readonly skillEnv: string[]) {}
+  constructor(
+    readonly skillEnv: string[],
+    /** Without it, no server gets an OAuth token. */
+    readonly accounts?: AccountParts,
+  ) {}
+
+  /** A connection that is not kept, to try an address before it is stored. Close it afterwards. */
+  trial(server: string, address: McpAddress, team: string | null): McpConnection {
+    return new McpConnection(address, this.skillEnv, { team }, undefined, this.accountsOf(server));
+  }
 
   async syncConnections(upstreams: { name: string; address: unknown }[]): Promise<void> {
     const wanted = new Map<string, McpAddress>();
@@ -40,9 +50,18 @@ export class McpServers {
       if (!this.connections.has(name))
         this.connections.set(
           name,
-          new McpConnection(address, this.skillEnv, { server: name }, () => this.onToolsChanged()),
+          new McpConnection(
+            address,
+            this.skillEnv,
+            { server: name },
+            () => this.onToolsChanged(),
+            this.accountsOf(name),
+          ),
         );
-    await Promise.all(outdated.map(([, connection]) => connection.close()));
+    await Promise.all([
+      ...outdated.map(([, connection]) => connection.close()),
+      ...[...this.connections.values()].map((connection) => connection.dropRemovedAccounts()),
+    ]);
   }
 
   addressOf(server: string): McpAddress | undefined {
@@ -65,5 +84,9 @@ export class McpServers {
 
   close(): Promise<void> {
     return this.syncConnections([]);
+  }
+
+  private accountsOf(server: string): (AccountParts & { server: string }) | undefined {
+    return this.accounts && { ...this.accounts, server };
   }
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
+import type { Account } from '@/lib/gateway/upstream-accounts';
 import type { McpLink } from './link';
 import { UpstreamSession } from './session';
 
@@ -22,7 +23,7 @@ export class SessionPool {
 
   constructor(
     private readonly limits: { max: number; idleMs: number },
-    private readonly newLink: (owner: SessionOwner) => McpLink,
+    private readonly newLink: (account?: Account) => McpLink,
   ) {}
 
   get size(): number {
@@ -45,6 +46,10 @@ export class SessionPool {
     for (const { session } of this.open.values()) session.retire();
   }
 
+  endThoseOfGoneAccounts(): void {
+    for (const [id, { session }] of this.open) if (session.account?.isGone && !session.isBusy) void this.end(id);
+  }
+
   async close(): Promise<void> {
     await Promise.all([...this.open.keys()].map((id) => this.end(id)));
   }
@@ -52,10 +57,7 @@ export class SessionPool {
   private create(id: string, owner: SessionOwner): PooledSession {
     if (this.open.size >= this.limits.max) this.makeRoom(owner.callerId);
     const idleTimer = setTimeout(() => session.isBusy || this.end(id), this.limits.idleMs).unref();
-    const session = new UpstreamSession(
-      () => this.newLink(owner),
-      () => idleTimer.refresh(),
-    );
+    const session = new UpstreamSession(this.newLink, () => idleTimer.refresh());
     session.hasLostState = this.ended.delete(id);
     return { session, callerId: owner.callerId, idleTimer };
   }

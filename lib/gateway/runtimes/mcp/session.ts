@@ -1,4 +1,5 @@
 import { SdkHttpError } from '@modelcontextprotocol/client';
+import type { Account } from '@/lib/gateway/upstream-accounts';
 import { succeeds } from '@/lib/util/async';
 import { CONNECT_MS, type McpLink } from './link';
 import { isInvalidParams } from './results';
@@ -14,12 +15,14 @@ export class UpstreamSession {
   latest?: McpLink;
   /** Whether the server has forgotten what this session's earlier calls did, and the caller has not been told yet. */
   hasLostState = false;
+  /** The account whose token all of its requests carry. */
+  account?: Account;
   private link?: Promise<McpLink>;
   private isClosed = false;
   private readonly requests = new Set<Promise<unknown>>();
 
   constructor(
-    private readonly newLink: () => McpLink,
+    private readonly newLink: (account?: Account) => McpLink,
     /** Called whenever its last running request has ended. */
     private readonly onIdle: () => void = () => {},
   ) {}
@@ -28,7 +31,10 @@ export class UpstreamSession {
     return this.requests.size > 0;
   }
 
-  connected(): Promise<McpLink> {
+  connected(account?: Account): Promise<McpLink> {
+    // One account must not go on with what another has begun.
+    if (account !== this.account) this.retire();
+    this.account = account;
     if (this.link) return this.link;
     const connecting = this.open();
     const forget = (): void => this.forget(connecting);
@@ -77,7 +83,7 @@ export class UpstreamSession {
   private async open(): Promise<McpLink> {
     if (this.isClosed) throw new Error('It has been removed.');
     this.hasLostState ||= Boolean(this.latest?.wasOpened);
-    const link = this.newLink();
+    const link = this.newLink(this.account);
     this.latest = link;
     await link.open();
     return link;

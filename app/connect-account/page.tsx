@@ -1,0 +1,1 @@
+export { ConnectAccountPage as default } from '@/components/auth/connect-account-page';

@@ -1,0 +1,161 @@
+// Turns the texts of a client's file into ours: `${VAR}` becomes `{VAR}`, and a credential becomes the name of a secret.
+
+import { findCredentials } from '@/lib/domain/skill/credentials';
+import { mayBeStored } from '@/lib/gateway/runtimes/process';
+import { MessageError } from '@/lib/util/errors';
+import { msg } from '@/lib/util/message';
+
+/** The value that a name has for the servers being imported. It is null if it is set and cannot be read. */
+export type SecretLookup = (name: string) => string | null | undefined;
+
+const VARIABLE = /\$\{([^{}]*)\}/g;
+/** Gemini CLI also reads `$VAR`, and Windows `%VAR%`. A password can hold those signs, so it must be the whole value. */
+const BARE_VARIABLE = /^((?:Bearer )?)(?:\$([A-Z_][A-Z\d_]*)|%([A-Z_][A-Z\d_]*)%)$/;
+const OUR_PLACEHOLDER = /(\{[A-Za-z_]\w*\})/;
+const CREDENTIAL_WORD =
+  /(key|token|secret|pass(word|wd|phrase)?|pwd|auth(orization)?|credentials?|cookie|signature|dsn|(^|[_-])pat)([_-]|\d*$)/i;
+/** These name a setting, even beside a word such as `auth`. */
+const SETTING_WORD = /[_-](id|domain|url|uri|host|file|path|dir|name|user|type|mode|method|header|enabled)$/i;
+const HARMLESS_VALUE = /^(true|false|yes|no|on|off|none|\d{0,3}|(~|\.{0,2})\/(?!.*[a-z\d+]{14}).*|[a-z]:\\.*)$/i;
+/** The options after which a shell or an interpreter takes code. */
+const BEFORE_SCRIPT = /^(-[a-z]*c|--eval|-Command)$/;
+/** It cannot hold a command of its own. */
+const ONE_WORD = /^[\w+=./~-]+$/;
+/** A UUID, or a long run of letters and digits, as a key has and a word or a version does not. */
+const RANDOM = /^([\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?=.*?(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20})[\w+=.~-]+)$/i;
+const NAMED_VALUE = /^(-{0,2}[\w.-]+)(=|: *)(.*)$/s;
+
+const upperName = (text: string): string =>
+  text
+    .replace(/\W+/g, '_')
+    .replace(/^_+|_+$/g, '')
+    .toUpperCase();
+
+const isCredential = (label: string, value: string): boolean =>
+  !SETTING_WORD.test(label) && (RANDOM.test(value) || (CREDENTIAL_WORD.test(label) && !HARMLESS_VALUE.test(value)));
+
+/** The texts of one server. */
+export class Templates {
+  /** The credentials that were taken out, by the name of their secret. */
+  readonly values = new Map<string, string>();
+  /** The variables that the file names. */
+  readonly variables = new Set<string>();
+  private isInScript = false;
+
+  constructor(
+    private readonly server: string,
+    private readonly lookUp: SecretLookup,
+    /** The entry's own `env`, which `mcp-remote` and `docker` also read. */
+    private readonly env: Record<string, string>,
+  ) {}
+
+  /** The value of a variable or a header. `label` is its name. */
+  value(label: string, given: string): string {
+    const text = this.withVariables(given, label);
+    const [, scheme = '', rest = text] = /^((?:bearer|basic|token) +)(.*)$/is.exec(text) ?? [];
+    const isWhole = !OUR_PLACEHOLDER.test(rest) && !/^https?:\/\//.test(rest) && rest.trim() && this.mayHide(rest);
+    if (isWhole && (scheme || isCredential(label, rest))) return scheme + this.store(label, rest);
+    return scheme + this.withoutCredentials(label, rest);
+  }
+
+  /** The program itself is never hidden, because an admin must see what will run. */
+  command([program = '', ...args]: string[]): string[] {
+    const templates = args.map((argument, index) => {
+      const before = args[index - 1] ?? '';
+      this.isInScript = BEFORE_SCRIPT.test(before) || (/^-[ep]$/.test(before) && !/docker|podman/.test(program));
+      const [, name, sign, value = ''] =
+        (!this.isInScript && !argument.includes('://') && NAMED_VALUE.exec(argument)) || [];
+      if (name && sign === '=') return name + sign + this.value(name, value);
+      if (name && CREDENTIAL_WORD.test(name)) return name + sign + this.value(name, value);
+      const flag = /^--(?!no-)[\w-]+$/.exec(before)?.[0];
+      return this.value(flag && !argument.startsWith('-') ? flag : '', argument);
+    });
+    this.isInScript = false;
+    return [this.withVariables(program), ...templates];
+  }
+
+  withVariables(text: string, label = ''): string {
+    const braced = text.replace(BARE_VARIABLE, (_, before, unix, windows) => `${before}\${${unix ?? windows}}`);
+    return braced.replace(VARIABLE, (whole, inside: string) => {
+      if (inside === '/' || inside === 'pathSeparator') return '/';
+      if (inside === 'userHome') return '{HOME}';
+      if (inside.startsWith('input:')) return this.variable(this.nameOf(inside.slice('input:'.length)));
+      const [, name, fallback] = /^(?:env:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(inside) ?? [];
+      if (!name || /^(workspace\w+|CLAUDE_(PLUGIN_ROOT|PROJECT_DIR))$/.test(name))
+        throw new MessageError(
+          msg('mcp.config_client_variable', { variable: name ? whole : `\${${inside.split(':')[0]}}` }),
+        );
+      const own = this.env[name];
+      if (own !== undefined && name !== label && !own.includes(name)) return this.ownVariable(name, own);
+      if (fallback === undefined || this.lookUp(name) !== undefined) return this.variable(name);
+      return isCredential(name, fallback) ? this.store(name, fallback) : fallback;
+    });
+  }
+
+  /** Its value is read without the other variables, so that two which name each other do not loop. */
+  private ownVariable(name: string, value: string): string {
+    const inner = Object.assign(new Templates(this.server, this.lookUp, {}), {
+      values: this.values,
+      variables: this.variables,
+    });
+    return inner.value(name, value);
+  }
+
+  /** Replaces the credentials inside a longer text, such as a URL, a connection string or JSON. */
+  private withoutCredentials(label: string, text: string): string {
+    const [, user = '', afterHost = ''] = /^\w+:\/\/(?:([^/?#:@]*)@)?[^/?#]*(.*)$/s.exec(text) ?? [];
+    const named = text.matchAll(/(?<![\w-])([\w-]+)(?:"\s*:\s*"([^"]+)|=([^\s&;"']+))/g);
+    const found = [
+      ...findCredentials({ body: text }).map(({ where, value }) => [where === 'body' ? '' : where, value]),
+      ...Array.from(named, ([, name = '', inJson, plain = '']) => [name, inJson ?? plain]).filter(
+        ([name = '', value = '']) => isCredential(name, value) && !value.includes('{'),
+      ),
+      ...[user, ...afterHost.split(/[/?#]/)].flatMap((part) =>
+        RANDOM.test(part) && !/=./.test(part) ? [['', part]] : [],
+      ),
+    ].sort(([, a = ''], [, b = '']) => b.length - a.length);
+    // A password may also be the user's name or the scheme, as in postgres://postgres:postgres@db.
+    const start = text.replace(/(?<=:\/\/[^\s/:@]*:)[^\s/@{}]+(?=@)/g, (word) => this.store(label || 'password', word));
+    return found.reduce(
+      (rest, [where = '', value = '']) =>
+        text.includes(`:${value}@`)
+          ? rest
+          : rest
+              .split(OUR_PLACEHOLDER)
+              .map((part, index) =>
+                index % 2 ? part : part.replaceAll(value, () => this.store(where || label, value)),
+              )
+              .join(''),
+      start,
+    );
+  }
+
+  /** An admin must see all of the code that will run. */
+  private mayHide(value: string): boolean {
+    return !this.isInScript || ONE_WORD.test(value);
+  }
+
+  private variable(name: string): string {
+    this.variables.add(name);
+    return `{${name}}`;
+  }
+
+  private nameOf(label: string): string {
+    const [server, own] = [upperName(this.server), upperName(label).slice(0, 100) || 'SECRET'];
+    const name = own.startsWith(`${server}_`) ? own : `${server}_${own}`;
+    return mayBeStored(name) ? name : `MCP_${name}`;
+  }
+
+  /** It never takes a name that has another value, so two servers can use one variable and no secret is replaced. */
+  private store(label: string, value: string): string {
+    if (!this.mayHide(value)) return value;
+    const base = this.nameOf(label);
+    for (let number = 1; ; number++) {
+      const name = number === 1 ? base : `${base}_${number}`;
+      const taken = this.values.has(name) ? this.values.get(name) : this.lookUp(name);
+      if (taken !== undefined && taken !== value) continue;
+      this.values.set(name, value);
+      return this.variable(name);
+    }
+  }
+}
