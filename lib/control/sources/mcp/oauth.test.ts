@@ -106,7 +106,7 @@ describe("each end user's own account", () => {
   });
 
   it('keeps the link out of the trace, even when another skill passes it on', async () => {
-    const handler = { language: 'javascript', code: "export default (_, ctx) => ctx.call('whoami', {});" };
+    const handler = { language: 'typescript', code: "export default (_, ctx) => ctx.call('whoami', {});" };
     const changes = { description: 'Asks who is signed in.', dependencies: ['whoami'] };
     await ship(server, (await server.api('POST', '/skills', { name: 'ask', changes, handler })).body.review_id);
     const { error, trace_id } = await server.execute('ask', {}, { user: 'ada' });

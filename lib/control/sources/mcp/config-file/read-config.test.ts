@@ -52,7 +52,7 @@ it.each([
   ],
   [{ url: `${url}/${KEY}/sse` }, { url: `${url}/{SHOP_SECRET}/sse` }, { SHOP_SECRET: KEY }],
   [
-    { url, headers: { Authorization: 'Bearer short', 'X-Region': 'eu' } },
+    { url, headers: { Authorization: 'Bearer\u00a0short', 'X-Region': 'eu' } },
     { headers: { Authorization: 'Bearer {SHOP_AUTHORIZATION}', 'X-Region': 'eu' } },
     { SHOP_AUTHORIZATION: 'short' },
   ],

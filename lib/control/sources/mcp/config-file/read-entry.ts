@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MAX_SECRET_CHARS } from '@/lib/control/secrets/schema';
 import { splitCommand } from '@/lib/domain/skill/command-line';
 import { type McpAddress, mcpAddressError, mcpAddressSchema } from '@/lib/domain/skill/mcp-server';
 import { mapValues } from '@/lib/util/collections';
@@ -8,18 +9,19 @@ import { type Message, msg } from '@/lib/util/message';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
 import { type SecretLookup, Templates } from './templates';
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const string = z.string().max(MAX_SECRET_CHARS);
+const scalar = z.union([string, z.number(), z.boolean()]).transform(String);
 const scalars = z
   .record(z.string(), scalar.nullable())
   .transform((all) =>
     Object.fromEntries(Object.entries(all).flatMap(([name, value]) => (value === null ? [] : [[name, value]]))),
   );
 const scopes = z.union([z.string(), z.array(z.string()).transform((list) => list.join(' '))]).optional();
-const url = z.string().trim().optional();
+const url = string.trim().optional();
 
 const entrySchema = z.object({
-  command: z.union([z.string().trim(), z.array(scalar)]).optional(),
-  args: z.array(scalar).default([]),
+  command: z.union([string.trim(), z.array(scalar).max(100)]).optional(),
+  args: z.array(scalar).max(100).default([]),
   env: scalars.optional(),
   environment: scalars.optional(),
   cwd: z.string().optional(),

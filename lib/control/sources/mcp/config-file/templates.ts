@@ -21,8 +21,7 @@ const HARMLESS_VALUE = /^(true|false|yes|no|on|off|none|\d{0,3}|(~|\.{0,2})\/(?!
 const BEFORE_SCRIPT = /^(-[a-z]*c|--eval|-Command)$/;
 /** It cannot hold a command of its own. */
 const ONE_WORD = /^[\w+=./~-]+$/;
-/** A UUID, or a long run of letters and digits, as a key has and a word or a version does not. */
-const RANDOM = /^([\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?=.*?(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{20})[\w+=.~-]+)$/i;
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const NAMED_VALUE = /^(-{0,2}[\w.-]+)(=|: *)(.*)$/s;
 
 const upperName = (text: string): string =>
@@ -31,8 +30,14 @@ const upperName = (text: string): string =>
     .replace(/^_+|_+$/g, '')
     .toUpperCase();
 
+/** A key has a long run of letters and digits, which a word or a version does not. */
+const isRandom = (value: string): boolean =>
+  UUID.test(value) ||
+  (/^[\w+=.~-]+$/.test(value) &&
+    value.split(/[\W_]/).some((run) => run.length >= 20 && /\d/.test(run) && /\D/.test(run)));
+
 const isCredential = (label: string, value: string): boolean =>
-  !SETTING_WORD.test(label) && (RANDOM.test(value) || (CREDENTIAL_WORD.test(label) && !HARMLESS_VALUE.test(value)));
+  !SETTING_WORD.test(label) && (isRandom(value) || (CREDENTIAL_WORD.test(label) && !HARMLESS_VALUE.test(value)));
 
 /** The texts of one server. */
 export class Templates {
@@ -51,7 +56,7 @@ export class Templates {
 
   /** The value of a variable or a header. `label` is its name. */
   value(label: string, given: string): string {
-    const text = this.withVariables(given, label);
+    const text = this.withVariables(given.replace(/^(bearer|basic)\s+/i, '$1 '), label);
     const [, scheme = '', rest = text] = /^((?:bearer|basic|token) +)(.*)$/is.exec(text) ?? [];
     const isWhole = !OUR_PLACEHOLDER.test(rest) && !/^https?:\/\//.test(rest) && rest.trim() && this.mayHide(rest);
     if (isWhole && (scheme || isCredential(label, rest))) return scheme + this.store(label, rest);
@@ -85,7 +90,7 @@ export class Templates {
         throw new MessageError(
           msg('mcp.config_client_variable', { variable: name ? whole : `\${${inside.split(':')[0]}}` }),
         );
-      const own = this.env[name];
+      const own = Object.hasOwn(this.env, name) ? this.env[name] : undefined;
       if (own !== undefined && name !== label && !own.includes(name)) return this.ownVariable(name, own);
       if (fallback === undefined || this.lookUp(name) !== undefined) return this.variable(name);
       return isCredential(name, fallback) ? this.store(name, fallback) : fallback;
@@ -111,7 +116,7 @@ export class Templates {
         ([name = '', value = '']) => isCredential(name, value) && !value.includes('{'),
       ),
       ...[user, ...afterHost.split(/[/?#]/)].flatMap((part) =>
-        RANDOM.test(part) && !/=./.test(part) ? [['', part]] : [],
+        isRandom(part) && !/=./.test(part) ? [['', part]] : [],
       ),
     ].sort(([, a = ''], [, b = '']) => b.length - a.length);
     // A password may also be the user's name or the scheme, as in postgres://postgres:postgres@db.
