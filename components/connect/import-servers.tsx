@@ -70,8 +70,7 @@ export function ImportServersDialog({ onClose }: { onClose: () => void }) {
             <TextareaField
               label={t('paste')}
               name="content"
-              rows={6}
-              className="ident"
+              className="ident min-h-32"
               spellCheck={false}
               autoComplete="off"
               placeholder='{ "mcpServers": { ... } }'
@@ -180,6 +179,7 @@ function ServerItem({ server, isPicked, isRunning, onPick }: ServerItemProps) {
             name={`${id} ${secret}`}
             type="password"
             autoComplete="new-password"
+            required
           />
         ))}
       {review_id && (
