@@ -3,6 +3,7 @@ import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import { type McpAddress, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import type { SkillVersion } from '@/lib/domain/skill/version';
+import type { AccountParts } from '@/lib/gateway/upstream-accounts';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
 import { MessageError } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -19,7 +20,16 @@ export class McpServers {
   onToolsChanged = (): void => {};
   onResourcesChanged: (server: string, owner?: SessionOwner) => void = () => {};
 
-  constructor(readonly skillEnv: string[]) {}
+  constructor(
+    readonly skillEnv: string[],
+    /** Without it, no server gets an OAuth token. */
+    readonly accounts?: AccountParts,
+  ) {}
+
+  /** A connection that is not kept, to try an address before it is stored. Close it afterwards. */
+  trial(server: string, address: McpAddress, team: string | null): McpConnection {
+    return new McpConnection(address, this.skillEnv, { team }, undefined, this.accountsOf(server));
+  }
 
   async syncConnections(upstreams: { name: string; address: unknown }[]): Promise<void> {
     const wanted = new Map<string, McpAddress>();
@@ -42,12 +52,12 @@ export class McpServers {
       if (!this.connections.has(name))
         this.connections.set(
           name,
-          new McpConnection(address, this.skillEnv, { server: name }, (list, owner) => {
-            if (!owner) this.onToolsChanged();
-            if (list === 'resources') this.onResourcesChanged(name, owner);
-          }),
+          new McpConnection(address, this.skillEnv, { server: name }, (list, owner) => this.noteListChanged(name, list, owner), this.accountsOf(name)),
         );
-    await Promise.all(outdated.map(([, connection]) => connection.close()));
+    await Promise.all([
+      ...outdated.map(([, connection]) => connection.close()),
+      ...[...this.connections.values()].map((connection) => connection.dropRemovedAccounts()),
+    ]);
   }
 
   addressOf(server: string): McpAddress | undefined {
@@ -70,5 +80,14 @@ export class McpServers {
 
   close(): Promise<void> {
     return this.syncConnections([]);
+  }
+
+  private noteListChanged(server: string, list: string, owner?: SessionOwner): void {
+    if (!owner) this.onToolsChanged();
+    if (list === 'resources') this.onResourcesChanged(server, owner);
+  }
+
+  private accountsOf(server: string): (AccountParts & { server: string }) | undefined {
+    return this.accounts && { ...this.accounts, server };
   }
 }
