@@ -17,7 +17,7 @@ const onServerOnly = named(
   'agent sample-agent model-faults',
   'sandbox git',
   'forward-headers key-limits session-pool sign-in',
-  'running-requests comparison server-content',
+  'running-requests comparison server-content oauth import wrapped-functions',
   // These go through many variations of what other files test on both databases.
   'secrets secret-store removal sequences sample-flow reports',
   'sign-on-groups by-team',
@@ -26,7 +26,7 @@ const onServerOnly = named(
 );
 
 /** Ordinary changes, one at a time. Embedded Postgres is the stricter test for them, because it has one connection. */
-const onEmbeddedOnly = named('editor import-export round-trip upstreams keys learning scenarios switch-requests');
+const onEmbeddedOnly = named('editor import-export round-trip upstreams keys learning scenarios switch-requests functions');
 
 const { TEST_DATABASE_URL = '' } = process.env;
 

@@ -15,7 +15,7 @@ import { AUTH_BUTTON, AuthLayout, RecoveryHint } from './auth-layout';
 import { NewPassword } from './new-password';
 
 /** A second link pasted into the same tab changes only the fragment, which loads no page. */
-function onFragmentChange(notify: () => void): () => void {
+export function onFragmentChange(notify: () => void): () => void {
   window.addEventListener('hashchange', notify);
   return () => window.removeEventListener('hashchange', notify);
 }

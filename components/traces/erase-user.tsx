@@ -63,6 +63,7 @@ function EraseDialog({ user, onClose }: { user: string; onClose: () => void }) {
             <>
               <p className="font-medium">{t('endUsers.count', { traces: report.traces, spans: report.spans })}</p>
               {report.approvals > 0 && <p>{t('endUsers.approvals', { count: report.approvals })}</p>}
+              {report.accounts > 0 && <p>{t('accounts.erased', { count: report.accounts })}</p>}
               {report.cases.length > 0 && (
                 <Notice tone="neutral" title={t('endUsers.cases', { count: report.cases.length })}>
                   <div className="max-h-32 overflow-y-auto">{bullets(report.cases.map(({ query }) => query))}</div>

@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { keyRoleSchema } from '@/lib/domain/access/roles';
+import { upstreamCommand } from '@/lib/testing/cli';
+import { makeFolder } from '@/lib/testing/files';
 import { addKey } from '@/lib/testing/people';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
@@ -140,9 +142,11 @@ describe('permissions', () => {
     'removeSample',
     'listSecrets',
     'listUpstreams',
+    'listUpstreamAccounts',
     'checkUpstream',
   ];
   const open = ['getSignIn', 'previewLink', 'acceptLink'];
+  open.push('previewAccountLink', 'startAccountLink', 'finishAccountLink');
   const allowed = {
     agent: [...agent, 'execute', 'giveFeedback', 'importExecutions'],
     viewer,
@@ -256,6 +260,8 @@ describe('bad requests', () => {
 it('answers as its OpenAPI file says', async () => {
   const { paths } = (await server.api('GET', '/openapi.json')).body;
   await server.api('POST', '/teams', { name: 'greet' });
+  const command = upstreamCommand(`${makeFolder({ 'tools.json': '[]' })}/tools.json`);
+  await server.api('POST', '/upstreams', { name: 'greet', command });
   await server.execute('greet', {}, { trace_id: 'greet' });
   await server.execute('greet', { file: 1 }, { trace_id: 'greet' });
   const readable = Object.values(operations).filter(({ method, path }) => method === 'GET' && !path.includes('{id}'));

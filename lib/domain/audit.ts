@@ -50,6 +50,8 @@ export const auditActionSchema = z.enum([
   'secret.key_changed',
   'upstream.added',
   'upstream.removed',
+  'upstream.account_connected',
+  'upstream.account_removed',
   'end_user.erased',
   'sample.removed',
   'team.created',

@@ -21,6 +21,7 @@ export const taskSchema = z.enum([
   'check_incidents',
   'tell_teams',
   'read_upstreams',
+  'save_token',
   'prepare_alerts',
   'deliver_alerts',
   'export_traces',

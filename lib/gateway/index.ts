@@ -2,7 +2,7 @@ export { stepInputsOf } from './approvals/need';
 export { Catalogue, type CatalogueEntry, PENDING_PROPOSALS } from './catalogue';
 export { type CallContext, type CallResult, type ProposedVersions, resolveCall, type SkillCall } from './context';
 export { envelopeOf, Gateway } from './gateway';
-export { McpConnection } from './runtimes/mcp/connection';
+export { McpConnection, NotAuthorized } from './runtimes/mcp/connection';
 export { withoutLiveFacts } from './runtimes/mcp/content';
 export { McpServers } from './runtimes/mcp/mcp';
 export { MAX_PROMPTS, readContent, type ServerContent } from './runtimes/mcp/read-content';

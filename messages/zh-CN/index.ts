@@ -6,6 +6,7 @@ import endUsers from './end-users.json' with { type: 'json' };
 import grants from './grants.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
 import mcpContent from './mcp-content.json' with { type: 'json' };
+import mcpServers from './mcp-servers.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
 import routing from './routing.json' with { type: 'json' };
@@ -26,6 +27,7 @@ export default {
   ...grants,
   ...health,
   ...mcpContent,
+  ...mcpServers,
   ...ownership,
   ...playground,
   ...routing,

@@ -5,6 +5,7 @@ import manifest from '@/package.json';
 import { addRemoteCommands } from './remote/commands';
 import { addSecretCommands } from './secrets/commands';
 import { addServeCommand } from './serve';
+import { addServerCommands } from './servers/commands';
 
 const FOLDER_HELP = 'the skills folder (default: SKILLOPS_SKILLS_DIR, or skills)';
 
@@ -37,6 +38,7 @@ command('restore', 'fill a new data folder, or an empty database at DATABASE_URL
   .action(async (file) => (await import('./backup')).restoreFromFile(file));
 
 addSecretCommands(program);
+addServerCommands(program);
 
 command('validate', 'check a skills folder as the server would, with no server or database')
   .argument('[dir]', FOLDER_HELP)

@@ -5,6 +5,7 @@ import { removeOldRuns } from '@/lib/control/evals';
 import { removeUnusedBlobs } from '@/lib/control/registry';
 import { removeExpiredCalls } from '@/lib/gateway/idempotency';
 import { removeUnusedVectors } from '@/lib/gateway/routing';
+import { removeExpiredLinks } from '@/lib/gateway/upstream-accounts';
 import { removeOldDeliveries } from '@/lib/observe/alerts';
 import { mergeUnusedRollupNames, removeOldLogs, updateAllDayCounts } from '@/lib/observe/traces';
 import { withFailureNoted } from '@/lib/platform/failures';
@@ -25,6 +26,7 @@ export async function cleanUp(services: Services): Promise<void> {
     sessions: () => removeExpiredSessionsAndLinks(db, now),
     keyed_calls: () => removeExpiredCalls(db, settings, now),
     approvals: () => removeOldApprovals(db, cutoff),
+    account_links: () => removeExpiredLinks(db, now),
     embeddings: () => removeUnusedVectors(db),
     blobs: () => removeUnusedBlobs(db, now),
     eval_runs: () => removeOldRuns(db, settings, now),

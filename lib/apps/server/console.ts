@@ -5,7 +5,7 @@ import { packagePath } from '@/lib/platform/paths';
 import { messages } from '@/messages';
 
 /** The pages that sign people in, and the scripts and styles of all pages, which hold no data. */
-const OPEN_TO_ALL = /^\/(sign-in|join|icon\.svg|_next\/static\/[^?]*)(\?|$)/;
+const OPEN_TO_ALL = /^\/(sign-in|join|connect-account|icon\.svg|_next\/static\/[^?]*)(\?|$)/;
 const DEV_TOOLING = /^\/(_next\/|__nextjs)/;
 const PAGE_HEADERS = {
   'content-security-policy': "frame-ancestors 'none'; object-src 'none'; base-uri 'none'; img-src 'self' data: blob:",

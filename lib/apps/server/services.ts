@@ -76,7 +76,7 @@ export async function startServices(
   const indexing = new BackgroundTask('index_skills', () => router.reindex(catalogue.skills));
   revisions.afterChange(() => indexing.run());
   await revisions.keepLoaded(() => keyring.reload());
-  const mcpServers = new McpServers(settings.skillEnv);
+  const mcpServers = new McpServers(settings.skillEnv, { db, encryption, baseUrl: options.baseUrl });
   defer(() => mcpServers.close());
   await revisions.keepLoaded(async () => mcpServers.syncConnections(await db.upstream.findMany()));
   // A replica needs no skills folder, so a missing folder is not reported as a problem.

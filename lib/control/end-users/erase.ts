@@ -3,10 +3,12 @@ import { forgetSubject } from '@/lib/control/changes/rollouts';
 import { eraseCases, eraseQueriesInRuns, findCases } from '@/lib/control/evals';
 import { eraseQueriesInDecisions } from '@/lib/control/misses';
 import type { RegistryContext } from '@/lib/control/registry';
+import { revokeAccounts } from '@/lib/control/sources/mcp';
 import { ERASED } from '@/lib/domain/call/mask';
 import { learntQueries } from '@/lib/domain/skill/learnt';
-import type { Catalogue } from '@/lib/gateway';
+import type { Catalogue, McpServers } from '@/lib/gateway';
 import { exampleOf } from '@/lib/gateway/routing';
+import { deleteAccounts } from '@/lib/gateway/upstream-accounts';
 import type { CallLog } from '@/lib/observe/traces';
 import { change } from '@/lib/platform/change';
 import type { Database, Row } from '@/lib/platform/db';
@@ -56,7 +58,7 @@ async function openRunsOf(db: Database, { eraser }: CallLog, user: string): Prom
 
 /** Erases one end user's payloads and queries. Only one short step is a change, so a large log holds no lock. */
 export async function eraseUser(
-  context: RegistryContext & { callLog: CallLog },
+  context: RegistryContext & { callLog: CallLog; mcpServers: McpServers },
   { user, dry_run }: ErasureRequest,
 ): Promise<UserErasure> {
   const { db, catalogue, callLog } = context;
@@ -73,6 +75,7 @@ export async function eraseUser(
     traces,
     spans,
     approvals: approvals.length,
+    accounts: await db.upstreamAccount.count({ where: { user } }),
     cases: cases.map(({ query, expectSkill }) => ({ query, expect_skill: expectSkill })),
     learnt_by: skillsThatLearnt(catalogue, queries),
     open_runs: await openRunsOf(db, callLog, user),
@@ -85,13 +88,15 @@ export async function eraseUser(
     db,
     cases.map(({ query }) => query),
   );
-  await change(context, async ({ tx, at, record }) => {
+  const accounts = await change(context, async ({ tx, at, record }) => {
     await eraser.mark(tx, user, at);
     await eraseCases(tx, cases);
     record('end_user.erased', pseudonym, {
       after: { traces, spans, cases: cases.length, learnt_by: report.learnt_by },
     });
+    return deleteAccounts(tx, { user });
   });
+  await revokeAccounts(context.mcpServers, accounts);
   // Each other table that holds an end user's payloads or queries has its line here.
   await eraseQueriesInDecisions(db, queries);
   await eraseApprovals(db, approvals);

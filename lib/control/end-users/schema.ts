@@ -16,6 +16,8 @@ export const erasureSchema = z.object({
   spans: z.int(),
   /** The user's requests for approval. Those that still wait expire. */
   approvals: z.int(),
+  /** The accounts that the user connected at MCP servers, which are removed. */
+  accounts: z.int(),
   /** The eval cases that are removed: each has one of the user's queries, and was written after the user said it. */
   cases: z.array(z.object({ query: z.string(), expect_skill: z.string().nullable() })),
   /** Not erased, since a version never changes: the skills that have learnt one of the user's queries. */

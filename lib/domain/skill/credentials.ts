@@ -10,7 +10,7 @@ interface FoundCredential {
   value: string;
 }
 
-const PARTS = ['url', 'headers', 'body', 'command'];
+const PARTS = ['url', 'headers', 'body', 'command', 'env'];
 const NAME = String.raw`[\w-]*(?:key|token|secret|passw(?:or)?d|pwd|auth(?:orization)?|credentials?|signature|cookie)`;
 const VALUE = String.raw`(?:(?:bearer|basic|token) +)?(?<value>[^\s&"',;]+)`;
 const NAMED = [

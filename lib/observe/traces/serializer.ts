@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { withoutAccountLinks } from '@/lib/domain/call/account-link';
 import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import { MASK, Masker } from '@/lib/domain/call/mask';
 import { isSessionId } from '@/lib/domain/call/session-id';
@@ -213,7 +214,7 @@ export class SpanSerializer {
       };
       lines += `${JSON.stringify(row)}\n`;
     }
-    return lines;
+    return spans.every(({ outcome }) => outcome.ok) ? lines : withoutAccountLinks(lines);
   }
 }
 

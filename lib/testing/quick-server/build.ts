@@ -29,7 +29,7 @@ export async function buildQuickServer(folder: string): Promise<void> {
     plugins: [wrapAwait],
     outfile: path.join(folder, 'bundle.cjs'),
     // These packages read files of their own at run time.
-    external: ['@electric-sql/pglite', 'esbuild', 'fs-native-extensions', 'next'],
+    external: ['@electric-sql/pglite', 'esbuild', 'fs-native-extensions', 'jsonc-parser', 'next'],
     // A cached script has no `import()`.
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__fileUrl', 'import.meta.resolve': '__resolve' },

@@ -1,19 +1,10 @@
 import { buffer } from 'node:stream/consumers';
+import { decodeText } from '@/lib/util/decode-text';
 import { CommandError } from '@/lib/util/errors';
 
 /** The lines of a paste follow each other sooner than this. */
 const PASTE_GAP_MS = 150;
 const [CTRL_C, CTRL_D, CTRL_U] = ['\x03', '\x04', '\x15'];
-
-/** Windows PowerShell writes files in UTF-16, with a byte-order mark. */
-function decode(bytes: Buffer): string {
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new CommandError('The value is not text. Encode it first, for example with `base64`.');
-  }
-}
 
 /** Reads what is typed or pasted, and shows none of it. `readline` would leave all but a paste's first line to the shell. */
 function askHidden(question: string): Promise<string> {
@@ -45,7 +36,8 @@ function askHidden(question: string): Promise<string> {
 export async function readSecretValue(name: string): Promise<string> {
   const value = process.stdin.isTTY
     ? await askHidden(`Value of ${name} (not shown): `)
-    : decode(await buffer(process.stdin));
+    : decodeText(await buffer(process.stdin));
+  if (value === null) throw new CommandError('The value is not text. Encode it first, for example with `base64`.');
   if (!value.trim()) throw new CommandError('The value is empty, so nothing was stored.');
   return value;
 }

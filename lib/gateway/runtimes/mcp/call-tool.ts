@@ -1,6 +1,7 @@
 import { Unanswered } from '@/lib/domain/call/mcp-client';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { contentKindOf } from '@/lib/domain/skill/mcp-content';
+import { type Account, AccountRequired } from '@/lib/gateway/upstream-accounts';
 import { markArguments } from '@/lib/util/long-integers';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import { liveCallOf } from '../live-call';
@@ -11,6 +12,7 @@ import type { McpLink } from './link';
 import { failureOf, resultOf } from './results';
 import { TooManySessions } from './session-pool';
 import { callToolOrTask } from './tasks';
+import { refusalOf } from './sign-in';
 
 const STATE_LOST =
   "This conversation's session with the MCP server had ended, so a new one began. The server may have forgotten earlier calls.";
@@ -39,12 +41,13 @@ export async function callTool(
   const warnings: string[] = [];
   const live = liveCallOf(request);
   const signal = live.startWithSignal(timeoutMs);
-  const masker = () => connection.masker('log');
+  let account: Account | undefined;
+  const masker = () => connection.masker('log', account);
   const use = { owner: sessionOwner, connectMs: live.timer.limitMs, onStateLost: () => warnings.push(STATE_LOST) };
   let link: McpLink | undefined;
   try {
-    const result = await connection.withLink(use, (current) => {
-      link = current;
+    const result = await connection.withLink(use, (current, usedAccount) => {
+      [link, account] = [current, usedAccount];
       const headers = connection.headersFor(request);
       if (isContent) {
         const relay: ContentCall['relay'] = (first, send) =>
@@ -60,6 +63,7 @@ export async function callTool(
     });
     return resultOf(result, (use) => connection.masker(use), warnings, Boolean(isContent));
   } catch (error) {
+    if (error instanceof AccountRequired) return refusalOf(error);
     if (error instanceof TooManySessions) return failure('overloaded', error.message, { started: false });
     if (error instanceof NotConnected) {
       const message = `The MCP server cannot be reached: ${error.message}`;
@@ -68,7 +72,7 @@ export async function callTool(
     if (signal.reason === 'cancelled')
       return failure('cancelled', 'The caller cancelled the call.', { started: Boolean(link) });
     if (error instanceof Unanswered) return failure('unanswered', error.message.slice(0, MESSAGE_CHARS));
-    if (!signal.aborted) return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded));
+    if (!signal.aborted) return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded) || connection.isPerUser);
     const message = `The MCP server gave no answer in ${live.timer.limitMs} ms.${link?.troubleSince(began) ?? ''}`;
     return failure('timeout', message, { errorClass: 'timeout' });
   } finally {

@@ -63,6 +63,8 @@ export class HttpTransport implements Transport {
     private readonly throttle: ReadThrottle,
     /** Called when the connection cannot be used any more. It must close this transport. */
     private readonly onBroken: (error: Error) => void,
+    /** Sends each request. For a server that needs OAuth, it adds the token. */
+    private readonly request = fetch,
   ) {
     const options = { requestInit: { headers }, fetch: this.fetch };
     this.hasPerRequestStream = kind === 'streamable';
@@ -167,7 +169,7 @@ export class HttpTransport implements Transport {
     if (request) request.options.requestSignal = request.controller.signal;
     const signal = sent && !isRequest ? AbortSignal.timeout(ACCEPT_MS) : (request?.controller.signal ?? init.signal);
 
-    const response = await fetch(url, { ...init, headers, signal, body: sent && unmarkArguments(String(init.body)) });
+    const response = await this.request(url, { ...init, headers, signal, body: sent && unmarkArguments(String(init.body)) });
     const { status, body } = response;
     if (!body) return response;
     // The SDK reads every other body whole, whatever type it claims.

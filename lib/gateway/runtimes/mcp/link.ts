@@ -24,7 +24,9 @@ const END_MS = 1000;
 const MAX_LIST_CHARS = 32 * 2 ** 20;
 
 /** An address with its secrets filled in. */
-export type McpTarget = { command: string[]; env: NodeJS.ProcessEnv } | { url: URL; headers: [string, string][] };
+export type McpTarget =
+  | { command: string[]; env: NodeJS.ProcessEnv; cwd?: string }
+  | { url: URL; headers: [string, string][]; fetch?: typeof fetch };
 
 /** Whom a link speaks for. */
 export interface LinkRole {
@@ -83,13 +85,14 @@ export class McpLink {
   async open(): Promise<void> {
     const { target, throttle, drop } = this;
     if ('command' in target) {
-      const start = () => new StdioTransport(target.command, target.env, throttle, drop);
+      const start = () => new StdioTransport(target.command, target.env, throttle, drop, target.cwd);
       // A legacy stdio server may exit on the first request of the current protocol, so the legacy one is tried first.
       return this.connect(start(), 'legacy').catch((error) =>
         error instanceof ProtocolError ? this.connect(start(), 'auto') : Promise.reject(error),
       );
     }
-    const over = (kind: 'streamable' | 'sse') => new HttpTransport(kind, target.url, target.headers, throttle, drop);
+    const over = (kind: 'streamable' | 'sse') =>
+      new HttpTransport(kind, target.url, target.headers, throttle, drop, target.fetch);
     try {
       await this.connect(over('streamable'), 'auto');
     } catch (error) {

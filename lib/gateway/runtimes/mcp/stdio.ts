@@ -43,11 +43,12 @@ export class StdioTransport implements Transport {
     private readonly throttle: ReadThrottle,
     /** Called when the program cannot be used any more. It must close this transport. */
     private readonly onBroken: (error: Error) => void,
+    private readonly cwd?: string,
   ) {}
 
   async start(): Promise<void> {
     const [program = '', ...args] = this.command;
-    const child = spawnOwned(program, args, { env: this.env, stdio: 'pipe' });
+    const child = spawnOwned(program, args, { env: this.env, cwd: this.cwd, stdio: 'pipe' });
     const { stdin, stdout, stderr } = child;
     const stderrThrottle = new ReadThrottle();
     this.child = child;
