@@ -1,0 +1,3 @@
+export { listFunctions } from './ownership';
+export { proposeFunctions } from './propose';
+export { getFunctionTexts } from './texts';
