@@ -33,13 +33,6 @@ afterAll(() => server.stop());
 const connect = () => new SkillOps({ url: `${server.url}/`, key: env.SKILLOPS_KEY });
 const spansOf = async (id) => (await server.api('GET', `/traces/${id}`)).body.spans;
 
-it('the Python package passes its tests, and so does the official MCP client for Python', async () => {
-  const { code = 0, stdout } = await run(python, ['-m', 'pytest', '-c', 'pyproject.toml', 'python/tests'], {
-    env,
-  }).catch((error) => error);
-  expect(code, stdout).toBe(0);
-});
-
 it.each(['openai_agent.py', 'vercel-agent.ts'])('the example %s completes a conversation', async (example) => {
   const model = await startModelServer();
   model.script = [['track_shipment', {}], ['track_shipment', ORDER], 'It has been delivered.'];
@@ -257,3 +250,11 @@ with SkillOps() as ops:
     print(ops.call_tool("get_tide", {"${alias}": "Hull"}))`;
   expect((await run(python, ['-c', script], { env })).stdout).toContain('Hull');
 });
+
+// It comes last, because it releases skills of its own.
+it('the Python package passes its tests, and so does the official MCP client for Python', async () => {
+  const { code = 0, stdout } = await run(python, ['-m', 'pytest', '-c', 'pyproject.toml', 'python/tests'], {
+    env,
+  }).catch((error) => error);
+  expect(code, stdout).toBe(0);
+}, 240_000);

@@ -2,7 +2,7 @@
 
 from .client import AsyncSkillOps, SkillOps
 from .thread import conversation
-from .types import Approval, CallError, Envelope, Routed, SkillDisabled, SkillOpsError
+from .types import Approval, CallError, Envelope, Routed, SkillDisabled, SkillFields, SkillOpsError
 
 __all__ = [
     "Approval",
@@ -11,6 +11,7 @@ __all__ = [
     "Envelope",
     "Routed",
     "SkillDisabled",
+    "SkillFields",
     "SkillOps",
     "SkillOpsError",
     "conversation",

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
+import copy
 import json
 import os
 import re
@@ -12,13 +11,15 @@ from typing import Any, TypeVar, cast
 
 import httpx
 
-from .payloads import SentArguments, snapshot
+from .functions import log
 from .reporter import Reporter
+from .signatures import definition_of
 from .thread import current, current_headers
-from .types import Envelope, RouteOptions, SkillOpsError, ToolFormat
+from .types import Conversation, Definition, Envelope, RouteOptions, SkillFields, SkillOpsError, ToolFormat
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 TIMEOUT_SECONDS = 130
+_SCHEMA_KEYS = {"anthropic": "input_schema", "gemini": "parametersJsonSchema", "mcp": "inputSchema"}
 
 
 class Base:
@@ -39,39 +40,50 @@ class Base:
         """How many calls of wrapped functions could not be logged."""
         return self._reporter.dropped if self._reporter else 0
 
-    def wrap(
-        self, skill: str | None = None, *, payloads: bool = True, ignore: Collection[str] = ()
-    ) -> Callable[[Function], Function]:
-        """Makes a function of your own obey its skill's switch and be logged. It never waits for SkillOps.
+    @property
+    def reporter(self) -> Reporter:
+        """What `wrap` and the adapters are built on. Its thread starts at the first use."""
+        self._reporter = self._reporter or Reporter(self._url, self._headers)
+        return self._reporter
 
-        The log holds the arguments that a model sent. `ignore` names more parameters to leave out.
+    def wrap(
+        self,
+        skill: str | None = None,
+        *,
+        payloads: bool = True,
+        ignore: Collection[str] = (),
+        propose: bool = True,
+        fields: SkillFields | None = None,
+    ) -> Callable[[Function], Function]:
+        """Makes a function of your own obey its skill's switch and be logged. A call never waits for SkillOps.
+
+        A function with a docstring is also proposed as a skill, with `fields`. The schema and the log hold the
+        arguments that a model sends. `ignore` names more parameters to leave out.
         """
-        reporter = self._reporter = self._reporter or Reporter(self._url, self._headers)
+        reporter = self.reporter
 
         def decorate(function: Function) -> Function:
             name = skill or function.__name__
-            sent_arguments = SentArguments(function, ignore)
-
-            def logged_input(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any] | None:
-                return sent_arguments(args, kwargs) if payloads else None
-
-            def wrapper(*args: Any, **kwargs: Any) -> Any:
-                with reporter.call(name, logged_input(args, kwargs)) as row:
-                    result = function(*args, **kwargs)
-                    row["output"] = snapshot(result) if payloads else None
-                    return result
-
-            async def async_wrapper(*args: Any, **kwargs: Any) -> Any:
-                with reporter.call(name, logged_input(args, kwargs)) as row:
-                    result = await function(*args, **kwargs)
-                    row["output"] = snapshot(result) if payloads else None
-                    return result
-
-            is_async = inspect.iscoroutinefunction(function)
-            self._wrapped[name] = functools.wraps(function)(async_wrapper if is_async else wrapper)
+            try:
+                reporter.declare(definition_of(function, name, ignore), propose, fields)
+            except Exception as error:
+                log.warning("The signature of %s could not be read, so it is only logged: %s", name, error)
+            self._wrapped[name] = reporter.logged(function, name, payloads, ignore)
             return cast(Function, self._wrapped[name])
 
         return decorate
+
+    def _offered_functions(self, format: ToolFormat) -> list[Any]:
+        functions = self.reporter.functions
+        offered = [
+            name for name in list(self._wrapped) if name in functions.own and self.reporter.show(name, current())
+        ]
+        return [_in_format(functions.as_shown(functions.own[name], current()), format) for name in offered]
+
+    def _note_listed(self, tools: list[Any], options: RouteOptions) -> None:
+        """The server chooses versions as the client does, so later calls are logged with the listed ones."""
+        for name in {tool.get("function", tool)["name"] for tool in tools} & self._wrapped.keys():
+            self.reporter.show(name, cast(Conversation, {**current(), **options}))
 
     def _post(self, path: str, fields: Mapping[str, Any]) -> dict[str, Any]:
         timeout = TIMEOUT_SECONDS + fields.get("timeout_ms", 0) / 1000
@@ -87,6 +99,14 @@ class Base:
         fields = {**current(), **options}
         subject = fields.get("subject") or fields.get("trace_id") or ""
         return {"method": "GET", "url": "/tools", "params": {"format": format, "subject": subject}}
+
+
+def _in_format(definition: Definition, format: ToolFormat) -> dict[str, Any]:
+    tool: dict[str, Any] = {"name": definition["name"], "description": definition["description"]}
+    tool[_SCHEMA_KEYS.get(format, "parameters")] = copy.deepcopy(definition["parameters"])
+    if format == "openai":
+        return {"type": "function", "function": tool}
+    return {"type": "function", **tool, "strict": False} if format == "openai_responses" else tool
 
 
 def answer_of(response: httpx.Response) -> Any:

@@ -67,7 +67,19 @@ class AsyncSkillOps(Base):
         answer = await self._send(self._tools_request(query, format, options))
         for tool, names in answer.get("parameter_names", {}).items():
             self._parameter_names.setdefault(tool, {}).update(names)
-        return list(answer["tools" if query else "items"])
+        tools = list(answer["tools" if query else "items"])
+        if self._wrapped:
+            await self._resolve(self._until_loaded())
+            self._note_listed(tools, options)
+        return tools
+
+    async def function_tools(self, *, format: ToolFormat = "openai") -> list[Any]:
+        """Returns the wrapped functions as tools, with the descriptions that are released for this conversation.
+
+        It answers from memory, so it also works while SkillOps is away.
+        """
+        await self._resolve(self._until_loaded())
+        return self._offered_functions(format)
 
     async def call_tool(self, name: str, arguments: str | Mapping[str, Any], **options: Unpack[CallOptions]) -> str:
         """Runs a model's tool call and returns the text to send back. A wrapped function runs in this process."""
@@ -98,6 +110,9 @@ class AsyncSkillOps(Base):
             raise SkillOpsError("unreachable", f"No answer from {self._url}: {error}") from error
 
     _sleep = staticmethod(asyncio.sleep)
+
+    async def _until_loaded(self) -> None:
+        await self.reporter.until_loaded_async()
 
     async def _resolve(self, value: Any) -> Any:
         """The methods that `SkillOps` shares must do all their waiting through this method."""
@@ -135,6 +150,7 @@ class SkillOps(Base):
     approval = _blocking(AsyncSkillOps.approval)
     feedback = _blocking(AsyncSkillOps.feedback)
     tools = _blocking(AsyncSkillOps.tools)
+    function_tools = _blocking(AsyncSkillOps.function_tools)
     call_tool = _blocking(AsyncSkillOps.call_tool)
 
     def close(self) -> None:
@@ -151,6 +167,9 @@ class SkillOps(Base):
 
     _send = AsyncSkillOps._send
     _sleep = staticmethod(time.sleep)
+
+    def _until_loaded(self) -> None:
+        self.reporter.until_loaded()
 
     async def _resolve(self, value: Any) -> Any:
         return asyncio.run(value) if inspect.iscoroutine(value) else value

@@ -7,6 +7,7 @@ import enum
 import inspect
 import json
 import re
+import types
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
@@ -59,12 +60,27 @@ def _could_be_sent(name: str, value: object) -> bool:
     if as_text(value) is not None:
         return True
     is_model = dataclasses.is_dataclass(value) or has_method(value, "model_dump", "parse_obj")
-    return is_model and not _is_context(value)
+    return is_model and not is_context_class(type(value))
 
 
-def _is_context(value: object) -> bool:
+def is_context_class(given: type) -> bool:
     """Matches only the context classes of frameworks. A model may send the application's own `SearchContext`."""
-    return any(_FRAMEWORK_CONTEXT.fullmatch(f"{kind.__module__}.{kind.__name__}") for kind in type(value).__mro__)
+    return any(_FRAMEWORK_CONTEXT.fullmatch(f"{kind.__module__}.{kind.__name__}") for kind in given.__mro__)
+
+
+def is_for_model(parameter: inspect.Parameter, hint: object) -> bool:
+    return parameter.name not in _INJECTED_NAMES and not _is_injected(parameter, hint)
+
+
+def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
+    """Each parameter's annotation. One that cannot be resolved stays a string, and does not affect the others."""
+    namespace = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
+    hints = {name: parameter.annotation for name, parameter in inspect.signature(function).parameters.items()}
+    for name, annotation in hints.items():
+        with suppress(Exception):
+            holder = types.SimpleNamespace(__annotations__={name: annotation})
+            hints[name] = get_type_hints(holder, namespace, include_extras=True)[name]
+    return hints
 
 
 class SentArguments:
@@ -72,11 +88,9 @@ class SentArguments:
 
     def __init__(self, function: Callable[..., Any], ignore: Collection[str]) -> None:
         self._signature = inspect.signature(function)
-        hints: dict[str, Any] = {}
-        with suppress(Exception):
-            hints = get_type_hints(function, include_extras=True)
+        hints = hints_of(function)
         parameters = self._signature.parameters.items()
-        injected = (name for name, each in parameters if _is_injected(each, hints.get(name, each.annotation)))
+        injected = (name for name, each in parameters if _is_injected(each, hints[name]))
         self._ignored = {*ignore, *injected}
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from typing import Any, Literal, TypedDict
 
 Outcome = Literal["completed", "failed", "wrong_skill"]
 ToolFormat = Literal["openai", "openai_responses", "anthropic", "gemini", "mcp"]
+Schema = dict[str, Any]
 
 
 class Thread(TypedDict, total=False):
@@ -37,6 +38,22 @@ class RouteOptions(Thread, total=False):
 class FeedbackOptions(TypedDict, total=False):
     trace_id: str
     expect_skill: str
+
+
+class Definition(TypedDict):
+    """A function as a model is shown it."""
+
+    name: str
+    description: str
+    parameters: Schema
+
+
+class SkillFields(TypedDict, total=False):
+    """What a wrapped function proposes beside its description and schema."""
+
+    read_only: bool
+    tags: list[str]
+    group: str
 
 
 class CallError(TypedDict):

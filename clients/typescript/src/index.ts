@@ -1,19 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loggedInput, loggedValue } from './payloads.js';
-import { Reporter } from './reporter.js';
+import { newTraceId, Reporter } from './reporter.js';
 import { readTool, type ToolList, withOwnNames } from './tools.js';
 import {
   type Approval,
   type CallOptions,
   type Conversation,
   type Envelope,
+  type FunctionDefinition,
   type Routed,
   type RouteOptions,
   SkillOpsError,
   type Tool,
   type ToolOptions,
+  type WrapOptions,
 } from './types.js';
 
 export * from './types.js';
@@ -21,14 +21,12 @@ export * from './types.js';
 const TIMEOUT_MS = 130_000;
 const APPROVAL_POLL_MS = 1000;
 
-const newTraceId = (): string => randomUUID().replaceAll('-', '');
-
 export class SkillOps {
   private readonly url: string;
   private readonly key: string;
   private readonly thread = new AsyncLocalStorage<Conversation>();
-  private readonly local = new Map<string, (input: never) => Promise<unknown>>();
-  private reporter?: Reporter;
+  private readonly local = new Map<string, { definition: FunctionDefinition; run(input: never): Promise<unknown> }>();
+  private started?: Reporter;
 
   constructor({ url = process.env.SKILLOPS_URL ?? 'http://127.0.0.1:3000', key = process.env.SKILLOPS_KEY } = {}) {
     if (!key) throw new SkillOpsError('unauthenticated', 'Give a key, or set SKILLOPS_KEY.');
@@ -79,67 +77,70 @@ export class SkillOps {
     const { tools, items, parameter_names } = await (query
       ? this.post<ToolList>('/route', { query, ...options, trace_id, format })
       : this.send<ToolList>('GET', `/tools?${new URLSearchParams({ subject: subject ?? trace_id, format })}`));
-    return (tools ?? items ?? []).map(readTool).map((tool) => ({
+    const listed = (tools ?? items ?? []).map(readTool);
+    // The server has chosen each version as the client does, so later calls are logged with the one that was listed.
+    for (const { name } of listed.filter(({ name }) => this.local.has(name))) {
+      await this.reporter.untilLoaded();
+      this.reporter.functions.show(name, { subject, trace_id });
+    }
+    return listed.map((tool) => ({
       ...tool,
       execute: (input) =>
         this.conversation({ ...thread, trace_id }, () => this.answer(tool.name, input, parameter_names?.[tool.name])),
     }));
   }
 
-  /** A function of your own that obeys its skill's switch and is logged. It never waits for SkillOps. */
+  /** A function of your own that obeys its skill's switch and is logged. A call never waits for SkillOps. */
   wrap<Input, Rest extends unknown[], Result>(
     skill: string,
     run: (input: Input, ...rest: Rest) => Result | Promise<Result>,
-    { payloads = true } = {},
+    { description = '', parameters = { type: 'object', properties: {} }, ...options }: WrapOptions = {},
   ): (input: Input, ...rest: Rest) => Promise<Result> {
-    this.reporter ??= new Reporter(this.send);
     const { reporter } = this;
-    const wrapped = async (input: Input, ...rest: Rest): Promise<Result> => {
-      const began = performance.now();
-      const row = {
-        trace_id: newTraceId(),
-        ...this.thread.getStore(),
-        headers: undefined,
-        id: randomUUID(),
-        skill,
-        started_at: new Date(),
-        input: payloads ? loggedInput(input) : undefined,
-      };
-      try {
-        if (reporter.disabled.has(skill))
-          throw new SkillOpsError('SKILL_DISABLED', `${skill} is switched off. Do not make up its result.`);
-        const result = await run(input, ...rest);
-        reporter.add({
-          ...row,
-          latency_ms: performance.now() - began,
-          ok: true,
-          output: payloads ? loggedValue(result) : undefined,
-        });
-        return result;
-      } catch (error) {
-        const error_code = reporter.disabled.has(skill) ? 'SKILL_DISABLED' : 'EXECUTION_FAILED';
-        reporter.add({ ...row, latency_ms: performance.now() - began, ok: false, error_code });
-        throw error;
-      }
-    };
-    this.local.set(skill, wrapped as unknown as (input: Input) => Promise<Result>);
+    const definition = { name: skill, description, parameters };
+    reporter.functions.add(definition, options);
+    const wrapped = (input: Input, ...rest: Rest): Promise<Result> =>
+      reporter.call(skill, input, options, () => run(input, ...rest));
+    this.local.set(skill, { definition, run: wrapped as unknown as (input: Input) => Promise<Result> });
     return wrapped;
+  }
+
+  /**
+   * The wrapped functions as tools, with the descriptions that are released for this conversation. It answers from
+   * memory, so it also works while SkillOps is away.
+   */
+  async functionTools(): Promise<Tool[]> {
+    const { reporter } = this;
+    const thread = this.thread.getStore() ?? {};
+    await reporter.untilLoaded();
+    return [...this.local.values()]
+      .filter(({ definition }) => reporter.offers(definition.name))
+      .map(({ definition }) => ({
+        ...reporter.functions.describe(definition, thread),
+        execute: (input) => this.thread.run(thread, () => this.answer(definition.name, input)),
+      }));
+  }
+
+  /** What `wrap` and the adapters are built on. It starts at the first use. */
+  get reporter(): Reporter {
+    this.started ??= new Reporter(this.send, () => this.thread.getStore() ?? {});
+    return this.started;
   }
 
   /** How many calls of wrapped functions could not be logged. */
   get dropped(): number {
-    return this.reporter?.dropped ?? 0;
+    return this.started?.dropped ?? 0;
   }
 
   /** Sends the logs that are still waiting. */
   async close(): Promise<void> {
-    await this.reporter?.close();
+    await this.started?.close();
   }
 
   private async answer(name: string, input: unknown, ownNames?: Record<string, string>): Promise<unknown> {
     const local = this.local.get(name);
     if (local)
-      return local(withOwnNames(input, ownNames) as never).catch((error) => ({
+      return local.run(withOwnNames(input, ownNames) as never).catch((error) => ({
         error: error instanceof Error ? error.message : String(error),
       }));
     const { error, data, approval_id } = await this.execute(name, input);

@@ -87,6 +87,21 @@ export interface Tool {
   execute(input: unknown): Promise<unknown>;
 }
 
+/** A function as a model is shown it. */
+export type FunctionDefinition = Pick<Tool, 'name' | 'description' | 'parameters'>;
+
+export interface FunctionOptions {
+  /** False keeps inputs and results out of the log. */
+  payloads?: boolean;
+  /** False keeps the function from being proposed as a skill. */
+  propose?: boolean;
+  /** What it proposes beside its description and schema. */
+  fields?: { read_only?: boolean; tags?: string[]; group?: string };
+}
+
+/** With a description, the function is proposed as a skill. `parameters` is JSON Schema. */
+export type WrapOptions = FunctionOptions & Partial<Pick<Tool, 'description' | 'parameters'>>;
+
 /** SkillOps refused a request or could not be reached, or a wrapped function is switched off. */
 export class SkillOpsError extends Error {
   constructor(
