@@ -1,0 +1,106 @@
+import { parseAsStringLiteral, useQueryState } from 'nuqs';
+import { useTranslations } from 'use-intl';
+import { CodeBlock } from '@/components/patterns/code-block';
+import { Loaded } from '@/components/patterns/loaded';
+import { Notice } from '@/components/patterns/notice';
+import { Panel } from '@/components/patterns/panel';
+import { Time } from '@/components/patterns/time';
+import { usePersistedState } from '@/components/patterns/use-persisted-state';
+import { CreateKey, KeyWarnings } from '@/components/settings/create-key';
+import { useCan } from '@/components/shell/session';
+import { Badge } from '@/components/ui/badge';
+import { Button, ButtonLink } from '@/components/ui/button';
+import { Segmented } from '@/components/ui/segmented';
+import { useApi } from '@/lib/apps/console/queries';
+import type { CreatedKey } from '@/lib/control/access/keys/schema';
+import type { FunctionSkill } from '@/lib/control/sources/functions/schema';
+import { routes } from '@/lib/domain/console-routes';
+import { FRAMEWORKS, type Framework, functionSnippetsFor } from './function-snippets';
+import { KeyStatus } from './key-status';
+
+const frameworkParser = parseAsStringLiteral(Object.keys(FRAMEWORKS) as Framework[]).withDefault('openai_agents');
+const LATEST_SHOWN = 10;
+
+/** The steps from functions in an agent's code to a key, a snippet, their review and the first trace. */
+export function FunctionsInCode() {
+  const t = useTranslations();
+  const mayCreate = useCan()('createKey');
+  const [framework, setFramework] = useQueryState('framework', frameworkParser);
+  const [made, show, dismiss] = usePersistedState<CreatedKey | undefined>('agent key', undefined);
+  const action = made ? (
+    <Button onClick={dismiss}>{t('connect.hideKey')}</Button>
+  ) : (
+    mayCreate && <CreateKey forAgent onCreated={show} />
+  );
+  return (
+    <div className="max-w-4xl space-y-5">
+      <Panel title={t('connect.keyStep')} actions={action}>
+        <p className="text-muted">{t(`connect.${made ? 'keyMade' : mayCreate ? 'keyText' : 'askForKey'}`)}</p>
+        {made && <CodeBlock label={t('connect.key')} code={made.key} />}
+        <KeyWarnings warnings={made?.warnings} />
+      </Panel>
+      <Panel
+        title={t('functions.codeStep')}
+        actions={
+          <Segmented label={t('functions.framework')} options={FRAMEWORKS} value={framework} onChange={setFramework} />
+        }
+      >
+        <p className="text-muted">{t(`functions.ways.${framework}`)}</p>
+        <p className="text-muted">{t('functions.fillIn')}</p>
+        {functionSnippetsFor(location.origin, made?.key ?? 'YOUR_KEY')[framework].map((snippet) => (
+          <CodeBlock key={snippet.label} full {...snippet} />
+        ))}
+      </Panel>
+      <ProposedFunctions />
+      {made && mayCreate && (
+        <Panel title={t('functions.traceStep')}>
+          <KeyStatus id={made.id} />
+        </Panel>
+      )}
+    </div>
+  );
+}
+
+function ProposedFunctions() {
+  const t = useTranslations('functions');
+  const query = useApi('listFunctions', { limit: LATEST_SHOWN }, { refetchInterval: 3000 });
+  return (
+    <Panel title={t('reviewStep')}>
+      <p className="text-muted">{t('reviewText')}</p>
+      <Loaded query={query}>
+        {({ items, next_cursor }) =>
+          items.length ? (
+            <>
+              <ul className="divide-y">
+                {items.map((one) => (
+                  <FunctionRow key={one.name} {...one} />
+                ))}
+              </ul>
+              {next_cursor && <p className="text-xs text-muted">{t('onlyLatest', { count: LATEST_SHOWN })}</p>}
+            </>
+          ) : (
+            <Notice tone="neutral" title={t('waiting')} />
+          )
+        }
+      </Loaded>
+    </Panel>
+  );
+}
+
+function FunctionRow({ name, changed_by, changed_at, review_id }: FunctionSkill) {
+  const t = useTranslations('functions');
+  return (
+    <li className="flex flex-wrap items-center gap-x-3 gap-y-1.5 py-2">
+      <div className="min-w-0 flex-1 basis-48 wrap-anywhere">
+        <p className="font-mono font-medium">{name}</p>
+        <p className="text-xs text-muted">
+          {changed_by} · <Time at={changed_at} />
+        </p>
+      </div>
+      {review_id && <Badge tone="accent">{t('inReview')}</Badge>}
+      <ButtonLink href={review_id ? routes.review(review_id) : routes.skill(name)}>
+        {t(review_id ? 'openReview' : 'openSkill')}
+      </ButtonLink>
+    </li>
+  );
+}
