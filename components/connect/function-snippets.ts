@@ -1,5 +1,5 @@
 export const FRAMEWORKS = {
-  openai_agents: 'OpenAI Agents',
+  openai_agents: 'OpenAI',
   langchain: 'LangChain',
   vercel_ai: 'Vercel AI',
   python: 'Python',
@@ -31,7 +31,7 @@ ${client}
 set_default_openai_api("chat_completions")  # Only for a provider that has no Responses API.
 
 
-@function_tool(ops)
+@function_tool(ops, fields={"read_only": True})
 ${PYTHON_FUNCTION}
 
 
@@ -56,7 +56,8 @@ ${PYTHON_FUNCTION}
 
 
 tools = [get_weather]
-agent = create_agent("openai:YOUR_MODEL", tools, middleware=[SkillOpsMiddleware(ops, tools)])
+middleware = SkillOpsMiddleware(ops, tools, fields={"read_only": True})
+agent = create_agent("openai:YOUR_MODEL", tools, middleware=[middleware])
 question = "${QUESTION}"
 
 with conversation(subject="customer-42", query=question):
@@ -92,7 +93,7 @@ const get_weather = tool({
 const prompt = '${QUESTION}';
 
 ops.conversation({ subject: 'customer-42', query: prompt }, async () => {
-  const tools = await withSkillOps(ops, { get_weather });
+  const tools = await withSkillOps(ops, { get_weather }, { fields: { read_only: true } });
   const { text } = await generateText({ model, prompt, tools, stopWhen: stepCountIs(8) });
   console.log(text);
   await ops.close();
@@ -108,7 +109,7 @@ from skillops import SkillOps, conversation
 ${client}
 
 
-@ops.wrap()
+@ops.wrap(fields={"read_only": True})
 ${PYTHON_FUNCTION}
 
 

@@ -13,6 +13,7 @@ from typing import Annotated
 
 import agents
 import pytest
+from agents.tool_context import ToolContext
 from langchain.agents import create_agent
 from langchain.tools import ToolRuntime, tool
 from langchain_core.runnables import RunnableConfig
@@ -76,7 +77,10 @@ def model(serve):
         tools = [each["function"] for each in request.get("tools", [])]
         message = {"role": "assistant", "content": json.dumps({"tools": tools, "results": results})}
         if len(results) < len(inputs):
-            function = {"name": tools[0]["name"], "arguments": json.dumps(inputs[len(results)])}
+            function = {
+                "name": tools[0]["name"] if tools else "switched_off",
+                "arguments": json.dumps(inputs[len(results)]),
+            }
             call = {"id": f"call_{len(results)}", "type": "function", "function": function}
             message = {"role": "assistant", "tool_calls": [call]}
         return 200, json.dumps({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}).encode()
@@ -191,6 +195,24 @@ def test_one_agent_shows_each_conversation_its_own_version(build, ops, admin, mo
         ("1.0.1", "candidate", None, {"city": "Oslo"}),
     ]
     assert PRIVATE not in json.dumps(spans)
+
+
+def test_a_call_after_a_switch_off_tells_the_model_why(ops, admin, model):
+    def switched_off(city: str):
+        """Must not run."""
+        pytest.fail("It ran.")
+
+    own, tools = function_tool(ops)(switched_off), [tool(switched_off)]
+    chat = ChatOpenAI(model="scripted", base_url=model, api_key="none")
+    agent = create_agent(chat, tools, middleware=[SkillOpsMiddleware(ops, tools)])
+    improve(admin, "switched_off", 100)
+    admin.patch("/skills/switched_off", json={"enabled": False})
+    eventually(lambda: not ops.reporter.show("switched_off", {}))
+    sent = '{"city": "Oslo"}'
+    context = ToolContext(None, tool_name=own.name, tool_call_id="1", tool_arguments=sent)
+    said = str(SkillDisabled("switched_off"))
+    assert asyncio.run(own.on_invoke_tool(context, sent)) == said
+    assert json.loads(agent.invoke({"messages": [f"[{sent}]"]})["messages"][-1].text)["results"] == [said]
 
 
 def test_a_langchain_interrupt_is_no_failure(ops, admin, model):
