@@ -26,7 +26,9 @@ const onServerOnly = named(
 );
 
 /** Ordinary changes, one at a time. Embedded Postgres is the stricter test for them, because it has one connection. */
-const onEmbeddedOnly = named('editor import-export round-trip upstreams keys learning scenarios switch-requests functions');
+const onEmbeddedOnly = named(
+  'editor import-export round-trip upstreams keys learning scenarios switch-requests functions',
+);
 
 const { TEST_DATABASE_URL = '' } = process.env;
 

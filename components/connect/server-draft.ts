@@ -15,6 +15,7 @@ export interface ServerDraft
   transport: 'url' | 'command';
   account: '' | 'shared' | 'per_user';
   sessions: '' | 'shared' | 'per_subject';
+  pass_roots: boolean;
   team?: string;
   /** Of the server that is being edited; absent for a new one. */
   revision?: string;
@@ -54,6 +55,7 @@ export function toServerDraft(upstream: Partial<Upstream>): ServerDraft {
     sessions: upstream.sessions ?? '',
     max_sessions: String(upstream.max_sessions ?? ''),
     session_idle_seconds: String(upstream.session_idle_seconds ?? ''),
+    pass_roots: upstream.pass_roots ?? false,
     stored: { command, env },
   };
 }
@@ -89,6 +91,7 @@ export function requestOf(draft: ServerDraft): RequestOf<'addUpstream'> {
     sessions: draft.sessions || undefined,
     max_sessions: numberOf(draft.max_sessions),
     session_idle_seconds: numberOf(draft.session_idle_seconds),
+    pass_roots: draft.pass_roots || undefined,
     team: draft.team === '' ? null : draft.team,
     revision,
     replace: revision !== undefined,

@@ -3,6 +3,7 @@
 import { useTranslations } from 'use-intl';
 import { SelectField, TextareaField, TextField } from '@/components/patterns/form';
 import type { PersistedForm } from '@/components/patterns/use-persisted-form';
+import { Checkbox } from '@/components/ui/checkbox';
 import { Disclosure } from '@/components/ui/disclosure';
 import { ACCOUNT_PAGE } from '@/lib/domain/call/account-link';
 import { sessionLimitsOf } from '@/lib/domain/skill/mcp-server';
@@ -69,15 +70,15 @@ export function ProgramOptions({ form: { values, bind } }: OptionsProps) {
   );
 }
 
-export function SessionOptions({ form: { values, bind } }: OptionsProps) {
+export function SessionOptions({ form: { values, bind, set } }: OptionsProps) {
   const t = useTranslations('serverOptions');
-  const { transport, sessions, max_sessions, session_idle_seconds } = values;
+  const { transport, sessions, max_sessions, session_idle_seconds, pass_roots } = values;
   const usual = sessionLimitsOf({ command: transport === 'command' ? [] : undefined });
   return (
     <Disclosure
       summary={t('sessions')}
       summaryClassName={SUMMARY}
-      startOpen={Boolean(sessions || max_sessions || session_idle_seconds)}
+      startOpen={Boolean(sessions || max_sessions || session_idle_seconds || pass_roots)}
     >
       <div className="mt-3 space-y-4">
         <SelectField label={t('sharing')} hint={t(`sharingHint.${transport}`)} {...bind('sessions')}>
@@ -104,6 +105,14 @@ export function SessionOptions({ form: { values, bind } }: OptionsProps) {
             placeholder={String(usual.idleMs / 1000)}
             {...bind('session_idle_seconds')}
           />
+        </div>
+        <div>
+          <Checkbox
+            label={t('passRoots')}
+            checked={pass_roots}
+            onChange={({ target }) => set({ pass_roots: target.checked })}
+          />
+          <p className="text-xs text-muted">{t('passRootsHint')}</p>
         </div>
       </div>
     </Disclosure>

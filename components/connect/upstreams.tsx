@@ -19,10 +19,10 @@ import { Disclosure } from '@/components/ui/disclosure';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
 import type { Upstream } from '@/lib/control/sources/mcp/schema';
 import { routes } from '@/lib/domain/console-routes';
-import { ServerContent } from './server-content';
 import { joinCommand } from '@/lib/domain/skill/command-line';
 import { ImportServersDialog } from './import-servers';
 import { ServerAccounts } from './server-accounts';
+import { ServerContent } from './server-content';
 import { ServerDialog } from './server-dialog';
 import { toServerDraft, withoutCredentials } from './server-draft';
 

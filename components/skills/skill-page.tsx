@@ -31,6 +31,7 @@ import { Files } from './files';
 import { History } from './history';
 import { NoSuchSkill } from './no-skills';
 import { RecentCalls } from './recent-calls';
+import { RunsElsewhere } from './runs-elsewhere';
 import { StopControls } from './skill-controls';
 import { Callers, StageSelect } from './stage';
 import { useSwitchRequestNotices } from './switch-requests';
@@ -118,11 +119,7 @@ function Sections({ skill }: { skill: SkillDetail }) {
           <ButtonLink href={routes.rollout(rollout.id)}>{t('openRollout')}</ButtonLink>
         </Notice>
       )}
-      {skill.kind === 'external' && (
-        <Notice tone="neutral" title={t('elsewhere')}>
-          {t('elsewhereText')}
-        </Notice>
-      )}
+      {skill.kind === 'external' && <RunsElsewhere name={skill.name} />}
       {skill.stage === 'deprecated' && <Callers skill={skill} />}
       <Tabs
         tabs={TABS.filter((id) => id !== 'runs' || skill.kind === 'flow').map((id) => ({

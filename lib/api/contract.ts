@@ -9,6 +9,7 @@ import { connectOperations } from './operations/connect';
 import { editorOperations } from './operations/editor';
 import { endUserOperations } from './operations/end-users';
 import { evalOperations } from './operations/evals';
+import { functionOperations } from './operations/functions';
 import { healthOperations } from './operations/health';
 import { keyOperations } from './operations/keys';
 import { missOperations } from './operations/misses';
@@ -38,7 +39,7 @@ export const SECTIONS = {
   evals: { ...missOperations, ...evalOperations },
   health: healthOperations,
   recovery: recoveryOperations,
-  connect: { ...connectOperations, ...secretOperations },
+  connect: { ...connectOperations, ...functionOperations, ...secretOperations },
   access: { ...accessOperations, ...keyOperations, ...teamOperations, ...auditOperations },
 };
 
@@ -57,6 +58,7 @@ export const operations = {
   ...healthOperations,
   ...recoveryOperations,
   ...connectOperations,
+  ...functionOperations,
   ...secretOperations,
   ...accessOperations,
   ...keyOperations,

@@ -8,6 +8,7 @@ import { connectHandlers } from './operations/connect.handlers';
 import { editorHandlers } from './operations/editor.handlers';
 import { endUserHandlers } from './operations/end-users.handlers';
 import { evalHandlers } from './operations/evals.handlers';
+import { functionHandlers } from './operations/functions.handlers';
 import type { BoundHandler } from './operations/handler';
 import { healthHandlers } from './operations/health.handlers';
 import { keyHandlers } from './operations/keys.handlers';
@@ -30,6 +31,7 @@ export const createHandlers = (services: Services): Record<OperationId, BoundHan
   ...editorHandlers(services),
   ...endUserHandlers(services),
   ...evalHandlers(services),
+  ...functionHandlers(services),
   ...healthHandlers(services),
   ...keyHandlers(services),
   ...missHandlers(services),

@@ -20,6 +20,7 @@ afterAll(() => server.stop());
 
 describe('permissions', () => {
   const agent = ['listSkills', 'getSkill', 'getMe', 'getOpenApi', 'route', 'listTools', 'getSwitches'];
+  agent.push('getFunctionTexts');
   agent.push('listApprovals', 'getApproval');
   const viewer = [
     ...agent,
@@ -37,6 +38,7 @@ describe('permissions', () => {
     'getVolume',
     'listActivity',
     'listKeyContexts',
+    'listFunctions',
     'listBreakers',
     'countApprovals',
     'listUnknownCalls',
@@ -99,6 +101,7 @@ describe('permissions', () => {
     'removeScenario',
     'runReviewScenarios',
     'importExecutions',
+    'proposeFunctions',
     'importCases',
     'updateCase',
     'removeCase',
@@ -148,7 +151,7 @@ describe('permissions', () => {
   const open = ['getSignIn', 'previewLink', 'acceptLink'];
   open.push('previewAccountLink', 'startAccountLink', 'finishAccountLink');
   const allowed = {
-    agent: [...agent, 'execute', 'giveFeedback', 'importExecutions'],
+    agent: [...agent, 'execute', 'giveFeedback', 'importExecutions', 'proposeFunctions'],
     viewer,
     author,
     operator,

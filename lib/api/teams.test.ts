@@ -195,6 +195,8 @@ describe('a member of another team', () => {
     settleFlowRun: [403, { id: ids.unknown, happened: true }],
     importSkills: [403, { content: btoa('[{"name": "imported", "description": "Is new."}]'), team: 'Billing' }],
     exportSkills: [200, { format: 'mcp' }],
+    proposeFunctions: [200, { functions: [{ name: 'refund', description: 'Is mine now.' }] }],
+    getFunctionTexts: [200, { names: ['refund'] }],
     addUpstream: [403],
     checkUpstream: [403, { name: 'ledger' }],
     removeUpstream: [403, { name: 'ledger' }],

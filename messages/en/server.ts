@@ -432,6 +432,17 @@ export default {
     tool_left_out: '{tool} was left out. {cause}',
     address_unreadable: 'Its stored address cannot be read: {faults}',
   },
+  function: {
+    name_taken: 'A skill from another source or another team has this name. To propose the function, rename it.',
+    outside_limits:
+      'This key is limited to other skills. Give the function one of its tags or groups, or use a key that names the function.',
+    archived: 'Its skill is archived.',
+    repeated: 'Two functions have this name.',
+    too_large: 'Its description and schema are longer than {limit} characters.',
+    changes_too_often:
+      'It has changed {limit} times in 24 hours. Take out of its description and schema whatever differs at each start, such as a date.',
+    too_many: 'This key has proposed {limit} changes in 24 hours. The function is proposed at a later start.',
+  },
   alerts: {
     test_not_sent: 'The test was not sent, because this address is busy with other alerts or has asked for a pause.',
     host_not_allowed:
@@ -783,6 +794,9 @@ export default {
     listActivity: 'Calls and failures of each skill that was called in the last 24 hours.',
     listTools: "List the skills that are offered, as a provider's tool definitions.",
     getSwitches: 'Name the skills that are switched off, for functions that run elsewhere.',
+    proposeFunctions: 'Propose functions that run in an agent. Each form of a function is proposed only once.',
+    getFunctionTexts: 'Read the released descriptions of functions, with both sides of each rollout.',
+    listFunctions: 'List the skills that come from functions in code.',
     importSkills: 'Propose a zip of skill folders, or a list of tools, as one review. No code runs.',
     exportSkills: "Export skills as a zip of Agent Skills folders, or as a provider's tool list.",
     listSecrets:

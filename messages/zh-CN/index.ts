@@ -3,6 +3,7 @@ import changes from './changes.json' with { type: 'json' };
 import connect from './connect.json' with { type: 'json' };
 import editor from './editor.json' with { type: 'json' };
 import endUsers from './end-users.json' with { type: 'json' };
+import functions from './functions.json' with { type: 'json' };
 import grants from './grants.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
 import mcpContent from './mcp-content.json' with { type: 'json' };
@@ -25,6 +26,7 @@ export default {
   ...editor,
   ...endUsers,
   ...grants,
+  ...functions,
   ...health,
   ...mcpContent,
   ...mcpServers,

@@ -20,7 +20,7 @@ export const connectOperations = {
     path: '/switches',
     permission: 'list',
     input: emptySchema,
-    output: z.object({ disabled: z.array(z.string()) }),
+    output: z.object({ disabled: z.array(z.string()), revision: z.int() }),
   },
   importSkills: {
     method: 'POST',

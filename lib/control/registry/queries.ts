@@ -112,13 +112,16 @@ export function offeredVersions(catalogue: Catalogue, actor: Actor, subject?: st
 }
 
 /** The names and aliases that must not run. A skill that awaits its first release is not among them. */
-export function getSwitches({ catalogue, actor }: RegistryContext): { disabled: string[] } {
+export function getSwitches({ catalogue, actor, revisions }: RegistryContext): {
+  disabled: string[];
+  revision: number;
+} {
   const off = [...visibleTo(actor, catalogue.skills).values()].filter(
     ({ enabled, stable, rollout }) => !enabled && (stable ?? rollout),
   );
   const namesOf = ({ name }: (typeof off)[number]): string[] =>
     [name, catalogue.toolNameOf(name), formerToolName(name)].filter((one) => catalogue.resolveAlias(one) === name);
-  return { disabled: [...new Set(off.flatMap(namesOf))] };
+  return { disabled: [...new Set(off.flatMap(namesOf))], revision: revisions.seen };
 }
 
 export async function listProblems({ db }: RegistryContext): Promise<Page<Problem>> {

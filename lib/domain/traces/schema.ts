@@ -198,6 +198,8 @@ export const executionSchema = z.object({
   hint: z.string().nullish(),
   fallback: z.boolean().nullish(),
   version: text(64).nullish(),
+  /** The rollout that chose `version` for this subject. Its guard then counts the call. */
+  rollout_id: text(64).nullish(),
   /** A row with an id that has been seen for its skill is ignored. */
   id: z.union([text(256), z.int()]).nullish(),
   user: userSchema,

@@ -4,6 +4,7 @@ import { authorize } from '@/lib/domain/access/authorize';
 import { requestContext } from '@/lib/domain/call/context';
 import type { ErrorCode } from '@/lib/domain/call/schema';
 import type { FinishedCall, FinishedSpan } from '@/lib/domain/call/span';
+import { loggedArm } from '@/lib/domain/rollout/logged-arm';
 import { type Definition, definitionSchema } from '@/lib/domain/skill/definition';
 import { withOwnNames } from '@/lib/domain/skill/parameter-aliases';
 import { type Execution, executionSchema, type ImportedExecutions } from '@/lib/domain/traces/schema';
@@ -75,7 +76,9 @@ export async function importExecutions(
     // An id belongs to its skill, so that one sender's ids cannot make another's rows look like duplicates.
     const id = row.id === null || row.id === undefined ? randomUUID() : uuidOf(`execution ${row.skill}\0${row.id}`);
     formerIds.set(id, uuidOf(`execution ${row.id ?? id}`));
-    return lines.has(id) || lines.set(id, callLog.rows.linesOf(toFinishedCall(row, id, definition, actor)).trimEnd());
+    const call = toFinishedCall(row, id, definition, actor);
+    for (const span of call.spans) Object.assign(span, loggedArm(skill, row));
+    return lines.has(id) || lines.set(id, callLog.rows.linesOf(call).trimEnd());
   });
   if (executions.length && !lines.size) {
     const errors = rejected.map(({ index, message }) => ({ path: `executions.${index}`, message }));

@@ -45,7 +45,9 @@ export async function planFromSource(
   });
   const latest = new Map(earlier.map((proposal) => [proposal.skillName, proposal]));
   // The server's own folder speaks for every team, whoever asks for it to be read.
-  await supersede(origin === 'folder' ? { ...work, actor: SYSTEM } : work, { ...ofTheseSkills, review: { origin } });
+  // A function's newer code replaces its older code, whichever key reported that.
+  const closer = origin === 'folder' || origin === 'function' ? { ...work, actor: SYSTEM } : work;
+  await supersede(closer, { ...ofTheseSkills, review: { origin } });
 
   const incoming = contents.map((content) => {
     const { name } = content.definition;

@@ -11,8 +11,8 @@ import { type ContentCall, callContent } from './content';
 import type { McpLink } from './link';
 import { failureOf, resultOf } from './results';
 import { TooManySessions } from './session-pool';
-import { callToolOrTask } from './tasks';
 import { refusalOf } from './sign-in';
+import { callToolOrTask } from './tasks';
 
 const STATE_LOST =
   "This conversation's session with the MCP server had ended, so a new one began. The server may have forgotten earlier calls.";
@@ -72,7 +72,8 @@ export async function callTool(
     if (signal.reason === 'cancelled')
       return failure('cancelled', 'The caller cancelled the call.', { started: Boolean(link) });
     if (error instanceof Unanswered) return failure('unanswered', error.message.slice(0, MESSAGE_CHARS));
-    if (!signal.aborted) return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded) || connection.isPerUser);
+    if (!signal.aborted)
+      return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded) || connection.isPerUser);
     const message = `The MCP server gave no answer in ${live.timer.limitMs} ms.${link?.troubleSince(began) ?? ''}`;
     return failure('timeout', message, { errorClass: 'timeout' });
   } finally {

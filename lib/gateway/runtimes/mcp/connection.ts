@@ -77,7 +77,8 @@ export class McpConnection {
     this.setsTraceparent = Object.keys(address.headers).some((name) => /^traceparent$/i.test(name));
     this.sessions = new SessionPool(
       sessionLimitsOf(address),
-      (owner, account) => new McpLink(this.target(account), (list) => onListChanged(list, owner), roleOf(address, owner)),
+      (owner, account) =>
+        new McpLink(this.target(account), (list) => onListChanged(list, owner), roleOf(address, owner)),
     );
     if (address.oauth && accounts) {
       const { server } = accounts;
@@ -131,11 +132,7 @@ export class McpConnection {
     return httpTarget(this.address, this.holder);
   }
 
-  private inSession<Result>(
-    use: LinkUse,
-    send: Send<Result>,
-    account?: Account,
-  ): Promise<Result> {
+  private inSession<Result>(use: LinkUse, send: Send<Result>, account?: Account): Promise<Result> {
     const { connectMs = CONNECT_MS, onStateLost } = use;
     const { isPerUser } = this;
     const { sessions } = this.address;

@@ -169,7 +169,12 @@ export class HttpTransport implements Transport {
     if (request) request.options.requestSignal = request.controller.signal;
     const signal = sent && !isRequest ? AbortSignal.timeout(ACCEPT_MS) : (request?.controller.signal ?? init.signal);
 
-    const response = await this.request(url, { ...init, headers, signal, body: sent && unmarkArguments(String(init.body)) });
+    const response = await this.request(url, {
+      ...init,
+      headers,
+      signal,
+      body: sent && unmarkArguments(String(init.body)),
+    });
     const { status, body } = response;
     if (!body) return response;
     // The SDK reads every other body whole, whatever type it claims.

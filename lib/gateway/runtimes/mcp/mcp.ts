@@ -52,7 +52,13 @@ export class McpServers {
       if (!this.connections.has(name))
         this.connections.set(
           name,
-          new McpConnection(address, this.skillEnv, { server: name }, (list, owner) => this.noteListChanged(name, list, owner), this.accountsOf(name)),
+          new McpConnection(
+            address,
+            this.skillEnv,
+            { server: name },
+            (list, owner) => this.noteListChanged(name, list, owner),
+            this.accountsOf(name),
+          ),
         );
     await Promise.all([
       ...outdated.map(([, connection]) => connection.close()),

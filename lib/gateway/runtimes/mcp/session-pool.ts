@@ -57,7 +57,10 @@ export class SessionPool {
   private create(id: string, owner: SessionOwner): PooledSession {
     if (this.open.size >= this.limits.max) this.makeRoom(owner.callerId);
     const idleTimer = setTimeout(() => session.isBusy || this.end(id), this.limits.idleMs).unref();
-    const session = new UpstreamSession((account) => this.newLink(owner, account), () => idleTimer.refresh());
+    const session = new UpstreamSession(
+      (account) => this.newLink(owner, account),
+      () => idleTimer.refresh(),
+    );
     session.hasLostState = this.ended.delete(id);
     return { session, callerId: owner.callerId, idleTimer };
   }
