@@ -46,6 +46,11 @@ export class Spool {
     this.bytes = sumOf([...this.sealed].map(({ bytes }) => bytes));
   }
 
+  /** Whether the disk has taken everything that was appended. */
+  get isWritten(): boolean {
+    return !this.unwritten;
+  }
+
   hasRoom(): boolean {
     if (this.unwritten) this.append('');
     return !this.unwritten && this.bytes < this.maxBytes;

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { callErrorSchema, lenient, userSchema } from '@/lib/domain/call/schema';
+import { jsonObject } from '@/lib/util/json';
 import { localizable, text, timestamp, warnings } from '@/lib/util/zod-fields';
 
 export { MASK } from '@/lib/domain/call/mask';
 
-/** Where a call came from: a key, the console, `POST /executions`, or sample traffic. */
+/** Where a call came from: a key, the console, `POST /executions` or OpenTelemetry, or sample traffic. */
 export const sourceSchema = z.enum(['api', 'playground', 'external', 'sample']);
 /** A `trial` is a playground call or a dry run. `production` is what health figures count: no trials, and no refusals. */
 export const sourceFilterSchema = z.enum([...sourceSchema.options, 'production', 'trial']);
@@ -215,6 +216,25 @@ export const importedSchema = z.object({
   warnings,
 });
 
+/** For each team, and for the keys that have none. */
+export const MAX_SEEN_TOOLS = 500;
+
+/** A tool that an agent's OpenTelemetry spans name, and that is not registered. */
+export const seenToolSchema = z.object({
+  name: z.string(),
+  /** The team of the key that reported it. */
+  team: z.string().nullable(),
+  /** '' if no span described it. */
+  description: z.string(),
+  parameters: jsonObject.nullable(),
+  /** No span held its schema, so `parameters` has only the names and types of one call's arguments. */
+  inferred: z.boolean(),
+  /** The name of the key that reported it last. */
+  caller: z.string(),
+  last_at: timestamp,
+});
+
+export type SeenTool = z.infer<typeof seenToolSchema>;
 export type Execution = z.infer<typeof executionSchema>;
 export type ImportedExecutions = z.infer<typeof importedSchema>;
 export type CallerSummary = z.infer<typeof callerSchema>;

@@ -28,6 +28,8 @@ export class CallLog implements CallRecorder, RoutingRecorder, PlanRecorder {
   readonly rows: SpanSerializer;
   readonly refused: DeadLetterFile;
   readonly eraser: UserEraser;
+  /** Stores what waits for the log outside this spool, so that a reader sees that too. */
+  alsoSettles?: () => Promise<void> | undefined;
   private readonly spool: Spool;
   private readonly draining: BackgroundTask;
   /** The dead letters may hold lines of an erased user. The drain looks, since only it writes that file. */
@@ -85,8 +87,8 @@ export class CallLog implements CallRecorder, RoutingRecorder, PlanRecorder {
   }
 
   /** Waits until the calls answered so far are in the database, but not for long if the database is far behind. */
-  settle(): Promise<void> {
-    return withTimeout(READ_WAIT_MS, this.draining.run());
+  async settle(): Promise<void> {
+    await withTimeout(READ_WAIT_MS, Promise.all([this.draining.run(), this.alsoSettles?.()]));
   }
 
   /** Stores everything that was recorded so far, and says whether that worked. */

@@ -6,6 +6,7 @@ import { deleteStoredOutcomes } from '@/lib/gateway/runtimes/flow';
 import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
 import { isPseudonym } from '@/lib/util/ids';
 import { storableText } from '@/lib/util/storable';
+import { eraseStates } from './otlp/trace-state';
 
 /** Statements stay short, since the embedded database runs one at a time. */
 const ROWS_AT_ONCE = 500;
@@ -123,11 +124,9 @@ export class UserEraser {
 
   /** The spans that name the user go last, because only they lead to the rest. */
   private async eraseTraces(traceIds: string[], names: string[]): Promise<void> {
-    await eraseAnswers(
-      this.db,
-      names.map((name) => this.pseudonymOf(name)),
-      traceIds,
-    );
+    const pseudonyms = names.map((name) => this.pseudonymOf(name));
+    await eraseAnswers(this.db, pseudonyms, traceIds);
+    await eraseStates(this.db, pseudonyms, traceIds);
     for (const whose of [sql`end_user IS NULL`, sql`end_user = ANY (${names}::text[]) AND end_user <> ${ERASED}`])
       while ((await this.eraseSomeSpans(sql`trace_id = ANY (${traceIds}::text[]) AND ${whose}`)) === ROWS_AT_ONCE);
   }

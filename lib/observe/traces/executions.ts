@@ -6,6 +6,7 @@ import type { ErrorCode } from '@/lib/domain/call/schema';
 import type { FinishedCall, FinishedSpan } from '@/lib/domain/call/span';
 import { type Definition, definitionSchema } from '@/lib/domain/skill/definition';
 import { withOwnNames } from '@/lib/domain/skill/parameter-aliases';
+import { isPlausibleStart, MAX_AGE_DAYS } from '@/lib/domain/traces/external';
 import { type Execution, executionSchema, type ImportedExecutions } from '@/lib/domain/traces/schema';
 import type { Catalogue } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
@@ -14,23 +15,19 @@ import { chunksOf } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { uuidOf } from '@/lib/util/ids';
 import { msg, withPath } from '@/lib/util/message';
-import { DAY_MS, MINUTE_MS } from '@/lib/util/time';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
 import type { CallLog } from './call-log';
 import { registerExternalNames } from './rollup-names';
 import { ensurePartitions, insertSpans } from './store';
 
 const ROWS_PER_INSERT = 1000;
-/** Each day needs a partition. An older time is most likely from a wrong clock or unit. */
-const MAX_AGE_DAYS = 730;
-/** A sender's clock may run this far ahead. */
-const MAX_CLOCK_SKEW_MS = 5 * MINUTE_MS;
+export const FAILED_ELSEWHERE = 'It failed where it ran.';
 /** Nothing is known to be sensitive in the calls of a skill that is not registered. */
-const UNREGISTERED = definitionSchema.parse({ name: '', kind: 'code', description: '' });
+export const UNREGISTERED = definitionSchema.parse({ name: '', kind: 'code', description: '' });
 
 function toFinishedCall(row: Execution, id: string, definition: Definition, actor: Actor): FinishedCall {
   const code = (row.error_code ?? 'EXECUTION_FAILED') as ErrorCode;
-  const error = { code, message: 'It failed where it ran.', retryable: false, hint: row.hint ?? null };
+  const error = { code, message: FAILED_ELSEWHERE, retryable: false, hint: row.hint ?? null };
   const span: FinishedSpan = {
     id,
     parentId: null,
@@ -63,8 +60,7 @@ export async function importExecutions(
   await mapInSlices(executions, (given, index) => {
     const { data: row, error } = executionSchema.safeParse(given);
     if (!row) return rejected.push({ index, message: zodErrorMessage(error) });
-    const ahead = Date.parse(row.started_at) - at.getTime();
-    if (ahead < -MAX_AGE_DAYS * DAY_MS || ahead > MAX_CLOCK_SKEW_MS)
+    if (!isPlausibleStart(Date.parse(row.started_at), at.getTime()))
       return rejected.push({ index, message: msg('call.row_out_of_range', { days: MAX_AGE_DAYS }) });
     const skill = catalogue.skills.get(catalogue.resolveAlias(row.skill)) ?? null;
     if (!authorize(actor, 'execute', skill)) return rejected.push({ index, message: msg('call.row_out_of_scope') });

@@ -6,6 +6,10 @@ export { countFeedback, FEEDBACK_MEASURES, updateAllDayCounts, updateDayCounts }
 export { importExecutions } from './executions';
 export { addHeldFeedback, insertFeedback, removeHeldFeedback, saveFeedback } from './feedback';
 export { addCounts, type Health, type HealthRow, healthBy, mergeHealth } from './health';
+export { OTLP_LIMITS, type OtlpEncoding, type SpanFault } from './otlp/items';
+export { OtlpReceiver, sealerOf } from './otlp/receiver';
+export { listSeenTools, removeOldSeenTools } from './otlp/seen-tools';
+export { removeOldStates } from './otlp/trace-state';
 export { getTrace, lastCallOfKey, listCallers, listCalls } from './queries';
 export { listQueries, ownerOfQuery, recentQueries } from './recent-queries';
 export { removeOldLogs, removeSampleCalls } from './retention';

@@ -2,7 +2,7 @@ import { errorCodeSchema } from '@/lib/domain/call/schema';
 import { DAY } from '@/lib/domain/metrics/time-ranges';
 import type { Execution } from '@/lib/domain/traces/schema';
 import type { ActorContext } from '@/lib/platform/context';
-import { type Database, Prisma } from '@/lib/platform/db';
+import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
 import { chunksOf } from '@/lib/util/collections';
 import { addMs, DAY_MS } from '@/lib/util/time';
 import { ADD_TO_ROLLUPS } from './rollups';
@@ -43,7 +43,10 @@ const NEEDS_QUOTA = {
 };
 
 /** Gives the names in external logs their own rollups while the caller's quota lasts. Returns warnings beyond that. */
-export async function registerExternalNames({ db, actor, now }: ActorContext, rows: Execution[]): Promise<string[]> {
+export async function registerExternalNames(
+  { db, actor, now }: Pick<ActorContext, 'actor' | 'now'> & { db: Transaction },
+  rows: Pick<Execution, 'skill' | 'version' | 'ok' | 'error_code'>[],
+): Promise<string[]> {
   const warnings: string[] = [];
   const real = rows.filter(({ error_code }) => error_code !== 'SKILL_NOT_FOUND');
   for (const kind of ['skills', 'details'] as const) {

@@ -4,6 +4,7 @@ import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import { MASK, Masker } from '@/lib/domain/call/mask';
 import { isSessionId } from '@/lib/domain/call/session-id';
 import type { FinishedCall, FinishedRouting, FinishedSpan, RecordedPlan } from '@/lib/domain/call/span';
+import type { Definition } from '@/lib/domain/skill/definition';
 import { parametersOf } from '@/lib/domain/skill/parameters';
 import { marksSensitive } from '@/lib/domain/skill/sensitive';
 import { maskerFor, secretMasker } from '@/lib/platform/secrets';
@@ -144,10 +145,21 @@ export class SpanSerializer {
       .join('');
   }
 
-  linesOf(call: FinishedCall): string {
+  /** The query, subject and end user as the log may hold them, where they arrive after their call has been logged. */
+  maskContext<Context extends TraceIdentity & { query: string | null }>(
+    context: Context,
+    definitions: Definition[],
+    sensitive: Iterable<string>,
+  ): Context {
+    const masker = this.maskerOf(context, new Set(sensitive), maskerFor(definitions, this.skillEnv, 'log'));
+    return { ...this.withPseudonyms(context), query: context.query && masker.text(context.query) };
+  }
+
+  /** `sensitive` has the values that are known from elsewhere, such as from spans that another server stored. */
+  linesOf(call: FinishedCall, sensitive?: Iterable<string>): string {
     const { traceId, dryRun, caller, query, spans, continues, forwarded } = call;
     const definitions = spans.flatMap(({ definition }) => definition ?? []);
-    const found = new Set(continues && this.memory.get(continues.spanId));
+    const found = new Set(continues ? this.memory.get(continues.spanId) : sensitive);
     if (
       continues?.definitions.some(({ parameters, returns }) => marksSensitive(parameters) || marksSensitive(returns)) &&
       !this.memory.get(continues.spanId)
