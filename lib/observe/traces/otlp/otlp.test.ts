@@ -291,13 +291,13 @@ describe('keys and tools', () => {
     await offer(Array.from({ length: 600 }, (_, index) => ({ name: `tool_${index}` })));
     await offer([
       { name: 'good', description: 'Use for good.' },
-      { name: '../odd' },
+      { name: 'odd', parameters: { type: 'object', properties: { a: { type: 'nope' } } } },
     ]);
     expect(await seen()).toHaveLength(500);
-    const { body } = await server.api('POST', '/seen-tools/register', { names: ['good', '../odd'] });
+    const { body } = await server.api('POST', '/seen-tools/register', { names: ['good', 'odd'] });
     expect(body).toMatchObject({
       skills: [{ name: 'good', description: 'Use for good.' }],
-      problems: [{ skill: '../odd' }],
+      problems: [{ skill: 'odd' }],
     });
   });
 });

@@ -21,8 +21,8 @@ export const mayListTools = (actor: Actor): boolean => authorize(actor, 'execute
 
 /** The skill that the gateway serves under this name, or under the name without a prefix such as `mcp__skillops__`. */
 export function servedSkillOf(catalogue: Catalogue, name: string, actor?: Actor): string | undefined {
-  const starts = [0, ...Array.from(name.matchAll(/[_.:/-]/g), ({ index }) => index + 1)];
-  for (const start of starts) {
+  for (let start = 0; start < name.length; start++) {
+    if (start && !'_.:/-'.includes(name.charAt(start - 1))) continue;
     const skill = catalogue.skills.get(catalogue.resolveAlias(name.slice(start)));
     if (!skill) continue;
     const isServed = KINDS[skill.shown.definition.kind].isServed;

@@ -7,6 +7,7 @@ import type { Transaction } from '@/lib/platform/db';
 import { mapInSlices } from '@/lib/platform/pacing';
 import { secretMasker } from '@/lib/platform/secrets';
 import { groupBy } from '@/lib/util/collections';
+import { DAY_MS } from '@/lib/util/time';
 import type { CallLog } from '../call-log';
 import { registerExternalNames } from '../rollup-names';
 import { ensureDays, insertSpans } from '../store';
@@ -75,21 +76,24 @@ async function updateTraces(parts: OtlpParts, tx: Transaction, arrivals: Map<str
   await retractCalls(tx, changes.retracted);
   await addContexts(tx, changes.contexts);
   await remaskCalls(tx, changes.remasked, (name) => callLog.eraser.pseudonymOf(name));
-  const at = now();
-  await states.saveStates(tx, await mapInSlices(changed, ({ state }) => states.stateRow(sealer, state, at)));
-  // This comes last, because it locks rollups until the commit.
-  if (changes.lines.length) await insertSpans(tx, changes.lines);
+  const [rows] = await Promise.all([
+    mapInSlices(changed, ({ state }) => states.stateRow(sealer, state)),
+    changes.lines.length && insertSpans(tx, changes.lines),
+  ]);
+  await states.saveStates(tx, rows, now());
   return { loaded, changed, inserted: changes.inserted };
 }
 
 /** An erasure covers a trace's spans that were still on their way, whether or not they name the user themselves. */
-async function eraseLate({ callLog }: OtlpParts, traces: states.TraceState[]): Promise<void> {
+async function eraseLate({ db, callLog }: OtlpParts, traces: states.TraceState[]): Promise<void> {
+  const last = await db.erasure.findFirst({ orderBy: { at: 'desc' } });
+  if (!last) return;
   const owners = traces.flatMap(({ traceId, calls, contexts, users }) => {
-    const start = [...calls, ...contexts].reduce((first, one) => Math.min(first, one.start), Date.now());
-    const startedAt = new Date(start).toISOString();
-    const named = contexts.flatMap(({ user }) => user ?? []);
-    const names = users.length ? new Set([...users, ...named]) : [null];
-    return [...names].map((name) => JSON.stringify({ started_at: startedAt, trace_id: traceId, end_user: name }));
+    const start = [...calls, ...contexts].reduce((first, one) => Math.min(first, one.start), Number.POSITIVE_INFINITY);
+    if (Math.floor(start) > last.at.getTime()) return [];
+    const owner = { started_at: new Date(start), trace_id: traceId };
+    const names = users.length ? new Set([...users, ...contexts.flatMap(({ user }) => user ?? [])]) : [null];
+    return [...names].map((name) => JSON.stringify({ ...owner, end_user: name }));
   });
   await callLog.eraser.eraseLateLines(owners);
 }
@@ -97,10 +101,10 @@ async function eraseLate({ callLog }: OtlpParts, traces: states.TraceState[]): P
 export async function storeItems(parts: OtlpParts, items: Arrival<OtlpItem>[]): Promise<void> {
   const { db, catalogue } = parts;
   const spans = items.filter((one): one is Arrival => one.item.type !== 'tool');
-  const starts = spans.flatMap(({ item }) => (item.type === 'call' ? item.start : []));
+  const days = new Set(spans.flatMap(({ item }) => (item.type === 'call' ? Math.floor(item.start / DAY_MS) : [])));
   await ensureDays(
     db,
-    starts.map((start) => new Date(start).toISOString().slice(0, 10)),
+    Array.from(days, (day) => new Date(day * DAY_MS).toISOString().slice(0, 10)),
   );
   const arrivals = groupBy(spans, ({ actor, item }) => states.stateIdOf(item.traceId, senderOf(actor)));
   const { loaded = [], inserted = [] } = arrivals.size

@@ -12,7 +12,7 @@ const MAX = { calls: 500, contexts: 32, values: 1000 };
  * A call through the gateway may reach the log after its span, for example from another server's spool. So the calls
  * that may yet get such a twin are looked at again, this long after the last change of their trace.
  */
-const RECHECK_MS = [1000, 15_000, 600_000];
+const RECHECK_MS = [1000, 15_000, 600_000] as const;
 
 export interface SpanRef {
   id: string;
@@ -96,7 +96,7 @@ function newestContexts(contexts: TraceContext[]): TraceContext[] {
 export const mayGetTwin = ({ served, lacks }: TrackedCall): boolean => served !== undefined && !lacks;
 
 /** A row of `otel_traces`, as JSON. */
-export function stateRow(sealer: Sealer, { id, calls, contexts, sensitive, users }: TraceState, now: Date): string {
+export function stateRow(sealer: Sealer, { id, calls, contexts, sensitive, users }: TraceState): string {
   const unmasked = [newestContexts(contexts), [...sensitive].slice(-MAX.values)];
   if (sensitive.size > MAX.values) for (const call of calls) call.isClosed = true;
   return JSON.stringify({
@@ -104,15 +104,15 @@ export function stateRow(sealer: Sealer, { id, calls, contexts, sensitive, users
     calls: JSON.stringify(calls.slice(-MAX.calls)),
     sealed: contexts.length || sensitive.size ? sealer.seal(JSON.stringify(unmasked)) : '',
     users,
-    changed_at: now,
-    check_at: calls.some(mayGetTwin) ? addMs(now, RECHECK_MS[0] as number) : null,
+    is_open: calls.some(mayGetTwin),
   });
 }
 
-export async function saveStates(tx: Transaction, rows: string[]): Promise<void> {
+export async function saveStates(tx: Transaction, rows: string[], now: Date): Promise<void> {
   if (!rows.length) return;
   await tx.$executeRaw`
-    INSERT INTO otel_traces SELECT * FROM json_populate_recordset(NULL::otel_traces, ${`[${rows.join(',')}]`}::text::json)
+    INSERT INTO otel_traces SELECT id, calls, sealed, users, ${now}, CASE WHEN is_open THEN ${addMs(now, RECHECK_MS[0])}::timestamptz END
+    FROM json_to_recordset(${`[${rows.join(',')}]`}::text::json) AS given (id text, calls text, sealed text, users text[], is_open boolean)
     ON CONFLICT (id) DO UPDATE SET calls = excluded.calls, sealed = excluded.sealed, users = excluded.users,
       changed_at = excluded.changed_at, check_at = excluded.check_at`;
 }
@@ -128,7 +128,7 @@ export const hasChecksLeft = async (db: Database): Promise<boolean> =>
 
 export async function postponeChecks(tx: Transaction, ids: string[], now: Date): Promise<void> {
   await tx.$executeRaw`
-    UPDATE otel_traces SET check_at = (SELECT min(next) FROM unnest(${RECHECK_MS}::int[]) AS ms,
+    UPDATE otel_traces SET check_at = (SELECT min(next) FROM unnest(${[...RECHECK_MS]}::int[]) AS ms,
       LATERAL (SELECT changed_at + ms * interval '1 millisecond') AS due (next) WHERE next > ${now})
     WHERE id = ANY (${ids}::text[])`;
 }
