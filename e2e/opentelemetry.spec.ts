@@ -11,7 +11,10 @@ test("an agent's spans lead from a key to a trace, and its tool to a review", as
   const key = /%20(\S+)/.exec(await figure(page, 'Environment').innerText())[1];
 
   const trace = newTraceId();
-  const spans = [chatSpan(trace, 'Is it foggy in Bergen?'), toolSpan(trace, 'get_fog', { harbour: 'Bergen' })];
+  const spans = [
+    chatSpan(trace, 'Is it foggy in Bergen?'),
+    toolSpan(trace, 'get_fog', { harbour: 'Bergen' }, { start: Date.now() }),
+  ];
   await postSpans(server.url, key, encodeSpans(spans));
   await link(page, 'Open the trace').click();
   await expect(page.getByText('Is it foggy in Bergen?')).toBeVisible();

@@ -3,6 +3,7 @@ import type { Actor } from '@/lib/domain/access/actor';
 import { authorizeByName } from '@/lib/domain/access/authorize';
 import { endAt } from '@/lib/domain/metrics/time-ranges';
 import type { Definition } from '@/lib/domain/skill/definition';
+import { MAX_CLOCK_SKEW_MS } from '@/lib/domain/traces/external';
 import type { CallerSummary, CallFilter, Span, SpanSummary, Trace } from '@/lib/domain/traces/schema';
 import type { Catalogue } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
@@ -129,8 +130,10 @@ export async function listCallers({ db, now }: ActorContext, { name }: { name: s
 }
 
 export async function lastCallOfKey(db: Database, { id, createdAt }: Row.ApiKey) {
+  // A call that ran elsewhere is timed by its sender's clock.
+  const since = addMs(createdAt, -MAX_CLOCK_SKEW_MS);
   const call = await db.span.findFirst({
-    where: { keyId: id, kind: 'call', parentId: null, startedAt: { gte: createdAt } },
+    where: { keyId: id, kind: 'call', parentId: null, startedAt: { gte: since } },
     select: { traceId: true, skill: true, ok: true, errorCode: true, fallback: true },
     orderBy: { startedAt: 'desc' },
   });

@@ -247,14 +247,14 @@ it('erasing an end user covers stored calls, waiting queries and late spans', as
 
 describe('keys and tools', () => {
   it("a limited key reports only its skills, and adds nothing to another key's trace", async () => {
-    const [trace, { key }] = [
+    const [trace, { id, key }] = [
       newTraceId(),
       (await server.api('POST', '/keys', { name: 'few', role: 'agent', skills: ['lookup'] })).body,
     ];
     await send([toolSpan(trace, 'unlock', {}, { start: Date.now() - 9000 })]);
     const spans = [
       chatSpan(trace, 'Mine'),
-      ...['lookup', 'unlock', 'not_mine'].map((name) => toolSpan(trace, name, {})),
+      ...['lookup', 'unlock', 'not_mine'].map((name) => toolSpan(trace, name, {}, { start: Date.now() - 8000 })),
     ];
     expect(await send(spans, server, key)).toMatchObject({ rejectedSpans: 2 });
     expect(await spansOf(trace)).toMatchObject([
@@ -262,6 +262,8 @@ describe('keys and tools', () => {
       { skill: 'lookup', query: 'Mine' },
     ]);
     expect((await seen()).map(({ name }) => name)).not.toContain('not_mine');
+    // Its spans began before the key was made, as they do when the agent's clock is behind.
+    expect((await server.api('GET', `/keys/${id}`)).body.last_call).toMatchObject({ trace_id: trace });
   });
 
   it("a team sees its own tools, and registering them makes them the team's", async () => {
