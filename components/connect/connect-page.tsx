@@ -7,9 +7,10 @@ import { Tabs } from '@/components/ui/tabs';
 import { Agents } from './agents';
 import { ApiReference } from './api-reference';
 import { FunctionsInCode } from './functions';
+import { OpenTelemetrySetup } from './opentelemetry';
 import { Upstreams } from './upstreams';
 
-const TABS = ['agents', 'functions', 'servers', 'reference'] as const;
+const TABS = ['agents', 'functions', 'opentelemetry', 'servers', 'reference'] as const;
 
 export function ConnectPage() {
   const t = useTranslations();
@@ -17,13 +18,20 @@ export function ConnectPage() {
   const contents = {
     agents: <Agents />,
     functions: <FunctionsInCode />,
+    opentelemetry: <OpenTelemetrySetup />,
     servers: <Upstreams />,
     reference: <ApiReference />,
   };
   const offered = TABS.filter((id) => id !== 'servers' || mayOperate);
   return (
     <Page title={t('nav.connect')} lead={t('connect.lead')}>
-      <Tabs tabs={offered.map((id) => ({ id, label: t(`connect.tabs.${id}`), content: contents[id] }))} />
+      <Tabs
+        tabs={offered.map((id) => ({
+          id,
+          label: t(id === 'opentelemetry' ? 'otel.tab' : `connect.tabs.${id}`),
+          content: contents[id],
+        }))}
+      />
     </Page>
   );
 }

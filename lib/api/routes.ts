@@ -18,6 +18,7 @@ import { isMcpRequest, mcpChallenge } from './oauth/challenge';
 import { serveOAuth } from './oauth/routes';
 import type { BoundHandler } from './operations/handler';
 import { isInstallWide, skillsNamedBy } from './operations/operation';
+import { receiveTraces } from './otlp';
 import { problemResponse } from './refusals';
 import { idempotencyKeyHeader, parseBody, parseInput, readBody, refuseDryRun, withIgnoredFields } from './request';
 import type { Services } from './services';
@@ -103,6 +104,7 @@ export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings
   api.get('/api/auth/callback/oidc', forwardToAuth);
   serveOAuth(api, services);
   api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => withLongIntegers(mcp.handle(req.raw, env), env.incoming));
+  api.post('/v1/traces', ({ env }) => receiveTraces(services, env.incoming));
   api.get('/metrics', async ({ env }) => {
     await authenticate(services, env.incoming, 'read');
     const { registry } = services.metrics;

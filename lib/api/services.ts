@@ -7,7 +7,7 @@ import type { IdempotencyStore } from '@/lib/gateway/idempotency';
 import type { Router } from '@/lib/gateway/routing';
 import type { PostgresFlowStore } from '@/lib/gateway/runtimes/flow';
 import type { Metrics } from '@/lib/observe/telemetry';
-import type { CallLog } from '@/lib/observe/traces';
+import type { CallLog, OtlpReceiver } from '@/lib/observe/traces';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Encryption } from '@/lib/platform/encryption';
 import type { Lease } from '@/lib/platform/lease';
@@ -28,6 +28,7 @@ export interface Services extends Omit<ActorContext, 'actor'> {
   approvalStore: ApprovalStore;
   approvalRunner: ApprovalRunner;
   callLog: CallLog;
+  otlp: OtlpReceiver;
   keyring: Keyring;
   sessions: Sessions;
   /** Scans the skills folder and takes it in. */

@@ -127,6 +127,7 @@ describe('a member of another team', () => {
     execute: [200, { skill: 'refund' }],
     route: [200, { query: 'give back' }],
     giveFeedback: [200, { trace_id: 'of-billing', outcome: 'failed' }],
+    registerSeenTools: [403, { team: 'Billing' }],
     importExecutions: [
       400,
       { executions: [{ trace_id: 't', skill: 'refund', started_at: new Date(), latency_ms: 1, ok: false }] },

@@ -10,6 +10,7 @@ export const taskSchema = z.enum([
   'install_packages',
   'write_log',
   'store_log',
+  'store_traces',
   'keep_log',
   'guard_rollouts',
   'renew_lease',

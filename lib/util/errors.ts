@@ -17,6 +17,7 @@ export const REFUSALS = {
   email_taken: 409,
   link_gone: 410,
   too_large: 413,
+  unsupported_type: 415,
   rate_limited: 429,
   internal: 500,
   model_failed: 502,

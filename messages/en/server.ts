@@ -246,6 +246,23 @@ export default {
     row_out_of_range: 'started_at: must be within the last {days} days, and not in the future',
     row_out_of_scope: "skill: is outside this key's tags and groups",
   },
+  otlp: {
+    unsupported_type:
+      'Send Content-Type: application/x-protobuf or application/json, with gzip or no Content-Encoding.',
+    needs_key: 'Spans must be sent with a key.',
+    busy: 'Spans are arriving faster than they can be stored. Send these again in a moment.',
+    decoder_stopped: 'The process that reads spans has stopped. Send these again.',
+    too_large:
+      'A request may hold {spans} spans and {megabytes} MB after inflating. Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE.',
+    unreadable: 'The body is not an OTLP trace request in {encoding}: {cause}',
+    bad_ids: 'Spans without a valid trace id or span id: {count}.',
+    bad_time: 'Tool calls that began in the future or over {days} days ago, or took over a day: {count}.',
+    bad_name: 'Tool calls without a name of 1 to 256 characters: {count}.',
+    out_of_scope: "Calls of tools outside this key's tags, groups and skills: {count}.",
+    not_registered:
+      "Calls of tools that are not skills of this key's team: {count}. Register new tools on the Connect page.",
+    no_seen_tools: 'None of these tools is waiting to be registered.',
+  },
   approval: {
     not_found: 'There is no such request for approval, or you may not read it.',
     needs_operator: 'Only an operator or admin of {skill} can approve this call.',
@@ -784,6 +801,8 @@ export default {
     addReason: 'Give the reason for a switch or a rollback that has none. It is logged as a new event.',
     execute: 'Call a skill. Whatever the skill does, the answer is 200 with an envelope.',
     giveFeedback: 'Say how a trace turned out. It counts for your own calls, unless you are an operator.',
+    listSeenTools: "List the tools that agents' OpenTelemetry spans name and that are not registered.",
+    registerSeenTools: "Propose one team's unregistered tools, or the named ones, as skills in one review.",
     importExecutions: 'Log calls that ran elsewhere, in any order. A bad row is named, and the rest are kept.',
     listCalls: 'List calls, newest first, those made through ctx.call included.',
     eraseUser: "Erase one end user's payloads and queries, or with dry_run count them.",

@@ -8,6 +8,7 @@ import grants from './grants.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
 import mcpContent from './mcp-content.json' with { type: 'json' };
 import mcpServers from './mcp-servers.json' with { type: 'json' };
+import opentelemetry from './opentelemetry.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
 import routing from './routing.json' with { type: 'json' };
@@ -30,6 +31,7 @@ export default {
   ...health,
   ...mcpContent,
   ...mcpServers,
+  ...opentelemetry,
   ...ownership,
   ...playground,
   ...routing,

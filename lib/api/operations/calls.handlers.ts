@@ -1,3 +1,4 @@
+import { registerSeenTools } from '@/lib/control/sources/seen-tools';
 import * as traces from '@/lib/observe/traces';
 import { combine } from '@/lib/util/collections';
 import type { callOperations } from './calls';
@@ -8,6 +9,8 @@ export const callHandlers = defineHandlers<typeof callOperations>()(['gateway', 
     gateway.execute(combine(request, { skill: catalogue.resolveAlias(request.skill) }), caller),
   giveFeedback: traces.saveFeedback,
   importExecutions: traces.importExecutions,
+  listSeenTools: afterLogFlush(traces.listSeenTools),
+  registerSeenTools,
   listCalls: afterLogFlush(traces.listCalls),
   getTrace: afterLogFlush(traces.getTrace),
   getVolume: afterLogFlush(traces.getVolume),

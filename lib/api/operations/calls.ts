@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { importResultSchema } from '@/lib/control/sources/import-export/schema';
+import { teamNameSchema } from '@/lib/domain/access/team';
 import { envelopeSchema, executeRequestSchema } from '@/lib/domain/call/schema';
 import * as traces from '@/lib/domain/traces/schema';
 import { emptySchema, listOf, pageQuery, text, warnings } from '@/lib/util/zod-fields';
@@ -26,6 +28,25 @@ export const callOperations = {
     input: z.object({ executions: z.array(z.union([traces.executionSchema, z.unknown()])).max(traces.MAX_EXECUTIONS) }),
     output: traces.importedSchema,
     maxBytes: 16 * 2 ** 20,
+  },
+  listSeenTools: {
+    method: 'GET',
+    path: '/seen-tools',
+    permission: 'read',
+    input: emptySchema,
+    output: listOf(traces.seenToolSchema),
+  },
+  registerSeenTools: {
+    method: 'POST',
+    path: '/seen-tools/register',
+    permission: 'propose',
+    input: z.object({
+      /** By default, all the tools in the team's list. */
+      names: z.array(text(256)).min(1).max(traces.MAX_SEEN_TOOLS).optional(),
+      /** The `team` that the list gives for these tools. The skills get that team. */
+      team: teamNameSchema.nullish(),
+    }),
+    output: importResultSchema,
   },
   listCalls: {
     method: 'GET',

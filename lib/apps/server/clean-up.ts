@@ -7,7 +7,13 @@ import { removeExpiredCalls } from '@/lib/gateway/idempotency';
 import { removeUnusedVectors } from '@/lib/gateway/routing';
 import { removeExpiredLinks } from '@/lib/gateway/upstream-accounts';
 import { removeOldDeliveries } from '@/lib/observe/alerts';
-import { mergeUnusedRollupNames, removeOldLogs, updateAllDayCounts } from '@/lib/observe/traces';
+import {
+  mergeUnusedRollupNames,
+  removeOldLogs,
+  removeOldSeenTools,
+  removeOldStates,
+  updateAllDayCounts,
+} from '@/lib/observe/traces';
 import { withFailureNoted } from '@/lib/platform/failures';
 import { succeeds } from '@/lib/util/async';
 import { addMs, DAY_MS } from '@/lib/util/time';
@@ -22,6 +28,8 @@ export async function cleanUp(services: Services): Promise<void> {
     day_counts: () => updateAllDayCounts(services),
     spans: () => removeOldLogs(db, settings.retentionDays, now),
     rollups: () => mergeUnusedRollupNames(db, now),
+    otel_traces: () => removeOldStates(db, now),
+    seen_tools: () => removeOldSeenTools(db, now),
     deliveries: () => removeOldDeliveries(db, cutoff),
     sessions: () => removeExpiredSessionsAndLinks(db, now),
     keyed_calls: () => removeExpiredCalls(db, settings, now),

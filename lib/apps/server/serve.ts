@@ -30,7 +30,7 @@ const GRACE_MS = 60_000;
 const CLEAN_UP_MS = { all: 12_000, each: 250 };
 const PROBLEMS_SHOWN = 20;
 /** Paths for programs, which get a refusal in JSON and never a page. */
-const API_PATHS = /^\/(api|mcp|metrics|\.well-known)([/?]|$)/;
+const API_PATHS = /^\/(api|mcp|metrics|v1|\.well-known)([/?]|$)/;
 
 export interface ServeOptions {
   dev: boolean;

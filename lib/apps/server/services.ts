@@ -14,7 +14,7 @@ import { Router } from '@/lib/gateway/routing';
 import { PostgresFlowStore } from '@/lib/gateway/runtimes/flow';
 import { RunnerPool } from '@/lib/gateway/runtimes/process';
 import { Metrics, openOtelExport } from '@/lib/observe/telemetry';
-import { CallLog } from '@/lib/observe/traces';
+import { CallLog, OtlpReceiver, sealerOf } from '@/lib/observe/traces';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import type { OpenDatabase } from '@/lib/platform/db';
 import { Encryption } from '@/lib/platform/encryption';
@@ -98,6 +98,9 @@ export async function startServices(
   const approvalParts = { db, revisions, now, settings, encryption, catalogue, callLog, keyring, lease };
   const approvalStore = new ApprovalStore(approvalParts);
 
+  const sealer = sealerOf(encryption, authSecret);
+  const otlp = new OtlpReceiver({ db, revisions, now, catalogue, callLog, sealer }, settings);
+  defer(() => otlp.close());
   const metrics = new Metrics();
   const otel = await openOtelExport();
   defer(() => otel?.close());
@@ -131,6 +134,7 @@ export async function startServices(
     approvalRunner: new ApprovalRunner(approvalParts),
     keyring,
     callLog,
+    otlp,
     gateway: new Gateway({
       skills: () => catalogue.skills,
       pool,
@@ -154,6 +158,7 @@ export async function startServices(
   };
   metrics.gauge('database_up', 'Whether the last look at the database succeeded.', () => Number(revisions.isCurrent));
   metrics.gauge('spool_bytes', 'How much of the call log waits for the database.', () => callLog.waitingBytes);
+  metrics.gauge('otlp_spool_bytes', 'How much from OpenTelemetry waits for the database.', () => otlp.waitingBytes);
   metrics.gauge('open_breakers', 'Versions whose calls are paused.', () => services.gateway.breakers.listOpen().length);
   metrics.gauge('skills', 'Registered skills.', () => catalogue.skills.size);
   const jobs = await Jobs.start(connections);

@@ -13,8 +13,8 @@ export const partSchema = z.union([
 export type BackupPart = z.infer<typeof partSchema>;
 
 export const SKILL_DATA = 'skill-data';
-/** These say which servers are running, and none is in a database that has just been restored. */
-const TRANSIENT = ['leases', 'replicas'];
+/** These say which servers are running and which traces are still arriving. A restored database has neither. */
+const TRANSIENT = ['leases', 'replicas', 'otel_traces'];
 
 /** The tables that these migrations make. The database may hold others, which are not ours. */
 export function tablesOf(migrations: string[]): string[] {
