@@ -2,6 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { Upload } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useTranslations } from 'use-intl';
+import { useDocument } from '@/components/openapi/use-document';
 import { base64Of } from '@/components/patterns/files';
 import { Form, TextField } from '@/components/patterns/form';
 import { Notice } from '@/components/patterns/notice';
@@ -9,7 +10,7 @@ import { type PersistedForm, usePersistedForm } from '@/components/patterns/use-
 import { useServerText } from '@/components/patterns/use-server-text';
 import { TeamField } from '@/components/teams/team-field';
 import { Badge } from '@/components/ui/badge';
-import { Button } from '@/components/ui/button';
+import { Button, ButtonLink } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import { ApiError, api } from '@/lib/apps/console/api';
 import { useApiMutation } from '@/lib/apps/console/queries';
@@ -35,20 +36,30 @@ export function ImportButton() {
 function ImportDialog({ values, bind, set, close }: PersistedForm<{ note: string; team: string }>) {
   const t = useTranslations('exchange');
   const tTeam = useTranslations('ownership');
+  const tOpenApi = useTranslations('openapi');
   const router = useRouter();
+  const [, setDocument] = useDocument();
   const proposal = useApiMutation('importSkills');
   const preview = useMutation({
     async mutationFn(file: File) {
       if (file.size > IMPORT_LIMITS.fileBytes) throw new ApiError('too_large', 413, t('fileHint', { size: MEGABYTES }));
       const content = await base64Of(file);
-      return { content, ...(await api('importSkills', { content, preview: true })) };
+      return { content, label: file.name, ...(await api('importSkills', { content, preview: true })) };
     },
   });
   const count = preview.data?.skills.filter(({ change }) => change !== 'same').length ?? 0;
   function choose(file: File | undefined) {
     proposal.reset();
-    if (file) preview.mutate(file);
-    else preview.reset();
+    if (!file) return preview.reset();
+    preview.mutate(file, {
+      // Its operations are chosen on a page of their own.
+      onSuccess({ content, label, openapi }) {
+        if (!openapi) return;
+        setDocument({ label, request: { content }, result: openapi });
+        close();
+        router.push(routes.importOpenApi);
+      },
+    });
   }
   function onSuccess({ review_id }: ImportResult) {
     close();
@@ -72,10 +83,13 @@ function ImportDialog({ values, bind, set, close }: PersistedForm<{ note: string
           label={t('file')}
           hint={t('fileHint', { size: MEGABYTES })}
           type="file"
-          accept=".zip,.json"
+          accept=".zip,.json,.yaml,.yml,.gz"
           className="py-1 file:mr-3 file:font-medium file:text-accent"
           onChange={({ target }) => choose(target.files?.[0])}
         />
+        <ButtonLink size="small" href={routes.importOpenApi} onClick={close}>
+          {tOpenApi('title')}
+        </ButtonLink>
         {preview.data && <Preview {...preview.data} />}
         <TeamField
           permission="test"

@@ -7,6 +7,10 @@ import { assignNewSkills, type RegistryContext, storeBlobs } from '@/lib/control
 import { storeUploadedScenarios } from '@/lib/control/scenarios';
 import { type ScanOptions, scanSkills } from '@/lib/control/sources/folder';
 import type { Problem } from '@/lib/control/sources/folder/schema';
+import { downloadDocument, importOpenApi, mayBeOpenApi } from '@/lib/control/sources/openapi';
+import { openApiOptionsSchema } from '@/lib/control/sources/openapi/schema';
+import { requirePermission } from '@/lib/domain/access/authorize';
+import { INSTALL } from '@/lib/domain/access/team';
 import type { PlacedScenario } from '@/lib/domain/scenarios/schema';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import { type Catalogue, PENDING_PROPOSALS } from '@/lib/gateway';
@@ -67,16 +71,32 @@ async function readTools(bytes: Buffer, catalogue: Catalogue): Promise<ImportedS
   return { ...found, skills: [...skills.values()] };
 }
 
+async function bytesOf({ actor }: RegistryContext, { content, url }: ImportRequest): Promise<Buffer> {
+  if (url && content === undefined) {
+    // The server can reach addresses that an author cannot.
+    requirePermission(actor, 'administer', INSTALL);
+    return downloadDocument(url);
+  }
+  if (url || content === undefined) throw new Refusal('invalid_request', msg('import.content_or_url'));
+  if (Buffer.byteLength(content, 'base64') > IMPORT_LIMITS.fileBytes)
+    throw new Refusal('too_large', msg('import.file_too_large', { megabytes: IMPORT_LIMITS.fileBytes / 2 ** 20 }));
+  return Buffer.from(content, 'base64');
+}
+
 /** Proposes what a file holds as one review. None of its code runs. */
 export async function importSkills(
   context: RegistryContext & { settings: ScanOptions },
-  { content, preview, team, note }: ImportRequest,
+  request: ImportRequest,
 ): Promise<ImportResult> {
   const { db, catalogue, settings } = context;
-  const bytes = Buffer.from(content, 'base64');
-  if (bytes.length > IMPORT_LIMITS.fileBytes)
-    throw new Refusal('too_large', msg('import.file_too_large', { megabytes: IMPORT_LIMITS.fileBytes / 2 ** 20 }));
+  const { preview, team, note } = request;
+  const bytes = await bytesOf(context, request);
   const isZip = bytes.subarray(0, 2).toString() === 'PK';
+  const needsOpenApi = openApiOptionsSchema.keyof().options.some((option) => request[option] !== undefined);
+  const fromOpenApi = !isZip && (needsOpenApi || mayBeOpenApi(bytes)) && (await importOpenApi(context, bytes, request));
+  if (fromOpenApi) return fromOpenApi;
+  // Ignoring `only` would propose more than was asked for.
+  if (needsOpenApi) throw new Refusal('invalid_request', msg('openapi.not_openapi'));
   const {
     skills,
     scenarios = [],

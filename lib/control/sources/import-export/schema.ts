@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { problemSchema } from '@/lib/control/sources/folder/schema';
+import { openApiOptionsSchema, openApiResultSchema } from '@/lib/control/sources/openapi/schema';
 import { newSkillsTeamSchema } from '@/lib/domain/access/team';
 import { toolFormatSchema } from '@/lib/domain/routing/schema';
 import { localizable, noteSchema, text } from '@/lib/util/zod-fields';
@@ -7,8 +8,9 @@ import { localizable, noteSchema, text } from '@/lib/util/zod-fields';
 export const IMPORT_LIMITS = { fileBytes: 32 * 2 ** 20, unpackedBytes: 128 * 2 ** 20, entries: 20_000, tools: 5000 };
 
 export const importSchema = z.object({
-  /** In base64: a zip of skill folders, or JSON with OpenAI, Anthropic, Gemini or MCP tools. */
-  content: z.string(),
+  /** In base64: an OpenAPI document, a zip of skill folders, or JSON with OpenAI, Anthropic, Gemini or MCP tools. */
+  content: z.string().optional(),
+  ...openApiOptionsSchema.shape,
   /** Says what would be proposed, and stores nothing. */
   preview: z.boolean().default(false),
   team: newSkillsTeamSchema,
@@ -27,6 +29,8 @@ export const importResultSchema = z.object({
   /** A skill with an error is left out. */
   problems: z.array(problemSchema),
   review_id: z.string().nullable(),
+  /** Only for an OpenAPI document. */
+  openapi: openApiResultSchema.optional(),
 });
 
 export const exportSchema = z.object({

@@ -1,32 +1,40 @@
-import { type HttpRemote, PLACEHOLDER, placeholdersIn } from '@/lib/domain/skill/remote';
+import { bodyFormatOf } from '@/lib/domain/skill/encoding';
+import { type HttpRemote, PLACEHOLDER, placeholdersIn, READ_METHODS } from '@/lib/domain/skill/remote';
 import { isObject, type JsonObject, textOrJson } from '@/lib/util/json';
 import { InvalidArgument, inHeader, inUrl } from '../templates';
 import { encodeForm, encodeMultipart } from './forms';
+import { placedBody, placedPairs, type RequestBody, withPlacedHeaders } from './placements';
+import { styledPath } from './styles';
 
 const pairsOf = (name: string, value: unknown): string[] =>
   [value].flat().flatMap((item) => (item === null ? [] : `${inUrl(name)}=${inUrl(item)}`));
 
 /** Fills a template in. Whatever an argument holds, it stays one path segment, query value, header value or value in the body. */
 export function buildHttpRequest(
-  { url, method, headers, body }: HttpRemote,
+  { url, method, headers, body, encoding }: HttpRemote,
   input: JsonObject,
   /** Secrets and the call's context. No argument can replace them. */
   trusted: Record<string, string | null>,
-): { url: string; method: string; headers: Record<string, string>; body?: string | FormData } {
+): { url: string; method: string; headers: Record<string, string>; body?: RequestBody } {
   const values = new Map<string, unknown>([...Object.entries(input), ...Object.entries(trusted)]);
   const isGiven = (template: string): boolean =>
     placeholdersIn(template).every((name) => (values.get(name) ?? null) !== null);
-  const fill = (template: string, encode: (value: unknown) => string): string =>
-    template.replace(PLACEHOLDER, (_, name) => encode(values.get(name) ?? ''));
+  const fill = (template: string, encode: (value: unknown, name: string) => string): string =>
+    template.replace(PLACEHOLDER, (_, name) => encode(values.get(name) ?? '', name));
   const fillPairs = (template: string): string[] =>
     template
       .split('&')
       .filter((pair) => pair && isGiven(pair))
       .map((pair) => fill(pair, inUrl));
 
+  function inPath(value: unknown, name: string): string {
+    const placement = encoding?.placements.find((one) => one.in === 'path' && one.from === name);
+    return placement ? styledPath(placement, value) : inUrl(value);
+  }
   function segmentOf(template: string): string {
-    const segment = fill(template, inUrl);
-    if (segment === template || !/^(\.|%2e){0,2}$/i.test(segment)) return segment;
+    const segment = fill(template, inPath);
+    // Only `allow_reserved` lets a value hold a slash.
+    if (segment === template || !/(^|\/)(\.|%2e){0,2}(\/|$)/i.test(segment)) return segment;
     throw new InvalidArgument(`${placeholdersIn(template)} is part of a path, so it cannot be empty, "." or "..".`);
   }
   function jsonOf(template: unknown): unknown {
@@ -39,14 +47,19 @@ export function buildHttpRequest(
   }
 
   const [, origin = '', path = '', query = ''] = /^(\w+:\/\/[^/?#]+|[^/?#]+)([^?#]*)\??([^#]*)/.exec(url) ?? [];
-  const used = placeholdersIn([url, headers, body]);
+  const used = [...placeholdersIn([url, headers, body]), ...(encoding?.placements.map(({ from }) => from) ?? [])];
   const rest = body === null ? Object.entries(input).filter(([name]) => !used.includes(name)) : [];
-  const hasBody = body !== null || !['GET', 'DELETE'].includes(method);
+  const hasBody =
+    body !== null ||
+    (encoding
+      ? Object.keys(headers).some((name) => name.toLowerCase() === 'content-type')
+      : method !== 'DELETE' && !READ_METHODS.includes(method));
   const fixed = new URLSearchParams(query);
   const pairs = [
     ...fillPairs(query),
     ...(hasBody ? [] : rest.filter(([name]) => !fixed.has(name)).flatMap(([name, value]) => pairsOf(name, value))),
   ];
+  if (encoding) pairs.push(...placedPairs(encoding, 'query', values, pairs));
   const request = {
     method,
     url:
@@ -62,14 +75,20 @@ export function buildHttpRequest(
       ),
     } as Record<string, string>,
   };
+  if (encoding) request.headers = withPlacedHeaders(encoding, values, request.headers);
   if (!hasBody) return request;
 
-  const content = body === null ? Object.fromEntries(rest) : jsonOf(body);
   const { 'content-type': type = '', ...otherHeaders } = request.headers;
-  // `fetch` writes this header itself, with the boundary that it chose.
-  if (/^\s*multipart\/form-data\b/i.test(type))
-    return { ...request, headers: otherHeaders, body: encodeMultipart(content) };
-  if (!/^\s*application\/x-www-form-urlencoded\b/i.test(type)) return { ...request, body: JSON.stringify(content) };
-  const isWrittenAsPairs = typeof body === 'string' && body.includes('=');
-  return { ...request, body: isWrittenAsPairs ? fillPairs(body).join('&') : encodeForm(content) };
+  function bodyOf(): RequestBody | undefined {
+    if (encoding && body === null) return placedBody(encoding, type, values, rest);
+    const content = body === null ? Object.fromEntries(rest) : jsonOf(body);
+    const format = bodyFormatOf(type);
+    if (format === 'multipart') return encodeMultipart(content);
+    if (format !== 'form') return JSON.stringify(content);
+    return typeof body === 'string' && body.includes('=') ? fillPairs(body).join('&') : encodeForm(content);
+  }
+  const sent = bodyOf();
+  // For a multipart body, `fetch` writes the type itself, with the boundary that it chose.
+  const keepsType = sent !== undefined && !(sent instanceof FormData);
+  return { ...request, headers: keepsType ? request.headers : otherHeaders, body: sent };
 }

@@ -1,0 +1,169 @@
+import { type IncomingContent, planVersions } from '@/lib/control/changes/proposals';
+import { proposeFromSource } from '@/lib/control/changes/reviews';
+import {
+  assignNewSkills,
+  markUnseen,
+  type RegistryContext,
+  SERVING,
+  saveImportedOperations,
+  storeBlobs,
+} from '@/lib/control/registry';
+import type { Problem } from '@/lib/control/sources/folder/schema';
+import type { ImportRequest, ImportResult } from '@/lib/control/sources/import-export/schema';
+import { authorizeByName } from '@/lib/domain/access/authorize';
+import { type Digest, sha256 } from '@/lib/domain/skill/digest';
+import { offeredDefinitions } from '@/lib/domain/skill/resolve';
+import { toolName } from '@/lib/domain/skill/tool-name';
+import { PENDING_PROPOSALS } from '@/lib/gateway';
+import { change } from '@/lib/platform/change';
+import { mapInSlices } from '@/lib/platform/pacing';
+import { Refusal } from '@/lib/util/errors';
+import { type Localizable, msg } from '@/lib/util/message';
+import type { ConvertedOperation, Install } from './convert';
+import { readDocument } from './reader';
+import type { ImportedOperation, OperationSummary } from './schema';
+import { keepWording } from './wording';
+
+type Skill = NonNullable<ConvertedOperation['skill']>;
+type Earlier = Map<string, { operation: ImportedOperation; seen: string; base: Digest | null; inReview: boolean }>;
+
+const origin = 'openapi';
+const MAX_COMPARED_CHARS = 400;
+
+/** The skills of earlier imports that this actor may update. Another team's skills are only names that are taken. */
+async function findEarlier(
+  { db, actor, catalogue }: RegistryContext,
+  team: string | null | undefined,
+): Promise<Earlier> {
+  const rows = await db.source.findMany({ where: { origin }, orderBy: { skillName: 'asc' } });
+  const pending = await db.proposal.findMany({
+    where: { AND: [PENDING_PROPOSALS, { source: { path: ['origin'], equals: origin } }] },
+    select: { skillName: true },
+  });
+  const inReview = new Set(pending.map(({ skillName }) => skillName));
+  const isOwn = authorizeByName(actor, 'test', catalogue.skills);
+  return new Map(
+    rows.flatMap(({ skillName, operation, seen, base }) => {
+      const skill = catalogue.skills.get(skillName);
+      if (!skill || !operation || !isOwn(skillName) || (team && skill.team !== team)) return [];
+      const stored = { operation: operation as unknown as ImportedOperation, base: base as Digest | null };
+      return [[skillName, { ...stored, seen, inReview: inReview.has(skillName) }]];
+    }),
+  );
+}
+
+function installOf({ actor, catalogue }: RegistryContext, earlier: Earlier): Install {
+  const mayRead = authorizeByName(actor, 'read', catalogue.skills);
+  return {
+    imported: Array.from(earlier, ([skill, { operation }]) => ({ ...operation, wording: undefined, skill })),
+    takenNames: [...catalogue.skills.keys()].flatMap((name) => [name, toolName(name)]),
+    offered: offeredDefinitions(catalogue.skills.values())
+      .filter(({ name }) => mayRead(name))
+      .map(({ name, summary, description }) => ({
+        name,
+        text: `${summary ?? ''} ${description}`.slice(0, MAX_COMPARED_CHARS),
+      })),
+  };
+}
+
+const wordingKeeper =
+  (earlier: Earlier): IncomingContent['refine'] =>
+  (merged, base) => {
+    const known = earlier.get(base.definition.name);
+    return known ? keepWording(merged, base, known.operation.wording) : merged;
+  };
+
+/** Whether this content is already on its way. Otherwise it is proposed again, as after a rejection or a rollback. */
+function isUnderWay({ catalogue }: RegistryContext, earlier: Earlier, { definition: { name }, hash }: Skill): boolean {
+  const known = earlier.get(name);
+  return known?.seen === hash && (known.inReview || Boolean(catalogue.skills.get(name)?.rollout));
+}
+
+/** Says what would become of each operation. */
+async function summarise(
+  context: RegistryContext,
+  operations: ConvertedOperation[],
+  earlier: Earlier,
+): Promise<OperationSummary[]> {
+  const refine = wordingKeeper(earlier);
+  const incoming = operations.flatMap(({ summary, skill }): IncomingContent | [] => {
+    const known = earlier.get(summary.skill);
+    if (!skill || !known || isUnderWay(context, earlier, skill)) return [];
+    return { content: skill, ancestor: known.base, latestOf: origin, refine };
+  });
+  const plans = new Map((await planVersions(context.db, incoming)).map((plan) => [plan.name, plan]));
+  return operations.map(({ summary, skill }) => {
+    const [known, plan] = [earlier.get(summary.skill), plans.get(summary.skill)];
+    const isArchived = known && context.catalogue.skills.get(summary.skill)?.stage === 'archived';
+    const reason = isArchived ? msg('openapi.archived') : summary.reason;
+    const unchanged = known?.inReview && known.seen === skill?.hash ? 'waiting' : 'same';
+    const change = reason ? 'unusable' : !known ? 'new' : plan ? (plan.base ? 'changed' : 'new') : unchanged;
+    return { ...summary, reason, change, imported: Boolean(known), breaking: plan?.outline.breaking ?? false };
+  });
+}
+
+async function propose(
+  context: RegistryContext,
+  skills: Skill[],
+  earlier: Earlier,
+  { team, note }: Pick<ImportRequest, 'team' | 'note'>,
+): Promise<string | null> {
+  const blobs = new Map(
+    await mapInSlices(skills, ({ markdown }) => [sha256(markdown), Buffer.from(markdown)] as const),
+  );
+  await storeBlobs(context.db, [...blobs.keys()], blobs);
+  const namesOf = (some: Skill[]): string[] => some.map(({ definition }) => definition.name);
+  const newNames = namesOf(skills).filter((name) => !earlier.has(name));
+  const again = namesOf(skills.filter((skill) => !isUnderWay(context, earlier, skill)));
+  const rows = skills.map(({ definition: { name }, operation }) => {
+    const wording = [...new Set([...(earlier.get(name)?.operation.wording ?? []), ...operation.wording])];
+    return { skill: name, operation: { ...operation, wording } };
+  });
+  const contents = skills.map(({ hash, definition, files }) => ({ hash, definition, files }));
+  return change(context, async (work) => {
+    // While the document was being read, another import or source may have taken a name.
+    const taken = await work.tx.version.findFirst({
+      where: { skillName: { in: newNames }, OR: [SERVING, { proposals: { some: PENDING_PROPOSALS } }] },
+      select: { skillName: true },
+    });
+    if (taken) throw new Refusal('conflict', msg('openapi.name_just_taken', { name: taken.skillName }));
+    await assignNewSkills(context, work, newNames, team);
+    await markUnseen(work.tx, origin, again);
+    const { reviews } = await proposeFromSource(work, { origin, note }, contents, wordingKeeper(earlier));
+    await saveImportedOperations(work.tx, rows);
+    return reviews[0]?.id ?? null;
+  });
+}
+
+function problemOf(file: string, severity: Problem['severity'], skill: string | null, message: Localizable): Problem {
+  return { file, line: null, severity, message, remedy: null, skill };
+}
+
+/** Proposes a document's operations as HTTP skills, in one review. Null if the file is not an OpenAPI document. */
+export async function importOpenApi(
+  context: RegistryContext,
+  bytes: Uint8Array,
+  { content, preview, team, note, ...options }: ImportRequest,
+): Promise<ImportResult | null> {
+  const earlier = await findEarlier(context, team);
+  const converted = await readDocument(bytes, { options, preview, install: installOf(context, earlier) });
+  if (!converted) return null;
+  const operations = await summarise(context, converted.operations, earlier);
+  const gone = converted.gone.filter((name) => context.catalogue.skills.get(name)?.stage !== 'archived');
+  const skills = converted.operations.flatMap(({ skill }, index) => (skill && !operations[index]?.reason ? skill : []));
+  const opening = { team, note: note ?? converted.api_name };
+  return {
+    skills: operations.flatMap(({ skill: name, summary: description, change }) =>
+      change === 'unusable' ? [] : { name, description, kind: 'http', change: change === 'waiting' ? 'same' : change },
+    ),
+    problems: [
+      ...operations.flatMap(({ id, method, path, skill, reason }) =>
+        reason ? problemOf(`${id} (${method} ${path})`, 'error', skill, reason) : [],
+      ),
+      ...(operations.length || options.only ? [] : [problemOf('paths', 'warning', null, msg('openapi.no_operations'))]),
+      ...gone.map((name) => problemOf(name, 'warning', name, msg('openapi.gone'))),
+    ],
+    review_id: preview || !skills.length ? null : await propose(context, skills, earlier, opening),
+    openapi: { ...converted, operations, gone },
+  };
+}

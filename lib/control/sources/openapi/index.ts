@@ -1,0 +1,3 @@
+export { mayBeOpenApi } from './document';
+export { downloadDocument } from './download';
+export { importOpenApi } from './import';
