@@ -17,7 +17,7 @@ export const STYLES = [
 ] as const;
 
 const placementSchema = z.strictObject({
-  /** A parameter or a secret. */
+  /** A parameter or a secret. One that the skill no longer has is skipped, so an editor may remove parameters. */
   from: z.string(),
   /** `field` is one field of the body, and `body` is all of it. For `path`, the URL holds `{from}`. */
   in: z.enum(['path', 'query', 'header', 'cookie', 'field', 'body']),

@@ -26,7 +26,6 @@ export interface Body {
 type Media = { type: string; format: BodyFormat; schema: JsonObject; encoding: JsonObject };
 type Fields = { properties: JsonObject; required: string[]; choices: string[][] };
 
-const MAX_UNION_DEPTH = 3;
 const FILE = {
   type: 'object',
   properties: {
@@ -61,11 +60,15 @@ function rankOf(reader: SchemaReader, { type, format, schema }: Media): number {
 }
 
 /** The fields of an object. For a choice of objects they are the fields of all, since no provider takes a union as input. */
-function fieldsOf(reader: SchemaReader, schema: JsonObject, depth = 0): Fields {
-  const branches = listOf(depth < MAX_UNION_DEPTH && schema.anyOf)
+function fieldsOf(reader: SchemaReader, schema: JsonObject, known = new Map<JsonObject, Fields>()): Fields {
+  const found = known.get(schema);
+  if (found) return found;
+  // A branch that leads back to this schema adds nothing.
+  known.set(schema, { properties: {}, required: [], choices: [] });
+  const branches = listOf(schema.anyOf)
     .map((one) => reader.read(one))
     .filter(mayBeObject)
-    .map((one) => fieldsOf(reader, one, depth + 1));
+    .map((one) => fieldsOf(reader, one, known));
   const alternatives = new Map<string, Set<unknown>>();
   for (const [name, one] of branches.flatMap(({ properties }) => Object.entries(properties)))
     alternatives.set(name, (alternatives.get(name) ?? new Set()).add(one));
@@ -75,11 +78,13 @@ function fieldsOf(reader: SchemaReader, schema: JsonObject, depth = 0): Fields {
     return others.length ? { description: reader.read(first).description, anyOf: [first, ...others] } : first;
   });
   const inAll = (branches[0]?.required ?? []).filter((name) => branches.every((one) => one.required.includes(name)));
-  return {
+  const fields = {
     properties: { ...propertiesOf(schema), ...united, ...propertiesOf(schema) },
     required: [...new Set([...requiredOf(schema).map(String), ...inAll])],
     choices: branches.map(({ required }) => required),
   };
+  known.set(schema, fields);
+  return fields;
 }
 
 function fieldInput(reader: SchemaReader, media: Media, name: string, given: unknown, required: boolean): Input {

@@ -81,6 +81,14 @@ it('takes the fields of every branch of a union, with the values of its discrimi
   });
 });
 
+it('reads a parent that lists its own children as choices', () => {
+  const Pet = { properties: { kind: text }, oneOf: [ref('Cat')], discriminator: { propertyName: 'kind' } };
+  const Cat = { allOf: [ref('Pet'), { properties: { lives: { type: 'integer' } } }] };
+  const skill = skillOf(posts({ properties: { pet: ref('Pet') } }), { Pet, Cat });
+  expect(requestOf(skill, { pet: { kind: 'Cat', lives: 9 } }).body).toBe('{"pet":{"kind":"Cat","lives":9}}');
+  expect(() => requestOf(skill, { pet: { kind: 'Dog' } })).toThrow(/Cat/);
+});
+
 it('sends a body that is not an object whole, and no body where none is given', () => {
   expect(requestOf(skillOf(posts({ type: 'array' })), { body: [1] }).body).toBe('[1]');
   expect(requestOf(skillOf(posts(text, 'text/csv')), { body: 'a,b' }).body).toBe('a,b');

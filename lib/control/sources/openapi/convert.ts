@@ -10,7 +10,7 @@ import { reasonOf } from '@/lib/util/reasons';
 import { storable } from '@/lib/util/storable';
 import { objectOf, textOf } from './document';
 import { apiNameOf, createNamer, type ImportedSkill, matchImported, routeOf } from './identity';
-import { type Described, findLookAlikes } from './look-alikes';
+import { type Described, describedOf, findLookAlikes } from './look-alikes';
 import { listOperations, type Operation, skillNameOf } from './operations';
 import {
   type ImportedOperation,
@@ -52,8 +52,7 @@ function chosenOf(all: Operation[], only: string[] | undefined): Operation[] {
 
 function warnOfLookAlikes(operations: ConvertedOperation[], offered: Described[]): void {
   const skills = operations.flatMap(({ skill }) => skill?.definition ?? []);
-  const described = skills.map(({ name, summary, description }) => ({ name, text: `${summary ?? ''} ${description}` }));
-  const twins = findLookAlikes(described, offered);
+  const twins = findLookAlikes(skills.map(describedOf), offered);
   for (const { summary } of operations) {
     const detail = twins.get(summary.skill);
     if (detail) summary.warnings.push({ kind: 'look_alike', detail });

@@ -20,6 +20,7 @@ import { mapInSlices } from '@/lib/platform/pacing';
 import { Refusal } from '@/lib/util/errors';
 import { type Localizable, msg } from '@/lib/util/message';
 import type { ConvertedOperation, Install } from './convert';
+import { describedOf } from './look-alikes';
 import { readDocument } from './reader';
 import type { ImportedOperation, OperationSummary } from './schema';
 import { keepWording } from './wording';
@@ -28,7 +29,6 @@ type Skill = NonNullable<ConvertedOperation['skill']>;
 type Earlier = Map<string, { operation: ImportedOperation; seen: string; base: Digest | null; inReview: boolean }>;
 
 const origin = 'openapi';
-const MAX_COMPARED_CHARS = 400;
 
 /** The skills of earlier imports that this actor may update. Another team's skills are only names that are taken. */
 async function findEarlier(
@@ -59,10 +59,7 @@ function installOf({ actor, catalogue }: RegistryContext, earlier: Earlier): Ins
     takenNames: [...catalogue.skills.keys()].flatMap((name) => [name, toolName(name)]),
     offered: offeredDefinitions(catalogue.skills.values())
       .filter(({ name }) => mayRead(name))
-      .map(({ name, summary, description }) => ({
-        name,
-        text: `${summary ?? ''} ${description}`.slice(0, MAX_COMPARED_CHARS),
-      })),
+      .map(describedOf),
   };
 }
 

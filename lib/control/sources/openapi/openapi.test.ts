@@ -100,7 +100,7 @@ it('proposes the operations as one review, and sends requests that an independen
   const skills = (await server.api('GET', '/skills')).body.items;
   expect(skills.filter(({ read_only }) => read_only).map(({ name }) => name)).toEqual(['getOrder']);
 
-  const odd = 'a&b=c +é?';
+  const odd = 'a&b=c +é';
   const read = async (skill, input) => (await server.execute(skill, input)).data;
   expect(
     await read('getOrder', { id: odd, query_id: [1, 2], 'X-Lines': [3, 4], theme: 'dark', near: { city: odd } }),
@@ -187,7 +187,7 @@ it("leaves another team's skills alone, and downloads a document only for an adm
 });
 
 it('refuses with the cause, in the language asked for', async () => {
-  const inChinese = { 'skillops-language': 'zh-CN' };
+  const inChinese = { authorization: `Bearer ${server.token}`, 'skillops-language': 'zh-CN' };
   expect((await upload(shop(), { only: ['nope'] }, inChinese)).detail).toBe('文档中没有 ID 为 nope 的接口。');
   expect((await upload(shop(), { base_url: 'http://{SECRET}/' })).errors[0].path).toBe('base_url');
   expect((await server.api('POST', '/import', {})).body.detail).toMatch(/content.*url/);

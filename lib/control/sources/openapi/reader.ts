@@ -59,6 +59,8 @@ async function runReader(bytes: Uint8Array, request: ReaderRequest): Promise<Con
     }
     const [code] = await closed;
     if (code === 0) return null;
+    // Running out of time or memory ends it with a signal.
+    if (code !== null) throw new Error(`The reader of OpenAPI documents exited with code ${code}.`);
     throw new Refusal('too_large', msg('openapi.too_costly', { seconds, megabytes }));
   } finally {
     clearTimeout(timer);

@@ -24,6 +24,8 @@ function merge(first: JsonObject, second: JsonObject): JsonObject {
     properties: Object.keys(properties).length ? properties : undefined,
     required: required.length ? required : undefined,
     items: both(first.items, second.items),
+    // Looser than two choices, but it keeps the fields of both.
+    anyOf: first.anyOf && second.anyOf ? [first.anyOf, second.anyOf].flat() : (first.anyOf ?? second.anyOf),
   });
 }
 
@@ -59,6 +61,16 @@ export class SchemaReader {
     return this.names.get(schema) ?? 'schema';
   }
 
+  /** A parent often lists its children as choices. A child that kept that list would be checked against itself for ever. */
+  private inherited(part: unknown, child: JsonObject): JsonObject {
+    const parent = this.mergeParts(part);
+    const isChild = ({ $ref, allOf }: JsonObject): boolean =>
+      typeof $ref === 'string' ? targetOf(this.root, $ref) === child : listOf(allOf).map(objectOf).some(isChild);
+    return listOf(parent.anyOf).map(objectOf).some(isChild)
+      ? withoutUndefined({ ...parent, anyOf: undefined })
+      : parent;
+  }
+
   private mergeParts(given: unknown): JsonObject {
     const node = objectOf(given);
     const known = this.merged.get(node);
@@ -72,7 +84,7 @@ export class SchemaReader {
         if (!this.names.has(target)) this.names.set(target, node.$ref.split('/').at(-1) ?? '');
         parts.push(target);
       }
-      const whole = [...parts, ...listOf(node.allOf).map((part) => this.mergeParts(part))].reduce(merge);
+      const whole = [...parts, ...listOf(node.allOf).map((part) => this.inherited(part, node))].reduce(merge);
       this.merged.set(node, whole);
       return whole;
     } catch (error) {
