@@ -106,7 +106,7 @@ it('reads Swagger 2', () => {
   const list = (name, place, collectionFormat) => ({ name, in: place, type: 'array', items: text, collectionFormat });
   const parameters = [
     list('a', 'query'),
-    list('b', 'query', 'multi'),
+    list('b', 'Query ', 'multi'),
     list('c', 'formData', 'pipes'),
     list('d', 'formData'),
   ];

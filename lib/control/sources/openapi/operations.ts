@@ -71,7 +71,9 @@ export function listOperations(root: JsonObject, documentUrl: string | undefined
 
 /** An operation in the form of OpenAPI 3, with its path's parameters, and with those and its body resolved. */
 export function detailsOf(root: JsonObject, { source, pathItem }: Operation): JsonObject {
-  const given = [...listOf(pathItem.parameters), ...listOf(source.parameters)].map((one) => resolve(root, one));
+  const given = [...listOf(pathItem.parameters), ...listOf(source.parameters)]
+    .map((one) => resolve(root, one))
+    .map((one) => ({ ...one, in: textOf(one.in).toLowerCase() }));
   const keyOf = (one: JsonObject): string =>
     `${textOf(one.in)} ${one.in === 'header' ? textOf(one.name).toLowerCase() : textOf(one.name)}`;
   const parameters = [...new Map(given.map((one) => [keyOf(one), one])).values()];

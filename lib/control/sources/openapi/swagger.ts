@@ -21,7 +21,7 @@ function bodyOf(parameters: JsonObject[], consumes: string[]): JsonObject | unde
     const types = consumes.length ? consumes : ['application/json'];
     return { ...whole, content: Object.fromEntries(types.map((type) => [type, { schema: whole.schema }])) };
   }
-  const fields = parameters.filter((one) => one.in === 'formData');
+  const fields = parameters.filter((one) => one.in === 'formdata');
   if (!fields.length) return undefined;
   const byName = Object.fromEntries(fields.map((one) => [textOf(one.name), one]));
   const required = fields.filter((one) => one.required === true).map(({ name }) => textOf(name));
@@ -51,7 +51,7 @@ export function fromSwagger(root: JsonObject, operation: JsonObject, parameters:
   return {
     ...operation,
     parameters: parameters
-      .filter((one) => one.in !== 'body' && one.in !== 'formData')
+      .filter((one) => one.in !== 'body' && one.in !== 'formdata')
       .map((one) => ({ ...one, ...styleOf(one), schema: schemaOf(one) })),
     requestBody: bodyOf(parameters, typesOf('consumes')),
     responses: { 200: { content: Object.fromEntries(typesOf('produces').map((type) => [type, {}])) } },
