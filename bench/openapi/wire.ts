@@ -1,7 +1,7 @@
 // Sends each skill's requests to an independent validator.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Conversion } from '@/lib/control/sources/openapi/convert';
+import type { ConvertedDocument } from '@/lib/control/sources/openapi/convert';
 import type { Definition } from '@/lib/domain/skill/definition';
 import type { HttpRemote } from '@/lib/domain/skill/remote';
 import { buildHttpRequest } from '@/lib/gateway/runtimes/http/request';
@@ -43,7 +43,7 @@ async function judge(definition: Definition, path: string, isFull: boolean): Pro
 export async function checkRequests(
   validator: OpenApiValidator,
   root: JsonObject,
-  operations: Conversion['operations'],
+  operations: ConvertedDocument['operations'],
 ): Promise<Verdict[]> {
   // The validator would look for each path's own servers.
   const paths = JSON.parse(JSON.stringify(root.paths), (key, value) =>

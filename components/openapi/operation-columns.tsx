@@ -22,7 +22,12 @@ export function useOperationColumns(onOpen: (operation: OperationSummary) => voi
     {
       header: t('skill'),
       cell: (row) => (
-        <button type="button" data-opens-row className="ident rounded font-medium" onClick={() => onOpen(row)}>
+        <button
+          type="button"
+          data-opens-row
+          className="ident block max-w-full truncate rounded font-medium"
+          onClick={() => onOpen(row)}
+        >
           {row.skill}
         </button>
       ),
@@ -41,14 +46,14 @@ export function useOperationColumns(onOpen: (operation: OperationSummary) => voi
       header: t('notes'),
       className: 'w-32 @xl:w-72',
       cell: ({ change, breaking, warnings }) => (
-        <span className="space-x-1">
+        <span className="flex gap-1">
           {breaking ? (
             <Badge tone="bad">{t('breaking')}</Badge>
           ) : (
             <Badge tone={TONES[change]}>{t(`changes.${change}`)}</Badge>
           )}
           {warnings.map(({ kind }) => (
-            <Badge key={kind} tone="warn">
+            <Badge key={kind} tone="warn" className="min-w-0 shrink">
               {t(`badges.${kind}`)}
             </Badge>
           ))}

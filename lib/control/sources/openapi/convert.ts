@@ -11,7 +11,7 @@ import { storable } from '@/lib/util/storable';
 import { objectOf, textOf } from './document';
 import { apiNameOf, createNamer, type ImportedSkill, matchImported, routeOf } from './identity';
 import { type Described, describedOf, findLookAlikes } from './look-alikes';
-import { listOperations, type Operation, skillNameOf } from './operations';
+import { type DocumentOperation, listOperations, skillNameOf } from './operations';
 import {
   type ImportedOperation,
   OPENAPI_LIMITS,
@@ -24,7 +24,7 @@ import { skillFieldsOf, summaryOf, tagsOf } from './skill-fields';
 import { wordingOf } from './wording';
 
 /** What the install holds, as far as the importer may know it. */
-export interface Install {
+export interface KnownSkills {
   imported: ImportedSkill[];
   /** The names and tool names of all skills. */
   takenNames: string[];
@@ -37,9 +37,9 @@ export interface ConvertedOperation {
   skill?: SkillContent & { markdown: string; operation: ImportedOperation };
 }
 
-export type Conversion = Omit<OpenApiResult, 'operations'> & { operations: ConvertedOperation[] };
+export type ConvertedDocument = Omit<OpenApiResult, 'operations'> & { operations: ConvertedOperation[] };
 
-function chosenOf(all: Operation[], only: string[] | undefined): Operation[] {
+function chosenOf(all: DocumentOperation[], only: string[] | undefined): DocumentOperation[] {
   const [ids, wanted] = [new Set(all.map(({ id }) => id)), new Set(only)];
   const unknown = [...wanted].filter((id) => !ids.has(id));
   if (unknown.length)
@@ -59,7 +59,7 @@ function warnOfLookAlikes(operations: ConvertedOperation[], offered: Described[]
   }
 }
 
-export function convertDocument(root: JsonObject, options: OpenApiOptions, install: Install): Conversion {
+export function convertDocument(root: JsonObject, options: OpenApiOptions, install: KnownSkills): ConvertedDocument {
   const all = listOperations(root, options.url);
   const chosen = chosenOf(all, options.only);
   const title = storable(textOf(objectOf(root.info).title).replace(/\s+/g, ' ').slice(0, 100).trim()) || 'API';
@@ -76,7 +76,7 @@ export function convertDocument(root: JsonObject, options: OpenApiOptions, insta
   const reader = new SchemaReader(root);
   let needs_base_url = false;
 
-  function convert(operation: Operation): ConvertedOperation {
+  function convert(operation: DocumentOperation): ConvertedOperation {
     const { id, method, path, server, fault } = operation;
     const name = names.get(operation) as string;
     const known = { id, method, path, tags: tagsOf(operation), summary: summaryOf(operation), skill: name };

@@ -2,17 +2,17 @@
 
 import { toolName } from '@/lib/domain/skill/tool-name';
 import { groupBy } from '@/lib/util/collections';
-import { type Operation, skillNameOf } from './operations';
+import { type DocumentOperation, skillNameOf } from './operations';
 import type { ImportedOperation, OpenApiOptions } from './schema';
 
 export type ImportedSkill = Omit<ImportedOperation, 'wording'> & { skill: string };
 
-export const routeOf = ({ method, path }: Operation): string => `${method} ${path}`;
+export const routeOf = ({ method, path }: DocumentOperation): string => `${method} ${path}`;
 
 /** A title may change. It is then the same API if most of what was imported still has its id and its address. */
 export function apiNameOf(
   title: string,
-  operations: Operation[],
+  operations: DocumentOperation[],
   imported: ImportedSkill[],
   { api_name, base_url }: OpenApiOptions,
 ): string {
@@ -28,7 +28,10 @@ export function apiNameOf(
 }
 
 /** An operation is known by its id, or if the document has renamed it, by its method and path. */
-export function matchImported(operations: Operation[], imported: ImportedSkill[]): Map<Operation, ImportedSkill> {
+export function matchImported(
+  operations: DocumentOperation[],
+  imported: ImportedSkill[],
+): Map<DocumentOperation, ImportedSkill> {
   const ids = new Set(operations.map(({ id }) => id));
   const byId = new Map(imported.map((one) => [one.id, one]));
   const byRoute = new Map(imported.filter(({ id }) => !ids.has(id)).map((one) => [one.route, one]));

@@ -19,7 +19,7 @@ import { change } from '@/lib/platform/change';
 import { mapInSlices } from '@/lib/platform/pacing';
 import { Refusal } from '@/lib/util/errors';
 import { type Localizable, msg } from '@/lib/util/message';
-import type { ConvertedOperation, Install } from './convert';
+import type { ConvertedOperation, KnownSkills } from './convert';
 import { describedOf } from './look-alikes';
 import { readDocument } from './reader';
 import type { ImportedOperation, OperationSummary } from './schema';
@@ -52,7 +52,7 @@ async function findEarlier(
   );
 }
 
-function installOf({ actor, catalogue }: RegistryContext, earlier: Earlier): Install {
+function installOf({ actor, catalogue }: RegistryContext, earlier: Earlier): KnownSkills {
   const mayRead = authorizeByName(actor, 'read', catalogue.skills);
   return {
     imported: Array.from(earlier, ([skill, { operation }]) => ({ ...operation, wording: undefined, skill })),

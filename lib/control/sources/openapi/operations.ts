@@ -11,7 +11,7 @@ import { fromSwagger, isSwagger, serversFromSwagger } from './swagger';
 const METHOD = /^(get|put|post|delete|patch|head|options|trace|query)$/i;
 const MAX_NAME = 128;
 
-export interface Operation {
+export interface DocumentOperation {
   id: string;
   method: string;
   path: string;
@@ -43,8 +43,8 @@ function serverOf(servers: unknown[], documentUrl: string | undefined): string |
   return urls.find(isBaseUrl)?.replace(/\/+$/, '') ?? null;
 }
 
-export function listOperations(root: JsonObject, documentUrl: string | undefined): Operation[] {
-  const operations: Operation[] = [];
+export function listOperations(root: JsonObject, documentUrl: string | undefined): DocumentOperation[] {
+  const operations: DocumentOperation[] = [];
   const ids = new Set<string>();
   function add(method: string, path: string, source: JsonObject, pathItem: JsonObject, fault?: Message): void {
     const derived = skillNameOf(`${method.toLowerCase()} ${path}`);
@@ -70,7 +70,7 @@ export function listOperations(root: JsonObject, documentUrl: string | undefined
 }
 
 /** An operation in the form of OpenAPI 3, with its path's parameters, and with those and its body resolved. */
-export function detailsOf(root: JsonObject, { source, pathItem }: Operation): JsonObject {
+export function detailsOf(root: JsonObject, { source, pathItem }: DocumentOperation): JsonObject {
   const given = [...listOf(pathItem.parameters), ...listOf(source.parameters)]
     .map((one) => resolve(root, one))
     .map((one) => ({ ...one, in: textOf(one.in).toLowerCase() }));

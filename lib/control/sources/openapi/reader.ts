@@ -10,18 +10,18 @@ import { Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { withRestoredMessages } from '@/lib/util/stored-messages';
-import type { Conversion, ConvertedOperation, Install } from './convert';
+import type { ConvertedDocument, ConvertedOperation, KnownSkills } from './convert';
 import { OPENAPI_LIMITS, type OpenApiOptions } from './schema';
 
 export interface ReaderRequest {
   options: OpenApiOptions;
-  install: Install;
+  install: KnownSkills;
   preview: boolean;
 }
 
 export type ReaderLine =
   | { summary: JsonObject; skill: ConvertedOperation['skill'] }
-  | { document: Omit<Conversion, 'operations'> }
+  | { document: Omit<ConvertedDocument, 'operations'> }
   | { refusal: JsonObject };
 
 const MAX_WAITING = 8;
@@ -29,7 +29,7 @@ const MAX_WAITING = 8;
 const MAX_OUTPUT_CHARS = 128 * 2 ** 20;
 const readers = pLimit(2);
 
-async function runReader(bytes: Uint8Array, request: ReaderRequest): Promise<Conversion | null> {
+async function runReader(bytes: Uint8Array, request: ReaderRequest): Promise<ConvertedDocument | null> {
   const { seconds, megabytes } = OPENAPI_LIMITS;
   const child = spawnOwned(process.execPath, [`--max-old-space-size=${megabytes}`, programPath('openapi-reader')], {
     env: {} as NodeJS.ProcessEnv,
@@ -77,7 +77,7 @@ function parseLine(text: string): ReaderLine | null {
 }
 
 /** Null if the file is not an OpenAPI document. */
-export function readDocument(bytes: Uint8Array, request: ReaderRequest): Promise<Conversion | null> {
+export function readDocument(bytes: Uint8Array, request: ReaderRequest): Promise<ConvertedDocument | null> {
   if (readers.pendingCount >= MAX_WAITING) throw new Refusal('rate_limited', msg('request.too_many_uploads'));
   return readers(runReader, bytes, request);
 }

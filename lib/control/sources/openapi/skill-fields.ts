@@ -10,7 +10,7 @@ import { type Body, bodyOf, isTextType } from './body';
 import { bundleSchema } from './bundle-schema';
 import { listOf, objectOf, resolve, textOf } from './document';
 import { withoutUndefined } from './keywords';
-import { detailsOf, type Operation } from './operations';
+import { type DocumentOperation, detailsOf } from './operations';
 import { type Input, inputsOfParameters, PATH_PARAMETER } from './parameters';
 import type { OperationSummary, OperationWarning, SecretChoices } from './schema';
 import type { SchemaReader } from './schema-reader';
@@ -34,9 +34,9 @@ const MAX_SUMMARY_CHARS = 200;
 const MAX_NOTE_CHARS = 500;
 const CREDENTIAL_NAME = /^(x[-_])?(token|(api|access|auth|secret|private|app)[-_]?(key|token)|client[-_]?secret)$/i;
 
-export const summaryOf = ({ source }: Operation): string =>
+export const summaryOf = ({ source }: DocumentOperation): string =>
   plainText(source.summary || source.description, MAX_SUMMARY_CHARS).replaceAll('\n', ' ');
-export const tagsOf = ({ source }: Operation): string[] =>
+export const tagsOf = ({ source }: DocumentOperation): string[] =>
   [...new Set(listOf(source.tags).map(textOf))].filter(Boolean);
 
 const isSamePlace = (a: Credential | Input, b: Credential | Input): boolean =>
@@ -109,7 +109,7 @@ function urlOf(baseUrl: string, path: string, inputs: NamedInput[]): string {
 }
 
 export function skillFieldsOf(
-  operation: Operation,
+  operation: DocumentOperation,
   { root, reader, api, baseUrl, secrets: choices }: SkillOptions,
 ): Pick<OperationSummary, 'secrets' | 'warnings'> & { fields: JsonObject } {
   const { method } = operation;
