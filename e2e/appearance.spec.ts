@@ -15,6 +15,7 @@ const STOPS: [path: string, ...clicks: string[]][] = [
   ['/', 'h2:text-is("Busiest")'],
   ['/reports/current?dimension=all', 'h2:text-is("All figures")'],
   ['/skills', 'summary', 'input[aria-label="Select all"]'],
+  ['/import'],
   ['/skills/create_return_order'],
   ['/skills/handle_return_request'],
   ['/skills/handle_return_request?tab=runs'],

@@ -13,11 +13,12 @@ import { StoryBadge } from '@/components/stories/story-badge';
 import { useApi } from '@/lib/apps/console/queries';
 import { lastSegment, routes } from '@/lib/domain/console-routes';
 import { Conversation } from './conversation';
-import { useReviewTitle } from './labels';
+import { isWaiting, useReviewTitle } from './labels';
 import { EmergencyRelease, NextStep } from './next-step';
 import { Proposals } from './proposals';
 import { ReviewImpact } from './review-impact';
 import { ReviewScenarios } from './review-scenarios';
+import { SentSecrets } from './sent-secrets';
 import { TeamNotices } from './team-notices';
 
 export function ReviewPage() {
@@ -50,6 +51,9 @@ export function ReviewPage() {
       <Loaded query={query} missing={<EmptyState icon={SearchX} tone="neutral" title={t('review.missing')} />}>
         {(loaded) => (
           <>
+            {isWaiting(loaded) && (loaded.origin === 'openapi' || loaded.changes.length > 1) && (
+              <SentSecrets secrets={loaded.sent_secrets} />
+            )}
             <RunProblems problems={loaded.run_problems} />
             <TeamNotices review={loaded} />
             <NextStep review={loaded} />

@@ -13,6 +13,7 @@ export const fitsInPath = (id: string): boolean => id !== '.' && id !== '..';
 export const routes = {
   home: '/',
   skills: '/skills',
+  importOpenApi: '/import',
   report: (week: string, view: Record<string, string> = {}) =>
     `/reports/${encodeURIComponent(week)}${queryString(view)}`,
   skill: (name: string, tab?: string) => `/skills/${encodeURIComponent(name)}${queryString({ tab })}`,

@@ -23,10 +23,10 @@ function decode(bytes: Uint8Array, contentType: string | null): string {
 }
 
 /** Reads a body to its end or to `maxBytes`, and drops the connection if there is more. */
-export async function readAtMost(
-  { body, headers }: Response,
+export async function readBytesAtMost(
+  { body }: Response,
   maxBytes: number,
-): Promise<{ text: string; isWhole: boolean }> {
+): Promise<{ bytes: Buffer; isWhole: boolean }> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
@@ -34,8 +34,10 @@ export async function readAtMost(
     bytes += chunk.length;
     if (bytes > maxBytes) break;
   }
-  return {
-    text: decode(Buffer.concat(chunks, Math.min(bytes, maxBytes)), headers.get('content-type')),
-    isWhole: bytes <= maxBytes,
-  };
+  return { bytes: Buffer.concat(chunks, Math.min(bytes, maxBytes)), isWhole: bytes <= maxBytes };
+}
+
+export async function readAtMost(response: Response, maxBytes: number): Promise<{ text: string; isWhole: boolean }> {
+  const { bytes, isWhole } = await readBytesAtMost(response, maxBytes);
+  return { text: decode(bytes, response.headers.get('content-type')), isWhole };
 }

@@ -8,6 +8,7 @@ import grants from './grants.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
 import mcpContent from './mcp-content.json' with { type: 'json' };
 import mcpServers from './mcp-servers.json' with { type: 'json' };
+import openapi from './openapi.json' with { type: 'json' };
 import opentelemetry from './opentelemetry.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
@@ -32,6 +33,7 @@ export default {
   ...mcpContent,
   ...mcpServers,
   ...opentelemetry,
+  ...openapi,
   ...ownership,
   ...playground,
   ...routing,

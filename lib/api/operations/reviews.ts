@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import * as reviews from '@/lib/control/changes/reviews/schema';
 import { storySchema } from '@/lib/control/changes/stories/schema';
-import { reviewProblemsSchema } from '@/lib/control/sources/editor/schema';
+import { reviewProblemsSchema, sentSecretSchema } from '@/lib/control/sources/editor/schema';
 import { envelopeSchema, executeRequestSchema } from '@/lib/domain/call/schema';
 import { impactSchema } from '@/lib/domain/evals/schema';
 import { scenarioImpactSchema } from '@/lib/domain/scenarios/schema';
@@ -102,6 +102,7 @@ export const reviewOperations = {
       impact: impactSchema,
       scenarios: scenarioImpactSchema,
       run_problems: reviewProblemsSchema,
+      sent_secrets: z.array(sentSecretSchema),
     }),
   },
   scoreImpact: {

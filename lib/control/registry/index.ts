@@ -1,5 +1,6 @@
 export { blobReader, fileHashesOf, missingBlobs, removeUnusedBlobs, storeBlobs, uploadBlobs } from './blobs';
 export type { RegistryContext } from './context';
+export { saveImportedOperations } from './imported-operations';
 export { mayVouchFor, missingServers, requireServerConsent, requireServers, SERVING } from './mcp-servers';
 export { getSkill, getSwitches, listProblems, listSkills, offeredVersions } from './queries';
 export {

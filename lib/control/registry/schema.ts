@@ -7,7 +7,7 @@ import { jsonObject } from '@/lib/util/json';
 import { timestamp } from '@/lib/util/zod-fields';
 
 /** The sources that are read again and again, so that only what has changed since the last time is proposed. */
-export const SOURCE_ORIGINS = ['folder', 'push', 'upstream', 'function'] as const;
+export const SOURCE_ORIGINS = ['folder', 'push', 'upstream', 'function', 'openapi'] as const;
 
 export const skillSummarySchema = definitionSchema
   .pick({

@@ -3,8 +3,10 @@ import { MASK } from '@/lib/domain/call/mask';
 import { isObject } from '@/lib/util/json';
 import { type Message, msg } from '@/lib/util/message';
 import { zodMessage } from '@/lib/util/zod-errors';
+import { encodingSchema } from './encoding';
 
-export const HTTP_METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
+export const HTTP_METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'] as const;
+export const READ_METHODS = ['GET', 'HEAD', 'OPTIONS'];
 
 const headerNameSchema = z.string().regex(/^[\w-]+$/, zodMessage(msg('field.bad_header_name')));
 
@@ -48,6 +50,7 @@ export const httpRemoteSchema = z.strictObject({
   headers: headersSchema.default({}),
   /** By default, the parameters that the URL and headers do not use. */
   body: z.unknown().default(null),
+  encoding: encodingSchema.optional(),
   forward_headers: forwardHeadersSchema,
 });
 export const mcpRemoteSchema = z.strictObject({ server: z.string(), tool: z.string() });
@@ -94,5 +97,5 @@ export function httpError(remote: HttpRemote, parameters: string[], secrets: str
     return msg('remote.bad_url');
   const chosen = placeholdersIn(origin).find((name) => !secrets.includes(name));
   if (chosen) return msg('remote.parameter_in_host', { placeholder: `{${chosen}}` });
-  return method === 'GET' && body !== null ? msg('remote.get_with_body') : forwardingError(remote);
+  return /^(GET|HEAD)$/.test(method) && body !== null ? msg('remote.get_with_body') : forwardingError(remote);
 }

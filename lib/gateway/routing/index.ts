@@ -1,6 +1,6 @@
 export { areSimilar, clusterQueries } from './clusters';
 export { removeUnusedVectors } from './embedding-cache';
-export { exampleOf, featuresOf, queryKey } from './features';
+export { exampleOf, featuresOf, isWord, queryKey } from './features';
 export { bagOf } from './lexical-index';
 export { neighboursOf } from './neighbours';
 export type { Ranking, RankRequest } from './ranker';

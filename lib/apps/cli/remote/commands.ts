@@ -8,6 +8,7 @@ const COMMENT = ['--comment <text>', 'a comment on the review'] as const;
 
 const ONE_TEAM = ['--team <name>', 'only for this team'] as const;
 const NEW_SKILLS_TEAM = ['--team <name>', "the team that gets the new skills (default: the key's team)"] as const;
+const repeated = (value: string, before: string[] = []): string[] => [...before, value];
 /** The exit codes of `diff`, which are those of the Unix command. */
 const DIFF_EXIT = { equal: 0, different: 1, failed: 2 };
 
@@ -52,9 +53,18 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
   action('report', 'print a weekly report')
     .argument('[week]', 'such as 2026-W51, current or last (the default)')
     .option(...ONE_TEAM);
-  action('import', 'propose a zip of skill folders, or a JSON list of tools, as one review')
-    .argument('<file>')
+  action('import', 'propose an OpenAPI document, a zip of skill folders or a JSON list of tools, as one review')
+    .argument('<file>', 'or, for an admin, the URL of an OpenAPI document')
     .option('--preview', 'only say what would be proposed')
+    .option('--base-url <url>', "OpenAPI: where requests go, in place of the document's servers")
+    .option('--only <ids>', 'OpenAPI: these operation ids, with commas between', (ids, before?: string[]) =>
+      (before ?? []).concat(ids.split(',').map((id) => id.trim())),
+    )
+    .option('--tag <tag>', 'OpenAPI: the operations with this tag; may be repeated', repeated)
+    .option('--search <words>', 'OpenAPI: the operations whose id, path, tags or summary hold these words')
+    .option('--update', 'OpenAPI: the operations that were imported before')
+    .option('--secret <scheme=name>', 'OpenAPI: the secret for a security scheme or parameter', repeated)
+    .option('--api-name <name>', 'OpenAPI: tells this API from others (default: its title)')
     .option(...NEW_SKILLS_TEAM)
     .option('--note <text>', 'a note for the reviewer');
   action('export', "write skills as Agent Skills folders in a zip, or as a provider's tool list")

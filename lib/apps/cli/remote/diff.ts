@@ -139,7 +139,10 @@ export async function diff(
   const listed = new Map(summaries.map((summary) => [summary.name, summary]));
   const expected = summaries.filter(
     ({ name, stage, team }) =>
-      stage !== 'archived' && !stables.get(name)?.from_mcp_server && (!teams || teams.includes(team ?? '')),
+      stage !== 'archived' &&
+      !stables.get(name)?.from_mcp_server &&
+      !stables.get(name)?.from_openapi &&
+      (!teams || teams.includes(team ?? '')),
   );
   const drifts: SkillDrift[] = [];
   for (const name of [...new Set([...locals.keys(), ...expected.map(({ name }) => name)])].sort()) {

@@ -1,14 +1,13 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import type { RequestOf } from '@/lib/api/contract';
 import type { ReviewSummary } from '@/lib/control/changes/reviews/schema';
 import type { SkillSummary } from '@/lib/control/registry/schema';
-import { formatProblem, isError } from '@/lib/control/sources/folder';
-import { routes } from '@/lib/domain/console-routes';
 import type { Span } from '@/lib/domain/traces/schema';
 import { readSettings } from '@/lib/platform/settings';
 import { CommandError, messageOf } from '@/lib/util/errors';
 import { translatorFor } from '@/lib/util/translator';
 import { type ApiClient, connect } from './connect';
+import { type ImportOptions, importFile } from './import';
 import { teamsOf } from './teams';
 
 /** `data` is printed with `--json`, and otherwise `lines`, whose cells are aligned. */
@@ -18,17 +17,14 @@ interface ActionOutput {
   failed?: boolean;
 }
 
-interface ActionOptions {
+interface ActionOptions extends ImportOptions {
   url?: string;
   json?: boolean;
   reason?: string;
   comment?: string;
-  note?: string;
-  team?: string;
   percent?: number;
   guard?: boolean;
   from?: string;
-  preview?: boolean;
   format?: RequestOf<'exportSkills'>['format'];
   out?: string;
 }
@@ -56,7 +52,9 @@ const reviewOutput = (review: ReviewSummary): ActionOutput => ({ data: review, l
 /** Prints what would make a review's versions fail. A server of an earlier release reports nothing. */
 async function warnOfRunProblems({ call }: ApiClient, id: string): Promise<void> {
   const t = translatorFor('en');
-  const { run_problems = [] } = await call('getReview', { id });
+  const { run_problems = [], sent_secrets = [] } = await call('getReview', { id });
+  for (const { secret, host } of sent_secrets.filter(({ is_set }) => is_set !== false))
+    console.error(formatTable([[`Warning: this sends the secret ${secret} to ${host}, which did not get it before.`]]));
   for (const { skill, kind, name, line, detail } of run_problems)
     console.error(formatTable([[`Warning: ${skill}: ${t(`runProblems.${kind}`, { name, line: line ?? 1, detail })}`]]));
 }
@@ -129,18 +127,7 @@ const ACTIONS = {
     const lines = content.trimEnd().split('\n');
     return { data, lines: lines.map((line) => [line]) };
   },
-  async import({ call, url }, [file = ''], { preview, team, note }) {
-    const data = await call('importSkills', {
-      content: orCommandError(() => readFileSync(file, 'base64')),
-      preview,
-      team,
-      note,
-    });
-    for (const problem of data.problems) console.error(formatProblem(problem));
-    const outcome = data.review_id ? url + routes.review(data.review_id) : 'Nothing was proposed.';
-    const lines = [...data.skills.map(({ name, kind, change }) => [name, kind, change]), [outcome]];
-    return { data, lines, failed: !data.skills.length || data.problems.some(isError) };
-  },
+  import: importFile,
   async export({ call }, [skill], { format = 'agent_skills', out }) {
     const { filename, content, encoding, warnings = [] } = await call('exportSkills', { format, skill });
     for (const warning of warnings) console.error(`warning: ${warning}`);

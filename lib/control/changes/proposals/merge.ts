@@ -12,7 +12,7 @@ import {
 import { LEARNT_FIELDS, withLearnt } from '@/lib/domain/skill/learnt';
 import { withStepDependencies } from '@/lib/domain/skill/logic-checks';
 
-interface MergeResult {
+export interface MergeResult {
   content: SkillContent;
   conflicts: Part[];
   kept: Part[];

@@ -8,8 +8,9 @@ import { takesAnything } from '@/lib/domain/skill/parameters';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { versionOf } from '@/lib/gateway';
 import type { Prisma, Row, Transaction } from '@/lib/platform/db';
+import { mapInSlices } from '@/lib/platform/pacing';
 import { newId } from '@/lib/util/ids';
-import { merge } from './merge';
+import { type MergeResult, merge } from './merge';
 import { nextVersionNumber } from './numbering';
 import type { Origin, Outline, ProposalSource } from './schema';
 
@@ -24,6 +25,8 @@ export interface IncomingContent {
   revises?: Pick<Row.Review, 'thread' | 'authors'>;
   /** The conflicts that an earlier merge found in it. */
   conflicts?: string[];
+  /** Lets a source settle what its merge with `base` would overwrite. */
+  refine?: (merged: MergeResult, base: SkillContent) => MergeResult;
 }
 
 /** The version that incoming content would become. */
@@ -79,13 +82,14 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
   });
   const skills = new Map(rows.map((row) => [row.name, row]));
   const candidates = new Map(rolling.map((row) => [row.skillName, row]));
-  return incoming.flatMap((one): VersionPlan | [] => {
+  const plans = await mapInSlices(incoming, (one): VersionPlan | [] => {
     const { name, version: declared } = one.content.definition;
     const { stable = null, versions = [], team = null } = skills.get(name) ?? {};
     const candidate = candidates.get(name);
     const chosen = baseFor(one, stable, candidate);
     const mergedWith = chosen.row && versionOf(chosen.row);
-    const { content, kept, ...merged } = merge(one.ancestor, mergedWith, one.content);
+    const plain = merge(one.ancestor, mergedWith, one.content);
+    const { content, kept, ...merged } = (mergedWith && one.refine?.(plain, mergedWith)) ?? plain;
     // If a source reverts the change that is rolling out, propose the revert. Otherwise it would look like no change.
     const reverts = one.latestOf && chosen.replaces.length > 0 && content.hash === mergedWith?.hash;
     const { row, replaces } = reverts ? { row: candidate, replaces: [] } : chosen;
@@ -107,4 +111,5 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
     const outline = { parts, conflicts, kept, risks, breaking, warnings, lacks: missingRequirements(content) };
     return { ...one, content, name, version, base, replaces, outline, team };
   });
+  return plans.flat();
 }

@@ -1,4 +1,10 @@
-import { openReview, planVersions, supersede, type VersionPlan } from '@/lib/control/changes/proposals';
+import {
+  type IncomingContent,
+  openReview,
+  planVersions,
+  supersede,
+  type VersionPlan,
+} from '@/lib/control/changes/proposals';
 import { filterUnseen, markSeen, type SourceOrigin } from '@/lib/control/registry';
 import { SYSTEM } from '@/lib/domain/access/actor';
 import type { SkillContent } from '@/lib/domain/skill/definition';
@@ -7,6 +13,7 @@ import { withoutLearnt } from '@/lib/domain/skill/learnt';
 import { versionOf } from '@/lib/gateway';
 import type { Change } from '@/lib/platform/change';
 import type { Transaction } from '@/lib/platform/db';
+import { mapInSlices } from '@/lib/platform/pacing';
 import { authorizeStored } from '@/lib/platform/teams';
 import { groupBy } from '@/lib/util/collections';
 import { groupPlans } from './grouping';
@@ -34,6 +41,7 @@ export async function planFromSource(
   work: Change,
   origin: SourceOrigin,
   contents: SkillContent[],
+  refine?: IncomingContent['refine'],
 ): Promise<VersionPlan[]> {
   const { tx } = work;
   const ofTheseSkills = ofSkillsIn(contents);
@@ -49,12 +57,13 @@ export async function planFromSource(
   const closer = origin === 'folder' || origin === 'function' ? { ...work, actor: SYSTEM } : work;
   await supersede(closer, { ...ofTheseSkills, review: { origin } });
 
-  const incoming = contents.map((content) => {
+  const incoming = await mapInSlices(contents, (content) => {
     const { name } = content.definition;
     const last = latest.get(name);
     const ancestor = baseOf(name);
     const revises = last?.state === 'pending' ? last.review : undefined;
-    return { content, ancestor, source: { origin, digest: digestOf(content), ancestor }, latestOf: origin, revises };
+    const source = { origin, digest: digestOf(content), ancestor };
+    return { content, ancestor, source, latestOf: origin, revises, refine };
   });
   return planVersions(tx, incoming);
 }
@@ -94,15 +103,17 @@ export async function proposeFromSource(
   work: Change,
   opening: { origin: SourceOrigin; note?: string },
   contents: SkillContent[],
+  refine?: IncomingContent['refine'],
 ): Promise<OpenedReviews> {
   const unseen = await filterUnseen(work.tx, opening.origin, contents);
   const isOwn = opening.origin === 'push' ? await authorizeStored(work, 'test') : () => true;
   const fresh = unseen.filter(({ definition }) => isOwn(definition.name));
   const ofOthers = unseen.filter(({ definition }) => !isOwn(definition.name));
-  const plans = [...(await planFromSource(work, opening.origin, fresh)), ...(await planForOtherTeams(work, ofOthers))];
+  const own = await planFromSource(work, opening.origin, fresh, refine);
+  const plans = [...own, ...(await planForOtherTeams(work, ofOthers))];
   const reviews: OpenedReviews['reviews'] = [];
   const groups = [...groupBy(plans, ({ team }) => team).values()].flatMap((ofTeam) =>
-    opening.origin === 'upstream' ? [ofTeam] : groupPlans(ofTeam),
+    ['upstream', 'openapi'].includes(opening.origin) ? [ofTeam] : groupPlans(ofTeam),
   );
   for (const group of groups) {
     const id = await openReview(work, opening, group);

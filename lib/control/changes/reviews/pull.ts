@@ -38,6 +38,7 @@ export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQ
         digest: hashesOf(digestOf(stable)),
         base: base ? hashesOf(base) : null,
         from_mcp_server: sources.some(({ origin }) => origin === 'upstream'),
+        from_openapi: sources.some(({ origin }) => origin === 'openapi'),
         definition: withoutLearnt(
           authorize(actor, 'test', { team }) ? stable.definition : withoutCredentials(stable.definition),
         ),

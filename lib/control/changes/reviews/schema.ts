@@ -130,6 +130,8 @@ export const pulledSkillSchema = versionDetailSchema.extend({
   base: z.record(z.string(), z.string()).nullable(),
   /** It was read from an MCP server, and not from a folder. */
   from_mcp_server: z.boolean(),
+  /** It was imported from an OpenAPI document. */
+  from_openapi: z.boolean(),
 });
 
 export type PushResult = z.infer<typeof pushResultSchema>;

@@ -13,7 +13,8 @@ import { chunksOf } from '@/lib/util/collections';
 import { type Localizable, msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
 import { DEFAULT_HANDLERS } from './handler-code';
-import type { DraftCheck, HandlerCode, ReviewProblems, RunProblem } from './schema';
+import type { DraftCheck, HandlerCode, ReviewProblems, RunProblem, SentSecret } from './schema';
+import { sentSecrets } from './sent-secrets';
 
 type CheckContext = RegistryContext & { settings: { python: string | null } };
 
@@ -113,7 +114,7 @@ function filesToCheck(content: SkillContent, base: SkillContent | null): SourceF
 export async function withRunProblems<Review extends { id: string }>(
   context: CheckContext,
   review: Review,
-): Promise<Review & { run_problems: ReviewProblems }> {
+): Promise<Review & { run_problems: ReviewProblems; sent_secrets: SentSecret[] }> {
   const { db, settings } = context;
   const proposals = await db.proposal.findMany({
     where: { reviewId: review.id },
@@ -130,5 +131,6 @@ export async function withRunProblems<Review extends { id: string }>(
     const inSecrets = secretProblems(context, context.catalogue.skills.get(name)?.team ?? null, secrets);
     return [...files.flatMap(fileProblems), ...inSecrets].map((one) => ({ ...one, skill: name }));
   });
-  return { ...review, run_problems };
+  const definitions = versions.map(({ definition }) => definition);
+  return { ...review, run_problems, sent_secrets: sentSecrets(context, definitions, run_problems) };
 }

@@ -34,6 +34,18 @@ export const runProblemSchema = z.object({
 /** Worked out each time that a review is read, so a problem goes away once the server has what was missing. */
 export const reviewProblemsSchema = z.array(runProblemSchema.extend({ skill: z.string() }));
 
+/** A secret that a review would send to a host where no released skill sends it. */
+export const sentSecretSchema = z.object({
+  secret: z.string(),
+  host: z.string(),
+  skills: z.array(z.string()),
+  /** It has a value already. Null if the caller may not know. */
+  is_set: z.boolean().nullable(),
+  /** Where released skills send it. */
+  other_hosts: z.array(z.string()),
+});
+
+export type SentSecret = z.infer<typeof sentSecretSchema>;
 export type HandlerCode = z.infer<typeof handlerCodeSchema>;
 export type HandlerLanguage = HandlerCode['language'];
 export type EditStart = z.infer<typeof editStartSchema>;
