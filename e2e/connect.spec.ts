@@ -15,7 +15,7 @@ async function approveAndRelease(page, server) {
 
 test('the API reference can be searched', async ({ page }) => {
   await page.goto('/connect');
-  await page.getByRole('tab', { name: 'API reference' }).click();
+  await link(page, 'API reference').click();
   await field(page, 'Search routes').fill('post /execute');
   await page.locator('summary').first().click();
   await expect(page.getByRole('region', { name: 'Input' })).toContainText('idempotency_key');
@@ -87,6 +87,8 @@ test('a new key is checked, stays until it is hidden, and is connected only once
 }) => {
   const [tag] = (await server.api('GET', '/skills/query_order')).body.tags;
   await page.goto('/connect');
+  await expect(page.getByRole('heading', { name: 'What do you have?' })).toBeVisible();
+  await link(page, 'An agent that needs skills').click();
   await button(page, 'Create key').click();
   await field(page, 'Name').fill('support bot');
   await field(page, 'Only these tags').fill(tag.toUpperCase());
@@ -98,8 +100,8 @@ test('a new key is checked, stays until it is hidden, and is connected only once
     server.api('POST', '/execute', { skill: 'query_order', input }, { authorization: `Bearer ${key}` });
 
   await call({});
-  await page.getByRole('tab', { name: 'MCP servers' }).click();
-  await page.getByRole('tab', { name: 'Agents' }).click();
+  await link(page.getByRole('main'), 'Connect').click();
+  await link(page, 'An agent that needs skills').click();
   await expect(page.getByText(/its latest call failed: query_order answered INVALID_/)).toBeVisible();
   await link(page, 'Open the trace').click();
   await page.waitForURL(/traces/);

@@ -8,7 +8,7 @@ test('a person signs in, allows an MCP client, and revokes it', async ({ page, c
   const callback = createServer((_, response) => response.end('Connected'));
   await once(callback.listen(0, '127.0.0.1').unref(), 'listening');
   const client = new SignInState('<b>Desk</b> agent', `http://127.0.0.1:${callback.address().port}/callback`);
-  await page.goto('/connect');
+  await page.goto('/connect?tab=agents');
   const serverUrl = await figure(page, 'Address').locator('pre').innerText();
   await auth(client, { serverUrl });
 

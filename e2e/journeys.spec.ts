@@ -95,6 +95,7 @@ test('the first ten minutes: sample traffic, a new skill, its release, and a cal
   });
   await step('5 connect', async () => {
     await visit('connect');
+    await link(page, t('connect.titles.agents')).click();
     await press('keys.create');
     await field(page, t('keys.name')).fill('support agent');
     await confirm('keys.create');

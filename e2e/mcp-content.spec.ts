@@ -14,7 +14,7 @@ test("a server's prompts are listed, and a change of one reads as text", async (
   const command = [process.execPath, packagePath('node_modules/@modelcontextprotocol/server-everything/dist/index.js')];
   await ship(server, (await server.api('POST', '/upstreams', { name: 'demo', command })).body.reviews[0].id);
   await page.goto('/connect');
-  await page.getByRole('tab', { name: 'MCP servers' }).click();
+  await link(page, 'MCP servers').click();
   await page.getByText('4 prompts').click();
   await link(page, 'demo.prompt.resource-prompt').click();
   await expect(page.getByText('Its messages are passed on without a review.')).toBeVisible();

@@ -37,11 +37,11 @@ test('an OpenAPI document leads to a review, a first call and its trace', async 
   await server.api('POST', `${review}/approve`, { comment: 'Agreed.' });
   await server.api('POST', `${review}/release`, { percent: 100 });
 
-  await page.goto('/import');
+  await page.goto('/connect?tab=openapi');
   await link(page, 'Try probe_me').click();
   await button(page, 'Run').click();
   await expect(page.locator('figure pre').first()).toContainText('"role": "agent"');
-  await page.goto('/import');
+  await page.goto('/connect?tab=openapi');
   await link(page, 'Open the trace').click();
   await expect(page).toHaveURL(/\/traces\/\w+/);
 });

@@ -5,18 +5,14 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
-import { usePersistedState } from '@/components/patterns/use-persisted-state';
-import { CreateKey, KeyWarnings } from '@/components/settings/create-key';
-import { useCan } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
-import { Button, ButtonLink } from '@/components/ui/button';
+import { ButtonLink } from '@/components/ui/button';
 import { Segmented } from '@/components/ui/segmented';
 import { useApi } from '@/lib/apps/console/queries';
-import type { CreatedKey } from '@/lib/control/access/keys/schema';
 import type { FunctionSkill } from '@/lib/control/sources/functions/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { FRAMEWORKS, type Framework, functionSnippetsFor } from './function-snippets';
-import { KeyStatus } from './key-status';
+import { useKeyStep } from './key-step';
 
 const frameworkParser = parseAsStringLiteral(Object.keys(FRAMEWORKS) as Framework[]).withDefault('openai_agents');
 const LATEST_SHOWN = 10;
@@ -24,21 +20,11 @@ const LATEST_SHOWN = 10;
 /** The steps from functions in an agent's code to a key, a snippet, their review and the first trace. */
 export function FunctionsInCode() {
   const t = useTranslations();
-  const mayCreate = useCan()('createKey');
   const [framework, setFramework] = useQueryState('framework', frameworkParser);
-  const [made, show, dismiss] = usePersistedState<CreatedKey | undefined>('agent key', undefined);
-  const action = made ? (
-    <Button onClick={dismiss}>{t('connect.hideKey')}</Button>
-  ) : (
-    mayCreate && <CreateKey forAgent onCreated={show} />
-  );
+  const { key, panel, status } = useKeyStep('agent key');
   return (
     <div className="max-w-4xl space-y-5">
-      <Panel title={t('connect.keyStep')} actions={action}>
-        <p className="text-muted">{t(`connect.${made ? 'keyMade' : mayCreate ? 'keyText' : 'askForKey'}`)}</p>
-        {made && <CodeBlock label={t('connect.key')} code={made.key} />}
-        <KeyWarnings warnings={made?.warnings} />
-      </Panel>
+      {panel}
       <Panel
         title={t('functions.codeStep')}
         actions={
@@ -47,16 +33,12 @@ export function FunctionsInCode() {
       >
         <p className="text-muted">{t(`functions.ways.${framework}`)}</p>
         <p className="text-muted">{t('functions.fillIn')}</p>
-        {functionSnippetsFor(location.origin, made?.key ?? 'YOUR_KEY')[framework].map((snippet) => (
+        {functionSnippetsFor(location.origin, key)[framework].map((snippet) => (
           <CodeBlock key={snippet.label} full {...snippet} />
         ))}
       </Panel>
       <ProposedFunctions />
-      {made && mayCreate && (
-        <Panel title={t('functions.traceStep')}>
-          <KeyStatus id={made.id} />
-        </Panel>
-      )}
+      {status && <Panel title={t('functions.traceStep')}>{status}</Panel>}
     </div>
   );
 }

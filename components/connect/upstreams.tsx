@@ -31,6 +31,7 @@ export function Upstreams() {
   const upstreams = useApi('listUpstreams', {}, { refetchInterval: 15_000 });
   const form = usePersistedForm('server form', toServerDraft({}), withoutCredentials);
   const tImport = useTranslations('serverImport');
+  const tConnect = useTranslations('connect');
   const [isImporting, setImporting] = useState(false);
   const add = useCan()('addUpstream') && (
     <>
@@ -55,6 +56,10 @@ export function Upstreams() {
                   onEdit={() => form.open(toServerDraft(upstream))}
                 />
               ))}
+              <li className="flex flex-wrap items-center justify-between gap-2 px-4 py-3">
+                <p className="text-muted">{tConnect('nextAgent')}</p>
+                <ButtonLink href={routes.connect('agents')}>{tConnect('connectAgent')}</ButtonLink>
+              </li>
             </ul>
           ) : (
             <EmptyState icon={Server} title={t('empty')} text={t('emptyText')} />

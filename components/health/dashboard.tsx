@@ -55,7 +55,7 @@ export function Dashboard({ skill, team }: DashboardScope) {
                   </ButtonLink>
                 )}
                 {!skill && !team && <SampleTrafficButton />}
-                <ButtonLink href={routes.connect}>{t('connect')}</ButtonLink>
+                <ButtonLink href={routes.connect()}>{t('connect')}</ButtonLink>
               </EmptyState>
             </div>
           )

@@ -5,14 +5,15 @@ import { usePageReady } from './use-page-ready';
 
 interface PageProps {
   title: string;
-  /** The list that this page belongs to. The title is then styled as a name or id. */
+  /** The list that this page belongs to. The title is then styled as a name or id, unless it is plain. */
   parent?: { href: string; label: string };
+  isPlainTitle?: boolean;
   lead?: ReactNode;
   actions?: ReactNode;
   children: ReactNode;
 }
 
-export function Page({ title, parent, lead, actions, children }: PageProps) {
+export function Page({ title, parent, isPlainTitle, lead, actions, children }: PageProps) {
   // The content is hidden while its parts load, so that the layout does not jump.
   return (
     <div
@@ -31,7 +32,7 @@ export function Page({ title, parent, lead, actions, children }: PageProps) {
                 <ChevronRight className="size-4 shrink-0 text-muted" />
               </>
             )}
-            <h1 className={parent && 'font-mono text-lg wrap-anywhere'}>{title}</h1>
+            <h1 className={parent && !isPlainTitle ? 'font-mono text-lg wrap-anywhere' : undefined}>{title}</h1>
           </div>
           {lead && <div className="text-muted wrap-anywhere">{lead}</div>}
         </div>

@@ -51,7 +51,7 @@ function Groups({ groups: all, open, decisions }: Listing & { decisions: MissDec
       {!byState.has('open') && (
         <div className="card">
           <EmptyState icon={Inbox} title={t('empty')} text={t('emptyText')}>
-            <ButtonLink href={routes.connect}>{t('connect')}</ButtonLink>
+            <ButtonLink href={routes.connect()}>{t('connect')}</ButtonLink>
           </EmptyState>
         </div>
       )}

@@ -82,7 +82,7 @@ function Navigation() {
     reviews: counts && counts.open + counts.approved,
     approvals: approvals?.pending,
   };
-  const section = (pathname === routes.importOpenApi ? routes.skills : pathname).split('/')[1];
+  const section = pathname.split('/')[1];
   const pages = MAIN_PAGES.filter(({ id, needs }) => can(needs) && (id !== 'approvals' || approvals?.in_use));
   const nav = useRef<HTMLElement>(null);
   // On a phone the row scrolls, and the current page's link may be out of sight.

@@ -57,7 +57,7 @@ function ImportDialog({ values, bind, set, close }: PersistedForm<{ note: string
         if (!openapi) return;
         setDocument({ label, request: { content }, result: openapi });
         close();
-        router.push(routes.importOpenApi);
+        router.push(routes.connect('openapi'));
       },
     });
   }
@@ -87,7 +87,7 @@ function ImportDialog({ values, bind, set, close }: PersistedForm<{ note: string
           className="py-1 file:mr-3 file:font-medium file:text-accent"
           onChange={({ target }) => choose(target.files?.[0])}
         />
-        <ButtonLink size="small" href={routes.importOpenApi} onClick={close}>
+        <ButtonLink size="small" href={routes.connect('openapi')} onClick={close}>
           {tOpenApi('title')}
         </ButtonLink>
         {preview.data && <Preview {...preview.data} />}

@@ -13,7 +13,6 @@ export const fitsInPath = (id: string): boolean => id !== '.' && id !== '..';
 export const routes = {
   home: '/',
   skills: '/skills',
-  importOpenApi: '/import',
   report: (week: string, view: Record<string, string> = {}) =>
     `/reports/${encodeURIComponent(week)}${queryString(view)}`,
   skill: (name: string, tab?: string) => `/skills/${encodeURIComponent(name)}${queryString({ tab })}`,
@@ -25,7 +24,7 @@ export const routes = {
   routing: (tab: string, more?: Record<string, string>) => `/routing${queryString({ tab, ...more })}`,
   alerts: '/settings/alerts',
   teams: (team?: string) => `/settings/teams${queryString({ team })}`,
-  connect: '/connect',
+  connect: (tab?: string) => `/connect${queryString({ tab })}`,
   keys: '/settings/keys',
   reviews: '/reviews',
   review: (id: string) => `/reviews/${encodeURIComponent(id)}`,

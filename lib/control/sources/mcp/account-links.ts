@@ -74,7 +74,7 @@ async function proposeToolsOf(context: AccountContext, name: string): Promise<st
     error instanceof Refusal ? null : Promise.reject(error),
   );
   const review = opened?.reviews[0];
-  return review ? routes.review(review.id) : `${routes.connect}?tab=servers`;
+  return review ? routes.review(review.id) : routes.connect('servers');
 }
 
 export async function finishAccountLink(

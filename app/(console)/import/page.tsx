@@ -1,1 +1,0 @@
-export { ImportPage as default } from '@/components/openapi/import-page';
