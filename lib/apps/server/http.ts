@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { problemResponse } from '@/lib/api/refusals';
+import { takeKeyFromPath } from '@/lib/api/skill-index';
 import type { Settings } from '@/lib/platform/settings';
 import { CommandError, messageOf, Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -72,6 +73,7 @@ export class HttpServer {
     const probe = /^\/(healthz|readyz)(\?|$)/.exec(request.url ?? '')?.[1];
     this.responses.set(request.socket, response);
     try {
+      takeKeyFromPath(request);
       if (probe === 'healthz' || (probe && listener && this.isReady())) {
         response.writeHead(200, { 'content-type': 'application/json' }).end('{"ok":true}');
         return;

@@ -1,7 +1,7 @@
 import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import type { Rights } from '@/lib/domain/access/authorize';
 import { isLimited } from '@/lib/domain/access/key-scope';
-import { keyRoleSchema } from '@/lib/domain/access/roles';
+import { isProgramRole, keyRoleSchema } from '@/lib/domain/access/roles';
 import { type Database, Prisma, type Row } from '@/lib/platform/db';
 import type { Settings } from '@/lib/platform/settings';
 import { RateLimited, Refusal } from '@/lib/util/errors';
@@ -18,7 +18,7 @@ export const storedHashOf = (token: string, { team, skills }: Pick<Row.ApiKey, '
 
 function rightsOf({ role: stored, team, tags, groups, skills }: Row.ApiKey): Rights {
   const role = keyRoleSchema.parse(stored);
-  if (team && role !== 'agent') return { role: 'member', teams: [{ team, role }] };
+  if (team && !isProgramRole(role)) return { role: 'member', teams: [{ team, role }] };
   const scope = { tags, groups, skills, team: team ?? undefined };
   return { role, scope: team || isLimited(scope) ? scope : undefined };
 }

@@ -1,7 +1,7 @@
 import type { RegistryContext } from '@/lib/control/registry';
 import { requirePermission, teamsWhere } from '@/lib/domain/access/authorize';
 import { isLimited, scopeWarnings } from '@/lib/domain/access/key-scope';
-import { keyRoleSchema, type Role, roleSchema } from '@/lib/domain/access/roles';
+import { isProgramRole, keyRoleSchema, type Role, roleSchema } from '@/lib/domain/access/roles';
 import { lastCallOfKey } from '@/lib/observe/traces';
 import type { Change } from '@/lib/platform/change';
 import type { Row } from '@/lib/platform/db';
@@ -127,7 +127,7 @@ async function insertKey(work: Change, terms: KeyTerms): Promise<{ row: Row.ApiK
 export function createKey(context: RegistryContext, input: NewApiKey): Promise<CreatedKey> {
   const { team = null, expires_at, rate_per_minute: ratePerMinute = null, ...fields } = input;
   requirePermission(context.actor, 'administer', { team });
-  if (fields.role !== 'agent' && isLimited(fields))
+  if (!isProgramRole(fields.role) && isLimited(fields))
     throw new Refusal('invalid_request', msg('access.scope_needs_agent_role'));
   const expiresAt = expires_at ? new Date(expires_at) : null;
   async function create(work: Change): Promise<CreatedKey> {
@@ -190,7 +190,7 @@ export const rolesAbove = (role: Role): Role[] => roleSchema.options.slice(roleS
 
 /**
  * Revokes the keys that a person created with a higher role than `role`, which is their new role in `team`, or else across
- * the install. A key stays if the person's other role still covers it. Agents' keys always stay. For a person who is
+ * the install. A key stays if the person's other role still covers it. Programs' keys always stay. For a person who is
  * removed from the install, give the role `agent` and no team.
  */
 export async function revokeKeysAbove(work: Change, personId: string, role: Role, team?: string): Promise<void> {

@@ -18,7 +18,7 @@ export const newKeySchema = z.object({
   role: keyRoleSchema,
   /** With a team, the role holds for that team's skills only. */
   team: teamNameSchema.nullish(),
-  /** With any of these three, an agent's key reaches only the skills that match one of them. */
+  /** With any of these three, an agent, device or hook key reaches only the skills that match one of them. */
   tags: labels(100),
   groups: labels(100),
   skills: labels(1000),

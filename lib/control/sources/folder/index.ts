@@ -6,5 +6,6 @@ export { shortenedTo } from './fields/extra-frontmatter';
 export { type ExportedLayout, LAYOUT_FILE, SHARED_FOLDER } from './formats/exported-layout';
 export { EXPORT_KEY } from './parsing/source-node';
 export { formatProblem, isError } from './problems';
+export { isStartedByUser, type ReleasedPage, releasedPage } from './released-page';
 export { markdownOf, writeField } from './rewrite';
 export { NO_SKILLS, type Scan, type ScannedSkill, scanSkills } from './scan';

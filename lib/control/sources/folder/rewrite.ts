@@ -10,10 +10,10 @@ import { repairYaml } from './parsing/repair-yaml';
 import type { PathKey } from './parsing/source-node';
 import type { ScannedSkill } from './scan';
 
-const STYLE = { lineWidth: 0, flowCollectionPadding: false };
+export const YAML_STYLE = { lineWidth: 0, flowCollectionPadding: false };
 
 export function markdownOf(fields: object, instructions: string): string {
-  return `---\n${new Document(fields).toString(STYLE)}---\n${instructions && `\n${instructions}\n`}`;
+  return `---\n${new Document(fields).toString(YAML_STYLE)}---\n${instructions && `\n${instructions}\n`}`;
 }
 
 /** Changes a file's text, keeping its line ends. */
@@ -34,7 +34,7 @@ function editKeys(file: string, edit: (document: Document) => void): void {
       throw new Error(`${file} cannot be rewritten: ${document.errors[0]?.message.split('\n')[0]}`);
     edit(document);
     if (/\.json$/i.test(file)) return `${JSON.stringify(document.toJS(), null, /^[ \t]+/m.exec(text)?.[0] ?? 2)}\n`;
-    return text.slice(0, start) + document.toString(STYLE) + text.slice(end);
+    return text.slice(0, start) + document.toString(YAML_STYLE) + text.slice(end);
   });
 }
 

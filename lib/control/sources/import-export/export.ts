@@ -12,9 +12,9 @@ import {
   shortenedTo,
 } from '@/lib/control/sources/folder';
 import { visibleTo } from '@/lib/domain/access/authorize';
+import { agentSkillName } from '@/lib/domain/skill/agent-skill-name';
 import { codeFiles, isBlank } from '@/lib/domain/skill/content';
 import { type Definition, EDITABLE, type EditableField } from '@/lib/domain/skill/definition';
-import { sha256 } from '@/lib/domain/skill/digest';
 import { MAX_AGENT_SKILL_DESCRIPTION } from '@/lib/domain/skill/lint';
 import { toolList } from '@/lib/domain/skill/provider-tools';
 import type { SkillVersion } from '@/lib/domain/skill/version';
@@ -32,20 +32,11 @@ interface ExportedFile {
   executable?: boolean;
 }
 
-/** The name that the Agent Skills specification would accept. It depends on nothing but the skill's own name. */
-function folderName(name: string): string {
-  const plain = name
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, '-')
-    .replace(/^-|-$/g, '');
-  const losesNothing = plain === name || plain.replaceAll('-', '_') === name;
-  return losesNothing && plain.length <= 64
-    ? plain
-    : `${plain.slice(0, 55).replace(/-$/, '') || 'skill'}-${sha256(name).slice(0, 8)}`;
-}
+/** Keeps a file's run bit in a zip. */
+export const zipModeOf = (executable?: boolean) => ({ os: UNIX, attrs: (executable ? 0o100755 : 0o100644) * 2 ** 16 });
 
 /** A version's approved text. It has the keys of the specification, and those that its author wrote for other tools. */
-export function skillMarkdown({ definition, version }: SkillVersion, alias = folderName(definition.name)): string {
+function skillMarkdown({ definition, version }: SkillVersion, alias: string): string {
   const { name, description, instructions, internal, extra_frontmatter: { metadata, ...extra } = {} } = definition;
   const shown = shortenedTo(MAX_AGENT_SKILL_DESCRIPTION, description);
   const own = {
@@ -107,13 +98,12 @@ async function zipOf(context: RegistryContext, skills: SkillVersion[]): Promise<
   const warnings: Message[] = [];
   for (const skill of skills) {
     const { name } = skill.definition;
-    const usual = folderName(name);
-    const alias = usual !== name && names.has(usual) ? folderName(`${name}.`) : usual;
+    const alias = agentSkillName(name, (other) => names.has(other));
     warnings.push(...warningsOf(skill.definition, names));
     for (const [file, { bytes, executable }] of await folderOf(context, skill, alias)) {
       const masked = maskFile(skill, bytes);
       if (masked !== bytes) warnings.push(msg('import.secret_masked', { file: `${alias}/${file}` }));
-      entries[`${alias}/${file}`] = [masked, { os: UNIX, attrs: (executable ? 0o100755 : 0o100644) * 2 ** 16 }];
+      entries[`${alias}/${file}`] = [masked, zipModeOf(executable)];
     }
   }
   const bytes = await promisify<AsyncZippable, Uint8Array>(zip)(entries);
@@ -134,7 +124,7 @@ export async function exportSkills(
   const { catalogue, actor, settings } = context;
   const one = skill === undefined ? undefined : catalogue.skills.get(skill)?.shown;
   if (skill !== undefined && !one) throw new Refusal('not_found', msg('skill.not_found', { name: skill }));
-  const stem = one ? folderName(one.definition.name) : 'skills';
+  const stem = one ? agentSkillName(one.definition.name) : 'skills';
   if (format === 'agent_skills')
     return { filename: `${stem}.zip`, ...(await zipOf(context, one ? [one] : liveVersions(context))) };
   const skills = (one ? [one] : offeredVersions(catalogue, actor)).map(({ definition }) => definition);
