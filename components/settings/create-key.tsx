@@ -14,7 +14,7 @@ import { Dialog } from '@/components/ui/dialog';
 import { useApiMutation, useSkills } from '@/lib/apps/console/queries';
 import { type CreatedKey, MAX_RATE_PER_MINUTE, type NewApiKey } from '@/lib/control/access/keys/schema';
 import { scopeWarnings } from '@/lib/domain/access/key-scope';
-import { keyRoleSchema } from '@/lib/domain/access/roles';
+import { isProgramRole, keyRoleSchema } from '@/lib/domain/access/roles';
 import type { Localizable } from '@/lib/util/message';
 import { expiryOf, LifetimeField } from './key-expiry';
 import { RoleField } from './role-field';
@@ -42,25 +42,27 @@ const scopeOf = ({ tags, groups, skills }: Pick<KeyDraft, 'tags' | 'groups' | 's
 
 interface CreateKeyProps {
   /** Offers no other role. */
-  forAgent?: boolean;
+  only?: NewApiKey['role'];
+  label?: string;
   onCreated: (key: CreatedKey) => void;
 }
 
 /** The button that makes a key, and its dialog. */
 export function CreateKey(props: CreateKeyProps) {
   const t = useTranslations('keys');
-  const form = usePersistedForm(props.forAgent ? 'agent key form' : 'key form', NEW_KEY);
+  const { only, label = t('create') } = props;
+  const form = usePersistedForm(only ? `${only} key form` : 'key form', { ...NEW_KEY, role: only ?? NEW_KEY.role });
   return (
     <>
       <Button variant="primary" icon={KeyRound} onClick={() => form.open()}>
-        {t('create')}
+        {label}
       </Button>
       {form.isOpen && <KeyDialog {...props} form={form} />}
     </>
   );
 }
 
-function KeyDialog({ forAgent, onCreated, form }: CreateKeyProps & { form: PersistedForm<KeyDraft> }) {
+function KeyDialog({ only, label, onCreated, form }: CreateKeyProps & { form: PersistedForm<KeyDraft> }) {
   const t = useTranslations('keys');
   const creation = useApiMutation('createKey');
   const [openedAt] = useState(() => new Date());
@@ -70,7 +72,7 @@ function KeyDialog({ forAgent, onCreated, form }: CreateKeyProps & { form: Persi
       team: team || null,
       expires_at: expiryOf(expires_at, openedAt),
       rate_per_minute: rate_per_minute ? Number(rate_per_minute) : null,
-      ...(role === 'agent' && scopeOf(form.values)),
+      ...(isProgramRole(role) && scopeOf(form.values)),
     };
     // A callback of `mutate` would not run if the person left the page, and the key would be lost. The form shows any error.
     const key = await creation.mutateAsync({ name, role, ...limits }).catch(() => null);
@@ -79,12 +81,12 @@ function KeyDialog({ forAgent, onCreated, form }: CreateKeyProps & { form: Persi
     onCreated(key);
   }
   return (
-    <Dialog title={t('create')} onClose={form.close}>
+    <Dialog title={label ?? t('create')} onClose={form.close}>
       <Form onSubmit={create} onCancel={form.close} mutation={creation} submit={t('create')}>
         <TextField label={t('name')} hint={t('nameHint')} {...form.bind('name')} maxLength={80} required />
         <TeamField permission="administer" value={team} onChange={(team) => form.set({ team })} hint={t('teamHint')} />
-        {!forAgent && <RoleField roles={keyRoleSchema.options} {...form.bind('role')} />}
-        {role === 'agent' && <ScopeFields form={form} />}
+        {!only && <RoleField roles={keyRoleSchema.options} {...form.bind('role')} />}
+        {isProgramRole(role) && <ScopeFields form={form} />}
         <div className="grid grid-cols-2 items-start gap-3">
           <LifetimeField label={t('expires')} {...form.bind('expires_at')} />
           <TextField
