@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { defineConfig } from 'vitest/config';
+import { OPTIMISE_LESS } from './lib/testing/optimise-less.ts';
 
 /** The tests that start a server. Each runs on both kinds of database, unless a list below names it. */
 const serverTests = ['lib', 'clients']
@@ -15,7 +16,8 @@ const onServerOnly = named(
   'mcp loop internal conformance http telemetry clients operate remote gateway log resilience formats sign-on',
   'agent sample-agent model-faults',
   'sandbox git',
-  'forward-headers key-limits',
+  'forward-headers key-limits session-pool sign-in',
+  'running-requests comparison server-content oauth import wrapped-functions otlp frameworks openapi',
   // These go through many variations of what other files test on both databases.
   'secrets secret-store removal sequences sample-flow reports',
   'sign-on-groups by-team',
@@ -24,7 +26,9 @@ const onServerOnly = named(
 );
 
 /** Ordinary changes, one at a time. Embedded Postgres is the stricter test for them, because it has one connection. */
-const onEmbeddedOnly = named('editor import-export round-trip upstreams keys learning scenarios switch-requests');
+const onEmbeddedOnly = named(
+  'editor import-export round-trip upstreams keys learning scenarios switch-requests functions',
+);
 
 const { TEST_DATABASE_URL = '' } = process.env;
 
@@ -35,6 +39,9 @@ const project = (name: string, databaseUrl: string, include: string[], exclude: 
     include,
     exclude,
     env: { TEST_DATABASE_URL: databaseUrl },
+    isolate: false,
+    setupFiles: 'lib/testing/between-files.ts',
+    execArgv: OPTIMISE_LESS,
     // Tests start real servers and runners, often on two busy cores.
     testTimeout: 90_000,
     hookTimeout: 120_000,

@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { keyRoleSchema } from '@/lib/domain/access/roles';
+import { upstreamCommand } from '@/lib/testing/cli';
+import { makeFolder } from '@/lib/testing/files';
 import { addKey } from '@/lib/testing/people';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
@@ -18,6 +20,7 @@ afterAll(() => server.stop());
 
 describe('permissions', () => {
   const agent = ['listSkills', 'getSkill', 'getMe', 'getOpenApi', 'route', 'listTools', 'getSwitches'];
+  agent.push('getFunctionTexts');
   agent.push('listApprovals', 'getApproval');
   const viewer = [
     ...agent,
@@ -35,6 +38,8 @@ describe('permissions', () => {
     'getVolume',
     'listActivity',
     'listKeyContexts',
+    'listFunctions',
+    'listSeenTools',
     'listBreakers',
     'countApprovals',
     'listUnknownCalls',
@@ -97,6 +102,8 @@ describe('permissions', () => {
     'removeScenario',
     'runReviewScenarios',
     'importExecutions',
+    'proposeFunctions',
+    'registerSeenTools',
     'importCases',
     'updateCase',
     'removeCase',
@@ -140,11 +147,13 @@ describe('permissions', () => {
     'removeSample',
     'listSecrets',
     'listUpstreams',
+    'listUpstreamAccounts',
     'checkUpstream',
   ];
   const open = ['getSignIn', 'previewLink', 'acceptLink'];
+  open.push('previewAccountLink', 'startAccountLink', 'finishAccountLink');
   const allowed = {
-    agent: [...agent, 'execute', 'giveFeedback', 'importExecutions'],
+    agent: [...agent, 'execute', 'giveFeedback', 'importExecutions', 'proposeFunctions'],
     viewer,
     author,
     operator,
@@ -256,6 +265,8 @@ describe('bad requests', () => {
 it('answers as its OpenAPI file says', async () => {
   const { paths } = (await server.api('GET', '/openapi.json')).body;
   await server.api('POST', '/teams', { name: 'greet' });
+  const command = upstreamCommand(`${makeFolder({ 'tools.json': '[]' })}/tools.json`);
+  await server.api('POST', '/upstreams', { name: 'greet', command });
   await server.execute('greet', {}, { trace_id: 'greet' });
   await server.execute('greet', { file: 1 }, { trace_id: 'greet' });
   const readable = Object.values(operations).filter(({ method, path }) => method === 'GET' && !path.includes('{id}'));

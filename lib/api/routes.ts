@@ -13,10 +13,12 @@ import { addressOf, authenticate, callerOf } from './credentials';
 import { createHandlers } from './handlers';
 import { serializeResponse } from './json';
 import type { McpEndpoint } from './mcp/endpoint';
+import { withLongIntegers } from './mcp/long-integers';
 import { isMcpRequest, mcpChallenge } from './oauth/challenge';
 import { serveOAuth } from './oauth/routes';
 import type { BoundHandler } from './operations/handler';
 import { isInstallWide, skillsNamedBy } from './operations/operation';
+import { receiveTraces } from './otlp';
 import { problemResponse } from './refusals';
 import { idempotencyKeyHeader, parseBody, parseInput, readBody, refuseDryRun, withIgnoredFields } from './request';
 import type { Services } from './services';
@@ -101,7 +103,8 @@ export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings
   api.on('POST', ['/api/auth/sign-in/email', '/api/auth/sign-in/social', '/api/auth/sign-out'], forwardToAuth);
   api.get('/api/auth/callback/oidc', forwardToAuth);
   serveOAuth(api, services);
-  api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => mcp.handle(req.raw, env));
+  api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => withLongIntegers(mcp.handle(req.raw, env), env.incoming));
+  api.post('/v1/traces', ({ env }) => receiveTraces(services, env.incoming));
   api.get('/metrics', async ({ env }) => {
     await authenticate(services, env.incoming, 'read');
     const { registry } = services.metrics;

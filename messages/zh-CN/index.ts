@@ -3,8 +3,13 @@ import changes from './changes.json' with { type: 'json' };
 import connect from './connect.json' with { type: 'json' };
 import editor from './editor.json' with { type: 'json' };
 import endUsers from './end-users.json' with { type: 'json' };
+import functions from './functions.json' with { type: 'json' };
 import grants from './grants.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
+import mcpContent from './mcp-content.json' with { type: 'json' };
+import mcpServers from './mcp-servers.json' with { type: 'json' };
+import openapi from './openapi.json' with { type: 'json' };
+import opentelemetry from './opentelemetry.json' with { type: 'json' };
 import ownership from './ownership.json' with { type: 'json' };
 import playground from './playground.json' with { type: 'json' };
 import routing from './routing.json' with { type: 'json' };
@@ -23,7 +28,12 @@ export default {
   ...editor,
   ...endUsers,
   ...grants,
+  ...functions,
   ...health,
+  ...mcpContent,
+  ...mcpServers,
+  ...opentelemetry,
+  ...openapi,
   ...ownership,
   ...playground,
   ...routing,

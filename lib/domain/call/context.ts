@@ -1,6 +1,8 @@
 import type { Actor } from '@/lib/domain/access/actor';
 import type { CallSource, McpAccess } from '@/lib/domain/traces/schema';
 import { newId } from '@/lib/util/ids';
+import type { ForMcpServer } from './mcp-answer';
+import type { McpClient } from './mcp-client';
 import type { ExecuteRequest } from './schema';
 
 /** Who sent a request, and through which door. A flow stores this, so a new field must be optional. */
@@ -11,12 +13,16 @@ export interface Caller {
   parent?: { traceId: string; spanId: string; traceFlags: number } | null;
   /** Set for a call over MCP. */
   mcpAccess?: McpAccess;
+  /** As a function, it is never stored or logged. Only the call from outside gets it. */
+  forMcpServer?(): ForMcpServer;
   /** Set when a person has approved the call. It may then also call the skills in `covers`, which require approval. */
   approval?: { covers: string[] };
   /** A header of the request, by its name in lower case, for `forward_headers`. As a function, it is never stored or logged. */
   header?(name: string): string | undefined;
   /** Aborts when the caller disconnects or cancels. It is a function because a signal is costly to make, and few calls need one. */
   signal?(): AbortSignal;
+  /** The MCP client that waits for the answer. As a function, it is never stored. */
+  client?(): McpClient;
 }
 
 /** What is true of a whole request: of its routing, its call, and every call that this call leads to. */

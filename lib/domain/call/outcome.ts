@@ -1,5 +1,6 @@
 import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
 import { looksLikeRead } from '@/lib/domain/skill/read-only';
+import type { McpAnswer } from './mcp-answer';
 import type { CallError, ErrorCode } from './schema';
 
 /**
@@ -17,8 +18,9 @@ export interface Failure {
   failureKind?: FailureKind;
   /** The handler was cut off, so it may have made its change. */
   uncertain?: boolean;
+  mcp?: McpAnswer;
 }
-export type Outcome = { ok: true; data: unknown } | Failure;
+export type Outcome = { ok: true; data: unknown; mcp?: McpAnswer } | Failure;
 
 export const GIVE_UP_HINT =
   'Do not make up a result. Tell the user that this could not be done, or hand off to a person.';
@@ -50,6 +52,19 @@ export const unavailable = (code: 'CIRCUIT_OPEN' | 'OVERLOADED' | 'EXTERNAL_TIME
   ...failed(code, message, { retryable: true, hint: 'Nothing was run. Try again later, or use another skill.' }),
   failureKind: 'unavailable',
 });
+
+/** With `mayHaveWritten`, a write had begun. */
+export const cancelled = (mayHaveWritten: boolean): Failure => ({
+  ...failed('CANCELLED', `The caller cancelled the call.${mayHaveWritten ? ' Its change may have been made.' : ''}`, {
+    hint: null,
+  }),
+  uncertain: mayHaveWritten,
+});
+
+export const inputRequired = (why: string): Failure =>
+  failed('INPUT_REQUIRED', `The tool needs an answer from the user or the client, and got none. ${why}`, {
+    hint: 'Tell the user what the message says. Do not make up a result.',
+  });
 
 /** It is not `retryable`, because a client that retries at once would only get this answer again. */
 export const approvalPending = (skill: string, id?: string): Failure =>

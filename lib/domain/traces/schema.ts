@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { callErrorSchema, lenient, userSchema } from '@/lib/domain/call/schema';
+import { jsonObject } from '@/lib/util/json';
 import { localizable, text, timestamp, warnings } from '@/lib/util/zod-fields';
 
 export { MASK } from '@/lib/domain/call/mask';
 
-/** Where a call came from: a key, the console, `POST /executions`, or sample traffic. */
+/** Where a call came from: a key, the console, `POST /executions` or OpenTelemetry, or sample traffic. */
 export const sourceSchema = z.enum(['api', 'playground', 'external', 'sample']);
 /** A `trial` is a playground call or a dry run. `production` is what health figures count: no trials, and no refusals. */
 export const sourceFilterSchema = z.enum([...sourceSchema.options, 'production', 'trial']);
@@ -26,7 +27,7 @@ export const spanSummarySchema = z.object({
   id: z.string(),
   trace_id: z.string(),
   parent_id: z.string().nullable(),
-  kind: z.enum(['call', 'attempt', 'fallback', 'replay', 'approval', 'route', 'plan']),
+  kind: z.enum(['call', 'attempt', 'fallback', 'replay', 'approval', 'cancelled', 'route', 'plan']),
   skill: z.string(),
   version: z.string().nullable(),
   /** Null outside a rollout; `pinned` for a call that was served by the other arm than its subject's. */
@@ -198,6 +199,8 @@ export const executionSchema = z.object({
   hint: z.string().nullish(),
   fallback: z.boolean().nullish(),
   version: text(64).nullish(),
+  /** The rollout that chose `version` for this subject. Its guard then counts the call. */
+  rollout_id: text(64).nullish(),
   /** A row with an id that has been seen for its skill is ignored. */
   id: z.union([text(256), z.int()]).nullish(),
   user: userSchema,
@@ -215,6 +218,25 @@ export const importedSchema = z.object({
   warnings,
 });
 
+/** For each team, and for the keys that have none. */
+export const MAX_SEEN_TOOLS = 500;
+
+/** A tool that an agent's OpenTelemetry spans name, and that is not registered. */
+export const seenToolSchema = z.object({
+  name: z.string(),
+  /** The team of the key that reported it. */
+  team: z.string().nullable(),
+  /** '' if no span described it. */
+  description: z.string(),
+  parameters: jsonObject.nullable(),
+  /** No span held its schema, so `parameters` has only the names and types of one call's arguments. */
+  inferred: z.boolean(),
+  /** The name of the key that reported it last. */
+  caller: z.string(),
+  last_at: timestamp,
+});
+
+export type SeenTool = z.infer<typeof seenToolSchema>;
 export type Execution = z.infer<typeof executionSchema>;
 export type ImportedExecutions = z.infer<typeof importedSchema>;
 export type CallerSummary = z.infer<typeof callerSchema>;

@@ -4,8 +4,10 @@ import { authorize } from '@/lib/domain/access/authorize';
 import { requestContext } from '@/lib/domain/call/context';
 import type { ErrorCode } from '@/lib/domain/call/schema';
 import type { FinishedCall, FinishedSpan } from '@/lib/domain/call/span';
+import { loggedArm } from '@/lib/domain/rollout/logged-arm';
 import { type Definition, definitionSchema } from '@/lib/domain/skill/definition';
 import { withOwnNames } from '@/lib/domain/skill/parameter-aliases';
+import { isPlausibleStart, MAX_AGE_DAYS } from '@/lib/domain/traces/external';
 import { type Execution, executionSchema, type ImportedExecutions } from '@/lib/domain/traces/schema';
 import type { Catalogue } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
@@ -14,23 +16,19 @@ import { chunksOf } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { uuidOf } from '@/lib/util/ids';
 import { msg, withPath } from '@/lib/util/message';
-import { DAY_MS, MINUTE_MS } from '@/lib/util/time';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
 import type { CallLog } from './call-log';
 import { registerExternalNames } from './rollup-names';
 import { ensurePartitions, insertSpans } from './store';
 
 const ROWS_PER_INSERT = 1000;
-/** Each day needs a partition. An older time is most likely from a wrong clock or unit. */
-const MAX_AGE_DAYS = 730;
-/** A sender's clock may run this far ahead. */
-const MAX_CLOCK_SKEW_MS = 5 * MINUTE_MS;
+export const FAILED_ELSEWHERE = 'It failed where it ran.';
 /** Nothing is known to be sensitive in the calls of a skill that is not registered. */
-const UNREGISTERED = definitionSchema.parse({ name: '', kind: 'code', description: '' });
+export const UNREGISTERED = definitionSchema.parse({ name: '', kind: 'code', description: '' });
 
 function toFinishedCall(row: Execution, id: string, definition: Definition, actor: Actor): FinishedCall {
   const code = (row.error_code ?? 'EXECUTION_FAILED') as ErrorCode;
-  const error = { code, message: 'It failed where it ran.', retryable: false, hint: row.hint ?? null };
+  const error = { code, message: FAILED_ELSEWHERE, retryable: false, hint: row.hint ?? null };
   const span: FinishedSpan = {
     id,
     parentId: null,
@@ -63,8 +61,7 @@ export async function importExecutions(
   await mapInSlices(executions, (given, index) => {
     const { data: row, error } = executionSchema.safeParse(given);
     if (!row) return rejected.push({ index, message: zodErrorMessage(error) });
-    const ahead = Date.parse(row.started_at) - at.getTime();
-    if (ahead < -MAX_AGE_DAYS * DAY_MS || ahead > MAX_CLOCK_SKEW_MS)
+    if (!isPlausibleStart(Date.parse(row.started_at), at.getTime()))
       return rejected.push({ index, message: msg('call.row_out_of_range', { days: MAX_AGE_DAYS }) });
     const skill = catalogue.skills.get(catalogue.resolveAlias(row.skill)) ?? null;
     if (!authorize(actor, 'execute', skill)) return rejected.push({ index, message: msg('call.row_out_of_scope') });
@@ -75,7 +72,9 @@ export async function importExecutions(
     // An id belongs to its skill, so that one sender's ids cannot make another's rows look like duplicates.
     const id = row.id === null || row.id === undefined ? randomUUID() : uuidOf(`execution ${row.skill}\0${row.id}`);
     formerIds.set(id, uuidOf(`execution ${row.id ?? id}`));
-    return lines.has(id) || lines.set(id, callLog.rows.linesOf(toFinishedCall(row, id, definition, actor)).trimEnd());
+    const call = toFinishedCall(row, id, definition, actor);
+    for (const span of call.spans) Object.assign(span, loggedArm(skill, row));
+    return lines.has(id) || lines.set(id, callLog.rows.linesOf(call).trimEnd());
   });
   if (executions.length && !lines.size) {
     const errors = rejected.map(({ index, message }) => ({ path: `executions.${index}`, message }));

@@ -1,11 +1,18 @@
-import { SdkError, SdkErrorCode } from '@modelcontextprotocol/client';
-import { SECRET_IN_RESULT } from '@/lib/domain/call/mask';
+import { Unanswered } from '@/lib/domain/call/mcp-client';
+import type { Definition } from '@/lib/domain/skill/definition';
+import { contentKindOf } from '@/lib/domain/skill/mcp-content';
+import { type Account, AccountRequired } from '@/lib/gateway/upstream-accounts';
+import { markArguments } from '@/lib/util/long-integers';
 import type { RunRequest, RunResult } from '../handler-protocol';
-import { failure } from '../remote-results';
+import { liveCallOf } from '../live-call';
+import { failure, MESSAGE_CHARS } from '../remote-results';
 import { type McpConnection, NotConnected } from './connection';
+import { type ContentCall, callContent } from './content';
 import type { McpLink } from './link';
 import { failureOf, resultOf } from './results';
 import { TooManySessions } from './session-pool';
+import { refusalOf } from './sign-in';
+import { callToolOrTask } from './tasks';
 
 const STATE_LOST =
   "This conversation's session with the MCP server had ended, so a new one began. The server may have forgotten earlier calls.";
@@ -16,35 +23,60 @@ export async function callTool(
   name: string,
   request: RunRequest,
   timeoutMs: number,
+  definition?: Definition,
 ): Promise<RunResult> {
   const { input, idempotencyKey, traceId, traceparent, forwarded, sessionOwner } = request;
   const began = performance.now();
   const params = {
     name,
-    arguments: input,
-    _meta: { trace_id: traceId, traceparent, idempotency_key: idempotencyKey ?? undefined },
+    arguments: markArguments(input),
+    _meta: {
+      ...markArguments(request.forMcpServer?.meta),
+      trace_id: traceId,
+      traceparent,
+      idempotency_key: idempotencyKey ?? undefined,
+    },
   };
+  const isContent = definition && contentKindOf(definition);
   const warnings: string[] = [];
-  const use = { owner: sessionOwner, connectMs: timeoutMs, onStateLost: () => warnings.push(STATE_LOST) };
+  const live = liveCallOf(request);
+  const signal = live.startWithSignal(timeoutMs);
+  let account: Account | undefined;
+  const masker = () => connection.masker('log', account);
+  const use = { owner: sessionOwner, connectMs: live.timer.limitMs, onStateLost: () => warnings.push(STATE_LOST) };
   let link: McpLink | undefined;
   try {
-    const result = await connection.withLink(use, (current) => {
-      link = current;
-      const timeout = Math.max(1, began + timeoutMs - performance.now());
-      return current.client.callTool(params, { timeout, headers: connection.headersFor(request) });
+    const result = await connection.withLink(use, (current, usedAccount) => {
+      [link, account] = [current, usedAccount];
+      const headers = connection.headersFor(request);
+      if (isContent) {
+        const relay: ContentCall['relay'] = (first, send) =>
+          current.relay.request({ live, signal, masker }, first, (sent, options) =>
+            send(sent, { ...options, headers }),
+          );
+        const [{ client }, options] = [current, { signal, timeout: live.timer.limitMs, headers }];
+        return callContent({ connection, client, definition, request, _meta: params._meta, options, relay, warnings });
+      }
+      return current.relay.request({ live, signal, masker }, params, (sent, options, channel) =>
+        callToolOrTask(current, sent, { ...options, headers }, channel, live.timer.limitMs),
+      );
     });
-    const masked = connection.masker('result').hide(result);
-    if (masked !== result) warnings.push(SECRET_IN_RESULT);
-    return { ...resultOf(masked, connection.masker('log')), warnings };
+    return resultOf(result, (use) => connection.masker(use), warnings, Boolean(isContent));
   } catch (error) {
+    if (error instanceof AccountRequired) return refusalOf(error);
     if (error instanceof TooManySessions) return failure('overloaded', error.message, { started: false });
     if (error instanceof NotConnected) {
       const message = `The MCP server cannot be reached: ${error.message}`;
       return failure('threw', message, { errorClass: 'unreachable', reason: 'NETWORK_UNAVAILABLE', started: false });
     }
-    if (!(error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout))
-      return failureOf(link?.brokenBy ?? error, connection.masker('log'), Boolean(forwarded));
-    const message = `The MCP server gave no answer in ${timeoutMs} ms.${link?.troubleSince(began) ?? ''}`;
+    if (signal.reason === 'cancelled')
+      return failure('cancelled', 'The caller cancelled the call.', { started: Boolean(link) });
+    if (error instanceof Unanswered) return failure('unanswered', error.message.slice(0, MESSAGE_CHARS));
+    if (!signal.aborted)
+      return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded) || connection.isPerUser);
+    const message = `The MCP server gave no answer in ${live.timer.limitMs} ms.${link?.troubleSince(began) ?? ''}`;
     return failure('timeout', message, { errorClass: 'timeout' });
+  } finally {
+    live.stop();
   }
 }

@@ -10,7 +10,11 @@ import {
   type Transport,
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
+import { unmarkArguments } from '@/lib/util/long-integers';
+import { markingReader } from './exact-integers';
 import { MAX_MESSAGE_BYTES, messageTooLarge, type ReadThrottle } from './limits';
+import type { Relay } from './relay';
+import { takingMessages } from './stream-messages';
 
 /** How long a server gets to accept a notification or a reply. */
 const ACCEPT_MS = 60_000;
@@ -24,6 +28,8 @@ const REPLY_COST = 20;
 const MIN_RECONNECT_MS = 250;
 /** The SDK handles all events of a chunk without giving the thread back, so a chunk with more is split. */
 const EVENTS_AT_ONCE = 100;
+/** The requests that are made for a caller, or that can take long. */
+const FOLLOWED = /^(tools|tasks|prompts|resources|completion)\//;
 const END_OF_EVENT = /\n\r?\n|\r\r/;
 
 /** A request of ours that has not been answered. */
@@ -43,6 +49,8 @@ export class HttpTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
+  /** It gets the messages that come on a request's own stream. */
+  relay?: Relay;
   readonly hasPerRequestStream: boolean;
   private readonly inner: Transport;
   private readonly requests = new Map<RequestId, PendingRequest>();
@@ -55,6 +63,8 @@ export class HttpTransport implements Transport {
     private readonly throttle: ReadThrottle,
     /** Called when the connection cannot be used any more. It must close this transport. */
     private readonly onBroken: (error: Error) => void,
+    /** Sends each request. For a server that needs OAuth, it adds the token. */
+    private readonly request = fetch,
   ) {
     const options = { requestInit: { headers }, fetch: this.fetch };
     this.hasPerRequestStream = kind === 'streamable';
@@ -110,7 +120,7 @@ export class HttpTransport implements Transport {
   async send(message: JSONRPCMessage, options: TransportSendOptions = {}): Promise<void> {
     if (!('method' in message)) return this.sendReply(message);
     this.throttle.noteRequest();
-    if ('id' in message && message.method.startsWith('tools/')) return this.sendRequest(message, options);
+    if ('id' in message && FOLLOWED.test(message.method)) return this.sendRequest(message, options);
     if (message.method === 'notifications/cancelled')
       this.requests.get(message.params?.requestId as RequestId)?.controller.abort();
     return this.inner.send(message, options);
@@ -159,7 +169,12 @@ export class HttpTransport implements Transport {
     if (request) request.options.requestSignal = request.controller.signal;
     const signal = sent && !isRequest ? AbortSignal.timeout(ACCEPT_MS) : (request?.controller.signal ?? init.signal);
 
-    const response = await fetch(url, { ...init, headers, signal });
+    const response = await this.request(url, {
+      ...init,
+      headers,
+      signal,
+      body: sent && unmarkArguments(String(init.body)),
+    });
     const { status, body } = response;
     if (!body) return response;
     // The SDK reads every other body whole, whatever type it claims.
@@ -168,7 +183,12 @@ export class HttpTransport implements Transport {
       /^text\/event-stream\s*(;|$)/i.test(response.headers.get('content-type') ?? '') &&
       (!sent || (isRequest && !isSsePost));
     const onTooLarge = request?.end ?? (this.hasPerRequestStream ? () => {} : this.onBroken);
-    const bounded = new Response(this.bound(body, isStream, onTooLarge), response);
+    let stream = this.bound(body, isStream, onTooLarge);
+    const { relay } = this;
+    const token = sent?.params?._meta?.progressToken;
+    if (isStream && relay?.listensTo(token))
+      stream = stream.pipeThrough(takingMessages((message) => relay.take(message, token)));
+    const bounded = new Response(stream, response);
     // The SSE transport's own error has no status.
     if (isSsePost && status >= 400) throw new SdkHttpError(SdkErrorCode.SendFailed, await bounded.text(), { status });
     return bounded;
@@ -180,7 +200,7 @@ export class HttpTransport implements Transport {
     isStream: boolean,
     onTooLarge: (error: Error) => void,
   ): ReadableStream<Uint8Array> {
-    const reader = body.getReader();
+    const reader = markingReader(body.getReader(), isStream);
     let [bytes, tail] = [0, ''];
     return new ReadableStream({
       pull: async (output) => {

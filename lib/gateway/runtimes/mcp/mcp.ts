@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { forwardedMasker } from '@/lib/domain/call/forwarded';
+import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import { type McpAddress, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import type { SkillVersion } from '@/lib/domain/skill/version';
+import type { AccountParts } from '@/lib/gateway/upstream-accounts';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
 import { MessageError } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
 import type { RunRequest, RunResult } from '../handler-protocol';
-import { failure, success, timeoutOf } from '../remote-results';
+import { failure, success } from '../remote-results';
 import { contextValues, refuseWithoutUser } from '../templates';
 import { callTool } from './call-tool';
 import { McpConnection } from './connection';
@@ -16,8 +18,18 @@ import { McpConnection } from './connection';
 export class McpServers {
   readonly connections = new Map<string, McpConnection>();
   onToolsChanged = (): void => {};
+  onResourcesChanged: (server: string, owner?: SessionOwner) => void = () => {};
 
-  constructor(readonly skillEnv: string[]) {}
+  constructor(
+    readonly skillEnv: string[],
+    /** Without it, no server gets an OAuth token. */
+    readonly accounts?: AccountParts,
+  ) {}
+
+  /** A connection that is not kept, to try an address before it is stored. Close it afterwards. */
+  trial(server: string, address: McpAddress, team: string | null): McpConnection {
+    return new McpConnection(address, this.skillEnv, { team }, undefined, this.accountsOf(server));
+  }
 
   async syncConnections(upstreams: { name: string; address: unknown }[]): Promise<void> {
     const wanted = new Map<string, McpAddress>();
@@ -40,9 +52,18 @@ export class McpServers {
       if (!this.connections.has(name))
         this.connections.set(
           name,
-          new McpConnection(address, this.skillEnv, { server: name }, () => this.onToolsChanged()),
+          new McpConnection(
+            address,
+            this.skillEnv,
+            { server: name },
+            (list, owner) => this.noteListChanged(name, list, owner),
+            this.accountsOf(name),
+          ),
         );
-    await Promise.all(outdated.map(([, connection]) => connection.close()));
+    await Promise.all([
+      ...outdated.map(([, connection]) => connection.close()),
+      ...[...this.connections.values()].map((connection) => connection.dropRemovedAccounts()),
+    ]);
   }
 
   addressOf(server: string): McpAddress | undefined {
@@ -56,7 +77,7 @@ export class McpServers {
     const refusal = refuseWithoutUser(connection.address.headers, contextValues(request));
     if (refusal) return refusal;
     if (request.mode !== 'run') return success(null);
-    const result = await callTool(connection, tool, request, timeoutOf(skill, request));
+    const result = await callTool(connection, tool, request, skill.definition.timeout_ms, skill.definition);
     // A long message has just been cut, and only here can half a value be found at its end.
     if (!result.ok && request.forwarded)
       result.failure.message = forwardedMasker(request.forwarded, 'log').text(result.failure.message);
@@ -65,5 +86,14 @@ export class McpServers {
 
   close(): Promise<void> {
     return this.syncConnections([]);
+  }
+
+  private noteListChanged(server: string, list: string, owner?: SessionOwner): void {
+    if (!owner) this.onToolsChanged();
+    if (list === 'resources') this.onResourcesChanged(server, owner);
+  }
+
+  private accountsOf(server: string): (AccountParts & { server: string }) | undefined {
+    return this.accounts && { ...this.accounts, server };
   }
 }
