@@ -1,6 +1,6 @@
 // MCP's skills extension: instruction skills as folders under `skill://NAME/`, with a digest for each file.
 
-import { ProtocolError, ProtocolErrorCode, type Server } from '@modelcontextprotocol/server';
+import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError, type Server } from '@modelcontextprotocol/server';
 import { DIRECTORY_MIME_TYPE, SKILL_LIMITS, SKILLS_EXTENSION_ID } from '@modelcontextprotocol/server/ext/skills';
 import { z } from 'zod';
 import { type InstallableSkill, installableSkills, listingOf, readFolder } from '@/lib/control/laptops';
@@ -51,13 +51,13 @@ async function entryOf(context: McpRequestContext, one: InstallableSkill) {
   return { uri: uriOf(one.name, 'SKILL.md'), frontmatter, resources };
 }
 
-/** The answer to `resources/read`, or undefined if the URI names no file of a skill. */
+/** The answer to `resources/read`, or undefined if the URI is in no skill. */
 export async function readSkillFile(context: McpRequestContext, uri: string, meta: RequestMeta) {
   const found = locate(context, uri, meta);
   if (!found) return undefined;
   const { files } = await readFolder(folderContextOf(context), found.one);
   const file = files.get(decoded(found.path)) ?? files.get(found.path);
-  if (!file) return undefined;
+  if (!file) throw new ResourceNotFoundError(uri);
   const [{ encoding, content }, mimeType] = [encodeFile(file.bytes, { exact: true }), mimeTypeOf(found.path)];
   return { contents: [encoding === 'base64' ? { uri, mimeType, blob: content } : { uri, mimeType, text: content }] };
 }
