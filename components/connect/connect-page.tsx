@@ -1,6 +1,6 @@
 'use client';
 
-import { Activity, Bot, Braces, FileJson, Server } from 'lucide-react';
+import { Activity, Bot, Braces, FileJson, Laptop, Server } from 'lucide-react';
 import Link from 'next/link';
 import { useSearchParams } from 'next/navigation';
 import { useTranslations } from 'use-intl';
@@ -12,6 +12,7 @@ import { routes } from '@/lib/domain/console-routes';
 import { Agents } from './agents';
 import { ApiReference } from './api-reference';
 import { FunctionsInCode } from './functions';
+import { Laptops } from './laptops/laptops';
 import { OpenTelemetrySetup } from './opentelemetry';
 import { Upstreams } from './upstreams';
 
@@ -22,6 +23,7 @@ const ANSWERS = [
   { id: 'openapi', icon: FileJson, Steps: OpenApiImport, needs: 'importSkills' },
   { id: 'opentelemetry', icon: Activity, Steps: OpenTelemetrySetup, needs: null },
   { id: 'functions', icon: Braces, Steps: FunctionsInCode, needs: null },
+  { id: 'laptops', icon: Laptop, Steps: Laptops, needs: null },
 ] as const;
 
 const REFERENCE = { id: 'reference', Steps: ApiReference } as const;

@@ -26,7 +26,7 @@ export function useKeyStep(name: string): KeyStep {
   const action = made ? (
     <Button onClick={dismiss}>{t('hideKey')}</Button>
   ) : (
-    mayCreate && <CreateKey forAgent onCreated={show} />
+    mayCreate && <CreateKey only="agent" onCreated={show} />
   );
   return {
     key: made?.key ?? 'YOUR_KEY',

@@ -12,6 +12,7 @@ import { evalOperations } from './operations/evals';
 import { functionOperations } from './operations/functions';
 import { healthOperations } from './operations/health';
 import { keyOperations } from './operations/keys';
+import { laptopOperations } from './operations/laptops';
 import { missOperations } from './operations/misses';
 import type { Operations } from './operations/operation';
 import { recoveryOperations } from './operations/recovery';
@@ -30,7 +31,7 @@ export const LANGUAGE_HEADER = 'skillops-language';
 
 /** The operations by subject, in the order of the reference. */
 export const SECTIONS = {
-  calls: { ...callOperations, ...endUserOperations },
+  calls: { ...callOperations, ...laptopOperations, ...endUserOperations },
   approvals: approvalOperations,
   routing: routingOperations,
   skills: skillOperations,
@@ -46,6 +47,7 @@ export const SECTIONS = {
 /** Every operation of the API. The server's routes, the OpenAPI file and the clients are made from it. */
 export const operations = {
   ...callOperations,
+  ...laptopOperations,
   ...endUserOperations,
   ...approvalOperations,
   ...routingOperations,

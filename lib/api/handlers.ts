@@ -12,6 +12,7 @@ import { functionHandlers } from './operations/functions.handlers';
 import type { BoundHandler } from './operations/handler';
 import { healthHandlers } from './operations/health.handlers';
 import { keyHandlers } from './operations/keys.handlers';
+import { laptopHandlers } from './operations/laptops.handlers';
 import { missHandlers } from './operations/misses.handlers';
 import { recoveryHandlers } from './operations/recovery.handlers';
 import { reviewHandlers } from './operations/reviews.handlers';
@@ -34,6 +35,7 @@ export const createHandlers = (services: Services): Record<OperationId, BoundHan
   ...functionHandlers(services),
   ...healthHandlers(services),
   ...keyHandlers(services),
+  ...laptopHandlers(services),
   ...missHandlers(services),
   ...recoveryHandlers(services),
   ...reviewHandlers(services),

@@ -102,6 +102,7 @@ describe('permissions', () => {
     'removeScenario',
     'runReviewScenarios',
     'importExecutions',
+    'reportUse',
     'proposeFunctions',
     'registerSeenTools',
     'importCases',
@@ -153,7 +154,9 @@ describe('permissions', () => {
   const open = ['getSignIn', 'previewLink', 'acceptLink'];
   open.push('previewAccountLink', 'startAccountLink', 'finishAccountLink');
   const allowed = {
-    agent: [...agent, 'execute', 'giveFeedback', 'importExecutions', 'proposeFunctions'],
+    device: [],
+    hook: ['reportUse'],
+    agent: [...agent, 'execute', 'giveFeedback', 'importExecutions', 'reportUse', 'proposeFunctions'],
     viewer,
     author,
     operator,
@@ -172,6 +175,18 @@ describe('permissions', () => {
 
   it.each(keyRoleSchema.options)('%s reaches exactly its operations', async (role) => {
     expect(await reached((await addKey(server, role)).headers, 403)).toEqual(new Set([...allowed[role], ...open]));
+  });
+
+  it.each([
+    ['device', 200],
+    ['hook', 403],
+  ])('a %s key gets %i from the index of skills, and 403 from the other routes', async (role, ofIndex) => {
+    const { headers } = await addKey(server, role);
+    const routes = ['GET /.well-known/agent-skills/index.json', 'GET /metrics', 'POST /mcp', 'POST /v1/traces'];
+    const answers = await Promise.all(
+      routes.map((route) => route.split(' ')).map(([method, path]) => fetch(server.url + path, { method, headers })),
+    );
+    expect(answers.map(({ status }) => status)).toEqual([ofIndex, 403, 403, 403]);
   });
 
   it.each([{}, { authorization: 'Bearer wrong' }, { authorization: 'Bearer ' }, { cookie: 'a=b' }])(

@@ -22,6 +22,7 @@ import { receiveTraces } from './otlp';
 import { problemResponse } from './refusals';
 import { idempotencyKeyHeader, parseBody, parseInput, readBody, refuseDryRun, withIgnoredFields } from './request';
 import type { Services } from './services';
+import { serveSkillIndex } from './skill-index';
 
 type HttpContext = HonoContext<{ Bindings: HttpBindings }>;
 
@@ -29,7 +30,7 @@ const VISITOR: Actor = { type: 'system', id: 'visitor', name: 'Visitor', role: '
 
 /** The operations that agents call. In the others, `subject` is a filter, which no header should set. */
 const takesContext = ({ permission, input }: Operation): boolean =>
-  (permission === 'list' || permission === 'execute') && 'subject' in input.shape;
+  ['list', 'execute', 'report_use'].includes(permission) && 'subject' in input.shape;
 
 const JSON_HEADERS = {
   'content-type': 'application/json',
@@ -105,6 +106,7 @@ export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings
   serveOAuth(api, services);
   api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => withLongIntegers(mcp.handle(req.raw, env), env.incoming));
   api.post('/v1/traces', ({ env }) => receiveTraces(services, env.incoming));
+  serveSkillIndex(api, services);
   api.get('/metrics', async ({ env }) => {
     await authenticate(services, env.incoming, 'read');
     const { registry } = services.metrics;

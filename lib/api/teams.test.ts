@@ -132,6 +132,7 @@ describe('a member of another team', () => {
       400,
       { executions: [{ trace_id: 't', skill: 'refund', started_at: new Date(), latency_ms: 1, ok: false }] },
     ],
+    reportUse: [200, { hook_event_name: 'UserPromptExpansion', session_id: 's', command_name: 'refund' }],
     getTrace: [200, { trace_id: 'of-billing' }],
     learn: [403, { team: 'Billing' }],
     suggestFix: [403],

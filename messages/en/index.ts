@@ -6,6 +6,7 @@ import endUsers from './end-users.json' with { type: 'json' };
 import functions from './functions.json' with { type: 'json' };
 import grants from './grants.json' with { type: 'json' };
 import health from './health.json' with { type: 'json' };
+import laptops from './laptops.json' with { type: 'json' };
 import mcpContent from './mcp-content.json' with { type: 'json' };
 import mcpServers from './mcp-servers.json' with { type: 'json' };
 import openapi from './openapi.json' with { type: 'json' };
@@ -30,6 +31,7 @@ export default {
   ...grants,
   ...functions,
   ...health,
+  ...laptops,
   ...mcpContent,
   ...mcpServers,
   ...opentelemetry,

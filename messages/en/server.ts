@@ -85,7 +85,9 @@ export default {
     not_found: 'There is no such grant.',
   },
   access: {
-    scope_needs_agent_role: 'Only a key with the agent role can be limited to tags, groups or skills.',
+    key_path_only_device: 'Only a device key may be in an address. Others may have seen this key there, so replace it.',
+    key_path_only_index: 'An address with a key serves only /.well-known/agent-skills/index.json and its archives.',
+    scope_needs_agent_role: 'Only a key with the agent, device or hook role can be limited to tags, groups or skills.',
     password_needs_person: 'Only a person who is signed in has a password to change.',
     wrong_password: 'The current password is wrong.',
     role_forbidden: 'The role {role} may not do this. It takes {roles}.',
@@ -244,6 +246,7 @@ export default {
     no_such_trace: 'No call has that trace_id.',
     no_row_taken: 'No row could be taken. {fault}',
     row_out_of_range: 'started_at: must be within the last {days} days, and not in the future',
+    log_full: 'The call log is full, so this use was not recorded.',
     row_out_of_scope: "skill: is outside this key's tags and groups",
   },
   otlp: {
@@ -843,6 +846,7 @@ export default {
       'For each key, how many of its latest calls have a conversation, a query, an end user and feedback.',
     listActivity: 'Calls and failures of each skill that was called in the last 24 hours.',
     listTools: "List the skills that are offered, as a provider's tool definitions.",
+    reportUse: 'Report that Claude Code has used an instruction skill. The body is the event of its hook.',
     getSwitches: 'Name the skills that are switched off, for functions that run elsewhere.',
     proposeFunctions: 'Propose functions that run in an agent. Each form of a function is proposed only once.',
     getFunctionTexts: 'Read the released descriptions of functions, with both sides of each rollout.',

@@ -26,7 +26,10 @@ const withKey = createServer((incoming, outgoing) => {
   outgoing.once('close', () => onward.destroy());
 });
 beforeAll(async () => {
-  [server, upstream] = await Promise.all([startServer({ skills: skillFiles('guide') }), startConformanceServer()]);
+  [server, upstream] = await Promise.all([
+    startServer({ skills: { ...skillFiles('guide'), 'guide/references/prices.md': 'Prices.' } }),
+    startConformanceServer(),
+  ]);
   const address = { name: 'fixtures', url: `${upstream.url}/mcp`, pass_roots: true };
   await ship(server, (await server.api('POST', '/upstreams', address)).body.reviews[0].id);
   await once(withKey.listen(0, '127.0.0.1'), 'listening');
@@ -60,3 +63,11 @@ it.concurrent.each(['2025-11-25', '2026-07-28'])(
     expect(stdout).toMatch(/✓ tools-call-simple-text/);
   },
 );
+
+it.each(['enumeration', 'manifest', 'directory'])("passes the skills extension's scenario on the %s", async (part) => {
+  const suite = packagePath('node_modules/@modelcontextprotocol/conformance/dist/index.js');
+  const options = ['--url', `http://127.0.0.1:${withKey.address().port}/mcp`, '--scenario', `sep-2640-skills-${part}`];
+  const { stdout } = await run(process.execPath, ['--import', REGISTER, suite, 'server', ...options]).catch((e) => e);
+  expect(stdout).toMatch(/Passed: ([1-9]\d*)\/\1, 0 failed, 0 warnings/);
+  expect(stdout).not.toContain('SKIPPED');
+});

@@ -26,6 +26,7 @@ import { servePrompts } from './prompts';
 import { serveResources } from './resources';
 import { RunningRequests } from './running-requests';
 import { instructionsFor } from './server-content';
+import { SKILLS_EXTENSION, serveSkills } from './skills';
 import { legacyEventOf, Subscriptions } from './subscriptions';
 import { serveTools } from './tools';
 
@@ -39,6 +40,7 @@ const OPTIONS = {
     resources: { listChanged: true, subscribe: true },
     completions: {},
     logging: {},
+    extensions: SKILLS_EXTENSION,
   },
   // A server is made for each request, and would otherwise make a validator of its own.
   jsonSchemaValidator: new AjvJsonSchemaValidator(),
@@ -53,6 +55,7 @@ function serverFor(context: McpRequestContext, subscriptions: Subscriptions): Se
   serveTools(server, context);
   if (method === 'tools/call') return server;
   serveResources(server, context);
+  serveSkills(server, context);
   server.setRequestHandler('logging/setLevel', ({ params }) => {
     if (context.session) context.running.logLevels.set(context.session.subject, params.level);
     return {};

@@ -1,15 +1,12 @@
-import path from 'node:path';
-import { ResourceNotFoundError, type Server } from '@modelcontextprotocol/server';
-import { blobReader, maskFile, offeredVersions } from '@/lib/control/registry';
-import { skillMarkdown } from '@/lib/control/sources/import-export';
-import { codeFiles } from '@/lib/domain/skill/content';
+import type { Server } from '@modelcontextprotocol/server';
+import { offeredVersions } from '@/lib/control/registry';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { secretMasker } from '@/lib/platform/secrets';
-import { encodeFile } from '@/lib/util/file-content';
 import { type McpRequestContext, subjectOfList } from './context';
 import { pageAfter } from './pages';
 import { relayed } from './server-content';
 import { isServerCursor, listServerResources, readServerResource, serverTemplates } from './server-resources';
+import { readSkillFile } from './skills';
 
 const MARKDOWN = 'text/markdown';
 export const SKILL_FILE = {
@@ -20,7 +17,7 @@ export const SKILL_FILE = {
 
 /** Instruction skills, as `skill://NAME/SKILL.md` and the files beside it, and then the MCP servers' resources. */
 export function serveResources(server: Server, context: McpRequestContext): void {
-  const { catalogue, db } = context.services;
+  const { catalogue } = context.services;
   const rootOf = ({ definition }: SkillVersion): string => `skill://${catalogue.toolNameOf(definition.name)}/`;
   const offered = (meta?: Record<string, unknown>): SkillVersion[] =>
     offeredVersions(catalogue, context.actor, subjectOfList(context, meta)).filter(
@@ -46,20 +43,7 @@ export function serveResources(server: Server, context: McpRequestContext): void
   server.setRequestHandler(
     'resources/read',
     relayed(context, async ({ uri, _meta }, request) => {
-      const [root, tool = ''] = /^skill:\/\/([^/]+)\//.exec(uri) ?? [];
-      const skill = offered(_meta).find(({ definition }) => definition.name === catalogue.resolveAlias(tool));
-      if (!skill) return readServerResource(context, uri, request);
-      if (uri === `${root}SKILL.md`)
-        return { contents: [{ uri, mimeType: MARKDOWN, text: secretMasker().hide(skillMarkdown(skill)) }] };
-      const [, file] =
-        Object.entries(codeFiles(skill)).find(([stored]) => {
-          const own = root + path.posix.relative(skill.definition.folder, stored);
-          return uri === own || uri === encodeURI(own);
-        }) ?? [];
-      const bytes = file && (await blobReader(db)([file.hash])).get(file.hash);
-      if (!bytes) throw new ResourceNotFoundError(uri);
-      const { encoding, content } = encodeFile(maskFile(skill, bytes));
-      return { contents: [encoding === 'base64' ? { uri, blob: content } : { uri, text: content }] };
+      return (await readSkillFile(context, uri, _meta)) ?? readServerResource(context, uri, request);
     }),
   );
 }

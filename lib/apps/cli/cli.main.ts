@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { CommandError, Refusal } from '@/lib/util/errors';
 import manifest from '@/package.json';
+import { addLaptopCommands } from './laptop/commands';
 import { addRemoteCommands } from './remote/commands';
 import { addSecretCommands } from './secrets/commands';
 import { addServeCommand } from './serve';
@@ -82,6 +83,7 @@ authorCommand('test', "import each handler, run the skill's own tests, and look 
   .action(async (names, options) => (await import('./author/test')).testSkills(names, options));
 
 addRemoteCommands(program, FOLDER_HELP);
+addLaptopCommands(program);
 
 try {
   await program.parseAsync();

@@ -1,2 +1,2 @@
-export { exportSkills, skillMarkdown } from './export';
+export { exportSkills, zipModeOf } from './export';
 export { importSkills } from './import';

@@ -41,7 +41,7 @@ interface LinkUse {
   onStateLost?(): void;
 }
 
-type Send<Result> = (link: McpLink, account?: Account) => Promise<Result>;
+type SendOnLink<Result> = (link: McpLink, account?: Account) => Promise<Result>;
 
 /** One MCP server: its address and secrets, and the sessions that SkillOps has with it. */
 export class McpConnection {
@@ -104,7 +104,7 @@ export class McpConnection {
   }
 
   /** Sends a request. A server that has forgotten our session ran nothing, so it is sent again in a new one. */
-  async withLink<Result>(use: LinkUse, send: Send<Result>): Promise<Result> {
+  async withLink<Result>(use: LinkUse, send: SendOnLink<Result>): Promise<Result> {
     const { signIn } = this;
     if (!signIn) return this.inSession(use, send);
     let hasBegun = false;
@@ -132,7 +132,7 @@ export class McpConnection {
     return httpTarget(this.address, this.holder);
   }
 
-  private inSession<Result>(use: LinkUse, send: Send<Result>, account?: Account): Promise<Result> {
+  private inSession<Result>(use: LinkUse, send: SendOnLink<Result>, account?: Account): Promise<Result> {
     const { connectMs = CONNECT_MS, onStateLost } = use;
     const { isPerUser } = this;
     const { sessions } = this.address;
