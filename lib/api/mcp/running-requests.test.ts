@@ -46,6 +46,11 @@ def run(params, ctx):
         urllib.request.urlopen(os.environ["NOTES"] + "/stopped%20" + params["as"])
         raise RuntimeError("Stopped.")
 `;
+const STUBBORN = `export default async ({ as }, { signal }) => {
+  await fetch(process.env.NOTES + '/began ' + as);
+  if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+  return 'written';
+};`;
 const CALLS = 'export default ({ skill, input }, ctx) => ctx.call(skill, input);';
 
 let server: TestServer;
@@ -76,6 +81,14 @@ beforeAll(async () => {
       read_only: true,
       remote: { method: 'GET', url: `${NOTES}/hang/{as}` },
     }),
+    ...skillFiles('stalls', {
+      parameters: { as: 'string' },
+      read_only: true,
+      timeout_ms: 700,
+      retry_delay_ms: 1,
+      remote: { method: 'GET', url: `${NOTES}/hang/{as}` },
+    }),
+    ...skillFiles('stubborn', { ...waiting, returns: { type: 'integer' } }, STUBBORN),
     ...skillFiles('calls', { ...open, read_only: true, timeout_ms: 3000, dependencies: ['counts', 'waits'] }, CALLS),
     ...skillFiles('flow', {
       parameters: { as: 'string' },
@@ -318,6 +331,17 @@ describe('hanging up', () => {
     expect((await server.api('GET', '/traces?error_code=CANCELLED&skill=calls')).body.items).toHaveLength(11);
   });
 
+  it('during a retry does not hide the failure that caused it', async () => {
+    const controller = new AbortController();
+    const request = { skill: 'stalls', input: { as: 'stalls' }, trace_id: 'stalls' };
+    post('/api/v1/execute', request, {}, controller.signal).catch(() => {});
+    await expect.poll(() => seen.filter((note) => note === 'began stalls').length, { interval: 10 }).toBeGreaterThan(1);
+    controller.abort();
+    await expect
+      .poll(async () => (await spansOf('stalls')).find(({ parent_id }) => !parent_id))
+      .toMatchObject({ kind: 'call', error_code: 'EXTERNAL_TIMEOUT' });
+  });
+
   it('lets a write and a flow finish, and keeps the answer of a call with a key', async () => {
     const keyed = { as: 'keyed', ms: 400 };
     await hangUp('waits', keyed, { idempotency_key: 'once' });
@@ -331,6 +355,12 @@ describe('hanging up', () => {
     await expect.poll(() => spansOf('flow')).toMatchObject([{ ok: true }, { ok: true }, { ok: true }]);
     expect(seen.filter((note) => note.startsWith('stopped'))).toEqual([]);
   });
+});
+
+it('logs the bad result of a write that ran to its end after it was cancelled', async () => {
+  const { call } = await connect('modern');
+  await abandon('stubborn', (signal) => call('stubborn', { as: 'stubborn' }, { trace_id: 'stubborn' }, { signal }));
+  await expect.poll(() => spansOf('stubborn')).toMatchObject([{ kind: 'call', error_code: 'INVALID_RESULT' }]);
 });
 
 describe('a question', () => {

@@ -79,8 +79,9 @@ function failureOfRun(call: SkillCall, failure: RunFailure, ofDependencies: Fail
   // A skill that fails after a write of unknown outcome has an unknown outcome itself.
   if (ofDependencies.some(({ error }) => error.code === 'OUTCOME_UNKNOWN'))
     return outcomeUnknown(failure.message, failure.reason);
-  // A handler stops by throwing, with whatever error its libraries give.
-  if (/^(threw|validate_threw|cancelled)$/.test(failure.kind) && cancellationOf(call)?.hasHappened)
+  // A handler stops by throwing, with whatever error its libraries give. An error with a class is a service's own.
+  const mayHaveStopped = /^(threw|validate_threw|cancelled)$/.test(failure.kind) && !failure.errorClass;
+  if (mayHaveStopped && cancellationOf(call)?.hasHappened)
     return cancelled(!skill.definition.read_only && failure.started);
   const passedOn = ofDependencies.find(({ error }) => error.code === 'INPUT_REQUIRED');
   if (passedOn && failure.kind === 'threw') return passedOn;

@@ -1,5 +1,6 @@
 import { cancelled } from '@/lib/domain/call/outcome';
 import { isGivenUp } from '@/lib/domain/metrics/counting';
+import { KINDS } from '@/lib/domain/skill/kinds';
 import { cancellationOf, type Stage } from '../context';
 
 /**
@@ -14,7 +15,8 @@ export const markCancelled: Stage = async (call, next) => {
   const ran = result.ran && !call.skill.definition.read_only;
   if (isGivenUp(outcome.error.code)) return { ...result, kind: 'cancelled', ran };
   // A flow or a rule reports a cancelled lookup in its own words. Bad input would have been refused in any case.
-  const isFromLookup = result.inputValid && !outcome.failureKind && !outcome.uncertain;
+  const isFromHandler = result.ran && KINDS[call.skill.definition.kind].hasHandler;
+  const isFromLookup = result.inputValid && !isFromHandler && !outcome.failureKind && !outcome.uncertain;
   return isFromLookup && cancellationOf(call)?.hasHappened
     ? { ...result, kind: 'cancelled', outcome: cancelled(false) }
     : result;

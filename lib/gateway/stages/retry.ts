@@ -33,7 +33,10 @@ export const retry =
       if (delay === null) break;
       await sleep(delay);
       if (cancellationOf(call)?.hasHappened) break;
-      last = await attempt();
+      const retried = await attempt();
+      // A client often gives up during a retry. The failure that came before must still count.
+      if (!retried.outcome.ok && retried.outcome.error.code === 'CANCELLED') break;
+      last = retried;
     }
     // A single attempt needs no span of its own.
     if (attempts.length === 1) return last;
