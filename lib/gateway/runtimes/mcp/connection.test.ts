@@ -147,6 +147,32 @@ it.each([
   expect((await call(over('mcp'))).error.message).toMatch(message);
 });
 
+it.each([404, 503])(
+  'starts a task once, and calls its outcome unknown if the server then answers %i',
+  async (status) => {
+    const results = {
+      initialize: {
+        protocolVersion: '2025-11-25',
+        capabilities: { tools: {}, tasks: { requests: { tools: { call: {} } } } },
+        serverInfo: { name: 'tasks', version: '1' },
+      },
+      'tools/list': {
+        tools: [{ name: 'act', inputSchema: { type: 'object' }, execution: { taskSupport: 'required' } }],
+      },
+      'tools/call': { task: { taskId: 'one', status: 'working' } },
+    };
+    let started = 0;
+    upstream.fault = ({ id, method }, response) => {
+      if (method === 'tools/call') started++;
+      if (method?.startsWith('tasks/')) return response.writeHead(status).end();
+      const body = JSON.stringify({ jsonrpc: '2.0', id, result: results[method] });
+      return results[method] && response.writeHead(200, { 'content-type': 'application/json' }).end(body);
+    };
+    const { error } = await call(over('mcp'), {}, { writes: true });
+    expect([started, error.code]).toEqual([1, 'OUTCOME_UNKNOWN']);
+  },
+);
+
 it('hangs up on a stream whose call has timed out', async () => {
   const connection = over('mcp');
   await connection.listTools();

@@ -15,9 +15,11 @@ import { TASKS_EXTENSION_ID } from '@modelcontextprotocol/client/ext/tasks';
 import { z } from 'zod';
 import type { Question } from '@/lib/domain/call/mcp-client';
 import { succeeds, withTimeout } from '@/lib/util/async';
+import { messageOf } from '@/lib/util/errors';
 import { UnreadableAnswer } from './limits';
 import type { McpLink } from './link';
 import type { TaskChannel } from './relay';
+import { isMalformed } from './results';
 
 const MIN_POLL_MS = 250;
 const MAX_POLL_MS = 2000;
@@ -42,11 +44,23 @@ function untilNextPoll({ pollInterval, pollIntervalMs }: UpstreamTask, signal?: 
   return sleep(Math.min(Math.max(asked, MIN_POLL_MS), MAX_POLL_MS), undefined, { signal });
 }
 
-/** Sends a request about a task. */
+/**
+ * The task has begun, so the error of a request about it must not be read as "nothing was run". It is not kept as the
+ * cause, because a lost session or a refused token would start the task again.
+ */
+function lostTask(error: unknown): Error {
+  const why = isMalformed(error) ? 'Its answer is not valid MCP.' : messageOf(error);
+  const message = `The MCP server began the task, and could not be asked for its result: ${why}`;
+  return Object.assign(new Error(message), { code: 'ECONNRESET' });
+}
+
+/** Sends a request about a task. Only `tasks/result` can answer with the tool's own error. */
 const askAbout =
   (client: Client, { taskId }: UpstreamTask, options: RequestOptions, _meta?: ToolCallParams['_meta']) =>
   (method: string, more: object = {}, signal = options.signal) =>
-    client.request({ method, params: { taskId, _meta, ...more } }, anyResult, { ...options, signal });
+    client.request({ method, params: { taskId, _meta, ...more } }, anyResult, { ...options, signal }).catch((error) => {
+      throw method === 'tasks/result' && error instanceof ProtocolError ? error : lostTask(error);
+    });
 
 /** The call's own signal may have aborted, so this request gets another. */
 const cancel = (send: ReturnType<typeof askAbout>): void =>
