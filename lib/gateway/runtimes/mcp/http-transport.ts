@@ -37,6 +37,8 @@ interface PendingRequest {
   options: TransportSendOptions;
   /** Drops its HTTP request, and any stream that resumes it. */
   controller: AbortController;
+  /** Its answer comes on an event stream of its own, which may stay open afterwards. */
+  hasStream?: boolean;
   /** Ends the request with an error, or without one when it has been answered. */
   end(error?: unknown): void;
 }
@@ -137,22 +139,30 @@ export class HttpTransport implements Transport {
   private sendRequest(message: JSONRPCMessage & { id: RequestId }, options: TransportSendOptions): Promise<void> {
     return new Promise((resolve, reject) => {
       const controller = new AbortController();
+      let grace: NodeJS.Timeout | undefined;
       const end = (error?: unknown): void => {
         if (!this.requests.delete(message.id)) return;
         if (error) reject(error);
         else resolve();
         // Dropping a stream that is about to end would also drop a connection that can be used again.
-        setTimeout(() => controller.abort(null), error ? 0 : GRACE_MS).unref();
+        const timer = setTimeout(() => controller.abort(null), error ? 0 : GRACE_MS).unref();
+        if (!error) grace = timer;
       };
       options.requestSignal?.addEventListener('abort', () => controller.abort());
       controller.signal.addEventListener('abort', () => end());
       const onRequestStreamEnd = (): void => {
+        // Aborting is costly, and nothing is left to drop.
+        clearTimeout(grace);
         if (!this.requests.has(message.id)) return;
         end(Object.assign(new Error('The MCP server ended its stream with no valid answer.'), { code: 'ECONNRESET' }));
       };
-      const request = { options: { ...options, requestSignal: undefined, onRequestStreamEnd }, controller, end };
+      const request: PendingRequest = {
+        options: { ...options, requestSignal: undefined, onRequestStreamEnd },
+        controller,
+        end,
+      };
       this.requests.set(message.id, request);
-      this.inner.send(message, request.options).catch(end);
+      this.inner.send(message, request.options).then(() => request.hasStream || clearTimeout(grace), end);
     });
   }
 
@@ -183,12 +193,11 @@ export class HttpTransport implements Transport {
       /^text\/event-stream\s*(;|$)/i.test(response.headers.get('content-type') ?? '') &&
       (!sent || (isRequest && !isSsePost));
     const onTooLarge = request?.end ?? (this.hasPerRequestStream ? () => {} : this.onBroken);
-    let stream = this.bound(body, isStream, onTooLarge);
+    if (request) request.hasStream = isStream;
     const { relay } = this;
     const token = sent?.params?._meta?.progressToken;
-    if (isStream && relay?.listensTo(token))
-      stream = stream.pipeThrough(takingMessages((message) => relay.take(message, token)));
-    const bounded = new Response(stream, response);
+    const filter = isStream && relay?.listensTo(token) ? takingMessages((one) => relay.take(one, token)) : undefined;
+    const bounded = new Response(this.bound(body, isStream, onTooLarge, filter), response);
     // The SSE transport's own error has no status.
     if (isSsePost && status >= 400) throw new SdkHttpError(SdkErrorCode.SendFailed, await bounded.text(), { status });
     return bounded;
@@ -199,6 +208,7 @@ export class HttpTransport implements Transport {
     body: ReadableStream<Uint8Array>,
     isStream: boolean,
     onTooLarge: (error: Error) => void,
+    filter = (piece: Uint8Array): Uint8Array => piece,
   ): ReadableStream<Uint8Array> {
     const reader = markingReader(body.getReader(), isStream);
     let [bytes, tail] = [0, ''];
@@ -219,7 +229,7 @@ export class HttpTransport implements Transport {
         const pieces = Math.ceil((events + 1) / EVENTS_AT_ONCE);
         const size = Math.ceil(chunk.length / pieces);
         for (let start = 0; start < chunk.length; start += size) {
-          output.enqueue(chunk.subarray(start, start + size));
+          output.enqueue(filter(chunk.subarray(start, start + size)));
           const pauseMs = this.throttle.pauseAfter(events / pieces, size);
           if (pauseMs || pieces > 1) await sleep(pauseMs);
         }
