@@ -33,6 +33,8 @@ export interface McpRequestContext extends ExchangeContext {
   mode: 'all' | 'search';
   /** `?ask=query` */
   asksForQuery: boolean;
+  /** `?errors=server`: a tool's JSON-RPC error comes as one, and not as a result with `isError`. */
+  passesErrors: boolean;
   traceparent: unknown;
   incoming: IncomingMessage;
   /** A batch has none. */

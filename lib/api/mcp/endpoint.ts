@@ -1,15 +1,17 @@
-import type { ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import {
   type AuthInfo,
   createMcpHandler,
   isLegacyRequest,
   type McpHttpHandler,
+  PROTOCOL_VERSION_META_KEY,
   Server,
   type ServerEventBus,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
+import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { isOffered } from '@/lib/domain/skill/resolve';
 import { Refusal } from '@/lib/util/errors';
@@ -70,12 +72,21 @@ function parse(bytes: Buffer): unknown {
   }
 }
 
-function optionsIn(url = ''): Pick<McpRequestContext, 'mode' | 'asksForQuery'> {
+/** The usual request of a legacy client. The SDK's own test would parse it with three schemas. */
+const isLegacyCall = ({ headers }: IncomingMessage, body: unknown): boolean =>
+  isObject(body) &&
+  body.method === 'tools/call' &&
+  String(headers['mcp-protocol-version']).startsWith('2025-') &&
+  !(PROTOCOL_VERSION_META_KEY in Object(Object(body.params)._meta));
+
+function optionsIn(url = ''): Pick<McpRequestContext, 'mode' | 'asksForQuery' | 'passesErrors'> {
   const mode = /[?&]mode=([^&]*)/.exec(url)?.[1] ?? 'all';
   const ask = /[?&]ask=([^&]*)/.exec(url)?.[1];
+  const errors = /[?&]errors=([^&]*)/.exec(url)?.[1];
   if (mode !== 'all' && mode !== 'search') throw new Refusal('invalid_request', msg('request.bad_mcp_mode'));
   if (ask !== undefined && ask !== 'query') throw new Refusal('invalid_request', msg('request.bad_mcp_ask'));
-  return { mode, asksForQuery: ask === 'query' };
+  if (errors !== undefined && errors !== 'server') throw new Refusal('invalid_request', msg('request.bad_mcp_errors'));
+  return { mode, asksForQuery: ask === 'query', passesErrors: errors === 'server' };
 }
 
 /** `/mcp`, for the legacy and the current protocol. It stores no session, so any replica can take a new request. */
@@ -85,7 +96,7 @@ export class McpEndpoint {
     { legacy: 'reject', maxSubscriptions: MAX_STREAMS },
   );
   /** The responses that wait for notifications, each with who opened it. */
-  private readonly streams = new Map<ServerResponse, McpRequestContext['actor']>();
+  private readonly streams = new Map<ServerResponse, Actor>();
   private readonly running = new RunningRequests();
   private expiryTimer?: NodeJS.Timeout;
   private listed = '';
@@ -100,9 +111,9 @@ export class McpEndpoint {
 
   async handle(request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> {
     const { actor } = await authenticate(this.services, incoming, 'list');
-    const { mode, asksForQuery } = optionsIn(incoming.url);
+    const { mode, asksForQuery, passesErrors } = optionsIn(incoming.url);
     const sessionHeader = incoming.headers['mcp-session-id']?.toString();
-    if (request.method === 'DELETE' && sessionHeader) return new Response(null, { status: 200 });
+    if (request.method === 'DELETE' && sessionHeader) return this.endSession(sessionHeader, actor);
     const isLegacyStream = request.method === 'GET' && Boolean(incoming.headers.accept?.includes('text/event-stream'));
     if (request.method !== 'POST' && !isLegacyStream)
       return new Response(null, { status: 405, headers: { allow: 'POST' } });
@@ -119,7 +130,8 @@ export class McpEndpoint {
       this.endStreamsOfInvalidKeys();
     }
 
-    const isLegacy = isLegacyStream || (await isLegacyRequest(request, parsedBody));
+    const isLegacy =
+      isLegacyStream || isLegacyCall(incoming, parsedBody) || (await isLegacyRequest(request, parsedBody));
     const legacyResponse = isLegacy ? new LegacyResponse(Array.isArray(parsedBody)) : undefined;
     const context: McpRequestContext = {
       services: this.services,
@@ -127,6 +139,7 @@ export class McpEndpoint {
       actor,
       mode,
       asksForQuery,
+      passesErrors,
       isLegacy,
       session: isLegacy && sessionHeader ? sessionOf(sessionHeader, actor, this.rollouts) : null,
       headers: readContextHeaders(incoming),
@@ -177,6 +190,15 @@ export class McpEndpoint {
   endStreams(): void {
     this.running.stop();
     for (const stream of this.streams.keys()) stream.destroy();
+  }
+
+  /** A client's session is the subject of its calls, so its sessions with MCP servers end with it. */
+  private endSession(header: string, actor: Actor): Response {
+    const { subject } = sessionOf(header, actor, this.rollouts);
+    this.subscriptions.unsubscribeAll(subject);
+    for (const connection of this.services.mcpServers.connections.values())
+      connection.endSessionsOf(originalIdOf(actor), subject);
+    return new Response(null, { status: 200 });
   }
 
   /** Ends the streams of revoked and expired keys, and runs again when the next key expires. */

@@ -1,13 +1,13 @@
 // Writes the long integers of an MCP server's answer as numbers again. See `lib/util/long-integers.ts`.
 
 import type { IncomingMessage } from 'node:http';
-import { hasLongInteger, unmarkInJson } from '@/lib/util/long-integers';
+import { hasMarks, unmarkInJson } from '@/lib/util/long-integers';
 
 const withMarks = new WeakSet<IncomingMessage>();
 
 /** Call it with whatever a server said that goes into the response to this request. */
 export function noteLongIntegers(incoming: IncomingMessage, said: unknown): void {
-  if (hasLongInteger(said)) withMarks.add(incoming);
+  if (hasMarks(said)) withMarks.add(incoming);
 }
 
 export async function withLongIntegers(answering: Promise<Response>, incoming: IncomingMessage): Promise<Response> {

@@ -54,7 +54,6 @@ export interface SkillAnswer {
 
 /** A server's own result, with the envelope's fields added to its `_meta`. */
 function serverResult({ envelope: { error }, shown, mcp }: SkillAnswer, facts: JsonObject): CallToolResult | null {
-  throwServerError(mcp);
   if (!mcp?.result?.content) return null;
   const result = secretMasker().hide(mcp.result) as CallToolResult;
   const _meta = { ...ownMetaOf(result), ...facts };
@@ -68,7 +67,8 @@ function serverResult({ envelope: { error }, shown, mcp }: SkillAnswer, facts: J
 /** `matchesSchema` is false for a fallback's answer that the listed output schema would make the client throw away. */
 export function toToolResult(answer: SkillAnswer, matchesSchema: boolean): CallToolResult {
   const { data, error, ok: _, ...facts } = answer.envelope;
-  const _meta = { ...facts, error: error ?? undefined };
+  const server_error = answer.mcp?.error && secretMasker().hide(answer.mcp.error);
+  const _meta = { ...facts, error: error ?? undefined, server_error };
   const own = serverResult(answer, _meta);
   if (error) return own ?? { ...errorResult(describeFailure(error)), _meta };
   if (!matchesSchema)

@@ -3,7 +3,7 @@ import { serve } from '@hono/node-server';
 import { createMcpHandler, ProtocolError, Server } from '@modelcontextprotocol/server';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { connectClient, ERAS, heardBy, subscribe } from '@/lib/testing/mcp-clients';
-import { addKey } from '@/lib/testing/people';
+import { addKey, addPerson } from '@/lib/testing/people';
 import { ship } from '@/lib/testing/releases';
 import { scriptedCommand, startScriptedUpstream } from '@/lib/testing/scripted-upstream';
 import { startServer, type TestServer } from '@/lib/testing/server';
@@ -51,6 +51,7 @@ async function startShop(name) {
       return { resources: [shop.resources[at]], nextCursor: shop.resources[at + 1] && String(at + 1) };
     });
     server.setRequestHandler('resources/read', ({ params: { uri } }) => {
+      if (uri.endsWith('missing')) throw new Error('ENOENT: no such file');
       const seen = `${SHOP_TOKEN} ${requestInfo.headers.get('x-user-token')}`;
       const secret = [
         { uri, text: seen },
@@ -76,8 +77,8 @@ const clients = [];
 const post = async (path, body = {}) => (await server.api('POST', path, body)).body;
 const add = async (name, address) => ship(server, (await post('/upstreams', { name, ...address })).reviews[0].id);
 const turn = (skill, enabled) => server.api('PATCH', `/skills/${skill}`, { enabled });
-async function connect(era = 'current', headers = agent.headers) {
-  clients.push(await connectClient(era, { url: `${server.url}/mcp`, headers }));
+async function connect(era = 'current', headers = agent.headers, options = '') {
+  clients.push(await connectClient(era, { url: `${server.url}/mcp${options}`, headers }));
   return clients.at(-1);
 }
 const limitedTo = async (scope) => ({
@@ -130,11 +131,31 @@ describe.each(ERAS)("a tool's answer, for a %s client,", (era) => {
   it("keeps an error's blocks, or its code and data", async () => {
     const failed = { isError: true, content: [text('No.'), image] };
     const error = { code: 4001, message: 'Sold out.', data: { left: 0 } };
+    const exact = await connect(era, agent.headers, '?errors=server');
     for (const _ of ['first', 'replay']) {
       expect(await call('north_say', { result: failed }, { idempotency_key: `${era} 1` })).toMatchObject(failed);
-      const refused = call('north_say', { error }, { idempotency_key: `${era} 2` });
-      await expect(refused).rejects.toMatchObject({ ...error, message: expect.stringMatching(/Sold out\.$/) });
+      const params = { name: 'north_say', arguments: { error }, _meta: { idempotency_key: `${era} 2` } };
+      await expect(exact.callTool(params)).rejects.toMatchObject({
+        ...error,
+        message: expect.stringMatching(/Sold out\.$/),
+      });
     }
+  });
+
+  it('is an isError result for a JSON-RPC error, and tells the model to fix its argument', async () => {
+    const error = { code: -32602, message: 'No such colour.', data: { colours: ['red'] } };
+    expect(await call('north_say', { error })).toMatchObject({
+      isError: true,
+      content: [text(expect.stringMatching(/^EXECUTION_FAILED: .*No such colour.*fix that argument/s))],
+      _meta: { error: { code: 'EXECUTION_FAILED' }, server_error: error, trace_id: expect.any(String) },
+    });
+  });
+
+  it.each(['\uFDD0int:7', '\uFDD0int:007', `\uFDD0\uFDD0int:${LONG}`])('keeps the text %s as text', async (words) => {
+    const result = { content: [text(words)], structuredContent: { words } };
+    expect(await call('north_say', { result }, { 'a.com/words': words })).toMatchObject(result);
+    expect(north.calls.at(-1)).toMatchObject({ arguments: { result }, _meta: { 'a.com/words': words } });
+    expect(await server.execute('north_say', { result })).toMatchObject({ data: { words } });
   });
 
   it('holds no secret and no forwarded value in any part', async () => {
@@ -199,6 +220,12 @@ it("sends every digit of a caller's long integer, unless a rule would read it", 
   await rawCall(`{"name":"north_total","arguments":{"id":${LONG}}}`);
   expect(north.bodies.at(-1)).toContain(`"arguments":{"id":${LONG}}`);
   expect(await rawCall(`{"name":"north_say","arguments":{"id":${LONG}}}`)).toContain('id is too large a number');
+});
+
+it("does not pause a server's resources because a caller asks for missing ones", async () => {
+  const client = await connect();
+  for (let turn = 0; turn < 11; turn++) await expect(read(client, 'shop://missing')).rejects.toThrow('ENOENT');
+  expect(await read(client, 'shop://prices')).toBe('north has shop://prices');
 });
 
 it('holds changed text until its review is released', async () => {
@@ -308,6 +335,40 @@ describe('with two servers', () => {
     await turn('east.resources', false);
     await expect.poll(() => east.handler.bus.listenerCount).toBe(streams);
     await turn('east.resources', true);
+  });
+
+  it('gathers a flood of updates into a few', async () => {
+    const client = await connect();
+    const heard = heardBy(client);
+    const ends = [await subscribe(client, 'east://own'), await subscribe(client, 'east://last')];
+    for (let turn = 0; turn < 300; turn++) east.handler.notify.resourceUpdated('east://own');
+    east.handler.notify.resourceUpdated('east://last');
+    await expect.poll(() => heard).toEqual(expect.arrayContaining(['east://own', 'east://last']));
+    await client.listPrompts();
+    expect(heard.length).toBeLessThan(100);
+    for (const end of ends) await end();
+    await expect.poll(() => east.handler.bus.listenerCount).toBe(1);
+  });
+
+  it('ends a subscription whose person comes back with fewer rights', async () => {
+    const person = await addPerson(server, 'operator', 'listener@example.com');
+    const client = await connect('legacy', { ...person.headers, origin: server.url });
+    const streams = east.handler.bus.listenerCount;
+    await subscribe(client, 'east://own');
+    expect(east.handler.bus.listenerCount).toBe(streams + 1);
+    await server.api('PATCH', `/people/${person.id}`, { role: 'viewer' });
+    const headers = { ...person.headers, accept: 'text/event-stream', 'mcp-session-id': client.transport.sessionId };
+    await (await fetch(`${server.url}/mcp`, { headers })).body.cancel();
+    await expect.poll(() => east.handler.bus.listenerCount).toBe(streams);
+  });
+
+  it("moves a subscription along when its server's address changes", async () => {
+    const client = await connect('legacy');
+    const heard = heardBy(client);
+    const end = await subscribe(client, 'east://own');
+    await post('/upstreams', { name: 'east', url: `${east.url}?moved` });
+    await expect.poll(() => east.handler.notify.resourceUpdated('east://own') ?? heard).toContain('east://own');
+    await end();
   });
 
   it('does not lead to the other server while one is switched off', async () => {

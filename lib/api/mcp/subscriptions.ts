@@ -10,7 +10,7 @@ import {
   type ServerEvent,
   type ServerEventBus,
 } from '@modelcontextprotocol/server';
-import { originalIdOf } from '@/lib/domain/access/actor';
+import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import { contentKindOf } from '@/lib/domain/skill/mcp-content';
 import { succeeds } from '@/lib/util/async';
@@ -18,13 +18,28 @@ import { getOrCreate } from '@/lib/util/collections';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { type ContextNames, withContextHeaders } from '../context-headers';
 import { type McpRequestContext, type McpServices, subjectOfCall } from './context';
-import { type ContentRequest, callContentSkill, contentEntriesOf, contentSkills, relayed } from './server-content';
+import {
+  type ContentRequest,
+  callContentSkill,
+  contentEntriesOf,
+  contentSkills,
+  mayAskServer,
+  relayed,
+} from './server-content';
 import { findResource, resourceUris } from './server-resources';
 
 const MAX_PER_CLIENT = 100;
 const MAX_PER_KEY = 2000;
 /** A legacy client's subscriptions outlast its stream by this much, so that it can open another. */
 const WITHOUT_STREAM_MS = 60_000;
+
+interface Subscription {
+  controller: AbortController;
+  /** Whether its server's address has changed, which closes the connection that it was made on. */
+  hasMoved(): boolean;
+  /** Sends the same request again, with the rights that its caller has now. */
+  renew(actor: Actor): Promise<void>;
+}
 
 /** One client: a `subscriptions/listen` request, or a legacy session. */
 interface ListeningClient {
@@ -33,7 +48,7 @@ interface ListeningClient {
   meta?: JsonObject;
   bus: InMemoryServerEventBus;
   /** By the URI that the client named. */
-  subscriptions: Map<string, AbortController>;
+  subscriptions: Map<string, Subscription>;
   streams: number;
   endTimer?: NodeJS.Timeout;
 }
@@ -44,12 +59,17 @@ function isOwner({ context, meta }: ListeningClient, { callerId, subject, user }
   return isDeepStrictEqual(own, [callerId, subject, user]);
 }
 
-const isOffered = ({ context, meta }: ListeningClient, uri: string): boolean =>
-  Boolean(resourceUris(context, meta).resolve(uri)?.skill.isOn);
-
 function unsubscribe({ subscriptions }: ListeningClient, uri: string): void {
-  subscriptions.get(uri)?.abort();
+  subscriptions.get(uri)?.controller.abort();
   subscriptions.delete(uri);
+}
+
+function dropWhatIsNotOffered(listener: ListeningClient): void {
+  const { context, meta, subscriptions } = listener;
+  for (const uri of subscriptions.keys()) {
+    const skill = resourceUris(context, meta).resolve(uri)?.skill;
+    if (!skill?.isOn || !mayAskServer(context, skill)) unsubscribe(listener, uri);
+  }
 }
 
 /** Each client has a bus of its own, so that none hears of another's resources. */
@@ -116,7 +136,7 @@ export class Subscriptions {
     });
   }
 
-  /** After any change: ends the subscriptions to what is no longer offered, and announces changed lists. */
+  /** After any change: ends or moves the subscriptions that it affects, and announces changed lists. */
   notifyChanges(): void {
     const listed = { prompt: '', resources: '' };
     for (const { enabled, stage, stable, rollout, shown } of contentEntriesOf(this.services.catalogue.skills)) {
@@ -127,8 +147,19 @@ export class Subscriptions {
     if (listed.prompt !== this.listed.prompt) this.publish({ kind: 'prompts_list_changed' });
     if (listed.resources !== this.listed.resources) this.publish({ kind: 'resources_list_changed' });
     this.listed = listed;
-    for (const listener of this.listeners.values())
-      for (const uri of listener.subscriptions.keys()) if (!isOffered(listener, uri)) unsubscribe(listener, uri);
+    for (const listener of this.listeners.values()) {
+      dropWhatIsNotOffered(listener);
+      for (const [uri, { hasMoved, renew }] of [...listener.subscriptions]) {
+        if (!hasMoved()) continue;
+        unsubscribe(listener, uri);
+        void succeeds(renew(listener.context.actor));
+      }
+    }
+  }
+
+  unsubscribeAll(id: string | ServerResponse): void {
+    const listener = this.listeners.get(id);
+    if (listener) for (const uri of listener.subscriptions.keys()) unsubscribe(listener, uri);
   }
 
   private publish(event: ServerEvent, isFor: (listener: ListeningClient) => boolean = () => true): void {
@@ -148,23 +179,26 @@ export class Subscriptions {
     const id = context.session?.subject ?? outgoing;
     const listener = this.listenerOf(id, context);
     clearTimeout(listener.endTimer);
+    // A stream is ended when its person's rights change. The next one must not go on with the old rights.
+    listener.context = context;
+    dropWhatIsNotOffered(listener);
     listener.streams++;
     outgoing.once('close', () => {
       if (--listener.streams) return;
       if (context.session && listener.subscriptions.size) this.endLater(id, listener);
-      else this.end(id, listener);
+      else this.end(id);
     });
     return listener;
   }
 
   private endLater(id: string | ServerResponse, listener: ListeningClient): void {
     clearTimeout(listener.endTimer);
-    listener.endTimer = setTimeout(() => this.end(id, listener), WITHOUT_STREAM_MS).unref();
+    listener.endTimer = setTimeout(() => this.end(id), WITHOUT_STREAM_MS).unref();
   }
 
-  private end(id: string | ServerResponse, listener: ListeningClient): void {
+  private end(id: string | ServerResponse): void {
+    this.unsubscribeAll(id);
     this.listeners.delete(id);
-    for (const uri of listener.subscriptions.keys()) unsubscribe(listener, uri);
   }
 
   private requireRoom({ subscriptions, context }: ListeningClient): void {
@@ -176,16 +210,30 @@ export class Subscriptions {
     throw new ProtocolError(ProtocolErrorCode.InvalidRequest, limits);
   }
 
-  private async subscribe(listener: ListeningClient, context: McpRequestContext, uri: string, request: ContentRequest) {
+  private async subscribe(
+    listener: ListeningClient,
+    context: McpRequestContext,
+    uri: string,
+    request: ContentRequest,
+  ): Promise<void> {
     if (listener.subscriptions.has(uri)) return;
     const found = findResource(resourceUris(context, request._meta), uri);
     this.requireRoom(listener);
     const controller = new AbortController();
-    listener.subscriptions.set(uri, controller);
-    const onUpdate = () => listener.bus.publish({ kind: 'resource_updated', uri });
+    const connectionNow = () => this.services.mcpServers.connections.get(found.skill.server);
+    const connection = connectionNow();
+    listener.subscriptions.set(uri, {
+      controller,
+      hasMoved: () => connectionNow() !== connection,
+      renew: (actor) => this.subscribe(listener, { ...context, actor }, uri, { _meta: request._meta }),
+    });
+    const onUpdate = (): void => {
+      // The SDK's stream would keep every event that its client does not read.
+      if (!listener.context.outgoing.writableNeedDrain) listener.bus.publish({ kind: 'resource_updated', uri });
+    };
     const subscriber = { signal: controller.signal, onUpdate };
     await callContentSkill(context, found.skill, { subscribe: found.uri }, request, { subscriber }).catch((error) => {
-      unsubscribe(listener, uri);
+      if (!controller.signal.aborted) unsubscribe(listener, uri);
       throw error;
     });
   }

@@ -33,7 +33,7 @@ import { type McpToolCall, readCall } from './call-context';
 import { type McpRequestContext, subjectOfList } from './context';
 import { noteLongIntegers } from './long-integers';
 import { pageAfter } from './pages';
-import { dataResult, errorResult, type SkillAnswer, toToolResult } from './results';
+import { dataResult, errorResult, type SkillAnswer, throwServerError, toToolResult } from './results';
 import type { ClientLink } from './running-requests';
 import { withReadableLinks } from './server-resources';
 import { versionToPin } from './shown-version';
@@ -112,6 +112,7 @@ async function callSkill(context: McpRequestContext, caller: Caller, request: Ex
   const shown = (isBlind ? state?.stable : served)?.definition;
   if (!mcp) return { envelope, shown };
   noteLongIntegers(context.incoming, mcp);
+  if (context.passesErrors) throwServerError(mcp);
   const { content } = (mcp.result ?? {}) as Partial<CallToolResult>;
   if (!content) return { envelope, shown, mcp };
   const blocks = withReadableLinks(context, mcpToolOf(served?.definition)?.server ?? '', content);

@@ -4,7 +4,7 @@ import type { Outcome } from '@/lib/domain/call/outcome';
 import { maskerFor } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
-import { mapLongIntegers, roundLongIntegers } from '@/lib/util/long-integers';
+import { unmarkAnswer } from '@/lib/util/long-integers';
 import { type CallResult, type SkillCall, type Stage, withWarnings } from '../context';
 import { resultSchemaFaults } from '../validation/checks';
 import { validateResult } from '../validation/rules';
@@ -26,10 +26,10 @@ function validateAnswer(call: SkillCall, data: unknown, { result = {} }: McpAnsw
   const { definition } = call.skill;
   const { structuredContent } = result;
   if (!definition.returns || structuredContent === undefined) return validate(call, data);
-  const outcome = validate(call, roundLongIntegers(structuredContent));
+  const outcome = validate(call, unmarkAnswer(structuredContent, Number));
   if (!outcome.ok) return outcome;
   const keepsData = data === structuredContent || !resultSchemaFaults(definition, data).length;
-  return { ok: true, data: keepsData ? data : mapLongIntegers(structuredContent, String) };
+  return { ok: true, data: keepsData ? data : unmarkAnswer(structuredContent, String) };
 }
 
 /** Only the call from outside keeps an MCP server's own answer. Other skills get the `data`. */

@@ -37,7 +37,7 @@ export async function callTool(
       idempotency_key: idempotencyKey ?? undefined,
     },
   };
-  const isContent = definition && contentKindOf(definition);
+  const isContent = Boolean(definition && contentKindOf(definition));
   const warnings: string[] = [];
   const live = liveCallOf(request);
   const signal = live.startWithSignal(timeoutMs);
@@ -49,19 +49,17 @@ export async function callTool(
     const result = await connection.withLink(use, (current, usedAccount) => {
       [link, account] = [current, usedAccount];
       const headers = connection.headersFor(request);
-      if (isContent) {
-        const relay: ContentCall['relay'] = (first, send) =>
-          current.relay.request({ live, signal, masker }, first, (sent, options) =>
-            send(sent, { ...options, headers }),
-          );
+      const relayed = { live, signal, masker, headers };
+      if (definition && isContent) {
+        const relay: ContentCall['relay'] = (first, send) => current.relay.request(relayed, first, send);
         const [{ client }, options] = [current, { signal, timeout: live.timer.limitMs, headers }];
         return callContent({ connection, client, definition, request, _meta: params._meta, options, relay, warnings });
       }
-      return current.relay.request({ live, signal, masker }, params, (sent, options, channel) =>
-        callToolOrTask(current, sent, { ...options, headers }, channel, live.timer.limitMs),
+      return current.relay.request(relayed, params, (sent, options, channel) =>
+        callToolOrTask(current, sent, options, channel, live.timer.limitMs),
       );
     });
-    return resultOf(result, (use) => connection.masker(use), warnings, Boolean(isContent));
+    return resultOf(result, (use) => connection.masker(use), warnings, isContent);
   } catch (error) {
     if (error instanceof AccountRequired) return refusalOf(error);
     if (error instanceof TooManySessions) return failure('overloaded', error.message, { started: false });
@@ -73,7 +71,7 @@ export async function callTool(
       return failure('cancelled', 'The caller cancelled the call.', { started: Boolean(link) });
     if (error instanceof Unanswered) return failure('unanswered', error.message.slice(0, MESSAGE_CHARS));
     if (!signal.aborted)
-      return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded) || connection.isPerUser);
+      return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded) || connection.isPerUser, isContent);
     const message = `The MCP server gave no answer in ${live.timer.limitMs} ms.${link?.troubleSince(began) ?? ''}`;
     return failure('timeout', message, { errorClass: 'timeout' });
   } finally {

@@ -124,7 +124,12 @@ export class McpConnection {
     if (!this.signIn) return;
     await this.signIn.accounts.dropRemoved();
     if (this.shared.account?.isGone) this.shared.retire();
-    this.sessions.endThoseOfGoneAccounts();
+    this.sessions.endIdle((_, { account }) => Boolean(account?.isGone));
+  }
+
+  /** Ends the sessions of a conversation that is over, whichever end users it named. */
+  endSessionsOf(callerId: string, subject: string): void {
+    this.sessions.endIdle((owner) => owner.callerId === callerId && owner.subject === subject);
   }
 
   /** Its URL, headers and OAuth client. It throws if one of their secrets is not set. */
@@ -140,11 +145,13 @@ export class McpConnection {
     const owner = use.owner && isPerUser && sessions === 'shared' ? { ...use.owner, subject: null } : use.owner;
     const connectBy = performance.now() + connectMs;
     const attempt = async (session: UpstreamSession, mayRetry: boolean): Promise<Result> => {
-      const link = await this.connect(session, connectBy, connectMs, account);
+      const link = session.openLink(account) ?? (await this.connect(session, connectBy, connectMs, account));
       // The server may have gained sessions since the shared link was last opened.
       if (session === this.shared && owner && this.needsOwnSession(owner)) return start(mayRetry);
-      if (session !== this.shared && session.hasLostState && (link.hasSession || !isPerUser)) onStateLost?.();
-      session.hasLostState = false;
+      if (onStateLost && session.hasLostState) {
+        session.hasLostState = false;
+        if (session !== this.shared && (link.hasSession || !isPerUser)) onStateLost();
+      }
       try {
         return await send(link, account);
       } catch (error) {

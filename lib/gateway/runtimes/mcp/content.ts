@@ -21,7 +21,6 @@ import {
 import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import { fillPrompt, isBinary, placeholdersFor, textOfPrompt } from '@/lib/domain/skill/prompt-text';
 import type { JsonObject } from '@/lib/util/json';
-import { roundLongIntegers } from '@/lib/util/long-integers';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
 import type { RunRequest } from '../handler-protocol';
 import type { McpConnection } from './connection';
@@ -97,7 +96,7 @@ async function listResources({ client, definition, options }: ContentCall, curso
   const approved = new Map(definition.mcp?.resources?.map((one) => [one.uri, one]));
   const listing = listPages<Resource>(client, 'resources', () => options, cursor);
   const { items, nextCursor } = await listing.catch(emptyIfUnknown);
-  return { resources: roundLongIntegers(items).map((one) => withApprovedText(one, approved.get(one.uri))), nextCursor };
+  return { resources: items.map((one) => withApprovedText(one, approved.get(one.uri))), nextCursor };
 }
 
 async function callResources(call: ContentCall, input: ContentInput): Promise<JsonObject> {

@@ -5,7 +5,16 @@ import { markInMessage, markingReader } from './exact-integers';
 
 const LONG = '9007199254740993';
 const LITERALS = [LONG, `-${LONG}0`, '9007199254740991', '0.1234567890123456', '1e+21', '7'];
-const TEXTS = [LONG, `a": ${LONG}, "`, '\\', `\\", ${LONG}`, '灯'].map((text) => JSON.stringify(text));
+const TEXTS = [
+  LONG,
+  `a": ${LONG}, "`,
+  '\\',
+  `\\", ${LONG}`,
+  '灯',
+  '\uFDD0int:7',
+  `\uFDD0\uFDD0int:${LONG}`,
+  'a"\uFDD0int:7',
+].map((text) => JSON.stringify(text));
 const answer = (json) => `{"jsonrpc":"2.0","id":1,"result":{"structuredContent":${json}}}`;
 const throughSdk = (json) => unmarkInJson(JSON.stringify(JSON.parse(json)));
 

@@ -1,34 +1,36 @@
 // Marks the long integers in a server's answers before the SDK parses them. See `lib/util/long-integers.ts`.
 
 import { isObject } from '@/lib/util/json';
-import { markInJson, mayHoldLongInteger, roundLongIntegers } from '@/lib/util/long-integers';
+import { digitsOf, markInJson, mayHoldLongInteger } from '@/lib/util/long-integers';
 import { MAX_MESSAGE_BYTES } from './limits';
 
 type BodyReader = Pick<ReadableStreamDefaultReader<Uint8Array>, 'read' | 'cancel'>;
 
 const END_OF_EVENT = /(\r?\n\r?\n|\r\r)/;
 const DATA_LINE = /^data:/;
+/** The last is that of a finished task. */
+const ANSWER_FIELDS = ['content', 'structuredContent', 'contents', 'messages', 'completion', 'resources', 'result'];
 
 /** Only these fields may hold any JSON. Elsewhere the SDK wants a number, as for a resource's `size`. */
 const FREE_FORM = /^(structuredContent|_meta|data)$/;
 
 function roundOutsideFreeForm(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(roundOutsideFreeForm);
-  if (!isObject(value)) return roundLongIntegers(value);
+  const digits = digitsOf(value);
+  if (!isObject(value)) return digits === null ? value : Number(digits);
   return Object.fromEntries(
     Object.entries(value).map(([key, inner]) => [key, FREE_FORM.test(key) ? inner : roundOutsideFreeForm(inner)]),
   );
 }
 
-/** One JSON-RPC message. Only the answer to a call or a read is changed. */
+/** One JSON-RPC message. Only an answer that may be passed on to a client is changed. */
 export function markInMessage(json: string): string {
   if (!mayHoldLongInteger(json)) return json;
   try {
     const marked = markInJson(json);
     if (marked === json) return json;
     const message = JSON.parse(marked);
-    const { content, structuredContent, contents, messages } = Object(message.result);
-    const isAnswer = message.error ?? content ?? structuredContent ?? contents ?? messages;
+    const isAnswer = message.error ?? ANSWER_FIELDS.some((field) => field in Object(message.result));
     return isAnswer ? JSON.stringify(roundOutsideFreeForm(message)) : json;
   } catch {
     // The SDK reports what is wrong with it.

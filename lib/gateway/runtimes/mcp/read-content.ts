@@ -14,6 +14,7 @@ import {
 } from '@modelcontextprotocol/client';
 import type { PromptText } from '@/lib/domain/skill/mcp-content';
 import { placeholdersFor, textOfPrompt } from '@/lib/domain/skill/prompt-text';
+import { unmarkAnswer } from '@/lib/util/long-integers';
 import { describeError } from '../remote-results';
 import type { McpConnection } from './connection';
 import { listPages } from './list-pages';
@@ -75,7 +76,7 @@ export function emptyIfUnknown(error: unknown): { items: never[]; nextCursor?: u
 async function readResources(client: Client, options: Options): Promise<ServerContent['resources']> {
   const listed = await listPages<Resource>(client, 'resources', options).catch(emptyIfUnknown);
   const templates = await listPages<ResourceTemplateType>(client, 'resourceTemplates', options).catch(emptyIfUnknown);
-  return { listed: listed.items, templates: templates.items };
+  return { listed: unmarkAnswer(listed.items, Number), templates: templates.items };
 }
 
 /** It never rejects, because a server's tools must not depend on the rest. */

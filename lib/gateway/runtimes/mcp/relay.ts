@@ -34,6 +34,7 @@ interface RelayedRequest {
   signal: AbortSignal;
   /** It knows the server's own secrets. */
   masker(): Masker;
+  headers?: Record<string, string>;
 }
 
 interface PendingRelay extends RelayedRequest {
@@ -97,7 +98,7 @@ export class Relay {
   /** Whether the request with this progress token needs to know which messages came on its own stream. */
   listensTo(token: unknown): boolean {
     const client = this.running.get(token)?.live.client;
-    return Boolean(client && (client.logLevel || client.capabilities.length));
+    return Boolean(client?.logLevel || (client?.capabilities.length && this.client.getProtocolEra() !== 'modern'));
   }
 
   /** Returns true if it has dealt with the message. `token` is that of the request on whose stream it came. */
@@ -147,8 +148,8 @@ export class Relay {
   }
 
   private async inRounds<Sent, Result>(request: PendingRelay, first: Sent, send: Send<Sent, Result>) {
-    const { signal } = request;
-    const options = { signal, timeout: NO_TIMEOUT_MS, allowInputRequired: true };
+    const { signal, headers } = request;
+    const options = { signal, headers, timeout: NO_TIMEOUT_MS, allowInputRequired: true };
     const channel: TaskChannel = {
       ask: (questions) => this.ask(request, questions, signal),
       report: (status) => request.live.progress({ message: request.masker().hide(status) }),

@@ -1,7 +1,7 @@
 import { type CallToolResult, ProtocolError, SdkError, SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
 import { type Masker, SECRET_IN_RESULT } from '@/lib/domain/call/mask';
 import type { JsonObject } from '@/lib/util/json';
-import { mapLongIntegers } from '@/lib/util/long-integers';
+import { unmarkAnswer } from '@/lib/util/long-integers';
 import type { RunResult } from '../handler-protocol';
 import { causeOfMcpError, causeOfStatus, causeOfSystemCode, type RemoteCause } from '../remote-errors';
 import {
@@ -63,9 +63,11 @@ export function resultOf(
     return { ...failure('threw', message, causeOfMcpError(message)), warnings, mcp: { result } };
   }
   const marked = isContent ? result : dataOf(result);
-  const data = mapLongIntegers(marked, String);
-  if (data !== marked) warnings.push(LONG_INTEGER);
-  const isTooLarge = (part: unknown): boolean => JSON.stringify(part ?? null).length > MAX_RESULT_BYTES;
+  const data = unmarkAnswer(marked, (digits) => {
+    if (!warnings.includes(LONG_INTEGER)) warnings.push(LONG_INTEGER);
+    return digits;
+  });
+  const isTooLarge = (part: unknown): boolean => part !== undefined && JSON.stringify(part).length > MAX_RESULT_BYTES;
   const { structuredContent } = result;
   if (isTooLarge(data) || (structuredContent !== marked && isTooLarge(structuredContent))) return tooLarge();
   return { ...success(data), warnings, mcp: { result } };
@@ -86,7 +88,7 @@ function causeOf(error: unknown, actsForUser: boolean): RemoteCause {
 }
 
 /** The failure of a tool call that the SDK ended with this error. */
-export function failureOf(error: unknown, masker: Masker, actsForUser: boolean): RunResult {
+export function failureOf(error: unknown, masker: Masker, actsForUser: boolean, isContent = false): RunResult {
   // A parser's own message quotes a few characters, which could be a part of a secret.
   if (isMalformed(error))
     return failure('threw', "The MCP server's answer is not valid MCP.", { errorClass: 'unreadable' });
@@ -94,5 +96,7 @@ export function failureOf(error: unknown, masker: Masker, actsForUser: boolean):
   const failed = failure('threw', `${status}${describeError(error, masker)}`.trim(), causeOf(error, actsForUser));
   if (!(error instanceof ProtocolError) || ABOUT_OUR_REQUEST.includes(error.code)) return failed;
   const [message, data] = masker.hide([error.message, error.data] as const);
+  // A prompt or a resource has no `isError`, so the SDKs report even a missing file as a fault of their own.
+  if (isContent && !failed.ok) failed.failure.errorClass = 'bad_argument';
   return { ...failed, mcp: { error: { code: error.code, message, data } } };
 }

@@ -10,6 +10,7 @@ import { mcpAddressSchema } from '@/lib/domain/skill/mcp-server';
 import { isAlive } from '@/lib/gateway/runtimes/process/testing';
 import { upstreamCommand } from '@/lib/testing/cli';
 import { makeFolder } from '@/lib/testing/files';
+import { connectClient } from '@/lib/testing/mcp-clients';
 import { addKey } from '@/lib/testing/people';
 import { ship } from '@/lib/testing/releases';
 import { startScriptedUpstream } from '@/lib/testing/scripted-upstream';
@@ -59,7 +60,7 @@ function connect(address) {
   return Object.assign(call, { connection });
 }
 
-it('keeps the state of each subject, end user and key apart, and ends every session when it stops', async () => {
+it('keeps the state of each subject, end user and key apart, and ends sessions when their client or it stops', async () => {
   const server = await startServer({ skills: {} });
   onTestFinished(() => server.stop());
   await ship(server, (await server.api('POST', '/upstreams', { name: 'browser', url })).body.reviews[0].id);
@@ -77,6 +78,13 @@ it('keeps the state of each subject, end user and key apart, and ends every sess
   await Promise.all(callers.map((caller, index) => call(caller, 'open_page', { page: `page ${index}` })));
   for (const [index, caller] of callers.entries()) expect(await call(caller, 'read_page')).toBe(`page ${index}`);
   expect(sessions.size).toBe(callers.length + 1);
+
+  const client = await connectClient('legacy', { url: `${server.url}/mcp`, headers: one.headers });
+  for (const _meta of [{}, { user: 'u' }, { subject: 'a' }]) await client.callTool({ name: 'read_page', _meta });
+  expect(sessions.size).toBe(callers.length + 3);
+  await client.transport.terminateSession();
+  await client.close();
+  await expect.poll(() => sessions.size).toBe(callers.length + 1);
   await server.stop();
   expect(sessions.size).toBe(0);
 });
@@ -123,6 +131,16 @@ it('begins again when the server has forgotten a session', async () => {
     data: 'blank',
     warnings: [expect.stringMatching(/ended/)],
   });
+});
+
+it('tells a call that the state is gone, even if a subscription opened the new session', async () => {
+  const call = connect({ url });
+  await call('shop:a', 'open_page', { page: 'payslip' });
+  sessions.clear();
+  await call.connection.withLink({ owner: { callerId: 'shop', subject: 'a', user: null } }, ({ client }) =>
+    client.ping(),
+  );
+  expect((await call('shop:a', 'read_page')).warnings).toEqual([expect.stringMatching(/ended/)]);
 });
 
 it("makes room at the cap from the busiest key's sessions, and refuses when all are in use", async () => {

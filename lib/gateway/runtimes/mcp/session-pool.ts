@@ -8,7 +8,7 @@ export class TooManySessions extends Error {}
 
 interface PooledSession {
   session: UpstreamSession;
-  callerId: string;
+  owner: SessionOwner;
   idleTimer: NodeJS.Timeout;
 }
 
@@ -46,8 +46,9 @@ export class SessionPool {
     for (const { session } of this.open.values()) session.retire();
   }
 
-  endThoseOfGoneAccounts(): void {
-    for (const [id, { session }] of this.open) if (session.account?.isGone && !session.isBusy) void this.end(id);
+  /** A session with a running request is left to its idle limit. */
+  endIdle(isOver: (owner: SessionOwner, session: UpstreamSession) => boolean): void {
+    for (const [id, { owner, session }] of this.open) if (!session.isBusy && isOver(owner, session)) void this.end(id);
   }
 
   async close(): Promise<void> {
@@ -62,17 +63,17 @@ export class SessionPool {
       () => idleTimer.refresh(),
     );
     session.hasLostState = this.ended.delete(id);
-    return { session, callerId: owner.callerId, idleTimer };
+    return { session, owner, idleTimer };
   }
 
   /** Ends the oldest idle session of the caller who has most, so that a busy key cannot end the sessions of a quiet one. */
   private makeRoom(newcomer: string): void {
     const counts = new Map([[newcomer, 1]]);
-    for (const { callerId } of this.open.values()) counts.set(callerId, (counts.get(callerId) ?? 0) + 1);
     const countOf = (callerId: string): number => counts.get(callerId) ?? 0;
+    for (const { owner } of this.open.values()) counts.set(owner.callerId, countOf(owner.callerId) + 1);
     const [oldest] = [...this.open]
-      .filter(([, { session, callerId }]) => !session.isBusy && countOf(callerId) >= countOf(newcomer))
-      .sort(([, a], [, b]) => countOf(b.callerId) - countOf(a.callerId));
+      .filter(([, { session, owner }]) => !session.isBusy && countOf(owner.callerId) >= countOf(newcomer))
+      .sort(([, a], [, b]) => countOf(b.owner.callerId) - countOf(a.owner.callerId));
     if (!oldest) throw new TooManySessions(`All ${this.limits.max} sessions with the MCP server are in use.`);
     void this.end(oldest[0]);
   }

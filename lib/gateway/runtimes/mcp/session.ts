@@ -18,6 +18,8 @@ export class UpstreamSession {
   /** The account whose token all of its requests carry. */
   account?: Account;
   private link?: Promise<McpLink>;
+  /** The latest `link` whose handshake has succeeded. */
+  private opened?: Promise<McpLink>;
   private isClosed = false;
   private readonly requests = new Set<Promise<unknown>>();
 
@@ -31,6 +33,11 @@ export class UpstreamSession {
     return this.requests.size > 0;
   }
 
+  /** The link, if it can be used at once. */
+  openLink(account?: Account): McpLink | undefined {
+    return this.link && this.link === this.opened && account === this.account ? this.latest : undefined;
+  }
+
   connected(account?: Account): Promise<McpLink> {
     // One account must not go on with what another has begun.
     if (account !== this.account) this.retire();
@@ -39,7 +46,10 @@ export class UpstreamSession {
     const connecting = this.open();
     const forget = (): void => this.forget(connecting);
     connecting.then(
-      ({ client }) => Object.assign(client, { onclose: forget }),
+      ({ client }) => {
+        client.onclose = forget;
+        if (this.link === connecting) this.opened = connecting;
+      },
       () => setTimeout(forget, PAUSE_AFTER_FAILURE_MS).unref(),
     );
     this.link = connecting;

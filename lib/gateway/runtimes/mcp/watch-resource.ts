@@ -14,10 +14,14 @@ interface Watch {
   subscribers: Set<Subscriber>;
   /** In the current era, the stream that brings its updates. */
   stream?: ReturnType<Client['listen']>;
+  /** Set while an update waits to be passed on. */
+  updateTimer?: NodeJS.Timeout;
 }
 
 /** This often, a subscription keeps its session from going idle, and moves to a new link if the old one was lost. */
 const RENEW_MS = 5000;
+/** An update holds only its URI, so those within this time become one. A flood would otherwise go to each subscriber. */
+const GATHER_MS = 50;
 
 const watchesByClient = new WeakMap<Client, Map<string, Watch>>();
 
@@ -25,7 +29,12 @@ function watchesOf(client: Client): Map<string, Watch> {
   return getOrCreate(watchesByClient, client, () => {
     const watches = new Map<string, Watch>();
     client.setNotificationHandler('notifications/resources/updated', ({ params }) => {
-      for (const { onUpdate } of watches.get(params.uri)?.subscribers ?? []) onUpdate();
+      const watch = watches.get(params.uri);
+      if (!watch) return;
+      watch.updateTimer ??= setTimeout(() => {
+        watch.updateTimer = undefined;
+        for (const { onUpdate } of watch.subscribers) onUpdate();
+      }, GATHER_MS).unref();
     });
     return watches;
   });
