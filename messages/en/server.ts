@@ -26,6 +26,7 @@ export default {
     bad_cursor: 'cursor must be a next_cursor of this list.',
     idempotency_keys_differ: 'idempotency_key and the Idempotency-Key header differ.',
     bad_mcp_mode: 'mode must be all or search.',
+    bad_mcp_errors: 'errors must be server, as in /mcp?errors=server.',
     bad_mcp_ask: 'ask must be query, as in /mcp?ask=query.',
     bad_context_header:
       'The header {header} must be sent once, and hold up to {max} characters: as text, or as UTF-8 in the form =?base64?...?=.',

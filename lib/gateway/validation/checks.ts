@@ -5,7 +5,7 @@ import { getOrCreate } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { compileSchema, type Validate } from '@/lib/util/json-schema';
-import { roundLongIntegers } from '@/lib/util/long-integers';
+import { roundArguments } from '@/lib/util/long-integers';
 import { parseJson } from '@/lib/util/parse-json';
 import { describeErrors, inexactNumbers, type ValidationFault } from './describe-errors';
 import { type InputRules, repairArguments } from './repair';
@@ -46,7 +46,7 @@ function notAnObject(input: unknown, why: string): CheckedInput {
 /** An MCP server gets every digit. A rule would see a rounded number, so a skill with rules takes no long integer. */
 function takesLongIntegers(definition: Definition, input: JsonObject): boolean {
   if (definition.kind !== 'mcp' || definition.requires_approval || definition.preconditions.length) return false;
-  const rounded = roundLongIntegers(structuredClone(input));
+  const rounded = roundArguments(structuredClone(input));
   return !inexactNumbers(rounded).length && !validatorsOf(definition).input.validate(rounded).length;
 }
 
