@@ -200,3 +200,15 @@ it('hides a key wherever it stands, and loses nothing by that', () => {
     { seed: 1 },
   );
 });
+
+it.each([
+  ['an @ in the password of a URL', { command: 'db', args: ['mysql://me:p@hunter2@db/shop'] }, 'p@hunter2'],
+  ['braces in a password', { command: 'db', env: { PASSWORD: 'a{b}hunter2' } }, 'a{b}hunter2'],
+  ['a name in camel case', { command: 'db', env: { apiKeyValue: 'hunter2', keyName: 'main' } }, 'hunter2'],
+  ['a variable before the program', { command: 'API_KEY=hunter2 npx shop' }, 'hunter2'],
+  ['JSON in a JSON string', { command: 'run', args: [JSON.stringify('{"apiKey":"hunter2"}')] }, 'hunter2'],
+])('takes out the whole credential, with %s', (_, entry, secret) => {
+  const { address, values } = one(entry);
+  expect([...values.values()]).toEqual([secret]);
+  expect(JSON.stringify(address)).not.toContain('hunter2');
+});

@@ -67,6 +67,8 @@ function commandOf({ command, args }: ConfigEntry): string[] {
   const afterCmd = words.findIndex((word) => /^\/[ck]$/i.test(word)) + 1;
   if (/(^|\\)cmd(\.exe)?$/i.test(words[0] ?? '') && afterCmd)
     words = words.length === afterCmd + 1 ? splitCommand(words[afterCmd] ?? '') : words.slice(afterCmd);
+  // A line for a shell may begin with variables, which are not the program.
+  if (/^\w+=/.test(words[0] ?? '')) words.unshift('env');
   return words.map((word, index) => (index ? word : word.replace(WINDOWS_LAUNCHER, (_, name) => name.toLowerCase())));
 }
 

@@ -22,6 +22,8 @@ const BEFORE_SCRIPT = /^(-[a-z]*c|--eval|-Command)$/;
 /** It cannot hold a command of its own. */
 const ONE_WORD = /^[\w+=./~-]+$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+/** It may hold an `@` of its own. */
+const PASSWORD_IN_URL = /(?<=:\/\/[^\s/:@]*:)[^\s/@{}]+(?:@[^\s/@{}"',;?#]+)*(?=@)/g;
 const NAMED_VALUE = /^(-{0,2}[\w.-]+)(=|: *)(.*)$/s;
 
 const upperName = (text: string): string =>
@@ -36,8 +38,11 @@ const isRandom = (value: string): boolean =>
   (/^[\w+=.~-]+$/.test(value) &&
     value.split(/[\W_]/).some((run) => run.length >= 20 && /\d/.test(run) && /\D/.test(run)));
 
-const isCredential = (label: string, value: string): boolean =>
-  !SETTING_WORD.test(label) && (isRandom(value) || (CREDENTIAL_WORD.test(label) && !HARMLESS_VALUE.test(value)));
+function isCredential(label: string, value: string): boolean {
+  const forms = [label, label.replace(/(?<=[a-z])(?=[A-Z])/g, '_')];
+  const isNamedSo = forms.some((form) => CREDENTIAL_WORD.test(form) && !SETTING_WORD.test(form));
+  return (isRandom(value) && !SETTING_WORD.test(label)) || (isNamedSo && !HARMLESS_VALUE.test(value));
+}
 
 /** The texts of one server. */
 export class Templates {
@@ -58,7 +63,7 @@ export class Templates {
   value(label: string, given: string): string {
     const text = this.withVariables(given.replace(/^(bearer|basic)\s+/i, '$1 '), label);
     const [, scheme = '', rest = text] = /^((?:bearer|basic|token) +)(.*)$/is.exec(text) ?? [];
-    const isWhole = !OUR_PLACEHOLDER.test(rest) && !/^https?:\/\//.test(rest) && rest.trim() && this.mayHide(rest);
+    const isWhole = !this.namesVariable(rest) && !/^https?:\/\//.test(rest) && rest.trim() && this.mayHide(rest);
     if (isWhole && (scheme || isCredential(label, rest))) return scheme + this.store(label, rest);
     return scheme + this.withoutCredentials(label, rest);
   }
@@ -109,7 +114,8 @@ export class Templates {
   /** Replaces the credentials inside a longer text, such as a URL, a connection string or JSON. */
   private withoutCredentials(label: string, text: string): string {
     const [, user = '', afterHost = ''] = /^\w+:\/\/(?:([^/?#:@]*)@)?[^/?#]*(.*)$/s.exec(text) ?? [];
-    const named = text.matchAll(/(?<![\w-])([\w-]+)(?:"\s*:\s*"([^"]+)|=([^\s&;"']+))/g);
+    // Some launchers take JSON inside a JSON string, where each quote is escaped.
+    const named = text.matchAll(/(?<![\w-])([\w-]+)(?:\\?"\s*:\s*\\?"((?:[^"\\]|\\[^"])+)|=([^\s&;"']+))/g);
     const found = [
       ...findCredentials({ body: text }).map(({ where, value }) => [where === 'body' ? '' : where, value]),
       ...Array.from(named, ([, name = '', inJson, plain = '']) => [name, inJson ?? plain]).filter(
@@ -120,7 +126,7 @@ export class Templates {
       ),
     ].sort(([, a = ''], [, b = '']) => b.length - a.length);
     // A password may also be the user's name or the scheme, as in postgres://postgres:postgres@db.
-    const start = text.replace(/(?<=:\/\/[^\s/:@]*:)[^\s/@{}]+(?=@)/g, (word) => this.store(label || 'password', word));
+    const start = text.replace(PASSWORD_IN_URL, (word) => this.store(label || 'password', word));
     return found.reduce(
       (rest, [where = '', value = '']) =>
         text.includes(`:${value}@`)
@@ -133,6 +139,11 @@ export class Templates {
               .join(''),
       start,
     );
+  }
+
+  /** A password may hold braces of its own. */
+  private namesVariable(text: string): boolean {
+    return /^\{[A-Z_][A-Z\d_]*\}$/.test(text) || [...this.variables, 'HOME'].some((name) => text.includes(`{${name}}`));
   }
 
   /** An admin must see all of the code that will run. */
