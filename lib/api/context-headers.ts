@@ -57,10 +57,14 @@ export function withContextHeaders<Fields extends ContextNames>(
   return subject || user ? combine(fields, { subject: fields.subject ?? subject, user: fields.user ?? user }) : fields;
 }
 
+/** The client of a person who has signed in acts only for that person. */
+export function requireOwnUser({ grant, email }: Actor, user: ContextNames['user']): void {
+  if (grant && user && user !== email) throw new Refusal('forbidden', msg('grant.other_user'));
+}
+
 /** A key vouches for any end user. A person acts as themselves, unless they try a skill as its operator. */
 export function requireMayActFor(actor: Actor, user: ContextNames['user'], catalogue: Catalogue, skill: unknown): void {
   if (!user || actor.type !== 'person' || user === actor.email) return;
-  if (actor.grant) throw new Refusal('forbidden', msg('grant.other_user'));
   if (!authorize(actor, 'operate', catalogue.skills.get(catalogue.resolveAlias(String(skill))) ?? null))
     throw new Refusal('forbidden', msg('request.other_user_forbidden'));
 }

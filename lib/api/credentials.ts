@@ -1,8 +1,9 @@
 import type { IncomingMessage } from 'node:http';
 import { fromNodeHeaders } from 'better-auth/node';
-import { isAccessToken, type Session } from '@/lib/control/access';
+import type { Session } from '@/lib/control/access';
 import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission } from '@/lib/domain/access/authorize';
+import { isAccessToken } from '@/lib/domain/access/grant-tokens';
 import type { Permission } from '@/lib/domain/access/roles';
 import type { Caller } from '@/lib/domain/call/context';
 import { Refusal } from '@/lib/util/errors';

@@ -4,18 +4,30 @@ import { expect, it, onTestFinished } from 'vitest';
 import { runCli } from '@/lib/testing/cli';
 import { makeFolder } from '@/lib/testing/files';
 import { consent, SignInState } from '@/lib/testing/mcp-sign-in';
+import { OAuthUpstream } from '@/lib/testing/oauth-upstream';
 import { addPerson } from '@/lib/testing/people';
 import { startPostgres } from '@/lib/testing/postgres';
-import { says } from '@/lib/testing/releases';
+import { says, ship } from '@/lib/testing/releases';
 import { startServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
 
-it('a token works on a restored backup, also while its Postgres is away', { timeout: 120_000 }, async () => {
-  const [postgres, first] = await Promise.all([
+const KEY = { SKILLOPS_SECRET_KEY: 'a key that is long enough for these tests' };
+
+it('tokens and accounts work on a restored backup, also while its Postgres is away', { timeout: 120_000 }, async () => {
+  const [postgres, upstream, first] = await Promise.all([
     startPostgres(),
-    startServer({ skills: skillFiles('say', {}, says('hello')) }),
+    OAuthUpstream.start(),
+    startServer({
+      skills: { ...skillFiles('say', {}, says('hello')), ...skillFiles('cold', {}, says('late')) },
+      env: KEY,
+    }),
   ]);
   onTestFinished(postgres.remove);
+  onTestFinished(() => upstream.stop());
+  await first.api('POST', '/upstreams', { name: 'notes', url: upstream.url(), oauth: { account: 'per_user' } });
+  const link = (await first.api('POST', '/upstreams/notes/connect')).body.url;
+  await ship(first, (await upstream.connect(first, link, 'admin')).console_url.split('/').at(-1));
+  await upstream.connect(first, (await first.execute('whoami', {}, { user: 'ada' })).error.message, 'ada@notes');
   const [state, serverUrl] = [new SignInState(), `${first.url}/mcp`];
   await auth(state, { serverUrl });
   const { searchParams } = await consent((await addPerson(first, 'author', 'a@example.com')).headers, state.opened);
@@ -24,7 +36,12 @@ it('a token works on a restored backup, also while its Postgres is away', { time
   expect((await runCli(['backup', backup], first.env)).code).toBe(0);
   await first.stop();
 
-  const env = { DATABASE_URL: postgres.url, SKILLOPS_DATA_DIR: makeFolder(), SKILLOPS_SKILLS_DIR: first.skillsDir };
+  const env = {
+    ...KEY,
+    DATABASE_URL: postgres.url,
+    SKILLOPS_DATA_DIR: makeFolder(),
+    SKILLOPS_SKILLS_DIR: first.skillsDir,
+  };
   expect((await runCli(['restore', backup], env)).code).toBe(0);
   const server = await startServer({ env });
   const { access_token, refresh_token } = state.saved;
@@ -33,7 +50,14 @@ it('a token works on a restored backup, also while its Postgres is away', { time
 
   // The server now has the skill's code, but has never seen the token.
   await server.execute('say');
+  const whoami = (user) => server.execute('whoami', {}, { user });
+  await whoami('ada');
   await postgres.stop();
+  expect((await whoami('ada')).data.account).toBe('ada@notes');
+  for (const { error } of [await server.execute('cold'), await whoami('bob')]) {
+    expect.soft(error.message).not.toMatch(/prisma|127\.0\.0\.1|ECONN/i);
+    expect.soft(error).toMatchObject({ message: expect.stringContaining('database'), retryable: true });
+  }
   const client = new Client({ name: 'test', version: '1' });
   const requestInit = { headers: { authorization: `Bearer ${access_token}` } };
   await client.connect(new StreamableHTTPClientTransport(new URL(`${server.url}/mcp`), { requestInit }));

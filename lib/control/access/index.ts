@@ -4,7 +4,6 @@ export { decideConsent, previewConsent } from './grants/consent';
 export { listGrants, revokeGrant } from './grants/grants';
 export { OAUTH_PATH, type OAuthRequest } from './grants/provider';
 export { OAuthError, oauthSteps } from './grants/steps';
-export { isAccessToken } from './grants/tokens';
 export { alertExpiringKeys } from './keys/key-expiry';
 export { Keyring } from './keys/keyring';
 export { createKey, getKey, listKeys, replaceKey, revokeKey } from './keys/keys';

@@ -3,8 +3,11 @@
 /** With these codes no skill was run: it is switched off, or there is none of that name. */
 const REFUSAL_CODES = ['SKILL_DISABLED', 'SKILL_NOT_FOUND'];
 
-/** With these codes the caller cancelled, or did not answer a question. Such a span has the kind `cancelled`. */
-export const isGivenUp = (code?: string | null): boolean => code === 'CANCELLED' || code === 'INPUT_REQUIRED';
+/** With these codes the call needed something of its user: an answer to a question, or a connected account. */
+export const needsUser = (code?: string | null): boolean => code === 'INPUT_REQUIRED' || code === 'ACCOUNT_REQUIRED';
+
+/** With these codes the call ended for a reason on its caller's side. Such a span has the kind `cancelled`. */
+export const isGivenUp = (code?: string | null): boolean => code === 'CANCELLED' || needsUser(code);
 
 /** In a filter, it stands for the calls that have no version, or no error code. */
 export const NONE = '(none)';

@@ -1,5 +1,6 @@
 // `forward_headers`: passes the caller's own headers to an HTTP skill or an MCP server, and keeps their values out of the rest.
 
+import { ACCESS_TOKEN_PREFIX, REFRESH_TOKEN_PREFIX } from '@/lib/domain/access/grant-tokens';
 import type { Caller } from '@/lib/domain/call/context';
 import { forwardedMasker } from '@/lib/domain/call/forwarded';
 import { withMaskedAnswer } from '@/lib/domain/call/mcp-answer';
@@ -10,7 +11,7 @@ import { type ForwardingAddress, forwardableNames, httpRemoteOf } from '@/lib/do
 import { combine } from '@/lib/util/collections';
 import { type GatewayAccess, type SkillCall, type Stage, withWarnings } from '../context';
 
-const API_KEY = /sko_[\w-]{43}/;
+const KEY_OR_TOKEN = new RegExp(`sko_[\\w-]{43}|${ACCESS_TOKEN_PREFIX}|${REFRESH_TOKEN_PREFIX}`);
 const SESSION_COOKIE = /skillops-\w+\.session_token=([^.;]+)/;
 const HEADER_IN_RESULT = 'The result held the value of a forwarded header, which was masked.';
 
@@ -20,13 +21,13 @@ function addressOf(gateway: GatewayAccess, definition: Definition): ForwardingAd
   return gateway.mcpServers?.addressOf(mcpToolOf(definition)?.server ?? '');
 }
 
-/** Whether a value holds an API key, the admin token or the caller's session, as text or as `Basic` credentials. */
+/** Whether a value holds an API key, a grant's token, the admin token or the caller's session, as text or in `Basic`. */
 export function holdsOurCredential(value: string, { header }: Caller): boolean {
   const text = `${value} ${Buffer.from(value.replace(/^\w+ +/, ''), 'base64').toString('latin1')}`;
   const others = [process.env.SKILLOPS_ADMIN_TOKEN, SESSION_COOKIE.exec(header?.('cookie') ?? '')?.[1]];
   // A short admin token, such as "test", could be a part of any word.
   const holds = (one: string): boolean => (one.length < 16 ? text.split(/[\s:=,;]+/) : text).includes(one);
-  return API_KEY.test(text) || others.some((credential) => credential && holds(credential));
+  return KEY_OR_TOKEN.test(text) || others.some((credential) => credential && holds(credential));
 }
 
 /** The headers to send to one address, and why any other of its `forward_headers` is not sent. */

@@ -2,11 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { extractWWWAuthenticateParams, type FetchLike, OAuthError } from '@modelcontextprotocol/client';
 import { Masker } from '@/lib/domain/call/mask';
 import { retryForever } from '@/lib/platform/background-task';
-import type { Database, Row } from '@/lib/platform/db';
+import { type Database, messageForCaller, type Row } from '@/lib/platform/db';
 import type { Encryption } from '@/lib/platform/encryption';
 import { excerptOf } from '@/lib/platform/responses';
 import { succeeds } from '@/lib/util/async';
-import { messageOf } from '@/lib/util/errors';
 import { OAUTH_REQUEST_MS, type OAuthServer, refresh, type Tokens } from './oauth';
 import { type AccountSecrets, seal, unseal } from './rows';
 
@@ -122,7 +121,7 @@ export class Account {
 
   private describe(error: unknown): string {
     const { client_secret = '' } = this.secrets.registration.client;
-    return excerptOf(messageOf(error), [...this.tokens, client_secret].filter(Boolean));
+    return excerptOf(messageForCaller(error), [...this.tokens, client_secret].filter(Boolean));
   }
 
   /**
@@ -139,7 +138,10 @@ export class Account {
       if (claimed) return this.refreshClaimed();
       const row = await db.upstreamAccount.findUnique({ where: { id: this.id } });
       const secrets = unseal<AccountSecrets>(encryption, row?.sealed);
-      if (!row || !secrets) return void Object.assign(this, { isGone: true });
+      if (!row || !secrets) {
+        this.isGone = true;
+        return;
+      }
       if (row.refreshes === this.refreshes) await sleep(POLL_MS);
       else {
         this.use(secrets, row.refreshes);

@@ -1,5 +1,13 @@
 export { Account, RefreshFailed, TokenRefused } from './account';
 export { type AccountParts, AccountRequired, Accounts } from './accounts';
-export { type AdminOfLink, createLink, findLink, finishSignIn, removeExpiredLinks, startSignIn } from './links';
+export {
+  type AdminOfLink,
+  createLink,
+  findLink,
+  finishSignIn,
+  linkGone,
+  removeExpiredLinks,
+  startSignIn,
+} from './links';
 export { discover, type OAuthServer } from './oauth';
 export { deleteAccounts, NO_USER, revokeTokens, saveAccount } from './rows';

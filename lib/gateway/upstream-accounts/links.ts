@@ -32,7 +32,7 @@ interface OpenSignIn {
   codeVerifier: string;
 }
 
-const linkGone = (): Refusal => new Refusal('link_gone', msg('mcp.link_gone'));
+export const linkGone = (): Refusal => new Refusal('link_gone', msg('mcp.link_gone'));
 
 /** The token is in the fragment, which a browser sends to no server and so to no access log. */
 export async function createLink(

@@ -71,16 +71,22 @@ const fetchFn: FetchLike = async (url, init) => {
 };
 
 /** The answer to a request with no token says where the server's metadata is, and which scopes it wants. */
-async function challengeOf({ url, headers }: OAuthServer) {
+async function challengeOf(
+  server: OAuthServer,
+  method = 'POST',
+): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
+  const { url, headers } = server;
   const response = await fetch(url, {
-    method: 'POST',
+    method,
     headers: [...headers, ['content-type', 'application/json'], ['accept', 'application/json, text/event-stream']],
-    body: JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'ping' }),
+    body: method === 'POST' ? JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'ping' }) : undefined,
     redirect: 'manual',
     signal: AbortSignal.timeout(OAUTH_REQUEST_MS),
   });
   await response.body?.cancel();
-  return extractWWWAuthenticateParams(response);
+  // A server with only the older SSE transport may refuse a POST before it looks for a token.
+  const mayBeSse = method === 'POST' && [400, 404, 405].includes(response.status);
+  return mayBeSse ? challengeOf(server, 'GET') : extractWWWAuthenticateParams(response);
 }
 
 export async function discover(server: OAuthServer): Promise<Discovery> {

@@ -2,14 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { createLocalJWKSet, jwtVerify } from 'jose';
 import { LRUCache } from 'lru-cache';
 import type { Actor } from '@/lib/domain/access/actor';
+import { ACCESS_TOKEN_PREFIX, AUDIENCE } from '@/lib/domain/access/grant-tokens';
 import { personRoleSchema } from '@/lib/domain/access/roles';
 import type { Database, Row } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
 import { hashSecret } from '@/lib/util/ids';
-
 import { msg } from '@/lib/util/message';
 import { rolesInForce } from '../teams/memberships';
-import { ACCESS_TOKEN_PREFIX, AUDIENCE } from './tokens';
 
 const MAX_VERIFIED = 10_000;
 

@@ -1,9 +1,14 @@
 import { type BetterAuthOptions, betterAuth } from 'better-auth';
 import { APIError } from 'better-auth/api';
 import { LRUCache } from 'lru-cache';
+import {
+  ACCESS_TOKEN_SECONDS,
+  AUDIENCE,
+  REFRESH_TOKEN_PREFIX,
+  REFRESH_TOKEN_SECONDS,
+} from '@/lib/domain/access/grant-tokens';
 import type { Database } from '@/lib/platform/db';
 import { hashSecret, newSecret } from '@/lib/util/ids';
-import { ACCESS_TOKEN_SECONDS, AUDIENCE, REFRESH_TOKEN_PREFIX, REFRESH_TOKEN_SECONDS } from './tokens';
 
 export const OAUTH_PATH = '/api/auth/oauth2';
 export const CONSENT_PAGE = '/consent';

@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { SYSTEM } from '@/lib/domain/access/actor';
+import { ACCESS_TOKEN_PREFIX, AUDIENCE } from '@/lib/domain/access/grant-tokens';
 import { routes } from '@/lib/domain/console-routes';
 import { change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
@@ -9,7 +10,6 @@ import { hashSecret } from '@/lib/util/ids';
 import type { Sessions } from '../sessions';
 import { revokeGrants } from './grants';
 import { CONSENT_PAGE, OAUTH_PATH, type OAuthRequest, SCOPES } from './provider';
-import { ACCESS_TOKEN_PREFIX, AUDIENCE } from './tokens';
 
 /** Anyone may register, so only this many clients without a grant are kept. */
 const MAX_UNUSED_CLIENTS = 1000;

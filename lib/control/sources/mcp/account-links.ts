@@ -8,6 +8,7 @@ import {
   createLink,
   findLink,
   finishSignIn,
+  linkGone,
   NO_USER,
   saveAccount,
   startSignIn,
@@ -89,7 +90,7 @@ export async function finishAccountLink(
   const asOwner = { ...context, actor: admin?.actor ?? SYSTEM };
   await change(asOwner, async ({ tx, at, record }) => {
     // Meanwhile the address may have been edited, the user erased, or another of their links used.
-    if (!(await tx.accountLink.count({ where: { id } }))) throw new Refusal('link_gone', msg('mcp.link_gone'));
+    if (!(await tx.accountLink.count({ where: { id } }))) throw linkGone();
     const row = { server, user, connectedAt: at, connectedBy: admin?.actor.name ?? null };
     await saveAccount(tx, parts.encryption, row, secrets);
     record('upstream.account_connected', server, { after: auditedUser(context, user) });

@@ -94,7 +94,7 @@ describe("each end user's own account", () => {
   it("gives a link, never uses the admin's account, and opens no breaker", async () => {
     const sent = upstream.seen.length;
     for (let count = 0; count < 12; count++)
-      expect((await call('ada')).error).toMatchObject({ code: 'VALIDATE_FAILED', reason: 'ACCOUNT_REQUIRED' });
+      expect((await call('ada')).error).toMatchObject({ code: 'ACCOUNT_REQUIRED', reason: 'ACCOUNT_REQUIRED' });
     expect((await call(undefined)).error.reason).toBe('USER_REQUIRED');
     expect(upstream.seen.length).toBe(sent);
     expect((await server.api('GET', '/breakers')).body.items).toEqual([]);
@@ -113,6 +113,14 @@ describe("each end user's own account", () => {
     const trace = JSON.stringify((await server.api('GET', `/traces/${trace_id}`)).body);
     expect(trace).toContain('/connect-account#[masked]');
     expect(trace).not.toContain(tokenIn(error.message));
+  });
+
+  it('counts a missing account in no figure, and still lists the call', async () => {
+    const listed = async (query) => (await server.api('GET', `/traces?${query}`)).body.items;
+    expect(await listed('skill=ask')).toEqual([]);
+    expect(await listed('skill=ask&error_code=ACCOUNT_REQUIRED')).toHaveLength(1);
+    const kinds = "SELECT DISTINCT kind FROM spans WHERE error->>'reason' = 'ACCOUNT_REQUIRED'";
+    expect(await server.sql(kinds)).toEqual([{ kind: 'cancelled' }]);
   });
 
   it('lets a link work once, and only in the browser that began it', async () => {
@@ -182,9 +190,7 @@ describe("each end user's own account", () => {
     await connect(await linkOf('bob'), 'bob@notes');
     expect((await call('bob')).data.account).toBe('bob@notes');
     upstream.neededScope = '';
-    const { token } = upstream.seen.findLast(({ account }) => account === 'bob@notes');
-    await (await upstream.provider.Grant.find((await upstream.provider.AccessToken.find(token)).grantId)).destroy();
-    upstream.refused.add(token);
+    await upstream.endGrantOf('bob@notes');
     expect((await call('bob')).error.reason).toBe('ACCOUNT_REQUIRED');
     expect((await accounts('?user=BO')).items).toMatchObject([{ user: 'bob', state: 'expired' }]);
     expect((await server.api('GET', '/upstreams')).body.items[0].accounts).toEqual({ admin: 'connected', users: 2 });
@@ -251,6 +257,18 @@ it('uses the client that an admin gives, where SkillOps cannot register itself',
   await server.api('DELETE', '/upstreams/crm');
   expect(await server.sql("SELECT id FROM upstream_accounts WHERE server = 'crm'")).toEqual([]);
   other.stop();
+});
+
+it('signs in to a server that speaks only the older SSE transport', async () => {
+  const add = (oauth) => server.api('POST', '/upstreams', { name: 'old', url: upstream.url('/sse'), oauth });
+  expect((await add(undefined)).body).toMatchObject({ errors: [{ path: 'oauth.account' }] });
+  await add({ account: 'per_user' });
+  await ship(server, (await connectAdmin('old')).body.console_url.split('/').at(-1));
+  const callIn = (subject) => server.execute('old_whoami', {}, { user: 'dee', subject });
+  await connect(tokenIn((await callIn('first')).error.message), 'dee@notes');
+  expect((await callIn('first')).data).toEqual({ account: 'dee@notes', token: '[masked]' });
+  await upstream.endGrantOf('dee@notes');
+  expect((await callIn('second')).error.reason).toBe('ACCOUNT_REQUIRED');
 });
 
 it('refuses OAuth on a server that has no key to encrypt tokens', async () => {

@@ -8,8 +8,10 @@ import { failure } from '../remote-results';
 
 const NO_END_USER =
   "This skill uses the end user's own account, and the call names no end user. Send `user` or the header SkillOps-User.";
+const NOT_IN_A_TRIAL =
+  "This skill uses the end user's own account, which a trial or scenario cannot borrow. Try it as yourself, or mock it.";
 const ASK_USER =
-  'Nothing was run. Show the user the link exactly as it is, and do not open it yourself. Call again when they say that they have connected.';
+  'That skill was not run. Show the user the link exactly as it is, and do not open it yourself. Call again when they say that they have connected.';
 const GIVE_UP = 'Nothing was run, and no other arguments will help. Tell the user that this is unavailable.';
 
 /** The SDK wraps the errors of its first request. */
@@ -23,8 +25,9 @@ export function findCause<Found>(error: unknown, type: abstract new (...args: ne
 export function refusalOf({ by, message }: AccountRequired): RunResult {
   if (by === 'admin')
     return failure('threw', message, { errorClass: 'denied', reason: 'SERVER_NOT_CONNECTED', started: false });
-  const [reason, hint] = by === 'user' ? ['ACCOUNT_REQUIRED', ASK_USER] : ['USER_REQUIRED', GIVE_UP];
-  return failure('refused', message, { reason, hint, started: false });
+  return by === 'user'
+    ? failure('no_account', message, { reason: 'ACCOUNT_REQUIRED', hint: ASK_USER, started: false })
+    : failure('refused', message, { reason: 'USER_REQUIRED', hint: GIVE_UP, started: false });
 }
 
 /** Chooses the account for each request to a server that needs OAuth. */
@@ -39,6 +42,7 @@ export class SignIn {
   async withAccount<Result>(owner: SessionOwner | undefined, send: (account: Account) => Promise<Result>) {
     const user = owner && this.oauth.account === 'per_user' ? owner.user || null : NO_USER;
     if (user === null) throw new AccountRequired('agent', NO_END_USER);
+    if (user !== NO_USER && owner?.isPretended) throw new AccountRequired('agent', NOT_IN_A_TRIAL);
     const account = await this.accounts.find(user);
     if (!account) throw await this.required(user);
     try {

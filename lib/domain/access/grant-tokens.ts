@@ -1,4 +1,6 @@
-/** Both begin as a key does, so whatever keeps keys from upstream servers also keeps these. */
+// The tokens of an MCP client that a person has signed in.
+
+/** By these, a token is recognised and kept from upstream servers. */
 export const ACCESS_TOKEN_PREFIX = 'sko_at_';
 export const REFRESH_TOKEN_PREFIX = 'sko_rt_';
 
