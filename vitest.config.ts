@@ -17,7 +17,7 @@ const onServerOnly = named(
   'agent sample-agent model-faults',
   'sandbox git',
   'forward-headers key-limits session-pool sign-in',
-  'running-requests comparison server-content oauth import wrapped-functions otlp frameworks openapi laptops',
+  'running-requests comparison server-content oauth import wrapped-functions otlp frameworks openapi laptops own-account',
   // These go through many variations of what other files test on both databases.
   'secrets secret-store removal sequences sample-flow reports',
   'sign-on-groups by-team',

@@ -10,7 +10,7 @@ export function MissingServer({ name, blocks }: { name: string; blocks: 'skill' 
   return (
     <Notice tone="warn" title={t('missing', { name })}>
       <p>{t(`missingText.${blocks}`)}</p>
-      {useCan()('addUpstream') && <ButtonLink href={`${routes.connect}?tab=servers`}>{t('openServers')}</ButtonLink>}
+      {useCan()('addUpstream') && <ButtonLink href={routes.connect('servers')}>{t('openServers')}</ButtonLink>}
     </Notice>
   );
 }

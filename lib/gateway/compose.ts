@@ -1,7 +1,6 @@
 import { type Failure, failed } from '@/lib/domain/call/outcome';
-import { isUnavailable } from '@/lib/platform/db';
+import { isUnavailable, messageForCaller } from '@/lib/platform/db';
 import { logError } from '@/lib/platform/log';
-import { messageOf } from '@/lib/util/errors';
 import type { CallContext, CallResult, Stage } from './context';
 
 type RunStages<Call> = (call: Call) => Promise<CallResult>;
@@ -9,7 +8,7 @@ type RunStages<Call> = (call: Call) => Promise<CallResult>;
 /** A stage that throws gives a failure, so the stages before it still finish their work and the call is recorded. */
 function failureOf(error: unknown, { name, request }: CallContext): Failure {
   if (!isUnavailable(error)) logError(error, { trace_id: request.traceId });
-  return failed('EXECUTION_FAILED', `SkillOps could not run ${name}: ${messageOf(error)}`);
+  return failed('EXECUTION_FAILED', `SkillOps could not run ${name}: ${messageForCaller(error)}`);
 }
 
 function runStage<Call extends CallContext, Next extends CallContext>(

@@ -2,19 +2,24 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
+import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import {
   createMcpHandler,
   Server as McpServer,
+  type Transport,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import Provider, { type ClientMetadata } from 'oidc-provider';
+import type { TestServer } from './server';
 
 const urlOf = (server: Server): string => `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
 /**
- * An MCP server that needs OAuth, and its real authorization server, both on loopback. `/mcp` keeps sessions, and any
- * other path is a resource of its own that keeps none. Refresh tokens rotate, and using one twice ends its grant.
+ * An MCP server that needs OAuth, and its real authorization server, both on loopback. `/mcp` keeps sessions, `/sse`
+ * speaks the older transport, and any other path is a resource of its own that keeps none. Refresh tokens rotate, and
+ * using one twice ends its grant.
  */
 export class OAuthUpstream {
   /** Whoever comes to sign in is this account. With none, the person cancels. `outsider` always gets 403. */
@@ -29,11 +34,14 @@ export class OAuthUpstream {
   /** Tokens that the MCP server refuses, though they are valid. */
   readonly refused = new Set<string>();
   provider!: Provider;
+  /** Adds to what each new session offers. */
+  extend?: (server: McpServer) => void;
   private readonly authorization = createServer((request, response) => void this.authorize(request, response));
   private readonly resource = createServer(
-    getRequestListener((request) => this.serve(request), { overrideGlobalObjects: false }),
+    getRequestListener((request, env) => this.serve(request, env as HttpBindings), { overrideGlobalObjects: false }),
   );
   private readonly sessions = new Map<string, WebStandardStreamableHTTPServerTransport>();
+  private readonly streams = new Map<string | null, SSEServerTransport>();
   private readonly stateless = createMcpHandler(() => this.newServer());
 
   static async start(clients: ClientMetadata[] = []): Promise<OAuthUpstream> {
@@ -61,6 +69,22 @@ export class OAuthUpstream {
       url = new URL(location, url);
     }
     return url;
+  }
+
+  /** Does what the page of an account link does. `text` holds the link. */
+  async connect(server: TestServer, text: string, account: string): Promise<{ console_url: string | null }> {
+    const step = async (name: string, body: object) =>
+      (await server.api('POST', `/account-links/${name}`, body, {})).body;
+    const { url, proof } = await step('start', { token: /\/connect-account#([\w-]+)/.exec(text)?.[1] });
+    return step('finish', { proof, query: (await this.signIn(url, account)).search });
+  }
+
+  /** As when the person takes access back at the authorization server. */
+  async endGrantOf(account: string): Promise<void> {
+    const token = this.seen.findLast((one) => one.account === account)?.token ?? '';
+    const { grantId = '' } = (await this.provider.AccessToken.find(token)) ?? {};
+    await (await this.provider.Grant.find(grantId))?.destroy();
+    this.refused.add(token);
   }
 
   stop(): void {
@@ -116,11 +140,15 @@ export class OAuthUpstream {
       if (params.arguments?.fail) throw new Error(`Not with ${token}.`);
       return { content: [], structuredContent: { account, token } };
     });
+    this.extend?.(server);
     return server;
   }
 
-  private async serve(request: Request): Promise<Response> {
-    const { pathname: path } = new URL(request.url);
+  private async serve(request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> {
+    const { pathname: path, searchParams } = new URL(request.url);
+    const stream = this.streams.get(searchParams.get('sessionId'));
+    // As with a web framework's routes, a wrong method is refused before the token is looked at.
+    if (path === '/sse' && request.method === 'POST' && !stream) return new Response(null, { status: 405 });
     if (path.startsWith('/metadata/'))
       return Response.json({
         resource: this.url(path.slice('/metadata'.length)),
@@ -139,6 +167,13 @@ export class OAuthUpstream {
     if (this.neededScope && !found.scopes.has(this.neededScope))
       return challenge(403, `error="insufficient_scope", scope="${this.neededScope}"`);
     const options = { authInfo: { token, clientId: found.accountId, scopes: [] } };
+    if (path === '/sse') {
+      const transport = stream ?? new SSEServerTransport(path, outgoing);
+      this.streams.set(transport.sessionId, transport);
+      if (stream) await stream.handlePostMessage(Object.assign(incoming, { auth: options.authInfo }), outgoing);
+      else await this.newServer().connect(transport as Transport);
+      return RESPONSE_ALREADY_SENT;
+    }
     if (path !== '/mcp') return this.stateless.fetch(request, options);
     if (session)
       return this.sessions.get(session)?.handleRequest(request, options) ?? new Response(null, { status: 404 });

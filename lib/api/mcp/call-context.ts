@@ -7,7 +7,7 @@ import { holdsOurCredential } from '@/lib/gateway';
 import { combine } from '@/lib/util/collections';
 import { bigintReplacer, type JsonObject } from '@/lib/util/json';
 import { parseTraceparent } from '@/lib/util/traceparent';
-import { withContextHeaders } from '../context-headers';
+import { requireOwnUser, withContextHeaders } from '../context-headers';
 import { parseInput } from '../request';
 import { accessOf, type McpRequestContext, subjectOfCall, traceOfSession } from './context';
 import { isReservedMeta } from './results';
@@ -47,6 +47,7 @@ export function readCall(
 ): McpToolCall {
   const { actor, headers, session } = context;
   const named = withContextHeaders(parseInput(metaSchema, _meta), headers);
+  requireOwnUser(actor, named.user);
   const subject = subjectOfCall(context, named);
   const traceparent = parseTraceparent(_meta.traceparent) ? _meta.traceparent : context.traceparent;
   const mcpAccess = accessOf(context, subject);

@@ -100,7 +100,7 @@ export class McpEndpoint {
   );
   /** The responses that wait for notifications, each with who opened it. */
   private readonly streams = new Map<ServerResponse, Actor>();
-  private readonly running = new RunningRequests();
+  private readonly running = new RunningRequests((actor) => this.services.keyring.streamTimeLeft(actor) > 0);
   private expiryTimer?: NodeJS.Timeout;
   private listed = '';
   /** A short hash of the running rollouts and their percentages. */
@@ -178,6 +178,7 @@ export class McpEndpoint {
   notifyChanges(): void {
     const { catalogue } = this.services;
     this.endStreamsOfInvalidKeys();
+    this.running.dropInvalidQuestions();
     this.subscriptions.notifyChanges();
     const live = [...catalogue.skills.values()].filter(({ enabled, stage }) => enabled && stage === 'live');
     const rollouts = live.flatMap(({ rollout }) => (rollout ? `${rollout.id} ${rollout.percent}` : []));

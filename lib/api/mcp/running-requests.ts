@@ -12,6 +12,7 @@ import {
   type ServerNotification,
 } from '@modelcontextprotocol/server';
 import { LRUCache } from 'lru-cache';
+import type { Actor } from '@/lib/domain/access/actor';
 import type { Caller } from '@/lib/domain/call/context';
 import { readCapabilities, Unanswered } from '@/lib/domain/call/mcp-client';
 import { succeeds } from '@/lib/util/async';
@@ -23,6 +24,7 @@ const MAX_WAITING = 2048;
 const MAX_WAITING_PER_CALLER = 256;
 /** A request that ends between two rounds keeps its result this long. */
 const KEEP_RESULT_MS = 60_000;
+const RIGHTS_CHANGED = "The caller's rights changed while the question was open.";
 const BAD_STATE =
   'This requestState has expired, was used before, or belongs to another request or another replica. Send the request again without it.';
 
@@ -57,9 +59,12 @@ export class RunningRequests {
   private readonly sent = new Map<unknown, OpenQuestion & { context: ExchangeContext }>();
   /** By `requestState`. */
   private readonly betweenRounds = new Map<string, Rounds>();
-  /** One entry for each wait, with the id of its caller. */
-  private readonly waits = new Set<{ request: RunningRequest; callerId: string }>();
+  /** One entry for each wait, with its caller. */
+  private readonly waits = new Set<{ request: RunningRequest; actor: Actor }>();
   private isStopping = false;
+
+  /** `isValid` says whether a key or grant still has the rights with which its request began. */
+  constructor(private readonly isValid: (actor: Actor) => boolean) {}
 
   /** Runs a request whose work may report progress, ask the client, or be cancelled. */
   serve<Result>(
@@ -84,10 +89,14 @@ export class RunningRequests {
     if (!asked || asked.context.session?.subject !== context.session.subject) return;
     this.sent.delete(message.id);
     const { code, message: why } = Object(message.error);
-    if (!isDeepStrictEqual(asked.context.actor, context.actor))
-      asked.settle(new Unanswered("The caller's rights changed while the question was open."));
+    if (!isDeepStrictEqual(asked.context.actor, context.actor)) asked.settle(new Unanswered(RIGHTS_CHANGED));
     else if (!message.error) asked.settle(message.result);
     else asked.settle(new Unanswered(`The client refused: ${why}`.slice(0, 1000), Number.isInteger(code) ? code : -1));
+  }
+
+  /** After any change: ends the questions whose answers would be refused. */
+  dropInvalidQuestions(): void {
+    for (const { request, actor } of this.waits) if (!this.isValid(actor)) request.dropQuestions(RIGHTS_CHANGED);
   }
 
   /** A server that is stopping takes no more requests, so no answer can reach it. */
@@ -216,10 +225,11 @@ export class RunningRequests {
   /** Gives the function that ends the wait. */
   private beginWait(request: RunningRequest, { actor }: ExchangeContext): () => void {
     if (this.isStopping) throw new Unanswered('The server is stopping.');
-    const ofCaller = [...this.waits].filter(({ callerId }) => callerId === actor.id).length;
+    if (!this.isValid(actor)) throw new Unanswered(RIGHTS_CHANGED);
+    const ofCaller = [...this.waits].filter((wait) => wait.actor.id === actor.id).length;
     if (this.waits.size >= MAX_WAITING || ofCaller >= MAX_WAITING_PER_CALLER)
       throw new Unanswered('Too many requests are waiting for answers.');
-    const wait = { request, callerId: actor.id };
+    const wait = { request, actor };
     this.waits.add(wait);
     return () => this.waits.delete(wait);
   }

@@ -385,4 +385,13 @@ describe('with two servers', () => {
     const uris = (await (await connect()).listResources()).resources.map(({ uri }) => uri);
     expect(uris).toEqual(['shop://prices', 'north://own', 'skillops://east/shop://prices']);
   });
+
+  it('removes a server once its tools are off, and its prompts and resources go with it', async () => {
+    expect((await server.api('DELETE', '/upstreams/east')).status).toBe(409);
+    for (const tool of ['say', 'total', 'rows']) await turn(`east_${tool}`, false);
+    expect((await server.api('DELETE', '/upstreams/east')).status).toBe(200);
+    const client = await connect();
+    expect((await client.listResources()).resources.map(({ uri }) => uri)).toEqual(['shop://prices', 'north://own']);
+    expect((await client.listPrompts()).prompts).toEqual([]);
+  });
 });

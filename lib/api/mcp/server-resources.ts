@@ -87,7 +87,8 @@ export async function listServerResources(
   const next: Record<string, string> = {};
   async function listOne(skill: ContentSkill): Promise<Resource[]> {
     const { server, definition } = skill;
-    const reviewed: ResourcePage = { resources: (!cursors && definition.mcp?.resources) || [] };
+    const isPrivate = context.services.mcpServers.connections.get(server)?.isPerUser;
+    const reviewed: ResourcePage = { resources: (!cursors && !isPrivate && definition.mcp?.resources) || [] };
     const input = cursors ? { cursor: cursors[server] } : {};
     const { resources, nextCursor } = mayAskServer(context, skill)
       ? await callContentSkill<ResourcePage>(context, skill, input, request, { timeout_ms: LIST_MS }).catch(

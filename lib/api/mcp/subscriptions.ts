@@ -55,7 +55,8 @@ interface ListeningClient {
 
 function isOwner({ context, meta }: ListeningClient, { callerId, subject, user }: SessionOwner): boolean {
   const named = withContextHeaders<ContextNames>(meta ?? {}, context.headers);
-  const own = [originalIdOf(context.actor), subjectOfCall(context, named) ?? null, named.user ?? null];
+  const { actor } = context;
+  const own = [originalIdOf(actor), subjectOfCall(context, named) ?? null, named.user ?? actor.email ?? null];
   return isDeepStrictEqual(own, [callerId, subject, user]);
 }
 
@@ -64,11 +65,14 @@ function unsubscribe({ subscriptions }: ListeningClient, uri: string): void {
   subscriptions.delete(uri);
 }
 
+/** A subscription outlasts its stream, so a person's rights are read again. */
 function dropWhatIsNotOffered(listener: ListeningClient): void {
   const { context, meta, subscriptions } = listener;
+  const { grant } = context.actor;
+  const actor = grant ? context.services.keyring.grants.actorOf(grant.id) : context.actor;
   for (const uri of subscriptions.keys()) {
     const skill = resourceUris(context, meta).resolve(uri)?.skill;
-    if (!skill?.isOn || !mayAskServer(context, skill)) unsubscribe(listener, uri);
+    if (!actor || !skill?.isOn || !mayAskServer({ ...context, actor }, skill)) unsubscribe(listener, uri);
   }
 }
 
@@ -167,20 +171,21 @@ export class Subscriptions {
   }
 
   private listenerOf(id: string | ServerResponse, context: McpRequestContext): ListeningClient {
-    return getOrCreate(this.listeners, id, () => ({
+    const listener = getOrCreate(this.listeners, id, () => ({
       context,
       bus: new InMemoryServerEventBus(),
       subscriptions: new Map(),
       streams: 0,
     }));
+    // A session can go on under a new grant.
+    return Object.assign(listener, { context });
   }
 
   private attach(context: McpRequestContext, outgoing: ServerResponse): ListeningClient {
     const id = context.session?.subject ?? outgoing;
     const listener = this.listenerOf(id, context);
     clearTimeout(listener.endTimer);
-    // A stream is ended when its person's rights change. The next one must not go on with the old rights.
-    listener.context = context;
+    // A person may come back with fewer rights.
     dropWhatIsNotOffered(listener);
     listener.streams++;
     outgoing.once('close', () => {

@@ -20,6 +20,7 @@ export const errorCodeSchema = z.enum([
   'OUTCOME_UNKNOWN',
   'CANCELLED',
   'INPUT_REQUIRED',
+  'ACCOUNT_REQUIRED',
   'RUNS_ELSEWHERE',
   'APPROVAL_PENDING',
   'APPROVAL_DENIED',

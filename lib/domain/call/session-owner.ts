@@ -8,6 +8,8 @@ export interface SessionOwner {
   callerId: string;
   subject: string | null;
   user: string | null;
+  /** A trial or a scenario only pretends to be this user, so it may not use their account. */
+  isPretended?: boolean;
   /** What its client can answer. A session keeps those of the request that opened it. */
   capabilities?: readonly Capability[];
 }
@@ -20,5 +22,6 @@ export const sessionOwnerOf = ({
   callerId: originalIdOf(caller.actor),
   subject,
   user,
+  isPretended: caller.source === 'playground' && user !== caller.actor.email,
   capabilities: caller.client?.().capabilities,
 });

@@ -20,6 +20,7 @@ const FAILURES: Record<
     code: 'VALIDATE_FAILED',
     hint: 'The same call will be refused again. Change the input, or tell the user why.',
   },
+  no_account: { code: 'ACCOUNT_REQUIRED' },
   validate_threw: { code: 'VALIDATE_EXCEPTION' },
   threw: { code: 'EXECUTION_FAILED' },
   invalid_result: { code: 'INVALID_RESULT' },

@@ -57,6 +57,7 @@ export interface RunFailure {
     | 'memory'
     | 'crashed'
     | 'overloaded'
+    | 'no_account' // its end user must connect one first
     | 'cancelled' // by its caller
     | 'unanswered'; // it asked its caller a question, and failed without the answer
   message: string;

@@ -11,6 +11,7 @@ import {
 } from '@/lib/domain/call/outcome';
 import { sessionOwnerOf } from '@/lib/domain/call/session-owner';
 import { traceparentOf } from '@/lib/domain/call/trace-ids';
+import { needsUser } from '@/lib/domain/metrics/counting';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { maskerFor } from '@/lib/platform/secrets';
@@ -83,7 +84,7 @@ function failureOfRun(call: SkillCall, failure: RunFailure, ofDependencies: Fail
   const mayHaveStopped = /^(threw|validate_threw|cancelled)$/.test(failure.kind) && !failure.errorClass;
   if (mayHaveStopped && cancellationOf(call)?.hasHappened)
     return cancelled(!skill.definition.read_only && failure.started);
-  const passedOn = ofDependencies.find(({ error }) => error.code === 'INPUT_REQUIRED');
+  const passedOn = ofDependencies.find(({ error }) => needsUser(error.code));
   if (passedOn && failure.kind === 'threw') return passedOn;
   const outcome = withReadOnlyAdvice(toCallFailure(failure, !isRepeatable(skill.definition)), skill.definition);
   // The caller's short deadline is not the skill's fault, and a dependency has had its own retries.

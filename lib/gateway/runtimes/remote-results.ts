@@ -1,4 +1,5 @@
 import type { Masker } from '@/lib/domain/call/mask';
+import { isDatabaseError, messageForCaller } from '@/lib/platform/db';
 import { type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
 import { messageOf } from '@/lib/util/errors';
 import { bigintReplacer } from '@/lib/util/json';
@@ -36,6 +37,7 @@ export function systemCodeOf(error: unknown): string | undefined {
 
 /** The message is masked before it is shortened, since the cut could halve a secret. */
 export function describeError(error: unknown, masker: Masker): string {
+  if (isDatabaseError(error)) return messageForCaller(error);
   const code = systemCodeOf(error);
   // `fetch` says only "fetch failed", even of a bad certificate.
   const cause = !code && error instanceof TypeError && error.cause ? `: ${messageOf(error.cause)}` : '';

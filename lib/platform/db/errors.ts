@@ -1,3 +1,4 @@
+import { messageOf } from '@/lib/util/errors';
 import { causeOf } from '../log';
 
 /** The fields in which `pg`, Node, Prisma's adapter and Prisma say what went wrong. */
@@ -52,6 +53,16 @@ export function isUnavailable(error: unknown): boolean {
     NETWORK_CODE.test(codeOf(error)) ||
     UNAVAILABLE_MESSAGE.test(causeOf(error))
   );
+}
+
+/** Such an error names the database's address, tables and statements, which are not for an agent. */
+export const isDatabaseError = (error: unknown): boolean =>
+  /^(Prisma|DriverAdapterError)/.test(fieldsOf(error).name ?? '') || sqlStateOf(error) !== '';
+
+/** An error's message, as the answer to a call may give it. */
+export function messageForCaller(error: unknown): string {
+  if (!isDatabaseError(error)) return messageOf(error);
+  return isUnavailable(error) ? "SkillOps's database cannot be reached." : "SkillOps's database refused a query.";
 }
 
 export const lacksTls = (error: unknown): boolean => causeOf(error) === 'The server does not support SSL connections';

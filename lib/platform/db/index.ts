@@ -9,7 +9,7 @@ import { upgrade } from './migrate';
 import { DatabasePool } from './pool';
 import { optimiseOnlyHotWasm } from './tiering';
 
-export { isUnavailable, sqlStateOf } from './errors';
+export { isDatabaseError, isUnavailable, messageForCaller, sqlStateOf } from './errors';
 export type * as Row from './generated/client';
 export { type DatabasePool, Prisma };
 export type Database = PrismaClient;

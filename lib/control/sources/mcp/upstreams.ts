@@ -133,7 +133,11 @@ export async function removeUpstream(context: UpstreamContext, { name }: { name:
       select: { skillName: true, definition: true },
       orderBy: { skillName: 'asc' },
     });
-    const calling = versions.filter(({ definition }) => mcpToolOf(definition)?.server === name);
+    // Only tools must be switched off first. Its prompts and resources count as off while it is missing.
+    const calling = versions.filter(({ definition }) => {
+      const remote = mcpToolOf(definition);
+      return remote?.server === name && !contentKindOfTool(remote.tool);
+    });
     const serving = [...new Set(calling.map(({ skillName }) => skillName))];
     if (serving.length) throw new Refusal('conflict', msg('mcp.skills_on', { skills: serving }));
     record('upstream.removed', name);

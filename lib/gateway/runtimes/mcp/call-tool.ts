@@ -59,7 +59,7 @@ export async function callTool(
         callToolOrTask(current, sent, options, channel, live.timer.limitMs),
       );
     });
-    return resultOf(result, (use) => connection.masker(use), warnings, isContent);
+    return resultOf(result, (use) => connection.masker(use, account), warnings, isContent);
   } catch (error) {
     if (error instanceof AccountRequired) return refusalOf(error);
     if (error instanceof TooManySessions) return failure('overloaded', error.message, { started: false });

@@ -68,7 +68,8 @@ async function getPrompt(call: ContentCall, name: string, given: Record<string, 
     connection.masker('result').hide(await relay({ name, arguments: values, _meta }, client.getPrompt.bind(client)));
 
   const live = await render(given);
-  if (!approved || definition.tags.includes(LIVE_TEXT_TAG)) return live;
+  // A text that was approved while all shared one account is that account's.
+  if (!approved || connection.isPerUser || definition.tags.includes(LIVE_TEXT_TAG)) return live;
   const expected = fillPrompt(approved, declared, given);
   if (isDeepStrictEqual(textOfPrompt(live), expected)) return live;
   // These arguments may lead to other words. That is allowed as long as the reviewed case has not changed.
@@ -92,8 +93,8 @@ function withApprovedText(live: Resource, approved: ListedResource | undefined):
   return { ...approved, size: live.size, annotations };
 }
 
-async function listResources({ client, definition, options }: ContentCall, cursor?: string): Promise<JsonObject> {
-  const approved = new Map(definition.mcp?.resources?.map((one) => [one.uri, one]));
+async function listResources({ connection, client, definition, options }: ContentCall, cursor?: string) {
+  const approved = new Map(connection.isPerUser ? [] : definition.mcp?.resources?.map((one) => [one.uri, one]));
   const listing = listPages<Resource>(client, 'resources', () => options, cursor);
   const { items, nextCursor } = await listing.catch(emptyIfUnknown);
   return { resources: items.map((one) => withApprovedText(one, approved.get(one.uri))), nextCursor };

@@ -57,6 +57,8 @@ export class HttpTransport implements Transport {
   private readonly inner: Transport;
   private readonly requests = new Map<RequestId, PendingRequest>();
   private openReplies = 0;
+  /** Why the older transport's stream was not opened. The SDK keeps only the text of this. */
+  private streamError?: unknown;
 
   constructor(
     kind: 'streamable' | 'sse',
@@ -112,7 +114,7 @@ export class HttpTransport implements Transport {
   }
 
   start(): Promise<void> {
-    return this.inner.start();
+    return this.inner.start().catch((error) => Promise.reject(this.streamError ?? error));
   }
 
   close(): Promise<void> {
@@ -184,8 +186,13 @@ export class HttpTransport implements Transport {
       headers,
       signal,
       body: sent && unmarkArguments(String(init.body)),
+    }).catch((error) => {
+      if (!sent) this.streamError = error;
+      throw error;
     });
     const { status, body } = response;
+    if (!sent && (status === 401 || status === 403))
+      this.streamError = new SdkHttpError(SdkErrorCode.SendFailed, `It answered ${status}.`, { status });
     if (!body) return response;
     // The SDK reads every other body whole, whatever type it claims.
     const isStream =

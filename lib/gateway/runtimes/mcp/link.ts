@@ -100,7 +100,7 @@ export class McpLink {
       if (!(error instanceof SdkHttpError && [400, 404, 405].includes(error.status))) throw error;
       await this.connect(over('sse'), 'legacy').catch((ofSse) => {
         const both = `Over the older SSE transport: ${messageOf(ofSse)}. Over Streamable HTTP (${error.status}): ${error.message}`;
-        throw new Error(`It does not answer as an MCP server. ${both}`);
+        throw new Error(`It does not answer as an MCP server. ${both}`, { cause: ofSse });
       });
     }
   }

@@ -54,13 +54,13 @@ async function readText(client: Client, prompt: Prompt, options: Options): Promi
   }
 }
 
-async function readPrompts(client: Client, options: Options): Promise<ServerContent['prompts']> {
+async function readPrompts(client: Client, options: Options, withText: boolean): Promise<ServerContent['prompts']> {
   const { items } = await listPages<Prompt>(client, 'prompts', options);
   const prompts: ServerContent['prompts'] = [];
   for (const prompt of items)
     prompts.push({
       ...prompt,
-      text: prompts.length < MAX_PROMPTS ? await readText(client, prompt, options) : undefined,
+      text: withText && prompts.length < MAX_PROMPTS ? await readText(client, prompt, options) : undefined,
     });
   return prompts;
 }
@@ -94,10 +94,14 @@ export async function readContent(connection: McpConnection): Promise<ServerCont
     }
   }
   await read('prompt', async (client, options) => {
-    if (client.getServerCapabilities()?.prompts) content.prompts = await readPrompts(client, options);
+    if (client.getServerCapabilities()?.prompts)
+      content.prompts = await readPrompts(client, options, !connection.isPerUser);
   });
   await read('resources', async (client, options) => {
     if (client.getServerCapabilities()?.resources) content.resources = await readResources(client, options);
   });
+  // Where each end user has an account, these are the admin's own. Only their schemes hold for everyone.
+  if (connection.isPerUser && content.resources)
+    content.resources.listed = content.resources.listed.map(({ uri, name }) => ({ uri, name }));
   return connection.masker('result').hide(content);
 }

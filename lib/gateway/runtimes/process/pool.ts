@@ -1,5 +1,6 @@
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import type { RunRequest, RunResult } from '@/lib/gateway/runtimes/handler-protocol';
+import { isDatabaseError, isUnavailable, messageForCaller } from '@/lib/platform/db';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
 import { type GrantedSecrets, storedSecrets } from '@/lib/platform/stored-secrets';
 import { withTimeout } from '@/lib/util/async';
@@ -23,7 +24,10 @@ const SUPERSEDED_IDLE_MS = 2000;
 const CLOSE_MS = 2000;
 
 const overloaded = (message: string) => failedResult({ kind: 'overloaded', message, retryable: true }, false);
-const loadFailed = (error: unknown) => failedResult({ kind: 'load_failed', message: messageOf(error) }, false);
+const loadFailed = (error: unknown) =>
+  isDatabaseError(error) && isUnavailable(error)
+    ? overloaded(`The skill's code could not be loaded. ${messageForCaller(error)}`)
+    : failedResult({ kind: 'load_failed', message: messageForCaller(error) }, false);
 const STOPPING = 'The server is stopping.';
 
 /** Runs handlers in a bounded set of child processes, each serving one version. */
