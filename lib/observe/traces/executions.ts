@@ -26,6 +26,9 @@ export const FAILED_ELSEWHERE = 'It failed where it ran.';
 /** Nothing is known to be sensitive in the calls of a skill that is not registered. */
 export const UNREGISTERED = definitionSchema.parse({ name: '', kind: 'code', description: '' });
 
+/** Enough of a logged call to find an OpenTelemetry span that reports it again. */
+export type ClientCall = { actor: Actor; skill: string; start: number; end: number };
+
 function toFinishedCall(row: Execution, id: string, definition: Definition, actor: Actor): FinishedCall {
   const code = (row.error_code ?? 'EXECUTION_FAILED') as ErrorCode;
   const error = { code, message: FAILED_ELSEWHERE, retryable: false, hint: row.hint ?? null };
@@ -48,7 +51,11 @@ function toFinishedCall(row: Execution, id: string, definition: Definition, acto
 
 /** Stores external calls before it answers, so a sender that gets no answer can safely send them again. */
 export async function importExecutions(
-  context: ActorContext & { catalogue: Catalogue; callLog: CallLog },
+  context: ActorContext & {
+    catalogue: Catalogue;
+    callLog: CallLog;
+    otlp: { noteClientCalls(calls: ClientCall[]): void };
+  },
   { executions }: { executions: unknown[] },
 ): Promise<ImportedExecutions> {
   const { db, actor, now, catalogue, callLog } = context;
@@ -93,6 +100,12 @@ export async function importExecutions(
       await insertSpans(tx, freshLines);
       return fresh.length;
     });
+  context.otlp.noteClientCalls(
+    taken.map(({ skill, started_at, latency_ms }) => {
+      const start = Date.parse(started_at);
+      return { actor, skill, start, end: start + latency_ms };
+    }),
+  );
   return {
     accepted,
     duplicates: executions.length - rejected.length - accepted,

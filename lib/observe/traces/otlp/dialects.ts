@@ -9,6 +9,8 @@ export interface Dialect {
   output: string[];
   /** Lists of messages, on any other span. `*` stands for the index in a list that is spread over many attributes. */
   messages?: string[];
+  /** An attribute and its value. A span that gives it another value has messages that are not to be read. */
+  messagesOnlyOn?: [attribute: string, value: string];
   /** The input of a trace's root, which may be the query. */
   rootInput?: string[];
   /** Lists of the tools that the model was offered. */
@@ -36,6 +38,8 @@ export const DIALECTS: Record<string, Dialect> = {
     input: ['input.value'],
     output: ['output.value'],
     messages: ['llm.input_messages.*.message'],
+    // A LangChain chain has only the first message of its conversation.
+    messagesOnlyOn: ['openinference.span.kind', 'LLM'],
     rootInput: ['input.value'],
     tools: ['llm.tools.*.tool'],
   },

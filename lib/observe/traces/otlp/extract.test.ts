@@ -136,6 +136,22 @@ it("takes a root's input as the query only if it is what a user said", () => {
   expect(queryOf('PRIVATE', 'a'.repeat(16))).toBeUndefined();
 });
 
+it("takes no query from a LangChain chain, which has only its conversation's first message", () => {
+  const attributes = { 'llm.input_messages.0.message.role': 'user', 'llm.input_messages.0.message.content': 'First' };
+  const queriesOf = (kind) => read(otelSpan(trace, { attributes: { ...attributes, 'openinference.span.kind': kind } }));
+  expect(['LLM', 'CHAIN', 'AGENT'].map(queriesOf)).toMatchObject([[{ query: 'First' }], [], []]);
+});
+
+it("keeps only the tool's own message of a LangGraph command", () => {
+  const outputOf = (update) => {
+    const attributes = { 'gen_ai.tool.call.result': json({ graph: null, update, resume: null, goto: [] }) };
+    return read(toolSpan(trace, 'a', {}, { attributes }))[0].output;
+  };
+  const earlier = { type: 'human', data: { content: 'PRIVATE' } };
+  expect(outputOf({ messages: [earlier, { type: 'tool', data: MESSAGE }] })).toEqual(OUTPUT);
+  expect([{ messages: [earlier] }, { prompt: 'PRIVATE' }, null].map(outputOf)).toEqual(Array(3).fill(undefined));
+});
+
 it('knows each sign of a failure, and an exception that was handled', () => {
   const events = [
     { name: 'exception', time: [0, 0], attributes: { 'exception.type': 'KeyError', 'exception.message': 'No key.' } },

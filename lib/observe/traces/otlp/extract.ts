@@ -25,8 +25,13 @@ const CHUNK_CHARS = 2 ** 16;
 const MAX = { nameChars: 256, descriptionChars: 4000, schemaChars: 32_000, messageChars: 8000, tools: 1000 };
 
 const ALL = Object.entries(DIALECTS);
-const everywhere = (field: 'messages' | 'rootInput' | 'tools'): string[] => ALL.flatMap(([, one]) => one[field] ?? []);
-const [MESSAGES, ROOT_INPUT, TOOL_LISTS] = [everywhere('messages'), everywhere('rootInput'), everywhere('tools')];
+const everywhere = (field: 'rootInput' | 'tools'): string[] => ALL.flatMap(([, one]) => one[field] ?? []);
+const [ROOT_INPUT, TOOL_LISTS] = [everywhere('rootInput'), everywhere('tools')];
+
+const messagePathsOf = ({ attributes }: OtelSpan): string[] =>
+  ALL.flatMap(([, { messages = [], messagesOnlyOn: only }]) =>
+    only && (attributes[only[0]] ?? only[1]) !== only[1] ? [] : messages,
+  );
 
 function firstIn<Value>(attributes: JsonObject, paths: string[], read: (value: unknown) => Value): Value | undefined {
   for (const path of paths) {
@@ -91,7 +96,7 @@ const isOurSearch = ({ name, output }: ToolCallItem): boolean =>
   name.endsWith('search_skills') && /\\?"fits\\?":/.test(JSON.stringify(output, bigintReplacer) ?? '');
 
 function contextOf(span: OtelSpan): ContextItem | undefined {
-  const said = firstIn(span.attributes, MESSAGES, queryIn);
+  const said = firstIn(span.attributes, messagePathsOf(span), queryIn);
   const guess = said || span.parentId ? undefined : firstIn(span.attributes, ROOT_INPUT, queryInRoot);
   const fields = fieldsOf(span);
   if (!said && !guess && !fields.subject && !fields.user) return undefined;

@@ -18,7 +18,7 @@ let python: string;
 beforeAll(async () => {
   [server, python] = await Promise.all([
     startServer({ skills: {} }),
-    pythonWith('-r', 'python/tests/requirements.txt'),
+    pythonWith('./python', '-r', 'python/tests/requirements.txt'),
   ]);
 }, 400_000);
 afterAll(() => server.stop());

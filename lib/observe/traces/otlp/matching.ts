@@ -3,7 +3,7 @@
 import { hash } from 'node:crypto';
 import { MAX_CLOCK_SKEW_MS } from '@/lib/domain/traces/external';
 import { getOrCreate } from '@/lib/util/collections';
-import { isObject } from '@/lib/util/json';
+import { bigintReplacer, isObject } from '@/lib/util/json';
 import type { Interval } from './items';
 import type { SpanRef, TraceContext, TrackedCall } from './trace-state';
 
@@ -11,10 +11,14 @@ import type { SpanRef, TraceContext, TrackedCall } from './trace-state';
 export const CLOCK_TOLERANCE_MS = 250;
 /** Start times are stored, and by some exporters sent, in whole milliseconds. */
 const ROUNDING_MS = 2;
+const MAX_COMPARED_VALUES = 32;
+/** The form of OpenTelemetry's trace ids, except for the UUIDs that our clients give to a conversation. */
+const OTEL_TRACE_ID = /^(?!.{12}4.{3}[89ab])[\da-f]{32}$/;
 
-/** A call in the gateway's own log. */
-export interface GatewayCall extends Interval {
+/** A call that the gateway logged, or that a client sent to `POST /executions`. */
+export interface LoggedCall extends Interval {
   row: SpanRef;
+  isFromClient: boolean;
   traceId: string;
   /** Its id in the `traceparent` that the gateway sends to a service. */
   spanId: string;
@@ -23,18 +27,37 @@ export interface GatewayCall extends Interval {
   team?: string;
   lacks: ('query' | 'user')[];
   /** A function, because few candidates get as far as this comparison. */
-  digest(): string | undefined;
+  input(): HashedInput;
 }
 
-const inOrder = (_: string, value: unknown): unknown =>
-  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+const inOrder = (key: string, value: unknown): unknown =>
+  isObject(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : bigintReplacer(key, value);
 
-/** Undefined where there is nothing to compare. The gateway takes `user_request` off the arguments that it logs. */
-export function digestOfInput(input: unknown): string | undefined {
-  if (!isObject(input) || input.$truncated) return undefined;
+type HashedInput = Pick<TrackedCall, 'digest' | 'values'>;
+/** It is stored unencrypted, so it is too short to lead back to a value. */
+const hashValue = (text: string): string => hash('sha1', text).slice(0, 4);
+
+function* valuesIn(value: unknown): Generator<string> {
+  if (typeof value !== 'object') yield String(value);
+  else for (const inner of Object.values(value ?? {})) yield* valuesIn(inner);
+}
+
+/** Empty where there is nothing to compare. The gateway takes `user_request` off the arguments that it logs. */
+export function hashInput(input: unknown): HashedInput {
+  // OpenInference gives a LangChain tool's one argument without its name.
+  if (typeof input === 'string' || typeof input === 'number') return { values: [hashValue(String(input))] };
+  if (!isObject(input) || input.$truncated) return {};
   const { user_request: _, ...rest } = input;
-  return hash('sha1', JSON.stringify(rest, inOrder)).slice(0, 8);
+  const digest = hash('sha1', JSON.stringify(rest, inOrder)).slice(0, 8);
+  const values: string[] = [];
+  for (const value of valuesIn(rest)) if (values.push(hashValue(value)) > MAX_COMPARED_VALUES) return { digest };
+  return { digest, values };
 }
+
+const isPartOf = (part?: string[], whole?: string[]): boolean =>
+  Boolean(part && whole && part.every((value) => whole.includes(value)));
 
 const lengthOf = ({ start, end }: Interval): number => end - start;
 
@@ -81,10 +104,24 @@ export const saysMore = (a: TrackedCall, b: TrackedCall): boolean =>
 
 const EVIDENCE = { none: 0, keyAndTime: 1, inputAndTime: 2, trace: 3, traceAndMore: 4, all: 5 };
 
-function evidenceOf(traceId: string, call: TrackedCall, logged: GatewayCall): number {
+/** A client and an exporter have one clock, and one of them measures around the other. */
+function evidenceOfClient(traceId: string, call: TrackedCall, logged: LoggedCall): number {
+  if (logged.skill !== call.name || logged.team !== call.team) return EVIDENCE.none;
+  if (!isInside(logged, call) && !isInside(call, logged)) return EVIDENCE.none;
+  const { digest, values } = logged.input();
+  // A framework fills in defaults, and a client leaves out the parameters that it is told to ignore.
+  const isSame = (digest && digest === call.digest) || isPartOf(values, call.values) || isPartOf(call.values, values);
+  if (digest && call.digest && !isSame) return EVIDENCE.none;
+  if (logged.traceId === traceId) return isSame ? EVIDENCE.all : EVIDENCE.trace;
+  if (OTEL_TRACE_ID.test(logged.traceId) || distance(call, logged) > 2 * CLOCK_TOLERANCE_MS) return EVIDENCE.none;
+  return isSame ? EVIDENCE.inputAndTime : logged.keyId === call.keyId ? EVIDENCE.keyAndTime : EVIDENCE.none;
+}
+
+function evidenceOf(traceId: string, call: TrackedCall, logged: LoggedCall): number {
+  if (logged.isFromClient) return evidenceOfClient(traceId, call, logged);
   if (call.spans.some(([, , parentId]) => parentId === logged.spanId)) return EVIDENCE.all;
   if (logged.skill !== call.served) return EVIDENCE.none;
-  const isSameInput = () => (call.digest && logged.digest() ? call.digest === logged.digest() : undefined);
+  const isSameInput = () => (call.digest && logged.input().digest ? call.digest === logged.input().digest : undefined);
   if (logged.traceId === traceId) {
     if (Math.abs(logged.start - call.start) > MAX_CLOCK_SKEW_MS + lengthOf(call)) return EVIDENCE.none;
     // A caller that gives up ends its span before the gateway's call has ended.
@@ -94,7 +131,7 @@ function evidenceOf(traceId: string, call: TrackedCall, logged: GatewayCall): nu
     return isSame ? EVIDENCE.traceAndMore : isSame === false ? EVIDENCE.none : EVIDENCE.trace;
   }
   // A call that carried another OpenTelemetry trace belongs to that one.
-  if (logged.traceId.length === 32 && /^[\da-f]+$/.test(logged.traceId)) return EVIDENCE.none;
+  if (OTEL_TRACE_ID.test(logged.traceId)) return EVIDENCE.none;
   const began = { start: logged.start, end: call.failed ? logged.start : logged.end };
   if (logged.team !== call.team || !isInside(began, call, CLOCK_TOLERANCE_MS)) return EVIDENCE.none;
   const isSame = isSameInput();
@@ -102,8 +139,8 @@ function evidenceOf(traceId: string, call: TrackedCall, logged: GatewayCall): nu
   return isSame ? EVIDENCE.inputAndTime : EVIDENCE.none;
 }
 
-/** The gateway's own record of this call. `isSure` is false if it could as well be another conversation's call. */
-export function findGatewayTwin(traceId: string, call: TrackedCall, candidates: GatewayCall[], taken: Set<string>) {
+/** The gateway's or a client's record of this call. `isSure` is false if it could as well be another conversation's call. */
+export function findLoggedTwin(traceId: string, call: TrackedCall, candidates: LoggedCall[], taken: Set<string>) {
   const { best, strength, rivals } = strongest(call, candidates, (logged) =>
     taken.has(logged.row.id) ? EVIDENCE.none : evidenceOf(traceId, call, logged),
   );

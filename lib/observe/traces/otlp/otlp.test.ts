@@ -1,11 +1,11 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import fc from 'fast-check';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { chatSpan, encodeSpans, mcpSpan, newTraceId, otelSpan, postSpans, toolSpan } from '@/lib/testing/otlp';
 import { addKey, addTeamKey } from '@/lib/testing/people';
 import { ship } from '@/lib/testing/releases';
@@ -41,6 +41,24 @@ async function send(spans, to = server, key = agent.key) {
 }
 const spansOf = async (trace) => (await server.api('GET', `/traces/${trace}`)).body.spans ?? [];
 const seen = async (headers?) => (await server.api('GET', '/seen-tools', undefined, headers)).body.items;
+
+async function throughGateway(input, trace?, fields = {}) {
+  const start = Date.now();
+  const headers = { ...agent.headers, ...(trace && { traceparent: `00-${trace}-${'a'.repeat(16)}-01` }) };
+  const { body } = await server.api('POST', '/execute', { skill: 'echo', input, ...fields }, headers);
+  return { ...body, during: { start, ms: Date.now() - start + 1 } };
+}
+
+/** The id that the clients give to a conversation. */
+const conversationId = () => randomUUID().replaceAll('-', '');
+
+/** Logs a call as a wrapped function does. */
+async function logCall(start, fields, to = server, { headers } = agent) {
+  const row = { trace_id: conversationId(), skill: 'lookup', started_at: new Date(start), latency_ms: 10, ok: true };
+  await to.api('POST', '/executions', { executions: [{ ...row, ...fields }] }, headers);
+  await to.api('GET', '/seen-tools');
+  return fields.trace_id ?? row.trace_id;
+}
 
 async function expectRollupsToMatchTheLog() {
   const [{ logged, rolled }] = await server.sql(`SELECT
@@ -177,20 +195,15 @@ describe('one call counts once', () => {
     ]);
   });
 
-  async function throughGateway(input, trace?) {
-    const start = Date.now();
-    const headers = { ...agent.headers, ...(trace && { traceparent: `00-${trace}-${'a'.repeat(16)}-01` }) };
-    const { body } = await server.api('POST', '/execute', { skill: 'echo', input }, headers);
-    return { ...body, during: { start, ms: Date.now() - start + 1 } };
-  }
-
   it.each([
     ['with a traceparent', true, 'echo', { n: 1, a: 2 }],
-    ['without one', false, 'mcp__skillops__echo', { a: 2, n: 1 }],
-    ['in search mode', false, 'call_skill', { name: 'echo', input: { n: 1, a: 2 } }],
-  ])('a call through the gateway %s only gains its query', async (_, isLinked, name, input) => {
+    ['without one', false, 'mcp__skillops__echo', { a: 2, n: 6 }],
+    ['in search mode', false, 'call_skill', { name: 'echo', input: { n: 7, a: 2 } }],
+    ["in a client's conversation", false, 'echo', { n: 8, a: 2 }, { trace_id: conversationId() }],
+  ])('a call through the gateway %s only gains its query', async (_, isLinked, name, input, fields = {}) => {
     const trace = newTraceId();
-    const { trace_id, during } = await throughGateway({ n: 1, a: 2 }, isLinked && trace);
+    // Equal calls within 250 ms could be each other's, and would get no query.
+    const { trace_id, during } = await throughGateway({ n: (input.input ?? input).n, a: 2 }, isLinked && trace, fields);
     await send([toolSpan(trace, name, input, during), mcpSpan(trace, 'echo', during)]);
     await send([chatSpan(trace, 'Say it back')], replica);
     expect(await spansOf(trace_id)).toMatchObject([{ source: 'api', query: 'Say it back' }]);
@@ -215,7 +228,44 @@ describe('one call counts once', () => {
   });
 });
 
-it('the calls reach health figures and the inbox of misses', async () => {
+describe('a wrapped function that also has a span', () => {
+  let start = Date.now() - 60_000;
+  beforeEach(() => {
+    start += 1000;
+  });
+
+  it.each([
+    ['its row comes first', 'lookup', { id: 1 }, true],
+    ['its span comes first', 'lookup', { id: 1 }, false],
+    ['it is not registered', 'not_known', { id: 1 }, false],
+    ['the framework has filled in a default', 'lookup', { id: '1', unit: 'km' }, true],
+    ['its payloads are not logged', 'lookup', undefined, false],
+  ])('counts once, with its version and its query, when %s', async (_, skill, input, isRowFirst) => {
+    const [trace, trace_id] = [newTraceId(), conversationId()];
+    const steps = [
+      () => send([toolSpan(trace, skill, { id: 1 }, { start }), chatSpan(trace, 'Find it', { start })]),
+      () => logCall(start + 5, { trace_id, skill, input, version: '1.0.0' }, replica),
+    ];
+    for (const step of isRowFirst ? steps.toReversed() : steps) await step();
+    expect(await spansOf(trace_id)).toMatchObject([{ version: '1.0.0', query: 'Find it' }]);
+    expect(await spansOf(trace)).toEqual([]);
+  });
+
+  it('is not confused with other calls at the same time', async () => {
+    const traces = [newTraceId(), newTraceId()];
+    const others = [
+      await logCall(start + 5, { input: { id: 2 } }),
+      await logCall(start + 100, { input: { id: 1 } }),
+      await logCall(start + 5, { input: { id: 1 }, trace_id: 'f'.repeat(32) }),
+    ];
+    for (const trace of traces) await send([toolSpan(trace, 'lookup', { id: 1 }, { start }), chatSpan(trace, 'Mine')]);
+    for (const trace of traces) expect(await spansOf(trace)).toHaveLength(1);
+    for (const trace of others) expect(await spansOf(trace)).toMatchObject([{ query: null }]);
+    await expectRollupsToMatchTheLog();
+  });
+});
+
+it('the calls reach health figures, the weekly report and the inbox of misses', async () => {
   const [trace, start] = [newTraceId(), Date.now() - 5000];
   await send([
     toolSpan(trace, 'get_rain', {}, { start, error: 'No.' }),
@@ -228,6 +278,18 @@ it('the calls reach health figures and the inbox of misses', async () => {
   expect((await server.api('GET', '/stats/skills')).body.items).toContainEqual(
     expect.objectContaining({ skill: 'get_rain', calls: 1, failures: 1 }),
   );
+  expect((await server.api('GET', '/reports/current')).body.rows).toContainEqual(
+    expect.objectContaining({ subject: 'get_rain', calls: 1 }),
+  );
+});
+
+it('a secret is masked wherever a span has it', async () => {
+  const [trace, { token }] = [newTraceId(), server];
+  const attributes = { 'gen_ai.tool.call.result': token, 'gen_ai.tool.description': token };
+  await send([toolSpan(trace, 'leaky', { token }, { error: token, attributes })]);
+  await send([chatSpan(trace, `Use ${token}`)]);
+  expect(await spansOf(trace)).toMatchObject([{ query: 'Use [masked]' }]);
+  expect(JSON.stringify([await spansOf(trace), await seen()])).not.toContain(token);
 });
 
 it('erasing an end user covers stored calls, waiting queries and late spans', async () => {
@@ -236,12 +298,17 @@ it('erasing an end user covers stored calls, waiting queries and late spans', as
   const call = (trace) => toolSpan(trace, 'lookup', { note: 'Private words' });
   const afterwards = [said(stored), call(waiting), call(late), said(late)];
   await send([call(stored), said(stored), said(waiting)]);
+  const { trace_id: matched, during } = await throughGateway({ n: 9 });
+  const other = newTraceId();
+  afterwards.push(toolSpan(other, 'echo', { n: 9 }, during), said(other));
   expect((await server.api('POST', '/end-users/erase', { user: 'lee' })).body.spans).toBe(1);
   for (const span of afterwards) await send([span], replica);
-  for (const trace of [stored, waiting, late])
+  for (const trace of [stored, waiting, late, matched])
     expect(await spansOf(trace)).toMatchObject([{ user: '[erased]', query: null, input: null }]);
   expect(
-    await server.sql('SELECT nullif(sealed, \'\') AS sealed FROM otel_traces WHERE left(id, 32) = ANY ($1)', [[stored, waiting, late]]),
+    await server.sql("SELECT nullif(sealed, '') AS sealed FROM otel_traces WHERE left(id, 32) = ANY ($1)", [
+      [stored, waiting, late],
+    ]),
   ).toEqual(Array(3).fill({ sealed: null }));
 });
 
@@ -264,6 +331,35 @@ describe('keys and tools', () => {
     expect((await seen()).map(({ name }) => name)).not.toContain('not_mine');
     // Its spans began before the key was made, as they do when the agent's clock is behind.
     expect((await server.api('GET', `/keys/${id}`)).body.last_call).toMatchObject({ trace_id: trace });
+  });
+
+  it("a limited key adds nothing to another key's call through the gateway", async () => {
+    const { key } = (await server.api('POST', '/keys', { name: 'echo', role: 'agent', skills: ['echo'] })).body;
+    const trace = newTraceId();
+    const { during } = await throughGateway({ n: 10 }, trace);
+    const said = chatSpan(trace, 'Mine', { attributes: { 'user.id': 'mine' } });
+    await send([toolSpan(trace, 'echo', { n: 10 }, during), said], server, key);
+    expect(await spansOf(trace)).toMatchObject([{ source: 'api', query: null, user: null }]);
+  });
+
+  it('a registered tool can be wrapped later, and keeps its edits', async () => {
+    const tool = (...names) => ({
+      name: 'get_fog',
+      description: 'Fog.',
+      parameters: { type: 'object', properties: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) },
+    });
+    const propose = async (...names) =>
+      (await server.api('POST', '/functions', { functions: [tool(...names)] }, agent.headers)).body;
+    await send([otelSpan(newTraceId(), { attributes: { 'gen_ai.tool.definitions': JSON.stringify([tool('city')]) } })]);
+    const [{ id }] = (await propose('town')).reviews;
+    expect(await seen()).not.toContainEqual(expect.objectContaining({ name: 'get_fog' }));
+    await server.api('POST', `/reviews/${id}/reject`, { comment: 'No.' });
+    await ship(server, (await server.api('POST', '/seen-tools/register', { names: ['get_fog'] })).body.review_id);
+    const changes = { description: 'Improved.' };
+    await ship(server, (await server.api('POST', '/skills/get_fog/versions', { changes })).body.review_id);
+    expect(await propose('city')).toEqual({ reviews: [], refused: [] });
+    await ship(server, (await propose('city', 'day')).reviews[0].id);
+    expect((await server.api('GET', '/skills/get_fog')).body).toMatchObject({ ...tool('city', 'day'), ...changes });
   });
 
   it("a team sees its own tools, and registering them makes them the team's", async () => {

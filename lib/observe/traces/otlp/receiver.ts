@@ -10,17 +10,19 @@ import type { Settings } from '@/lib/platform/settings';
 import { withTimeout } from '@/lib/util/async';
 import { RateLimited, Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
+import type { ClientCall } from '../executions';
 import { isPermanentError } from '../store';
 import { OtlpDecoder } from './decoder';
 import { type DecodedChunk, type DecodeJob, OTLP_LIMITS, type OtlpItem, type SpanFault } from './items';
 import { mayListTools, mayReport } from './senders';
-import { type OtlpParts, recheckTraces, storeItems } from './store';
-import type { Sealer } from './trace-state';
+import { type OtlpParts, recheckAround, recheckDueTraces, storeItems } from './store';
+import { KEPT_MS, type Sealer } from './trace-state';
 import type { Arrival } from './trace-update';
 
 const DRAIN_MS = 250;
 const RECHECK_MS = 1000;
 const CLOSE_WAIT_MS = 5000;
+const MAX_CLIENT_CALLS = 100_000;
 /** Of `SKILLOPS_SPOOL_MB`. The spool is apart from that of calls, so no flood of spans can make the gateway refuse one. */
 const SPOOL_SHARE = 1 / 4;
 /** An exporter gives up if its next try would be more than ten seconds after its first. */
@@ -48,6 +50,7 @@ export class OtlpReceiver {
   private readonly draining: BackgroundTask;
   /** Infinity while no trace waits for a check, so that an install without OpenTelemetry pays nothing. */
   private recheckAt = 0;
+  private readonly clientCalls: ClientCall[] = [];
 
   constructor(
     private readonly parts: OtlpParts,
@@ -56,7 +59,7 @@ export class OtlpReceiver {
     this.spool = new Spool(path.join(dataDir, 'otlp-spool'), spoolBytes * SPOOL_SHARE);
     this.draining = new BackgroundTask('store_traces', () => this.drain());
     this.draining.every(DRAIN_MS);
-    parts.callLog.alsoSettles = () => (this.spool.bytes ? this.draining.run() : undefined);
+    parts.callLog.alsoSettles = () => (this.hasWork() ? this.draining.run() : undefined);
   }
 
   get waitingBytes(): number {
@@ -87,6 +90,17 @@ export class OtlpReceiver {
     // The disk has refused the lines. Sending them again does no harm.
     if (!this.spool.isWritten) throw new RateLimited(msg('otlp.busy'), RETRY_SECONDS);
     return rejected;
+  }
+
+  /** Takes calls that a client has just logged, whose spans may be in the log too. */
+  noteClientCalls(calls: ClientCall[]): void {
+    const oldest = this.parts.now().getTime() - 2 * KEPT_MS;
+    for (const call of calls)
+      if (call.end > oldest && this.clientCalls.length < MAX_CLIENT_CALLS) this.clientCalls.push(call);
+  }
+
+  private hasWork(): boolean {
+    return this.spool.bytes > 0 || this.clientCalls.length > 0;
   }
 
   private append(actor: Actor, { json, tools }: DecodedChunk, reject: (fault: SpanFault, count: number) => void): void {
@@ -129,15 +143,18 @@ export class OtlpReceiver {
     await this.spool.drain(async (lines) =>
       this.store((await mapInSlices(lines, (line) => this.itemsIn(line))).flat()),
     );
+    // They stay listed until the check ends, so that a read waits for it.
+    const calls = [...this.clientCalls];
+    if (calls.length) await recheckAround(this.parts, calls).finally(() => this.clientCalls.splice(0, calls.length));
     if (performance.now() < this.recheckAt) return;
     this.recheckAt = performance.now() + RECHECK_MS;
-    if (!(await recheckTraces(this.parts))) this.recheckAt = Number.POSITIVE_INFINITY;
+    if (!(await recheckDueTraces(this.parts))) this.recheckAt = Number.POSITIVE_INFINITY;
   }
 
   /** Spans that are not stored within `CLOSE_WAIT_MS` stay in the spool for the next start. */
   async close(): Promise<void> {
     this.decoder.close();
-    if (this.spool.bytes) void this.draining.run();
+    if (this.hasWork()) void this.draining.run();
     await withTimeout(CLOSE_WAIT_MS, this.draining.stop());
   }
 }

@@ -8,9 +8,14 @@ import type { Catalogue } from '@/lib/gateway';
 
 export const teamOfSender = ({ scope, teams }: Actor): string | undefined => scope?.team ?? teams?.[0]?.team;
 
+export const hasLimits = ({ scope }: Actor): boolean => Boolean(scope && isLimited(scope));
+
+export const keySenderOf = (keyId: string): string => `key ${keyId}`;
+export const teamSenderOf = (actor: Actor): string => `team ${teamOfSender(actor) ?? ''}`;
+
 /** Anyone can name a trace. So only keys with the same reach share one, and a limited key shares it with no other. */
 export const senderOf = (actor: Actor): string =>
-  actor.scope && isLimited(actor.scope) ? `key ${originalIdOf(actor)}` : `team ${teamOfSender(actor) ?? ''}`;
+  hasLimits(actor) ? keySenderOf(originalIdOf(actor)) : teamSenderOf(actor);
 
 /** As for `POST /executions`, a key reports only what it could call. */
 export const mayReport = (catalogue: Catalogue, name: string, actor: Actor): boolean =>

@@ -10,8 +10,10 @@ import { KEY_TEAM } from '../hidden';
 import { ROLLUP_WIDTHS } from '../rollups';
 import { searchTerms } from '../search-terms';
 import { UNDO_ROLL_UP } from '../store';
-import { CLOCK_TOLERANCE_MS, digestOfInput, type GatewayCall } from './matching';
-import type { SpanRef, TrackedCall } from './trace-state';
+import type { Interval } from './items';
+import { CLOCK_TOLERANCE_MS, hashInput, type LoggedCall } from './matching';
+import { SPAN_ROW_PREFIX, type SpanRef } from './trace-state';
+import { parsed } from './values';
 
 const MAX_CANDIDATES = 5000;
 const MAX_COMPARED_CHARS = 4096;
@@ -20,9 +22,11 @@ const { sql } = Prisma;
 const asJson = (rows: object[]): Prisma.Sql => sql`${JSON.stringify(rows)}::text::json`;
 const keyOf = ({ id, at }: SpanRef) => ({ id, started_at: new Date(at) });
 
-/** The times at which the gateway could have logged these calls, as ranges that do not overlap. */
-function windowsOf(calls: TrackedCall[]): object[] {
-  return [...groupBy(calls, ({ served }) => served)].flatMap(([skill, same]) => {
+type SkillInterval = Interval & { skill: string };
+
+/** The spans that began at about these times. Each skill's times are joined into ranges that do not overlap. */
+function duringWindows(select: Prisma.Sql, calls: SkillInterval[]): Prisma.Sql {
+  const wanted = [...groupBy(calls, ({ skill }) => skill)].flatMap(([skill, same]) => {
     const windows: [number, number][] = [];
     for (const { start, end } of same.toSorted((a, b) => a.start - b.start)) {
       const last = windows.at(-1);
@@ -31,66 +35,58 @@ function windowsOf(calls: TrackedCall[]): object[] {
     }
     return windows.map(([since, until]) => ({ name: skill, since: new Date(since), until: new Date(until) }));
   });
+  return sql`SELECT found.* FROM json_to_recordset(${asJson(wanted)}) AS wanted (name text, since timestamptz, until timestamptz),
+    LATERAL (${select} AND skill = wanted.name AND started_at BETWEEN wanted.since AND wanted.until LIMIT ${MAX_CANDIDATES}) AS found
+    LIMIT ${MAX_CANDIDATES}`;
 }
 
-interface GatewayRow {
+/** It lets Postgres skip the partitions of other days. */
+function isNear(calls: Interval[]): Prisma.Sql {
+  const since = calls.reduce((first, { start }) => Math.min(first, start), Number.POSITIVE_INFINITY);
+  const until = calls.reduce((last, { end }) => Math.max(last, end), 0);
+  return sql`started_at BETWEEN ${new Date(since - MAX_CLOCK_SKEW_MS)} AND ${new Date(until + MAX_CLOCK_SKEW_MS)}`;
+}
+
+const IS_SPAN_ROW = sql`starts_with(id::text, ${SPAN_ROW_PREFIX})`;
+
+interface LoggedRow extends Pick<LoggedCall, 'traceId' | 'skill' | 'keyId' | 'isFromClient' | 'lacks'> {
   id: string;
   started_at: Date;
   latency_ms: number;
-  trace_id: string;
-  skill: string;
-  key_id: string | null;
   team: string | null;
   input: string | null;
-  lacks: GatewayCall['lacks'];
 }
 
-function gatewayCallOf({
-  id,
-  started_at,
-  latency_ms,
-  trace_id,
-  skill,
-  key_id,
-  team,
-  input,
-  lacks,
-}: GatewayRow): GatewayCall {
+function loggedCallOf({ id, started_at, latency_ms, team, input, ...fields }: LoggedRow): LoggedCall {
   const start = started_at.getTime();
-  let digest: string | undefined;
+  let hashed: ReturnType<typeof hashInput> | undefined;
   return {
+    ...fields,
     row: { id, at: start },
     start,
     end: start + latency_ms,
-    traceId: trace_id,
     spanId: otelSpanIdOf(id),
-    skill,
-    keyId: key_id ?? '',
     team: team ?? undefined,
-    lacks,
-    digest: () => (digest ??= digestOfInput(JSON.parse(input ?? 'null'))),
+    input: () => (hashed ??= hashInput(parsed(input))),
   };
 }
 
-/** The gateway's calls in these traces, and its calls of the same skills at the same times. */
-export async function readGatewayCalls(
-  tx: Transaction,
-  traceIds: string[],
-  calls: TrackedCall[],
-): Promise<GatewayCall[]> {
-  const since = new Date(Math.min(...calls.map(({ start }) => start)) - MAX_CLOCK_SKEW_MS);
-  const until = new Date(Math.max(...calls.map(({ end }) => end)) + MAX_CLOCK_SKEW_MS);
-  const select = sql`SELECT id, started_at, latency_ms, trace_id, skill, key_id, ${KEY_TEAM},
-      CASE WHEN length(input::text) <= ${MAX_COMPARED_CHARS} THEN input::text END AS input,
+/** What the gateway and the clients have logged in these traces, and of the same skills at the same times. */
+export async function readLoggedCalls(tx: Transaction, traceIds: string[], calls: SkillInterval[]) {
+  const select = sql`SELECT id, started_at, latency_ms, trace_id AS "traceId", skill, coalesce(key_id, '') AS "keyId", ${KEY_TEAM},
+      source = 'external' AS "isFromClient", CASE WHEN length(input::text) <= ${MAX_COMPARED_CHARS} THEN input::text END AS input,
       array_remove(ARRAY[CASE WHEN query IS NULL AND parent_id IS NULL THEN 'query' END,
         CASE WHEN end_user IS NULL AND parent_id IS NULL THEN 'user' END], NULL) AS lacks
-    FROM spans WHERE source = 'api' AND kind IN ('call', 'replay', 'approval') AND started_at BETWEEN ${since} AND ${until}`;
-  const rows = await tx.$queryRaw<GatewayRow[]>`
-    (${select} AND trace_id = ANY (${traceIds}::text[]) LIMIT ${MAX_CANDIDATES})
-    UNION (SELECT found.* FROM json_to_recordset(${asJson(windowsOf(calls))}) AS wanted (name text, since timestamptz, until timestamptz),
-      LATERAL (${select} AND skill = wanted.name AND started_at BETWEEN wanted.since AND wanted.until LIMIT ${MAX_CANDIDATES}) AS found
-      LIMIT ${MAX_CANDIDATES})`;
-  return rows.map(gatewayCallOf);
+    FROM spans WHERE source IN ('api', 'external') AND NOT ${IS_SPAN_ROW} AND kind IN ('call', 'replay', 'approval') AND ${isNear(calls)}`;
+  const rows = await tx.$queryRaw<LoggedRow[]>`
+    (${select} AND trace_id = ANY (${traceIds}::text[]) LIMIT ${MAX_CANDIDATES}) UNION (${duringWindows(select, calls)})`;
+  return rows.map(loggedCallOf);
+}
+
+/** The traces in which a span has been stored that may be one of these calls, each with the key that sent it. */
+export function findTracesAround(tx: Transaction, calls: SkillInterval[]) {
+  const select = sql`SELECT trace_id AS "traceId", key_id AS "keyId" FROM spans WHERE ${IS_SPAN_ROW} AND ${isNear(calls)}`;
+  return tx.$queryRaw<{ traceId: string; keyId: string | null }[]>(duringWindows(select, calls));
 }
 
 /** Takes calls out of the log and out of its rollups, because another row now counts them. */
@@ -124,7 +120,7 @@ export async function addContexts(tx: Transaction, edits: ContextEdit[]): Promis
 
 export interface Remasking extends SpanRef {
   masker: Masker;
-  /** The row is the gateway's, and only its query came from a span. */
+  /** The row is the gateway's or a client's, and only its query came from a span. */
   onlyQuery: boolean;
 }
 

@@ -9,12 +9,13 @@ import { secretMasker } from '@/lib/platform/secrets';
 import { groupBy } from '@/lib/util/collections';
 import { DAY_MS } from '@/lib/util/time';
 import type { CallLog } from '../call-log';
+import type { ClientCall } from '../executions';
 import { registerExternalNames } from '../rollup-names';
 import { ensureDays, insertSpans } from '../store';
 import type { OtlpItem, ToolItem } from './items';
 import { saveSeenTools } from './seen-tools';
-import { senderOf, servedSkillOf } from './senders';
-import { addContexts, readGatewayCalls, remaskCalls, retractCalls } from './span-rows';
+import { keySenderOf, senderOf, servedSkillOf, teamSenderOf } from './senders';
+import { addContexts, findTracesAround, readLoggedCalls, remaskCalls, retractCalls } from './span-rows';
 import * as states from './trace-state';
 import { type Arrival, type LogChanges, TraceUpdate } from './trace-update';
 
@@ -26,19 +27,17 @@ export interface OtlpParts extends Omit<ActorContext, 'actor'> {
   sealer: states.Sealer;
 }
 
-async function linkToGateway(tx: Transaction, updates: TraceUpdate[]): Promise<void> {
-  const open = updates.flatMap((update) => update.openCalls.map((call) => ({ update, call })));
+async function linkToLog(tx: Transaction, updates: TraceUpdate[], isRecheck: boolean): Promise<void> {
+  const open = updates.flatMap((update) => update.openCalls(isRecheck).map((call) => ({ update, call })));
   if (!open.length) return;
-  const traceIds = [...new Set(open.map(({ update }) => update.state.traceId))];
-  const logged = await readGatewayCalls(
-    tx,
-    traceIds,
-    open.map(({ call }) => call),
-  );
+  // The gateway's clock may differ by much, so its calls are also looked for by their trace.
+  const traceIds = new Set(open.flatMap(({ update, call }) => (call.served ? update.state.traceId : [])));
+  const times = open.map(({ call: { served, name, start, end } }) => ({ skill: served ?? name, start, end }));
+  const logged = await readLoggedCalls(tx, [...traceIds], times);
   if (!logged.length) return;
   const [byTrace, bySkill] = [groupBy(logged, ({ traceId }) => traceId), groupBy(logged, ({ skill }) => skill)];
   const log = { byTrace, bySkill, claimed: new Set<string>() };
-  await mapInSlices(open, ({ update, call }) => update.linkToGateway(call, log));
+  await mapInSlices(open, ({ update, call }) => update.link(call, log));
 }
 
 /** Names get their own rollups only if they are registered before their calls are counted. */
@@ -55,7 +54,7 @@ async function registerNames(tx: Transaction, { now }: OtlpParts, inserted: LogC
   }
 }
 
-/** Each key of `arrivals` is a state's id. A state without arrivals is only compared with the gateway's log again. */
+/** Each key of `arrivals` is a state's id. A state without arrivals is only compared with the log again. */
 async function updateTraces(parts: OtlpParts, tx: Transaction, arrivals: Map<string, Arrival[]>) {
   const { catalogue, callLog, sealer, now } = parts;
   await states.lockStates(tx);
@@ -64,7 +63,7 @@ async function updateTraces(parts: OtlpParts, tx: Transaction, arrivals: Map<str
   const updates = loaded.map((state) => new TraceUpdate(state, catalogue, callLog.rows));
   const additions = updates.flatMap((update) => (arrivals.get(update.state.id) ?? []).map((one) => ({ update, one })));
   await mapInSlices(additions, ({ update, one }) => update.add(one));
-  await linkToGateway(tx, updates);
+  await linkToLog(tx, updates, !additions.length);
 
   const changed = updates.filter(({ isChanged }) => isChanged);
   const changes: LogChanges = { lines: [], inserted: [], retracted: [], contexts: [], remasked: [] };
@@ -86,14 +85,16 @@ async function updateTraces(parts: OtlpParts, tx: Transaction, arrivals: Map<str
 
 /** An erasure covers a trace's spans that were still on their way, whether or not they name the user themselves. */
 async function eraseLate({ db, callLog }: OtlpParts, traces: states.TraceState[]): Promise<void> {
-  const last = await db.erasure.findFirst({ orderBy: { at: 'desc' } });
+  const last = traces.length && (await db.erasure.findFirst({ orderBy: { at: 'desc' } }));
   if (!last) return;
   const owners = traces.flatMap(({ traceId, calls, contexts, users }) => {
     const start = [...calls, ...contexts].reduce((first, one) => Math.min(first, one.start), Number.POSITIVE_INFINITY);
     if (Math.floor(start) > last.at.getTime()) return [];
-    const owner = { started_at: new Date(start), trace_id: traceId };
+    const traceIds = new Set([traceId, ...calls.flatMap(({ loggedIn }) => loggedIn ?? [])]);
     const names = users.length ? new Set([...users, ...contexts.flatMap(({ user }) => user ?? [])]) : [null];
-    return [...names].map((name) => JSON.stringify({ ...owner, end_user: name }));
+    return [...traceIds].flatMap((trace_id) =>
+      [...names].map((end_user) => JSON.stringify({ started_at: new Date(start), trace_id, end_user })),
+    );
   });
   await callLog.eraser.eraseLateLines(owners);
 }
@@ -121,20 +122,35 @@ export async function storeItems(parts: OtlpParts, items: Arrival<OtlpItem>[]): 
   );
 }
 
-/** Looks again for the gateway's record of calls that had none when their spans arrived. False if no check is left. */
-export async function recheckTraces(parts: OtlpParts): Promise<boolean> {
-  const { db, now } = parts;
-  const at = now();
-  const ids = await states.findDueStates(db, at, RECHECKS_AT_ONCE);
-  if (!ids.length) return states.hasChecksLeft(db);
-  const { changed } = await db.$transaction(async (tx) => {
-    const result = await updateTraces(parts, tx, new Map(ids.map((id) => [id, []])));
-    await states.postponeChecks(tx, ids, at);
-    return result;
+/** Compares the states that `choose` names with the log again. */
+async function recheck(parts: OtlpParts, choose: (tx: Transaction) => Promise<string[]>): Promise<void> {
+  const changed = await parts.db.$transaction(async (tx) => {
+    await states.lockStates(tx);
+    const ids = await choose(tx);
+    return ids.length ? (await updateTraces(parts, tx, new Map(ids.map((id) => [id, []])))).changed : [];
   });
   await eraseLate(
     parts,
     changed.map(({ state }) => state),
   );
+}
+
+/** Looks again for the gateway's record of calls that had none when their spans arrived. False if no check is left. */
+export async function recheckDueTraces(parts: OtlpParts): Promise<boolean> {
+  const at = parts.now();
+  const ids = await states.findDueStates(parts.db, at, RECHECKS_AT_ONCE);
+  if (!ids.length) return states.hasChecksLeft(parts.db);
+  await recheck(parts, (tx) => states.postponeChecks(tx, ids, at).then(() => ids));
   return true;
 }
+
+/** Call this after a client's rows are stored. The spans that came before them then give way. */
+export const recheckAround = (parts: OtlpParts, calls: ClientCall[]): Promise<void> =>
+  recheck(parts, async (tx) => {
+    const senders = [...new Set(calls.flatMap(({ actor }) => [senderOf(actor), teamSenderOf(actor)]))];
+    const traces = await findTracesAround(tx, calls);
+    const ids = traces.flatMap(({ traceId, keyId }) =>
+      [...senders, keySenderOf(keyId ?? '')].map((sender) => states.stateIdOf(traceId, sender)),
+    );
+    return states.existingStates(tx, [...new Set(ids)]);
+  });

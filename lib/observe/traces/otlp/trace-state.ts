@@ -2,10 +2,11 @@
 
 import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
 import { deleteInChunks } from '@/lib/platform/db/delete-in-chunks';
+import { uuidOf } from '@/lib/util/ids';
 import { addMs, HOUR_MS } from '@/lib/util/time';
 import type { ContextItem, Interval } from './items';
 
-const KEPT_MS = HOUR_MS;
+export const KEPT_MS = HOUR_MS;
 /** The whole state is written again whenever it changes. */
 const MAX = { calls: 500, contexts: 32, values: 1000 };
 /**
@@ -27,18 +28,24 @@ export interface TrackedCall extends Interval {
   name: string;
   /** The skill that the gateway would have logged it under, if it may have gone through the gateway. */
   served?: string;
-  /** Set if the row is the gateway's. It then takes only the fields in this list, which its own request lacked. */
+  /** Set if the gateway or a client logged the row. It then takes only the fields in this list, which it lacked. */
   lacks?: ('query' | 'user')[];
+  /** The trace of such a row, if it has taken anything. */
+  loggedIn?: string;
   /** For each observer, the ids of its span and of that span's parent. */
   spans: [observer: string, id: string, parentId: string][];
   /** A short hash of its masked arguments. */
   digest?: string;
+  /** A short hash of each value in them. */
+  values?: string[];
   failed?: true;
   /** Its span named these itself. */
   own?: ('subject' | 'user')[];
   /** Its sensitive values are no longer known, so no text may be added to it. */
   isClosed?: true;
   keyId: string;
+  /** Its key is limited to some skills. */
+  isLimited?: true;
   team?: string;
 }
 
@@ -63,6 +70,11 @@ export interface Sealer {
 }
 
 export const stateIdOf = (traceId: string, sender: string): string => `${traceId} ${sender}`;
+
+/** The rows that spans make have the same `source` as those of `POST /executions`. Their ids tell them apart. */
+export const SPAN_ROW_PREFIX = '07e107e1';
+export const rowIdOf = (stateId: string, spanId: string): string =>
+  SPAN_ROW_PREFIX + uuidOf(`otel ${stateId} ${spanId}`).slice(SPAN_ROW_PREFIX.length);
 
 /** Gives a state for each id, in the same order. */
 export async function loadStates(tx: Transaction, sealer: Sealer, ids: string[]): Promise<TraceState[]> {
@@ -93,7 +105,7 @@ function newestContexts(contexts: TraceContext[]): TraceContext[] {
   return [longest, ...contexts.filter((one) => one !== longest).slice(1 - MAX.contexts)];
 }
 
-export const mayGetTwin = ({ served, lacks }: TrackedCall): boolean => served !== undefined && !lacks;
+export const awaitsGateway = ({ served, lacks }: TrackedCall): boolean => served !== undefined && !lacks;
 
 /** A row of `otel_traces`, as JSON. */
 export function stateRow(sealer: Sealer, { id, calls, contexts, sensitive, users }: TraceState): string {
@@ -104,7 +116,7 @@ export function stateRow(sealer: Sealer, { id, calls, contexts, sensitive, users
     calls: JSON.stringify(calls.slice(-MAX.calls)),
     sealed: contexts.length || sensitive.size ? sealer.seal(JSON.stringify(unmasked)) : '',
     users,
-    is_open: calls.some(mayGetTwin),
+    is_open: calls.some(awaitsGateway),
   });
 }
 
@@ -120,6 +132,13 @@ export async function saveStates(tx: Transaction, rows: string[], now: Date): Pr
 export async function findDueStates(db: Database, now: Date, limit: number): Promise<string[]> {
   const rows = await db.$queryRaw<{ id: string }[]>`
     SELECT id FROM otel_traces WHERE check_at <= ${now} ORDER BY check_at LIMIT ${limit}`;
+  return rows.map(({ id }) => id);
+}
+
+export async function existingStates(tx: Transaction, ids: string[]): Promise<string[]> {
+  const rows = ids.length
+    ? await tx.$queryRaw<{ id: string }[]>`SELECT id FROM otel_traces WHERE id = ANY (${ids}::text[])`
+    : [];
   return rows.map(({ id }) => id);
 }
 

@@ -4,23 +4,29 @@ import type { Actor } from '@/lib/domain/access/actor';
 import { Masker } from '@/lib/domain/call/mask';
 import type { FinishedSpan } from '@/lib/domain/call/span';
 import type { Catalogue } from '@/lib/gateway';
-import { uuidOf } from '@/lib/util/ids';
 import { findSensitive } from '../routings';
 import type { SpanSerializer } from '../serializer';
 import type { ContextItem, ToolCallItem } from './items';
 import {
   type ContextField,
   contextFinder,
-  digestOfInput,
-  findGatewayTwin,
+  findLoggedTwin,
   findTwin,
-  type GatewayCall,
+  hashInput,
+  type LoggedCall,
   saysMore,
 } from './matching';
-import { servedSkillOf, teamOfSender } from './senders';
+import { hasLimits, servedSkillOf, teamOfSender } from './senders';
 import type { ContextEdit, Remasking } from './span-rows';
 import { toolSpanOf } from './tool-span';
-import { mayGetTwin, type SpanRef, type TraceContext, type TraceState, type TrackedCall } from './trace-state';
+import {
+  awaitsGateway,
+  rowIdOf,
+  type SpanRef,
+  type TraceContext,
+  type TraceState,
+  type TrackedCall,
+} from './trace-state';
 
 export interface Arrival<Item = ToolCallItem | ContextItem> {
   actor: Actor;
@@ -36,10 +42,10 @@ export interface LogChanges {
   remasked: Remasking[];
 }
 
-/** The gateway's calls that a batch may match. */
-export interface GatewayLog {
-  byTrace: Map<string, GatewayCall[]>;
-  bySkill: Map<string, GatewayCall[]>;
+/** The logged calls that a batch may match. */
+export interface Candidates {
+  byTrace: Map<string, LoggedCall[]>;
+  bySkill: Map<string, LoggedCall[]>;
   /** The ids of those that a span of this batch has matched. */
   claimed: Set<string>;
 }
@@ -49,7 +55,7 @@ export class TraceUpdate {
   isChanged = false;
   /** The calls whose rows are not in the log yet. */
   private readonly unwritten = new Map<TrackedCall, Arrival<ToolCallItem> & { span: FinishedSpan }>();
-  /** The calls that have just been found in the gateway's log. */
+  /** The calls that have just been found in the log. */
   private readonly linked = new Set<TrackedCall>();
   private readonly newContexts = new Set<TraceContext>();
   private readonly retracted: SpanRef[] = [];
@@ -90,7 +96,7 @@ export class TraceUpdate {
 
   private addCall(actor: Actor, item: ToolCallItem): void {
     const { state, catalogue } = this;
-    const id = uuidOf(`otel ${state.id} ${item.spanId}`);
+    const id = rowIdOf(state.id, item.spanId);
     const span = toolSpanOf(id, item, catalogue, state.sensitive);
     const own = (['subject', 'user'] as const).filter((field) => item[field]);
     const call: TrackedCall = {
@@ -100,10 +106,11 @@ export class TraceUpdate {
       start: item.start,
       end: item.end,
       spans: [[item.observer, item.spanId, item.parentId]],
-      digest: digestOfInput(span.input),
+      ...hashInput(span.input),
       failed: item.error && true,
       own: own.length ? own : undefined,
       keyId: actor.type === 'key' ? actor.id : '',
+      isLimited: hasLimits(actor) || undefined,
       team: teamOfSender(actor),
     };
     this.isChanged = true;
@@ -131,18 +138,20 @@ export class TraceUpdate {
     if (!this.unwritten.delete(call)) this.retracted.push(call.row);
   }
 
-  /** Where the gateway has logged a call itself, its row counts, and the span only adds what that row lacks. */
-  linkToGateway(call: TrackedCall, log: GatewayLog): void {
+  /** Where the gateway or a client has logged a call, that row counts, and the span only adds what the row lacks. */
+  link(call: TrackedCall, log: Candidates): void {
     const { traceId, calls } = this.state;
     const taken = new Set(calls.map(({ row }) => row.id));
-    const among = (candidates: GatewayCall[] = []) => findGatewayTwin(traceId, call, candidates, taken);
-    const twin = among(log.byTrace.get(traceId)) ?? among(log.bySkill.get(call.served ?? ''));
+    const among = (candidates: LoggedCall[] = []) => findLoggedTwin(traceId, call, candidates, taken);
+    const twin = among(log.byTrace.get(traceId)) ?? among(log.bySkill.get(call.served ?? call.name));
     if (!twin) return;
     const { logged, isSure } = twin;
     this.withdraw(call);
     call.row = logged.row;
+    const isOwn = call.isLimited ? logged.keyId === call.keyId : logged.team === call.team;
     // A query on the wrong call would show one user's words under another's name.
-    call.lacks = isSure && logged.team === call.team && !log.claimed.has(logged.row.id) ? logged.lacks : [];
+    call.lacks = isSure && isOwn && !log.claimed.has(logged.row.id) ? logged.lacks : [];
+    if (call.lacks.length) call.loggedIn = logged.traceId;
     log.claimed.add(logged.row.id);
     this.linked.add(call);
     this.isChanged = true;
@@ -206,7 +215,10 @@ export class TraceUpdate {
     contexts.push({ ...call.row, query: masked.query, subject: masked.subject, user: masked.user });
   }
 
-  get openCalls(): TrackedCall[] {
-    return this.state.calls.filter(mayGetTwin);
+  /** The calls to look for in the log. A client's later rows say themselves when they have come, so no span waits for one. */
+  openCalls(isRecheck: boolean): TrackedCall[] {
+    return this.state.calls.filter(
+      (call) => awaitsGateway(call) || (isRecheck ? !call.lacks : this.unwritten.has(call)),
+    );
   }
 }

@@ -50,11 +50,14 @@ export function argumentsIn(attribute: unknown): unknown {
 /** A tool's result, without the LangChain message that holds it. */
 export function resultIn(attribute: unknown): unknown {
   const value = parsed(attribute);
-  const output = isObject(value) && 'output' in value && isObject(value.kwargs) ? value.output : value;
+  const returned = isObject(value) && 'output' in value && isObject(value.kwargs) ? value.output : value;
+  // A LangGraph `Command` may hold the whole conversation. The model gets only the tool's message, which is the last.
+  const isCommand = isObject(returned) && 'goto' in returned && 'update' in returned && 'graph' in returned;
+  const output = isCommand ? [Object(returned.update).messages].flat().at(-1) : returned;
   const message = [output, Object(output).kwargs, Object(output).data].find(
     (one) => isObject(one) && one.type === 'tool' && 'tool_call_id' in one,
   );
-  return message ? parsed(message.content) : output;
+  return message ? parsed(message.content) : isCommand ? undefined : output;
 }
 
 /** The words of a message. Images, files and tools' results are left out. */
