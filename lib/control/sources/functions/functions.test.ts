@@ -59,6 +59,8 @@ describe('a change', () => {
     await ship(server, review);
     expect(await propose('rolling', 'Old.')).toBeUndefined();
     expect(await get('/skills/rolling')).toMatchObject({ description: 'New.', pending: null });
+    // A release reads several relations at once, on one connection.
+    expect(server.output()).not.toContain('DeprecationWarning');
   });
 
   it('replaces the one that waits, also when another key reported that', async () => {

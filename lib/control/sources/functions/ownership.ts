@@ -8,7 +8,8 @@ import { type Page, type PageQuery, pageOf } from '@/lib/util/pagination';
 import type { FunctionSkill } from './schema';
 
 /**
- * For each of these names that is in use: whether a function began its skill. The first released version decides, or else
+ * For each of these names that is in use: whether a function, or a tool that spans named, began its skill.
+ * The first released version decides, or else
  * the first that waits. So later edits leave a skill to its function, and a rejected function has no hold on its name.
  */
 export async function beganAsFunction(db: Transaction, names: string[]): Promise<Map<string, boolean>> {
