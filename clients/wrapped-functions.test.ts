@@ -2,10 +2,13 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import path from 'node:path';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
+import { context, propagation, trace } from '@opentelemetry/api';
+import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
+import { BatchSpanProcessor, NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import { generateText, simulateReadableStream, stepCountIs, streamText, tool } from 'ai';
 import { MockLanguageModelV3 } from 'ai/test';
 import fc from 'fast-check';
-import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { FRAMEWORKS, functionSnippetsFor } from '@/components/connect/function-snippets';
 import { bucketOf, seedOf, sharedSaltOf } from '@/lib/domain/rollout/bucket';
@@ -178,6 +181,35 @@ describe('the adapter for the Vercel AI SDK', () => {
     const { tools: offered, messages } = await ask(ops, tools, 'off', ['stopped', { city: 'Oslo' }]);
     expect([offered.length, messages.at(-1).content]).toEqual([1, expect.stringMatching(/switched off|unavailable/)]);
     expect(() => tools.stopped.execute({ city: 'Oslo' }, {})).toThrow('switched off');
+  });
+
+  it('counts a call once if its span is exported too', async () => {
+    const ops = connect();
+    const exporter = new OTLPTraceExporter({
+      url: `${server.url}/v1/traces`,
+      headers: (await addKey(server, 'agent')).headers,
+    });
+    const provider = new NodeTracerProvider({ spanProcessors: [new BatchSpanProcessor(exporter)] });
+    provider.register();
+    onTestFinished(() => {
+      for (const api of [context, propagation, trace]) api.disable();
+    });
+    model.script = [['traced', { city: 'Oslo' }], 'Done.'];
+    const traceId = await provider.getTracer('agent').startActiveSpan('request', async (span) => {
+      await generateText({
+        model: createOpenAICompatible({ name: 'scripted', baseURL: model.url })('scripted'),
+        prompt: 'Where is Oslo?',
+        tools: await withSkillOps(
+          ops,
+          own('traced', () => 'North.'),
+        ),
+        experimental_telemetry: { isEnabled: true },
+      });
+      return span.spanContext().traceId;
+    });
+    await Promise.all([ops.close(), provider.shutdown()]);
+    expect((await get('/traces?skill=traced')).items).toHaveLength(1);
+    expect(await spansOf(traceId)).toMatchObject([{ skill: 'traced', query: 'Where is Oslo?' }]);
   });
 
   it('logs a tool that streams, under streamText', async () => {

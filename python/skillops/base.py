@@ -32,6 +32,8 @@ class Base:
         self._headers = {"authorization": f"Bearer {key.strip()}"}
         self._reporter: Reporter | None = None
         self._wrapped: dict[str, Callable[..., Any]] = {}
+        # By function: what reads its signature. That waits until the program asks for its description.
+        self._undeclared: dict[str, Callable[[bool], None]] = {}
         # By tool: the skill's own name for each parameter that a model was shown under an alias.
         self._parameter_names: dict[str, dict[str, str]] = {}
 
@@ -52,26 +54,48 @@ class Base:
         *,
         payloads: bool = True,
         ignore: Collection[str] = (),
-        propose: bool = True,
+        propose: bool | None = None,
         fields: SkillFields | None = None,
     ) -> Callable[[Function], Function]:
         """Makes a function of your own obey its skill's switch and be logged. A call never waits for SkillOps.
 
-        A function with a docstring is also proposed as a skill, with `fields`. The schema and the log hold the
-        arguments that a model sends. `ignore` names more parameters to leave out.
+        A function with a docstring is proposed as a skill when `function_tools` first lists it, or at once with
+        `fields` or `propose=True`. The schema and the log hold the arguments that a model sends. `ignore` names more
+        parameters to leave out.
         """
         reporter = self.reporter
 
         def decorate(function: Function) -> Function:
             name = skill or function.__name__
-            try:
-                reporter.declare(definition_of(function, name, ignore), propose, fields)
-            except Exception as error:
-                log.warning("The signature of %s could not be read, so it is only logged: %s", name, error)
+
+            def declare(by_default: bool) -> None:
+                try:
+                    definition = definition_of(function, name, ignore)
+                    reporter.declare(definition, by_default if propose is None else propose, fields)
+                except Exception as error:
+                    log.warning("The signature of %s could not be read, so it is only logged: %s", name, error)
+
+            if propose or fields is not None:
+                declare(True)
+            else:
+                self._undeclared[name] = declare
             self._wrapped[name] = reporter.logged(function, name, payloads, ignore)
             return cast(Function, self._wrapped[name])
 
         return decorate
+
+    def _declare_all(self) -> None:
+        for name, declare in list(self._undeclared.items()):
+            declare(True)
+            self._undeclared.pop(name, None)
+
+    def _wrapped_among(self, tools: list[Any]) -> set[str]:
+        """The wrapped functions that the server has listed. They are skills already, so this proposes none."""
+        names = {tool.get("function", tool)["name"] for tool in tools} & self._wrapped.keys()
+        for name in names:
+            if name not in self.reporter.functions.own and (declare := self._undeclared.get(name)):
+                declare(False)
+        return names
 
     def _offered_functions(self, format: ToolFormat) -> list[Any]:
         functions = self.reporter.functions
@@ -80,9 +104,9 @@ class Base:
         ]
         return [_in_format(functions.as_shown(functions.own[name], current()), format) for name in offered]
 
-    def _note_listed(self, tools: list[Any], options: RouteOptions) -> None:
+    def _note_listed(self, names: set[str], options: RouteOptions) -> None:
         """The server chooses versions as the client does, so later calls are logged with the listed ones."""
-        for name in {tool.get("function", tool)["name"] for tool in tools} & self._wrapped.keys():
+        for name in names:
             self.reporter.show(name, cast(Conversation, {**current(), **options}))
 
     def _post(self, path: str, fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -65,12 +65,12 @@ class AsyncSkillOps(Base):
     ) -> list[Any]:
         """Returns the definitions of the tools that fit a query. Without a query, returns all offered tools."""
         answer = await self._send(self._tools_request(query, format, options))
-        for tool, names in answer.get("parameter_names", {}).items():
-            self._parameter_names.setdefault(tool, {}).update(names)
+        for tool, aliases in answer.get("parameter_names", {}).items():
+            self._parameter_names.setdefault(tool, {}).update(aliases)
         tools = list(answer["tools" if query else "items"])
-        if self._wrapped:
+        if self._wrapped and (names := self._wrapped_among(tools)):
             await self._resolve(self._until_loaded())
-            self._note_listed(tools, options)
+            self._note_listed(names, options)
         return tools
 
     async def function_tools(self, *, format: ToolFormat = "openai") -> list[Any]:
@@ -78,6 +78,7 @@ class AsyncSkillOps(Base):
 
         It answers from memory, so it also works while SkillOps is away.
         """
+        self._declare_all()
         await self._resolve(self._until_loaded())
         return self._offered_functions(format)
 

@@ -61,6 +61,7 @@ class Functions:
     def __init__(self) -> None:
         self.own: dict[str, Definition] = {}
         self.unproposed: dict[str, dict[str, Any]] = {}
+        self._proposed: set[str] = set()
         self._released: dict[str, dict[str, Any]] = {}
         self._loaded_for: tuple[int, int] | None = None
         self._shown: OrderedDict[tuple[str, str | None], Shown] = OrderedDict()
@@ -69,7 +70,8 @@ class Functions:
     def add(self, definition: Definition, propose: bool, fields: SkillFields) -> None:
         """Only a name's first form is proposed, because code may wrap it again for each request."""
         name = definition["name"]
-        if propose and definition["description"] and name not in self.own:
+        if propose and definition["description"] and name not in self._proposed:
+            self._proposed.add(name)
             try:
                 self.unproposed[name] = json.loads(json.dumps({**definition, **fields}, allow_nan=False))
             except (TypeError, ValueError) as error:

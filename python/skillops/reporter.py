@@ -19,7 +19,7 @@ import httpx
 
 from .functions import Functions
 from .payloads import LOGGED_CHARS, SentArguments, snapshot  # noqa: F401  Programs may import these from here.
-from .thread import current
+from .thread import active_otel_trace_id, current
 from .types import Conversation, Definition, SkillDisabled, SkillFields
 
 SYNC_SECONDS = 1
@@ -91,7 +91,8 @@ class Reporter:
     def call(self, skill: str, given: Any, unlogged: tuple[type[Exception], ...] = ()) -> Iterator[dict[str, Any]]:
         """Refuses a skill that is switched off, and logs how the body ended. It may set `output` or `error_code`."""
         started = time.perf_counter()
-        row: dict[str, Any] = {"trace_id": uuid4().hex, **current(), "id": uuid4().hex, "skill": skill, "ok": False}
+        trace_id = active_otel_trace_id() or uuid4().hex
+        row: dict[str, Any] = {"trace_id": trace_id, **current(), "id": uuid4().hex, "skill": skill, "ok": False}
         row.update(started_at=datetime.now(timezone.utc).isoformat(timespec="milliseconds"), input=snapshot(given))
         row.update(self.functions.log_fields(skill, current()))
         try:

@@ -1,7 +1,8 @@
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from uuid import uuid4
 
@@ -18,6 +19,14 @@ def current() -> Conversation:
 
 def current_headers() -> Mapping[str, str]:
     return _headers.get({})
+
+
+def active_otel_trace_id() -> str | None:
+    """Uses OpenTelemetry only if the program has imported it."""
+    with suppress(KeyError, AttributeError):
+        trace_id = sys.modules["opentelemetry.trace"].get_current_span().get_span_context().trace_id
+        return f"{trace_id:032x}" if trace_id else None
+    return None
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import InjectedState
 from langgraph.types import Command, interrupt
 from openai import AsyncOpenAI
+from opentelemetry.sdk.trace import TracerProvider
 from skillops import AsyncSkillOps, SkillDisabled, SkillOps, conversation
 from skillops.langchain import SkillOpsMiddleware
 from skillops.openai_agents import function_tool
@@ -235,10 +236,35 @@ def test_a_langchain_interrupt_is_no_failure(ops, admin, model):
 
 
 def test_processes_that_start_and_end_together_open_one_review(admin):
-    code = "import skillops\n@skillops.SkillOps().wrap()\ndef short_lived(day: str):\n    'Ends at once.'"
+    code = "import skillops\n@skillops.SkillOps().wrap(propose=True)\ndef short_lived(day: str):\n    'Ends at once.'"
     for process in [subprocess.Popen([sys.executable, "-c", code]) for _ in range(3)]:
         assert process.wait() == 0
     assert len(admin.get("/reviews", params={"skill": "short_lived"}).json()["items"]) == 1
+
+
+def test_a_program_that_lists_no_function_proposes_none(ops, admin, caplog):
+    @ops.wrap()
+    def only_logged():
+        """Has a docstring."""
+
+    @ops.wrap()
+    def query_order():
+        """Has the name of a skill in the folder."""
+
+    only_logged()
+    ops.tools()
+    ops.close()
+    assert admin.get("/skills/only_logged").status_code == 404
+    assert len(admin.get("/traces", params={"skill": "only_logged"}).json()["items"]) == 1
+    assert "not proposed" not in caplog.text
+
+
+def test_a_call_outside_a_conversation_joins_the_opentelemetry_trace(ops, admin):
+    with TracerProvider().get_tracer("agent").start_as_current_span("run") as span:
+        ops.wrap("traced")(lambda: None)()
+    ops.close()
+    spans = admin.get(f"/traces/{span.get_span_context().trace_id:032x}").json()["spans"]
+    assert [each["skill"] for each in spans] == ["traced"]
 
 
 def test_a_refusal_is_a_warning(ops, caplog):

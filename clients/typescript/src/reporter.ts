@@ -13,6 +13,17 @@ const MAX_QUEUED = 10_000;
 
 export const newTraceId = (): string => randomUUID().replaceAll('-', '');
 
+interface OtelApi {
+  context?: { active(): { getValue(key: symbol): { spanContext(): { traceId: string } } | undefined } };
+}
+
+/** Reads the globals of OpenTelemetry's API, which are the same in all its copies, so that it need not be installed. */
+function activeOtelTraceId(): string | undefined {
+  const api: OtelApi | undefined = Reflect.get(globalThis, Symbol.for('opentelemetry.js.api.1'));
+  const id = api?.context?.active().getValue(Symbol.for('OpenTelemetry Context Key SPAN'))?.spanContext().traceId;
+  return id && /[^0]/.test(id) ? id : undefined;
+}
+
 /** A call that has begun. Either method logs it. */
 interface OpenCall {
   succeed(result: unknown): void;
@@ -100,7 +111,8 @@ export class Reporter {
     const began = performance.now();
     const { headers, ...thread } = this.conversation();
     const shown = this.functions.logFields(skill, thread);
-    const row = { trace_id: newTraceId(), ...thread, ...shown, id: randomUUID(), skill, started_at: new Date(), input };
+    const trace_id = activeOtelTraceId() ?? newTraceId();
+    const row = { trace_id, ...thread, ...shown, id: randomUUID(), skill, started_at: new Date(), input };
     const add = (ending: object): void => {
       if (this.queue.length >= MAX_QUEUED) this.dropped++;
       else this.queue.push(JSON.stringify({ ...row, latency_ms: performance.now() - began, ...ending }));
