@@ -16,6 +16,8 @@ test('Connect leads from a function in code to its review and its first trace', 
   await expect(page.getByText('Connected. Your agent called get_weather.')).toBeVisible();
   await link(page, 'Open the review').click();
   await expect(page.getByText("Read from an agent's code by Weather agent")).toBeVisible();
+  await expect(page.getByText('Use to get the weather.').first()).toBeVisible();
+  await expect(link(page, 'Try it')).toHaveCount(0);
   await page.goto('/skills/get_weather');
   await expect(page.getByRole('note').filter({ hasText: "a function in an agent's code" })).toContainText(
     'reported by the key Weather agent',

@@ -5,6 +5,7 @@ import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
 import { INSTALL } from '@/lib/domain/access/team';
 import { routes } from '@/lib/domain/console-routes';
+import { KINDS } from '@/lib/domain/skill/kinds';
 
 /** The server decides whether an author may run a proposal, from what it changes. Undefined until it answers. */
 export function useMayTry(id: string, skill: string): boolean | undefined {
@@ -16,8 +17,16 @@ export function useMayTry(id: string, skill: string): boolean | undefined {
   return check.data?.allowed ?? (check.isError || undefined);
 }
 
-export function TryProposal({ reviewId, skill, children }: { reviewId: string; skill: string; children: ReactNode }) {
-  if (!useMayTry(reviewId, skill)) return null;
+interface TryProposalProps {
+  reviewId: string;
+  skill: string;
+  version: string;
+  children: ReactNode;
+}
+
+export function TryProposal({ reviewId, skill, version, children }: TryProposalProps) {
+  const kind = useApi('getVersion', { name: skill, version }).data?.definition.kind;
+  if (!useMayTry(reviewId, skill) || !kind || !KINDS[kind].isServed) return null;
   return (
     <ButtonLink size="small" icon={Columns2} href={routes.playground(skill, { review: reviewId })}>
       {children}

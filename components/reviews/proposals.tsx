@@ -66,7 +66,7 @@ function ProposalView({ review, change }: { review: Review; change: Proposal }) 
         </span>
         {useCan()('propose') && state === 'pending' && (
           <>
-            <TryProposal reviewId={review.id} skill={skill}>
+            <TryProposal reviewId={review.id} skill={skill} version={version}>
               {t(base_version ? 'tryBeside' : 'try')}
             </TryProposal>
             {change.story.actions.includes('revise') && (

@@ -1,4 +1,5 @@
 import { Socket } from 'node:net';
+import pLimit from 'p-limit';
 import pg from 'pg';
 import { withTimeout } from '@/lib/util/async';
 import { CommandError } from '@/lib/util/errors';
@@ -29,6 +30,15 @@ async function refusePooler(client: pg.ClientBase, schema: string): Promise<void
     );
 }
 
+/** Prisma reads a row's relations all at once, also on the one connection of a transaction, and pg no longer wants to queue them. */
+function queryInTurn(client: pg.PoolClient): void {
+  const [inTurn, query] = [pLimit(1), client.query.bind(client) as (...args: unknown[]) => unknown];
+  const givesPromise = (args: unknown[]): boolean => typeof args.at(-1) !== 'function' && !Object(args[0]).submit;
+  Object.assign(client, {
+    query: (...args: unknown[]) => (givesPromise(args) ? inTurn(query, ...args) : query(...args)),
+  });
+}
+
 /** Connections to one install: encrypted as libpq would do it, in UTC, and in the install's schema. */
 export class DatabasePool extends pg.Pool {
   private readonly sockets = new Set<Socket>();
@@ -53,6 +63,7 @@ export class DatabasePool extends pg.Pool {
     // A lost connection fails the statement that was using it, which is where the fault is handled.
     this.on('error', () => {});
     this.on('connect', (client) => client.on('error', () => {}));
+    this.on('connect', queryInTurn);
   }
 
   /** Known once the first connection has been made. */

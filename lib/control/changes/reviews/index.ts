@@ -3,7 +3,7 @@ export { type ComposedSkill, composeSkill } from './compose';
 export { addComment, approveReview, dismissReview, rejectReview, withdrawReview } from './decide';
 export { createSkill, editSkill, previewDraft } from './edit';
 export { getReviewWithImpact, impactOfDraft, impactOfReview } from './impact';
-export { proposeFromSource } from './intake';
+export { planFromSource, proposeFromSource } from './intake';
 export { pull } from './pull';
 export { push } from './push';
 export { countReviews, getReview, listReviews } from './queries';

@@ -3,6 +3,7 @@ import { moveSkills, type RegistryContext, SERVING } from '@/lib/control/registr
 import { authorize } from '@/lib/domain/access/authorize';
 import { credentialWarnings, maskAddress } from '@/lib/domain/skill/credentials';
 import { sha256 } from '@/lib/domain/skill/digest';
+import { contentKindOfTool } from '@/lib/domain/skill/mcp-content';
 import { type McpAddress, mcpAddressError, mcpAddressSchema, mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import type { Catalogue, McpServers } from '@/lib/gateway';
 import { deleteAccounts, NO_USER } from '@/lib/gateway/upstream-accounts';
