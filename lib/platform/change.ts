@@ -4,8 +4,9 @@ import { Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { databaseUnavailable } from '@/lib/util/reasons';
+import { storableText } from '@/lib/util/storable';
 import type { ActorContext } from './context';
-import type { Prisma, Transaction } from './db';
+import type { Transaction } from './db';
 import { incrementRevision } from './install';
 
 export interface Change {
@@ -28,16 +29,19 @@ export async function change<Result>(
   const transact = async (tx: Transaction): Promise<Result> => {
     await incrementRevision(tx);
     const at = now();
-    const by = { at, actorType: actor.type, actorId: actor.id, actorName: actor.name, personId: actor.personId };
-    const events: Prisma.AuditEventCreateManyInput[] = [];
+    const events: object[] = [];
     const result = await work({
       tx,
       at,
       actor,
-      record: (action, target, values) =>
-        events.push({ ...by, action, target, ...(values as Record<string, Prisma.InputJsonObject>) }),
+      record: (action, target, values) => events.push({ action, target: storableText(target), ...values }),
     });
-    if (events.length) await tx.auditEvent.createMany({ data: events });
+    // For thousands of rows, `createMany` would hold the event loop while it builds its statement.
+    if (events.length)
+      await tx.$executeRaw`
+        INSERT INTO audit_events (at, actor_type, actor_id, actor_name, person_id, action, target, before, after)
+        SELECT ${at.toISOString()}::text::timestamptz, ${actor.type}::text, ${actor.id}::text, ${actor.name}::text, ${actor.personId ?? null}::text, *
+        FROM json_to_recordset(${JSON.stringify(events)}::text::json) AS given (action text, target text, before jsonb, after jsonb)`;
     return result;
   };
   const result = await db.$transaction(transact, { timeout: timeoutMs });

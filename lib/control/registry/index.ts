@@ -3,6 +3,7 @@ export type { RegistryContext } from './context';
 export { saveImportedOperations } from './imported-operations';
 export { mayVouchFor, missingServers, requireServerConsent, requireServers, SERVING } from './mcp-servers';
 export { getSkill, getSwitches, listProblems, listSkills, offeredVersions } from './queries';
+export { findVersions, readVersions } from './read-versions';
 export {
   clearFolderGone,
   filterUnseen,
@@ -10,7 +11,7 @@ export {
   markUnseen,
   type SourceOrigin,
   saveTested,
-  setMergeBase,
+  setMergeBases,
   untestedVersions,
   updateFolderGone,
   updatePushedManifests,
@@ -20,7 +21,7 @@ export {
   revertStableVersion,
   setAllVersionsStable,
   setEnabled,
-  setStableVersion,
+  setStableVersions,
   storeVersions,
 } from './store';
 export { applyEnabledFlags, enableAtFirstRelease, listSwitchRequests } from './switch-requests';

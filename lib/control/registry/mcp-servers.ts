@@ -7,6 +7,7 @@ import type { Prisma, Transaction } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import type { RegistryContext } from './context';
+import { findVersions } from './read-versions';
 
 /** The versions that take calls while their skill is switched on: the stable ones, and those being rolled out. */
 export const SERVING = {
@@ -15,7 +16,7 @@ export const SERVING = {
 
 /** The MCP servers that these versions call, and that have been removed or were never added. */
 export async function missingServers(db: Transaction, where: Prisma.VersionWhereInput): Promise<string[]> {
-  const versions = await db.version.findMany({ where, select: { definition: true } });
+  const versions = await findVersions(db, where);
   const servers = await db.upstream.findMany({ select: { name: true } });
   return [...new Set(versions.flatMap(({ definition }) => missingServerOf(definition, servers) ?? []))];
 }

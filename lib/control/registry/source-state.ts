@@ -45,8 +45,15 @@ export async function markUnseen(tx: Transaction, origin: SourceOrigin, skills: 
   await tx.source.updateMany({ where: { origin, skillName: { in: skills } }, data: { seen: '' } });
 }
 
-export async function setMergeBase(tx: Transaction, origin: string, skillName: string, base: Digest): Promise<void> {
-  await tx.source.updateMany({ where: { origin, skillName }, data: { base } });
+export async function setMergeBases(
+  tx: Transaction,
+  rows: { origin: string; skill: string; base: Digest }[],
+): Promise<void> {
+  if (!rows.length) return;
+  await tx.$executeRaw`
+    UPDATE sources SET base = given.base
+    FROM json_to_recordset(${JSON.stringify(rows)}::text::json) AS given (origin text, skill text, base jsonb)
+    WHERE (sources.skill, sources.origin) = (given.skill, given.origin)`;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import type { Change } from '@/lib/platform/change';
-import type { Prisma, Row, Transaction } from '@/lib/platform/db';
+import type { Row, Transaction } from '@/lib/platform/db';
 import { chunksOf } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -20,26 +20,26 @@ export interface NumberedContent {
 export async function storeVersions({ tx, at }: Change, versions: NumberedContent[]): Promise<void> {
   const added = versions.filter(({ version }) => version.isNew);
   for (const chunk of chunksOf(added, ROWS_PER_INSERT)) {
-    await tx.skill.createMany({
-      data: chunk.map(({ name }) => ({ name, enabled: false, createdAt: at })),
-      skipDuplicates: true,
-    });
-    await tx.version.createMany({
-      data: chunk.map(({ name, version, content }) => ({
-        id: version.id,
-        skillName: name,
-        version: version.number,
-        hash: content.hash,
-        definition: content.definition as Prisma.InputJsonObject,
-        files: content.files,
-        createdAt: at,
-      })),
-    });
+    // The JSON goes as text, which Postgres then stores as it is.
+    const rows = chunk.map(({ name, version, content: { hash, definition, files } }) => ({
+      ...version,
+      name,
+      hash,
+      definition: JSON.stringify(definition),
+      files: JSON.stringify(files),
+    }));
+    await tx.$executeRaw`
+      WITH given AS (
+        SELECT *, ${at.toISOString()}::text::timestamptz AS at FROM json_to_recordset(${JSON.stringify(rows)}::text::json)
+          AS given (id text, name text, number text, hash text, definition text, files text)),
+      named AS (INSERT INTO skills (name, enabled, created_at) SELECT name, false, at FROM given ON CONFLICT DO NOTHING)
+      INSERT INTO versions (id, skill, version, hash, definition, files, created_at)
+      SELECT id, name, number, hash, definition::json, files::json, at FROM given`;
   }
 }
 
-export async function setEnabled(tx: Transaction, name: string, enabled: boolean): Promise<void> {
-  await tx.skill.update({ where: { name }, data: { enabled } });
+export async function setEnabled(tx: Transaction, names: string[], enabled: boolean): Promise<void> {
+  if (names.length) await tx.skill.updateMany({ where: { name: { in: names } }, data: { enabled } });
 }
 
 /** Only for the first scan, when each skill has exactly one version. Switches on every skill except `disabled`. */
@@ -50,12 +50,13 @@ export async function setAllVersionsStable({ tx, at }: Change, disabled: string[
   await tx.version.updateMany({ data: { stableAt: at } });
 }
 
-export async function setStableVersion({ tx, at }: Change, { name, stableId }: Row.Skill, id: string): Promise<void> {
-  await tx.skill.update({
-    where: { name },
-    data: { stableId: id, earlier: stableId ? { push: stableId } : undefined },
-  });
-  await tx.version.updateMany({ where: { id, stableAt: null }, data: { stableAt: at } });
+/** Makes each of these versions the stable one of its skill. */
+export async function setStableVersions({ tx, at }: Change, ids: string[]): Promise<void> {
+  await tx.$executeRaw`
+    UPDATE skills SET stable_id = versions.id,
+      earlier = CASE WHEN stable_id IS NULL THEN earlier ELSE array_append(earlier, stable_id) END
+    FROM versions WHERE versions.id = ANY(${ids}::text[]) AND versions.skill = skills.name`;
+  await tx.version.updateMany({ where: { id: { in: ids }, stableAt: null }, data: { stableAt: at } });
 }
 
 /** Makes the previous stable version stable again, and returns its number. */

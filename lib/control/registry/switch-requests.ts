@@ -61,9 +61,11 @@ export async function clearSwitchRequests(tx: Transaction, skillName: string): P
 }
 
 /** A first release switches a skill on, unless its folder says `enabled: false`. */
-export async function enableAtFirstRelease(tx: Transaction, name: string): Promise<void> {
-  const isHeldOff = await tx.source.count({ where: { skillName: name, enabled: false, gone: false } });
-  await tx.skill.update({ where: { name }, data: { enabled: !isHeldOff } });
+export async function enableAtFirstRelease(tx: Transaction, names: string[]): Promise<void> {
+  if (!names.length) return;
+  await tx.$executeRaw`
+    UPDATE skills SET enabled = name NOT IN (SELECT skill FROM sources WHERE NOT sources.enabled AND NOT gone)
+    WHERE name = ANY(${names}::text[])`;
 }
 
 /** The requests that still differ from the switch. Setting the switch answers one, even to the position that it has. */

@@ -75,17 +75,18 @@ export async function openReview(
       createdAt: at,
     },
   });
-  await tx.proposal.createMany({
-    data: plans.map(({ name, version, base, replaces, outline, source }) => ({
-      reviewId: id,
-      skillName: name,
-      versionId: version.id,
-      baseId: base?.id,
-      replaces,
-      outline,
-      source,
-    })),
-  });
+  const rows = plans.map(({ name, version, base, replaces, outline, source }) => ({
+    skill: name,
+    version_id: version.id,
+    base_id: base?.id,
+    replaces,
+    outline,
+    source,
+  }));
+  await tx.$executeRaw`
+    INSERT INTO proposals (review_id, skill, version_id, base_id, replaces, outline, source)
+    SELECT ${id}::text, * FROM json_to_recordset(${JSON.stringify(rows)}::text::json)
+      AS given (skill text, version_id text, base_id text, replaces text[], outline jsonb, source jsonb)`;
   await tx.comment.create({
     data: { thread, at, author: actor.name, kind: 'proposed', text: rebase ? null : note, rebase },
   });

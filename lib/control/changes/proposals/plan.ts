@@ -1,6 +1,6 @@
 import type { NumberedContent } from '@/lib/control/registry';
 import type { SkillContent } from '@/lib/domain/skill/definition';
-import { compareVersions } from '@/lib/domain/skill/diff';
+import { compareVersions, type VersionComparison } from '@/lib/domain/skill/diff';
 import { type Digest, differingParts, digestOf } from '@/lib/domain/skill/digest';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { lint } from '@/lib/domain/skill/lint';
@@ -43,6 +43,18 @@ function missingRequirements({ definition: { owner, kind, parameters } }: SkillC
     ...(owner ? [] : ['owner' as const]),
     ...(KINDS[kind].acts && takesAnything(parameters) ? ['schema' as const] : []),
   ];
+}
+
+const assessed = new WeakMap<SkillContent, { against?: string; comparison: VersionComparison; warnings: number }>();
+
+/** The slow part of planning. An import plans once before it takes the lock of `change()`, so that is then already done. */
+function assess(base: SkillContent | null, content: SkillContent) {
+  const known = assessed.get(content);
+  if (known && known.against === base?.hash) return known;
+  const warnings = lint(content.definition, () => true).filter(({ strong }) => strong).length;
+  const found = { against: base?.hash, comparison: compareVersions(base, content), warnings };
+  assessed.set(content, found);
+  return found;
 }
 
 const WITH_PROPOSAL = {
@@ -98,12 +110,11 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
     const parts = base ? differingParts(digestOf(base), digestOf(content)) : [];
     if (base && !parts.length && (taken.includes(declared) || content.hash === base.hash)) return [];
 
-    const comparison = compareVersions(base, content);
+    const { comparison, warnings } = assess(base, content);
     const same = versions.find(({ hash }) => hash === content.hash);
     const version = same
       ? { id: same.id, number: same.version, isNew: false }
       : { id: newId('ver'), number: nextVersionNumber(declared, taken, base?.version, comparison), isNew: true };
-    const warnings = lint(content.definition, () => true).filter(({ strong }) => strong).length;
     const { breaking } = comparison;
     // An older server could not read this kind. The diff shows it, and it always comes with the kind `remote`.
     const risks = comparison.risks.filter(({ kind }) => kind !== 'header');

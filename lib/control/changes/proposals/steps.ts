@@ -18,9 +18,12 @@ export async function markDismissed({ tx, at, actor }: Change, reviewId: string,
   });
 }
 
-/** Closes the pending proposals of a version that has just been released. The release is their audit event. */
-export async function supersedeDuplicates(tx: Transaction, versionId: string): Promise<void> {
-  await tx.proposal.updateMany({ where: { ...PENDING_PROPOSALS, versionId }, data: { state: 'superseded' } });
+/** Closes the pending proposals of versions that have just been released. The release is their audit event. */
+export async function supersedeDuplicates(tx: Transaction, versionIds: string[]): Promise<void> {
+  await tx.proposal.updateMany({
+    where: { ...PENDING_PROPOSALS, versionId: { in: versionIds } },
+    data: { state: 'superseded' },
+  });
 }
 
 /** False if they have been saved before. */

@@ -17,15 +17,13 @@ import type { Review } from './schema';
 type ReviewInput = { id: string; comment?: string };
 
 /** Changes a review in one transaction. Returns it as it is afterwards, or the review whose id `action` returns. */
-export function changeReview(
+export async function changeReview(
   context: ReviewContext,
   id: string,
   action: (work: Change, review: Review) => Promise<string> | Promise<void>,
 ): Promise<Review> {
-  return change(context, async (work) => {
-    const read = (id: string) => getReview({ ...context, db: work.tx }, id);
-    return read((await action(work, await read(id))) ?? id);
-  });
+  const next = await change(context, async (work) => action(work, await getReview({ ...context, db: work.tx }, id)));
+  return getReview(context, next ?? id);
 }
 
 /** Saves a verdict or a comment, with an audit event for each skill that it concerns. */

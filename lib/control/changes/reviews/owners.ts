@@ -1,12 +1,12 @@
 // Who decides on a review, when skills and MCP servers belong to teams.
 
 import { reviewsOpenedBy } from '@/lib/control/changes/proposals';
-import { dependenciesIn, type RegistryContext } from '@/lib/control/registry';
+import { dependenciesIn, findVersions, type RegistryContext } from '@/lib/control/registry';
 import { authorize, requirePermission } from '@/lib/domain/access/authorize';
 import type { Permission } from '@/lib/domain/access/roles';
 import { INSTALL, mayDependOn, type Owned } from '@/lib/domain/access/team';
 import type { Definition } from '@/lib/domain/skill/definition';
-import { type Catalogue, versionOf } from '@/lib/gateway';
+import type { Catalogue } from '@/lib/gateway';
 import type { Change } from '@/lib/platform/change';
 import type { Transaction } from '@/lib/platform/db';
 import type { Review, ReviewSummary } from './schema';
@@ -26,8 +26,8 @@ export async function isAuthor({ tx, actor }: Change, review: Review): Promise<b
 }
 
 export async function pendingDefinitions(db: Transaction, reviewId: string): Promise<Definition[]> {
-  const rows = await db.version.findMany({ where: { proposals: { some: { reviewId, state: 'pending' } } } });
-  return rows.map((row) => versionOf(row).definition);
+  const versions = await findVersions(db, { proposals: { some: { reviewId, state: 'pending' } } });
+  return versions.map(({ definition }) => definition);
 }
 
 export const unsharedIn = ({ skills }: Catalogue, definitions: Definition[]): Review['unshared'] =>

@@ -11,7 +11,7 @@ import {
   updatePushedManifests,
 } from '@/lib/control/registry';
 import { storeUploadedScenarios } from '@/lib/control/scenarios';
-import { readChanges } from '@/lib/control/sources/folder';
+import { readChanges, withDoubles } from '@/lib/control/sources/folder';
 import { MAX_BYTES, MAX_FILES, type SkillContent } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { variablePaths } from '@/lib/domain/skill/expressions';
@@ -86,7 +86,7 @@ export async function push(
   const { db } = context;
   if (new Set(skills.map(({ definition }) => definition.name)).size < skills.length)
     throw new Refusal('invalid_request', msg('push.duplicate_name'));
-  const pushed = storable(skills).map(({ definition, files }) => contentOf(definition, files));
+  const pushed = storable(withDoubles(skills)).map(({ definition, files }) => contentOf(definition, files));
   const contents = await filterUnseen(db, 'push', pushed);
   contents.forEach(checkPushed);
   const [missing] = await missingBlobs(db, fileHashesOf(contents));

@@ -7,6 +7,7 @@ import { authorize } from '@/lib/domain/access/authorize';
 import { maskAddress } from '@/lib/domain/skill/credentials';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Prisma, Transaction } from '@/lib/platform/db';
+import { mapInSlices } from '@/lib/platform/pacing';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { type Page, type PageQuery, pageById } from '@/lib/util/pagination';
@@ -63,8 +64,9 @@ async function summariesOf(db: Transaction, rows: ReviewRow[], requires: Require
     select: { ...ID_AND_NUMBER.select, skillName: true },
   });
   const candidates = new Map(rolling.map((version) => [version.skillName, version]));
-  return rows.map((row) => {
-    const changes = row.proposals.map((proposal): Proposal => {
+  const summaries: ReviewSummary[] = [];
+  for (const row of rows) {
+    const changes = await mapInSlices(row.proposals, (proposal): Proposal => {
       const { skillName, state, base, version, outline } = proposal;
       const { lacks, ...known } = outlineSchema.parse(outline);
       const lacking = [...lacks, !hasCases.has(skillName) && 'evals', untested.has(proposal.versionId) && 'tests'];
@@ -90,7 +92,7 @@ async function summariesOf(db: Transaction, rows: ReviewRow[], requires: Require
     });
     const { skill = '', version = '' } = changes[0] ?? {};
     const { id, note, proposedBy, createdAt } = row;
-    return {
+    summaries.push({
       id,
       status: statusOf(row),
       story: changes.map(({ story }) => story).sort(byUrgency)[0] as Story,
@@ -102,8 +104,9 @@ async function summariesOf(db: Transaction, rows: ReviewRow[], requires: Require
       version,
       changes,
       affected_teams: (row.affectedTeams as string[] | null) ?? [],
-    };
-  });
+    });
+  }
+  return summaries;
 }
 
 export async function getReview(context: Omit<ReviewContext, 'db'> & { db: Transaction }, id: string): Promise<Review> {

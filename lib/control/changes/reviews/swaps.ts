@@ -1,5 +1,5 @@
 import type { VersionChange } from '@/lib/control/evals';
-import { versionOf } from '@/lib/gateway';
+import { readVersions } from '@/lib/control/registry';
 import type { Database } from '@/lib/platform/db';
 import { findReview } from './queries';
 
@@ -16,7 +16,7 @@ export interface ReviewedChange {
 export async function reviewedChangeOf(db: Database, id: string): Promise<ReviewedChange> {
   const proposals = await db.proposal.findMany({
     where: { reviewId: id },
-    include: { version: true, base: true, review: { select: { thread: true, verdict: true } } },
+    select: { versionId: true, baseId: true, state: true, review: { select: { thread: true, verdict: true } } },
   });
   if (!proposals.length) await findReview(db, id);
   const { thread, verdict } = proposals[0]?.review ?? {};
@@ -27,10 +27,15 @@ export async function reviewedChangeOf(db: Database, id: string): Promise<Review
     _min: { createdAt: true },
   });
   const current = proposals.filter(({ state }) => state !== 'superseded');
+  const shown = current.length ? current : proposals;
+  const contentOf = await readVersions(
+    db,
+    shown.flatMap(({ baseId, versionId }) => [baseId, versionId]),
+  );
   return {
-    swaps: (current.length ? current : proposals).map(({ base, version }) => ({
-      before: base && versionOf(base),
-      after: versionOf(version),
+    swaps: shown.map(({ baseId, versionId }) => ({
+      before: baseId ? contentOf(baseId) : null,
+      after: contentOf(versionId),
     })),
     proposedAt: _min.createdAt ?? undefined,
     isApproved: verdict === 'approved',

@@ -69,8 +69,10 @@ export async function syncSkills(
         areKnown: scan.flagsKnown,
       },
     );
-    for (const { name, version } of unreviewed)
-      await makeStable(work, name, { id: version.id, version: version.number });
+    await makeStable(
+      work,
+      unreviewed.map(({ name, version }) => ({ name, version: { id: version.id, version: version.number } })),
+    );
     return result;
   });
 }

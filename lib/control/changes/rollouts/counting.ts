@@ -83,7 +83,7 @@ export async function saveReadings(tx: Transaction, readings: GuardReading[]): P
     FROM free WHERE rollouts.id = free.id AND rollouts.revision = free.revision RETURNING rollouts.id`;
   const ids = new Set(updated.map(({ id }) => id));
   const saved = readings.filter(({ rollout }) => ids.has(rollout.id));
-  for (const { rollout, late } of saved) if (late.length) await removeLateCalls(tx, rollout.id, late);
+  for (const { rollout, late } of saved) if (late.length) await removeLateCalls(tx, [rollout.id], late);
   const subjects = saved.flatMap(({ rollout, marks }) =>
     [...marks].map(([subject, bits]) => ({ rollout_id: rollout.id, subject, marks: bits })),
   );

@@ -1,7 +1,8 @@
 export { forgetSubject } from './erase';
+export { stopAutoAdvance } from './gray';
 export { RolloutMonitor } from './monitor';
 export { getRollout, listRollouts } from './queries';
-export { release, releaseReview, stopAutoAdvance } from './release';
+export { release, releaseReview } from './release';
 export { moveReview, rollBackReview } from './review-rollouts';
 export { rollBack } from './rollback';
 export { makeStable } from './stable';

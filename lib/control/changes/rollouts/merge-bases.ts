@@ -1,19 +1,26 @@
 import type { ProposalSource } from '@/lib/control/changes/proposals/schema';
-import { setMergeBase } from '@/lib/control/registry';
+import { setMergeBases } from '@/lib/control/registry';
 import type { Transaction } from '@/lib/platform/db';
 
-/** The source contents in a version, newest first: its own, and those of the rollouts that it was built on. */
-async function sourcesIn(tx: Transaction, versionId: string): Promise<ProposalSource[]> {
-  const sources: ProposalSource[] = [];
-  const versions = new Set([versionId]);
-  for (const id of versions) {
-    const proposal = await tx.proposal.findFirst({
-      where: { versionId: id, state: 'released' },
-      select: { source: true, base: { select: { id: true, stableAt: true } } },
+type SkillSource = ProposalSource & { skill: string };
+
+/** The source contents in these versions, newest first: their own, and those of the rollouts that they were built on. */
+async function sourcesIn(tx: Transaction, versionIds: string[]): Promise<SkillSource[]> {
+  const sources: SkillSource[] = [];
+  const seen = new Set<string>();
+  for (let ids = versionIds; ids.length; ) {
+    const proposals = await tx.proposal.findMany({
+      where: { versionId: { in: ids }, state: 'released' },
+      select: { skillName: true, versionId: true, source: true, base: { select: { id: true, stableAt: true } } },
       orderBy: { review: { createdAt: 'desc' } },
     });
-    if (proposal?.source) sources.push(proposal.source as ProposalSource);
-    if (proposal?.base && !proposal.base.stableAt) versions.add(proposal.base.id);
+    ids = [];
+    for (const { skillName, versionId, source, base } of proposals) {
+      if (seen.has(versionId)) continue;
+      seen.add(versionId);
+      if (source) sources.push({ ...(source as ProposalSource), skill: skillName });
+      if (base && !base.stableAt) ids.push(base.id);
+    }
   }
   return sources;
 }
@@ -24,13 +31,16 @@ async function sourcesIn(tx: Transaction, versionId: string): Promise<ProposalSo
  */
 export async function updateMergeBases(
   tx: Transaction,
-  skillName: string,
-  versionId: string,
+  versionIds: string[],
   event: 'released' | 'rolled_back',
 ): Promise<void> {
-  const sources = await sourcesIn(tx, versionId);
-  for (const { origin, digest, ancestor } of event === 'released' ? sources.toReversed() : sources) {
-    const base = event === 'released' ? digest : ancestor;
-    if (base) await setMergeBase(tx, origin, skillName, base);
-  }
+  const sources = await sourcesIn(tx, versionIds);
+  const rows = (event === 'released' ? sources.toReversed() : sources).flatMap(
+    ({ origin, skill, digest, ancestor }) => {
+      const base = event === 'released' ? digest : ancestor;
+      return base ? { origin, skill, base } : [];
+    },
+  );
+  // Of two rows for one source, the later counts.
+  await setMergeBases(tx, [...new Map(rows.map((row) => [`${row.origin} ${row.skill}`, row])).values()]);
 }

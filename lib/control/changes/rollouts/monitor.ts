@@ -7,16 +7,17 @@ import type { CallLog } from '@/lib/observe/traces';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import { type Change, change } from '@/lib/platform/change';
 import { type Lease, type LogProgress, listLogProgress } from '@/lib/platform/lease';
+import { groupBy } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
 import { addMs } from '@/lib/util/time';
 import { translatorFor } from '@/lib/util/translator';
 import { advancingTogether, nextPlannedPercent } from './assess';
 import { feedGuards, type GuardReading, saveReadings } from './counting';
+import { moveRollouts } from './gray';
 import { cannotSee, feedbackReadUntil } from './guard-cursor';
 import { readUnreadLogs } from './observations';
-import { updateRollout } from './release';
-import { withdrawCandidate } from './rollback';
-import { WITH_VERSION } from './stable';
+import { withdrawCandidates } from './rollback';
+import { type AuditedRollout, WITH_VERSION } from './stable';
 
 const TICK_MS = 1000;
 /** Covers a server that has only just heard of a rollout, and feedback that is still being committed. */
@@ -42,21 +43,30 @@ function auditCountsOf({ tally, rollout: { control } }: GuardReading, cause?: Si
   return { ...counts, stable, reason, cause };
 }
 
-/** Acts on a saved reading. `percent` is where its plan lets it advance to. */
-async function act(work: Change, reading: GuardReading, percent: number | undefined): Promise<void> {
-  const { rollout, tally } = reading;
-  const named = { version: rollout.version.version, rollout_id: rollout.id };
-  if (reading.shouldWithdraw)
-    return withdrawCandidate(work, rollout, 'withdrawn', auditCountsOf(reading, worstSignalOf(tally)));
-  if (reading.becameProven) {
-    const counts = auditCountsOf(reading, signalCountsOf(tally, 'misses'));
-    work.record('rollout.proven', rollout.skillName, {
-      after: { ...named, ...counts, ...proofFieldsOf(tally, rollout) },
-    });
+/** Acts on saved readings. `advances` has the percentages that their plans let them advance to, by rollout id. */
+async function act(work: Change, readings: GuardReading[], advances: Map<string, number | undefined>): Promise<void> {
+  const withdrawn: AuditedRollout[] = [];
+  const advancing: (AuditedRollout & { percent: number })[] = [];
+  for (const reading of readings) {
+    const { rollout, tally } = reading;
+    if (reading.shouldWithdraw) {
+      withdrawn.push({ rollout, audit: auditCountsOf(reading, worstSignalOf(tally)) });
+      continue;
+    }
+    const named = { version: rollout.version.version, rollout_id: rollout.id };
+    if (reading.becameProven) {
+      const counts = auditCountsOf(reading, signalCountsOf(tally, 'misses'));
+      work.record('rollout.proven', rollout.skillName, {
+        after: { ...named, ...counts, ...proofFieldsOf(tally, rollout) },
+      });
+    }
+    const percent = advances.get(rollout.id);
+    if (percent !== undefined) advancing.push({ rollout, percent, audit: auditCountsOf(reading) });
+    else if (reading.becameOutage)
+      work.record('rollout.held', rollout.skillName, { after: { ...named, ...auditCountsOf(reading) } });
   }
-  if (percent !== undefined) await updateRollout(work, rollout, { percent }, auditCountsOf(reading));
-  else if (reading.becameOutage)
-    work.record('rollout.held', rollout.skillName, { after: { ...named, ...auditCountsOf(reading) } });
+  await withdrawCandidates(work, withdrawn, 'withdrawn');
+  for (const [percent, some] of groupBy(advancing, (one) => one.percent)) await moveRollouts(work, some, { percent });
 }
 
 /**
@@ -117,8 +127,6 @@ export class RolloutMonitor {
     if (counted.length) await db.$transaction((tx) => saveReadings(tx, counted));
     const acting = readings.filter(needsAction);
     if (!acting.length) return;
-    await change(this.context, async (work) => {
-      for (const saved of await saveReadings(work.tx, acting)) await act(work, saved, advances.get(saved.rollout.id));
-    });
+    await change(this.context, async (work) => act(work, await saveReadings(work.tx, acting), advances));
   }
 }

@@ -1,8 +1,8 @@
-import { markReleased, supersedeDuplicates } from '@/lib/control/changes/proposals';
+import { markReleased } from '@/lib/control/changes/proposals';
 import {
   dependenciesIn,
-  enableAtFirstRelease,
   type RegistryContext,
+  readVersions,
   requireServerConsent,
   requireServers,
   SERVING,
@@ -10,165 +10,109 @@ import {
 } from '@/lib/control/registry';
 import { authorize, requirePermission } from '@/lib/domain/access/authorize';
 import { sharedSaltOf } from '@/lib/domain/rollout/bucket';
-import { emptyTally } from '@/lib/domain/rollout/tally';
-import { calleesOf } from '@/lib/domain/skill/definition';
-import { affectsRouting } from '@/lib/domain/skill/diff';
+import { calleesOf, type Definition } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
-import { findVersion, versionOf } from '@/lib/gateway';
 import { type Change, change } from '@/lib/platform/change';
-import type { Row, Transaction } from '@/lib/platform/db';
+import type { Transaction } from '@/lib/platform/db';
 import { requireForSkills } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
-import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
-import { cursorAt } from './guard-cursor';
+import { moveRollouts, startRollouts } from './gray';
 import type { Release, ReleaseOptions } from './schema';
-import {
-  endRollout,
-  findServing,
-  makeStable,
-  type RolloutWithVersion,
-  runningInReview,
-  skillsInReview,
-} from './stable';
+import { findServing, makeStable, skillsInReview } from './stable';
 
-const DEFAULTS = { guard: true, plan: [], stepMinutes: 30, ceiling: 0.2 };
+type ReleaseTarget = { name: string; version: string; salt?: string };
+type SharedOptions = Omit<Release, 'name' | 'version'> & { review_id?: string };
 
-type RolloutSettings = Pick<Row.Rollout, keyof typeof DEFAULTS>;
-
-function settingsOf({ guard, plan, step_minutes, failure_ceiling }: ReleaseOptions): Partial<RolloutSettings> {
-  const given = { guard, plan: plan?.toSorted((a, b) => a - b), stepMinutes: step_minutes, ceiling: failure_ceiling };
-  return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
+/** Reads each version and what serves its skill, and refuses a release that the skill's state does not allow. */
+async function checkReleases({ tx, actor }: Change, targets: ReleaseTarget[], options: SharedOptions) {
+  const { percent, reason, emergency, rollout_id, replaces } = options;
+  const names = targets.map(({ name }) => name);
+  const servingOf = await findServing(tx, names);
+  const rows = await tx.version.findMany({
+    where: { skillName: { in: names }, version: { in: [...new Set(targets.map(({ version }) => version))] } },
+    select: { id: true, skillName: true, version: true, stableAt: true },
+  });
+  const versions = new Map(rows.map((row) => [`${row.skillName}\n${row.version}`, row]));
+  return targets.map(({ name, version: number, salt }) => {
+    const serving = servingOf(name);
+    const { skill, stable, running, current } = serving;
+    requirePermission(actor, 'operate', skill);
+    if (emergency && !authorize(actor, 'administer', skill))
+      throw new Refusal('forbidden', msg('release.emergency_needs_admin'));
+    if (emergency && !reason) throw new Refusal('invalid_request', msg('release.emergency_needs_reason'));
+    const version = versions.get(`${name}\n${number}`);
+    if (!version) throw new Refusal('not_found', msg('skill.no_such_version', { name, version: number }));
+    if (rollout_id && rollout_id !== running?.id) throw new Refusal('conflict', msg('release.rollout_ended'));
+    if (replaces !== undefined && replaces !== (current?.version ?? null))
+      throw new Refusal(
+        'conflict',
+        msg('release.moved', { name, version: current?.version ?? msg('release.no_version') }),
+      );
+    if (skill.stage === 'archived') throw new Refusal('conflict', msg('skill.archived', { name }));
+    if (version.id === stable?.id && (percent !== 100 || running))
+      throw new Refusal(
+        'conflict',
+        msg(running ? 'release.stable_during_rollout' : 'release.already_stable', { version: number }),
+      );
+    return { ...serving, name, version, salt, own: running?.versionId === version.id ? running : undefined };
+  });
 }
 
-export async function updateRollout(
+/** Lets released versions call what they depend on, and refuses if one of those does not serve. */
+async function connectDependencies(
+  { catalogue }: RegistryContext,
   work: Change,
-  running: RolloutWithVersion,
-  options: ReleaseOptions,
-  audit: JsonObject,
+  released: Definition[],
 ): Promise<void> {
-  const { percent } = options;
-  const { id, skillName, version } = running;
-  if (percent === 100) return makeStable(work, skillName, version, { audit: { ...audit, rollout_id: id } });
-  const stepAt = percent === running.percent ? undefined : work.at;
-  const { guard } = await work.tx.rollout.update({
-    where: { id },
-    data: { percent, stepAt, ...settingsOf(options), revision: { increment: 1 } },
-  });
-  work.record('rollout.moved', skillName, {
-    before: { percent: running.percent, guard: running.guard },
-    after: { version: version.version, percent, guard, plan: options.plan, rollout_id: id, ...audit },
-  });
-}
-
-/** Stops the rollouts of a review from advancing by themselves, for when an emergency release is rejected. */
-export async function stopAutoAdvance(tx: Transaction, reviewId: string): Promise<void> {
-  await tx.rollout.updateMany({
-    where: runningInReview(reviewId),
-    data: { plan: [], revision: { increment: 1 } },
-  });
-}
-
-/** The settings of the ended rollout that a release resumes, and its salt, which selects the same subjects. */
-async function settingsToResume(
-  tx: Transaction,
-  id: string,
-  versionId: string,
-): Promise<RolloutSettings & { salt: string }> {
-  const select = { salt: true, guard: true, plan: true, stepMinutes: true, ceiling: true } as const;
-  const ended = await tx.rollout.findUnique({ where: { id, versionId }, select });
-  if (!ended) throw new Refusal('not_found', msg('release.version_has_no_rollout'));
-  return ended;
-}
-
-type VersionRelease = Release & { review_id?: string; salt?: string };
-
-async function releaseVersion(work: Change, release: VersionRelease): Promise<void> {
-  const { name, version: number, rollout_id, resumes, replaces, salt, ...options } = release;
-  const { tx, at, actor, record } = work;
-  const { percent, reason, emergency } = options;
-  const { skill, stable, running, current } = await findServing(tx, name);
-  requirePermission(actor, 'operate', skill);
-  if (emergency && !authorize(actor, 'administer', skill))
-    throw new Refusal('forbidden', msg('release.emergency_needs_admin'));
-  if (emergency && !reason) throw new Refusal('invalid_request', msg('release.emergency_needs_reason'));
-  const version = await findVersion(tx, name, number);
-  if (rollout_id && rollout_id !== running?.id) throw new Refusal('conflict', msg('release.rollout_ended'));
-  if (replaces !== undefined && replaces !== (current?.version ?? null))
-    throw new Refusal(
-      'conflict',
-      msg('release.moved', { name, version: current?.version ?? msg('release.no_version') }),
-    );
-  if (skill.stage === 'archived') throw new Refusal('conflict', msg('skill.archived', { name }));
-  if (version.id === stable?.id) {
-    if (percent === 100 && !running) return;
-    throw new Refusal(
-      'conflict',
-      msg(running ? 'release.stable_during_rollout' : 'release.already_stable', { version: number }),
-    );
-  }
-
-  const isRunning = running?.versionId === version.id;
-  const onlyLowers = isRunning && percent <= running.percent && options.guard !== false && !options.plan?.length;
-  if (!onlyLowers) await requireServers(tx, { id: version.id });
-  const audit = { reason, ...(!onlyLowers && (await markReleased(work, version, { stable, current }, options))) };
-  if (isRunning) return updateRollout(work, running, options, audit);
-  if (percent === 100) return makeStable(work, name, version, { audit });
-
-  if (running) await endRollout(work, running, 'replaced', { version: number });
-  else if (!stable) await enableAtFirstRelease(tx, name);
-  await supersedeDuplicates(tx, version.id);
-  const id = newId('rol');
-  const { plan } = await tx.rollout.create({
-    data: {
-      // A hotfix goes to the subjects that have the fault, and to no others.
-      ...(resumes
-        ? await settingsToResume(tx, resumes, version.id)
-        : { ...DEFAULTS, salt: salt ?? running?.salt ?? id }),
-      ...settingsOf(options),
-      id,
-      skillName: name,
-      versionId: version.id,
-      control: stable?.version,
-      percent,
-      reroutes: affectsRouting(stable ? versionOf(stable).definition : undefined, versionOf(version).definition),
-      startedAt: at,
-      startedBy: actor.name,
-      stepAt: at,
-      tally: emptyTally(),
-      cursor: cursorAt(at),
-    },
-  });
-  record('rollout.started', name, {
-    before: { version: stable?.version ?? null },
-    after: { version: number, percent, plan: plan.length ? plan : options.plan, rollout_id: id, ...audit },
-  });
-}
-
-/** Releases versions together, so that one may depend on another. */
-export async function releaseAll(context: RegistryContext, work: Change, releases: VersionRelease[]): Promise<void> {
-  const needed = new Map<string, string>();
-  for (const one of releases) {
-    await releaseVersion(work, one);
-    const { definition } = versionOf(await findVersion(work.tx, one.name, one.version));
-    if (one.emergency) requireServerConsent(context, definition);
-    const { stable, rollout } = context.catalogue.skills.get(one.name) ?? {};
+  const added = released.flatMap((definition) => {
+    const { stable, rollout } = catalogue.skills.get(definition.name) ?? {};
     // What already serves is not checked again, so that a team which stops sharing cannot block another's fixes.
     const known = [stable, rollout?.candidate].flatMap((version) => (version ? calleesOf(version.definition) : []));
-    await shareDependencies(
-      work,
-      dependenciesIn(definition).filter(({ dependency }) => !known.includes(dependency)),
-    );
-    if (KINDS[definition.kind].acts) for (const dependency of definition.dependencies) needed.set(dependency, one.name);
-  }
-  for (const [name, dependent] of needed)
-    if (!(await work.tx.version.count({ where: { ...SERVING, skillName: name } })))
-      throw new Refusal('conflict', msg('release.dependency_unreleased', { name: dependent, dependency: name }));
+    return dependenciesIn(definition).filter(({ dependency }) => !known.includes(dependency));
+  });
+  await shareDependencies(work, added);
+  const needed = new Map<string, string>();
+  for (const { name, kind, dependencies } of released)
+    if (KINDS[kind].acts) for (const dependency of dependencies) needed.set(dependency, name);
+  if (!needed.size) return;
+  const where = { ...SERVING, skillName: { in: [...needed.keys()] } };
+  for (const { skillName } of await work.tx.version.findMany({ where, select: { skillName: true } }))
+    needed.delete(skillName);
+  for (const [dependency, name] of needed)
+    throw new Refusal('conflict', msg('release.dependency_unreleased', { name, dependency }));
 }
 
-export function release(context: RegistryContext, one: Release): Promise<void> {
-  return change(context, (work) => releaseAll(context, work, [one]));
+/** Releases versions of different skills together, so that one may depend on another. No step queries skill by skill. */
+export async function releaseAll(
+  context: RegistryContext,
+  work: Change,
+  targets: ReleaseTarget[],
+  options: SharedOptions,
+): Promise<void> {
+  const { percent, reason, emergency, guard, plan } = options;
+  const all = await checkReleases(work, targets, options);
+  const changing = all.filter(({ version, stable }) => version.id !== stable?.id);
+  // Only lowering a rollout needs no approval.
+  const raising = changing.filter(({ own }) => !own || percent > own.percent || guard === false || plan?.length);
+  await requireServers(work.tx, { id: { in: raising.map(({ version }) => version.id) } });
+  const audits = await markReleased(work, raising, options);
+  const releases = changing.map((one) => ({ ...one, audit: { reason, ...audits.get(one.version.id) } }));
+  const moves = releases.flatMap(({ own, audit }) => (own ? { rollout: own, audit } : []));
+  await moveRollouts(work, moves, options);
+  const fresh = releases.filter(({ own }) => !own);
+  await (percent === 100 ? makeStable(work, fresh) : startRollouts(work, fresh, options));
+
+  const ids = all.map(({ version }) => version.id);
+  const contentOf = await readVersions(work.tx, ids);
+  const definitions = ids.map((id) => contentOf(id).definition);
+  if (emergency) for (const definition of definitions) requireServerConsent(context, definition);
+  await connectDependencies(context, work, definitions);
+}
+
+export function release(context: RegistryContext, { name, version, ...options }: Release): Promise<void> {
+  return change(context, (work) => releaseAll(context, work, [{ name, version }], options));
 }
 
 /**
@@ -194,7 +138,9 @@ export function releaseReview(
   return change(context, async (work) => {
     const review = await work.tx.review.findUnique({
       where: { id },
-      include: { proposals: { where: { state: 'pending' }, include: { version: { select: { version: true } } } } },
+      include: {
+        proposals: { where: { state: 'pending' }, select: { skillName: true, version: { select: { version: true } } } },
+      },
     });
     if (!review) throw new Refusal('not_found', msg('review.not_found'));
     await requireForSkills(work, 'operate', skillsInReview(id));
@@ -203,16 +149,11 @@ export function releaseReview(
     if (!review.proposals.length) throw new Refusal('conflict', msg('review.nothing_to_release'));
     const names = review.proposals.map(({ skillName }) => skillName);
     const salts = await sharedSalts(work.tx, names);
-    await releaseAll(
-      context,
-      work,
-      review.proposals.map(({ skillName: name, version }) => ({
-        ...options,
-        ...version,
-        name,
-        review_id: id,
-        salt: salts.get(name),
-      })),
-    );
+    const targets = review.proposals.map(({ skillName: name, version }) => ({
+      ...version,
+      name,
+      salt: salts.get(name),
+    }));
+    await releaseAll(context, work, targets, { ...options, review_id: id });
   });
 }

@@ -7,7 +7,7 @@ import { requireForSkills } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { releaseAll } from './release';
-import { withdrawCandidate } from './rollback';
+import { withdrawCandidates } from './rollback';
 import type { ReleaseOptions } from './schema';
 import { type RolloutWithVersion, runningInReview, skillsInReview, WITH_VERSION } from './stable';
 
@@ -26,17 +26,14 @@ export function moveReview(
 ): Promise<void> {
   return change(context, async (work) => {
     const running = await findRunning(work, id);
-    await releaseAll(
-      context,
-      work,
-      running.map(({ skillName, version }) => ({ ...options, name: skillName, version: version.version })),
-    );
+    const versions = running.map(({ skillName, version }) => ({ name: skillName, version: version.version }));
+    await releaseAll(context, work, versions, options);
   });
 }
 
 export function rollBackReview(context: ActorContext, { id, reason }: { id: string; reason?: string }): Promise<void> {
   return change(context, async (work) => {
-    for (const running of await findRunning(work, id))
-      await withdrawCandidate(work, running, 'rolled_back', { reason });
+    const rollouts = (await findRunning(work, id)).map((rollout) => ({ rollout, audit: { reason } }));
+    await withdrawCandidates(work, rollouts, 'rolled_back');
   });
 }

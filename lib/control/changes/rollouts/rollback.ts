@@ -2,20 +2,20 @@ import { revertStableVersion, setEnabled } from '@/lib/control/registry';
 import { type Change, change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import { Refusal } from '@/lib/util/errors';
-import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { updateMergeBases } from './merge-bases';
-import { endRollout, findServing, type RolloutWithVersion } from './stable';
+import { type AuditedRollout, endRollouts, findServing } from './stable';
 
-/** Takes a candidate out of service. A new skill is left as it was before: unreleased, and off. */
-export async function withdrawCandidate(
+/** Takes candidates out of service. A new skill is left as it was before: unreleased, and off. */
+export async function withdrawCandidates(
   work: Change,
-  running: RolloutWithVersion,
+  rollouts: AuditedRollout[],
   status: 'rolled_back' | 'withdrawn',
-  audit: JsonObject,
 ): Promise<void> {
-  await endRollout(work, running, status, { version: running.control, ...audit });
-  if (running.control === null) await setEnabled(work.tx, running.skillName, false);
+  const endings = rollouts.map(({ rollout, audit }) => ({ rollout, audit: { version: rollout.control, ...audit } }));
+  await endRollouts(work, endings, status);
+  const unreleased = rollouts.flatMap(({ rollout }) => (rollout.control === null ? rollout.skillName : []));
+  await setEnabled(work.tx, unreleased, false);
 }
 
 /** Ends a rollout, or else returns to the version that was stable before. `from` guards against doing it twice. */
@@ -25,7 +25,7 @@ export function rollBack(
 ): Promise<void> {
   return change(context, async (work) => {
     const { tx, record } = work;
-    const { skill, running, current } = await findServing(tx, name);
+    const { skill, running, current } = (await findServing(tx, [name]))(name);
     const withdrawn = current?.version;
     if (from !== undefined && from !== withdrawn)
       throw new Refusal(
@@ -34,10 +34,10 @@ export function rollBack(
           ? msg('release.rollback_withdraws_other', { version: from, name, withdrawn })
           : msg('release.rollback_withdraws_nothing', { version: from, name }),
       );
-    if (running) return withdrawCandidate(work, running, 'rolled_back', { reason });
+    if (running) return withdrawCandidates(work, [{ rollout: running, audit: { reason } }], 'rolled_back');
 
     const version = await revertStableVersion(tx, skill);
-    if (skill.stableId) await updateMergeBases(tx, name, skill.stableId, 'rolled_back');
+    if (skill.stableId) await updateMergeBases(tx, [skill.stableId], 'rolled_back');
     record('skill.rolled_back', name, { before: { version: withdrawn }, after: { version, reason } });
   });
 }

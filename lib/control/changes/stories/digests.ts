@@ -1,10 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { type Digest, digestOf } from '@/lib/domain/skill/digest';
-import { versionOf } from '@/lib/gateway';
+import { readVersions } from '@/lib/control/registry';
 import type { Prisma, Transaction } from '@/lib/platform/db';
-import { chunksOf } from '@/lib/util/collections';
+import { mapInSlices } from '@/lib/platform/pacing';
 
-const VERSIONS_PER_QUERY = 500;
 /** A version never changes, so its digest is cached by its id. */
 const cache = new LRUCache<string, Digest>({ max: 20_000 });
 
@@ -15,12 +14,13 @@ export async function digestsOf(
 ): Promise<Map<string, Map<string, Digest>>> {
   const skills = new Map<string, Map<string, Digest>>();
   const versions = await db.version.findMany({ where, select: { id: true, skillName: true, version: true } });
-  for (const some of chunksOf(versions, VERSIONS_PER_QUERY)) {
-    const missing = some.map(({ id }) => id).filter((id) => !cache.get(id));
-    for (const row of missing.length ? await db.version.findMany({ where: { id: { in: missing } } }) : [])
-      cache.set(row.id, digestOf(versionOf(row)));
-    for (const { id, skillName, version } of some)
-      skills.set(skillName, (skills.get(skillName) ?? new Map()).set(version, cache.get(id)));
-  }
+  const missing = versions.map(({ id }) => id).filter((id) => !cache.has(id));
+  const known = new Map(versions.map(({ id }) => [id, cache.get(id)]));
+  const contentOf = await readVersions(db, missing);
+  await mapInSlices(versions, ({ id, skillName, version }) => {
+    const digest = known.get(id) ?? digestOf(contentOf(id));
+    cache.set(id, digest);
+    skills.set(skillName, (skills.get(skillName) ?? new Map()).set(version, digest));
+  });
   return skills;
 }
