@@ -78,29 +78,35 @@ async function measureWire(): Promise<void> {
   report('Judged requests that openapi-core accepts', (100 * (byKind.get('accepted')?.length ?? 0)) / judged, '%');
 }
 
-/** Previews and imports the largest document on a real server, while one caller keeps calling. */
+/** Takes the largest document from its preview to its release on a real server, while one caller keeps calling. */
 async function measureSpeed(): Promise<void> {
   const [file = ''] = files.toSorted((a, b) => read(b).length - read(a).length);
   const server = await startServer({ skills: skillFiles('echo', {}, ECHO) });
   console.log(`${file}, ${(read(file).length / 2 ** 20).toFixed(1)} MB`);
   await server.execute('echo');
-  for (const [label, preview] of [
-    ['Preview', true],
-    ['Import', false],
-  ] as const) {
-    const body = JSON.stringify({ content: read(file).toString('base64'), base_url: NOWHERE, preview });
+  async function measure(label: string, method: string, route: string, body?: object, atMost?: number) {
+    const text = body && JSON.stringify(body);
     const waits: number[] = [];
     let isDone = false;
-    const importing = timed(() => server.api('POST', '/import', body)).finally(() => {
+    const working = timed(() => server.api(method, route, text)).finally(() => {
       isDone = true;
     });
     while (!isDone) waits.push(1000 * (await timed(() => server.execute('echo')))[0]);
-    const [seconds, answer] = await importing;
+    const [seconds, answer] = await working;
     if (answer.status !== 200) throw new Error(answer.body.detail);
-    report(`${label} of ${answer.body.skills.length} operations`, seconds, 's', preview ? { atMost: 10 } : undefined);
+    report(label, seconds, 's', atMost ? { atMost } : undefined);
     report('  p99 of calls meanwhile', percentile(waits, 0.99), 'ms');
     report('  The slowest call', percentile(waits, 1), 'ms', { atMost: 500 });
+    return answer.body;
   }
+  const document = { content: read(file).toString('base64'), base_url: NOWHERE };
+  const { skills } = await measure('Preview', 'POST', '/import', { ...document, preview: true }, 10);
+  const { review_id } = await measure(`Import of ${skills.length} operations`, 'POST', '/import', document);
+  const review = `/reviews/${review_id}`;
+  await measure('Reading the review', 'GET', review);
+  await measure('Approval', 'POST', `${review}/approve`, { comment: 'Agreed.' });
+  await measure('Release to 10%', 'POST', `${review}/release`, { percent: 10 });
+  await measure('Release to everyone', 'PUT', `${review}/rollout`, { percent: 100 });
   await server.stop();
 }
 

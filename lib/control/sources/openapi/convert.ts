@@ -1,7 +1,9 @@
 // Turns a document into skills. It needs no database, and runs in a process of its own.
 
 import { composeSkill } from '@/lib/control/changes/reviews';
-import type { SkillContent } from '@/lib/domain/skill/definition';
+import { readChanges } from '@/lib/control/sources/folder';
+import { type Definition, definitionSchema, type SkillContent } from '@/lib/domain/skill/definition';
+import { digestOf } from '@/lib/domain/skill/digest';
 import { kindProblem } from '@/lib/domain/skill/logic-checks';
 import { MessageError, Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
@@ -33,7 +35,7 @@ export interface KnownSkills {
 
 export interface ConvertedOperation {
   summary: Omit<OperationSummary, 'change' | 'breaking' | 'imported'>;
-  /** Absent if the operation is unusable. */
+  /** Absent if the operation is unusable, and in a preview if it has no earlier skill to be compared with. */
   skill?: SkillContent & { markdown: string; operation: ImportedOperation };
 }
 
@@ -50,8 +52,11 @@ function chosenOf(all: DocumentOperation[], only: string[] | undefined): Documen
   throw new Refusal('too_large', msg('openapi.too_many_operations', counts));
 }
 
-function warnOfLookAlikes(operations: ConvertedOperation[], offered: Described[]): void {
-  const skills = operations.flatMap(({ skill }) => skill?.definition ?? []);
+/** Enough of a skill for a preview. Compiling its schema and writing its file would take most of the time. */
+const sketchOf = ({ parameters, ...fields }: JsonObject): Definition =>
+  definitionSchema.parse({ ...readChanges(fields), kind: 'http', parameters });
+
+function warnOfLookAlikes(operations: ConvertedOperation[], skills: Definition[], offered: Described[]): void {
   const twins = findLookAlikes(skills.map(describedOf), offered);
   for (const { summary } of operations) {
     const detail = twins.get(summary.skill);
@@ -59,7 +64,12 @@ function warnOfLookAlikes(operations: ConvertedOperation[], offered: Described[]
   }
 }
 
-export function convertDocument(root: JsonObject, options: OpenApiOptions, install: KnownSkills): ConvertedDocument {
+export function convertDocument(
+  root: JsonObject,
+  options: OpenApiOptions,
+  install: KnownSkills,
+  preview = false,
+): ConvertedDocument {
   const all = listOperations(root, options.url);
   const chosen = chosenOf(all, options.only);
   const title = storable(textOf(objectOf(root.info).title).replace(/\s+/g, ' ').slice(0, 100).trim()) || 'API';
@@ -74,6 +84,7 @@ export function convertDocument(root: JsonObject, options: OpenApiOptions, insta
     secrets: { ...earlier?.secrets, ...options.secrets },
   });
   const reader = new SchemaReader(root);
+  const definitions: Definition[] = [];
   let needs_base_url = false;
 
   function convert(operation: DocumentOperation): ConvertedOperation {
@@ -87,24 +98,29 @@ export function convertDocument(root: JsonObject, options: OpenApiOptions, insta
       needs_base_url ||= !baseUrl;
       if (!baseUrl) throw new MessageError(msg('openapi.no_server'));
       const { fields, secrets, warnings } = skillFieldsOf(operation, { root, reader, api, baseUrl, secrets: choices });
-      const { blobs, ...content } = composeSkill({ name, ...fields });
-      const problem = kindProblem(content.definition);
+      // Only a schema that had to be shortened may still be too large for a skill.
+      const isSketch = preview && !earlierOf.has(operation) && !warnings.some(({ kind }) => kind === 'shortened');
+      const composed = isSketch ? null : composeSkill({ name, ...fields });
+      const definition = composed?.definition ?? sketchOf({ name, ...fields });
+      const problem = kindProblem(definition);
       if (problem) throw new MessageError(problem.message);
+      definitions.push(definition);
       if (!earlierOf.has(operation) && name !== skillNameOf(id))
         warnings.push({ kind: 'renamed', detail: skillNameOf(id) });
-      const wording = wordingOf(content.definition);
-      const stored = storable({ api, id, route: routeOf(operation), server, base_url, secrets: choices, wording });
-      return {
-        summary: { ...known, reason: null, host: new URL(baseUrl).origin, secrets, warnings },
-        skill: { ...content, markdown: String([...blobs.values()][0]), operation: stored },
-      };
+      const summary = { ...known, reason: null, host: new URL(baseUrl).origin, secrets, warnings };
+      if (!composed) return { summary };
+
+      const { blobs, ...content } = composed;
+      const used = { [String(digestOf(content).remote)]: { base_url, secrets: choices } };
+      const stored = { api, id, route: routeOf(operation), server, options: used, wording: wordingOf(definition) };
+      return { summary, skill: { ...content, markdown: String([...blobs.values()][0]), operation: storable(stored) } };
     } catch (error) {
       return { summary: { ...known, reason: reasonOf(error), host: null, secrets: [], warnings: [] } };
     }
   }
 
   const operations = chosen.map(convert);
-  warnOfLookAlikes(operations, install.offered);
+  warnOfLookAlikes(operations, definitions, install.offered);
   const present = new Set(earlierOf.values());
   const gone = imported.filter((one) => !present.has(one)).map(({ skill }) => skill);
   return { api_name: api, base_url: optionsOf().base_url, needs_base_url, gone, operations };

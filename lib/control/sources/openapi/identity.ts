@@ -3,9 +3,9 @@
 import { toolName } from '@/lib/domain/skill/tool-name';
 import { groupBy } from '@/lib/util/collections';
 import { type DocumentOperation, skillNameOf } from './operations';
-import type { ImportedOperation, OpenApiOptions } from './schema';
+import type { ImportedOperation, OpenApiOptions, RememberedOptions } from './schema';
 
-export type ImportedSkill = Omit<ImportedOperation, 'wording'> & { skill: string };
+export type ImportedSkill = Omit<ImportedOperation, 'wording' | 'options'> & RememberedOptions & { skill: string };
 
 export const routeOf = ({ method, path }: DocumentOperation): string => `${method} ${path}`;
 

@@ -1,4 +1,5 @@
 import { type IncomingContent, planVersions } from '@/lib/control/changes/proposals';
+import type { ProposalSource } from '@/lib/control/changes/proposals/schema';
 import { proposeFromSource } from '@/lib/control/changes/reviews';
 import {
   assignNewSkills,
@@ -22,11 +23,21 @@ import { type Localizable, msg } from '@/lib/util/message';
 import type { ConvertedOperation, KnownSkills } from './convert';
 import { describedOf } from './look-alikes';
 import { readDocument } from './reader';
-import type { ImportedOperation, OperationSummary } from './schema';
+import type { ImportedOperation, OperationSummary, RememberedOptions } from './schema';
 import { keepWording } from './wording';
 
 type Skill = NonNullable<ConvertedOperation['skill']>;
-type Earlier = Map<string, { operation: ImportedOperation; seen: string; base: Digest | null; inReview: boolean }>;
+interface EarlierImport {
+  operation: ImportedOperation;
+  /** The options of the last import that is in review, rolling out or stable. */
+  remembered: RememberedOptions;
+  seen: string;
+  base: Digest | null;
+  inReview: boolean;
+  /** It is in review or rolling out. Otherwise the same content is proposed again, as after a rejection or a rollback. */
+  isUnderWay: boolean;
+}
+type Earlier = Map<string, EarlierImport>;
 
 const origin = 'openapi';
 
@@ -36,18 +47,24 @@ async function findEarlier(
   team: string | null | undefined,
 ): Promise<Earlier> {
   const rows = await db.source.findMany({ where: { origin }, orderBy: { skillName: 'asc' } });
-  const pending = await db.proposal.findMany({
-    where: { AND: [PENDING_PROPOSALS, { source: { path: ['origin'], equals: origin } }] },
-    select: { skillName: true },
+  const rollingOut = { state: 'released', version: { rollouts: { some: { status: 'running' } } } };
+  const proposals = await db.proposal.findMany({
+    where: { OR: [PENDING_PROPOSALS, rollingOut], source: { path: ['origin'], equals: origin } },
+    select: { skillName: true, state: true, source: true },
+    orderBy: { review: { createdAt: 'asc' } },
   });
-  const inReview = new Set(pending.map(({ skillName }) => skillName));
+  const underWay = new Map(proposals.map(({ skillName, source }) => [skillName, (source as ProposalSource).digest]));
+  const inReview = new Set(proposals.flatMap(({ skillName, state }) => (state === 'pending' ? skillName : [])));
   const isOwn = authorizeByName(actor, 'test', catalogue.skills);
   return new Map(
     rows.flatMap(({ skillName, operation, seen, base }) => {
       const skill = catalogue.skills.get(skillName);
       if (!skill || !operation || !isOwn(skillName) || (team && skill.team !== team)) return [];
       const stored = { operation: operation as unknown as ImportedOperation, base: base as Digest | null };
-      return [[skillName, { ...stored, seen, inReview: inReview.has(skillName) }]];
+      const { remote = '' } = underWay.get(skillName) ?? stored.base ?? {};
+      const remembered = stored.operation.options[remote] ?? { base_url: null, secrets: {} };
+      const state = { seen, inReview: inReview.has(skillName), isUnderWay: underWay.has(skillName) };
+      return [[skillName, { ...stored, ...state, remembered }]];
     }),
   );
 }
@@ -55,7 +72,16 @@ async function findEarlier(
 function installOf({ actor, catalogue }: RegistryContext, earlier: Earlier): KnownSkills {
   const mayRead = authorizeByName(actor, 'read', catalogue.skills);
   return {
-    imported: Array.from(earlier, ([skill, { operation }]) => ({ ...operation, wording: undefined, skill })),
+    imported: Array.from(
+      earlier,
+      ([
+        skill,
+        {
+          operation: { wording, options, ...operation },
+          remembered,
+        },
+      ]) => ({ ...operation, ...remembered, skill }),
+    ),
     takenNames: [...catalogue.skills.keys()].flatMap((name) => [name, toolName(name)]),
     offered: offeredDefinitions(catalogue.skills.values())
       .filter(({ name }) => mayRead(name))
@@ -70,12 +96,6 @@ const wordingKeeper =
     return known ? keepWording(merged, base, known.operation.wording) : merged;
   };
 
-/** Whether this content is already on its way. Otherwise it is proposed again, as after a rejection or a rollback. */
-function isUnderWay({ catalogue }: RegistryContext, earlier: Earlier, { definition: { name }, hash }: Skill): boolean {
-  const known = earlier.get(name);
-  return known?.seen === hash && (known.inReview || Boolean(catalogue.skills.get(name)?.rollout));
-}
-
 /** Says what would become of each operation. */
 async function summarise(
   context: RegistryContext,
@@ -85,8 +105,8 @@ async function summarise(
   const refine = wordingKeeper(earlier);
   const incoming = operations.flatMap(({ summary, skill }): IncomingContent | [] => {
     const known = earlier.get(summary.skill);
-    if (!skill || !known || isUnderWay(context, earlier, skill)) return [];
-    return { content: skill, ancestor: known.base, latestOf: origin, refine };
+    if (!skill || (known?.isUnderWay && known.seen === skill.hash)) return [];
+    return { content: skill, ancestor: known?.base ?? null, latestOf: origin, refine };
   });
   const plans = new Map((await planVersions(context.db, incoming)).map((plan) => [plan.name, plan]));
   return operations.map(({ summary, skill }) => {
@@ -102,6 +122,7 @@ async function summarise(
 async function propose(
   context: RegistryContext,
   skills: Skill[],
+  operations: OperationSummary[],
   earlier: Earlier,
   { team, note }: Pick<ImportRequest, 'team' | 'note'>,
 ): Promise<string | null> {
@@ -109,14 +130,13 @@ async function propose(
     await mapInSlices(skills, ({ markdown }) => [sha256(markdown), Buffer.from(markdown)] as const),
   );
   await storeBlobs(context.db, [...blobs.keys()], blobs);
-  const namesOf = (some: Skill[]): string[] => some.map(({ definition }) => definition.name);
-  const newNames = namesOf(skills).filter((name) => !earlier.has(name));
-  const again = namesOf(skills.filter((skill) => !isUnderWay(context, earlier, skill)));
+  const newNames = skills.map(({ definition }) => definition.name).filter((name) => !earlier.has(name));
+  const again = operations.flatMap(({ skill, change }) => (change === 'new' || change === 'changed' ? skill : []));
   const rows = skills.map(({ definition: { name }, operation }) => {
-    const wording = [...new Set([...(earlier.get(name)?.operation.wording ?? []), ...operation.wording])];
-    return { skill: name, operation: { ...operation, wording } };
+    const before = earlier.get(name)?.operation;
+    const wording = [...new Set([...(before?.wording ?? []), ...operation.wording])];
+    return { skill: name, operation: { ...operation, wording, options: { ...before?.options, ...operation.options } } };
   });
-  const contents = skills.map(({ hash, definition, files }) => ({ hash, definition, files }));
   return change(context, async (work) => {
     // While the document was being read, another import or source may have taken a name.
     const taken = await work.tx.version.findFirst({
@@ -126,7 +146,7 @@ async function propose(
     if (taken) throw new Refusal('conflict', msg('openapi.name_just_taken', { name: taken.skillName }));
     await assignNewSkills(context, work, newNames, team);
     await markUnseen(work.tx, origin, again);
-    const { reviews } = await proposeFromSource(work, { origin, note }, contents, wordingKeeper(earlier));
+    const { reviews } = await proposeFromSource(work, { origin, note }, skills, wordingKeeper(earlier));
     await saveImportedOperations(work.tx, rows);
     return reviews[0]?.id ?? null;
   });
@@ -160,7 +180,7 @@ export async function importOpenApi(
       ...(operations.length || options.only ? [] : [problemOf('paths', 'warning', null, msg('openapi.no_operations'))]),
       ...gone.map((name) => problemOf(name, 'warning', name, msg('openapi.gone'))),
     ],
-    review_id: preview || !skills.length ? null : await propose(context, skills, earlier, opening),
+    review_id: preview || !skills.length ? null : await propose(context, skills, operations, earlier, opening),
     openapi: { ...converted, operations, gone },
   };
 }

@@ -14,14 +14,8 @@ const { options, install, preview }: ReaderRequest = JSON.parse(String(input.sub
 try {
   const root = parseDocument(input.subarray(end + 1));
   if (root) {
-    const { operations, ...document } = convertDocument(root, options, install);
-    const imported = new Set(install.imported.map(({ skill }) => skill));
-    // A preview compares only the skills that exist, so the server is spared the rest.
-    for (const { summary, skill } of operations)
-      write({
-        summary: withStoredMessages(summary),
-        skill: !preview || imported.has(summary.skill) ? skill : undefined,
-      });
+    const { operations, ...document } = convertDocument(root, options, install, preview);
+    for (const { summary, skill } of operations) write({ summary: withStoredMessages(summary), skill });
     write({ document });
   }
 } catch (error) {

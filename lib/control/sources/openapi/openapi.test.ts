@@ -162,6 +162,61 @@ it('shows the reviewer a secret that would go to another host, and proposes a re
   expect((await moved()).review_id).toMatch(/^rev/);
 });
 
+it('forgets the base URL and the secrets of an import that was rejected or rolled back', async () => {
+  const host = 'http://127.0.0.1:9';
+  const moved = async () =>
+    (await upload(shop(), { base_url: host, secrets: { key: 'OTHER_KEY' }, only: ['addNote'] })).review_id;
+  const remembered = async () => (await upload(shop(), { only: ['addNote'], preview: true })).openapi.operations[0];
+  const asBefore = { change: 'same', host: validator.url, secrets: [{ name: 'OPENAPI_SHOP_KEY' }] };
+  await server.api('POST', `/reviews/${await moved()}/reject`, { comment: 'No.' });
+  expect(await remembered()).toMatchObject(asBefore);
+  await ship(server, await moved());
+  expect(await remembered()).toMatchObject({ change: 'same', host, secrets: [{ name: 'OTHER_KEY' }] });
+  await server.api('POST', '/skills/addNote/rollback', {});
+  expect(await remembered()).toMatchObject(asBefore);
+});
+
+it('proposes, releases and rolls back many skills without a statement for each', async () => {
+  await server.sql(`
+    CREATE TABLE writes (transaction bigint DEFAULT txid_current());
+    CREATE FUNCTION count_write() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO writes DEFAULT VALUES; RETURN NULL; END'`);
+  for (const table of ['skills', 'versions', 'proposals', 'sources', 'rollouts', 'audit_events'])
+    await server.sql(`CREATE TRIGGER counted AFTER INSERT OR UPDATE ON ${table} EXECUTE FUNCTION count_write()`);
+  const names = Array.from({ length: 30 }, (_, index) => `read${10 + index}`);
+  async function propose(description) {
+    const paths = Object.fromEntries(names.map((id) => [`/${id}`, { get: { operationId: id, description } }]));
+    return (await upload({ openapi: '3.1.0', info: { title: 'Many' }, paths }, { base_url: validator.url })).review_id;
+  }
+  const [first, gray] = [await propose('One.'), { percent: 10 }];
+  await ship(server, first, gray);
+  await server.api('PUT', `/reviews/${first}/rollout`, { percent: 50 });
+  await server.api('PUT', `/reviews/${first}/rollout`, { percent: 100 });
+  const second = await propose('Two.');
+  await ship(server, second, gray);
+  await server.api('POST', `/reviews/${second}/rollback`, {});
+  await ship(server, await propose('Three.'));
+
+  const events = await server.sql(
+    `SELECT array_agg(action ORDER BY id) AS actions FROM audit_events WHERE target = ANY($1) GROUP BY target`,
+    [names],
+  );
+  const reviewed = ['review.opened', 'review.approved'];
+  const actions = [
+    [...reviewed, 'rollout.started', 'rollout.moved', 'skill.released'],
+    [...reviewed, 'rollout.started', 'rollout.rolled_back'],
+    [...reviewed, 'skill.released'],
+  ].flat();
+  expect(events).toEqual(names.map(() => ({ actions })));
+  const stable = await server.sql(
+    `SELECT enabled, cardinality(earlier) AS earlier, definition->>'description' AS description
+     FROM skills JOIN versions ON id = stable_id WHERE name = ANY($1)`,
+    [names],
+  );
+  expect(stable).toEqual(names.map(() => ({ enabled: true, earlier: 1, description: 'Three.' })));
+  const [{ count }] = await server.sql('SELECT count(*)::int FROM writes GROUP BY transaction ORDER BY 1 DESC LIMIT 1');
+  expect(count).toBeLessThan(names.length / 2);
+});
+
 it("leaves another team's skills alone, and downloads a document only for an admin", async () => {
   const site = createServer(({ url }, response) =>
     url === '/old' ? response.writeHead(302, { location: '/v1/doc' }).end() : response.end(JSON.stringify(shop())),
@@ -183,6 +238,21 @@ it("leaves another team's skills alone, and downloads a document only for an adm
   expect(redirected.body.detail).toContain(`redirects to ${origin}/v1/doc`);
   expect(changesOf(await upload(shop(), { base_url: origin, only: ['addNote'] }, ofTeam))).toEqual({
     shop_addNote: 'new',
+  });
+});
+
+it('pulls skills into a folder, whose push then proposes nothing, even with the bounds of a 64-bit integer', async () => {
+  const parameters = [{ name: 'after', in: 'query', schema: { type: 'integer', maximum: 2 ** 63 } }];
+  const paths = { '/log': { get: { operationId: 'readLog', parameters } } };
+  await ship(
+    server,
+    (await upload({ ...shop(), info: { title: 'Log' }, paths }, { base_url: validator.url })).review_id,
+  );
+  const [folder, env] = [makeFolder(), { SKILLOPS_URL: server.url, SKILLOPS_KEY: server.token }];
+  expect((await runCli(['pull', folder], env)).output).toContain('readLog 1.0.0: added');
+  expect(await runCli(['push', folder], env)).toMatchObject({
+    code: 0,
+    output: expect.not.stringContaining('/reviews/'),
   });
 });
 

@@ -24,6 +24,8 @@ export type ReaderLine =
   | { document: Omit<ConvertedDocument, 'operations'> }
   | { refusal: JsonObject };
 
+/** Parsing makes many objects that stay, and a small young heap would copy them again and again. */
+const YOUNG_HEAP = '--min-semi-space-size=32';
 const MAX_WAITING = 8;
 /** The server holds all of a conversion's skills until they are stored. */
 const MAX_OUTPUT_CHARS = 128 * 2 ** 20;
@@ -31,10 +33,14 @@ const readers = pLimit(2);
 
 async function runReader(bytes: Uint8Array, request: ReaderRequest): Promise<ConvertedDocument | null> {
   const { seconds, megabytes } = OPENAPI_LIMITS;
-  const child = spawnOwned(process.execPath, [`--max-old-space-size=${megabytes}`, programPath('openapi-reader')], {
-    env: {} as NodeJS.ProcessEnv,
-    stdio: ['pipe', 'pipe', 'ignore'],
-  });
+  const child = spawnOwned(
+    process.execPath,
+    [`--max-old-space-size=${megabytes}`, YOUNG_HEAP, programPath('openapi-reader')],
+    {
+      env: {} as NodeJS.ProcessEnv,
+      stdio: ['pipe', 'pipe', 'ignore'],
+    },
+  );
   const timer = setTimeout(() => killOwned(child), seconds * 1000);
   const closed = once(child, 'close');
   closed.catch(() => {});

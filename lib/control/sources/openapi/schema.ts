@@ -86,6 +86,8 @@ export type SecretChoices = NonNullable<OpenApiOptions['secrets']>;
 export const searchTextOf = ({ id, skill, method, path, tags, summary }: OperationSummary): string =>
   [id, skill, method, path, ...tags, summary].join(' ');
 
+export type RememberedOptions = { base_url: string | null; secrets: SecretChoices };
+
 /** What is stored of the operation that a skill was imported from. */
 export interface ImportedOperation {
   api: string;
@@ -94,8 +96,8 @@ export interface ImportedOperation {
   route: string;
   /** The document's own server for it. */
   server: string | null;
-  base_url: string | null;
-  secrets: SecretChoices;
+  /** The options of each import, by the digest of the `remote` that they gave. Those of the version in use are remembered. */
+  options: Record<string, RememberedOptions>;
   /** The hashes of every text that the document has had for it. Any other text in the skill was written by a person. */
   wording: string[];
 }
