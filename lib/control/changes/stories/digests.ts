@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { type Digest, digestOf } from '@/lib/domain/skill/digest';
 import { readVersions } from '@/lib/control/registry';
+import { type Digest, digestOf } from '@/lib/domain/skill/digest';
 import type { Prisma, Transaction } from '@/lib/platform/db';
 import { mapInSlices } from '@/lib/platform/pacing';
 
