@@ -2,11 +2,11 @@ import type { ProposalSource } from '@/lib/control/changes/proposals/schema';
 import { setMergeBases } from '@/lib/control/registry';
 import type { Transaction } from '@/lib/platform/db';
 
-type SkillSource = ProposalSource & { skill: string };
+type SourceOfSkill = ProposalSource & { skill: string };
 
 /** The source contents in these versions, newest first: their own, and those of the rollouts that they were built on. */
-async function sourcesIn(tx: Transaction, versionIds: string[]): Promise<SkillSource[]> {
-  const sources: SkillSource[] = [];
+async function sourcesIn(tx: Transaction, versionIds: string[]): Promise<SourceOfSkill[]> {
+  const sources: SourceOfSkill[] = [];
   const seen = new Set<string>();
   for (let ids = versionIds; ids.length; ) {
     const proposals = await tx.proposal.findMany({

@@ -23,10 +23,10 @@ import type { Release, ReleaseOptions } from './schema';
 import { findServing, makeStable, skillsInReview } from './stable';
 
 type ReleaseTarget = { name: string; version: string; salt?: string };
-type SharedOptions = Omit<Release, 'name' | 'version'> & { review_id?: string };
+type OptionsForAll = Omit<Release, 'name' | 'version'> & { review_id?: string };
 
 /** Reads each version and what serves its skill, and refuses a release that the skill's state does not allow. */
-async function checkReleases({ tx, actor }: Change, targets: ReleaseTarget[], options: SharedOptions) {
+async function checkReleases({ tx, actor }: Change, targets: ReleaseTarget[], options: OptionsForAll) {
   const { percent, reason, emergency, rollout_id, replaces } = options;
   const names = targets.map(({ name }) => name);
   const servingOf = await findServing(tx, names);
@@ -89,7 +89,7 @@ export async function releaseAll(
   context: RegistryContext,
   work: Change,
   targets: ReleaseTarget[],
-  options: SharedOptions,
+  options: OptionsForAll,
 ): Promise<void> {
   const { percent, reason, emergency, guard, plan } = options;
   const all = await checkReleases(work, targets, options);
