@@ -12,7 +12,7 @@ export const PENDING_PROPOSALS = {
   state: 'pending',
   review: { verdict: { in: ['open', 'approved'] } },
 } satisfies Prisma.ProposalWhereInput;
-const VERSIONS_PER_QUERY = 500;
+const VERSIONS_PER_QUERY = 200;
 
 export interface CatalogueEntry extends SkillState {
   /** The latest of its pending proposals. */

@@ -60,8 +60,10 @@ export function readLateCalls(db: Database, rolloutIds: string[]): Promise<Guard
 }
 
 /** Removes those that the guard has counted, or without `counted` all of a rollout's. */
-export async function removeLateCalls(tx: Transaction, rolloutId: string, counted?: GuardedCall[]): Promise<void> {
-  await tx.lateCall.deleteMany({ where: { rolloutId, spanId: counted && { in: counted.map(({ id }) => id) } } });
+export async function removeLateCalls(tx: Transaction, rolloutIds: string[], counted?: GuardedCall[]): Promise<void> {
+  await tx.lateCall.deleteMany({
+    where: { rolloutId: { in: rolloutIds }, spanId: counted && { in: counted.map(({ id }) => id) } },
+  });
 }
 
 /**

@@ -1,12 +1,11 @@
 import path from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { blobReader, type RegistryContext } from '@/lib/control/registry';
+import { blobReader, type RegistryContext, readVersions } from '@/lib/control/registry';
 import { checkSyntax, SOURCE_FILES, type SyntaxResult } from '@/lib/control/sources/folder';
 import { authorize } from '@/lib/domain/access/authorize';
 import { codeFiles } from '@/lib/domain/skill/content';
 import type { ReadBlobs, SkillContent } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
-import { versionOf } from '@/lib/gateway';
 import { variableOf } from '@/lib/gateway/runtimes/process';
 import { storedSecrets } from '@/lib/platform/stored-secrets';
 import { chunksOf } from '@/lib/util/collections';
@@ -118,12 +117,16 @@ export async function withRunProblems<Review extends { id: string }>(
   const { db, settings } = context;
   const proposals = await db.proposal.findMany({
     where: { reviewId: review.id },
-    include: { version: true, base: true },
+    select: { versionId: true, baseId: true },
     orderBy: { skillName: 'asc' },
   });
-  const versions = proposals.map(({ version, base }) => {
-    const content = versionOf(version);
-    return { definition: content.definition, files: filesToCheck(content, base && versionOf(base)) };
+  const contentOf = await readVersions(
+    db,
+    proposals.flatMap(({ versionId, baseId }) => [versionId, baseId]),
+  );
+  const versions = proposals.map(({ versionId, baseId }) => {
+    const content = contentOf(versionId);
+    return { definition: content.definition, files: filesToCheck(content, baseId ? contentOf(baseId) : null) };
   });
   const allFiles = versions.flatMap(({ files }) => files);
   await checkFiles(allFiles, blobReader(db), settings.python);

@@ -1,7 +1,7 @@
 export { checkSyntax, SOURCE_FILES, type SyntaxResult } from './code/syntax';
 export type { ScanOptions } from './context';
 export { isWithin } from './disk';
-export { readChanges } from './fields/changes';
+export { readChanges, withDoubles } from './fields/changes';
 export { shortenedTo } from './fields/extra-frontmatter';
 export { type ExportedLayout, LAYOUT_FILE, SHARED_FOLDER } from './formats/exported-layout';
 export { EXPORT_KEY } from './parsing/source-node';

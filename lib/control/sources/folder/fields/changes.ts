@@ -23,7 +23,7 @@ function readField(field: string, value: unknown): unknown {
 }
 
 /** Rounds big integers, as reading a file does. Generated schemas often have 64-bit bounds. */
-const withDoubles = (changes: JsonObject): JsonObject =>
+export const withDoubles = <Value extends object>(changes: Value): Value =>
   JSON.parse(JSON.stringify(changes, (_, value) => (typeof value === 'bigint' ? Number(value) : value)));
 
 /** Reads fields that arrive without a file, by the same rules as a file. Null clears a field. */
