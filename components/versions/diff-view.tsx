@@ -20,6 +20,8 @@ interface VersionPair {
 }
 
 const OPEN_FILES = 3;
+/** One stray byte must not hide such a file from its reviewer, since an agent or a shell still reads the rest. */
+const TEXT_FILE = /\.(md|txt|ya?ml|json|sh|py|[cm]?[jt]s)$/i;
 
 export function VersionDiff({ withLint, ...pair }: VersionPair & { withLint?: boolean }) {
   const t = useTranslations('diff');
@@ -36,7 +38,10 @@ export function VersionDiff({ withLint, ...pair }: VersionPair & { withLint?: bo
               startOpen={loaded.files.length <= OPEN_FILES}
               summary={
                 <>
-                  <span className="ident">{file.path}</span> <Badge>{t(`files.${file.change}`)}</Badge>
+                  <span className="ident">{file.path}</span> <Badge>{t(`files.${file.change}`)}</Badge>{' '}
+                  {file.executable !== undefined && (
+                    <Badge tone="warn">{t(file.executable ? 'files.executable' : 'files.notExecutable')}</Badge>
+                  )}
                 </>
               }
             >
@@ -117,8 +122,11 @@ function FileChange({ name, from, to, path, change }: VersionPair & SkillDiff['f
   const t = useTranslations('skill');
   const before = useApi('getSkillFile', change === 'added' || !from ? null : { name, path, version: from });
   const after = useApi('getSkillFile', change === 'removed' ? null : { name, path, version: to });
-  const textOf = (file?: FileContent) =>
-    file?.encoding === 'base64' ? `${t('binary')} (${formatBytes(file.size)})` : file?.content;
+  function textOf(file?: FileContent): string | undefined {
+    if (file?.encoding !== 'base64') return file?.content;
+    if (!TEXT_FILE.test(path)) return `${t('binary')} (${formatBytes(file.size)})`;
+    return new TextDecoder().decode(Uint8Array.from(atob(file.content), (byte) => byte.charCodeAt(0)));
+  }
   const unfinished = [before, after].find((side) => side.isLoading || side.error);
   return (
     <Loaded query={unfinished ?? (before.data ? before : after)}>

@@ -16,3 +16,10 @@ export function codeFiles({ definition: { folder }, files }: Omit<SkillContent, 
   const defines = (path: string): boolean => path.startsWith(prefix) && DEFINING.test(path.slice(prefix.length));
   return Object.fromEntries(Object.entries(files).filter(([path]) => !defines(path)));
 }
+
+/** The rest of an instruction skill's files. Laptops get these too, with the keys and comments that no field holds. */
+export function deliveredDefinitionFiles(content: Omit<SkillContent, 'hash'>): FileManifest {
+  if (content.definition.kind !== 'instructions') return {};
+  const code = codeFiles(content);
+  return Object.fromEntries(Object.entries(content.files).filter(([path]) => !Object.hasOwn(code, path)));
+}

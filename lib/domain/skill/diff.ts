@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { codeFiles, isSameJson } from './content';
+import { codeFiles, deliveredDefinitionFiles, isSameJson } from './content';
 import { maskAddress, withoutCredentials } from './credentials';
 import { type Definition, definitionSchema, EDITABLE, isRepeatable, type SkillContent } from './definition';
 import { LEARNT_FIELDS } from './learnt';
@@ -24,8 +24,15 @@ const riskSchema = z.object({
 
 export const comparisonSchema = z.object({
   fields: z.array(z.object({ field: z.string(), before: z.unknown(), after: z.unknown() })),
-  /** Without the files that the definition is read from. */
-  files: z.array(z.object({ path: z.string(), change: z.enum(['added', 'changed', 'removed']) })),
+  /** The files that the definition is read from are listed only for an instruction skill, since laptops get those. */
+  files: z.array(
+    z.object({
+      path: z.string(),
+      change: z.enum(['added', 'changed', 'removed']),
+      /** Set if the file gains or loses its run bit. */
+      executable: z.boolean().optional(),
+    }),
+  ),
   parameters: z.array(schemaChangeSchema),
   returns: z.array(schemaChangeSchema),
   /** What the skill could do afterwards and could not before. */
@@ -57,15 +64,28 @@ function newlyForwarded(before: Definition, after: Definition): string[] {
   return (is?.forward_headers ?? []).filter((name) => was?.url !== is?.url || !was?.forward_headers?.includes(name));
 }
 
+function changedFiles(earlier: VersionBody, later: VersionBody): VersionComparison['files'] {
+  const shownFiles = (version: VersionBody) => ({
+    ...codeFiles(version),
+    ...(later.definition.kind === 'instructions' && deliveredDefinitionFiles(version)),
+  });
+  const [had, has] = [shownFiles(earlier), shownFiles(later)];
+  return Object.keys({ ...had, ...has })
+    .filter((path) => !isSameJson(had[path], has[path]))
+    .sort()
+    .map((path) => {
+      const [was, is] = [had[path], has[path]];
+      const executable = Boolean(is?.executable);
+      const change = !was ? 'added' : is ? 'changed' : 'removed';
+      return { path, change, ...(is && executable !== Boolean(was?.executable) && { executable }) };
+    });
+}
+
 /** What changes from one version to another. A first version is compared with nothing, and is never breaking. */
 export function compareVersions(earlier: VersionBody | null, later: VersionBody): VersionComparison {
   const [before, after] = [(earlier ?? EMPTY).definition, later.definition];
   const [shownBefore, shownAfter] = [withoutCredentials(before), withoutCredentials(after)];
-  const [had, has] = [codeFiles(earlier ?? EMPTY), codeFiles(later)];
-  const files = Object.keys({ ...had, ...has })
-    .filter((path) => !isSameJson(had[path], has[path]))
-    .sort()
-    .map((path) => ({ path, change: !had[path] ? 'added' : has[path] ? 'changed' : 'removed' }) as const);
+  const files = changedFiles(earlier ?? EMPTY, later);
   const parameters = earlier ? schemaChanges('parameters', before.parameters, after.parameters) : [];
   const returns = earlier ? schemaChanges('returns', before.returns, after.returns) : [];
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { codeFiles, isBlank } from './content';
+import { codeFiles, deliveredDefinitionFiles, isBlank } from './content';
 import { type Definition, EDITABLE, type EditableField, type FileManifest, type SkillContent } from './definition';
 import { LEARNT_FIELDS, type LearntField } from './learnt';
 
@@ -33,17 +33,22 @@ export const isListField = (part: Part): part is ListField => LISTS.some((list) 
 
 /**
  * A short hash of each part, and the items of each list. Blank parts are left out, so a stored digest stays right when
- * a field is added. Format 1 stored no `items`.
+ * a field is added. Format 1 stored no `items`. `page` stands for an instruction skill's SKILL.md and other defining
+ * files. It is no part, since it also changes with each field, and older digests lack it.
  */
-export type Digest = Partial<Record<Part, string>> & { items?: Partial<Record<ListField, string[]>> };
+export type Digest = Partial<Record<Part | 'page', string>> & { items?: Partial<Record<ListField, string[]>> };
+
+const shortHashOf = (value: unknown): string => sha256(JSON.stringify(value)).slice(0, 16);
 
 export function digestOf({ definition, files }: Omit<SkillContent, 'hash'>): Digest {
   const code = [definition.kind, definition.folder, definition.handler, codeFiles({ definition, files })];
   const values = PARTS.map((part) => [part, part === 'code' ? code : definition[part]] as const).filter(
     ([, value]) => !isBlank(value),
   );
+  const page = Object.entries(deliveredDefinitionFiles({ definition, files }));
   return {
-    ...Object.fromEntries(values.map(([part, value]) => [part, sha256(JSON.stringify(value)).slice(0, 16)])),
+    ...Object.fromEntries(values.map(([part, value]) => [part, shortHashOf(value)])),
+    ...(page.length > 0 && { page: shortHashOf(page) }),
     items: Object.fromEntries(values.filter(([part]) => isListField(part))),
   };
 }

@@ -4,6 +4,7 @@ export { isWithin } from './disk';
 export { readChanges } from './fields/changes';
 export { shortenedTo } from './fields/extra-frontmatter';
 export { type ExportedLayout, LAYOUT_FILE, SHARED_FOLDER } from './formats/exported-layout';
+export { changesOtherFrontmatter } from './other-frontmatter';
 export { EXPORT_KEY } from './parsing/source-node';
 export { formatProblem, isError } from './problems';
 export { isStartedByUser, type ReleasedPage, releasedPage } from './released-page';

@@ -21,10 +21,12 @@ export interface ReleasedPage {
   frontmatter: JsonObject;
 }
 
-function keysAsTyped(text: string): JsonObject {
+export const plainText = (text: string): string => text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+
+export function keysAsTyped(text: string): JsonObject {
   const options = { file: 'SKILL.md', report: new Reporter(), matters: isFieldKey };
   try {
-    const { frontmatter } = readMarkdown(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), options);
+    const { frontmatter } = readMarkdown(plainText(text), options);
     return Object(frontmatter?.value);
   } catch (error) {
     // An earlier release may have read a file that this one refuses.
@@ -83,7 +85,7 @@ export function releasedPage(stored: string, definition: Definition, name: strin
     else document.set(key, document.createNode(value));
 
   const rest = stored.slice(head.length);
-  const hasSameBody = rest.replace(/\r\n?/g, '\n').trim() === definition.instructions;
+  const hasSameBody = plainText(rest).trim() === definition.instructions;
   const start = isUnchanged
     ? head.replace(/-$/, hasSameBody ? '-' : '-\n')
     : `---\n${document.toString(YAML_STYLE)}---\n`;
