@@ -1,9 +1,12 @@
-// MCP's skills extension: instruction skills as folders under `skill://NAME/`, with a digest for each file.
+// MCP's skills extension: instruction skills as folders under `skill://agent.skills/NAME/`, with a digest for each file.
+// The same files are under `skill://TOOL_NAME/`, but there SKILL.md is written by SkillOps and names the released version.
 
 import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError, type Server } from '@modelcontextprotocol/server';
 import { DIRECTORY_MIME_TYPE, SKILL_LIMITS, SKILLS_EXTENSION_ID } from '@modelcontextprotocol/server/ext/skills';
 import { z } from 'zod';
 import { type InstallableSkill, installableSkills, listingOf, readFolder } from '@/lib/control/laptops';
+import { skillMarkdown } from '@/lib/control/sources/import-export';
+import { secretMasker } from '@/lib/platform/secrets';
 import { sumOf } from '@/lib/util/collections';
 import { encodeFile } from '@/lib/util/file-content';
 import { type McpRequestContext, subjectOfList } from './context';
@@ -16,8 +19,11 @@ const _meta = z.record(z.string(), z.unknown()).optional();
 const LIST = { params: z.object({ cursor: z.string().optional(), _meta }).default({}) };
 const ONE = { params: z.object({ uri: z.string(), _meta }) };
 
+/** No tool name has a dot, so this is no skill's own address. */
+const FOLDERS = 'skill://agent.skills/';
+
 const uriOf = (name: string, file: string): string =>
-  `skill://${name}/${file.split('/').map(encodeURIComponent).join('/')}`;
+  `${FOLDERS}${name}/${file.split('/').map(encodeURIComponent).join('/')}`;
 const mimeTypeOf = (file: string): string | undefined => (/\.md$/i.test(file) ? 'text/markdown' : undefined);
 const folderContextOf = ({ services: { db, catalogue }, actor }: McpRequestContext) => ({ db, catalogue, actor });
 
@@ -34,13 +40,15 @@ function decoded(path: string): string {
   }
 }
 
-/** The skill that a URI is in, by its folder's name or its tool name, and the path inside it as typed. */
+/** The skill that a URI is in, and the path inside it as typed. */
 function locate(context: McpRequestContext, uri: string, meta: RequestMeta) {
-  const [, root, path = ''] = /^skill:\/\/([^/]+)(?:\/(.*))?$/s.exec(uri) ?? [];
+  const [, isFolder, root, path = ''] = /^skill:\/\/(agent\.skills\/)?([^/]+)(?:\/(.*))?$/s.exec(uri) ?? [];
   if (!root) return undefined;
-  const [skills, named] = [offered(context, meta), context.services.catalogue.resolveAlias(root)];
-  const one = skills.find(({ name }) => name === root) ?? skills.find(({ skill }) => skill.definition.name === named);
-  return one && { one, path };
+  const named = context.services.catalogue.resolveAlias(root);
+  const one = offered(context, meta).find(({ name, skill }) =>
+    isFolder ? name === root : skill.definition.name === named,
+  );
+  return one && { one, path, isFolder };
 }
 
 /** Null for a skill that is larger than the extension allows. */
@@ -55,10 +63,13 @@ async function entryOf(context: McpRequestContext, one: InstallableSkill) {
 export async function readSkillFile(context: McpRequestContext, uri: string, meta: RequestMeta) {
   const found = locate(context, uri, meta);
   if (!found) return undefined;
+  const mimeType = mimeTypeOf(found.path);
+  if (!found.isFolder && found.path === 'SKILL.md')
+    return { contents: [{ uri, mimeType, text: secretMasker().hide(skillMarkdown(found.one.skill)) }] };
   const { files } = await readFolder(folderContextOf(context), found.one);
   const file = files.get(decoded(found.path)) ?? files.get(found.path);
   if (!file) throw new ResourceNotFoundError(uri);
-  const [{ encoding, content }, mimeType] = [encodeFile(file.bytes, { exact: true }), mimeTypeOf(found.path)];
+  const { encoding, content } = encodeFile(file.bytes, { exact: Boolean(found.isFolder) });
   return { contents: [encoding === 'base64' ? { uri, mimeType, blob: content } : { uri, mimeType, text: content }] };
 }
 

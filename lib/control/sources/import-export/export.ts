@@ -36,7 +36,7 @@ interface ExportedFile {
 export const zipModeOf = (executable?: boolean) => ({ os: UNIX, attrs: (executable ? 0o100755 : 0o100644) * 2 ** 16 });
 
 /** A version's approved text. It has the keys of the specification, and those that its author wrote for other tools. */
-function skillMarkdown({ definition, version }: SkillVersion, alias: string): string {
+export function skillMarkdown({ definition, version }: SkillVersion, alias = agentSkillName(definition.name)): string {
   const { name, description, instructions, internal, extra_frontmatter: { metadata, ...extra } = {} } = definition;
   const shown = shortenedTo(MAX_AGENT_SKILL_DESCRIPTION, description);
   const own = {
