@@ -14,7 +14,9 @@ import { authenticate } from './credentials';
 import { parseInput } from './request';
 import type { Services } from './services';
 
-const KEY_IN_PATH = /^\/k\/([\w-]+)(\/\.well-known\/agent-skills\/[\w-]+\.\w+(?:\?.*)?)$/;
+/** An address that ends in a slash gives `//k/` when the rest is added to it. */
+const KEY_PATH = /^\/+k\//i;
+const KEY_IN_PATH = /^\/+k\/([\w-]+)\/*(\/\.well-known\/agent-skills\/[\w-]+\.\w+(?:\?.*)?)$/;
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
 const querySchema = z.object({ subject: text(256).optional() });
 
@@ -22,7 +24,7 @@ const withKeyInPath = new WeakSet<IncomingMessage>();
 
 /** Moves a key from the path to its header before anything else sees the request, so that no log or redirect holds it. */
 export function takeKeyFromPath(request: IncomingMessage): void {
-  if (!request.url?.startsWith('/k/')) return;
+  if (!request.url || !KEY_PATH.test(request.url)) return;
   const [, key, rest] = KEY_IN_PATH.exec(request.url) ?? [];
   request.url = rest ?? '/k/';
   if (!key) throw new Refusal('not_found', msg('access.key_path_only_index'));
