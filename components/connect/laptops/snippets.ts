@@ -20,6 +20,7 @@ export function hookSettingsFor({ origin, key, installer, sendsPrompt }: HookCho
       ? {
           type: 'command',
           command: `SKILLOPS_KEY=${key} skillops hook --url '${origin}'${sendsPrompt ? ' --prompt' : ''}`,
+          async: true,
         }
       : {
           type: 'http',
