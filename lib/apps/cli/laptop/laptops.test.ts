@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { unzipSync } from 'fflate';
+import { unzipSync, zipSync } from 'fflate';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { sha256 } from '@/lib/domain/skill/digest';
@@ -9,7 +9,7 @@ import { packagePath } from '@/lib/platform/paths';
 import { run, runCli } from '@/lib/testing/cli';
 import { makeFolder, writeFiles } from '@/lib/testing/files';
 import { addKey, addTeamKey } from '@/lib/testing/people';
-import { ship } from '@/lib/testing/releases';
+import { rescan, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 
@@ -72,14 +72,29 @@ describe('the index', () => {
     const agent = await addKey(server, 'agent');
     const routes = [INDEX, `/k/sko_wrong${INDEX}`, `/k/${agent.key}${INDEX}`, `/k/${agent.key}/api/v1/skills`];
     routes.push(`/k/${device.key}`, `/k/${device.key}/.well-known/agent-skills/inner.zip`);
+    routes.push(`//k/${device.key}${INDEX}`);
     const answers = await Promise.all(routes.map((route) => get(route)));
-    expect(answers.map(({ status }) => status)).toEqual([401, 401, 403, 404, 404, 404]);
+    expect(answers.map(({ status }) => status)).toEqual([401, 401, 403, 404, 404, 404, 200]);
     const said = (await Promise.all(answers.map((answer) => answer.text()))).join() + server.output();
     for (const { key } of [agent, device]) expect(said).not.toContain(key);
     expect((await (await get(INDEX, agent.headers)).json()).skills).toMatchObject([
       { name: 'house-style' },
       { name: 'notes' },
     ]);
+  });
+
+  it('is all that a device key opens, and is closed to a hook key', async () => {
+    const routes = ['GET /metrics', 'POST /mcp', 'POST /v1/traces', 'GET /api/v1/skills/notes', 'GET /api/v1/traces'];
+    const tries = [
+      ...[...routes, 'POST /api/v1/hooks/claude-code'].map((route) => [route, device]),
+      ...[...routes, `GET ${INDEX}`].map((route) => [route, hook]),
+    ];
+    for (const [route, { headers }] of tries) {
+      const [method, path] = route.split(' ');
+      const options = { method, headers: { ...headers, 'content-type': 'application/json' } };
+      const answer = await fetch(server.url + path, { ...options, body: method === 'POST' ? '{}' : undefined });
+      expect(answer.status, route).toBe(403);
+    }
   });
 
   it("keeps to a key's limits and team", async () => {
@@ -99,16 +114,21 @@ it("MCP's skills extension gives the same bytes, under their digests", async () 
   const requestInit = { headers: (await addKey(server, 'agent')).headers };
   await client.connect(new StreamableHTTPClientTransport(new URL(`${server.url}/mcp`), { requestInit }));
   const { skills } = await client.request({ method: 'skills/list' }, z.any());
-  expect(skills.map(({ uri }) => uri)).toEqual(['skill://house-style/SKILL.md', 'skill://notes/SKILL.md']);
+  expect(skills.map(({ uri }) => uri)).toEqual([
+    'skill://agent.skills/house-style/SKILL.md',
+    'skill://agent.skills/notes/SKILL.md',
+  ]);
   const files = {};
   for (const { uri, digest } of skills[1].resources) {
     const [{ text, blob }] = (await client.readResource({ uri })).contents;
     const bytes = blob ? Buffer.from(blob, 'base64') : Buffer.from(text);
     expect(digest).toBe(`sha256:${sha256(bytes)}`);
-    files[decodeURIComponent(uri.replace('skill://notes/', ''))] = bytes;
+    files[decodeURIComponent(uri.replace('skill://agent.skills/notes/', ''))] = bytes;
   }
   expect(files).toEqual(NOTES);
   expect((await client.readResource({ uri: 'skill://house_style/SKILL.md' })).contents[0].text).toContain('Do house');
+  const [{ text }] = (await client.readResource({ uri: 'skill://notes/SKILL.md' })).contents;
+  expect(text).toBe('---\nname: notes\ndescription: Use to write notes.\nmetadata:\n  version: 1.0.0\n---\n\nWrite.\n');
   await client.close();
 });
 
@@ -224,6 +244,51 @@ it('masks a secret that is stored after the skill was first served', async () =>
   expect(await page()).toContain(value);
   await ok('PUT', '/secrets/NOTES_TOKEN', { value });
   expect(await page()).not.toContain(value);
+});
+
+describe('what a laptop gets', () => {
+  const page = (more) => `---\nname: lamps\ndescription: Use to mend lamps.\n${more}---\nMend.\n`;
+  const filesOf = async ({ version }, from = '') => (await ok('GET', `/skills/lamps/diff?to=${version}${from}`)).files;
+  async function delivered() {
+    const bytes = await (await get('/.well-known/agent-skills/lamps.zip', device.headers)).arrayBuffer();
+    return Buffer.from(unzipSync(new Uint8Array(bytes))['SKILL.md']).toString();
+  }
+
+  it('is shown to its reviewer, and is proposed when it alone changes', async () => {
+    let [last] = await rescan(server, { 'lamps/SKILL.md': page('shell: bash\n'), 'lamps/run.sh': 'ls' });
+    expect(await filesOf(last)).toEqual(['SKILL.md', 'run.sh'].map((path) => ({ path, change: 'added' })));
+    await ship(server, last.id);
+    for (const more of ['shell: zsh\n', 'shell: zsh # why\n', '']) {
+      const [next] = await rescan(server, { 'lamps/SKILL.md': page(more) });
+      expect(await filesOf(next, `&from=${last.version}`)).toEqual([{ path: 'SKILL.md', change: 'changed' }]);
+      await ship(server, next.id);
+      expect(await delivered()).toBe(page(more));
+      last = next;
+    }
+    expect(await rescan(server, { 'lamps/SKILL.md': `\uFEFF${page('').replaceAll('\n', '\r\n')}` })).toEqual([]);
+    chmodSync(path.join(server.skillsDir, 'lamps/run.sh'), 0o755);
+    const [next] = await rescan(server, { 'lamps/SKILL.md': page('') });
+    expect(await filesOf(next, `&from=${last.version}`)).toEqual([
+      { path: 'run.sh', change: 'changed', executable: true },
+    ]);
+    await ship(server, next.id);
+  });
+
+  it('is not undone by an edit that began before it, nor by its own export', async () => {
+    const { version: from } = await ok('GET', '/skills/lamps');
+    const [{ id }] = await rescan(server, { 'lamps/SKILL.md': page('effort: low\n') });
+    await ship(server, id);
+    const { review_id } = await ok('POST', '/skills/lamps/versions', { from, changes: { tags: ['home'] } });
+    await ship(server, review_id);
+    expect(await delivered()).toContain('effort: low');
+
+    const importOf = async (content) => (await ok('POST', '/import', { content, preview: true })).skills[0].change;
+    const { content } = await ok('GET', '/export?format=agent_skills&skill=lamps');
+    const files = unzipSync(Buffer.from(content, 'base64'));
+    files['lamps/SKILL.md'] = Buffer.from(String(Buffer.from(files['lamps/SKILL.md'])).replace('\n', '\nshell: sh\n'));
+    const edited = Buffer.from(zipSync(files)).toString('base64');
+    expect([await importOf(content), await importOf(edited)]).toEqual(['same', 'changed']);
+  });
 });
 
 it('sync changes nothing when the key is refused or the server is away', async () => {
