@@ -10,6 +10,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { zipSync } from 'fflate';
 import { hookSettingsFor, installCommandFor } from '@/components/connect/laptops/snippets';
 import { packagePath } from '@/lib/platform/paths';
@@ -37,6 +38,8 @@ const model = createServer(async (request, response) => {
         { type: 'text', text: '' },
         { type: 'text_delta', text: 'Done.' },
       ];
+  // Claude Code does not wait for an `async` hook. A real model takes longer than this to follow a skill.
+  if (!calls) await sleep(5000);
   const usage = { input_tokens: 1, output_tokens: 1 };
   const events = {
     message_start: { message: { id: crypto.randomUUID(), role: 'assistant', model: 'script', content: [], usage } },

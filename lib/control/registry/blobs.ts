@@ -8,7 +8,7 @@ import { addMs, DAY_MS, HOUR_MS } from '@/lib/util/time';
 const HASHES_PER_QUERY = 1000;
 const BYTES_PER_INSERT = 2 ** 21;
 
-export function blobReader(db: Database): ReadBlobs {
+export function blobReader(db: Transaction): ReadBlobs {
   return async (hashes) => {
     const rows = await db.blob.findMany({ where: { hash: { in: hashes } } });
     return new Map(rows.map(({ hash, bytes }) => [hash, bytes]));

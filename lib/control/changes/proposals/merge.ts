@@ -1,4 +1,4 @@
-import { isSameJson } from '@/lib/domain/skill/content';
+import { codeFiles, deliveredDefinitionFiles, isSameJson } from '@/lib/domain/skill/content';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import {
   contentOf,
@@ -61,7 +61,14 @@ export function merge(ancestor: Digest | null, base: SkillContent | null, incomi
     definition[list] = merged.items;
     if (!merged.conflicts) conflicts.delete(list);
   }
+  const withCode = kept.includes('code') ? base : incoming;
+  const withPage = theirs.page === ancestor.page ? base : incoming;
+  const mergesPage = ours.page && theirs.page && base.definition.folder === incoming.definition.folder;
+  const files =
+    mergesPage && ours.page !== theirs.page && withPage !== withCode
+      ? { ...deliveredDefinitionFiles(withPage), ...codeFiles(withCode) }
+      : withCode.files;
   // One side may have dropped a dependency that the other side's steps still call.
-  const content = contentOf(withStepDependencies(definition), (kept.includes('code') ? base : incoming).files);
+  const content = contentOf(withStepDependencies(definition), files);
   return { content, conflicts: [...conflicts], kept };
 }

@@ -1,4 +1,6 @@
-import type { NumberedContent } from '@/lib/control/registry';
+import { blobReader, type NumberedContent } from '@/lib/control/registry';
+import { changesOtherFrontmatter } from '@/lib/control/sources/folder';
+import { deliveredDefinitionFiles } from '@/lib/domain/skill/content';
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import { compareVersions, type VersionComparison } from '@/lib/domain/skill/diff';
 import { type Digest, differingParts, digestOf } from '@/lib/domain/skill/digest';
@@ -9,6 +11,7 @@ import type { SkillVersion } from '@/lib/domain/skill/version';
 import { versionOf } from '@/lib/gateway';
 import type { Prisma, Row, Transaction } from '@/lib/platform/db';
 import { mapInSlices } from '@/lib/platform/pacing';
+import { groupBy } from '@/lib/util/collections';
 import { newId } from '@/lib/util/ids';
 import { type MergeResult, merge } from './merge';
 import { nextVersionNumber } from './numbering';
@@ -18,6 +21,8 @@ import type { Origin, Outline, ProposalSource } from './schema';
 export interface IncomingContent {
   content: SkillContent;
   ancestor: Digest | null;
+  /** The bytes of its files, if they are not stored yet. */
+  blobs?: Map<string, Uint8Array>;
   source?: ProposalSource;
   /** Set if this is the source's current content, and not an earlier proposal that is being proposed again. */
   latestOf?: Origin;
@@ -81,6 +86,20 @@ function baseFor(
   return isRevision ? { row: rolling.base, replaces: [rolling.versionId] } : { row: candidate ?? stable, replaces: [] };
 }
 
+/** The defining files of the instruction skills that differ in them from a version that they may be compared with. */
+async function readChangedPages(db: Transaction, incoming: IncomingContent[], bases: Row.Version[]) {
+  const basesOf = groupBy(bases, ({ skillName }) => skillName);
+  const pages = new Map<string, Uint8Array>();
+  const hashes = incoming.flatMap(({ content, blobs }) => {
+    const known = content.definition.kind === 'instructions' ? basesOf.get(content.definition.name) : undefined;
+    if (!known?.some(({ hash }) => hash !== content.hash)) return [];
+    const files = [content, ...known.map(versionOf)].flatMap((one) => Object.values(deliveredDefinitionFiles(one)));
+    for (const { hash } of files) if (blobs?.has(hash)) pages.set(hash, blobs.get(hash) as Uint8Array);
+    return files.map(({ hash }) => hash);
+  });
+  return hashes.length ? new Map([...pages, ...(await blobReader(db)(hashes))]) : pages;
+}
+
 /** Merges each content with its skill's current version, and numbers the result. Content that changes nothing is left out. */
 export async function planVersions(db: Transaction, incoming: IncomingContent[]): Promise<VersionPlan[]> {
   const names = incoming.map(({ content }) => content.definition.name);
@@ -94,6 +113,12 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
   });
   const skills = new Map(rows.map((row) => [row.name, row]));
   const candidates = new Map(rolling.map((row) => [row.skillName, row]));
+  const bases = [...rows.map(({ stable }) => stable), ...rolling.flatMap((row) => [row, row.proposals[0]?.base])];
+  const pages = await readChangedPages(
+    db,
+    incoming,
+    bases.flatMap((row) => row ?? []),
+  );
   const plans = await mapInSlices(incoming, (one): VersionPlan | [] => {
     const { name, version: declared } = one.content.definition;
     const { stable = null, versions = [], team = null } = skills.get(name) ?? {};
@@ -107,7 +132,10 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
     const { row, replaces } = reverts ? { row: candidate, replaces: [] } : chosen;
     const base = row ? { ...versionOf(row), id: row.id } : null;
     const taken = versions.map(({ version }) => version);
-    const parts = base ? differingParts(digestOf(base), digestOf(content)) : [];
+    const [had, has] = [base && digestOf(base), digestOf(content)];
+    const parts: string[] = had ? differingParts(had, has) : [];
+    if (base && has.page && had?.page !== has.page && changesOtherFrontmatter(base, content, pages))
+      parts.push('frontmatter');
     if (base && !parts.length && (taken.includes(declared) || content.hash === base.hash)) return [];
 
     const { comparison, warnings } = assess(base, content);
@@ -118,7 +146,9 @@ export async function planVersions(db: Transaction, incoming: IncomingContent[])
     const { breaking } = comparison;
     // An older server could not read this kind. The diff shows it, and it always comes with the kind `remote`.
     const risks = comparison.risks.filter(({ kind }) => kind !== 'header');
-    const conflicts = parts.filter((part) => merged.conflicts.includes(part) || one.conflicts?.includes(part));
+    const conflicts = parts.filter(
+      (part) => merged.conflicts.some((one) => one === part) || one.conflicts?.includes(part),
+    );
     const outline = { parts, conflicts, kept, risks, breaking, warnings, lacks: missingRequirements(content) };
     return { ...one, content, name, version, base, replaces, outline, team };
   });

@@ -8,7 +8,7 @@ import type { ActorContext } from '@/lib/platform/context';
 import { type Page, type PageQuery, pageOf } from '@/lib/util/pagination';
 import type { PulledSkill } from './schema';
 
-const hashesOf = ({ items, ...hashes }: Digest): Record<string, string> => hashes;
+const hashesOf = ({ items, page, ...hashes }: Digest): Record<string, string> => hashes;
 
 /** The stable versions, for writing into a folder. Credentials are masked unless the actor is an author of the skill's team. */
 export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQuery): Promise<Page<PulledSkill>> {

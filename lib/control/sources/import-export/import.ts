@@ -103,7 +103,7 @@ export async function importSkills(
     problems,
     blobs,
   } = await (isZip ? readZip(bytes, settings) : readTools(bytes, catalogue));
-  const candidates = skills.map((skill) => ({ content: skill, ancestor: null }));
+  const candidates = skills.map((skill) => ({ content: skill, ancestor: null, blobs }));
   const planned = new Map(
     (await planVersions(db, candidates)).map(({ name, base }) => [name, base ? 'changed' : 'new'] as const),
   );

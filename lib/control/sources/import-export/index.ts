@@ -1,2 +1,2 @@
-export { exportSkills, zipModeOf } from './export';
+export { exportSkills, skillMarkdown, zipModeOf } from './export';
 export { importSkills } from './import';
