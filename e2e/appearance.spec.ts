@@ -1,7 +1,11 @@
 import { readdirSync } from 'node:fs';
 import AxeBuilder from '@axe-core/playwright';
+import { auth } from '@modelcontextprotocol/client';
 import type { Page } from '@playwright/test';
+import { SignInState } from '@/lib/testing/mcp-sign-in';
+import { OAuthUpstream } from '@/lib/testing/oauth-upstream';
 import { rescan, ship } from '@/lib/testing/releases';
+import type { TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 import { button, expect, link, ORDER, rows, test } from './fixtures';
 
@@ -15,7 +19,6 @@ const STOPS: [path: string, ...clicks: string[]][] = [
   ['/', 'h2:text-is("Busiest")'],
   ['/reports/current?dimension=all', 'h2:text-is("All figures")'],
   ['/skills', 'summary', 'input[aria-label="Select all"]'],
-  ['/connect?tab=openapi'],
   ['/skills/create_return_order'],
   ['/skills/handle_return_request'],
   ['/skills/handle_return_request?tab=runs'],
@@ -41,7 +44,7 @@ const STOPS: [path: string, ...clicks: string[]][] = [
   ['/routing?tab=try'],
   ['/agent'],
   ['/connect'],
-  ['/connect?tab=agents'],
+  ...['agents', 'openapi', 'opentelemetry', 'functions', 'laptops'].map((tab) => [`/connect?tab=${tab}`]),
   ['/connect?tab=servers', 'button:text-is("Add a server")'],
   ['/connect?tab=reference&q=execute', 'summary'],
   ['/settings', 'h2:text-is("People")'],
@@ -76,6 +79,21 @@ test.beforeAll(async ({ server, admin: _ }) => {
   await server.execute('hostile', { text: 'it broke' }, { subject: 'tour' });
 });
 
+/** The screens whose addresses are made for one visit. */
+async function oneTimeStops(server: TestServer): Promise<typeof STOPS> {
+  const client = new SignInState('Desk agent', `${server.url}/callback`);
+  await auth(client, { serverUrl: `${server.url}/mcp` });
+  const upstream = await OAuthUpstream.start();
+  await server.api('POST', '/upstreams', { name: 'notes', url: upstream.url(), oauth: {} });
+  const accountLink = (await server.api('POST', '/upstreams/notes/connect')).body.url;
+  upstream.stop();
+  return [
+    [client.opened.href, 'dl'],
+    [accountLink, 'h1:has-text("notes")'],
+    [(await server.api('POST', '/invitations', { role: 'viewer' })).body.url, 'input[name=password]'],
+  ];
+}
+
 async function seriousFaults(page: Page): Promise<string[]> {
   const { violations } = await new AxeBuilder({ page })
     .options({ resultTypes: ['violations'] })
@@ -91,9 +109,8 @@ test('no page has a serious accessibility fault or scrolls sideways, light on a 
   server,
 }) => {
   test.setTimeout(600_000);
-  const invitation = (await server.api('POST', '/invitations', { role: 'viewer' })).body.url;
   const visited = ['/settings'];
-  for (const [path, ...clicks] of [...STOPS, [invitation, 'input[name=password]']]) {
+  for (const [path, ...clicks] of [...(await oneTimeStops(server)), ...STOPS]) {
     await page.setViewportSize(DESKTOP);
     await page.goto(path);
     await page.locator('h1').waitFor();
