@@ -2,7 +2,7 @@ import { originalIdOf } from '@/lib/domain/access/actor';
 import type { RequestContext } from './context';
 import type { Capability } from './mcp-client';
 
-/** Whose state a session with an MCP server holds. Requests share a session only if all three are equal. */
+/** Whose state a session with an MCP server holds. Requests share a session only if caller, subject and user are equal. */
 export interface SessionOwner {
   /** The key or person. */
   callerId: string;

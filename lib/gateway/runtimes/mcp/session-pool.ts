@@ -26,10 +26,6 @@ export class SessionPool {
     private readonly newLink: (owner: SessionOwner, account?: Account) => McpLink,
   ) {}
 
-  get size(): number {
-    return this.open.size;
-  }
-
   has(owner: SessionOwner): boolean {
     return this.open.has(idOf(owner));
   }
