@@ -2,9 +2,13 @@
 import { prepare } from './prepare.js';
 
 const args = process.argv.slice(2);
+const roles = args.flatMap((arg, index) => (args[index - 1] === '--role' || arg.startsWith('--role=') ? arg : []));
 const servesBuiltConsole =
-  args[0] === 'serve' && !args.some((arg) => ['--dev', '--no-console', '--help', '-h'].includes(arg));
+  args[0] === 'serve' &&
+  !args.some((arg) => ['--dev', '--no-console', '--help', '-h'].includes(arg)) &&
+  (!roles.length || roles.join().includes('control'));
 
-await prepare({ withConsole: servesBuiltConsole });
+// A server's child runs what its parent built, even if the source has changed since.
+if (!args.includes('--child')) await prepare({ withConsole: servesBuiltConsole });
 process.setSourceMapsEnabled(true);
 await import(new URL('../dist/cli.main.js', import.meta.url).href);

@@ -1,5 +1,4 @@
 import type { IncomingMessage } from 'node:http';
-import { fromNodeHeaders } from 'better-auth/node';
 import type { Session } from '@/lib/control/access';
 import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission } from '@/lib/domain/access/authorize';
@@ -30,7 +29,7 @@ export async function authenticate(
 ): Promise<{ actor: Actor; session: Session | null }> {
   const { keyring, sessions } = services;
   const token = tokenOf(request);
-  const session = token === undefined ? await sessions.find(fromNodeHeaders(request.headers)) : null;
+  const session = token === undefined ? await sessions.find(request.headers) : null;
   const actor =
     token === undefined
       ? session?.actor

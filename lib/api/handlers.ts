@@ -9,10 +9,10 @@ import { editorHandlers } from './operations/editor.handlers';
 import { endUserHandlers } from './operations/end-users.handlers';
 import { evalHandlers } from './operations/evals.handlers';
 import { functionHandlers } from './operations/functions.handlers';
+import type { GatewayOperationId } from './operations/gateway';
 import type { BoundHandler } from './operations/handler';
 import { healthHandlers } from './operations/health.handlers';
 import { keyHandlers } from './operations/keys.handlers';
-import { laptopHandlers } from './operations/laptops.handlers';
 import { missHandlers } from './operations/misses.handlers';
 import { recoveryHandlers } from './operations/recovery.handlers';
 import { reviewHandlers } from './operations/reviews.handlers';
@@ -21,10 +21,12 @@ import { routingHandlers } from './operations/routing.handlers';
 import { secretHandlers } from './operations/secrets.handlers';
 import { skillHandlers } from './operations/skills.handlers';
 import { teamHandlers } from './operations/teams.handlers';
-import type { Services } from './services';
+import type { ControlServices } from './services';
 
-/** The compiler refuses an operation of the contract that has no handler here. */
-export const createHandlers = (services: Services): Record<OperationId, BoundHandler> => ({
+/** The compiler refuses an operation of the contract that has no handler here or in `gateway.handlers.ts`. */
+export const createControlHandlers = (
+  services: ControlServices,
+): Record<Exclude<OperationId, GatewayOperationId>, BoundHandler> => ({
   ...accessHandlers(services),
   ...approvalHandlers(services),
   ...callHandlers(services),
@@ -35,7 +37,6 @@ export const createHandlers = (services: Services): Record<OperationId, BoundHan
   ...functionHandlers(services),
   ...healthHandlers(services),
   ...keyHandlers(services),
-  ...laptopHandlers(services),
   ...missHandlers(services),
   ...recoveryHandlers(services),
   ...reviewHandlers(services),

@@ -1,6 +1,8 @@
+import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { Hono, type Context as HonoContext } from 'hono';
 import { RegExpRouter } from 'hono/router/reg-exp-router';
+import { INDEX_FOLDER } from '@/lib/control/laptops/schema';
 import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission, requireSkillAccess } from '@/lib/domain/access/authorize';
 import { INSTALL } from '@/lib/domain/access/team';
@@ -9,13 +11,13 @@ import { msg } from '@/lib/util/message';
 import { emptySchema } from '@/lib/util/zod-fields';
 import { type ContextNames, readContextHeaders, requireMayActFor, withContextHeaders } from './context-headers';
 import { API_BASE, type Operation, type OperationId, operations } from './contract';
-import { addressOf, authenticate, callerOf } from './credentials';
-import { createHandlers } from './handlers';
+import { authenticate, callerOf } from './credentials';
 import { serializeResponse } from './json';
 import type { McpEndpoint } from './mcp/endpoint';
 import { withLongIntegers } from './mcp/long-integers';
 import { isMcpRequest, mcpChallenge } from './oauth/challenge';
-import { serveOAuth } from './oauth/routes';
+import { GATEWAY_OPERATIONS } from './operations/gateway';
+import { gatewayHandlers } from './operations/gateway.handlers';
 import type { BoundHandler } from './operations/handler';
 import { isInstallWide, skillsNamedBy } from './operations/operation';
 import { receiveTraces } from './otlp';
@@ -24,7 +26,8 @@ import { idempotencyKeyHeader, parseBody, parseInput, readBody, refuseDryRun, wi
 import type { Services } from './services';
 import { serveSkillIndex } from './skill-index';
 
-type HttpContext = HonoContext<{ Bindings: HttpBindings }>;
+export type Api = Hono<{ Bindings: HttpBindings }>;
+export type HttpContext = HonoContext<{ Bindings: HttpBindings }>;
 
 const VISITOR: Actor = { type: 'system', id: 'visitor', name: 'Visitor', role: 'agent', personId: null };
 
@@ -83,34 +86,41 @@ async function handleOperation(
   return response;
 }
 
-/** The routes that are not console pages: `/api`, `/mcp` and `/metrics`. */
-export function createApi(services: Services, mcp: McpEndpoint): Hono<{ Bindings: HttpBindings }> {
-  // By default Hono falls back, in silence, to a slower router when two routes overlap. This one refuses them.
-  const api = new Hono<{ Bindings: HttpBindings }>({ router: new RegExpRouter() });
-  const handlers = createHandlers(services);
-  for (const [id, operation] of Object.entries(operations)) {
+export function addOperations(
+  api: Api,
+  services: Services,
+  handlers: Partial<Record<OperationId, BoundHandler>>,
+): void {
+  for (const [id, handler] of Object.entries(handlers)) {
+    const operation: Operation = operations[id as OperationId];
     api.on(operation.method, API_BASE + operation.path.replace(/\{(\w+)\}/g, ':$1'), (http) =>
-      handleOperation(services, operation, handlers[id as OperationId], http),
+      handleOperation(services, operation, handler, http),
     );
   }
-  async function forwardToAuth({ req: { url, method, raw }, env: { incoming } }: HttpContext): Promise<Response> {
-    const body = method === 'POST' ? (await readBody(incoming)).toString() : undefined;
-    return services.sessions.handle(
-      new Request(url, { method, headers: raw.headers, body }),
-      addressOf(incoming, services.settings),
-    );
-  }
-  // better-auth has many more routes, and those would change accounts without an audit event.
-  api.on('POST', ['/api/auth/sign-in/email', '/api/auth/sign-in/social', '/api/auth/sign-out'], forwardToAuth);
-  api.get('/api/auth/callback/oidc', forwardToAuth);
-  serveOAuth(api, services);
+}
+
+/** Gives a test for whether `createApi` has a route for a request. */
+export function gatewayRequestTest(): (request: IncomingMessage) => boolean {
+  const routes = GATEWAY_OPERATIONS.map((id) => operations[id]).map(
+    ({ method, path }) => `${method} ${API_BASE}${path.replace(/\{\w+\}/g, '[^/?]+')}`,
+  );
+  const others = ['\\w+ /mcp/?', 'POST /v1/traces', 'GET /metrics', `GET ${INDEX_FOLDER}/[^/?]+`];
+  const pattern = new RegExp(`^(?:${[...routes, ...others].join('|')})(?:\\?|$)`);
+  return ({ method, url }) => pattern.test(`${method} ${url}`);
+}
+
+/** The routes of a gateway. Control adds its own to them. */
+export function createApi(services: Services, mcp: McpEndpoint): Api {
+  // By default Hono falls back, in silence, to a slower router when two routes overlap. This one refuses them.
+  const api: Api = new Hono({ router: new RegExpRouter() });
+  addOperations(api, services, gatewayHandlers(services));
   api.on('ALL', ['/mcp', '/mcp/'], ({ req, env }) => withLongIntegers(mcp.handle(req.raw, env), env.incoming));
   api.post('/v1/traces', ({ env }) => receiveTraces(services, env.incoming));
   serveSkillIndex(api, services);
   api.get('/metrics', async ({ env }) => {
     await authenticate(services, env.incoming, 'read');
-    const { registry } = services.metrics;
-    return new Response(await registry.metrics(), { headers: { 'content-type': registry.contentType } });
+    const { metrics } = services;
+    return new Response(await metrics.text(), { headers: { 'content-type': metrics.registry.contentType } });
   });
   api.notFound(async (http) => {
     if (!http.req.path.startsWith('/.well-known')) await authenticate(services, http.env.incoming, 'list');

@@ -30,6 +30,11 @@ export interface Services extends Omit<ActorContext, 'actor'> {
   callLog: CallLog;
   otlp: OtlpReceiver;
   keyring: Keyring;
+  sessions: Pick<Sessions, 'find'>;
+}
+
+/** What only the control role has besides. */
+export interface ControlServices extends Services {
   sessions: Sessions;
   /** Scans the skills folder and takes it in. */
   rescan(context: RegistryContext): Promise<SyncResult>;

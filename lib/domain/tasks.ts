@@ -33,6 +33,7 @@ export const taskSchema = z.enum([
   'make_reports',
   'run_evals',
   'clean_up',
+  'restart_process',
   'restart_postgres',
   'maintain_postgres',
   'reload_folder',

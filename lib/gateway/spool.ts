@@ -13,6 +13,14 @@ interface Segment {
   bytes: number;
 }
 
+export const segmentName = (number: number): string => `${String(number).padStart(12, '0')}.jsonl`;
+
+/** The names of a spool's segments, oldest first. */
+export const segmentsIn = (dir: string): string[] =>
+  readdirSync(dir)
+    .filter((name) => /^\d+\.jsonl$/.test(name))
+    .sort();
+
 /** A segment that another program has removed or emptied is reported as lost. */
 async function linesIn({ file, bytes }: Segment): Promise<string[]> {
   const data = await readFile(file).catch((error) => (error.code === 'ENOENT' ? Buffer.of() : Promise.reject(error)));
@@ -37,9 +45,7 @@ export class Spool {
     private readonly maxBytes: number,
   ) {
     mkdirSync(dir, { recursive: true, mode: 0o700 });
-    const names = readdirSync(dir)
-      .filter((name) => /^\d+\.jsonl$/.test(name))
-      .sort();
+    const names = segmentsIn(dir);
     const files = names.map((name) => path.join(dir, name));
     this.sealed = new Set(files.map((file) => ({ file, bytes: statSync(file).size })));
     this.nextNumber = Number.parseInt(names.at(-1) ?? '0', 10) + 1;
@@ -113,7 +119,7 @@ export class Spool {
 
   private openSegment(): Segment & { descriptor: number } {
     mkdirSync(this.dir, { recursive: true, mode: 0o700 });
-    const file = path.join(this.dir, `${String(this.nextNumber++).padStart(12, '0')}.jsonl`);
+    const file = path.join(this.dir, segmentName(this.nextNumber++));
     this.open = { file, bytes: 0, descriptor: openSync(file, 'ax', 0o600) };
     return this.open;
   }

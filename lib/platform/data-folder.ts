@@ -1,4 +1,15 @@
-import { appendFileSync, closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { hash } from 'node:crypto';
+import {
+  appendFileSync,
+  closeSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
@@ -6,6 +17,8 @@ import { CommandError, messageOf } from '@/lib/util/errors';
 
 const LOCK_FILE = 'server.lock';
 const STOPPING = ', stopping';
+// With a socket's name, this stays under the 104 bytes that macOS allows for its path.
+const MAX_SOCKET_FOLDER_BYTES = 85;
 const POLL_MS = 200;
 const LONGEST_STOP_MS = 80_000;
 
@@ -54,4 +67,16 @@ export async function lockDataFolder(dataDir: string): Promise<() => void> {
     if (!waited) console.log(`Waiting for the SkillOps that has the data folder (process ${holder})...`);
     await sleep(POLL_MS);
   }
+}
+
+/** The server's sockets ask for no password, so they are in a folder that only this user can enter. */
+export function socketFolder(dataDir: string): string {
+  const own = path.join(realpathSync(dataDir), 'run');
+  const fits = Buffer.byteLength(own) <= MAX_SOCKET_FOLDER_BYTES;
+  const folder = fits ? own : path.join(tmpdir(), `skillops-${hash('sha256', own).slice(0, 16)}`);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (!fits && lstatSync(folder).uid !== process.getuid?.()) {
+    throw new CommandError(`${folder} belongs to another user. Remove it, or set SKILLOPS_DATA_DIR to a shorter path.`);
+  }
+  return folder;
 }

@@ -49,10 +49,10 @@ export class Lease {
 
   constructor(
     private readonly db: Database,
-    dataDir: string,
+    processDir: string,
     private readonly encryption: { keyIds: string[] },
   ) {
-    const file = path.join(dataDir, 'folder-id');
+    const file = path.join(processDir, 'folder-id');
     writeFileSync(file, '', { flag: 'a' });
     this.folder = readFileSync(file, 'utf8') || newId('dir');
     writeFileSync(file, this.folder);

@@ -15,6 +15,10 @@ const UNRESPONSIVE_MS = 15_000;
 export class Revisions {
   /** The revision that is in memory. */
   seen = -1;
+  /** Has the gateways of this server do the same, and says whether all of them did. */
+  others?: (method: 'catchUp' | 'catchUpBriefly') => Promise<boolean>;
+  /** The last revision that `others` were asked to load. */
+  private told = -1;
   private askedAt: number | undefined;
   private readonly loaders: (() => Promise<void>)[] = [];
   private readonly listeners: (() => unknown)[] = [];
@@ -65,6 +69,11 @@ export class Revisions {
 
   /** Reads every change that has been committed so far, and says whether they are now in memory. */
   async catchUp(): Promise<boolean> {
+    const all = await Promise.all([this.catchUpHere(), this.others?.('catchUp') ?? true]);
+    return !all.includes(false);
+  }
+
+  private async catchUpHere(): Promise<boolean> {
     for (let tries = 0; tries < CATCH_UP_TRIES; tries++) {
       if (tries) await sleep(POLL_MS);
       await this.task.run();
@@ -75,7 +84,11 @@ export class Revisions {
 
   /** As `catchUp`, but it waits for no listener, and not long for the database. */
   async catchUpBriefly(): Promise<void> {
-    if (this.isCurrent) await withTimeout(BRIEF_WAIT_MS, this.task.run());
+    if (!this.isCurrent) return;
+    await withTimeout(BRIEF_WAIT_MS, this.task.run());
+    const { seen, others } = this;
+    if (!others || seen === this.told) return;
+    if (await withTimeout(BRIEF_WAIT_MS, others('catchUpBriefly'))) this.told = seen;
   }
 
   stop(): Promise<void> {

@@ -27,6 +27,7 @@ const environmentSchema = z.object({
     .optional(),
   SKILLOPS_ALLOWED_HOSTS: list,
   SKILLOPS_BEHIND_PROXY: z.stringbool('must be true or false').default(false),
+  SKILLOPS_CONTROL_URL: httpUrl.optional(),
   DATABASE_URL: z
     .string()
     .regex(/^postgres(ql)?:\/\//, 'must look like postgres://user:password@host:5432/name')
@@ -122,8 +123,12 @@ export function readSettings(environment: Record<string, string | undefined> = p
     allowedHosts: env.SKILLOPS_ALLOWED_HOSTS,
     /** One proxy stands in front, so the last address in `X-Forwarded-For` is the client's. */
     behindProxy: env.SKILLOPS_BEHIND_PROXY,
+    /** Where a gateway that runs alone sends the requests that are not its own. */
+    controlUrl: env.SKILLOPS_CONTROL_URL ?? null,
     databaseUrl: env.DATABASE_URL ?? null,
     dataDir: path.resolve(env.SKILLOPS_DATA_DIR),
+    /** Where this process keeps what it shares with no other process of the server, such as its spool. */
+    processDir: path.resolve(env.SKILLOPS_DATA_DIR),
     skillsDir: path.resolve(env.SKILLOPS_SKILLS_DIR),
     adminToken: env.SKILLOPS_ADMIN_TOKEN ?? null,
     secretKey: env.SKILLOPS_SECRET_KEY ?? null,

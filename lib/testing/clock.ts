@@ -6,12 +6,12 @@ import { makeFolder } from './files';
 const PRELOAD = `
 import { readFileSync } from 'node:fs';
 
-// Children of the server, such as embedded Postgres, keep the real time, as a Postgres server would.
-delete process.env.NODE_OPTIONS;
+// Other programs, such as embedded Postgres, keep the real time, as a Postgres server would.
+const isServer = !process.argv[1].endsWith('.main.js');
 const file = new URL('offset', import.meta.url);
 const realNow = Date.now;
 const now = () => realNow() + Number(readFileSync(file, 'utf8'));
-globalThis.Date = new Proxy(Date, {
+if (isServer) globalThis.Date = new Proxy(Date, {
   construct: (target, values, newTarget) => Reflect.construct(target, values.length ? values : [now()], newTarget),
   get: (target, name) => (name === 'now' ? now : target[name]),
 });

@@ -21,6 +21,9 @@ export default {
     no_such_route: 'There is no {method} {path}. See {base}/openapi.json.',
     unknown_host:
       'This server does not answer to that host name. Set SKILLOPS_PUBLIC_URL, or add the name to SKILLOPS_ALLOWED_HOSTS.',
+    no_process: 'The part of SkillOps that answers this request is not running. Try again in a moment.',
+    other_role:
+      'This server was started with a --role that does not answer this request. Send it to control, or set SKILLOPS_CONTROL_URL on the gateway.',
     no_console: 'This server was started with --no-console.',
     too_many_uploads: 'Too many large requests are arriving at once. Nothing was run.',
     bad_cursor: 'cursor must be a next_cursor of this list.',

@@ -1,6 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 
 export const RESOURCE_METADATA_PATH = '/.well-known/oauth-protected-resource';
+/** What a client in a web page needs before it has a token. None of these reads a cookie. */
+export const OPEN_TO_OTHER_SITES = /^\/(\.well-known\/oauth-[\w/-]+|api\/auth\/oauth2\/(register|token|revoke))(\?|$)/;
 
 const BAD_TOKEN =
   'The key or token is unknown, expired or revoked. Correct the Authorization header, or remove it and sign in.';

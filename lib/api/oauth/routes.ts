@@ -5,15 +5,13 @@ import { databaseUnavailable } from '@/lib/util/reasons';
 import { addressOf } from '../credentials';
 import { problemResponse } from '../refusals';
 import { readBody } from '../request';
-import type { Services } from '../services';
-import { originOf, RESOURCE_METADATA_PATH } from './challenge';
+import type { ControlServices } from '../services';
+import { OPEN_TO_OTHER_SITES, originOf, RESOURCE_METADATA_PATH } from './challenge';
 
 type OAuthStep = (typeof oauthSteps)[keyof typeof oauthSteps];
 type OAuthHttp = Context<{ Bindings: HttpBindings }>;
 
 const MAX_BODY_BYTES = 2 ** 16;
-/** What a client in a web page needs before it has a token. None of these reads a cookie. */
-export const OPEN_TO_OTHER_SITES = /^\/(\.well-known\/oauth-[\w/-]+|api\/auth\/oauth2\/(register|token|revoke))(\?|$)/;
 const CORS_HEADERS = {
   'access-control-allow-origin': '*',
   'access-control-allow-methods': 'GET, POST',
@@ -38,7 +36,11 @@ async function inOAuthForm(response: Response): Promise<Response> {
   return oauthError(status, status < 500 ? 'invalid_request' : 'server_error', description);
 }
 
-async function runStep(services: Services, step: OAuthStep, { req, env: { incoming } }: OAuthHttp): Promise<Response> {
+async function runStep(
+  services: ControlServices,
+  step: OAuthStep,
+  { req, env: { incoming } }: OAuthHttp,
+): Promise<Response> {
   const { settings, revisions } = services;
   try {
     const isPost = req.method === 'POST';
@@ -55,7 +57,7 @@ async function runStep(services: Services, step: OAuthStep, { req, env: { incomi
 }
 
 /** The routes with which an MCP client finds out how to sign in, and does so. */
-export function serveOAuth(api: Hono<{ Bindings: HttpBindings }>, services: Services): void {
+export function serveOAuth(api: Hono<{ Bindings: HttpBindings }>, services: ControlServices): void {
   const routes: [method: string, path: string, step: OAuthStep][] = [
     ['GET', RESOURCE_METADATA_PATH, oauthSteps.resourceMetadata],
     ['GET', `${RESOURCE_METADATA_PATH}/mcp`, oauthSteps.resourceMetadata],

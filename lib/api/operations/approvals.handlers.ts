@@ -1,8 +1,9 @@
-import { approveCall, countApprovals, denyCall, getApproval, listApprovals } from '@/lib/control/approvals';
+import { countApprovals, denyCall } from '@/lib/control/approvals';
 import type { approvalOperations } from './approvals';
+import type { ControlOperations } from './gateway';
 import { defineHandlers } from './handler';
 
-export const approvalHandlers = defineHandlers<typeof approvalOperations>()(
+export const approvalHandlers = defineHandlers<ControlOperations<typeof approvalOperations>>()(
   ['settings', 'encryption', 'catalogue', 'callLog', 'approvalRunner'],
-  { listApprovals, getApproval, approveCall, denyCall, countApprovals },
+  { denyCall, countApprovals },
 );

@@ -1,16 +1,12 @@
 import { registerSeenTools } from '@/lib/control/sources/seen-tools';
 import * as traces from '@/lib/observe/traces';
-import { combine } from '@/lib/util/collections';
 import type { callOperations } from './calls';
+import type { ControlOperations } from './gateway';
 import { afterLogFlush, defineHandlers } from './handler';
 
-export const callHandlers = defineHandlers<typeof callOperations>()(
-  ['gateway', 'catalogue', 'callLog', 'settings', 'otlp'],
+export const callHandlers = defineHandlers<ControlOperations<typeof callOperations>>()(
+  ['catalogue', 'callLog', 'settings'],
   {
-    execute: ({ gateway, catalogue, caller }, request) =>
-      gateway.execute(combine(request, { skill: catalogue.resolveAlias(request.skill) }), caller),
-    giveFeedback: traces.saveFeedback,
-    importExecutions: traces.importExecutions,
     listSeenTools: afterLogFlush(traces.listSeenTools),
     registerSeenTools,
     listCalls: afterLogFlush(traces.listCalls),

@@ -1,22 +1,15 @@
-import * as registry from '@/lib/control/registry';
 import * as importExport from '@/lib/control/sources/import-export';
 import * as mcp from '@/lib/control/sources/mcp';
 import { SYSTEM } from '@/lib/domain/access/actor';
 import { requirePermission } from '@/lib/domain/access/authorize';
-import { toolList } from '@/lib/domain/skill/provider-tools';
 import { singlePage } from '@/lib/util/pagination';
 import type { connectOperations } from './connect';
+import type { ControlOperations } from './gateway';
 import { defineHandlers } from './handler';
 
-export const connectHandlers = defineHandlers<typeof connectOperations>()(
+export const connectHandlers = defineHandlers<ControlOperations<typeof connectOperations>>()(
   ['catalogue', 'settings', 'mcpServers', 'encryption', 'callLog'],
   {
-    listTools: ({ catalogue, actor, settings }, { format, subject }) => {
-      const offered = registry.offeredVersions(catalogue, actor, subject).map(({ definition }) => definition);
-      const { tools, ...notes } = toolList({ catalogue, settings }, offered, format);
-      return { ...singlePage(tools), ...notes };
-    },
-    getSwitches: registry.getSwitches,
     importSkills: importExport.importSkills,
     exportSkills: importExport.exportSkills,
     listUpstreams: (context) => mcp.listUpstreams(context).then(singlePage),

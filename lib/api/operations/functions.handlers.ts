@@ -1,9 +1,12 @@
-import { getFunctionTexts, listFunctions, proposeFunctions } from '@/lib/control/sources/functions';
+import { listFunctions, proposeFunctions } from '@/lib/control/sources/functions';
 import type { functionOperations } from './functions';
+import type { ControlOperations } from './gateway';
 import { defineHandlers } from './handler';
 
-export const functionHandlers = defineHandlers<typeof functionOperations>()(['catalogue', 'settings'], {
-  proposeFunctions,
-  getFunctionTexts,
-  listFunctions,
-});
+export const functionHandlers = defineHandlers<ControlOperations<typeof functionOperations>>()(
+  ['catalogue', 'settings'],
+  {
+    proposeFunctions,
+    listFunctions,
+  },
+);

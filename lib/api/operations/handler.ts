@@ -3,7 +3,7 @@ import type { Session } from '@/lib/control/access';
 import type { Actor } from '@/lib/domain/access/actor';
 import type { Caller } from '@/lib/domain/call/context';
 import { combine } from '@/lib/util/collections';
-import type { Services } from '../services';
+import type { ControlServices, Services } from '../services';
 import type { Operation, Operations } from './operation';
 
 /** What every handler knows of its request. Its permission and input have been checked. */
@@ -20,8 +20,8 @@ const ALWAYS_GIVEN = ['db', 'revisions', 'now'] as const;
 /** An operation whose output is `emptySchema` answers `{}`, whatever its handler returns. */
 type Returned<Output> = [Output] extends [Record<string, never>] ? unknown : Output | Promise<Output>;
 
-type OperationHandler<Op extends Operation, Uses extends keyof Services> = (
-  context: HandlerRequest & Pick<Services, Uses | (typeof ALWAYS_GIVEN)[number]>,
+type OperationHandler<Op extends Operation, Parts extends Services, Uses extends keyof Parts> = (
+  context: HandlerRequest & Pick<Parts, Uses | (typeof ALWAYS_GIVEN)[number]>,
   input: z.output<Op['input']>,
 ) => Returned<z.output<Op['output']>>;
 
@@ -29,12 +29,12 @@ export type BoundHandler = (request: HandlerRequest, input: object) => object | 
 
 /** The handlers of one table of operations. They are handed only the services that `uses` names. */
 export const defineHandlers =
-  <Ops extends Operations>() =>
-  <Uses extends keyof Services>(
+  <Ops extends Operations, Parts extends Services = ControlServices>() =>
+  <Uses extends keyof Parts>(
     uses: Uses[],
-    handlers: { [Id in keyof Ops]: OperationHandler<Ops[Id], NoInfer<Uses>> },
+    handlers: { [Id in keyof Ops]: OperationHandler<Ops[Id], Parts, NoInfer<Uses>> },
   ) =>
-  (services: Services) => {
+  (services: Parts) => {
     const given = Object.fromEntries([...ALWAYS_GIVEN, ...uses].map((name) => [name, services[name]]));
     const bound = Object.entries(handlers).map(([id, handler]): [string, BoundHandler] => [
       id,

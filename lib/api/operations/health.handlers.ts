@@ -3,21 +3,13 @@ import * as alerts from '@/lib/observe/alerts';
 import * as health from '@/lib/observe/health';
 import * as reports from '@/lib/observe/reports';
 import { causeOf, log } from '@/lib/platform/log';
+import type { ControlOperations } from './gateway';
 import { afterLogFlush, defineHandlers } from './handler';
 import type { healthOperations } from './health';
 
-export const healthHandlers = defineHandlers<typeof healthOperations>()(
+export const healthHandlers = defineHandlers<ControlOperations<typeof healthOperations>>()(
   ['catalogue', 'callLog', 'settings', 'lease', 'router', 'gateway', 'encryption'],
   {
-    getStatus: ({ revisions, callLog, lease, settings }) => ({
-      revision: revisions.seen,
-      database_up: revisions.isCurrent,
-      taking_calls: callLog.hasRoom(),
-      spool_bytes: callLog.waitingBytes,
-      failing: lease.failingTasks(),
-      timezone: settings.timezone,
-      sandbox: settings.sandbox !== null,
-    }),
     getDashboard: afterLogFlush(health.getDashboard),
     listIncidents: health.listIncidents,
     getReport: afterLogFlush(reports.getReport),

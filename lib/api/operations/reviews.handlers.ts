@@ -2,10 +2,11 @@ import * as reviews from '@/lib/control/changes/reviews';
 import * as stories from '@/lib/control/changes/stories';
 import * as registry from '@/lib/control/registry';
 import * as editor from '@/lib/control/sources/editor';
+import type { ControlOperations } from './gateway';
 import { defineHandlers } from './handler';
 import type { reviewOperations } from './reviews';
 
-export const reviewHandlers = defineHandlers<typeof reviewOperations>()(
+export const reviewHandlers = defineHandlers<ControlOperations<typeof reviewOperations>>()(
   ['catalogue', 'settings', 'router', 'callLog', 'gateway', 'mcpServers', 'rescan'],
   {
     createSkill: async (context, input) =>
@@ -34,9 +35,5 @@ export const reviewHandlers = defineHandlers<typeof reviewOperations>()(
     dismissReview: reviews.dismissReview,
     listStories: stories.listStories,
     checkTrial: reviews.checkTrial,
-    tryReview: async (context, { id, ...request }) => {
-      const versions = await reviews.trialVersions(context, { id, skill: request.skill });
-      return context.gateway.execute(request, { ...context.caller, source: 'playground' }, versions);
-    },
   },
 );

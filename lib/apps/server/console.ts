@@ -1,5 +1,4 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
-import { fromNodeHeaders } from 'better-auth/node';
 import type { Sessions } from '@/lib/control/access';
 import { packagePath } from '@/lib/platform/paths';
 import { messages } from '@/messages';
@@ -39,9 +38,7 @@ export async function startConsolePages(httpServer: Server, dev: boolean): Promi
       // A browser asks for this when it has not seen the page's own icon yet, as after Back.
       if (url === '/favicon.ico') return void response.writeHead(308, { location: '/icon.svg' }).end();
       const isOpen = (OPEN_TO_ALL.test(url) && !/\/(\.|%2e){2}|\\/i.test(url)) || (dev && DEV_TOOLING.test(url));
-      const session = isOpen
-        ? null
-        : await sessions.find(fromNodeHeaders(request.headers)).catch(() => 'unknown' as const);
+      const session = isOpen ? null : await sessions.find(request.headers).catch(() => 'unknown' as const);
       if (session === 'unknown') {
         response.writeHead(503, { 'content-type': 'text/html; charset=utf-8' }).end(NO_DATABASE);
         return;

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { rmSync } from 'node:fs';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { problemResponse } from '@/lib/api/refusals';
@@ -53,6 +54,17 @@ export class HttpServer {
       );
     }
     return (this.server.address() as AddressInfo).port;
+  }
+
+  /** Adds the private socket on which the other processes of this server reach this one. */
+  async alsoListen(inner: Server, socketPath: string): Promise<void> {
+    inner.on('connection', (socket) => socket.once('close', () => this.responses.delete(socket)));
+    inner.on(
+      'upgrade',
+      (request, socket, head) => this.server.emit('upgrade', request, socket, head) || socket.destroy(),
+    );
+    rmSync(socketPath, { force: true });
+    await once(inner.listen(socketPath), 'listening');
   }
 
   open(listener: Listener): void {

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
-import { OPEN_TO_OTHER_SITES } from '@/lib/api/oauth/routes';
+import { OPEN_TO_OTHER_SITES } from '@/lib/api/oauth/challenge';
 import type { Settings } from '@/lib/platform/settings';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';

@@ -1,121 +1,116 @@
 import { existsSync } from 'node:fs';
+import { createServer } from 'node:http';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { getRequestListener } from '@hono/node-server';
 import { McpEndpoint } from '@/lib/api/mcp/endpoint';
 import { createApi } from '@/lib/api/routes';
-import type { Services } from '@/lib/api/services';
-import { hasAdmin, issueLink } from '@/lib/control/access';
-import type { SyncResult } from '@/lib/control/changes/reviews/schema';
-import { formatProblem, scanSkills } from '@/lib/control/sources/folder';
-import { SYSTEM } from '@/lib/domain/access/actor';
 import { checkSandbox } from '@/lib/gateway/runtimes/process';
 import { lockDataFolder, markStopping } from '@/lib/platform/data-folder';
 import { openDatabase } from '@/lib/platform/db';
 import { noteFailure } from '@/lib/platform/failures';
 import { causeOf, log, logError } from '@/lib/platform/log';
-import { isCheckout } from '@/lib/platform/paths';
 import { baseUrlOf, type Settings } from '@/lib/platform/settings';
 import { withTimeout } from '@/lib/util/async';
-import { CommandError, Refusal } from '@/lib/util/errors';
-import { msg } from '@/lib/util/message';
+import { CommandError } from '@/lib/util/errors';
 import type { Defer } from './background';
-import { startConsolePages } from './console';
+import { Child, tellParent, waitForParent } from './children';
+import { createDispatcher } from './dispatch';
+import { forwardUpgrade } from './forward';
 import { HttpServer } from './http';
+import { adoptLeftovers, processFolder } from './process-folders';
+import { joinSiblings, questionsOf, type ServerSiblings } from './questions';
+import { planProcesses, type ServeOptions, type ServerProcess } from './roles';
 import { startServices } from './services';
-import { watchSkills } from './watch-skills';
+import { Siblings } from './siblings';
 
 const GRACE_MS = 60_000;
 /** For all the parts together. Past it each still gets a moment, so one that hangs does not keep the others from stopping. */
 const CLEAN_UP_MS = { all: 12_000, each: 250 };
-const PROBLEMS_SHOWN = 20;
-/** Paths for programs, which get a refusal in JSON and never a page. */
-const API_PATHS = /^\/(api|mcp|metrics|v1|\.well-known)([/?]|$)/;
 
-export interface ServeOptions {
-  dev: boolean;
-  strict: boolean;
-  console: boolean;
-}
-
-function report({ catalogue }: Services, { problems, reviews }: SyncResult): void {
-  const errorsFirst = problems.toSorted((a, b) => a.severity.localeCompare(b.severity));
-  for (const problem of errorsFirst.slice(0, PROBLEMS_SHOWN)) console.log(formatProblem(problem));
-  if (problems.length > PROBLEMS_SHOWN)
-    console.log(`...and ${problems.length - PROBLEMS_SHOWN} more, which \`skillops validate\` lists.`);
-  const waiting = reviews.length
-    ? ` Changed in the folder, and waiting for approval: ${reviews.map(({ skill }) => skill).join(', ')}.`
-    : '';
-  console.log(`Skills loaded: ${catalogue.skills.size}.${waiting}`);
-}
-
-/** Gives the function that lets running calls finish. */
-async function start(settings: Settings, options: ServeOptions, defer: Defer): Promise<() => Promise<void>> {
+async function claimFolderAndPort(settings: Settings, plan: ServerProcess[], httpServer: HttpServer, defer: Defer) {
   if (settings.sandbox) await checkSandbox(settings.sandbox);
   defer(await lockDataFolder(settings.dataDir));
-  const httpServer = new HttpServer(settings);
-  const baseUrl = baseUrlOf({ ...settings, port: await httpServer.listen() });
-
+  adoptLeftovers(settings.dataDir, plan);
+  const port = await httpServer.listen();
   const isNew = !settings.databaseUrl && !existsSync(path.join(settings.dataDir, 'postgres'));
   console.log(
     settings.databaseUrl
       ? 'Connecting to Postgres...'
       : `${isNew ? 'Creating' : 'Opening'} the database in ${settings.dataDir}...`,
   );
-  const [database, scan, pages] = await Promise.all([
-    openDatabase(settings, { holdsFolder: true }),
-    scanSkills(settings.skillsDir, settings),
-    options.console ? startConsolePages(httpServer.server, options.dev && isCheckout) : null,
+  return { port, listener: undefined };
+}
+
+/** Gives the function that lets running calls finish. */
+async function start(given: Settings, options: ServeOptions, defer: Defer): Promise<() => Promise<void>> {
+  const plan = planProcesses(options, given);
+  const self = plan.find(({ name }) => name === (options.child ?? 'first')) as ServerProcess;
+  // Only the other processes reach a child's control, and they name the client in `X-Forwarded-For`.
+  const behindProxy = given.behindProxy || (self.control && !self.isFirst);
+  const settings = { ...given, behindProxy, processDir: processFolder(given.dataDir, self) };
+  const httpServer = new HttpServer(settings);
+  const claimed = self.isFirst ? await claimFolderAndPort(settings, plan, httpServer, defer) : null;
+  const siblings: ServerSiblings = new Siblings(self, plan, settings.dataDir);
+  const children = self.isFirst ? siblings.others.map((other) => new Child(other)) : [];
+
+  async function connect() {
+    const { port, listener } = claimed ?? (await waitForParent());
+    return { port, listener, database: await openDatabase(settings, { holdsFolder: self.isFirst }) };
+  }
+  const [{ port, listener, database }, control] = await Promise.all([
+    connect(),
+    self.control
+      ? import('./control').then(({ prepareControl }) => prepareControl(settings, options, httpServer.server, defer))
+      : null,
   ]);
   defer(() => database.close());
-  defer(() => pages?.close());
-
-  const errors = scan.problems.filter(({ severity }) => severity === 'error');
-  if (options.strict && errors.length) {
-    for (const error of errors) console.error(formatProblem(error));
-    throw new CommandError(
-      'Not starting, because of --strict. Mend the errors above, or start without it to leave those skills out.',
-    );
-  }
-  const { services, synced } = await startServices(database, {
-    settings,
-    baseUrl,
-    scan,
-    releaseAtOnce: options.dev,
-    now: () => new Date(),
-    defer,
-  });
-  const context = { ...services, actor: SYSTEM };
-  report(services, synced);
-  if (options.dev) defer(watchSkills(settings, async () => report(services, await services.rescan(context))));
-  const setup = (await hasAdmin(services.db))
-    ? null
-    : await issueLink({ ...context, origin: baseUrl }, { purpose: 'setup', role: 'admin' });
-
+  const stopChildren = () => Promise.all(children.map((child) => child.stop()));
+  defer(stopChildren);
+  const baseUrl = baseUrlOf({ ...settings, port });
+  const { services, background } = await startServices(database, { settings, self, baseUrl, defer });
+  joinSiblings(services, siblings);
   const mcp = new McpEndpoint(services);
   mcp.notifyChanges();
   services.revisions.afterChange(() => mcp.notifyChanges());
-  const api = getRequestListener(createApi(services, mcp).fetch);
-  httpServer.open(async (request, response) => {
-    if (API_PATHS.test(request.url ?? '')) return api(request, response);
-    if (!pages) throw new Refusal('not_found', msg('request.no_console'));
-    return pages.handle(request, response, services.sessions);
-  });
-  async function drain(): Promise<void> {
-    markStopping(settings.dataDir);
-    await Promise.all([httpServer.drain(), mcp.endStreams()]);
-    while (services.gateway.running) await sleep(20);
+  const api = createApi(services, mcp);
+  const ofControl = await control?.start(services, api, baseUrl);
+  if (self.worker) await (await import('./worker')).startWorker(services, background, baseUrl, defer);
+
+  if (siblings.others.length) {
+    const known = questionsOf(services);
+    const inner = createServer({ requestTimeout: 0 }, (request, response) =>
+      // A forwarded request always has this header, so no client can ask a sibling's question.
+      request.headers['x-forwarded-for']
+        ? httpServer.server.emit('request', request, response)
+        : siblings.answer(known, request, response),
+    );
+    await httpServer.alsoListen(inner, siblings.socketOf(self));
   }
-  const invitation = setup
-    ? `\n\nOpen this link to create the admin. It works once, for a day:\n\n  ${setup.url}\n`
-    : '';
-  if (settings.embeddings)
+  const ofChildren = await Promise.all(children.map((child) => child.start(port, httpServer.server)));
+  httpServer.open(createDispatcher(services, api, siblings, ofControl?.pages));
+  const consoleProcess = options.dev && siblings.others.find((other) => other.control);
+  if (consoleProcess)
+    httpServer.server.on('upgrade', (request, socket) =>
+      forwardUpgrade(request, socket, siblings.socketOf(consoleProcess)),
+    );
+
+  const notice = [ofControl?.notice, ...ofChildren].join('');
+  if (settings.embeddings && self.isFirst)
     console.log(`Embedding the skills, which takes minutes the first time. ${baseUrl} answers meanwhile.`);
   void services.router.loaded().then(() => {
     httpServer.isReady = () => services.callLog.hasRoom();
-    console.log(`\nSkillOps is ready at ${baseUrl}${invitation}`);
+    if (self.isFirst) console.log(`\nSkillOps is ready at ${baseUrl}${notice}`);
   });
-  return drain;
+  if (listener) httpServer.server.listen(listener);
+  if (!self.isFirst) await tellParent({ notice });
+  return async () => {
+    if (self.isFirst) markStopping(settings.dataDir);
+    void stopChildren();
+    await Promise.all([httpServer.drain(), mcp.endStreams()]);
+    while (services.gateway.running) await sleep(20);
+    // A child's running calls have the same time to finish as this process's own.
+    await Promise.all(children.filter(({ isGateway }) => isGateway).map((child) => child.stop()));
+  };
 }
 
 /** Resolves at the first SIGINT or SIGTERM. A later one ends the process at once. */
@@ -147,8 +142,11 @@ export async function serve(settings: Settings, options: ServeOptions): Promise<
   try {
     const drain = await start(settings, options, (cleanUp) => cleanUps.unshift(cleanUp));
     await stopping;
-    console.log('Stopping, once running calls have finished...');
+    if (!options.child) console.log('Stopping, once running calls have finished...');
     await withTimeout(GRACE_MS, drain());
+  } catch (error) {
+    if (!options.child || !(error instanceof CommandError)) throw error;
+    await tellParent({ failure: error.message });
   } finally {
     const deadline = performance.now() + CLEAN_UP_MS.all;
     for (const cleanUp of cleanUps) {

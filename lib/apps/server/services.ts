@@ -1,12 +1,8 @@
 import type { Services } from '@/lib/api/services';
-import { Keyring, openSessions } from '@/lib/control/access';
+import { Keyring, sessionsOnDemand } from '@/lib/control/access';
 import { ApprovalRunner, ApprovalStore } from '@/lib/control/approvals';
-import { syncSkills } from '@/lib/control/changes/reviews';
-import type { SyncResult } from '@/lib/control/changes/reviews/schema';
 import { blobReader } from '@/lib/control/registry';
 import { loadSecrets } from '@/lib/control/secrets';
-import { type Scan, scanSkills } from '@/lib/control/sources/folder';
-import { SYSTEM } from '@/lib/domain/access/actor';
 import type { CallRecorder } from '@/lib/domain/call/span';
 import { Catalogue, Gateway, McpServers } from '@/lib/gateway';
 import { IdempotencyStore } from '@/lib/gateway/idempotency';
@@ -26,15 +22,13 @@ import { adoptKey } from '@/lib/platform/secret-key';
 import { declareSecrets } from '@/lib/platform/secrets';
 import type { Settings } from '@/lib/platform/settings';
 import { pseudonymOf } from '@/lib/util/ids';
-import { type Defer, startBackground } from './background';
+import { type Background, type Defer, startBackground } from './background';
+import { runsCalls, type ServerProcess } from './roles';
 
 interface ServiceOptions {
   settings: Settings;
   baseUrl: string;
-  /** The scan made at start. */
-  scan: Scan;
-  releaseAtOnce: boolean;
-  now(): Date;
+  self: ServerProcess;
   defer: Defer;
 }
 
@@ -42,8 +36,9 @@ interface ServiceOptions {
 export async function startServices(
   { db, pool: connections }: OpenDatabase,
   options: ServiceOptions,
-): Promise<{ services: Services; synced: SyncResult }> {
-  const { settings, now, defer, releaseAtOnce } = options;
+): Promise<{ services: Services; background: Background }> {
+  const { settings, self, defer } = options;
+  const now = (): Date => new Date();
   declareSecrets(settings.skillEnv);
   const encryption = new Encryption(settings.secretKey);
   const revisions = new Revisions(db);
@@ -60,7 +55,7 @@ export async function startServices(
   // Installing can take minutes, which a skill's first caller should not have to wait.
   const catalogue = new Catalogue(
     db,
-    (version) => void (version.definition.handler?.packages && pool.prepare(version)),
+    (version) => void (runsCalls(self) && version.definition.handler?.packages && pool.prepare(version)),
   );
   const keyring = new Keyring(db, settings, now);
   const router = new Router(settings, db);
@@ -74,20 +69,15 @@ export async function startServices(
     ),
   );
   const indexing = new BackgroundTask('index_skills', () => router.reindex(catalogue.skills));
-  revisions.afterChange(() => indexing.run());
+  if (runsCalls(self)) revisions.afterChange(() => indexing.run());
   await revisions.keepLoaded(() => keyring.reload());
   const mcpServers = new McpServers(settings.skillEnv, { db, encryption, baseUrl: options.baseUrl });
   defer(() => mcpServers.close());
   await revisions.keepLoaded(async () => mcpServers.syncConnections(await db.upstream.findMany()));
-  // A replica needs no skills folder, so a missing folder is not reported as a problem.
-  const isFolderless = settings.databaseUrl && !options.scan.complete && catalogue.skills.size;
-  const synced = isFolderless
-    ? { reviews: [], problems: [], switches: [] }
-    : await syncSkills({ db, revisions, now, catalogue, actor: SYSTEM }, options.scan, { releaseAtOnce });
   await revisions.catchUp();
   revisions.start();
 
-  const lease = new Lease(db, settings.dataDir, encryption);
+  const lease = new Lease(db, settings.processDir, encryption);
   await lease.acquire();
   defer(() => lease.release());
   await adoptKey({ db, revisions, settings, encryption, lease });
@@ -115,8 +105,6 @@ export async function startServices(
     },
   };
 
-  // Scans take turns, or an older one could land last and propose what the folder no longer holds.
-  let lastScan: Promise<unknown> = Promise.resolve();
   const services: Services = {
     db,
     revisions,
@@ -147,22 +135,19 @@ export async function startServices(
       approvalStore,
       flowStore,
     }),
-    sessions: await openSessions({ db, revisions, now }, options.baseUrl, settings.oidc),
-    rescan(context) {
-      const result = lastScan.then(async () =>
-        syncSkills(context, await scanSkills(settings.skillsDir, settings), { releaseAtOnce }),
-      );
-      lastScan = result.catch(() => {});
-      return result;
-    },
+    sessions: sessionsOnDemand({ db, revisions, now }, options.baseUrl, settings.oidc),
   };
-  metrics.gauge('database_up', 'Whether the last look at the database succeeded.', () => Number(revisions.isCurrent));
+  metrics.gauge(
+    'database_up',
+    'Whether the last look at the database succeeded.',
+    () => Number(revisions.isCurrent),
+    'min',
+  );
   metrics.gauge('spool_bytes', 'How much of the call log waits for the database.', () => callLog.waitingBytes);
   metrics.gauge('otlp_spool_bytes', 'How much from OpenTelemetry waits for the database.', () => otlp.waitingBytes);
   metrics.gauge('open_breakers', 'Versions whose calls are paused.', () => services.gateway.breakers.listOpen().length);
-  metrics.gauge('skills', 'Registered skills.', () => catalogue.skills.size);
+  metrics.gauge('skills', 'Registered skills.', () => catalogue.skills.size, 'max');
   const jobs = await Jobs.start(connections);
   defer(() => jobs.stop());
-  await startBackground({ ...services, pool }, jobs, options.baseUrl, defer);
-  return { services, synced };
+  return { services, background: await startBackground({ ...services, pool }, jobs, self, defer) };
 }

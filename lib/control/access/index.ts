@@ -10,6 +10,7 @@ export { createKey, getKey, listKeys, replaceKey, revokeKey } from './keys/keys'
 export { createInvitation, issueLink, listInvitations, previewLink, revokeInvitation } from './links';
 export { hasAdmin, issueResetLink, listPeople, removePerson, setRole } from './people';
 export { openSessions, type Session, type Sessions } from './sessions';
+export { sessionsOnDemand } from './sessions-on-demand';
 export { addMember, removeMember, setMember } from './teams/members';
 export { createTeamsFromOwners, listOwners } from './teams/owners';
 export { removeSignOnGroup, setSignOnGroup } from './teams/sign-on-groups';

@@ -29,7 +29,7 @@ export interface Session {
 export interface Sessions {
   /** Answers a step of signing in or out. `address` is the client's, for the rate limit. */
   handle(request: Request, address: string): Promise<Response>;
-  find(headers: Headers): Promise<Session | null>;
+  find(headers: { cookie?: string }): Promise<Session | null>;
   /** The authorization server for MCP clients, which reads these sessions. */
   oauth: OAuthProvider;
 }
@@ -86,13 +86,12 @@ export async function openSessions(
       request.headers.set(ADDRESS_HEADER, address);
       return auth.handler(request);
     },
-    async find(headers) {
-      const cookieHeader = headers.get('cookie');
-      if (cookieHeader === null) return null;
+    async find({ cookie: cookieHeader }) {
+      if (cookieHeader === undefined) return null;
       if (context.revisions.isUnresponsive) throw databaseUnavailable();
       // better-auth hides why it could not look a session up.
       const { response, headers: replies } = await auth.api
-        .getSession({ headers, returnHeaders: true })
+        .getSession({ headers: new Headers({ cookie: cookieHeader }), returnHeaders: true })
         .catch(() => Promise.reject(databaseUnavailable()));
       if (!response) return null;
       const { id, name, email, role } = response.user;

@@ -1,4 +1,12 @@
-import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import {
+  type Aggregator,
+  AggregatorRegistry,
+  Counter,
+  collectDefaultMetrics,
+  Gauge,
+  Histogram,
+  Registry,
+} from 'prom-client';
 import type { FinishedCall } from '@/lib/domain/call/span';
 import { taskSchema } from '@/lib/domain/tasks';
 import { failureCounts, lastingFailures } from '@/lib/platform/failures';
@@ -8,6 +16,8 @@ const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30];
 /** This server's own figures, for Prometheus. */
 export class Metrics {
   readonly registry = new Registry();
+  /** Reads the figures of this server's other processes. */
+  ofOthers?: () => Promise<object[][]>;
   private readonly calls = new Counter({
     name: 'skillops_calls_total',
     help: "Agents' calls, by outcome: ok, fallback or the error's code.",
@@ -42,10 +52,17 @@ export class Metrics {
     );
   }
 
-  gauge(name: string, help: string, read: () => number): void {
+  /** One port has one set of figures, whichever process answers. */
+  async text(): Promise<string> {
+    if (!this.ofOthers) return this.registry.metrics();
+    return AggregatorRegistry.aggregate([await this.registry.getMetricsAsJSON(), ...(await this.ofOthers())]).metrics();
+  }
+
+  gauge(name: string, help: string, read: () => number, aggregator: Aggregator = 'sum'): void {
     const gauge: Gauge = new Gauge({
       name: `skillops_${name}`,
       help,
+      aggregator,
       registers: [this.registry],
       collect: () => gauge.set(read()),
     });

@@ -29,14 +29,16 @@ export class CallLog implements CallRecorder, RoutingRecorder, PlanRecorder {
   readonly refused: DeadLetterFile;
   readonly eraser: UserEraser;
   /** Stores what waits for the log outside this spool, so that a reader sees that too. */
-  alsoSettles?: () => Promise<void> | undefined;
+  readonly alsoSettles: (() => unknown)[] = [];
+  /** Reaches the dead letters of this server's other processes. */
+  alsoErases?: () => Promise<unknown>;
   private readonly spool: Spool;
   private readonly draining: BackgroundTask;
   /** The dead letters may hold lines of an erased user. The drain looks, since only it writes that file. */
   private mustEraseRefused = false;
 
-  constructor(db: Database, { dataDir, spoolBytes, skillEnv }: Settings, pseudonymOf: (subject: string) => string) {
-    const dir = path.join(dataDir, 'spool');
+  constructor(db: Database, { processDir, spoolBytes, skillEnv }: Settings, pseudonymOf: (subject: string) => string) {
+    const dir = path.join(processDir, 'spool');
     this.rows = new SpanSerializer(skillEnv, pseudonymOf);
     this.spool = new Spool(dir, spoolBytes);
     this.refused = new DeadLetterFile(dir);
@@ -88,7 +90,7 @@ export class CallLog implements CallRecorder, RoutingRecorder, PlanRecorder {
 
   /** Waits until the calls answered so far are in the database, but not for long if the database is far behind. */
   async settle(): Promise<void> {
-    await withTimeout(READ_WAIT_MS, Promise.all([this.draining.run(), this.alsoSettles?.()]));
+    await withTimeout(READ_WAIT_MS, Promise.all([this.draining.run(), ...this.alsoSettles.map((settle) => settle())]));
   }
 
   /** Stores everything that was recorded so far, and says whether that worked. */
@@ -98,9 +100,9 @@ export class CallLog implements CallRecorder, RoutingRecorder, PlanRecorder {
   }
 
   /** Removes the lines of erased users from this server's dead letters. */
-  eraseRefused(): Promise<void> {
+  async eraseRefused(): Promise<void> {
     this.mustEraseRefused = true;
-    return this.draining.run();
+    await Promise.all([this.draining.run(), this.alsoErases?.()]);
   }
 
   /** Lines that are not stored within `CLOSE_WAIT_MS` stay in the spool for the next start. */

@@ -1,30 +1,15 @@
 import type { ChildProcess } from 'node:child_process';
-import { hash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import { withTimeout } from '@/lib/util/async';
 import { CommandError } from '@/lib/util/errors';
+import { socketFolder } from '../data-folder';
 import { programPath } from '../paths';
 import { killOwned, spawnOwned } from '../processes';
 
-// With the socket's name, this stays under the 104 bytes that macOS allows for a socket's path.
-const MAX_SOCKET_FOLDER_BYTES = 85;
 const STOP_MS = 4000;
-
-/** The socket asks for no password, so it is in a folder that only this user can enter. */
-function socketFolder(dataDir: string): string {
-  const own = path.join(realpathSync(dataDir), 'run');
-  const fits = Buffer.byteLength(own) <= MAX_SOCKET_FOLDER_BYTES;
-  const folder = fits ? own : path.join(tmpdir(), `skillops-${hash('sha256', own).slice(0, 16)}`);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  if (!fits && lstatSync(folder).uid !== process.getuid?.()) {
-    throw new CommandError(`${folder} belongs to another user. Remove it, or set SKILLOPS_DATA_DIR to a shorter path.`);
-  }
-  return folder;
-}
 
 export const embeddedAddress = (dataDir: string) =>
   ({ host: socketFolder(dataDir), port: 5432, user: 'postgres', database: 'postgres', ssl: false }) as const;

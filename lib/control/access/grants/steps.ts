@@ -96,7 +96,7 @@ async function authorize({ sessions }: StepContext, request: OAuthRequest): Prom
   if (/%00/.test(String(query))) return redirect(`${CONSENT_PAGE}?error=invalid_request`);
   const headers = { cookie: request.headers.cookie ?? '' };
   // Signing in comes first, so that no visitor can be sent on to an address that a stranger has registered.
-  if (!(await sessions.find(new Headers(headers)))) return redirect(routes.signIn(`${OAUTH_PATH}/authorize?${query}`));
+  if (!(await sessions.find(headers))) return redirect(routes.signIn(`${OAUTH_PATH}/authorize?${query}`));
   // The person is asked every time, since any program can use the id of a client that has no secret.
   const fixed = new URLSearchParams({ scope: SCOPES.join(' '), resource: AUDIENCE, prompt: 'consent' });
   return sessions.oauth.send('GET', 'authorize', { ...request, headers, text: `${query}&${fixed}` });

@@ -1,5 +1,6 @@
 export { forgetSubject } from './erase';
 export { stopAutoAdvance } from './gray';
+export { LogProgressReporter } from './log-progress';
 export { RolloutMonitor } from './monitor';
 export { getRollout, listRollouts } from './queries';
 export { release, releaseReview } from './release';

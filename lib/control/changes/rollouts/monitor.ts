@@ -2,11 +2,9 @@ import type { RegistryContext } from '@/lib/control/registry';
 import { SYSTEM } from '@/lib/domain/access/actor';
 import { evidenceOf, proofFieldsOf, signalCountsOf, worstSignalOf } from '@/lib/domain/rollout/evidence';
 import type { SignalCounts } from '@/lib/domain/rollout/schema';
-import type { Gateway } from '@/lib/gateway';
-import type { CallLog } from '@/lib/observe/traces';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import { type Change, change } from '@/lib/platform/change';
-import { type Lease, type LogProgress, listLogProgress } from '@/lib/platform/lease';
+import { type LogProgress, listLogProgress } from '@/lib/platform/lease';
 import { groupBy } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
 import { addMs } from '@/lib/util/time';
@@ -15,6 +13,7 @@ import { advancingTogether, nextPlannedPercent } from './assess';
 import { feedGuards, type GuardReading, saveReadings } from './counting';
 import { moveRollouts } from './gray';
 import { cannotSee, feedbackReadUntil } from './guard-cursor';
+import type { LogProgressReporter } from './log-progress';
 import { readUnreadLogs } from './observations';
 import { withdrawCandidates } from './rollback';
 import { type AuditedRollout, WITH_VERSION } from './stable';
@@ -26,8 +25,6 @@ const MARGIN_MS = 1500;
 const SILENT_MS = 20_000;
 /** A rollout without traffic saves its cursor only this often. */
 const IDLE_SAVE_MS = 3000;
-
-type MonitorServices = Omit<RegistryContext, 'actor'> & { gateway: Gateway; callLog: CallLog; lease: Lease };
 
 /** Why the guard acts, for the audit log. Without a `cause`, the reason gives the failed calls. */
 function auditCountsOf({ tally, rollout: { control } }: GuardReading, cause?: SignalCounts): JsonObject {
@@ -70,17 +67,18 @@ async function act(work: Change, readings: GuardReading[], advances: Map<string,
 }
 
 /**
- * Feeds each running rollout's calls to its guard, and acts on the verdict. Every server does this on the shared log.
+ * Feeds each running rollout's calls to its guard, and acts on the verdict. Every worker does this on the shared log.
  * Calls are read in order of their start, and only up to the earliest that some server has not logged yet: in an outage
  * one arm may fail at once while the other times out, and finishing order would blame the first.
  */
 export class RolloutMonitor {
-  /** How far this server's calls were stored at the last successful flush. */
-  private logged: LogProgress = { loggedUntil: new Date(0), unlogged: {} };
   private readonly task = new BackgroundTask('guard_rollouts', () => this.tick());
   private readonly context: RegistryContext;
 
-  constructor(private readonly services: MonitorServices) {
+  constructor(
+    private readonly services: Omit<RegistryContext, 'actor'>,
+    private readonly progress: LogProgressReporter,
+  ) {
     this.context = { ...services, actor: { ...SYSTEM, id: 'guard', name: 'Guard' } };
     this.task.every(TICK_MS);
   }
@@ -90,20 +88,16 @@ export class RolloutMonitor {
   }
 
   private async tick(): Promise<void> {
-    const { db, catalogue, gateway, callLog, lease, now } = this.services;
-    if (![...catalogue.skills.values()].some(({ rollout }) => rollout)) return;
-    const own = { loggedUntil: now(), unlogged: gateway.spans.unrecordedSince() };
-    // A server that cannot store its calls holds every guard back, so that those calls are counted when they arrive.
-    if (await callLog.flush()) this.logged = own;
-    await lease.reportLogProgress(this.logged);
-
+    const { db, now } = this.services;
+    const began = await this.progress.report();
+    if (!began) return;
     const servers = await listLogProgress(db);
     const awaited = servers.filter(({ isLiving, loggedUntil }) => isLiving || loggedUntil >= addMs(now(), -SILENT_MS));
     const running = await db.rollout.findMany({ where: { status: 'running' }, include: WITH_VERSION });
     if (!running.length) return;
     const watched = running.map((rollout) => {
       const limits = awaited.map(({ loggedUntil, unlogged }) => unlogged[rollout.id] ?? loggedUntil.getTime());
-      return { ...rollout, horizon: new Date(Math.min(own.loggedUntil.getTime() - MARGIN_MS, ...limits)) };
+      return { ...rollout, horizon: new Date(Math.min(began.getTime() - MARGIN_MS, ...limits)) };
     });
     const readings = await feedGuards(db, await readUnreadLogs(db, watched, now()));
     await this.saveAndAct(readings, servers);

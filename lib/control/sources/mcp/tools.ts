@@ -1,4 +1,3 @@
-import type { Tool } from '@modelcontextprotocol/client';
 import { type ComposedSkill, composeSkill, proposeFromSource } from '@/lib/control/changes/reviews';
 import type { OpenedReviews } from '@/lib/control/changes/reviews/schema';
 import {
@@ -11,7 +10,7 @@ import {
 } from '@/lib/control/registry';
 import { contentKindOfTool, LIVE_TEXT_TAG } from '@/lib/domain/skill/mcp-content';
 import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
-import { type Catalogue, type McpConnection, PENDING_PROPOSALS, readContent, type ServerContent } from '@/lib/gateway';
+import { type Catalogue, PENDING_PROPOSALS, type ServerOffer } from '@/lib/gateway';
 import { type Change, change } from '@/lib/platform/change';
 import type { Transaction } from '@/lib/platform/db';
 import { mapInSlices } from '@/lib/platform/pacing';
@@ -46,17 +45,6 @@ export function contentOfServer(catalogue: Catalogue, server: string): Upstream[
     const kind = contentKindOfTool(tool);
     return kind ? { kind, skill } : [];
   });
-}
-
-/** What a server offers, as it was just read. */
-export interface ServerOffer {
-  tools: Tool[];
-  content: ServerContent;
-}
-
-/** Only a failure to list the tools is thrown. Its message is masked. */
-export async function readOffer(connection: McpConnection): Promise<ServerOffer> {
-  return { tools: await connection.listTools(), content: await readContent(connection) };
 }
 
 /** Turns what a server offers into skills. None takes the name of a skill from another source. */

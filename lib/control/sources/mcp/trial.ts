@@ -1,12 +1,11 @@
 import { ACCOUNT_PAGE } from '@/lib/domain/call/account-link';
 import type { McpAddress } from '@/lib/domain/skill/mcp-server';
-import { type McpConnection, type McpServers, NotAuthorized } from '@/lib/gateway';
+import { type McpConnection, type McpServers, NotAuthorized, readOffer, type ServerOffer } from '@/lib/gateway';
 import { AccountRequired, discover } from '@/lib/gateway/upstream-accounts';
 import { excerptOf } from '@/lib/platform/responses';
 import { succeeds } from '@/lib/util/async';
 import { MessageError, messageOf, Refusal } from '@/lib/util/errors';
 import { type Localizable, type Message, msg } from '@/lib/util/message';
-import { readOffer, type ServerOffer } from './tools';
 
 /** The server answered 401, and has an authorization server. */
 export class NeedsOAuth extends Refusal {

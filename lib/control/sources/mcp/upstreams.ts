@@ -16,7 +16,7 @@ import { storable } from '@/lib/util/storable';
 import { restoreFrom } from '@/lib/util/stored-messages';
 import { revokeAccounts, summarizeAccounts } from './accounts';
 import type { AddedUpstream, NewUpstream, Upstream } from './schema';
-import { contentOfServer, proposeTools, readOffer, saveCheck, skillsByTool } from './tools';
+import { contentOfServer, proposeTools, saveCheck, skillsByTool } from './tools';
 import { tryAddress } from './trial';
 
 export interface UpstreamContext extends RegistryContext {
@@ -37,9 +37,8 @@ export async function checkUpstream(
   context: UpstreamContext,
   { name, again = false }: { name: string; again?: boolean },
 ): Promise<OpenedReviews> {
-  const connection = context.mcpServers.connections.get(name);
-  if (!connection) throw new Refusal('not_found', msg('mcp.not_found', { name }));
-  const tools = await readOffer(connection).catch(async (error) => {
+  if (!context.mcpServers.connections.has(name)) throw new Refusal('not_found', msg('mcp.not_found', { name }));
+  const tools = await context.mcpServers.readOffer(name).catch(async (error) => {
     const problem = msg('mcp.list_failed', { cause: messageOf(error) });
     await saveCheck(context, name, [problem]);
     throw new Refusal('upstream_failed', problem);

@@ -13,6 +13,7 @@ import { failure, success } from '../remote-results';
 import { contextValues, refuseWithoutUser } from '../templates';
 import { callTool } from './call-tool';
 import { McpConnection } from './connection';
+import { readOffer, type ServerOffer } from './read-content';
 
 /** The connections to the MCP servers that have been added. */
 export class McpServers {
@@ -64,6 +65,12 @@ export class McpServers {
       ...outdated.map(([, connection]) => connection.close()),
       ...[...this.connections.values()].map((connection) => connection.dropRemovedAccounts()),
     ]);
+  }
+
+  async readOffer(server: string): Promise<ServerOffer> {
+    const connection = this.connections.get(server);
+    if (!connection) throw new Error('It has been removed.');
+    return readOffer(connection);
   }
 
   addressOf(server: string): McpAddress | undefined {

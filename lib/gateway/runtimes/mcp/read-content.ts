@@ -11,6 +11,7 @@ import {
   SdkError,
   SdkErrorCode,
   SdkHttpError,
+  type Tool,
 } from '@modelcontextprotocol/client';
 import type { PromptText } from '@/lib/domain/skill/mcp-content';
 import { placeholdersFor, textOfPrompt } from '@/lib/domain/skill/prompt-text';
@@ -80,7 +81,7 @@ async function readResources(client: Client, options: Options): Promise<ServerCo
 }
 
 /** It never rejects, because a server's tools must not depend on the rest. */
-export async function readContent(connection: McpConnection): Promise<ServerContent> {
+async function readContent(connection: McpConnection): Promise<ServerContent> {
   const content: ServerContent = { prompts: [], failures: [] };
   async function read(kind: 'prompt' | 'resources', work: (client: Client, options: Options) => Promise<void>) {
     try {
@@ -104,4 +105,15 @@ export async function readContent(connection: McpConnection): Promise<ServerCont
   if (connection.isPerUser && content.resources)
     content.resources.listed = content.resources.listed.map(({ uri, name }) => ({ uri, name }));
   return connection.masker('result').hide(content);
+}
+
+/** What a server offers, as it was just read. */
+export interface ServerOffer {
+  tools: Tool[];
+  content: ServerContent;
+}
+
+/** Only a failure to list the tools is thrown. Its message is masked. */
+export async function readOffer(connection: McpConnection): Promise<ServerOffer> {
+  return { tools: await connection.listTools(), content: await readContent(connection) };
 }

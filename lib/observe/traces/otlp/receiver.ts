@@ -54,12 +54,12 @@ export class OtlpReceiver {
 
   constructor(
     private readonly parts: OtlpParts,
-    { dataDir, spoolBytes }: Settings,
+    { processDir, spoolBytes }: Settings,
   ) {
-    this.spool = new Spool(path.join(dataDir, 'otlp-spool'), spoolBytes * SPOOL_SHARE);
+    this.spool = new Spool(path.join(processDir, 'otlp-spool'), spoolBytes * SPOOL_SHARE);
     this.draining = new BackgroundTask('store_traces', () => this.drain());
     this.draining.every(DRAIN_MS);
-    parts.callLog.alsoSettles = () => (this.hasWork() ? this.draining.run() : undefined);
+    parts.callLog.alsoSettles.push(() => this.hasWork() && this.draining.run());
   }
 
   get waitingBytes(): number {

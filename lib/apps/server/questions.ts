@@ -1,0 +1,44 @@
+// What the processes of one command ask each other, so that together they behave as one server.
+
+import type { Services } from '@/lib/api/services';
+import { withTimeout } from '@/lib/util/async';
+import { databaseUnavailable } from '@/lib/util/reasons';
+import type { Siblings } from './siblings';
+
+const METRICS_WAIT_MS = 2000;
+
+export const questionsOf = ({ revisions, callLog, mcpServers, metrics, sessions }: Services) => ({
+  catchUp: () => revisions.catchUp(),
+  catchUpBriefly: () => revisions.catchUpBriefly(),
+  settleLog: () => callLog.settle(),
+  eraseRefused: () => callLog.eraseRefused(),
+  readOffer: (server: string) => mcpServers.readOffer(server),
+  toolsChanged: () => mcpServers.onToolsChanged(),
+  readMetrics: () => metrics.registry.getMetricsAsJSON(),
+  findSession: (cookie: string) => sessions.find({ cookie }).catch(() => 'unknown' as const),
+});
+
+export type ServerSiblings = Siblings<ReturnType<typeof questionsOf>>;
+
+export function joinSiblings(services: Services, siblings: ServerSiblings): void {
+  const { revisions, callLog, mcpServers, metrics } = services;
+  const { self, others } = siblings;
+  const gateways = others.filter(({ gateway }) => gateway);
+  const [first, control] = [others.find(({ isFirst }) => isFirst), others.find(({ control }) => control)];
+  if (others.length)
+    metrics.ofOthers = async () => (await withTimeout(METRICS_WAIT_MS, siblings.askAll(others, 'readMetrics'))) ?? [];
+  if (self.control && gateways.length) {
+    revisions.others = async (method) => !(await siblings.askAll(gateways, method)).includes(false);
+    callLog.alsoSettles.push(() => siblings.askAll(gateways, 'settleLog'));
+    callLog.alsoErases = () => siblings.askAll(gateways, 'eraseRefused');
+  }
+  // A server on stdio may not work beside a second copy of itself, so the gateway's copy is the one that is read.
+  if (self.control && first) mcpServers.readOffer = (server) => siblings.ask(first, 'readOffer', server);
+  if (!control) return;
+  mcpServers.onToolsChanged = () => void siblings.askAll([control], 'toolsChanged');
+  services.sessions.find = async ({ cookie }) => {
+    const session = cookie === undefined ? null : await siblings.ask(control, 'findSession', cookie);
+    if (session === 'unknown') throw databaseUnavailable();
+    return session;
+  };
+}
