@@ -86,22 +86,19 @@ export async function whenStale(label, inputs, output, work) {
   writeFileSync(stamp, fingerprint);
 }
 
+/** Rolldown follows a name through an `index.ts` to its own file, so a gateway loads nothing that only control uses. */
 async function bundleServer() {
-  const { build } = await import('esbuild');
+  const { build } = await import('rolldown');
   await build({
-    absWorkingDir: root,
-    entryPoints: sourcesIn('lib').filter((file) => file.endsWith('.main.ts')),
-    entryNames: '[name]',
-    outdir: 'dist',
-    bundle: true,
-    splitting: true,
-    format: 'esm',
+    cwd: root,
+    input: sourcesIn('lib').filter((file) => file.endsWith('.main.ts')),
     platform: 'node',
-    target: 'node20',
-    packages: 'external',
-    sourcemap: true,
-    logLevel: 'error',
-  }).catch(() => fail('The server did not compile; the errors are above.'));
+    tsconfig: 'tsconfig.json',
+    external: (name, importer) => Boolean(importer) && !/^([./]|@\/|\0)/.test(name),
+    transform: { target: 'node20' },
+    logLevel: 'silent',
+    output: { dir: 'dist', format: 'esm', sourcemap: true, comments: false, cleanDir: true },
+  }).catch((error) => fail(`${error.message}\n\nThe server did not compile; the errors are above.`));
 }
 
 /** @param {{ withConsole: boolean, isInstalled?: boolean }} options `isInstalled` says that npm has just installed. */

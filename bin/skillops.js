@@ -10,5 +10,6 @@ const servesBuiltConsole =
 
 // A server's child runs what its parent built, even if the source has changed since.
 if (!args.includes('--child')) await prepare({ withConsole: servesBuiltConsole });
-process.setSourceMapsEnabled(true);
+// Source maps cost a server 25 MB, so its log reads them only when it has a stack to show.
+process.setSourceMapsEnabled(args[0] !== 'serve');
 await import(new URL('../dist/cli.main.js', import.meta.url).href);

@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import { pino } from 'pino';
 import { outputMasker } from './secrets';
 import { LOG_LEVELS } from './settings';
+import { inSourceLines } from './source-lines';
 
 /** A person at a terminal reads one plain line. Anything else gets JSON. */
 function write(json: string): void {
@@ -29,7 +30,7 @@ export const log = pino(
 
 /** Logs an error that nothing expected, with its stack. */
 export function logError(error: unknown, fields: { trace_id?: string } = {}): void {
-  log.error(fields, inspect(error, { maxStringLength: null }));
+  log.error(fields, inSourceLines(inspect(error, { maxStringLength: null })));
 }
 
 /** The last line of an error, which is where Prisma puts the cause. */
