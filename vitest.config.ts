@@ -6,7 +6,7 @@ import { OPTIMISE_LESS } from './lib/testing/optimise-less.ts';
 /** The tests that start a server. Each runs on both kinds of database, unless a list below names it. */
 const serverTests = ['lib', 'clients']
   .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((file) => `${folder}/${file}`))
-  .filter((file) => file.endsWith('.test.ts') && readFileSync(file, 'utf8').includes('startServer'));
+  .filter((file) => file.endsWith('.test.ts') && readFileSync(file, 'utf8').match(/start(Server|Split)/));
 
 const named = (...lines: string[]): string[] =>
   serverTests.filter((file) => lines.join(' ').split(' ').includes(path.basename(file, '.test.ts')));

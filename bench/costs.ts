@@ -1,25 +1,18 @@
 // What one call of a no-op skill costs in processor time and disk, for planning. It needs Linux, and a Postgres server
 // on this machine in TEST_DATABASE_URL. Usage: npx tsx bench/costs.ts
 
-import { readFileSync } from 'node:fs';
 import { treeOf } from '@/lib/testing/processes';
 import { sumOf } from '@/lib/util/collections';
-import { begin, report } from './measure';
+import { begin, cpuMicroseconds, report } from './measure';
 import { load } from './speed/load';
 import { callsOf, noOps } from './speed/rest';
-
-const MICROSECONDS_A_TICK = 10_000;
 
 await begin('The costs of a call');
 const target = await callsOf(noOps(1));
 const { server } = target;
 await load(target, 4);
 
-function ticksOf(pid: number): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]?.split(' ') ?? [];
-  return Number(fields[11]) + Number(fields[12]);
-}
-const sum = (pids: number[]): number => MICROSECONDS_A_TICK * sumOf(pids.map(ticksOf));
+const sum = (pids: number[]): number => sumOf(pids.map(cpuMicroseconds));
 async function readings(): Promise<{ calls: number; figures: Record<string, number> }> {
   const [row] = await server.sql(`
     SELECT (SELECT count(*) FROM spans)::float8 AS calls, (pg_current_wal_lsn() - '0/0')::float8 AS wal,

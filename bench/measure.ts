@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { cpus, tmpdir, totalmem } from 'node:os';
 import path from 'node:path';
 import { treeOf } from '@/lib/testing/processes';
@@ -39,4 +39,12 @@ export function percentile(values: number[], share: number): number {
 /** The resident megabytes of a process and all its descendants. Pages that they share count once for each. */
 export function treeMegabytes(root: number | undefined): number {
   return treeOf(root).reduce((sum, { megabytes }) => sum + megabytes, 0);
+}
+
+const MICROSECONDS_A_TICK = 10_000;
+
+/** The processor time that a process has used so far. It needs Linux. */
+export function cpuMicroseconds(pid: number): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]?.split(' ') ?? [];
+  return MICROSECONDS_A_TICK * (Number(fields[11]) + Number(fields[12]));
 }

@@ -4,7 +4,7 @@ import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { percentile, report, timed } from '../measure';
 import { check, Rig } from './rig';
 
-/** `kill -9` of the server, the database and a runner in turn, at seeded moments, while calls and changes go on. */
+/** `kill -9` of the server, the database, control with the worker, and a runner in turn, at seeded moments, while calls and changes go on. */
 export async function kills(times: number, seed: number): Promise<void> {
   console.log(`kill -9, ${times} times`);
   const random = xoroshiro128plus(seed);
@@ -27,10 +27,9 @@ export async function kills(times: number, seed: number): Promise<void> {
   };
   for (let kill = 0; kill < times; kill++) {
     await sleep(uniformInt(random, 0, 700));
-    if (kill % 3 === 0) {
-      await rig.server.stop('SIGKILL');
-      rig.server = await rig.server.restart();
-    } else if (kill % 3 === 1) await rig.killDatabase();
+    if (kill % 4 === 0) await rig.killServer();
+    else if (kill % 4 === 1) await rig.killDatabase();
+    else if (kill % 4 === 2) await rig.killOthers();
     else for (const { pid } of rig.processes('node-runner')) process.kill(pid, 'SIGKILL');
     await recovery();
   }
@@ -42,6 +41,7 @@ export async function kills(times: number, seed: number): Promise<void> {
     [acknowledged],
   );
   report(`  lost of ${acknowledged.length} acknowledged changes`, acknowledged.length - kept, '', { atMost: 0 });
+  report('  calls that failed while control and the worker were down', rig.failedWithoutControl, '', { atMost: 0 });
   check('each change has its audit event', audited, audited);
   await rig.stop();
 }

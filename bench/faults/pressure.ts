@@ -92,7 +92,7 @@ export async function pressure(seconds: number): Promise<void> {
         "export default () => { for (;;) console.log('x'.repeat(1000)); };",
       ),
     },
-    { maySlowDown: true },
+    { maySlowDown: true, workers: 1 },
   );
   const { execute } = rig.server;
   await rig.load();

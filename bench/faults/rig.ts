@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Files } from '@/lib/testing/files';
 import { type Postgres, startPostgres } from '@/lib/testing/postgres';
 import { type Process, treeOf } from '@/lib/testing/processes';
-import { startServer, type TestServer } from '@/lib/testing/server';
+import { type SplitServer, startServer, startSplit, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 import en from '@/messages/en/shell.json';
 import { report } from '../measure';
@@ -36,33 +36,58 @@ class Relay {
 
 /** A server under load, which keeps account of every answer. */
 export class Rig {
+  /** Runs the gateway, control and the worker as three commands. */
+  static isSplit = false;
   /** The spans of the calls that were answered and not refused for want of a log. */
   readonly answered: string[] = [];
   readonly outcomes = new Map<string, number>();
   peakMegabytes = 0;
+  failedWithoutControl = 0;
+  /** The server that takes the calls. */
   server!: TestServer;
+  /** In the split form, the other two. */
+  private others?: Omit<SplitServer, 'gateway'>;
   private postgres?: Postgres;
   private readonly relay = new Relay();
   private isLoading = false;
   private workers: Promise<void>[] = [];
 
   /** With `TEST_DATABASE_URL` set, it runs a Postgres server of its own, since it must be free to stop it. */
-  static async start(skills: Files = {}, { maySlowDown = false } = {}): Promise<Rig> {
+  static async start(skills: Files = {}, { maySlowDown = false, workers = 2 } = {}): Promise<Rig> {
     const rig = new Rig();
-    const postgres = process.env.TEST_DATABASE_URL ? await startPostgres() : undefined;
+    const postgres = Rig.isSplit || process.env.TEST_DATABASE_URL ? await startPostgres() : undefined;
     const DATABASE_URL = postgres && (maySlowDown ? await rig.relay.open(postgres) : postgres.url);
     rig.postgres = postgres;
-    rig.server = await startServer({
-      skills: { ...skillFiles('echo', { read_only: true }, ECHO), ...skills },
-      env: { DATABASE_URL },
-    });
+    const options = { skills: { ...skillFiles('echo', { read_only: true }, ECHO), ...skills }, env: { DATABASE_URL } };
+    if (Rig.isSplit) ({ gateway: rig.server, ...rig.others } = await startSplit(options, workers));
+    else rig.server = await startServer(options);
     return rig;
   }
 
+  get servers(): TestServer[] {
+    return [this.server, ...Object.values(this.others ?? {})];
+  }
+
+  async killServer(): Promise<void> {
+    await this.server.stop('SIGKILL');
+    this.server = await this.server.restart();
+  }
+
+  /** Kills control and the worker, and sees that no call fails while they are down. */
+  async killOthers(): Promise<void> {
+    const [failures, calls] = [this.failures, this.count('ok')];
+    const { control, worker } = this.others ?? {};
+    await Promise.all([control?.stop('SIGKILL'), worker?.stop('SIGKILL')]);
+    for (const { pid } of this.processes('--child control')) process.kill(pid, 'SIGKILL');
+    await this.until('calls without control', async () => this.count('ok') > calls + 50);
+    this.failedWithoutControl += this.failures - failures;
+    if (control && worker) this.others = { control: await control.restart(), worker: await worker.restart() };
+  }
+
   async stop(): Promise<void> {
-    const said = this.server.output();
+    const said = this.servers.map((server) => server.output()).join('');
     check('nothing failed unheard', !said.includes(en.tasks.unexpected.name), said.slice(-3000));
-    await this.server.stop();
+    await Promise.all(this.servers.map((server) => server.stop()));
     await this.postgres?.remove();
   }
 
@@ -96,7 +121,7 @@ export class Rig {
   }
 
   processes(named = ''): Process[] {
-    return treeOf(this.server.child.pid).filter(({ command }) => command.includes(named));
+    return this.servers.flatMap(({ child }) => treeOf(child.pid)).filter(({ command }) => command.includes(named));
   }
 
   /** A Postgres server is stopped. Embedded Postgres is frozen, which is worse: it neither answers nor refuses. */
@@ -128,7 +153,10 @@ export class Rig {
   async audit(): Promise<void> {
     this.isLoading = false;
     await Promise.all(this.workers);
-    await this.until('the log', async () => (await this.server.api('GET', '/status')).body.spool_bytes === 0);
+    const { url, token } = this.server;
+    const metrics = async () =>
+      (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } })).text();
+    await this.until('the log', async () => /^skillops_spool_bytes 0$/m.test(await metrics()));
     const [{ wrong, drift } = {}] = await this.server.sql(
       `SELECT (SELECT count(*)::int FROM unnest($1::uuid[]) AS id LEFT JOIN (SELECT id, count(*) FROM spans GROUP BY 1) AS logged USING (id)
           WHERE logged.count IS DISTINCT FROM 1) AS wrong,

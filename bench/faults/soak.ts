@@ -4,7 +4,8 @@ import { uniformInt } from 'pure-rand/distribution/uniformInt';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { rescan, ship } from '@/lib/testing/releases';
 import { skillFiles } from '@/lib/testing/skills';
-import { percentile, report, treeMegabytes } from '../measure';
+import { sumOf } from '@/lib/util/collections';
+import { percentile, report } from '../measure';
 import { Rig } from './rig';
 
 const SKILLS = 60;
@@ -35,7 +36,7 @@ export async function soak(minutes: number, seed: number): Promise<void> {
     const all = rig.processes();
     samples.push([
       all[0]?.megabytes ?? 0,
-      treeMegabytes(server.child.pid),
+      sumOf(all.map(({ megabytes }) => megabytes)),
       all.length,
       readdirSync(`/proc/${server.child.pid}/fd`).length,
     ]);

@@ -46,13 +46,18 @@ export interface TestServer extends Running {
   /** Stops this server if it runs, and starts another on the same folders and database. */
   restart(env?: Environment): Promise<TestServer>;
   /** Another server on the same database, with a data folder of its own. */
-  replica(env?: Environment): Promise<TestServer>;
+  replica(env?: Environment, args?: string[]): Promise<TestServer>;
 }
 
 async function launch(env: Environment, args: string[], program?: string): Promise<TestServer> {
   // The real program would build the console when needed, but the tests' bundle does not.
   if (!program && !args.includes('--no-console') && !args.includes('--dev')) await prepare({ withConsole: true });
-  const running = startCli(['serve', ...args], env, program);
+  const isOneProcess = process.env.TEST_ONE_PROCESS && !program && !args.some((arg) => /^--(role|workers)$/.test(arg));
+  const running = startCli(
+    ['serve', ...args, ...(isOneProcess ? ['--role', 'gateway,control,worker'] : [])],
+    env,
+    program,
+  );
   const { child, output, exited } = running;
   let url: string | undefined;
   while (!url) {
@@ -95,12 +100,12 @@ async function launch(env: Environment, args: string[], program?: string): Promi
       child.kill(signal);
       return exited;
     },
-    replica(more) {
+    replica(more, ownArgs = args) {
       const { host, port, user, database } = embeddedAddress(server.dataDir);
       const DATABASE_URL =
         env.DATABASE_URL ?? `postgres://${user}@/${database}?host=${encodeURIComponent(host)}&port=${port}`;
       const SKILLOPS_SECRET_KEY = env.SKILLOPS_SECRET_KEY ?? readKeyFile(server)[0];
-      return launch({ ...env, DATABASE_URL, SKILLOPS_SECRET_KEY, SKILLOPS_DATA_DIR: makeFolder(), ...more }, args);
+      return launch({ ...env, DATABASE_URL, SKILLOPS_SECRET_KEY, SKILLOPS_DATA_DIR: makeFolder(), ...more }, ownArgs);
     },
     restart: (more) => server.stop().then(() => launch({ ...env, ...more }, args)),
   };
@@ -124,4 +129,23 @@ export async function startServer({
     ...env,
   };
   return launch(settings, console ? args : [...args, '--no-console'], program);
+}
+
+export type SplitServer = Record<'gateway' | 'control' | 'worker', TestServer>;
+
+/** The three roles as three commands. The gateway passes on to control, which keeps its port when it is restarted. */
+export async function startSplit(options: ServerOptions, workers = 1): Promise<SplitServer> {
+  const first = await startServer({ ...options, args: ['--role', 'control'] });
+  const control = { ...first, restart: () => first.restart({ PORT: new URL(first.url).port }) };
+  const [gateway, worker] = await Promise.all([
+    first.replica({ SKILLOPS_CONTROL_URL: first.url }, [
+      '--no-console',
+      '--role',
+      'gateway',
+      '--workers',
+      `${workers}`,
+    ]),
+    first.replica({}, ['--no-console', '--role', 'worker']),
+  ]);
+  return { gateway, control, worker };
 }

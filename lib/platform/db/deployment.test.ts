@@ -149,13 +149,15 @@ describe('compose.yaml', () => {
     text.replace(/\$\{(\w+)(?::([-?])([^}]*))?\}/g, (_, name, kind, fallback) =>
       name === 'POSTGRES_PASSWORD' ? PASSWORD : kind === '-' ? fallback : '',
     );
-  const { services, volumes } = parse(readFileSync(packagePath('compose.yaml'), 'utf8'), (_, value) =>
-    typeof value === 'string' ? render(value) : value,
+  const { services, volumes } = parse(
+    readFileSync(packagePath('compose.yaml'), 'utf8'),
+    (_, value) => (typeof value === 'string' ? render(value) : value),
+    { merge: true },
   );
 
-  it('restarts both services, and keeps the volumes of earlier versions', () => {
-    expect(Object.values(services).map(({ restart }) => restart)).toEqual(['unless-stopped', 'unless-stopped']);
-    expect(Object.keys(volumes)).toEqual(['data', 'postgres']);
+  it('restarts every service, and keeps the volumes of earlier versions', () => {
+    expect(Object.values(services).map(({ restart }) => restart)).toEqual(Array(4).fill('unless-stopped'));
+    expect(Object.keys(volumes)).toEqual(['data', 'control', 'worker', 'postgres']);
     expect(services.skillops.volumes).toContain('data:/data');
     expect(services.postgres).toMatchObject({ image: 'postgres:17', volumes: ['postgres:/var/lib/postgresql/data'] });
   });
@@ -169,21 +171,29 @@ describe('compose.yaml', () => {
       'skills/say/SKILL.md': skillFiles('say')['say/SKILL.md'],
       'skills/say/handler.ts': "import { word } from '../../shared/word'; export default () => word;",
     });
-    const { environment, volumes: mounts } = services.skillops;
+    const { volumes: mounts } = services.control;
     const [source, target] = mounts.find((mount) => mount.startsWith('.')).split(':');
     const root = makeFolder();
     await run('cp', ['-R', path.join(project, source), path.join(root, target)]);
-    const server = await startServer({
-      env: {
-        ...environment,
-        SKILLOPS_SKILLS_DIR: path.join(root, environment.SKILLOPS_SKILLS_DIR),
-        DATABASE_URL: environment.DATABASE_URL.replace('@postgres/', `@127.0.0.1:${postgres.port}/`),
-      },
-    });
-    onTestFinished(() => server.stop());
+    async function start({ command, environment }, more = {}) {
+      const started = await startServer({
+        args: command.slice(2),
+        env: {
+          ...environment,
+          SKILLOPS_SKILLS_DIR: path.join(root, environment.SKILLOPS_SKILLS_DIR),
+          DATABASE_URL: environment.DATABASE_URL.replace('@postgres/', `@127.0.0.1:${postgres.port}/`),
+          ...more,
+        },
+      });
+      onTestFinished(() => started.stop());
+      return started;
+    }
+    const [control] = await Promise.all([start(services.control), start(services.worker)]);
+    expect(services.skillops.environment.SKILLOPS_CONTROL_URL).toBe('http://control:3000');
+    const server = await start(services.skillops, { SKILLOPS_CONTROL_URL: control.url });
     expect((await server.execute('say')).data).toBe('shared');
     const headers = { host: 'skillops:3000', authorization: `Bearer ${server.token}` };
-    const response = await new Promise((resolve) => get(`${server.url}/api/v1/skills`, { headers }, resolve));
+    const response = await new Promise((resolve) => get(`${server.url}/api/v1/keys`, { headers }, resolve));
     expect(response.resume().statusCode).toBe(200);
   });
 });

@@ -1,0 +1,95 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { packagePath } from '@/lib/platform/paths';
+import { upstreamCommand } from '@/lib/testing/cli';
+import { makeFolder, writeFiles } from '@/lib/testing/files';
+import { connectClient } from '@/lib/testing/mcp-clients';
+import { addKey } from '@/lib/testing/people';
+import { treeOf } from '@/lib/testing/processes';
+import { says, ship } from '@/lib/testing/releases';
+import { startServer, type TestServer } from '@/lib/testing/server';
+import { skillFiles } from '@/lib/testing/skills';
+
+let server: TestServer;
+beforeAll(async () => {
+  server = await startServer({ skills: skillFiles('say', {}, says('hello')), args: ['--workers', '2'] });
+});
+afterAll(() => server.stop());
+
+const running = (named) => treeOf(server.child.pid).filter(({ command }) => command.includes(named));
+/** Each is a new connection, which either gateway may take. */
+const callOnEach = (body) =>
+  Promise.all(
+    Array.from({ length: 8 }, async () => {
+      const headers = { authorization: `Bearer ${server.token}`, connection: 'close' };
+      return (await server.api('POST', '/execute', body, headers)).body;
+    }),
+  );
+
+it('loads none of the packages of control into a gateway', () => {
+  const read = (file) => readFileSync(packagePath('dist', file), 'utf8');
+  const loaded = new Set(readdirSync(packagePath('dist')).filter((file) => /^serve-.*\.js$/.test(file)));
+  for (const name of loaded)
+    if (name.endsWith('.js') && existsSync(packagePath('dist', name)))
+      for (const [, from] of read(name).matchAll(/^import (?:.* from )?"(?:\.\/)?([^"]+)";$/gm)) loaded.add(from);
+  expect([...loaded]).toContain('hono');
+  expect([...loaded].filter((name) => /^(next|better-auth|esbuild|ai|chokidar)(\/|$)/.test(name))).toEqual([]);
+});
+
+it('has every gateway load a change before it is answered, and shows their calls at once', async () => {
+  for (const enabled of [false, true, false, true]) {
+    await server.api('PATCH', '/skills/say', { enabled });
+    expect(new Set((await callOnEach({ skill: 'say' })).map(({ ok }) => ok))).toEqual(new Set([enabled]));
+  }
+  expect((await server.api('GET', '/traces?skill=say')).body.items).toHaveLength(32);
+});
+
+it("runs one copy of a server on stdio for a key's MCP calls, and hears of its new tools", async () => {
+  const tool = (name) => ({ name, description: `Use to ${name}.`, inputSchema: { type: 'object' } });
+  const folder = makeFolder({ 'tools.json': JSON.stringify([tool('look')]) });
+  const command = upstreamCommand(path.join(folder, 'tools.json'));
+  const { reviews } = (await server.api('POST', '/upstreams', { name: 'shop', command })).body;
+  await ship(server, reviews[0].id);
+  await server.api('POST', '/upstreams/shop/check');
+  expect(running('tools.json').map(({ parent }) => parent)).toEqual([server.child.pid]);
+
+  const { headers } = await addKey(server, 'agent');
+  const pids = await Promise.all(
+    Array.from({ length: 6 }, async () => {
+      const client = await connectClient('legacy', { url: `${server.url}/mcp`, headers });
+      const { structuredContent } = await client.callTool({ name: reviews[0].skill, arguments: {} });
+      await client.close();
+      return structuredContent.pid;
+    }),
+  );
+  expect(new Set(pids).size).toBe(1);
+
+  writeFiles(folder, { 'tools.json': JSON.stringify([tool('look'), tool('buy')]) });
+  await expect.poll(async () => (await server.api('GET', '/reviews?inbox=open')).body.items).toHaveLength(1);
+});
+
+it("does not let a client ask what only the server's processes ask each other", async () => {
+  const answer = await fetch(`${server.url}/readMetrics`, { method: 'POST', body: '{}' });
+  expect(await answer.json()).toMatchObject({ status: 404 });
+});
+
+it('serves calls while control is dead, and starts it again', async () => {
+  const [control] = running('--child control');
+  process.kill(control.pid, 'SIGKILL');
+  expect((await server.api('GET', '/keys')).status).toBe(503);
+  expect((await server.execute('say')).data).toBe('hello');
+  await expect.poll(async () => (await server.api('GET', '/keys')).status).toBe(200);
+});
+
+it('logs the calls of a gateway that a crash and a smaller --workers have left behind', async () => {
+  await server.sql('ALTER TABLE rollups RENAME TO rollups_away');
+  const spool = path.join(server.dataDir, 'processes', 'gateway-2', 'spool');
+  const ids = [];
+  while (!readdirSync(spool).length) ids.push(...(await callOnEach({ skill: 'say' })).map(({ span_id }) => span_id));
+  await server.stop('SIGKILL');
+  server = await startServer({ env: server.env });
+  await server.sql('ALTER TABLE rollups_away RENAME TO rollups');
+  await expect.poll(() => server.sql('SELECT id FROM spans WHERE id = ANY($1)', [ids])).toHaveLength(ids.length);
+  expect(existsSync(spool)).toBe(false);
+});
