@@ -47,7 +47,7 @@ describe('control, a worker and three gateways on one port', () => {
 
   it('gives each role its own routes', async () => {
     const { gateway, control, worker } = split;
-    const { headers } = await addPerson(gateway, 'operator', 'operator@example.com');
+    const { headers } = await addPerson(gateway, 'author', 'author@example.com');
     expect((await gateway.api('POST', '/execute', { skill: 'say' }, headers)).body.data).toBe('old');
     expect((await control.execute('say')).data).toBe('old');
     expect((await worker.api('POST', '/execute', { skill: 'say' })).body.detail).toMatch(/--role/);
