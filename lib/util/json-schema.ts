@@ -1,12 +1,32 @@
 import { Ajv2020, type ErrorObject } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import type { JsonObject } from './json';
-import { isPlainPattern, TimeLimitError, withTimeLimit } from './time-limit';
+import { FormatTest, patternOf, type UserPattern } from './patterns/pattern';
+import { CheckStopped, withTimeLimit } from './time-limit';
 
 const MAX_SCHEMA_CHARS = 200_000;
 const MAX_ERRORS = 1000;
 /** With any of these, even a small schema can be slow to check. */
-const COSTLY = /"(\$ref|\$dynamicRef|items|contains|format|patternProperties|propertyNames)":/;
+const COSTLY = /"(\$ref|\$dynamicRef|items|contains|patternProperties|propertyNames)":/;
+
+/** The patterns of the schema that is being compiled. */
+let patternsMet: UserPattern[] = [];
+
+function regExp(source: string): UserPattern {
+  const pattern = patternOf(source, 'u');
+  patternsMet.push(pattern);
+  return pattern;
+}
+
+function addBoundedFormats(ajv: Ajv2020): void {
+  addFormats(ajv);
+  for (const [name, format] of Object.entries(ajv.formats)) {
+    const { type = 'string', compare } = Object(format);
+    if (format === true || type !== 'string') continue;
+    const bounded = new FormatTest(name, format);
+    ajv.addFormat(name, { validate: (text: string) => bounded.test(text), compare });
+  }
+}
 
 function createAjv(useDefaults: boolean): Ajv2020 {
   const ajv = new Ajv2020({
@@ -18,8 +38,10 @@ function createAjv(useDefaults: boolean): Ajv2020 {
     addUsedSchema: false,
     logger: false,
     ownProperties: true,
+    // Ajv reads `code` only to write a validator out as source, which we never do.
+    code: { regExp: Object.assign(regExp, { code: 'patternOf' }) },
   });
-  addFormats(ajv);
+  addBoundedFormats(ajv);
   return ajv;
 }
 
@@ -29,24 +51,22 @@ const forResult = createAjv(false);
 /** Returns no errors for a valid value. */
 export type Validate = (value: unknown) => ErrorObject[];
 
-function mayBeSlow(text: string): boolean {
-  const patterns = Array.from(text.matchAll(/"pattern":("(?:[^"\\]|\\.)*")/g), ([, quoted = '']) => JSON.parse(quoted));
-  return COSTLY.test(text) || !patterns.every(isPlainPattern);
-}
-
 /** Throws if the schema is invalid. An `input` validator writes defaults into the value. */
 export function compileSchema(schema: JsonObject, use: 'input' | 'result'): Validate {
   const text = JSON.stringify(schema);
   if (text.length > MAX_SCHEMA_CHARS) throw new Error(`it is longer than ${MAX_SCHEMA_CHARS} characters`);
+  patternsMet = [];
   const validate = compile(schema, use === 'input' ? forInput : forResult);
+  const unprepared = patternsMet;
   const errorsOf: Validate = (value) =>
     validate(value) ? [] : (validate.errors?.splice(0).slice(0, MAX_ERRORS) ?? []);
-  if (!mayBeSlow(text)) return errorsOf;
+  const isCostly = COSTLY.test(text);
   return (value) => {
+    while (unprepared.length) unprepared.pop()?.prepare();
     try {
-      return withTimeLimit(() => errorsOf(value));
+      return isCostly ? withTimeLimit(() => errorsOf(value)) : errorsOf(value);
     } catch (error) {
-      if (!(error instanceof TimeLimitError || error instanceof RangeError)) throw error;
+      if (!(error instanceof CheckStopped || error instanceof RangeError)) throw error;
       const message = `cannot be checked against its schema: ${error.message}`;
       return [{ keyword: 'bound', instancePath: '', schemaPath: '#', params: {}, message }];
     }

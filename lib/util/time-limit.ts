@@ -1,30 +1,22 @@
 import { createContext, Script } from 'node:vm';
 
-const LIMIT_MS = 250;
+export const CHECK_LIMIT_MS = 250;
 
-export class TimeLimitError extends Error {
-  constructor() {
-    super(`it takes more than ${LIMIT_MS} ms`);
-  }
-}
+/** A check was given up. The message says why, as the end of a sentence. */
+export class CheckStopped extends Error {}
 
 const slot: { work?: () => unknown } = createContext({});
 const script = new Script('work()');
 
-/** Stops synchronous work that blocks the thread too long, such as a user's regular expression. */
-export function withTimeLimit<Result>(work: () => Result): Result {
+/** Stops synchronous work that blocks the thread too long, such as a loop in a user's expression. */
+export function withTimeLimit<Result>(work: () => Result, limitMs = CHECK_LIMIT_MS): Result {
   slot.work = work;
   try {
-    return script.runInContext(slot, { timeout: LIMIT_MS });
+    return script.runInContext(slot, { timeout: limitMs });
   } catch (error) {
-    throw Object(error).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? new TimeLimitError() : error;
+    const isTimeout = Object(error).code === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
+    throw isTimeout ? new CheckStopped(`it takes more than ${limitMs} ms`) : error;
   } finally {
     slot.work = undefined;
   }
-}
-
-/** An anchored pattern with no group and at most one repetition is fast, so it can skip the time limit (60 µs). */
-export function isPlainPattern(pattern: string): boolean {
-  const syntax = pattern.replace(/\\.|\[(?:\\.|[^\]\\])*\]/g, 'x');
-  return /^\^[^(|]*$/.test(syntax) && (syntax.match(/[*+?,]/g) ?? []).length <= 1;
 }

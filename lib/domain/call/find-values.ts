@@ -1,7 +1,8 @@
 import { propertiesOf } from '@/lib/domain/skill/parameters';
 import { isObject, type JsonObject } from '@/lib/util/json';
+import { isQuickToSearch } from '@/lib/util/patterns/pattern';
+import { wholeWordMatches } from '@/lib/util/patterns/whole-words';
 import { escapeRegExp, wholeWordRegExp } from '@/lib/util/regex';
-import { isPlainPattern, withTimeLimit } from '@/lib/util/time-limit';
 
 const FORMATS: Record<string, string> = {
   email: '[\\w.+-]+@[\\w-]+(?:\\.[\\w-]+)+',
@@ -23,36 +24,39 @@ function withoutGaps(text: string, pattern: string): string {
     .join(' ');
 }
 
-function valueIn(text: string, { pattern, format, enum: choices }: JsonObject, closesGaps: boolean): unknown {
+function valuesIn(text: string, { pattern, format, enum: choices }: JsonObject, closesGaps: boolean): unknown[] {
   if (Array.isArray(choices)) {
     const named = choices.filter((choice) =>
       wholeWordRegExp(escapeRegExp(String(choice)).replaceAll('_', '[_ ]'), 'i').test(text),
     );
-    return named.length === 1 ? named[0] : undefined;
+    return named.length === 1 ? named : [];
   }
   const source = typeof pattern === 'string' ? pattern.replace(/(^|\|)\^|\$(?=$|\|)/g, '$1') : FORMATS[String(format)];
-  if (!source) return undefined;
-  // A loose pattern fits any word, so a value must look like an identifier. The last one mentioned counts.
-  const last = (within: string) => within.match(wholeWordRegExp(source))?.findLast((found) => /[\d@]/.test(found));
-  const inAnyCase = (within: string) => last(within) ?? last(within.toUpperCase());
-  const find = () => inAnyCase(text) ?? (closesGaps ? inAnyCase(withoutGaps(text, source)) : undefined);
-  if (typeof pattern !== 'string' || isPlainPattern(pattern)) return find();
-  try {
-    return withTimeLimit(find);
-  } catch {
-    return undefined;
-  }
+  if (!source) return [];
+  const matches = (within: string): string[] =>
+    typeof pattern === 'string' && !isQuickToSearch(pattern, within)
+      ? wholeWordMatches(source, within)
+      : (within.match(wholeWordRegExp(source)) ?? []);
+  for (const within of closesGaps ? [text, withoutGaps(text, source)] : [text])
+    for (const cased of new Set([within, within.toUpperCase()])) {
+      // A loose pattern fits any word, so a value must look like an identifier.
+      const found = matches(cased).filter((value) => /[\d@]/.test(value));
+      if (found.length) return found;
+    }
+  return [];
 }
 
 /**
- * The parameters whose pattern, format or enum finds a value in what somebody wrote. With `closesGaps`, a value may be
+ * The parameters whose pattern, format or enum finds values in what somebody wrote. With `closesGaps`, a value may be
  * typed with spaces or hyphens in it.
  */
-export function findValues(parameters: JsonObject, text: string, closesGaps = false): JsonObject {
+export function findAllValues(parameters: JsonObject, text: string, closesGaps = false): [string, unknown[]][] {
   const plain = text.normalize('NFKC');
-  return Object.fromEntries(
-    Object.entries(propertiesOf(parameters))
-      .map(([name, schema]) => [name, isObject(schema) ? valueIn(plain, schema, closesGaps) : undefined])
-      .filter(([, value]) => value !== undefined),
-  );
+  return Object.entries(propertiesOf(parameters))
+    .map(([name, schema]): [string, unknown[]] => [name, isObject(schema) ? valuesIn(plain, schema, closesGaps) : []])
+    .filter(([, values]) => values.length);
 }
+
+/** For each parameter, the value that was mentioned last. */
+export const findValues = (parameters: JsonObject, text: string, closesGaps = false): JsonObject =>
+  Object.fromEntries(findAllValues(parameters, text, closesGaps).map(([name, values]) => [name, values.at(-1)]));

@@ -5,6 +5,8 @@ import { LRUCache } from 'lru-cache';
 import { mapValues } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { isObject, type JsonObject, textOrJson } from '@/lib/util/json';
+import { loadPatternLibraries } from '@/lib/util/patterns/libraries';
+import { patternOf, type UserPattern } from '@/lib/util/patterns/pattern';
 import { withTimeLimit } from '@/lib/util/time-limit';
 
 const cel = new Environment({
@@ -24,6 +26,22 @@ for (const [sign, apply] of Object.entries(ARITHMETIC))
   for (const pair of [`double ${sign} int`, `int ${sign} double`])
     cel.registerOperator(`${pair}: double`, (a, b) => apply(Number(a), Number(b)));
 
+// CEL's own `matches` cannot be replaced, so each call of it is renamed to this one.
+const BOUNDED_MATCHES = 'matches__bounded';
+cel.registerFunction(`string.${BOUNDED_MATCHES}(string): bool`, (text: string, source: string) => {
+  const pattern = validPattern(source);
+  if (!pattern) throw new Error(`Invalid regular expression: ${source}`);
+  return pattern.test(text);
+});
+
+function validPattern(source: string): UserPattern | undefined {
+  try {
+    return patternOf(source, '');
+  } catch {
+    return undefined;
+  }
+}
+
 const MACROS = /^(all|exists|exists_one|map|filter)$/;
 const TYPE_NAMES = /^(int|uint|double|bool|string|bytes|list|map|type|null_type)$/;
 const MAX_EXPRESSION = 2000;
@@ -37,6 +55,8 @@ interface Expression {
   paths: VariablePath[];
   /** The paths that `has()` tests. They are not filled with null when absent. */
   tested: string[];
+  /** The pattern of each `matches`, or null where it is computed. */
+  patterns: (string | null)[];
 }
 
 const isNode = (value: unknown): value is ASTNode => typeof value === 'object' && value !== null && 'op' in value;
@@ -47,20 +67,25 @@ function pathOf(node: ASTNode): VariablePath | null {
   return holder && [...holder, (node.args as [ASTNode, string])[1]];
 }
 
-function collect(node: unknown, bound: string[], found: Pick<Expression, 'paths' | 'tested'>): void {
+function collect(node: unknown, bound: string[], found: Pick<Expression, 'paths' | 'tested' | 'patterns'>): void {
   if (Array.isArray(node)) for (const inner of node) collect(inner, bound, found);
   if (!isNode(node) || node.op === 'value') return;
   const path = pathOf(node);
   if (path && !bound.includes(path[0]) && !TYPE_NAMES.test(path.join('.'))) found.paths.push(path);
   if (node.op === 'call' && node.args[0] === 'has')
     found.tested.push(...node.args[1].map((field) => String(pathOf(field))));
+  if (node.op === 'rcall' && node.args[0] === 'matches') {
+    node.args[0] = BOUNDED_MATCHES;
+    const [pattern] = node.args[2];
+    found.patterns.push(pattern?.op === 'value' ? String(pattern.args) : null);
+  }
   const variable = node.op === 'rcall' && MACROS.test(node.args[0]) ? node.args[2][0]?.args : undefined;
   if (!path) collect(node.args, typeof variable === 'string' ? [...bound, variable] : bound, found);
 }
 
 function compile(source: string): Expression {
   const run = cel.parse(source);
-  const expression = { source, run, paths: [], tested: [] };
+  const expression = { source, run, paths: [], tested: [], patterns: [] };
   collect(run.ast, [], expression);
   return expression;
 }
@@ -92,6 +117,10 @@ function expressionsIn(template: unknown): Expression[] {
   return typeof template === 'object' && template ? Object.values(template).flatMap(expressionsIn) : [];
 }
 
+/** The patterns that a value's expressions give to `matches`. Throws if an expression cannot be parsed. */
+export const patternsIn = (template: unknown): string[] =>
+  expressionsIn(template).flatMap(({ patterns }) => patterns.filter((pattern) => pattern !== null));
+
 /** The paths that a value's expressions read. Throws if an expression cannot be parsed. */
 export const variablePaths = (template: unknown): VariablePath[] =>
   expressionsIn(template).flatMap(({ paths }) => paths);
@@ -113,18 +142,20 @@ function asJson(_: string, value: unknown): unknown {
   return typeof value === 'bigint' ? Number(value) : value;
 }
 
-function evaluate({ source, run, paths, tested }: Expression, scope: JsonObject): unknown {
+function evaluate({ source, run, paths, tested, patterns }: Expression, scope: JsonObject): unknown {
   // An absent field is null, as are those of a step that was skipped.
   const filled = paths.reduce((all, path) => {
     const asked = path.findIndex((_, end) => tested.includes(String(path.slice(0, end + 1))));
     return withNull(all, asked < 0 ? path : path.slice(0, asked));
   }, scope as unknown);
   const variables = Object.fromEntries(paths.map(([name]) => [name, (filled as JsonObject)[name]]));
+  for (const pattern of patterns) pattern === null ? loadPatternLibraries() : validPattern(pattern)?.prepare();
   try {
     const work = () => JSON.stringify(run(asMaps(variables) as JsonObject) ?? null, asJson);
     return JSON.parse(/\.\s*\w+\s*\(/.test(source) ? withTimeLimit(work) : work());
   } catch (error) {
-    throw new Error(`\${${source}} could not be worked out: ${messageOf(error).split('\n')[0]}.`);
+    const cause = messageOf(error).split('\n')[0]?.replace(BOUNDED_MATCHES, 'matches');
+    throw new Error(`\${${source}} could not be worked out: ${cause}.`);
   }
 }
 

@@ -6,6 +6,7 @@ import { hasExpression } from './expressions';
 import { KINDS } from './kinds';
 import { propertiesOf } from './parameters';
 import { looksLikeRead } from './read-only';
+import { slowPatterns } from './slow-patterns';
 import { findSynonyms } from './synonyms';
 
 export const findingSchema = z.object({
@@ -32,6 +33,7 @@ export const findingSchema = z.object({
     'looks_like_read',
     'retries_unused',
     'prose_precondition',
+    'slow_pattern',
     'approval_elsewhere',
     'approval_instructions',
     'approval_in_step',
@@ -218,6 +220,7 @@ function* behaviourFindings(definition: Definition): Generator<RawFinding> {
   if ((retries ?? retry_delay_ms) && !isRetried) yield ['retries_unused', 'retries'];
   const prose = preconditions.find((rule) => !hasExpression(rule));
   if (prose && KINDS[kind].acts) yield ['prose_precondition', 'preconditions', prose.slice(0, 200)];
+  for (const [field, pattern] of slowPatterns(definition)) yield ['slow_pattern', field, pattern.slice(0, 200)];
   if (definition.requires_approval && !KINDS[kind].acts) yield ['approval_instructions', 'requires_approval'];
 }
 

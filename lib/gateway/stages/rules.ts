@@ -4,6 +4,7 @@ import { hasExpression, variablePaths } from '@/lib/domain/skill/expressions';
 import { fieldsFor } from '@/lib/domain/skill/parameters';
 import type { JsonObject } from '@/lib/util/json';
 import { childContext, resolveCall, type SkillCall, type Stage } from '../context';
+import { withPatternsOrRefusal } from '../validation/patterns';
 import { ruleScope, violationOf } from '../validation/rules';
 
 const BUSINESS_RULE_HINT = 'This is a business rule. Tell the user why, and do not look for a way round it.';
@@ -50,8 +51,9 @@ async function firstDenial(call: SkillCall): Promise<Failure | null> {
   for (const rule of definition.preconditions.filter(hasExpression)) {
     const unread = await lookUpFor(call, definition, rule, scope);
     if (unread) return unread;
-    const message = violationOf(rule, scope);
-    if (message) return failed('RULE_DENIED', message, { hint: BUSINESS_RULE_HINT });
+    const done = await withPatternsOrRefusal(call.request.caller, () => violationOf(rule, scope));
+    if (done.refusal) return done.refusal;
+    if (done.result) return failed('RULE_DENIED', done.result, { hint: BUSINESS_RULE_HINT });
   }
   return null;
 }

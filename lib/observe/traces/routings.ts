@@ -1,4 +1,4 @@
-import { findValues } from '@/lib/domain/call/find-values';
+import { findAllValues } from '@/lib/domain/call/find-values';
 import type { Masker } from '@/lib/domain/call/mask';
 import type { FinishedRouting } from '@/lib/domain/call/span';
 import type { Definition } from '@/lib/domain/skill/definition';
@@ -11,7 +11,8 @@ import { maskBySchema } from './sensitive';
 /** Adds to `found` the parts of a query that would fill a sensitive parameter of these skills. */
 export function findSensitive(definitions: Definition[], query: string, found: Set<string>): void {
   for (const { parameters } of definitions)
-    if (marksSensitive(parameters)) maskBySchema(findValues(parameters, query), parameters, true, found);
+    for (const [name, values] of marksSensitive(parameters) ? findAllValues(parameters, query) : [])
+      for (const value of values) maskBySchema({ [name]: value }, parameters, true, found);
 }
 
 export function routingRow(id: string, routing: FinishedRouting, masker: Masker): object {

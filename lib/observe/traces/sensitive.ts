@@ -2,14 +2,19 @@ import { MASK } from '@/lib/domain/call/mask';
 import { propertiesOf } from '@/lib/domain/skill/parameters';
 import { applicableSchemas } from '@/lib/domain/skill/subschemas';
 import { isObject, type JsonObject } from '@/lib/util/json';
+import { patternOf } from '@/lib/util/patterns/pattern';
 
-function forProperty(schema: JsonObject, key: string): unknown[] {
-  const patterns = Object.entries(schema.patternProperties ?? {}).filter(([pattern]) =>
-    new RegExp(pattern, 'u').test(key),
-  );
+/** Masking cannot wait for a costly pattern. If its answer is not known, it masks whatever either answer would. */
+function forProperty(schema: JsonObject, key: string, valid: boolean): unknown[] {
+  const unknown: unknown[] = [];
+  const patterns = Object.entries(schema.patternProperties ?? {}).filter(([pattern, child]) => {
+    const matches = patternOf(pattern, 'u').testIfQuick(key);
+    if (matches === undefined) unknown.push(valid ? child : { sensitive: true });
+    return matches;
+  });
   const named = Object.hasOwn(propertiesOf(schema), key) ? [propertiesOf(schema)[key]] : [];
   const matching = [...named, ...patterns.map(([, child]) => child)];
-  return matching.length ? matching : [schema.additionalProperties];
+  return unknown.concat(matching.length ? matching : [schema.additionalProperties]);
 }
 
 function collectLeaves(value: unknown, into: Set<string>): void {
@@ -37,7 +42,7 @@ export function maskBySchema(value: unknown, root: JsonObject, valid: boolean, f
         return visit(item, forItem);
       });
     if (isObject(node)) {
-      const forKey = (key: string) => schemas.flatMap((schema) => forProperty(schema, key));
+      const forKey = (key: string) => schemas.flatMap((schema) => forProperty(schema, key, valid));
       return Object.fromEntries(Object.entries(node).map(([key, child]) => [key, visit(child, forKey(key))]));
     }
     return !valid && schemas.some((schema) => schema.properties || schema.items) ? MASK : node;
