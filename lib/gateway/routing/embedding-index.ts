@@ -61,6 +61,30 @@ const meanFit = (fits: Fit[]): Fit =>
   [0, 1].map((part) => sumOf(fits.map((fit) => fit[part] ?? 0)) / (fits.length || 1)) as Fit;
 const above = (value: number, baseline: number): number => (value - baseline) / Math.max(1 - baseline, 0.01);
 
+interface SkillSpace {
+  texts: Float32Array[];
+  axes: Float32Array[];
+  baseline: Fit;
+}
+
+/** By the vector of a skill's passage: its own space, and those from which calibration held texts out. */
+const spaces = new WeakMap<Float32Array, SkillSpace[]>();
+const SPACES_PER_SKILL = 4;
+
+/** Cached, so that a rebuild works only on the skills that changed. */
+function spaceOf(texts: Float32Array[], background: Float32Array[]): SkillSpace {
+  const passage = texts[0] as Float32Array;
+  const known = spaces.get(passage) ?? [];
+  const same = known.find(
+    (one) => one.texts.length === texts.length && one.texts.every((text, at) => text === texts[at]),
+  );
+  if (same) return same;
+  const axes = axesOf(texts);
+  const space = { texts, axes, baseline: meanFit(background.map((offTopic) => fitOf(axes, offTopic))) };
+  spaces.set(passage, [space, ...known].slice(0, SPACES_PER_SKILL));
+  return space;
+}
+
 /** Scores a query's vector against the space that each skill's passage, triggers and learnt examples span. */
 export class EmbeddingIndex {
   private constructor(
@@ -76,8 +100,10 @@ export class EmbeddingIndex {
   ): Promise<EmbeddingIndex> {
     const background = OFF_TOPIC_QUERIES.map(vectorOf);
     const rows = await mapInSlices(profiles, ({ passage, triggers, examples, negatives }, row): EmbeddedSkill => {
-      const axes = axesOf([passage, ...triggers.slice(0, MAX_TEXTS), ...examples].map(vectorOf));
-      const baseline = meanFit(background.map((offTopic) => fitOf(axes, offTopic)));
+      const { axes, baseline } = spaceOf(
+        [passage, ...triggers.slice(0, MAX_TEXTS), ...examples].map(vectorOf),
+        background,
+      );
       return { axes, negatives: negatives.slice(0, MAX_TEXTS).map(vectorOf), baseline, richness: richness[row] ?? 0 };
     });
     const usual = meanFit(rows.slice(0, liveCount || undefined).map(({ baseline }) => baseline));

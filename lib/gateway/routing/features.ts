@@ -1,8 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { stemmer } from 'stemmer';
-import { MASK } from '@/lib/domain/call/mask';
-import { replaceValues } from '@/lib/domain/call/replace-values';
-import { storableText } from '@/lib/util/storable';
+import { MASK } from '@/lib/domain/call/mask-text';
 
 /** A text as weighted features, each a 30-bit hash. The odd ones are whole words or Han terms. */
 export interface Features {
@@ -47,28 +45,20 @@ export function normalizeQuery(text: string): string {
   return plain.replace(IDENTIFIER, '').trim() || '?';
 }
 
-/** A longer example would slow down every query that it competes for. */
-const MAX_EXAMPLE_CHARS = 400;
-
-/** A query as it may be kept in a skill: on one line, cut short, and without the values of its user. */
-export const exampleOf = (query: string): string =>
-  storableText(replaceValues(query, ' ').replace(/\s+/g, ' ').trim().slice(0, MAX_EXAMPLE_CHARS)).trim();
-
-/** Equal for copies of one query, which differ only in letter case, punctuation, spaces or values such as order numbers. */
-export const queryKey = (query: string): string =>
-  normalizeQuery(exampleOf(query))
-    .toLowerCase()
-    .replace(/[\p{P}\s]/gu, '');
-
 const tokensOf = (text: string): string[] => splitIdentifiers(normalizeQuery(text)).toLowerCase().match(TOKEN) ?? [];
 
-const segmenter = new Intl.Segmenter('zh', { granularity: 'word' });
+let segmenter: Intl.Segmenter | undefined;
+
+function wordsOfUnspaced(token: string): string[] {
+  segmenter ??= new Intl.Segmenter('zh', { granularity: 'word' });
+  return Array.from(segmenter.segment(token), ({ segment }) => segment);
+}
+
+export type QueryTerm = [word: string, id: number];
 
 /** A text's words, unstemmed and without stop words, each with the id of its feature. */
-export function termsOf(text: string): [word: string, id: number][] {
-  const words = tokensOf(text).flatMap((token) =>
-    IS_UNSPACED.test(token) ? Array.from(segmenter.segment(token), ({ segment }) => segment) : token,
-  );
+export function termsOf(text: string): QueryTerm[] {
+  const words = tokensOf(text).flatMap((token) => (IS_UNSPACED.test(token) ? wordsOfUnspaced(token) : token));
   return [...new Set(words)]
     .filter((word) => !STOP_WORDS.has(word))
     .map((word) => [word, idOf(IS_UNSPACED.test(word) ? word.slice(0, 2) : stemmer(word), true)]);
@@ -104,10 +94,15 @@ function extract(text: string): Features {
 }
 
 const cache = new LRUCache<string, Features>({
-  maxSize: 64 * 2 ** 20,
+  maxSize: 128 * 2 ** 20,
   sizeCalculation: ({ ids }, text) => 400 + 8 * ids.length + 2 * text.length,
   memoMethod: extract,
 });
 
-/** Cached, since each rebuild and replay reads mostly the same texts. */
+/** Cached, since each rebuild reads mostly the same texts. */
 export const featuresOf = (text: string): Features => cache.memo(text);
+
+const queries = new LRUCache<string, Features>({ max: 100, memoMethod: (text) => cache.get(text) ?? extract(text) });
+
+/** Queries have a small cache of their own, so that a flood of them cannot push out the skills' texts. */
+export const featuresOfQuery = (query: string): Features => queries.memo(query);

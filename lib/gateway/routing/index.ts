@@ -1,9 +1,10 @@
 export { areSimilar, clusterQueries } from './clusters';
 export { removeUnusedVectors } from './embedding-cache';
-export { exampleOf, featuresOf, isWord, queryKey } from './features';
+export { featuresOf, isWord } from './features';
 export { bagOf } from './lexical-index';
 export { neighboursOf } from './neighbours';
-export type { Ranking, RankRequest } from './ranker';
+export { exampleOf, queryKey } from './query-key';
+export type { Ranking, RankRequest } from './ranking';
 export { type RouteParts, type RouterContext, route, TOP_K } from './route';
 export { Router } from './router';
 export { type SkillMap, skillsOf, snapshotOf, withDefinitions } from './snapshot';

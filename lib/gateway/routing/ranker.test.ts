@@ -1,16 +1,20 @@
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { afterAll, expect, it } from 'vitest';
 import { definitionSchema } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { toolOf } from '@/lib/domain/skill/tool';
+import { readSettings } from '@/lib/platform/settings';
 import { profileOf } from './profile';
-import { Ranker } from './ranker';
-import { skillsOf, snapshotOf } from './snapshot';
+import { Router } from './router';
+import { skillsOf } from './snapshot';
 
 const define = (fields) => definitionSchema.parse({ name: 'a_skill', kind: 'code', description: '', ...fields });
 const catalogue = (all) => skillsOf(all.map((fields) => contentOf(define(fields), {})));
+const router = new Router({ ...readSettings(), embeddings: null });
+afterAll(() => router.close());
+
 async function scores(skills, query) {
-  const { candidates } = (await Ranker.of(snapshotOf(skills))).rank(skills, { query, top_k: 10 });
+  const { candidates } = await router.route(() => skills, { query, top_k: 10 });
   return Object.fromEntries(candidates.map(({ skill, score }) => [skill.definition.name, score]));
 }
 
@@ -105,7 +109,6 @@ const LEARNT = [
 
 it('with learnt examples, scores stay between 0 and 1, in order, and do not depend on top_k', async () => {
   const skills = catalogue(LEARNT);
-  const ranker = await Ranker.of(snapshotOf(skills));
   const words = fc.constantFrom(
     ...LEARNT.flatMap((one) => one.routing_examples ?? [])
       .join(' ')
@@ -113,13 +116,15 @@ it('with learnt examples, scores stay between 0 and 1, in order, and do not depe
     '快递',
     '?',
   );
-  fc.assert(
-    fc.property(fc.array(words, { minLength: 1 }), fc.integer({ min: 1, max: 3 }), (some, top_k) => {
-      const scoresOf = (count) =>
-        ranker.rank(skills, { query: some.join(' '), top_k: count }).candidates.map(({ score }) => score);
-      const all = scoresOf(100);
+  await fc.assert(
+    fc.asyncProperty(fc.array(words, { minLength: 1 }), fc.integer({ min: 1, max: 3 }), async (some, top_k) => {
+      const scoresOf = async (count) =>
+        (await router.route(() => skills, { query: some.join(' '), top_k: count })).candidates.map(
+          ({ score }) => score,
+        );
+      const all = await scoresOf(100);
       expect(all).toEqual(all.filter((score) => score > 0 && score <= 1).sort((a, b) => b - a));
-      expect(scoresOf(top_k)).toEqual(all.slice(0, top_k));
+      expect(await scoresOf(top_k)).toEqual(all.slice(0, top_k));
     }),
     { seed: 1 },
   );
@@ -138,4 +143,38 @@ it("a rival's example counts against a skill, but only while the rival is offere
 it('a non-trigger overrules a learnt example', async () => {
   const skills = catalogue([{ ...LEARNT[2], routing_examples: ['pending card fee'] }, LEARNT[0]]);
   expect((await scores(skills, 'pending card fee')).pending_card ?? 0).toBeCloseTo(0);
+});
+
+const fresh = () => new Router({ ...readSettings(), embeddings: null });
+const LAMP = { name: 'lamp', description: 'Mends a lamp' };
+
+it('offers no skill that was switched off or withdrawn while the query ran, from an index that still has it', async () => {
+  const before = catalogue([...LEARNT, LAMP]);
+  const after = catalogue([LEARNT[0], LEARNT[1], { ...LAMP, description: 'Mends a lamp again' }]);
+  after.get('declined_transfer').enabled = false;
+  const own = fresh();
+  await own.reindex(before);
+  let reads = 0;
+  const request = { query: 'pending card transfer declined lamp', top_k: 10 };
+  const { candidates } = await own.route(() => (reads++ ? after : before), request);
+  await own.close();
+  expect(new Set(candidates.map(({ skill }) => skill))).toEqual(
+    new Set([after.get('pending_transfer').stable, after.get('lamp').stable]),
+  );
+});
+
+it('ranks in the latest catalogue, also during the first build and after its thread has ended', async () => {
+  const own = fresh();
+  let skills = catalogue([LAMP]);
+  const decide = async (query) => (await own.route(() => skills, { query, top_k: 1 })).decision;
+  await own.reindex(skills);
+  const early = decide('mend a lamp');
+  for (const name of ['rug', 'sofa', 'kettle']) {
+    skills = catalogue([LAMP, { name, description: `Cleans a ${name}` }]);
+    await own.reindex(skills);
+    expect(await decide(`clean ${name}`)).toBe(name);
+    if (name === 'sofa') own.pool.thread.stop();
+  }
+  expect(await early).toBe('lamp');
+  await own.close();
 });

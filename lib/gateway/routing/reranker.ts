@@ -2,13 +2,13 @@ import { mapInSlices } from '@/lib/platform/pacing';
 import { getOrCreate, sumOf } from '@/lib/util/collections';
 import { solve } from '@/lib/util/statistics';
 import { dot, MAX_TEXTS, type VectorOf } from './embedding-index';
-import { type Features, featuresOf } from './features';
-import { type Bag, bagOf, damped, type LexicalIndex, ownText } from './lexical-index';
+import { type Features, featuresOf, featuresOfQuery } from './features';
+import { type Bag, bagOf, type LexicalIndex } from './lexical-index';
+import { damped, ownText } from './postings';
 import type { RoutingProfile } from './profile';
 import { dotsWith, unitVector } from './sparse';
 
-/** How many of the best skills are compared, and on how many of their texts. */
-export const RERANKED = 10;
+/** On how many of their texts the best skills are compared. */
 const NEAREST_TEXTS = 50;
 /** How much a skill's vote, from about 0 to 1, adds to its score. */
 const VOTE_WEIGHT = 0.5;
@@ -71,7 +71,7 @@ export class Reranker {
       );
     }
     const all = rows.flatMap((row) => this.textsOf(row));
-    const toQuery = similarities(this.weigh(bagOf([[featuresOf(query), 1]])), embedded?.vector, all);
+    const toQuery = similarities(this.weigh(bagOf([[featuresOfQuery(query), 1]])), embedded?.vector, all);
     const places = [...all.keys()]
       .sort((a, b) => (toQuery[b] as number) - (toQuery[a] as number))
       .slice(0, NEAREST_TEXTS);

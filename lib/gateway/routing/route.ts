@@ -7,8 +7,8 @@ import type { Catalogue } from '@/lib/gateway/catalogue';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Settings } from '@/lib/platform/settings';
 import { millisecondsSince } from '@/lib/util/time';
-import { featuresOf, termsOf } from './features';
-import type { RankedSkill } from './ranker';
+import { featuresOf, type QueryTerm, termsOf } from './features';
+import type { RankedSkill } from './ranking';
 import type { Router } from './router';
 import { indexedSkillOf, type SkillMap } from './snapshot';
 
@@ -28,14 +28,20 @@ const MAX_MATCHED = 8;
 
 export const rounded = (score: number): number => Math.round(score * 10_000) / 10_000;
 
-export function explainCandidates(query: string, ranked: RankedSkill[]): Candidate[] {
-  const terms = termsOf(query);
+export function explainCandidates(
+  query: string,
+  ranked: RankedSkill[],
+  terms: QueryTerm[] = termsOf(query),
+): Candidate[] {
+  const wanted = new Set(terms.map(([, id]) => id));
   return ranked.map(({ skill: { definition, version }, score, threshold, parts: { lexical, meaning, penalty } }) => {
     const { profile } = indexedSkillOf(definition);
     const matched: Candidate['explanation']['matched'] = {};
     for (const field of ['name', 'description', 'triggers', 'parameters'] as const) {
-      const texts = [profile[field]].flat().map(featuresOf);
-      const words = terms.filter(([, id]) => texts.some(({ ids }) => ids.includes(id))).map(([word]) => word);
+      const shared = new Set<number>();
+      for (const text of [profile[field]].flat())
+        for (const id of featuresOf(text).ids) if (wanted.has(id)) shared.add(id);
+      const words = terms.filter(([, id]) => shared.has(id)).map(([word]) => word);
       if (words.length) matched[field] = words.slice(0, MAX_MATCHED);
     }
     const parts = { lexical: rounded(lexical), meaning: meaning && rounded(meaning), penalty: rounded(penalty) };
@@ -55,11 +61,12 @@ export async function route(
   const context = requestContext(caller, request);
   const { traceId, subject } = context;
   const rankRequest = { query, tags, group, subject: subject ?? traceId, top_k: request.top_k ?? TOP_K };
-  const { candidates, shadow, ...outcome } = await router.route(
+  const { candidates, shadow, terms, ...outcome } = await router.route(
     () => visibleTo(caller.actor, catalogue.skills),
     rankRequest,
+    caller.actor.id,
   );
-  const routing = { ...outcome, candidates: explainCandidates(query, candidates) };
+  const routing = { ...outcome, candidates: explainCandidates(query, candidates, terms) };
   const definitions = candidates.map(({ skill }) => skill.definition);
   callLog.recordRouting({
     ...context,

@@ -56,6 +56,18 @@ describe('with no model', () => {
     expect(await route(query)).toMatchObject({ status: 400, detail: expect.stringContaining('query') });
   });
 
+  it('refuses only the key that floods it, and says when to try again', async () => {
+    const { headers } = await addKey(server, 'agent');
+    const query = (n) => `${n} ${'坏了的灯要修理 lamp '.repeat(200)}`.slice(0, 2000);
+    const flood = Array.from({ length: 100 }, (_, n) => server.api('POST', '/route', { query: query(n) }, headers));
+    const others = await Promise.all(Array.from({ length: 20 }, () => route('my lamps are broken')));
+    expect(new Set(others.map(({ decision }) => decision))).toEqual(new Set(['mend_lamp']));
+    const refused = (await Promise.all(flood)).filter(({ status }) => status !== 200);
+    expect(new Set(refused.map(({ status, headers }) => `${status} ${headers.get('retry-after')}`))).toEqual(
+      new Set(['429 1']),
+    );
+  });
+
   it('filters by tags and group', async () => {
     const query = 'lamp parcel stained';
     expect((await names(query, { tags: ['home', 'other'] })).toSorted()).toEqual(['clean_rug', 'mend_lamp']);

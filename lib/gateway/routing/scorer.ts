@@ -1,7 +1,6 @@
-import type { ScoreParts } from '@/lib/domain/routing/schema';
 import { quantile } from '@/lib/util/collections';
 import { EmbeddingIndex, type VectorOf } from './embedding-index';
-import { featuresOf } from './features';
+import { featuresOfQuery } from './features';
 import { LexicalIndex } from './lexical-index';
 import type { RoutingProfile } from './profile';
 
@@ -10,10 +9,12 @@ const LEXICAL_SHARE = 0.22;
 /** The share of the score that similarity to a non-trigger costs, even where the skill's own texts are closer. */
 const NON_TRIGGER_PENALTY = 0.2;
 
-/** Scores from 0 to 1, one for each profile. */
-interface Scores {
+/** Scores from 0 to 1 and what they are made of. Each array has a number for every profile. */
+export interface Scores {
   scores: Float32Array;
-  partsOf(row: number): ScoreParts;
+  lexical: Float64Array;
+  meaning: Float64Array | null;
+  penalty: Float64Array;
 }
 
 /** A query that is closer to a non-trigger than to the skill loses in proportion, and one that equals it loses all. */
@@ -48,23 +49,29 @@ export class Scorer {
   }
 
   score(query: string, vector?: Float32Array): Scores {
-    const { bm25, cosine, negatives } = this.lexical.score(featuresOf(query));
+    const { bm25, cosine, negatives } = this.lexical.score(featuresOfQuery(query));
     const dense = vector && this.embeddings?.score(vector);
-    const lexicalOf = (row: number): number =>
-      BM25_SHARE * (bm25[row] as number) + (1 - BM25_SHARE) * (cosine[row] as number);
-    const penaltyOf = (row: number): number =>
-      Math.max(
+    const { length } = bm25;
+    const all: Scores = {
+      scores: new Float32Array(length),
+      lexical: new Float64Array(length),
+      meaning: dense ? Float64Array.from(dense.meaning) : null,
+      penalty: new Float64Array(length),
+    };
+    for (let row = 0; row < length; row++) {
+      const lexical = BM25_SHARE * (bm25[row] as number) + (1 - BM25_SHARE) * (cosine[row] as number);
+      const lost = Math.max(
         penalty(negatives[row] as number, cosine[row] as number),
         dense ? penalty(dense.negatives[row] as number, dense.meaning[row] as number) : 0,
       );
-    // The square root lets the few shared words of a long query count.
-    const fused = (row: number): number =>
-      dense
-        ? LEXICAL_SHARE * Math.sqrt(lexicalOf(row)) + (1 - LEXICAL_SHARE) * (dense.meaning[row] as number)
-        : lexicalOf(row);
-    return {
-      scores: bm25.map((_, row) => fused(row) * (1 - penaltyOf(row))),
-      partsOf: (row) => ({ lexical: lexicalOf(row), meaning: dense?.meaning[row] ?? null, penalty: penaltyOf(row) }),
-    };
+      // The square root lets the few shared words of a long query count.
+      const fused = dense
+        ? LEXICAL_SHARE * Math.sqrt(lexical) + (1 - LEXICAL_SHARE) * (dense.meaning[row] as number)
+        : lexical;
+      all.scores[row] = fused * (1 - lost);
+      all.lexical[row] = lexical;
+      all.penalty[row] = lost;
+    }
+    return all;
   }
 }

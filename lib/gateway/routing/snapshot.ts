@@ -1,6 +1,7 @@
 import type { Definition, SkillContent } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
 import type { SkillState, SkillVersion } from '@/lib/domain/skill/version';
+import { mapInSlices } from '@/lib/platform/pacing';
 import { profileOf, type RoutingProfile } from './profile';
 
 export type SkillMap = ReadonlyMap<string, SkillState>;
@@ -17,6 +18,8 @@ export interface IndexSnapshot {
   /** First the stable versions of live skills, then candidates and shadows, which must not move the others' scores. */
   entries: IndexedSkill[];
   liveCount: number;
+  /** The keys of the entries. */
+  keys: ReadonlySet<string>;
   key: string;
 }
 
@@ -55,7 +58,16 @@ export function snapshotOf(skills: SkillMap): IndexSnapshot {
   const entries = [
     ...new Map(versions.map(({ definition }) => indexedSkillOf(definition)).map((one) => [one.key, one])).values(),
   ];
-  return { entries, liveCount: live.length, key: sha256(live.length + entries.map(({ key }) => key).join()) };
+  const keys = entries.map(({ key }) => key);
+  return { entries, liveCount: live.length, keys: new Set(keys), key: sha256(live.length + keys.join()) };
+}
+
+/** As `snapshotOf`, but calls are served while it reads the definitions that are new. */
+export async function pacedSnapshotOf(skills: SkillMap): Promise<IndexSnapshot> {
+  await mapInSlices([...skills.values()], ({ stable, rollout }) =>
+    [stable, rollout?.candidate].map((version) => version && indexedSkillOf(version.definition)),
+  );
+  return snapshotOf(skills);
 }
 
 /** A catalogue to measure with: the stable versions alone, each with the definition that `edit` gives it. */

@@ -1,0 +1,4 @@
+import { serveThread } from '@/lib/platform/thread-server';
+import { indexHost } from './index-host';
+
+serveThread(indexHost);
