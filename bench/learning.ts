@@ -3,12 +3,13 @@ import { usableLabels } from '@/lib/control/learning/labels';
 import type { EvalCase } from '@/lib/domain/evals/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { withLearnt } from '@/lib/domain/skill/learnt';
-import { queryKey } from '@/lib/gateway/routing/features';
+import { queryKey } from '@/lib/gateway/routing/query-key';
 import { explainCandidates } from '@/lib/gateway/routing/route';
 import { Router } from '@/lib/gateway/routing/router';
 import { type SkillMap, withDefinitions } from '@/lib/gateway/routing/snapshot';
 import { readSettings } from '@/lib/platform/settings';
 import { groupBy } from '@/lib/util/collections';
+import { prepare } from '../bin/prepare.js';
 import { percentile, report, timed } from './measure';
 import { loadSet, otherQueries, share } from './routing-data';
 
@@ -21,6 +22,8 @@ const TARGETS: Record<'lexical' | 'hybrid', Record<string, number[]>> = {
 const settings = readSettings();
 const method = settings.embeddings ? 'hybrid' : 'lexical';
 const FOLDS = settings.embeddings ? 5 : 10;
+// The routing thread runs from the bundle.
+await prepare({ withConsole: false });
 const router = new Router(settings);
 
 /** Each makes a catalogue from the skills and the cases. */
@@ -77,7 +80,7 @@ async function speed(): Promise<void> {
   let plain: number | undefined;
   for (const [label, catalogue] of Object.entries(catalogues)) {
     const serving = new Router({ ...settings, embeddings: null });
-    report(`Indexing ${skills.size} skills, ${label}`, (await timed(() => serving.reindex(catalogue)))[0], 's');
+    report(`Indexing ${skills.size} skills, ${label}`, (await timed(() => serving.rankAll([catalogue], [])))[0], 's');
     const times: number[] = [];
     for (const { query } of [...taught, ...asked]) {
       const ask = async () =>

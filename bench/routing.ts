@@ -3,6 +3,7 @@ import { explainCandidates } from '@/lib/gateway/routing/route';
 import { Router } from '@/lib/gateway/routing/router';
 import { indexedSkillOf } from '@/lib/gateway/routing/snapshot';
 import { readSettings } from '@/lib/platform/settings';
+import { prepare } from '../bin/prepare.js';
 import { percentile, report, timed } from './measure';
 import { loadSet, otherQueries, share } from './routing-data';
 
@@ -48,7 +49,7 @@ async function accuracy(router: Router, method: keyof typeof TARGETS): Promise<s
 
 async function speed(router: Router): Promise<void> {
   const { skills, cases } = loadSet('large', otherQueries);
-  report(`Indexing ${skills.size} skills`, (await timed(() => router.reindex(skills)))[0], 's');
+  report(`Indexing ${skills.size} skills`, (await timed(() => router.rankAll([skills], [])))[0], 's');
   const rival = new MiniSearch({ fields: ['name', 'description', 'parameters'] });
   rival.addAll(
     [...skills.values()].map(({ name, stable }) => ({
@@ -62,9 +63,10 @@ async function speed(router: Router): Promise<void> {
     times[1].push(
       1000 *
         (
-          await timed(async () =>
-            explainCandidates(query, (await router.route(() => skills, { query, top_k: 5 })).candidates),
-          )
+          await timed(async () => {
+            const { candidates, terms } = await router.route(() => skills, { query, top_k: 5 });
+            return explainCandidates(query, candidates, terms);
+          })
         )[0],
     );
   }
@@ -74,6 +76,8 @@ async function speed(router: Router): Promise<void> {
   }
 }
 
+// The routing thread runs from the bundle.
+await prepare({ withConsole: false });
 const settings = readSettings();
 const plain = new Router({ ...settings, embeddings: null });
 const table = [`| recall@1 / @5 | ${Object.keys(TARGETS.lexical).join(' | ')} |`, await accuracy(plain, 'lexical')];

@@ -1,12 +1,14 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { signIn } from '@/lib/testing/people';
+import { addKey, signIn } from '@/lib/testing/people';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
-import { isPlainPattern } from '@/lib/util/time-limit';
+import { isPlainPattern } from '@/lib/util/patterns/pattern';
 
 const levels = Array.from({ length: 40 }, (_, level) => level);
 const EVIL = `${'a'.repeat(60)}!`;
+const SLOW = '^(?=a)(a+)+$';
+const KEYS = { '^([a-z]+_?)+$': { sensitive: true }, '^(?=X)': { sensitive: true } };
 const doubling = {
   type: 'object',
   properties: { value: { $ref: '#/$defs/d0' } },
@@ -29,6 +31,13 @@ beforeAll(async () => {
         { parameters: { value: { type: 'string', pattern: '^(a+)+$', sensitive: true } } },
         ECHO,
       ),
+      ...skillFiles('lookahead', { parameters: { value: { type: 'string', pattern: SLOW } } }, ECHO),
+      ...skillFiles('returns', { returns: { properties: { value: { pattern: '^(?!b)' } } } }, ECHO),
+      ...skillFiles('link', { parameters: { value: { type: 'string', format: 'url' } } }, ECHO),
+      ...skillFiles('keys', { parameters: { type: 'object', patternProperties: KEYS } }, ECHO),
+      ...skillFiles('slow_rule', { preconditions: [`\${input.value.matches("${SLOW}")}`] }, ECHO),
+      ...skillFiles('any', { preconditions: ['$' + '{input.value.exists(one, one.matches("^(?!b)"))}'] }, ECHO),
+      ...skillFiles('asks', { requires_approval: '$' + '{input.value.matches("^(?!b)")}' }, ECHO),
       ...skillFiles('doubling', { parameters: doubling }, ECHO),
       ...skillFiles(
         'unique',
@@ -48,16 +57,55 @@ beforeAll(async () => {
 afterAll(() => server.stop());
 
 it.each([
-  ['pattern', EVIL, 'INVALID_PARAMS'],
+  ['lookahead', EVIL, 'INVALID_PARAMS'],
+  ['link', `http://${':'.repeat(200_000)} `, 'INVALID_PARAMS'],
   ['doubling', 'text', 'INVALID_PARAMS'],
   ['unique', Array.from({ length: 200_000 }, (_, n) => [n]), 'INVALID_PARAMS'],
   ['loops', Array.from({ length: 5000 }, (_, n) => n), 'RULE_DENIED'],
-  ['matches', EVIL, 'RULE_DENIED'],
+  ['slow_rule', EVIL, 'RULE_DENIED'],
 ])('%s is stopped, where it would run for hours', async (skill, value, code) => {
   expect((await server.execute(skill, { value })).error).toMatchObject({
     code,
     message: expect.stringContaining('more than 250 ms'),
   });
+});
+
+it.each([
+  ['pattern', 'aaa', EVIL, 'must match'],
+  ['pattern', 'a'.repeat(300_000), `${'a'.repeat(300_000)}!`, 'must match'],
+  ['matches', 'aaa', EVIL, 'This rule is not met'],
+  ['lookahead', 'aaa', 'ab', 'must match'],
+  ['slow_rule', 'aaa', 'ab', 'This rule is not met'],
+  ['returns', 'a', 'b', 'The result does not match'],
+  ['link', `https://example.com/${'a'.repeat(500)}`, `example.com/${'a'.repeat(500)}`, 'url'],
+  ['any', [...levels.map((n) => `b${n}`), 'a'], levels.map((n) => `b${n}`), 'This rule is not met'],
+  ['asks', 'b', 'a', 'approv'],
+])('%s gives the true answer (%#)', async (skill, good, bad, message) => {
+  expect((await server.execute(skill, { value: good })).error).toBeNull();
+  const { error } = await server.execute(skill, { value: bad });
+  expect(error.message).toContain(message);
+  expect(error.message).not.toContain('more than');
+});
+
+it('masks by the patterns of keys, however slow they would be', async () => {
+  const slowKey = `${'a'.repeat(60)}1`;
+  const { trace_id } = await server.execute('keys', { card_no: 'one', [slowKey]: 'two', X1: 'three', Y1: 'four' });
+  const { input } = (await server.api('GET', `/traces/${trace_id}`)).body.spans[0];
+  expect(input).toEqual({ card_no: '[masked]', [slowKey]: 'two', X1: '[masked]', Y1: 'four' });
+});
+
+it('refuses the key that floods a slow pattern, and answers another meanwhile', async () => {
+  const { headers } = await addKey(server, 'agent');
+  const codes = [];
+  const flood = levels.slice(0, 12).map(async () => {
+    const { body } = await server.api('POST', '/execute', { skill: 'lookahead', input: { value: EVIL } }, headers);
+    codes.push(body.error.code);
+  });
+  await Promise.race(flood);
+  expect((await server.execute('lookahead', { value: 'aaaa' })).ok).toBe(true);
+  expect(codes).not.toContain('OVERLOADED');
+  await Promise.all(flood);
+  expect(new Set(codes)).toEqual(new Set(['INVALID_PARAMS', 'OVERLOADED']));
 });
 
 it('routes past a pattern that would never end, and edits a schema that doubles', async () => {

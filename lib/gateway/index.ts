@@ -11,4 +11,5 @@ export { Spool, segmentName, segmentsIn } from './spool';
 export { type ApprovalNeed, type Approvals, stoppedForApproval } from './stages/approval';
 export { forwardedHeadersOf, holdsOurCredential } from './stages/forward-headers';
 export { checkInput, resultSchemaFaults } from './validation/checks';
+export { withPatterns } from './validation/patterns';
 export { findVersion, readVersion, versionOf } from './versions';

@@ -13,7 +13,7 @@ export function packagePath(...parts: string[]): string {
   return path.join(root, ...parts);
 }
 
-/** The bundle of a `NAME.main.ts` file in `lib`: a program that runs as a process of its own. */
+/** The bundle of a `NAME.main.ts` file in `lib`: a program that runs as a process or thread of its own. */
 export function programPath(name: string): string {
   return packagePath('dist', `${name}.main.js`);
 }

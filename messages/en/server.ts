@@ -9,6 +9,7 @@ export default {
   },
   request: {
     rate_limited: 'A key may send {limit} requests a second. Nothing was run.',
+    too_many_queries: 'This caller has too many queries waiting to be routed. Try again in 1 s.',
     key_rate_limited: 'This key may send {limit} requests a minute. Nothing was run. Try again in {seconds} s.',
     too_large: "A request's body can be {megabytes} MB at most.",
     other_site:

@@ -21,7 +21,7 @@ import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
 import { outputSchemaOf } from '@/lib/domain/skill/provider-schema';
 import { providerTool } from '@/lib/domain/skill/provider-tools';
 import { versionFor } from '@/lib/domain/skill/resolve';
-import { checkInput, resultSchemaFaults } from '@/lib/gateway';
+import { checkInput, resultSchemaFaults, withPatterns } from '@/lib/gateway';
 import { route } from '@/lib/gateway/routing';
 import { secretMasker } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
@@ -104,7 +104,8 @@ async function callSkill(context: McpRequestContext, caller: Caller, request: Ex
   // Without a subject or a trace, a search may have shown either arm.
   const isBlind = mode === 'search' ? !subject : caller.mcpAccess !== 'list' && !listedFor;
   const listing = { subject, listedFor, isBlind, mayBeStale: mode === 'all' && Boolean(session?.mayBeStale) };
-  const pinned = state && versionToPin(state, listing, (one) => checkInput(one, split(one).input).valid);
+  const fits = (one: Definition): boolean => checkInput(one, split(one).input).valid;
+  const pinned = state?.rollout ? await withPatterns(caller, () => versionToPin(state, listing, fits)) : null;
   const served = state && (pinned ?? versionFor(state, subject) ?? state.shown);
   const { input, query } = split(served?.definition);
   const fields = { skill, input, query: request.query ?? query, version: pinned?.version };
@@ -131,7 +132,8 @@ async function callListedTool(
   if (error?.code === 'SKILL_NOT_FOUND' && !envelope.version)
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${error.message} ${error.hint}`);
   const output = shown && outputOf(shown);
-  const result = toToolResult(answer, !fallback || !shown || !output || !resultSchemaFaults(shown, data).length);
+  const faults = fallback && shown && output ? await withPatterns(caller, () => resultSchemaFaults(shown, data)) : [];
+  const result = toToolResult(answer, !faults.length);
   if (output && !result.isError && result.structuredContent === undefined)
     result.structuredContent = secretMasker().hide(data);
   return server.projectCallToolResult(result, output);

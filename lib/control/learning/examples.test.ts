@@ -4,7 +4,7 @@ import { rankCrossValidated } from '@/lib/control/evals/cross-validate';
 import { definitionSchema } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import { MAX_LEARNT } from '@/lib/domain/skill/learnt';
-import { queryKey } from '@/lib/gateway/routing/features';
+import { queryKey } from '@/lib/gateway/routing/query-key';
 import { Router } from '@/lib/gateway/routing/router';
 import { skillsOf } from '@/lib/gateway/routing/snapshot';
 import { readSettings } from '@/lib/platform/settings';

@@ -2,9 +2,10 @@ import { getOrCreate } from '@/lib/util/collections';
 import { bigintReplacer, isObject } from '@/lib/util/json';
 import { escapeRegExp } from '@/lib/util/regex';
 import { storable, storableText } from '@/lib/util/storable';
+import { MASK } from './mask-text';
 
-/** What replaces a sensitive value or a secret. */
-export const MASK = '[masked]';
+export { MASK };
+
 /** What replaces the name and the texts of an end user who was erased. */
 export const ERASED = '[erased]';
 

@@ -7,6 +7,7 @@ import { isObject, type JsonObject } from '@/lib/util/json';
 import type { CallContext, CallResult, SkillCall } from '../context';
 import { lookUpFor, scopeOfRules } from '../stages/rules';
 import { checkInput } from '../validation/checks';
+import { withPatterns } from '../validation/patterns';
 
 /** An input as far as it is known before anything runs. If it is partial, an absent field may still get a value. */
 interface KnownInput {
@@ -125,7 +126,8 @@ export async function ruleThatApplies(call: SkillCall): Promise<true | string | 
     if (typeof rule !== 'string') return true;
     const scope = scopeOfRules(definition, call.input as JsonObject, call.request.user);
     try {
-      if ((await lookUpFor(call, definition, rule, scope)) || isSatisfied(rule, scope)) return rule;
+      if (await lookUpFor(call, definition, rule, scope)) return rule;
+      if (await withPatterns(call.request.caller, () => isSatisfied(rule, scope))) return rule;
     } catch {
       return rule;
     }

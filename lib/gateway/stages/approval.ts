@@ -9,6 +9,7 @@ import {
   stepsThatMayAsk,
 } from '../approvals/need';
 import { type CallResult, type SkillCall, type Stage, withWarnings } from '../context';
+import { withoutWaiting, withPatterns } from '../validation/patterns';
 import { forwardedHeadersOf } from './forward-headers';
 
 /** Why a call waits, and what approving it allows. */
@@ -36,9 +37,9 @@ export const stoppedForApproval = (outcome: Failure, approvalId?: string): CallR
 });
 
 /** The call has not run, so the log must be told here which values to mask: those of its headers and its steps. */
-function forLog(result: CallResult, call: SkillCall): CallResult {
+async function forLog(result: CallResult, call: SkillCall): Promise<CallResult> {
   call.request.forwarded = { ...call.request.forwarded, ...forwardedHeadersOf(call) };
-  return { ...result, stepInputs: stepInputsOf(call) };
+  return { ...result, stepInputs: await withPatterns(call.request.caller, () => stepInputsOf(call)) };
 }
 
 export const mayBeHeld = (call: SkillCall): boolean => call.skill.definition.kind === 'flow' || hasApprovalRule(call);
@@ -54,7 +55,7 @@ export const mayRepeatRequest =
     const rules = store.rulesWithRequests(name);
     if (rules && (idempotencyKey || [...rules].some((rule) => rule !== skill.definition.requires_approval)))
       return true;
-    return mayBeHeld(call) && mayNeedApproval(call);
+    return mayBeHeld(call) && (withoutWaiting(() => mayNeedApproval(call)) ?? true);
   };
 
 /** It comes before the rules, because the approved run may have changed what they read. */
@@ -87,7 +88,8 @@ export const holdForApproval =
     const { approval } = request.caller;
     const isApproved = approval && (depth === 0 || approval.covers.includes(name));
     const rule = isApproved ? undefined : await ruleThatApplies(call);
-    const steps = stepsThatMayAsk(call).filter((step) => !approval?.covers.includes(step));
+    const asking = await withPatterns(request.caller, () => stepsThatMayAsk(call));
+    const steps = asking.filter((step) => !approval?.covers.includes(step));
     if (!rule && !steps.length) return next(call);
 
     const names = rule ? name : steps.join(', ');

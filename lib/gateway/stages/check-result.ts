@@ -7,6 +7,7 @@ import type { JsonObject } from '@/lib/util/json';
 import { unmarkAnswer } from '@/lib/util/long-integers';
 import { type CallResult, type SkillCall, type Stage, withWarnings } from '../context';
 import { resultSchemaFaults } from '../validation/checks';
+import { withPatterns } from '../validation/patterns';
 import { validateResult } from '../validation/rules';
 
 export function withoutSecrets(result: CallResult, { skill }: SkillCall, skillEnv: string[]): CallResult {
@@ -45,6 +46,9 @@ export const checkRunResult =
     const result = await next(call);
     const { ok, data, mcp } = result.outcome;
     if (!ok && !mcp) return result;
-    const outcome = mcp ? checkAnswer(call, { ...result.outcome, mcp }) : validate(call, data);
+    const checking = withPatterns(call.request.caller, () =>
+      mcp ? checkAnswer(call, { ...result.outcome, mcp }) : validate(call, data),
+    );
+    const outcome = checking instanceof Promise ? await checking : checking;
     return withoutSecrets(combine(result, { outcome }), call, skillEnv);
   };

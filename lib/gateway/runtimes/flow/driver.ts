@@ -5,6 +5,7 @@ import { fieldsFor } from '@/lib/domain/skill/parameters';
 import type { Resolution } from '@/lib/domain/skill/resolve';
 import { type CallContext, childContext, resolveCall } from '@/lib/gateway/context';
 import { checkInput } from '@/lib/gateway/validation/checks';
+import { withPatterns } from '@/lib/gateway/validation/patterns';
 import { validateResult } from '@/lib/gateway/validation/rules';
 import { messageOf } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
@@ -55,7 +56,7 @@ export class FlowDriver {
     for (const [index, step] of this.flow.steps.entries())
       if (state.phase === 'running' && !state.stuck && /^(waiting|running)$/.test(state.steps[index]?.status ?? ''))
         await this.runStep(step, index);
-    if (state.phase === 'running' && !state.stuck) this.commit();
+    if (state.phase === 'running' && !state.stuck) await this.commit();
     if (state.phase === 'undoing') await this.finish('undo');
   }
 
@@ -129,7 +130,7 @@ export class FlowDriver {
     if (!wasCutOff) {
       if (this.isLate) return startUndo(state, TOO_LATE, `Step ${step.id} was not begun`);
       try {
-        progress.input = this.inputOf(step);
+        progress.input = await withPatterns(this.context.request.caller, () => this.inputOf(step));
       } catch (error) {
         progress.status = 'failed';
         return startUndo(state, failed('EXECUTION_FAILED', messageOf(error)), where);
@@ -153,12 +154,14 @@ export class FlowDriver {
     if (!skill.read_only) await this.save();
   }
 
-  private commit(): void {
+  private async commit(): Promise<void> {
     const { state } = this.run;
     const output = outputOf(this.flow);
     try {
-      const data = 'step' in output ? state.values[output.step ?? ''] : renderTemplate(output.template, this.scope);
-      const outcome = this.isLate ? TOO_LATE : validateResult(this.flow, state.input, data, state.user ?? null);
+      const outcome = await withPatterns(this.context.request.caller, () => {
+        const data = 'step' in output ? state.values[output.step ?? ''] : renderTemplate(output.template, this.scope);
+        return this.isLate ? TOO_LATE : validateResult(this.flow, state.input, data, state.user ?? null);
+      });
       if (!outcome.ok) startUndo(state, outcome, 'The flow could not be completed');
       else
         Object.assign(state, {
