@@ -136,7 +136,7 @@ describe('commands', () => {
   it('docs/commands.md is the help of every command; `npm test -- lib/manual -u` writes it', async () => {
     const sections = leavesOf(program).map((command) => {
       command.helpOption(false).configureHelp({ helpWidth: 110 });
-      return `## ${nameOf(command)}\n\n\`\`\`text\n${command.helpInformation().trim()}\n\`\`\`\n`;
+      return `## ${nameOf(command)}\n\n\`\`\`text\n${command.helpInformation().replace(/ +$/gm, '').trim()}\n\`\`\`\n`;
     });
     const page = `# Commands
 
