@@ -19,7 +19,7 @@ const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http(s) URL' })
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 const REQUIREMENTS = ['owner', 'schema', 'evals', 'tests'] as const;
 
-const environmentSchema = z.object({
+export const environmentSchema = z.object({
   PORT: count(0, 65_535).default(3000),
   SKILLOPS_HOST: z.string().default('127.0.0.1'),
   SKILLOPS_PUBLIC_URL: z

@@ -4,11 +4,15 @@ import { satisfies } from 'semver';
 import { packagePath } from '@/lib/platform/paths';
 import { makeFolder } from './files';
 
-/** The code of each fenced block of one language in a page of the manual. */
-export function blocksIn(page: string, language: string): string[] {
-  const blocks = readFileSync(packagePath('docs', page), 'utf8').matchAll(/^```(\w+)\n(.*?)^```$/gms);
+/** The code of each fenced block of one language. */
+export function blocksOf(markdown: string, language: string): string[] {
+  const blocks = markdown.matchAll(/^```(\w+)\n(.*?)^```$/gms);
   return [...blocks].filter(([, found]) => found === language).map(([, , code = '']) => code);
 }
+
+/** The same for a page of the manual. */
+export const blocksIn = (page: string, language: string): string[] =>
+  blocksOf(readFileSync(packagePath('docs', page), 'utf8'), language);
 
 /**
  * A project as `npm init -y` and the `npm install` line in `text` would leave it. It holds only the
