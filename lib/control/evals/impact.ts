@@ -5,12 +5,11 @@ import type { Owned } from '@/lib/domain/access/team';
 import type { RoutingImpact, RoutingShift } from '@/lib/domain/evals/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { learntQueries } from '@/lib/domain/skill/learnt';
-import { isOffered } from '@/lib/domain/skill/resolve';
 import type { SkillVersion } from '@/lib/domain/skill/version';
-import { queryKey, type Ranking, type RankRequest, type SkillMap, snapshotOf, TOP_K } from '@/lib/gateway/routing';
+import { queryKey, type Ranking, type RankRequest, type SkillMap, TOP_K } from '@/lib/gateway/routing';
 import { latestEventId } from '@/lib/observe/audit';
 import { ownerOfQuery, recentQueries } from '@/lib/observe/traces';
-import { groupBy } from '@/lib/util/collections';
+import { getOrCreate, groupBy } from '@/lib/util/collections';
 import { addMs, DAY_MS } from '@/lib/util/time';
 import { allCases, removedCases } from './cases';
 import type { EvalContext } from './context';
@@ -56,6 +55,24 @@ export function cataloguesOf(skills: SkillMap, swaps: VersionChange[]): SkillMap
       return [name, { ...skills.get(name), name, enabled: true, stage, stable: swap[side], rollout: null }] as const;
     });
     return new Map([...skills, ...changed]);
+  });
+}
+
+const stateKeys = new WeakMap<SkillMap, string>();
+
+/** A hash of all in a catalogue that routing or a call can notice. It is found once, and not for each look at a review. */
+export function stateKeyOf(skills: SkillMap): string {
+  return getOrCreate(stateKeys, skills, () => {
+    const states = [...skills.values()].map(({ name, enabled, stage, team, sharedWith, stable, rollout }) => [
+      name,
+      enabled,
+      stage,
+      team,
+      sharedWith,
+      stable?.hash,
+      rollout?.candidate.hash,
+    ]);
+    return sha256(JSON.stringify(states));
   });
 }
 
@@ -105,7 +122,8 @@ async function replay(
   );
   const current = [...cases, ...production];
   const asks: RankRequest[] = [...current, ...gone].map((one) => ({ ...one, top_k: choose ? TOP_K : 1 }));
-  const { rankings, ...method } = await router.rankAll(catalogues, asks);
+  // With nothing to replay, no index is built.
+  const { rankings, ...method } = await router.rankAll(asks.length ? catalogues : [], asks);
 
   const meetsChange = (ranking?: Ranking): boolean =>
     ranking?.candidates.some(({ skill }) => changed.includes(skill.definition.name)) ?? false;
@@ -163,19 +181,16 @@ export async function impactOf(
   swaps: VersionChange[],
   { proposedAt, choose }: { proposedAt?: Date; choose?: SkillChooser } = {},
 ): Promise<ReplayedImpact> {
-  const catalogues = cataloguesOf(context.catalogue.skills, swaps);
+  const { skills } = context.catalogue;
   const changed = swaps.map(({ after }) => after.definition.name);
-  const since = proposedAt ?? context.now();
-  if (choose) return replay(context, catalogues, changed, since, choose);
-  const offers = catalogues.map((skills) => [
-    snapshotOf(skills).key,
-    [...skills.values()].map((state) => [isOffered(state) && state.stable?.hash, state.team]),
-  ]);
+  const run = () => replay(context, cataloguesOf(skills, swaps), changed, proposedAt ?? context.now(), choose);
+  if (choose) return run();
   const lastEdit = await latestEventId(context.db, { target: 'cases' });
-  const key = sha256(JSON.stringify([offers, String(lastEdit), proposedAt]));
+  const versions = swaps.map(({ before, after }) => [before?.hash, after.hash]);
+  const key = sha256(JSON.stringify([stateKeyOf(skills), versions, String(lastEdit), proposedAt]));
   const shared = replays.get(key);
   if (shared) return shared;
-  const impact = replay(context, catalogues, changed, since);
+  const impact = run();
   replays.set(key, impact);
   impact.then(
     () => replays.set(key, impact, { ttl: CACHE_MS }),

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { cataloguesOf, REMOVED_BEFORE_MS } from '@/lib/control/evals';
+import { cataloguesOf, REMOVED_BEFORE_MS, stateKeyOf } from '@/lib/control/evals';
 import { mayVouchFor } from '@/lib/control/registry';
 import {
   findScenarios,
@@ -136,10 +136,8 @@ export async function scenariosOfReview(
   const rows = await findScenarios(db, addMs(change.proposedAt ?? context.now(), -REMOVED_BEFORE_MS));
   if (!rows.length) return { status: 'done', items: [] };
 
-  const sides = cataloguesOf(catalogue.skills, change.swaps);
-  const states = [catalogue.skills, ...sides].map((skills) =>
-    [...skills.values()].map(({ enabled, stage, stable }) => [enabled, stage, stable?.hash]),
-  );
+  const { skills } = catalogue;
+  const states = [stateKeyOf(skills), change.swaps.map(({ before, after }) => [before?.hash, after.hash])];
   const shared = sha256(JSON.stringify([id, states, rows.map((row) => [row.id, row.removedAt])]));
   const own = `${shared} ${actor.id} ${change.isApproved}`;
   const ownRun = `${shared} ${actor.id}`;
@@ -149,7 +147,7 @@ export async function scenariosOfReview(
   // A team's operator may not run other teams' skills, so that run would be incomplete for anyone else.
   const isComplete = occasion !== 'look' && authorize(actor, 'operate', INSTALL);
   const key = isComplete ? shared : occasion !== 'look' && mayVouchForAll(context, change.swaps) ? ownRun : own;
-  const impact = compare(context, change, sides, rows, occasion);
+  const impact = compare(context, change, cataloguesOf(skills, change.swaps), rows, occasion);
   impacts.set(key, impact);
   impact.catch(() => impacts.delete(key));
   return impact;

@@ -27,6 +27,18 @@ async function storeUnreviewed(work: Change, skills: ScannedSkill[]): Promise<re
   return plans;
 }
 
+/** The flags of those skills for which the folder now says something else than is saved. */
+async function withNewFlags({ tx }: Change, skills: ScannedSkill[]) {
+  const select = { skillName: true, enabled: true, hasTests: true };
+  const rows = await tx.source.findMany({ where: { origin: 'folder' }, select });
+  const saved = new Map(rows.map((row) => [row.skillName, row]));
+  return skills
+    .map(({ definition: { name }, enabled, hasTests }) => ({ name, enabled, hasTests }))
+    .filter(
+      ({ name, enabled, hasTests }) => saved.get(name)?.enabled !== enabled || saved.get(name)?.hasTests !== hasTests,
+    );
+}
+
 /**
  * Applies a scan of the skills folder. Each new or changed skill becomes a review, or with `releaseAtOnce` is released.
  * A skill that is missing or broken keeps the version it has. A changed `enabled` flag needs no review.
@@ -58,7 +70,7 @@ export async function syncSkills(
     const faulty = new Set(scan.problems.map(({ file }) => file));
     if (scan.complete) await syncScenarios(work, 'folder', scan.scenarios, ({ file }) => !faulty.has(file ?? ''));
 
-    const skills = scan.skills.map(({ definition: { name }, enabled, hasTests }) => ({ name, enabled, hasTests }));
+    const skills = await withNewFlags(work, scan.skills);
     await registry.saveTested(work.tx, 'folder', skills);
     result.switches = await registry.applyEnabledFlags(
       work,

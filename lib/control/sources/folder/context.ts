@@ -1,22 +1,9 @@
-import type { SandboxSettings } from '@/lib/platform/sandbox';
+import type { ScanCache } from './cache/scan-cache';
+import type { Bundler } from './code/bundler';
 import type { PythonModules } from './code/python-modules';
 import type { Disk } from './disk';
+import type { ScanOptions } from './options';
 import type { Position } from './problems';
-
-export interface ScanOptions {
-  /** `SKILLOPS_PYTHON`: the team's interpreter, or null for `python3`. */
-  python: string | null;
-  /** `SKILLOPS_SKILL_ENV`: the variables that every skill may read. */
-  skillEnv: string[];
-  /** Where installed packages are kept, in case importing a class needs them. */
-  dataDir: string;
-  /** Where classes are imported and their packages installed. */
-  sandbox?: SandboxSettings | null;
-  /** The files are untrusted, so no class is imported. */
-  isUpload?: boolean;
-  /** How long the import of one class in a manifest may take. */
-  importSeconds?: number;
-}
 
 /** What all the skills of one scan share. */
 export interface ScanContext extends ScanOptions {
@@ -26,8 +13,8 @@ export interface ScanContext extends ScanOptions {
   /** The folder of each class that a manifest lists, by skill name. */
   classFolders: Map<string, string>;
   modules: PythonModules;
-  /** The bytes of every file stored so far, by hash. */
-  blobs: Map<string, Uint8Array>;
+  bundler: Bundler;
+  cache: ScanCache;
 }
 
 export interface VariableUse {

@@ -1,10 +1,11 @@
-import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { sha256 } from '@/lib/domain/skill/digest';
-import { getOrCreate } from '@/lib/util/collections';
+import { getOrCreate, groupBy } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import { decodeUtf8 } from '@/lib/util/parse-json';
+import { Trace } from './cache/trace';
 import { LoadError } from './problems';
 
 export interface DiskEntry {
@@ -23,6 +24,8 @@ interface StoredFile {
 
 const MAX_TEXT_BYTES = 2 ** 20;
 const WORK_SLICE_MS = 10;
+/** Any other failure, such as too many open files, may be gone at the next try. */
+const LASTING_FAILURES = ['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG'];
 
 /** Whether `inner` is `outer` or lies under it. */
 export function isWithin(inner: string, outer: string): boolean {
@@ -39,19 +42,21 @@ function kindOf(dirent: Dirent, file: string): DiskEntry['kind'] {
   }
 }
 
-function orLoadError<Result>(file: string, read: () => Result): Result {
-  try {
-    return read();
-  } catch (error) {
-    const details = { file: path.basename(file), code: String(Object(error).code) };
-    throw new LoadError({ file }, msg('folder.file_unreadable', details), msg('remedy.check_permissions'));
-  }
-}
+/** The name before its first dot, in any letter case. */
+const stemOf = (name: string): string => name.toLowerCase().replace(/(?<=.)\..*/s, '');
 
-/** One scan's view of the disk. Each folder and file is read once, so all skills see the same shared module. */
+/**
+ * One scan's view of the disk. Each folder and file is read once, so all skills see the same shared module. Every look is
+ * noted in `trace`, so code that loads a skill must not go round this class, or the cache would miss a change.
+ */
 export class Disk {
   /** The highest folder from which a skill may take anything. */
   readonly parent: string;
+  readonly trace = new Trace();
+  /** The bytes of every file read so far, by hash. */
+  readonly blobs = new Map<string, Uint8Array>();
+  private readonly stats = new Map<string, Stats>();
+  private readonly stems = new Map<string, Map<string, DiskEntry[]>>();
   private readonly folders = new Map<string, Map<string, DiskEntry>>();
   private readonly files = new Map<string, StoredFile>();
   private lastPause = performance.now();
@@ -74,10 +79,24 @@ export class Disk {
   }
 
   list(folder: string): DiskEntry[] {
+    this.trace.note('list', folder);
     return [...this.entriesOf(folder).values()];
   }
 
+  /** The entries that are named like `name` up to the first dot. Unlike `list`, it depends on nothing else in the folder. */
+  withStem(folder: string, name: string): DiskEntry[] {
+    const stem = stemOf(name);
+    this.trace.note('stem', folder + path.sep + stem);
+    try {
+      const group = () => groupBy(this.entriesOf(folder).values(), (entry) => stemOf(entry.name));
+      return getOrCreate(this.stems, folder, group).get(stem) ?? [];
+    } catch {
+      return [];
+    }
+  }
+
   entry(file: string): DiskEntry | undefined {
+    this.trace.note('entry', file);
     try {
       return this.entriesOf(path.dirname(file)).get(path.basename(file));
     } catch {
@@ -100,20 +119,28 @@ export class Disk {
   }
 
   realPath(file: string): string {
-    return orLoadError(file, () => realpathSync.native(file));
+    this.trace.note('realPath', file);
+    return this.orLoadError(file, () => realpathSync.native(file));
   }
 
   size(file: string): number {
-    return this.files.get(file)?.bytes.length ?? orLoadError(file, () => statSync(file).size);
+    this.trace.note('size', file);
+    return this.files.get(file)?.bytes.length ?? this.stat(file).size;
+  }
+
+  /** Whether it is a plain file of at most `limit` bytes. Reading a pipe would never end. */
+  isReadable(file: string, limit: number): boolean {
+    return this.stat(file).isFile() && this.size(file) <= limit;
   }
 
   read(file: string): StoredFile {
-    return getOrCreate(this.files, file, () =>
-      orLoadError(file, () => {
-        const bytes = readFileSync(file);
-        return { bytes, hash: sha256(bytes), executable: (statSync(file).mode & 0o100) !== 0 };
-      }),
-    );
+    this.trace.note('content', file);
+    return getOrCreate(this.files, file, () => {
+      const bytes = this.orLoadError(file, () => readFileSync(file));
+      const hash = sha256(bytes);
+      this.blobs.set(hash, bytes);
+      return { bytes, hash, executable: (this.stat(file).mode & 0o100) !== 0 };
+    });
   }
 
   /** The text of a file that describes a skill, with `\n` for line ends. */
@@ -128,9 +155,23 @@ export class Disk {
     }
   }
 
+  private stat(file: string): Stats {
+    return getOrCreate(this.stats, file, () => this.orLoadError(file, () => statSync(file)));
+  }
+
+  private orLoadError<Result>(file: string, read: () => Result): Result {
+    try {
+      return read();
+    } catch (error) {
+      const details = { file: path.basename(file), code: String(Object(error).code) };
+      if (!LASTING_FAILURES.includes(details.code)) this.trace.markIncomplete();
+      throw new LoadError({ file }, msg('folder.file_unreadable', details), msg('remedy.check_permissions'));
+    }
+  }
+
   private entriesOf(folder: string): Map<string, DiskEntry> {
     return getOrCreate(this.folders, folder, () => {
-      const dirents = orLoadError(folder, () => readdirSync(folder, { withFileTypes: true }));
+      const dirents = this.orLoadError(folder, () => readdirSync(folder, { withFileTypes: true }));
       dirents.sort((a, b) => (a.name < b.name ? -1 : 1));
       return new Map(
         dirents.map((dirent) => {

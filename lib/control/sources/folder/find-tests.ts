@@ -13,6 +13,7 @@ export interface SkillTests {
 }
 
 const TEST_FOLDERS = ['tests', 'test'];
+const WANTED = [SCENARIOS_FILE, ...Object.values(TEST_FILE)];
 const MAX_DEPTH = 3;
 const EXECUTED = /execute_skill\(\s*(?:\w+\s*=\s*)?["']([^"']+)["']/g;
 const SCENARIO_SKILL = /\bskill:\s*["']?([^\s"',}#]+)/g;
@@ -20,6 +21,7 @@ const SCENARIO_SKILL = /\bskill:\s*["']?([^\s"',}#]+)/g;
 /** Finds each skill's tests: in its own folder, and in the folders of tests beside or above its code or its manifest. */
 export class TestFinder {
   private readonly folders = new Map<string, string[]>();
+  private readonly tests = new Map<string, Map<string, string[]>>();
   private readonly names = new Map<string, Set<string | undefined>>();
 
   constructor(private readonly disk: Disk) {}
@@ -42,33 +44,47 @@ export class TestFinder {
   }
 
   private unitTests(skill: LoadedSkill): string[] {
-    const { definition, root, draft } = skill;
+    const { definition, root, written } = skill;
     const { name, handler } = definition;
     if (!handler || skill.isExport) return [];
     const pattern = TEST_FILE[handler.runtime];
-    const homes = [path.join(root, definition.folder), path.dirname(draft.place.file)];
+    const homes = [path.join(root, definition.folder), path.dirname(written.place.file)];
     const above = new Set(homes.flatMap((home) => this.disk.ancestors(home)));
-    const candidates = [
-      ...homes.flatMap((home) => this.filesIn(home, 0)),
+    const folders = [
+      ...homes.map((home) => this.testsIn(home, 0, pattern)),
       ...[...above].flatMap((folder) =>
-        TEST_FOLDERS.flatMap((tests) => this.filesIn(path.join(folder, tests), MAX_DEPTH)),
+        TEST_FOLDERS.map((tests) => this.testsIn(path.join(folder, tests), MAX_DEPTH, pattern)),
       ),
     ];
     const subjects = [name, ...(handler.class_name ? [handler.class_name, path.parse(handler.entry).name] : [])].map(
       subjectOf,
     );
-    const isAbout = (file: string): boolean =>
-      subjects.includes(subjectOf(path.parse(file).name)) || this.namesIn(file, EXECUTED).has(name);
+    const topics = [...subjects.map((subject) => `subject ${subject}`), `skill ${name}`];
+    const about = folders.flatMap((tests) => topics.flatMap((topic) => tests.get(topic) ?? []).sort());
     const own = ownFiles(skill, pattern).map((file) => path.join(root, file));
-    return [...new Set([...own, ...candidates.filter((file) => pattern.test(file) && isAbout(file))])];
+    return [...new Set([...own, ...about])];
   }
 
+  /** A folder's tests by what they are about, so that no skill has to go through the tests of all the others. */
+  private testsIn(folder: string, depth: number, pattern: RegExp): Map<string, string[]> {
+    return getOrCreate(this.tests, `${depth} ${pattern} ${folder}`, () => {
+      const tests = new Map<string, string[]>();
+      for (const file of this.filesIn(folder, depth).filter((one) => pattern.test(one))) {
+        const executed = [...this.namesIn(file, EXECUTED)].map((name) => `skill ${name}`);
+        for (const topic of [`subject ${subjectOf(path.parse(file).name)}`, ...executed])
+          getOrCreate(tests, topic, (): string[] => []).push(file);
+      }
+      return tests;
+    });
+  }
+
+  /** The tests and scenario files in a folder. */
   private filesIn(folder: string, depth: number): string[] {
     return getOrCreate(this.folders, `${depth} ${folder}`, () =>
       orNothing(() => (this.disk.isFolder(folder) ? this.disk.list(folder) : []))
         .filter((entry) => !isJunk(this.disk, entry))
         .flatMap((entry) => {
-          if (entry.kind === 'file') return entry.path;
+          if (entry.kind === 'file') return WANTED.some((pattern) => pattern.test(entry.path)) ? entry.path : [];
           return entry.kind === 'folder' && depth > 0 ? this.filesIn(entry.path, depth - 1) : [];
         }),
     );

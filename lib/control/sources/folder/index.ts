@@ -1,9 +1,9 @@
 export { checkSyntax, SOURCE_FILES, type SyntaxResult } from './code/syntax';
-export type { ScanOptions } from './context';
 export { isWithin } from './disk';
 export { readChanges, withDoubles } from './fields/changes';
 export { shortenedTo } from './fields/extra-frontmatter';
 export { type ExportedLayout, LAYOUT_FILE, SHARED_FOLDER } from './formats/exported-layout';
+export type { ScanOptions } from './options';
 export { changesOtherFrontmatter } from './other-frontmatter';
 export { EXPORT_KEY } from './parsing/source-node';
 export { formatProblem, isError } from './problems';

@@ -11,7 +11,7 @@ import type { LoadedSkill } from './formats/loaded-skill';
 import { closestWord } from './parsing/spelling';
 import { didYouMean, quote } from './problems';
 
-const placeOf = ({ draft }: LoadedSkill, field: FieldId) => draft.fields[field]?.source.place ?? draft.place;
+const placeOf = ({ written }: LoadedSkill, field: FieldId) => written.fields[field]?.place ?? written.place;
 
 function groupSkills(skills: LoadedSkill[], keyOf: (definition: Definition) => string): LoadedSkill[][] {
   return [...groupBy(skills, ({ definition }) => keyOf(definition)).values()];
@@ -26,7 +26,7 @@ function fingerprint({ definition, files, enabled }: LoadedSkill): string {
 
 /** Keeps one of several identical copies, and none of several different skills that claim one name. */
 function withoutDuplicates(skills: LoadedSkill[], skillsDir: string): LoadedSkill[] {
-  const fileOf = (skill: LoadedSkill) => path.relative(skillsDir, skill.draft.place.file);
+  const fileOf = (skill: LoadedSkill) => path.relative(skillsDir, skill.written.place.file);
   const isDotted = (skill: LoadedSkill) => Number(/(^|\/)\./.test(fileOf(skill)));
 
   return groupSkills(skills, ({ name }) => name).flatMap((group) => {
@@ -34,7 +34,7 @@ function withoutDuplicates(skills: LoadedSkill[], skillsDir: string): LoadedSkil
     if (new Set(group.map(fingerprint)).size === 1) {
       const [kept, ...copies] = group.sort((a, b) => isDotted(a) - isDotted(b)) as [LoadedSkill, ...LoadedSkill[]];
       const message = msg('relations.identical_copy', { file: fileOf(kept), name: quote(kept.definition.name) });
-      for (const copy of copies) copy.report.warn(copy.draft.place, message, msg('remedy.remove_duplicate'));
+      for (const copy of copies) copy.report.warn(copy.written.place, message, msg('remedy.remove_duplicate'));
       return [kept];
     }
     for (const skill of group) {
@@ -131,9 +131,8 @@ function dropInvalid(skills: Map<string, LoadedSkill>): void {
   const lookup = (name: string) => all.get(name)?.definition;
   for (const [name, skill] of all) {
     for (const { field, index, severity, message } of logicProblems(skill.definition, lookup)) {
-      const source = skill.draft.fields[field]?.source;
-      const place = (index === undefined ? source : source?.items()[index])?.place ?? placeOf(skill, field);
-      skill.report.add(severity, place, message);
+      const { file, line } = placeOf(skill, field);
+      skill.report.add(severity, { file, line: skill.written.fields[field]?.itemLines[index ?? -1] ?? line }, message);
     }
     if (skill.report.failed) skills.delete(name);
   }

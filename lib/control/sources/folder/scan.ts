@@ -6,19 +6,25 @@ import { contentOf } from '@/lib/domain/skill/digest';
 import { mapValues } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import { storable } from '@/lib/util/storable';
+import { type LoadSkill, loadCached } from './cache/cached-skill';
+import { InputStates } from './cache/inputs';
+import { ScanCache } from './cache/scan-cache';
+import { Bundler } from './code/bundler';
 import { ownsFile, warnOfImportedSkills } from './code/ownership';
+import { describeVariables } from './code/python-classes';
 import { PythonModules } from './code/python-modules';
-import type { ScanContext, ScanOptions } from './context';
-import { discover } from './discover';
+import type { ScanContext } from './context';
+import { type Discovered, discover } from './discover';
 import { Disk } from './disk';
 import type { FieldId } from './fields/aliases';
 import { type SkillTests, TestFinder } from './find-tests';
 import type { LoadedSkill } from './formats/loaded-skill';
 import { ManifestLoader } from './formats/manifest';
 import { RegistryIndex } from './formats/registry-index';
-import { loadFolder } from './formats/skill-folder';
+import { expectFolder, loadFolder } from './formats/skill-folder';
 import { isJunk } from './ignored';
 import { warnOfLooseSkills } from './loose-files';
+import type { ScanOptions } from './options';
 import type { KeyPath } from './parsing/source-node';
 import { LoadError, Reporter } from './problems';
 import { checkRelations } from './relations';
@@ -62,24 +68,45 @@ export const NO_SKILLS = {
   skill: null,
 } satisfies Problem;
 
+/** What the skills of one scan share. It is made after the index is read, since the cache asks what that says. */
+async function contextOf(
+  options: ScanOptions,
+  disk: Disk,
+  index: RegistryIndex,
+  found: Discovered,
+): Promise<ScanContext> {
+  const skillFolders = new Set(found.definitions.map((file) => path.dirname(file)));
+  const classFolders = new Map<string, string>();
+  const modules = new PythonModules(options.python, disk.trace);
+  const states = new InputStates(disk, {
+    isSkill: (folder) => String(skillFolders.has(folder)),
+    classFolder: (name) => classFolders.get(name) ?? '',
+    listed: (name) => index.describe(name),
+    variables: (secrets) => describeVariables(secrets.split(','), options.skillEnv),
+    python: () => modules.describeInterpreter(),
+  });
+  const cache = await ScanCache.open(disk, states, options);
+  return { ...options, disk, skillFolders, classFolders, modules, bundler: new Bundler(disk), cache };
+}
+
 async function loadAll(
-  context: ScanContext,
+  options: ScanOptions,
+  disk: Disk,
   general: Reporter,
   reports: Reporter[],
-): Promise<{ skills: LoadedSkill[]; flagsKnown: boolean }> {
-  const { disk } = context;
+): Promise<{ context: ScanContext; skills: LoadedSkill[]; flagsKnown: boolean }> {
   if (!statSync(disk.skillsDir, { throwIfNoEntry: false })?.isDirectory()) {
     const remedy = msg('remedy.create_folder');
     throw new LoadError({ file: disk.skillsDir }, msg('folder.missing', { folder: disk.skillsDir }), remedy);
   }
-  const found = await discover(disk, context.dataDir, general);
-  for (const file of found.definitions) context.skillFolders.add(path.dirname(file));
+  const found = await discover(disk, options.dataDir, general);
   const index = new RegistryIndex(disk, general);
+  const context = await contextOf(options, disk, index, found);
   const manifests = new ManifestLoader(context, index);
   const loaded: LoadedSkill[] = [];
 
   /** An error in one skill does not stop the others. */
-  async function attempt(file: string, load: (report: Reporter) => Promise<LoadedSkill | null>): Promise<void> {
+  async function attempt(file: string, load: LoadSkill): Promise<void> {
     const report = new Reporter();
     reports.push(report);
     const skill = await load(report).catch((error) => report.caught(error, file));
@@ -87,15 +114,40 @@ async function loadAll(
     await disk.yieldIfBusy();
   }
 
+  /** A skill that comes from the cache must still claim its entry in the index, and a class its folder. */
+  const cached =
+    (key: string, load: LoadSkill): LoadSkill =>
+    async (report) => {
+      const skill = await loadCached(context, key, report, load);
+      if (!skill || report.skill === null) return skill;
+      index.use(report.skill, skill.written.defaultName);
+      if (skill.code && skill.definition.handler?.class_name)
+        context.classFolders.set(report.skill, path.dirname(skill.code.entry));
+      return skill;
+    };
+
   for (const file of found.manifests) {
     await attempt(file, async (listReport) => {
       for (const entry of manifests.entries(file, listReport))
-        await attempt(file, (report) => manifests.load(entry, report));
+        await attempt(
+          file,
+          cached(entry.describe(), (report) => manifests.load(entry, report)),
+        );
       return null;
     });
   }
   manifests.close();
-  for (const file of found.definitions) await attempt(file, (report) => loadFolder(context, index, file, report));
+  for (const file of found.definitions) {
+    if (!(await context.cache.has(file))) expectFolder(context, file);
+    await disk.yieldIfBusy();
+  }
+  for (const file of found.definitions)
+    await attempt(
+      file,
+      cached(file, (report) => loadFolder(context, index, file, report)),
+    );
+  context.modules.close();
+  await context.cache.save();
 
   const known = new Set(reports.flatMap((report) => report.skill ?? []));
   index.warnOfUnused(known);
@@ -115,25 +167,18 @@ async function loadAll(
   const isEmpty = disk.list(disk.skillsDir).every((entry) => isJunk(disk, entry));
   if (!isEmpty && loaded.length === 0 && !reports.some(({ failed }) => failed))
     general.warn({ file: disk.skillsDir }, NO_SKILLS.message, NO_SKILLS.remedy);
-  return { skills: checkRelations(loaded, known, disk.skillsDir), flagsKnown: !index.isUnreadable };
+  return { context, skills: checkRelations(loaded, known, disk.skillsDir), flagsKnown: !index.isUnreadable };
 }
 
 /** Reads a skills folder. Whatever is wrong in it, or with it, comes back as a problem. */
 export async function scanSkills(dir: string, options: ScanOptions): Promise<Scan> {
   const disk = new Disk(path.resolve(dir));
-  const context: ScanContext = {
-    ...options,
-    dataDir: path.resolve(options.dataDir),
-    disk,
-    skillFolders: new Set(),
-    classFolders: new Map(),
-    modules: new PythonModules(options.python),
-    blobs: new Map(),
-  };
+  const settings = { ...options, dataDir: path.resolve(options.dataDir) };
   const general = new Reporter();
   const reports = [general];
-  const loaded = await loadAll(context, general, reports).catch((error) => general.caught(error, disk.skillsDir));
-  context.modules.close();
+  const loaded = await loadAll(settings, disk, general, reports).catch((error) =>
+    general.caught(error, disk.skillsDir),
+  );
 
   const relative = (file: string) => path.relative(disk.skillsDir, file) || '.';
   const scan: Scan = {
@@ -146,9 +191,9 @@ export async function scanSkills(dir: string, options: ScanOptions): Promise<Sca
   };
   const tests = new TestFinder(disk);
   for (const skill of loaded?.skills ?? []) {
-    const { definition, files, enabled, draft, root, code, isExport = false } = skill;
-    const addresses = mapValues(draft.fields, ({ source }) => source.address ?? undefined);
-    const location = { source: relative(draft.place.file), root, addresses, home: draft.home?.address ?? null };
+    const { definition, files, enabled, written, root, code, isExport = false } = skill;
+    const addresses = mapValues(written.fields, ({ address }) => address ?? undefined);
+    const location = { source: relative(written.place.file), root, addresses, home: written.home };
     const moduleState = (code?.state ?? [])
       .filter(({ place }) => ownsFile(skill, place.file))
       .map(({ name, place }) => ({ name, file: relative(place.file), line: place.line ?? null }));
@@ -160,10 +205,10 @@ export async function scanSkills(dir: string, options: ScanOptions): Promise<Sca
       ...location,
       ...tests.find(skill),
     });
-    for (const file of Object.values(files)) scan.blobs.set(file.hash, context.blobs.get(file.hash) as Uint8Array);
+    for (const file of Object.values(files)) scan.blobs.set(file.hash, disk.blobs.get(file.hash) as Uint8Array);
     await disk.yieldIfBusy();
   }
-  if (loaded) scan.scenarios = readScenarios(context, scan.skills, general);
+  if (loaded) scan.scenarios = readScenarios(loaded.context, scan.skills, general);
   scan.problems = reports
     .flatMap(({ problems, skill }) => problems.map((problem) => ({ ...problem, file: relative(problem.file), skill })))
     .map(storable)

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { type Files, makeFolder } from '@/lib/testing/files';
-import type { ScanOptions } from './context';
+import type { ScanOptions } from './options';
 import { formatProblem } from './problems';
 import { scanSkills } from './scan';
 

@@ -1,14 +1,15 @@
 import { isBuiltin } from 'node:module';
 import path from 'node:path';
-import { type BuildFailure, build, type Metafile } from 'esbuild';
 import { msg } from '@/lib/util/message';
+import { traceBundle } from '../cache/bundle-inputs';
 import type { EntryPoint, ScanContext, VariableUse } from '../context';
-import { type Disk, isWithin } from '../disk';
+import { isWithin } from '../disk';
 import { isSecretFile } from '../ignored';
 import { lineAt } from '../parsing/source-node';
 import { LoadError, quote, type Reporter } from '../problems';
+import { tsconfigOf } from './bundler';
 import { storeMentioned } from './mentioned-files';
-import { findNearest, storePackageJson } from './packages';
+import { storePackageJson } from './packages';
 import type { PathMention } from './python-modules';
 import type { VersionFiles } from './version-files';
 
@@ -19,42 +20,7 @@ const PATH_CALL = /\b(?:join|resolve|URL|readdir\w*|opendir\w*|glob\w*)\(((?:[^(
 const VARIABLE =
   /process\.env\??(?:\.(\w+)\b|(?:\.)?\[["'](\w+)["']\])(?!\s*=[^=])|\{([^{}]*)\}\s*=\s*process\.env\b(?![.[])/g;
 
-/** Bundles the handler as the runner will, which finds its imports and its syntax errors and runs nothing. */
-async function bundle(disk: Disk, entry: string, tsconfig: string | null): Promise<Metafile> {
-  try {
-    const { metafile } = await build({
-      absWorkingDir: disk.parent,
-      entryPoints: [entry],
-      ...(tsconfig ? { tsconfig } : { tsconfigRaw: '{}' }),
-      bundle: true,
-      packages: 'external',
-      platform: 'node',
-      format: 'esm',
-      outdir: 'unwritten',
-      preserveSymlinks: true,
-      metafile: true,
-      write: false,
-      logLevel: 'silent',
-    });
-    return metafile;
-  } catch (error) {
-    const [first] = (error as Partial<BuildFailure>).errors ?? [];
-    if (!first) throw error;
-    const { text, location } = first;
-    const place = location ? { file: path.resolve(disk.parent, location.file), line: location.line } : { file: entry };
-    // The compiler's words quote the file, which may be any file of the server.
-    if (!isWithin(place.file, disk.parent) || isSecretFile(place.file)) {
-      const file = path.relative(path.dirname(entry), place.file);
-      throw new LoadError({ file: entry }, msg('code.import_not_stored', { file }), msg('remedy.move_code'));
-    }
-    const isImport = /^(Could not resolve|No matching export)/.test(text);
-    const message = msg(isImport ? 'code.unresolved_import' : 'code.syntax_error', { cause: text });
-    throw new LoadError(place, message, isImport ? msg('remedy.check_import') : msg('remedy.fix_line'));
-  }
-}
-
-export const exportsRun = (outputs: Metafile['outputs']): boolean =>
-  Object.values(outputs).some(({ exports }) => exports.includes('default') || exports.includes('run'));
+export const exportsRun = (exports: string[]): boolean => exports.includes('default') || exports.includes('run');
 
 const textOf = (literal: string) => literal.slice(1, -1).replace(/\$\{[^}]*\}/g, '*');
 
@@ -94,21 +60,23 @@ function* stateIn(code: string, file: string): Generator<VariableUse> {
 
 /** Stores what a TypeScript or JavaScript handler needs. */
 export async function readNodeCode(
-  { disk }: ScanContext,
+  { disk, bundler }: ScanContext,
   entry: string,
   files: VersionFiles,
   report: Reporter,
 ): Promise<EntryPoint> {
   const packages = storePackageJson(disk, files);
-  const tsconfig = findNearest(disk, files.folder, disk.skillsDir, 'tsconfig.json');
+  const tsconfig = tsconfigOf(disk, files.folder);
   if (tsconfig) files.add(tsconfig);
-  const { inputs, outputs } = await bundle(disk, entry, tsconfig);
-  if (!exportsRun(outputs)) throw new LoadError({ file: entry }, msg('code.no_export'), msg('remedy.export_run'));
+  const bundle = await bundler.bundle(entry, tsconfig);
+  traceBundle(disk, bundle, tsconfig);
+  if (!exportsRun(bundle.exports))
+    throw new LoadError({ file: entry }, msg('code.no_export'), msg('remedy.export_run'));
 
   const variables: VariableUse[] = [];
   const state: VariableUse[] = [];
   const imported: EntryPoint['imports'] = [];
-  for (const [name, { imports }] of Object.entries(inputs)) {
+  for (const [name, { imports }] of Object.entries(bundle.inputs)) {
     const file = path.resolve(disk.parent, name.replace(/ with \{.*\}$/, ''));
     // Not a file: esbuild's own module for an import with a computed name.
     if (!disk.isFile(file)) continue;

@@ -1,21 +1,14 @@
 import path from 'node:path';
-import { packagePath } from '@/lib/platform/paths';
 import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { type Disk, isWithin } from '../disk';
 import { LoadError } from '../problems';
 import { storeMentioned } from './mentioned-files';
+import { findNearest } from './nearest';
 import type { VersionFiles } from './version-files';
 
 const INCLUDE = /^\s*(?:-[rc]\s*|--(?:requirement|constraint)[\s=]+)(\S+)/;
 const LOCAL_PACKAGE = /(?:^|\s)(?:file:)?(\.{1,2}\/[^\s[;]+|[\w./-]+\.(?:whl|tar\.gz))/;
-
-/** The nearest file of this name, from the skill's folder up to `top`. */
-export function findNearest(disk: Disk, folder: string, top: string, name: string): string | null {
-  const folders = disk.ancestors(folder).filter((above) => isWithin(above, top) || above === folder);
-  const candidates = folders.filter((above) => above !== packagePath()).map((above) => path.join(above, name));
-  return candidates.find((file) => disk.isFile(file)) ?? null;
-}
 
 /** Stores the nearest requirements.txt, with the lists and local packages that it names. */
 export function storeRequirements(disk: Disk, files: VersionFiles): string | null {
@@ -45,7 +38,9 @@ export function storePackageJson(disk: Disk, files: VersionFiles): { file: strin
   const file = findNearest(disk, files.folder, disk.skillsDir, 'package.json');
   if (!file) return { file, installs: [] };
   files.add(file);
-  for (const lock of disk.filesNamed(path.dirname(file), ['package-lock.json', 'npm-shrinkwrap.json'])) files.add(lock);
+  for (const name of ['package-lock.json', 'npm-shrinkwrap.json'])
+    for (const lock of disk.withStem(path.dirname(file), name))
+      if (lock.kind === 'file' && lock.name.toLowerCase() === name) files.add(lock.path);
 
   const text = disk.text(file);
   let manifest: unknown;

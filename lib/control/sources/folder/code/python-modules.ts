@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
 import { PythonProcess } from '@/lib/platform/python-process';
 import type { Sandbox } from '@/lib/platform/sandbox';
 import { getOrCreate } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
+import type { Trace } from '../cache/trace';
 import { LoadError } from '../problems';
 
 /** Text in code that may name a file. `<here>` is the module's own file, and `*` is known only at run time. */
@@ -55,12 +57,17 @@ export class PythonModules {
   private readonly process: PythonProcess;
   private readonly facts = new Map<string, Promise<ModuleInfo>>();
 
-  constructor(python: string | null) {
+  constructor(
+    python: string | null,
+    private readonly trace: Trace,
+  ) {
     this.process = startLoader(python);
   }
 
   read(file: string): Promise<ModuleInfo> {
-    return getOrCreate(this.facts, file, async () => {
+    this.trace.note('content', file);
+    this.trace.note('python', '');
+    const facts = getOrCreate(this.facts, file, async () => {
       const answer = await this.process.ask<ModuleAnswer>({ file }, READ_TIMEOUT_MS).catch((error) => {
         throw new LoadError({ file }, msg('common.sentence', { text: messageOf(error) }), msg('remedy.install_python'));
       });
@@ -68,6 +75,18 @@ export class PythonModules {
       const { error: cause, line } = answer;
       throw new LoadError({ file, line }, msg('code.python_syntax_error', { cause }), msg('remedy.fix_line'));
     });
+    return facts.catch((error) => {
+      this.trace.markIncomplete();
+      throw error;
+    });
+  }
+
+  /** A hash of the interpreter and its installed packages. If Python gives no answer, it matches no other. */
+  describeInterpreter(): Promise<string> {
+    return this.process.ask<{ interpreter: string }>({}, READ_TIMEOUT_MS).then(
+      ({ interpreter }) => interpreter,
+      () => randomUUID(),
+    );
   }
 
   close(): void {

@@ -20,7 +20,9 @@ export function resolveModule(disk: Disk, from: string, parts: string[]): Resolv
     if (disk.isFolder(next) && disk.isFile(initOf(next))) files.push(initOf(next));
     else if (disk.isFile(`${next}.py`)) return { files: [...files, `${next}.py`], folder: null, complete: true };
     else if (!disk.isFolder(next)) {
-      const compiled = disk.list(folder).filter(({ name }) => name.startsWith(`${part}.`) && name.endsWith('.so'));
+      const compiled = disk
+        .withStem(folder, part)
+        .filter(({ name }) => name.startsWith(`${part}.`) && name.endsWith('.so'));
       return { files: [...files, ...compiled.map((file) => file.path)], folder: null, complete: compiled.length > 0 };
     }
     folder = next;

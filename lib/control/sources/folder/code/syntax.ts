@@ -29,7 +29,7 @@ async function checkNode(file: string, contents: Uint8Array): Promise<SyntaxResu
     });
     const { metafile } = (await withTimeout(TIMEOUT_MS, building)) ?? {};
     if (!metafile) throw new Error('timeout');
-    return { hasRun: exportsRun(metafile.outputs) };
+    return { hasRun: exportsRun(Object.values(metafile.outputs).flatMap(({ exports }) => exports)) };
   } catch (error) {
     const [first] = (error as Partial<BuildFailure>).errors ?? [];
     if (first?.location) return { error: first.text, line: first.location.line };

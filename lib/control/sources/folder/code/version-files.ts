@@ -75,12 +75,11 @@ export class VersionFiles {
     return true;
   }
 
-  /** Reads the files, and keeps their bytes among the scan's blobs. */
+  /** Reads the files, which puts their bytes among the disk's blobs. */
   async manifest(): Promise<FileManifest> {
     const entries: [string, FileManifest[string]][] = [];
     for (const file of [...this.sizes.keys()].sort()) {
       const { hash, bytes, executable } = this.context.disk.read(file);
-      this.context.blobs.set(hash, bytes);
       entries.push([this.relative(file), { hash, size: bytes.length, ...(executable && { executable }) }]);
       await this.context.disk.yieldIfBusy();
     }
@@ -96,6 +95,7 @@ export class VersionFiles {
     const real = disk.realPath(folder);
     if (above.includes(real)) return;
     for (const entry of disk.list(folder)) {
+      if (entry.kind === 'folder') disk.trace.note('isSkill', entry.path);
       if (skillFolders.has(entry.path) || !this.mayStore(entry, { file: entry.path })) continue;
       if (entry.kind === 'file') yield entry.path;
       else yield* this.filesUnder(entry.path, [...above, real]);

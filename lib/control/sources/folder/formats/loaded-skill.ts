@@ -1,14 +1,24 @@
 import { type Definition, type FileManifest, type Handler, handlerSchema } from '@/lib/domain/skill/definition';
 import { isBasic, isReserved } from '@/lib/gateway/runtimes/process';
+import { mapValues } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import type { VersionFiles } from '../code/version-files';
 import type { EntryPoint, ScanContext } from '../context';
+import type { FieldId } from '../fields/aliases';
 import type { UncheckedSkill } from '../fields/normalise';
-import type { Reporter } from '../problems';
+import type { KeyPath } from '../parsing/source-node';
+import type { Position, Reporter } from '../problems';
+
+/** Where a skill is written. Unlike its draft, this is plain data, which the cache can keep. */
+interface Written extends Pick<UncheckedSkill, 'place' | 'defaultName'> {
+  fields: Partial<Record<FieldId, { place: Position; itemLines: Position['line'][]; address: KeyPath | null }>>;
+  /** Where a new field would go. */
+  home: KeyPath | null;
+}
 
 /** A skill that is valid by itself. Its relations to other skills are checked later. */
 export interface LoadedSkill {
-  draft: UncheckedSkill;
+  written: Written;
   report: Reporter;
   definition: Definition;
   enabled: boolean;
@@ -39,10 +49,23 @@ function checkEnvReads({ variables }: EntryPoint, allowed: string[], report: Rep
   }
 }
 
+function writtenOf({ place, defaultName, fields, home }: UncheckedSkill): Written {
+  return {
+    place,
+    defaultName,
+    fields: mapValues(fields, ({ source }) => ({
+      place: source.place,
+      itemLines: source.items().map((item) => item.place.line),
+      address: source.address,
+    })),
+    home: home?.address ?? null,
+  };
+}
+
 /** The last step for every format, after all files are collected and their root is known. */
 export async function finishSkill(
   { skillEnv }: ScanContext,
-  skill: Omit<LoadedSkill, 'files' | 'root' | 'code'>,
+  { draft, ...skill }: Pick<LoadedSkill, 'report' | 'definition' | 'enabled'> & { draft: UncheckedSkill },
   files: VersionFiles,
   code: EntryPoint | null,
   ofClass: Partial<Handler> = {},
@@ -50,5 +73,5 @@ export async function finishSkill(
   if (code) checkEnvReads(code, [...skill.definition.secrets, ...skillEnv], skill.report);
   const handler = code && { ...handlerOf(code, files), ...ofClass };
   const definition = { ...skill.definition, folder: files.relative(files.folder), handler };
-  return { ...skill, definition, files: await files.manifest(), root: files.root, code };
+  return { ...skill, written: writtenOf(draft), definition, files: await files.manifest(), root: files.root, code };
 }

@@ -115,14 +115,14 @@ export class ManifestLoader {
 
   /** Packages are installed only for a class that cannot be imported without them. */
   private async interpreterFor(code: EntryPoint, files: VersionFiles, lacksPackages: boolean): Promise<string> {
-    const { python, dataDir, sandbox, blobs } = this.context;
+    const { python, dataDir, sandbox, disk } = this.context;
     const { packages } = code;
     if (python || !packages || !lacksPackages) return python ?? 'python3';
     return getOrCreate(this.interpreters, packages, async () => {
       const handler = handlerOf(code, files);
       const definition = definitionSchema.parse({ name: '', description: '', kind: 'code', handler });
       const skill = { definition, files: await files.manifest() };
-      return pythonFor(skill, { dataDir, python, sandbox, readBlobs: async () => blobs }).catch((error) => {
+      return pythonFor(skill, { dataDir, python, sandbox, readBlobs: async () => disk.blobs }).catch((error) => {
         throw new LoadError({ file: packages }, reasonOf(error), msg('remedy.fix_requirements'));
       });
     });

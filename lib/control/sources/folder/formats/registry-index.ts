@@ -19,7 +19,7 @@ export class RegistryIndex {
   private readonly used = new Set<SourceNode>();
 
   constructor(
-    disk: Disk,
+    private readonly disk: Disk,
     private readonly report: Reporter,
   ) {
     const folders = [disk.skillsDir, disk.parent].map((folder) => path.join(folder, 'registry'));
@@ -37,11 +37,22 @@ export class RegistryIndex {
     }
   }
 
+  /** Finds a skill's entry, which then counts as used. */
+  use(name: string, defaultName: string): SourceNode | undefined {
+    for (const key of [name, defaultName]) this.disk.trace.note('listed', key);
+    const entry = this.entries.get(name) ?? this.entries.get(defaultName);
+    if (entry) this.used.add(entry);
+    return entry;
+  }
+
+  describe(name: string): string {
+    return this.entries.get(name)?.describe() ?? '';
+  }
+
   /** The draft's fields, merged with those of its index entry. */
   apply(draft: UncheckedSkill, report: Reporter): FieldMap {
-    const entry = this.entries.get(nameOf(draft)) ?? this.entries.get(draft.defaultName);
+    const entry = this.use(nameOf(draft), draft.defaultName);
     if (!entry) return draft.fields;
-    this.used.add(entry);
     const listed = fieldsOf(entry, report);
     const [own, theirs] = [draft.fields, listed].map(({ version }) => version && asText(version.source.value));
     if (listed.version && own && own !== theirs) {

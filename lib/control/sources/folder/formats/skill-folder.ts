@@ -142,6 +142,14 @@ async function isPlainScript(context: ScanContext, { handler, fields, instructio
   return !definesRun(await context.modules.read(handler));
 }
 
+/** Tells the bundler of a folder that is about to be loaded. Any fault in it is reported then. */
+export function expectFolder({ disk, bundler }: ScanContext, file: string): void {
+  try {
+    const handler = findHandler(disk, path.dirname(file));
+    if (handler && !/\.py$/i.test(handler)) bundler.expect(handler);
+  } catch {}
+}
+
 export async function loadFolder(
   context: ScanContext,
   index: RegistryIndex,
@@ -153,6 +161,7 @@ export async function loadFolder(
   const draft = readFolder(context.disk, file, layout, report);
   report.skill = nameOf(draft);
   // A SKILL.md beside a listed class of the same name is that class's documentation.
+  context.disk.trace.note('classFolder', report.skill);
   if (context.classFolders.get(report.skill) === path.dirname(file)) return null;
   if (!draft.handler && !/\.md$/i.test(file) && !draft.fields.steps && !draft.fields.remote)
     report.error({ file }, msg('folder.no_handler'), msg('remedy.add_handler'));

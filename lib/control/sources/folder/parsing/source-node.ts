@@ -5,6 +5,7 @@ import {
   isPair,
   isScalar,
   isSeq,
+  LineCounter,
   type Node,
   type Pair,
   parseDocument,
@@ -55,6 +56,15 @@ export class SourceNode {
   /** Another value at the same position. */
   with(value: unknown): SourceNode {
     return new SourceNode(value, this.locate, this.address);
+  }
+
+  /** The value with the line of each of its parts, which is all that a reader can learn from it. */
+  describe(): string {
+    const lines = (node: SourceNode): unknown => [
+      node.place.line,
+      ...[...node.items(), ...node.entries().map(([, inner]) => inner)].map(lines),
+    ];
+    return JSON.stringify([this.value, this.address, lines(this)]);
   }
 
   items(): SourceNode[] {
@@ -180,7 +190,12 @@ function toSource(document: Document, text: string, file: string): SourceNode {
   if (!document.has(EXPORT_KEY)) keepAsTyped(document, text);
   // Through JSON, so that a value which holds itself fails here, and nothing but JSON goes further.
   const value: unknown = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 2000 }) ?? {}));
-  return new SourceNode(value, (keys) => ({ file, line: lineAt(text, offsetOf(document, keys)) }), { file, keys: [] });
+  // A manifest may have thousands of entries, so the lines are counted once.
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
+  const locate = (keys: PathKey[]) => ({ file, line: lines.linePos(offsetOf(document, keys)).line });
+  return new SourceNode(value, locate, { file, keys: [] });
 }
 
 /** Blanks out the entry that has the error. Returns null if the file needs that entry. */
