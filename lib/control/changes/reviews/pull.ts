@@ -1,5 +1,7 @@
-import type { SourceOrigin } from '@/lib/control/registry';
+import { blobReader, type SourceOrigin } from '@/lib/control/registry';
+import { hashOfKeys, otherKeysOf } from '@/lib/control/sources/folder';
 import { authorize } from '@/lib/domain/access/authorize';
+import { deliveredDefinitionFiles } from '@/lib/domain/skill/content';
 import { withoutCredentials } from '@/lib/domain/skill/credentials';
 import { type Digest, digestOf, PARTS } from '@/lib/domain/skill/digest';
 import { withoutLearnt } from '@/lib/domain/skill/learnt';
@@ -18,6 +20,10 @@ export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQ
     orderBy: { name: 'asc' },
     take: limit + 1,
   });
+  const pages = rows.flatMap(({ versions }) =>
+    versions.flatMap((row) => Object.values(deliveredDefinitionFiles(versionOf(row)))),
+  );
+  const blobs = await blobReader(db)(pages.map(({ hash }) => hash));
   const items = rows.flatMap(({ versions, sources, stableId, team }) => {
     const digests = [
       ...versions.map(versionOf).map(digestOf),
@@ -26,6 +32,7 @@ export async function pull({ db, actor }: ActorContext, { cursor, limit }: PageQ
     const known = Object.fromEntries(
       PARTS.map((part) => [part, [...new Set(digests.map((digest) => digest[part] ?? ''))]]),
     );
+    known.frontmatter = [...new Set(versions.map((row) => hashOfKeys(otherKeysOf(versionOf(row), blobs).keys)))];
     // The merge base of the next push.
     const baseOf = (origin: SourceOrigin) => sources.find((source) => source.origin === origin)?.base as Digest | null;
     const base = baseOf('push') ?? baseOf('folder');

@@ -56,6 +56,7 @@ export class Disk {
   /** The bytes of every file read so far, by hash. */
   readonly blobs = new Map<string, Uint8Array>();
   private readonly stats = new Map<string, Stats>();
+  private readonly realPaths = new Map<string, string>();
   private readonly stems = new Map<string, Map<string, DiskEntry[]>>();
   private readonly folders = new Map<string, Map<string, DiskEntry>>();
   private readonly files = new Map<string, StoredFile>();
@@ -97,11 +98,7 @@ export class Disk {
 
   entry(file: string): DiskEntry | undefined {
     this.trace.note('entry', file);
-    try {
-      return this.entriesOf(path.dirname(file)).get(path.basename(file));
-    } catch {
-      return undefined;
-    }
+    return this.find(file);
   }
 
   isFile(file: string): boolean {
@@ -120,7 +117,8 @@ export class Disk {
 
   realPath(file: string): string {
     this.trace.note('realPath', file);
-    return this.orLoadError(file, () => realpathSync.native(file));
+    const entry = isWithin(path.dirname(file), this.skillsDir) && this.find(file);
+    return entry && !entry.isLink ? path.join(this.resolve(path.dirname(file)), entry.name) : this.resolve(file);
   }
 
   size(file: string): number {
@@ -153,6 +151,18 @@ export class Disk {
     } catch {
       throw new LoadError({ file }, msg('folder.not_utf8'), msg('remedy.save_as_utf8'));
     }
+  }
+
+  private find(file: string): DiskEntry | undefined {
+    try {
+      return this.entriesOf(path.dirname(file)).get(path.basename(file));
+    } catch {
+      return undefined;
+    }
+  }
+
+  private resolve(file: string): string {
+    return getOrCreate(this.realPaths, file, () => this.orLoadError(file, () => realpathSync.native(file)));
   }
 
   private stat(file: string): Stats {

@@ -21,6 +21,7 @@ const SCENARIO_SKILL = /\bskill:\s*["']?([^\s"',}#]+)/g;
 /** Finds each skill's tests: in its own folder, and in the folders of tests beside or above its code or its manifest. */
 export class TestFinder {
   private readonly folders = new Map<string, string[]>();
+  private readonly beside = new Map<string, string[]>();
   private readonly tests = new Map<string, Map<string, string[]>>();
   private readonly names = new Map<string, Set<string | undefined>>();
 
@@ -48,13 +49,13 @@ export class TestFinder {
     const { name, handler } = definition;
     if (!handler || skill.isExport) return [];
     const pattern = TEST_FILE[handler.runtime];
-    const homes = [path.join(root, definition.folder), path.dirname(written.place.file)];
+    const homes = [...new Set([path.join(root, definition.folder), path.dirname(written.place.file)])];
     const above = new Set(homes.flatMap((home) => this.disk.ancestors(home)));
     const folders = [
       ...homes.map((home) => this.testsIn(home, 0, pattern)),
-      ...[...above].flatMap((folder) =>
-        TEST_FOLDERS.map((tests) => this.testsIn(path.join(folder, tests), MAX_DEPTH, pattern)),
-      ),
+      ...[...above]
+        .flatMap((folder) => this.testFolders(folder))
+        .map((tests) => this.testsIn(tests, MAX_DEPTH, pattern)),
     ];
     const subjects = [name, ...(handler.class_name ? [handler.class_name, path.parse(handler.entry).name] : [])].map(
       subjectOf,
@@ -63,6 +64,12 @@ export class TestFinder {
     const about = folders.flatMap((tests) => topics.flatMap((topic) => tests.get(topic) ?? []).sort());
     const own = ownFiles(skill, pattern).map((file) => path.join(root, file));
     return [...new Set([...own, ...about])];
+  }
+
+  private testFolders(folder: string): string[] {
+    return getOrCreate(this.beside, folder, () =>
+      TEST_FOLDERS.map((name) => path.join(folder, name)).filter((tests) => this.disk.isFolder(tests)),
+    );
   }
 
   /** A folder's tests by what they are about, so that no skill has to go through the tests of all the others. */

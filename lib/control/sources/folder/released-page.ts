@@ -10,7 +10,7 @@ import { EXTRA_KEYS, extraFrontmatterIn, isOwnMetadata, shortenedTo } from './fi
 import { readMarkdown } from './parsing/frontmatter';
 import { foldKey } from './parsing/spelling';
 import { LoadError, Reporter } from './problems';
-import { YAML_STYLE } from './rewrite';
+import { nodeOf, YAML_STYLE } from './rewrite';
 
 /** Other tools read only this form. SkillOps also reads a byte-order mark, a comment first, and slips in the YAML. */
 const PLAIN_PAGE = /^---\r?\n([\s\S]*?)\r?\n---(?:\r?\n|$)/;
@@ -79,10 +79,10 @@ export function releasedPage(stored: string, definition: Definition, name: strin
   const isUnchanged = strict && !changes.length;
   // Replacing a value would break the aliases that point to it.
   const keepsLayout = strict && (isUnchanged || !/[\s[{,]\*\S/.test(yaml ?? ''));
-  const document = keepsLayout ? strict : new Document(typed, { aliasDuplicateObjects: false });
+  const document = keepsLayout ? strict : new Document(typed, { aliasDuplicateObjects: false, compat: ['merge'] });
   for (const [key, value] of changes)
     if (value === undefined) document.delete(key);
-    else document.set(key, document.createNode(value));
+    else document.set(key, nodeOf(document, value));
 
   const rest = stored.slice(head.length);
   const hasSameBody = plainText(rest).trim() === definition.instructions;

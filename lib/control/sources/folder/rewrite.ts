@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { Document, isMap, parseDocument } from 'yaml';
+import { Document, isMap, isScalar, type Node, parseDocument, visit } from 'yaml';
 import { isBlank, isSameJson } from '@/lib/domain/skill/content';
 import type { Definition, EditableField } from '@/lib/domain/skill/definition';
 import { isObject, type JsonObject } from '@/lib/util/json';
@@ -12,8 +12,19 @@ import type { ScannedSkill } from './scan';
 
 export const YAML_STYLE = { lineWidth: 0, flowCollectionPadding: false };
 
+/** Without quotes, a key named `<<` would be read back as YAML's merge. */
+export function nodeOf(document: Document, value: unknown): Node {
+  const node = document.createNode(value);
+  visit(node, {
+    Pair(_, { key }) {
+      if (isScalar(key) && key.value === '<<') key.type = 'QUOTE_DOUBLE';
+    },
+  });
+  return node;
+}
+
 export function markdownOf(fields: object, instructions: string): string {
-  return `---\n${new Document(fields).toString(YAML_STYLE)}---\n${instructions && `\n${instructions}\n`}`;
+  return `---\n${new Document(fields, { compat: ['merge'] }).toString(YAML_STYLE)}---\n${instructions && `\n${instructions}\n`}`;
 }
 
 /** Changes a file's text, keeping its line ends. */
@@ -41,14 +52,14 @@ function editKeys(file: string, edit: (document: Document) => void): void {
 function setKey(document: Document, keys: PathKey[], field: string, value: unknown, clears: boolean): void {
   // A schema file is the value as a whole.
   if (!keys.length) {
-    document.contents = document.createNode(value);
+    document.contents = nodeOf(document, value);
     return;
   }
   const holder = document.getIn(keys.slice(0, -1));
   if (!isMap(holder)) throw new Error(`${field} is inherited through YAML, and must be changed by hand.`);
   if (keys.at(-1) !== field || clears) holder.delete(keys.at(-1));
   if (clears) return;
-  const node = document.createNode(value);
+  const node = nodeOf(document, value);
   const old = holder.get(field, true) as { comment?: string | null } | undefined;
   if (old?.comment?.startsWith(' ')) node.comment = old.comment;
   holder.set(field, node);
@@ -65,6 +76,16 @@ function setExtraFrontmatter(document: Document, home: PathKey[], { metadata, ..
   for (const key of EXTRA_KEYS)
     if (!isSameJson(typed[key], wanted[key]))
       setKey(document, [...home, key], key, wanted[key], wanted[key] === undefined);
+}
+
+/** Replaces an instruction skill's unknown frontmatter keys, which are `had` now. */
+export function writeOtherKeys({ home }: ScannedSkill, had: JsonObject, wanted: JsonObject): void {
+  if (!home) throw new Error('There is no file to hold its frontmatter.');
+  editKeys(home.file, (document) => {
+    for (const key of Object.keys({ ...had, ...wanted }))
+      if (!isSameJson(had[key], wanted[key]))
+        setKey(document, [...home.keys, key], key, wanted[key], !Object.hasOwn(wanted, key));
+  });
 }
 
 /** Writes one field where the skill's folder has it, or else beside its other fields: for a class, in the manifest. */

@@ -5,6 +5,7 @@ import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { sha256 } from '@/lib/domain/skill/digest';
+import { causeOf, log } from '@/lib/platform/log';
 import { packagePath } from '@/lib/platform/paths';
 
 const MAX_BYTES = 128 * 2 ** 20;
@@ -57,7 +58,7 @@ export async function writeCacheFile(file: string, settings: string, lines: stri
     await mkdir(path.dirname(file), { recursive: true, mode: 0o700 });
     await rm(file, { force: true });
     await writeFile(file, [checksumOf(settings, body), body], { mode: 0o600 });
-  } catch {
-    // The next scan does the work again.
+  } catch (error) {
+    log.warn(`The scan's cache could not be saved, so the next scan loads every skill again: ${causeOf(error)}`);
   }
 }

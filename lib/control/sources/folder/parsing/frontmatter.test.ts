@@ -3,11 +3,20 @@ import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { isFieldKey } from '../fields/aliases';
 import { LoadError, Reporter } from '../problems';
+import { markdownOf } from '../rewrite';
 import { page, scanFiles } from '../testing';
 import { readMarkdown } from './frontmatter';
 
 const read = (text) => readMarkdown(text, { file: 'SKILL.md', report: new Reporter(), matters: isFieldKey });
 const load = async (text) => (await scanFiles({ 'one/SKILL.md': text })).skill('one').definition;
+
+test('a property named << is read as a name when it is typed with a type, and when SkillOps has written it', async () => {
+  const properties = { '<<': { type: 'string' } };
+  const written = markdownOf({ description: 'Shifts.', parameters: { type: 'object', properties } }, '');
+  for (const text of [written, page('parameters:\n  <<: string')])
+    expect((await load(text)).parameters.properties).toEqual(properties);
+  expect(read(page('a: &a { b: 1 }\nc: { <<: *a }')).frontmatter.value.c).toEqual({ b: 1 });
+});
 
 describe('a description is kept as typed, and the keys after it keep their types', () => {
   const verbatim = [

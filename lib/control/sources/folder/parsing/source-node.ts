@@ -96,6 +96,9 @@ function keepAsTyped(document: Document, text: string): void {
     Pair(_, pair, ancestors) {
       const key = foldKey(keyOf(pair));
       const { value } = pair;
+      // A plain value cannot be merged, so in `<<: string` the key is a name.
+      if (key === '<<' && isScalar(value))
+        pair.key = Object.assign(new Scalar(key), { type: Scalar.QUOTE_DOUBLE, range: (pair.key as Node).range });
       if (key === 'remote' && isMap(value) && value.has('url')) keepPlaceholders(value);
       const holder = ancestors.at(-1);
       const inStringSchema = isMap(holder) && /^str(ing)?$/.test(String(holder.get('type'))) && STRING_VALUES.test(key);
