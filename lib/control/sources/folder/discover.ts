@@ -22,6 +22,8 @@ export interface Discovered {
 
 interface QueuedFolder {
   folder: string;
+  /** Null for the skills folder. */
+  entry: DiskEntry | null;
   inSkill: boolean;
   /** The name of the resource folder that contains this folder. */
   material: string | null;
@@ -32,10 +34,12 @@ export async function discover(disk: Disk, dataDir: string, report: Reporter): P
   const found: Discovered = { definitions: [], manifests: [], loose: [] };
   const seen = new Set<string>();
   const realSkillsDir = disk.realPath(disk.skillsDir);
-  const folders: QueuedFolder[] = [{ folder: disk.skillsDir, inSkill: false, material: null }];
+  const folders: QueuedFolder[] = [{ folder: disk.skillsDir, entry: null, inSkill: false, material: null }];
   const links: QueuedFolder[] = [];
 
-  function visit({ folder, inSkill, material }: QueuedFolder): void {
+  function visit({ folder, entry: own, inSkill, material }: QueuedFolder): void {
+    // This reads the folder. Doing so for all at once, as they are queued, would hold up the server.
+    if (own && isToolFolder(disk, own)) return;
     const real = disk.realPath(folder);
     const leadsAbove = real !== realSkillsDir && isWithin(realSkillsDir, real);
     if (seen.has(real) || leadsAbove) return;
@@ -51,9 +55,10 @@ export async function discover(disk: Disk, dataDir: string, report: Reporter): P
     const inside = inSkill || definition !== undefined;
     for (const entry of disk.list(folder)) {
       if (!inside && !warnIfMisnamed(entry, report) && entry.kind === 'file') found.loose.push(entry.path);
-      if (entry.kind !== 'folder' || entry.path === dataDir || isToolFolder(disk, entry)) continue;
+      if (entry.kind !== 'folder' || entry.path === dataDir) continue;
       const holdsMaterial = definition !== undefined && RESOURCES.test(entry.name);
-      const next = { folder: entry.path, inSkill: inside, material: material ?? (holdsMaterial ? entry.name : null) };
+      const within = material ?? (holdsMaterial ? entry.name : null);
+      const next = { folder: entry.path, entry, inSkill: inside, material: within };
       (entry.isLink ? links : folders).push(next);
     }
   }
