@@ -5,7 +5,7 @@ import { sha256 } from '@/lib/domain/skill/digest';
 import { getOrCreate, groupBy } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import { decodeUtf8 } from '@/lib/util/parse-json';
-import { Trace } from './cache/trace';
+import { InputTrace } from './cache/trace';
 import { LoadError } from './problems';
 
 export interface DiskEntry {
@@ -52,7 +52,7 @@ const stemOf = (name: string): string => name.toLowerCase().replace(/(?<=.)\..*/
 export class Disk {
   /** The highest folder from which a skill may take anything. */
   readonly parent: string;
-  readonly trace = new Trace();
+  readonly trace = new InputTrace();
   /** The bytes of every file read so far, by hash. */
   readonly blobs = new Map<string, Uint8Array>();
   private readonly stats = new Map<string, Stats>();

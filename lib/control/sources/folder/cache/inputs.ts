@@ -3,7 +3,7 @@ import path from 'node:path';
 import { MAX_BYTES } from '@/lib/domain/skill/definition';
 import { getOrCreate } from '@/lib/util/collections';
 import { Disk, type DiskEntry } from '../disk';
-import { type Input, type InputKind, partsOf } from './trace';
+import { type InputKind, partsOf, type ScanInput } from './trace';
 
 type DiskKind = keyof typeof ON_DISK;
 /** How to find the state of the inputs that are not on the disk. */
@@ -44,7 +44,7 @@ function stateOnDisk(disk: Disk, kind: DiskKind, subject: string): string {
 }
 
 /** Leaves out the inputs that others imply, which halves the work of checking them. */
-export function withoutImplied(inputs: Set<Input>): Input[] {
+export function withoutImplied(inputs: Set<ScanInput>): ScanInput[] {
   return [...inputs].filter((input) => {
     const [kind, subject] = partsOf(input);
     if (kind === 'size') return !inputs.has(`content ${subject}`);
@@ -55,8 +55,8 @@ export function withoutImplied(inputs: Set<Input>): Input[] {
 /** The state of each input, as one scan sees it. */
 export class InputStates {
   private readonly began = Date.now();
-  private readonly states = new Map<Input, string>();
-  private readonly settled = new Map<Input, boolean>();
+  private readonly states = new Map<ScanInput, string>();
+  private readonly settled = new Map<ScanInput, boolean>();
   private later?: Disk;
 
   constructor(
@@ -64,7 +64,7 @@ export class InputStates {
     private readonly others: OtherInputs,
   ) {}
 
-  async of(inputs: Input[]): Promise<string[]> {
+  async of(inputs: ScanInput[]): Promise<string[]> {
     const states: string[] = [];
     for (const input of inputs) {
       let state = this.states.get(input);
@@ -82,7 +82,7 @@ export class InputStates {
    * Whether an input stayed the same during the scan. Call it when the scan has ended. The compiler and Python read the
    * disk themselves, so after an edit in mid-scan their answer may belong to other bytes than those that were hashed.
    */
-  isSettled(input: Input): boolean {
+  isSettled(input: ScanInput): boolean {
     return getOrCreate(this.settled, input, () => {
       const [kind, subject] = partsOf(input);
       if (!isOnDisk(kind)) return true;

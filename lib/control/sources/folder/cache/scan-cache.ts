@@ -3,11 +3,11 @@ import type { Disk } from '../disk';
 import type { ScanOptions } from '../options';
 import { cacheFileOf, readCacheFile, writeCacheFile } from './cache-file';
 import { type InputStates, withoutImplied } from './inputs';
-import { type Input, partsOf } from './trace';
+import { partsOf, type ScanInput } from './trace';
 
 interface Entry {
   key: string;
-  inputs: Input[];
+  inputs: ScanInput[];
   /** The hash of the states that the inputs had. */
   digest: string;
   /** The keys of the results that the work itself remembered. They stay for as long as this entry does. */
@@ -100,7 +100,7 @@ export class ScanCache {
     return this.checked.get(key) ?? null;
   }
 
-  private async digestOf(inputs: Input[]): Promise<string> {
+  private async digestOf(inputs: ScanInput[]): Promise<string> {
     return sha256((await this.states.of(inputs)).join('\0'));
   }
 }

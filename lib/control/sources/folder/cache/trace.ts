@@ -14,21 +14,21 @@ export type InputKind =
   | 'python';
 
 /** A kind and its subject, such as `content /app/skills/refund/handler.ts`. */
-export type Input = `${InputKind} ${string}`;
+export type ScanInput = `${InputKind} ${string}`;
 
 export interface Recording {
-  inputs: Set<Input>;
+  inputs: Set<ScanInput>;
   /** False if the work also depended on something that no input stands for. */
   isComplete: boolean;
 }
 
-export function partsOf(input: Input): [InputKind, string] {
+export function partsOf(input: ScanInput): [InputKind, string] {
   const space = input.indexOf(' ');
   return [input.slice(0, space) as InputKind, input.slice(space + 1)];
 }
 
 /** Notes what a piece of work looks at. Skills load one at a time, so the open recordings all belong to one skill. */
-export class Trace {
+export class InputTrace {
   private readonly open: Recording[] = [];
 
   get isRecording(): boolean {

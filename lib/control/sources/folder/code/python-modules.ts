@@ -5,7 +5,7 @@ import type { Sandbox } from '@/lib/platform/sandbox';
 import { getOrCreate } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
-import type { Trace } from '../cache/trace';
+import type { InputTrace } from '../cache/trace';
 import { LoadError } from '../problems';
 
 /** Text in code that may name a file. `<here>` is the module's own file, and `*` is known only at run time. */
@@ -59,7 +59,7 @@ export class PythonModules {
 
   constructor(
     python: string | null,
-    private readonly trace: Trace,
+    private readonly trace: InputTrace,
   ) {
     this.process = startLoader(python);
   }
