@@ -1,12 +1,12 @@
 export { checkSyntax, SOURCE_FILES, type SyntaxResult } from './code/syntax';
-export type { ScanOptions } from './context';
 export { isWithin } from './disk';
 export { readChanges, withDoubles } from './fields/changes';
 export { shortenedTo } from './fields/extra-frontmatter';
 export { type ExportedLayout, LAYOUT_FILE, SHARED_FOLDER } from './formats/exported-layout';
-export { changesOtherFrontmatter } from './other-frontmatter';
+export type { ScanOptions } from './options';
+export { changesOtherFrontmatter, hashOfKeys, otherKeysOf } from './other-frontmatter';
 export { EXPORT_KEY } from './parsing/source-node';
 export { formatProblem, isError } from './problems';
 export { isStartedByUser, type ReleasedPage, releasedPage } from './released-page';
-export { markdownOf, writeField } from './rewrite';
+export { markdownOf, writeField, writeOtherKeys } from './rewrite';
 export { NO_SKILLS, type Scan, type ScannedSkill, scanSkills } from './scan';
