@@ -37,12 +37,14 @@ function report({ catalogue }: Services, { problems, reviews }: SyncResult): voi
   console.log(`Skills loaded: ${catalogue.skills.size}.${waiting}`);
 }
 
+const scanFolder = (settings: Settings) => scanSkills(settings.skillsDir, { ...settings, useCache: true });
+
 /** Scans take turns, or an older one could land last and propose what the folder no longer holds. */
 function rescanner(settings: Settings, releaseAtOnce: boolean): ControlServices['rescan'] {
   let lastScan: Promise<unknown> = Promise.resolve();
   return (context) => {
     const result = lastScan.then(async () =>
-      syncSkills(context, await scanSkills(settings.skillsDir, settings), { releaseAtOnce }),
+      syncSkills(context, await scanFolder(settings), { releaseAtOnce }),
     );
     lastScan = result.catch(() => {});
     return result;
@@ -57,7 +59,7 @@ export async function prepareControl(
   defer: Defer,
 ): Promise<Control> {
   const [scan, pages] = await Promise.all([
-    scanSkills(settings.skillsDir, settings),
+    scanFolder(settings),
     options.console ? startConsolePages(httpServer, options.dev && isCheckout) : null,
   ]);
   defer(() => pages?.close());

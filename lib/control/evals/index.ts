@@ -20,6 +20,7 @@ export {
   REMOVED_BEFORE_MS,
   RUNNING_IMPACT,
   readableImpact,
+  stateKeyOf,
   type VersionChange,
 } from './impact';
 export { removeOldRuns } from './retention';

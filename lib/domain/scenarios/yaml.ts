@@ -111,7 +111,7 @@ const MAX_INLINE = 40;
 
 /** A scenario as an item of a `scenarios.yaml`. A short value is written on one line. */
 export function yamlOf(scenario: Scenario): string {
-  const document = new Document([scenario], { aliasDuplicateObjects: false });
+  const document = new Document([scenario], { aliasDuplicateObjects: false, compat: ['merge'] });
   visit(document, {
     Pair(_, { value }) {
       if (isCollection(value)) value.flow = JSON.stringify(value).length <= MAX_INLINE;

@@ -2,12 +2,14 @@
 import { isUtf8 } from 'node:buffer';
 import type { PulledSkill } from '@/lib/control/changes/reviews/schema';
 import type { VersionDetail } from '@/lib/control/registry/schema';
+import { hashOfKeys } from '@/lib/control/sources/folder';
 import { codeFiles, isSameJson } from '@/lib/domain/skill/content';
 import { withoutCredentials } from '@/lib/domain/skill/credentials';
 import { EDITABLE, type SkillContent } from '@/lib/domain/skill/definition';
 import { digestOf, type Part, sha256 } from '@/lib/domain/skill/digest';
 import { containsMask } from '@/lib/domain/skill/remote';
 import type { ApiClient } from './connect';
+import { differingOtherKeys } from './other-keys';
 import { changedLines, linesOfChange } from './plain-text';
 
 /** Which side changed since the folder's last push was released. Null if that cannot be told. */
@@ -83,6 +85,9 @@ export async function differencesOf(
   const theirs = installed.digest ?? digestOf(installed);
   const code = await compareFiles(sources, local, installed);
   const codeMoved = sideOf('code', code.digest, installed);
+  const others = await differingOtherKeys(sources, local, installed);
+  const othersMoved: Side =
+    others && installed.known?.frontmatter?.includes(hashOfKeys(others.folder)) ? 'install' : null;
   const values = (field: keyof typeof folder) => ({
     field,
     install: install[field] ?? null,
@@ -94,6 +99,7 @@ export async function differencesOf(
         ...values(field),
         moved: sideOf(field, ours[field], installed),
       })),
+      ...(others ? [{ field: 'frontmatter', moved: othersMoved, ...others }] : []),
       ...LAYOUT.filter((field) => !isSameJson(folder[field], install[field])).map((field) => ({
         ...values(field),
         moved: codeMoved,

@@ -134,6 +134,21 @@ it('diff says equal after a pull, whatever was learnt, renumbered, switched or d
     });
 });
 
+it("diff and pull see an instruction skill's unknown frontmatter keys", async () => {
+  const notes = (keys) => ({
+    'notes/SKILL.md': readFileSync(`${dir}/notes/SKILL.md`, 'utf8').replace('\n', `\n${keys}`),
+  });
+  const [behind, ahead, own] = ['', 'effort: high\n', 'effort: low\n'].map((keys) => makeFolder(notes(keys)));
+  const change = { field: 'frontmatter', install: {}, folder: { effort: 'high' } };
+  expect((await drift(ahead)).notes.fields).toMatchObject([change]);
+  await ship(server, reviewsIn((await cli(author, 'push', ahead)).stdout)[0]);
+  expect((await drift(behind)).notes.fields).toMatchObject([{ field: 'frontmatter', moved: 'install' }]);
+  expect((await cli(author, 'pull', own)).stdout).toContain('kept your own frontmatter');
+  expect((await cli(author, 'pull', behind)).stdout).toContain('wrote frontmatter');
+  expect((await drift(behind)).notes).toBeUndefined();
+  writeFiles(dir, notes('effort: high\n'));
+});
+
 it("diff expects only a team's skills in that team's folder", async () => {
   await server.api('POST', '/teams', { name: 'care' });
   for (const name of ['notes', 'refund']) await server.api('PATCH', `/skills/${name}`, { team: 'care' });

@@ -12,8 +12,8 @@ export interface PullJob {
   /** Absent if the folder lacks the skill. */
   local?: ScannedSkill;
   /** Parts with a local edit that the install has never had. They are not overwritten. */
-  kept: Part[];
-  wanted: Part[];
+  kept: (Part | 'frontmatter')[];
+  wanted: (Part | 'frontmatter')[];
   failure?: string;
 }
 

@@ -1,13 +1,22 @@
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import type { PulledSkill } from '@/lib/control/changes/reviews/schema';
-import { isError, type ScannedSkill, scanSkills, writeField } from '@/lib/control/sources/folder';
+import {
+  hashOfKeys,
+  isError,
+  type ScannedSkill,
+  scanSkills,
+  writeField,
+  writeOtherKeys,
+} from '@/lib/control/sources/folder';
 import { isEditable } from '@/lib/domain/skill/definition';
 import { differingParts, digestOf, type Part } from '@/lib/domain/skill/digest';
 import { containsMask } from '@/lib/domain/skill/remote';
 import { readSettings } from '@/lib/platform/settings';
 import { messageOf } from '@/lib/util/errors';
+import type { JsonObject } from '@/lib/util/json';
 import { type ApiClient, connect } from './connect';
+import { differingOtherKeys } from './other-keys';
 import { type PullJob, writeCode } from './pull-code';
 import { teamsOf } from './teams';
 
@@ -50,8 +59,12 @@ export async function pull(
   const stables = await remote.all('pull', {});
   mkdirSync(folder, { recursive: true });
   async function scan() {
-    const { skills, problems } = await scanSkills(folder, settings);
-    return { skills: new Map(skills.map((skill) => [skill.definition.name, skill])), errors: problems.filter(isError) };
+    const { skills, problems, blobs } = await scanSkills(folder, settings);
+    return {
+      skills: new Map(skills.map((skill) => [skill.definition.name, skill])),
+      errors: problems.filter(isError),
+      blobs,
+    };
   }
 
   const before = await scan();
@@ -59,7 +72,11 @@ export async function pull(
   const jobs = stables
     .filter(({ definition }) => needed?.has(definition.name) ?? true)
     .map((stable) => jobFor(stable, before.skills.get(stable.definition.name), force));
+  const otherKeys = new Map<PullJob, Record<'folder' | 'install', JsonObject>>();
   for (const job of jobs) {
+    const keys = job.local && (await differingOtherKeys({ remote, blobs: before.blobs }, job.local, job.stable));
+    if (keys && (force || job.stable.known.frontmatter?.includes(hashOfKeys(keys.folder)))) otherKeys.set(job, keys);
+    if (keys) (otherKeys.has(job) ? job.wanted : job.kept).push('frontmatter');
     const broken = before.errors.find(({ skill }) => skill === job.stable.definition.name);
     if (containsMask(job.stable.definition.remote))
       job.failure = 'It holds a credential, which the server does not give out.';
@@ -85,7 +102,11 @@ export async function pull(
   }
   // Code comes first, since a class's fields are read from it.
   await writeCode(remote, folder, jobs);
-  await forEachWritten(writeFields);
+  await forEachWritten((job, local) => {
+    const keys = otherKeys.get(job);
+    if (keys) writeOtherKeys(local, keys.folder, keys.install);
+    writeFields(job, local);
+  });
   await forEachWritten((job, local) => {
     if (pendingParts(job, local).length)
       throw new Error(`It still differs in: ${pendingParts(job, local).join(', ')}.`);

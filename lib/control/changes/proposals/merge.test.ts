@@ -28,6 +28,27 @@ it('a merge loses no change without naming it as a conflict', () => {
   );
 });
 
+it('a change of a schema keeps the sensitive marks that were made meanwhile, and conflicts only if one has no place', () => {
+  const [text, secret] = [{ type: 'string' }, { type: 'string', sensitive: true }];
+  const taking = (properties) =>
+    contentOf(definitionSchema.parse({ name: 'n', kind: 'code', description: 'd', parameters: { properties } }), {});
+  const merged = (...sides) => {
+    const [was, ours, theirs] = sides.map(taking);
+    const { content, conflicts } = merge(digestOf(was), ours, theirs);
+    return [content.definition.parameters.properties, conflicts];
+  };
+  expect(merged({ a: text }, { a: secret }, { a: text, b: text })).toEqual([{ a: secret, b: text }, []]);
+  expect(merged({ a: text, b: secret }, { a: secret, b: secret }, { a: {}, b: secret })).toEqual([
+    { a: { sensitive: true }, b: secret },
+    [],
+  ]);
+  expect(merged({ a: text }, { a: secret }, { renamed: text })).toEqual([{ renamed: text }, ['parameters']]);
+  expect(merged({ a: text }, { a: secret, c: text }, { a: text, b: text })).toEqual([
+    { a: secret, b: text },
+    ['parameters'],
+  ]);
+});
+
 const listing = (triggers) =>
   contentOf(definitionSchema.parse({ name: 'n', kind: 'instructions', description: 'd', triggers }), {});
 const list = fc.shuffledSubarray(['a', 'b', 'c', 'd', 'e']);

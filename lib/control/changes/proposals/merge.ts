@@ -9,6 +9,7 @@ import {
   listItemsOf,
   type Part,
 } from '@/lib/domain/skill/digest';
+import { withMarksOf, withSharedMarks } from '@/lib/domain/skill/keep-marks';
 import { LEARNT_FIELDS, withLearnt } from '@/lib/domain/skill/learnt';
 import { withStepDependencies } from '@/lib/domain/skill/logic-checks';
 
@@ -60,6 +61,17 @@ export function merge(ancestor: Digest | null, base: SkillContent | null, incomi
     const merged = mergeList(before, base.definition[list], incoming.definition[list]);
     definition[list] = merged.items;
     if (!merged.conflicts) conflicts.delete(list);
+  }
+  for (const field of (['parameters', 'returns'] as const).filter((one) => conflicts.has(one))) {
+    const marked = base.definition[field];
+    const schema = withMarksOf(marked, incoming.definition[field]);
+    Object.assign(definition, { [field]: schema });
+    // There is no conflict if `base` only added marks, and each still has its place.
+    const onlyAddedMarks = [incoming.definition[field], null].some((other) => {
+      const before = { ...base.definition, [field]: withSharedMarks(marked, other) };
+      return digestOf({ definition: before, files: {} })[field] === ancestor[field];
+    });
+    if (onlyAddedMarks && isSameJson(withSharedMarks(marked, schema), marked)) conflicts.delete(field);
   }
   const withCode = kept.includes('code') ? base : incoming;
   const withPage = theirs.page === ancestor.page ? base : incoming;

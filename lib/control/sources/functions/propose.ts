@@ -12,6 +12,7 @@ import { MessageError } from '@/lib/util/errors';
 import { bigintReplacer } from '@/lib/util/json';
 import { type Message, msg } from '@/lib/util/message';
 import { reasonOf } from '@/lib/util/reasons';
+import { storableText } from '@/lib/util/storable';
 import { addMs, DAY_MS } from '@/lib/util/time';
 import { beganAsFunction } from './ownership';
 import { type DeclaredFunction, FUNCTION_LIMITS, type ProposedFunctions } from './schema';
@@ -107,11 +108,18 @@ export async function proposeFunctions(
 ): Promise<ProposedFunctions> {
   const read = new Map<string, ReadFunction>();
   const unreadable: Refused = [];
+  // Each start of an agent reports the same functions again, and their schemas need not be compiled again.
+  const hashOf = (declared: DeclaredFunction): string => sha256(JSON.stringify(declared, bigintReplacer));
+  const forms = functions.map((declared) => ({ skill: storableText(declared.name), hash: hashOf(declared) }));
+  const known = new Set((await context.db.functionChange.findMany({ where: { OR: forms } })).map(({ hash }) => hash));
+  const names = new Set<string>();
   await mapInSlices(functions, (declared) => {
     try {
-      const one = readFunction(declared);
-      if (read.has(toolName(one.name))) throw new MessageError(msg('function.repeated'));
-      read.set(toolName(one.name), one);
+      const one = known.has(hashOf(declared)) ? null : readFunction(declared);
+      const name = toolName(one?.name ?? declared.name);
+      if (names.has(name)) throw new MessageError(msg('function.repeated'));
+      names.add(name);
+      if (one) read.set(name, one);
     } catch (error) {
       unreadable.push({ name: declared.name, message: reasonOf(error) });
     }

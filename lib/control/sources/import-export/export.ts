@@ -59,6 +59,8 @@ async function folderOf(
   const others = EDITABLE.filter((field) => !IN_MARKDOWN.includes(field) && !isBlank(definition[field]));
   const yaml = stringify(
     Object.fromEntries([[EXPORT_KEY, true], ...others.map((field) => [field, definition[field]])]),
+    // This quotes a key named `<<`.
+    { compat: ['merge'] },
   );
   const exported = new Map<string, ExportedFile>([
     ['SKILL.md', { bytes: Buffer.from(skillMarkdown(skill, alias)) }],
