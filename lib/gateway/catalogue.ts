@@ -1,11 +1,15 @@
 import type { Owned } from '@/lib/domain/access/team';
-import { missingServerOf } from '@/lib/domain/skill/mcp-server';
 import { ToolNames } from '@/lib/domain/skill/tool-name';
-import { type SkillState, type SkillVersion, stageSchema } from '@/lib/domain/skill/version';
+import type { SkillVersion } from '@/lib/domain/skill/version';
 import type { Database, Prisma } from '@/lib/platform/db';
+import { mapInSlices } from '@/lib/platform/pacing';
 import { declareSecrets } from '@/lib/platform/secrets';
-import { chunksOf } from '@/lib/util/collections';
+import { chunksOf, getOrCreate } from '@/lib/util/collections';
+import { type CatalogueEntry, entryOf, isReleased, servingVersions, versionIdsOf } from './catalogue-entry';
+import { type StoredSkill, StoredSkills, type StoredState } from './stored-skills';
 import { versionOf } from './versions';
+
+export type { CatalogueEntry };
 
 /** The proposals whose version may yet be released. */
 export const PENDING_PROPOSALS = {
@@ -14,16 +18,6 @@ export const PENDING_PROPOSALS = {
 } satisfies Prisma.ProposalWhereInput;
 const VERSIONS_PER_QUERY = 200;
 
-export interface CatalogueEntry extends SkillState {
-  /** The latest of its pending proposals. */
-  pending: { review_id: string; version: string; status: 'open' | 'approved' } | null;
-  /** The version that describes the skill: stable, or else the candidate, the latest proposal or the last one rolled out. */
-  shown: SkillVersion;
-  folderGone: boolean;
-  createdAt: Date;
-  missingServer: string | null;
-}
-
 /** Every skill, in memory and in order of name, so that a call waits on no query. */
 export class Catalogue {
   skills: ReadonlyMap<string, CatalogueEntry> = new Map();
@@ -31,106 +25,41 @@ export class Catalogue {
   teams: string[] = [];
   /** The owner of each MCP server. */
   servers: ReadonlyMap<string, Owned> = new Map();
+  /** The stable and candidate versions of the skills that are not archived. A switch leaves this the same array. */
+  serving: SkillVersion[] = [];
   private toolNames = new ToolNames([]);
-  private versions = new Map<string, SkillVersion>();
+  private readonly stored: StoredSkills;
+  private install: Omit<StoredState, 'changed'> = { servers: [], teams: [] };
+  /** The rows that `skills` was made from, and those that have been read since. */
+  private readonly applied = new Map<string, StoredSkill>();
+  private readonly unapplied: StoredState['changed'] = new Map();
+  /** By id. Undefined stands for a version that was removed before it could be read. */
+  private readonly versions = new Map<string, SkillVersion | undefined>();
   private callers = new Map<string, string[]>();
+  /** For each skill, those that name it as their undo or fallback. */
+  private naming = new Map<string, string[]>();
   private readonly announced = new WeakSet<SkillVersion>();
 
   /** `onServing` is called once for each version, when it starts to take calls. */
   constructor(
     private readonly db: Database,
     private readonly onServing: (version: SkillVersion) => void,
-  ) {}
+  ) {
+    this.stored = new StoredSkills(db);
+  }
 
-  async reload(): Promise<void> {
-    const { db } = this;
-    // One snapshot: between two, a promotion could leave a new skill with neither a stable version nor a rollout.
-    const [rows, rollouts, proposals, gone, servers, teams] = await db.$transaction(
-      [
-        db.skill.findMany({ omit: { earlier: true } }),
-        db.rollout.findMany({
-          where: { OR: [{ status: 'running' }, { version: { skill: { stableId: null } } }] },
-          omit: { tally: true },
-          orderBy: { startedAt: 'asc' },
-        }),
-        db.proposal.findMany({
-          where: PENDING_PROPOSALS,
-          select: {
-            skillName: true,
-            review: { select: { id: true, verdict: true } },
-            version: { select: { id: true, version: true } },
-          },
-          orderBy: { review: { createdAt: 'asc' } },
-        }),
-        db.source.findMany({ where: { gone: true }, select: { skillName: true } }),
-        db.upstream.findMany({ select: { name: true, team: true } }),
-        db.team.findMany({ select: { name: true }, orderBy: { name: 'asc' } }),
-      ],
-      { isolationLevel: 'RepeatableRead' },
-    );
-    const lastTried = new Map(rollouts.map(({ skillName, versionId }) => [skillName, versionId]));
-    const rolloutOf = new Map(rollouts.filter(({ status }) => status === 'running').map((one) => [one.skillName, one]));
-    const proposalOf = new Map(proposals.map((proposal) => [proposal.skillName, proposal]));
-    const goneNames = new Set(gone.map(({ skillName }) => skillName));
-    const shownId = ({ name, stableId }: (typeof rows)[number]): string | undefined =>
-      stableId ?? rolloutOf.get(name)?.versionId ?? proposalOf.get(name)?.version.id ?? lastTried.get(name);
-    const versions = await this.load([
-      ...rows.flatMap((row) => shownId(row) ?? []),
-      ...rollouts.map(({ versionId }) => versionId),
-    ]);
+  /** Reads what has changed. If that needs many new versions, only its stops apply until `finishReload` has loaded them. */
+  async beginReload(): Promise<void> {
+    const { changed, ...install } = await this.stored.readChanges();
+    this.install = install;
+    for (const [name, row] of changed) this.unapplied.set(name, row);
+    await (this.missingVersions().length > VERSIONS_PER_QUERY ? this.applyStops() : this.finishReload());
+  }
 
-    const skills = new Map<string, CatalogueEntry>();
-    const callers = new Map<string, string[]>();
-    for (const row of rows.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-      const { name, enabled, resets, team, sharedWith } = row;
-      const shown = versions.get(shownId(row) ?? '');
-      // A new skill whose only review was rejected has nothing to show.
-      if (!shown) continue;
-      const [running, proposal] = [rolloutOf.get(name), proposalOf.get(name)];
-      const candidate = running && versions.get(running.versionId);
-      const missingServer = missingServerOf(shown.definition, servers);
-      const entry: CatalogueEntry = {
-        name,
-        // Without its MCP server every call would fail, so it counts as off until the server is added.
-        enabled: enabled && missingServer === null,
-        missingServer,
-        resets,
-        team,
-        sharedWith,
-        shown,
-        // A stage that only a newer server knows keeps the skill away from agents.
-        stage: stageSchema.catch('shadow').parse(row.stage),
-        stable: row.stableId ? shown : null,
-        rollout: candidate ? { id: running.id, salt: running.salt, percent: running.percent, candidate } : null,
-        pending: proposal
-          ? {
-              review_id: proposal.review.id,
-              version: proposal.version.version,
-              status: proposal.review.verdict as 'open' | 'approved',
-            }
-          : null,
-        folderGone: goneNames.has(name),
-        createdAt: row.createdAt,
-      };
-      skills.set(name, entry);
-      const serving = entry.stage === 'archived' ? [] : [entry.stable, candidate].flatMap((version) => version ?? []);
-      for (const callee of new Set(serving.flatMap(({ definition }) => definition.dependencies)))
-        callers.set(callee, [...(callers.get(callee) ?? []), name]);
-      for (const version of serving.filter((version) => enabled && !this.announced.has(version))) {
-        this.announced.add(version);
-        this.onServing(version);
-      }
-    }
-    this.skills = skills;
-    this.servers = new Map(servers.map(({ name, team }) => [name, { team }]));
-    this.teams = teams.map(({ name }) => name);
-    this.toolNames = new ToolNames(
-      rows
-        .filter(({ name }) => skills.has(name))
-        .map((row) => ({ ...row, isReleased: row.stableId !== null || rolloutOf.has(row.name) })),
-    );
-    this.versions = versions;
-    this.callers = callers;
+  /** Applies all that has been read in one step, so that no call sees a part of a release. */
+  async finishReload(): Promise<void> {
+    for (let ids = this.missingVersions(); ids.length; ids = this.missingVersions()) await this.load(ids);
+    this.applyAll();
   }
 
   /** Throws if a version that should take calls could not be read. */
@@ -170,29 +99,115 @@ export class Catalogue {
 
   /** The skills that call `name` directly: as a dependency, an undo or a fallback. */
   directCallersOf(name: string): string[] {
-    const naming = [...this.skills.values()].filter(
-      ({ stable, stage }) =>
-        stage !== 'archived' && [stable?.definition.undo, stable?.definition.fallback].includes(name),
-    );
-    return [...new Set([...(this.callers.get(name) ?? []), ...naming.map((skill) => skill.name)])];
+    return [...new Set([...(this.callers.get(name) ?? []), ...(this.naming.get(name) ?? [])])];
   }
 
   /** Versions never change, so only those not in memory are read. */
-  private async load(ids: string[]): Promise<Map<string, SkillVersion>> {
-    const versions = new Map<string, SkillVersion>();
+  private missingVersions(): string[] {
     const missing: string[] = [];
-    for (const id of ids) {
-      const known = this.versions.get(id);
-      if (known) versions.set(id, known);
-      else missing.push(id);
-    }
-    for (const some of chunksOf(missing, VERSIONS_PER_QUERY)) {
-      const rows = await this.db.version.findMany({ where: { id: { in: some } } });
-      for (const row of rows) versions.set(row.id, versionOf(row));
-    }
-    declareSecrets([...versions.values()].flatMap(({ definition }) => definition.secrets));
-    return versions;
+    for (const row of this.unapplied.values())
+      for (const id of versionIdsOf(row)) if (!this.versions.has(id)) missing.push(id);
+    return missing;
   }
+
+  private async load(ids: string[]): Promise<void> {
+    for (const some of chunksOf(ids, VERSIONS_PER_QUERY)) {
+      const rows = await this.db.version.findMany({ where: { id: { in: some } } });
+      const read = new Map(await mapInSlices(rows, (row) => [row.id, versionOf(row)] as const));
+      declareSecrets([...read.values()].flatMap(({ definition }) => definition.secrets));
+      for (const id of some) if (!this.versions.has(id)) this.versions.set(id, read.get(id));
+    }
+  }
+
+  /** Applies the switch-offs and rollbacks among what has been read, and nothing else. */
+  private async applyStops(): Promise<void> {
+    const isRolledBack = (row: StoredSkill): boolean =>
+      row.earlierCount < (this.applied.get(row.name)?.earlierCount ?? 0);
+    const rows = [...this.unapplied.values()].filter((row) => row !== null);
+    await this.load(rows.filter(isRolledBack).flatMap(({ stableId }) => stableId ?? []));
+    const skills = new Map(this.skills);
+    for (const row of rows) {
+      const entry = skills.get(row.name);
+      // `finishReload` may have ended meanwhile.
+      if (!entry || !this.unapplied.has(row.name)) continue;
+      const earlier = isRolledBack(row) && this.versions.get(row.stableId ?? '');
+      const isWithdrawn = !row.running && row.stableId === this.applied.get(row.name)?.stableId;
+      skills.set(row.name, {
+        ...entry,
+        enabled: entry.enabled && row.enabled,
+        ...(earlier && { stable: earlier, shown: earlier }),
+        ...((earlier || isWithdrawn) && { rollout: null }),
+      });
+    }
+    this.skills = skills;
+  }
+
+  private applyAll(): void {
+    const { servers, teams } = this.install;
+    // A server that comes or goes switches its tools.
+    if (servers.length !== this.servers.size || servers.some(({ name }) => !this.servers.has(name)))
+      for (const [name, row] of this.applied) if (!this.unapplied.has(name)) this.unapplied.set(name, row);
+    this.servers = new Map(servers.map(({ name, team }) => [name, { team }]));
+    this.teams = teams;
+    if (!this.unapplied.size) return;
+
+    const skills = new Map(this.skills);
+    let [hasNewNames, hasNewVersions] = [false, false];
+    for (const [name, row] of this.unapplied) {
+      const before = this.applied.get(name);
+      const entry = row && entryOf(row, this.versions, servers);
+      hasNewNames ||= !entry || !before || isReleased(row) !== isReleased(before);
+      hasNewVersions ||= row?.stage !== before?.stage || versionIdsOf(row).join() !== versionIdsOf(before).join();
+      if (entry) {
+        skills.set(name, entry);
+        this.applied.set(name, row);
+        if (row.enabled) this.announce(entry);
+      } else {
+        skills.delete(name);
+        this.applied.delete(name);
+      }
+    }
+    this.unapplied.clear();
+    this.skills = hasNewNames ? new Map([...skills].sort(([a], [b]) => (a < b ? -1 : 1))) : skills;
+    if (hasNewNames)
+      this.toolNames = new ToolNames(
+        Array.from(this.skills.values(), ({ name, createdAt }) => {
+          const row = this.applied.get(name) as StoredSkill;
+          return { name, createdAt, keptToolName: row.keptToolName, isReleased: isReleased(row) };
+        }),
+      );
+    if (hasNewNames || hasNewVersions) this.indexVersions();
+  }
+
+  private announce(entry: CatalogueEntry): void {
+    for (const version of servingVersions(entry).filter((one) => !this.announced.has(one))) {
+      this.announced.add(version);
+      this.onServing(version);
+    }
+  }
+
+  /** Notes what serves and who calls whom, and forgets the versions that no skill shows or serves. */
+  private indexVersions(): void {
+    [this.callers, this.naming, this.serving] = [new Map(), new Map(), []];
+    const used = new Set<SkillVersion>();
+    for (const entry of this.skills.values()) {
+      const { name, stage, shown, stable, rollout } = entry;
+      used.add(shown).add(rollout?.candidate ?? shown);
+      const serving = servingVersions(entry);
+      this.serving.push(...serving);
+      for (const { definition } of serving)
+        for (const callee of definition.dependencies) addOnce(this.callers, callee, name);
+      if (!stable || stage === 'archived') continue;
+      for (const callee of [stable.definition.undo, stable.definition.fallback])
+        if (callee) addOnce(this.naming, callee, name);
+    }
+    for (const [id, version] of this.versions) if (!version || !used.has(version)) this.versions.delete(id);
+  }
+}
+
+function addOnce(callers: Map<string, string[]>, callee: string, caller: string): void {
+  const known = getOrCreate<string, string[]>(callers, callee, () => []);
+  if (known.at(-1) !== caller) known.push(caller);
 }
 
 function reachable(start: string, next: (name: string) => string[] | undefined): string[] {

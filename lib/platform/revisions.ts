@@ -8,27 +8,45 @@ import { noteFailure } from './failures';
 const POLL_MS = 400;
 const CATCH_UP_TRIES = 3;
 const BRIEF_WAIT_MS = 2000;
+/** How long a stop waits for what is not needed to make it hold, such as the routing index. */
+const STOP_WAIT_MS = 400;
 /** Longer than embedded Postgres is kept busy by the largest change. */
 const UNRESPONSIVE_MS = 15_000;
+
+/** All must have ended before the next try, or a slow one could put older rows over newer ones. */
+async function runAll(loaders: (() => Promise<void>)[]): Promise<void> {
+  const loads = loaders.map((load) => load());
+  await Promise.allSettled(loads);
+  await Promise.all(loads);
+}
 
 /** Keeps what this process holds in memory up to date with the changes that any replica commits. */
 export class Revisions {
   /** The revision that is in memory. */
   seen = -1;
+  /** The revision whose stops are in memory. It is ahead of `seen` while a large change is loaded. */
+  private begun = -1;
   private askedAt: number | undefined;
   private readonly loaders: (() => Promise<void>)[] = [];
+  private readonly finishers: (() => Promise<void>)[] = [];
   private readonly listeners: (() => unknown)[] = [];
   private readonly onUnresponsive = new Set<() => void>();
   private watchdog: NodeJS.Timeout | undefined;
   private listenersDone: Promise<unknown> = Promise.resolve();
   private readonly task = new BackgroundTask('read_changes', () => this.check());
+  private readonly finishing = new BackgroundTask('load_changes', () => this.finish());
 
   constructor(private readonly db: Database) {}
 
-  /** Loads now, and again after every change. */
-  async keepLoaded(reload: () => Promise<void>): Promise<void> {
+  /**
+   * Loads now, and again after every change. `reload` must be quick, and make every stop hold. It leaves what is slow to
+   * `finish`, during which it may be called again.
+   */
+  async keepLoaded(reload: () => Promise<void>, finish?: () => Promise<void>): Promise<void> {
     await reload();
+    await finish?.();
     this.loaders.push(reload);
+    if (finish) this.finishers.push(finish);
   }
 
   /** Calls `listener` after each change has been loaded. The next change does not wait for a slow listener. */
@@ -37,7 +55,7 @@ export class Revisions {
   }
 
   get isCurrent(): boolean {
-    return this.task.healthy && !this.isUnresponsive;
+    return this.task.healthy && this.finishing.healthy && !this.isUnresponsive;
   }
 
   /** The database has not answered for a long time, so any other query would hang or fail too. */
@@ -63,35 +81,57 @@ export class Revisions {
     });
   }
 
-  /** Reads every change that has been committed so far, and says whether they are now in memory. */
-  async catchUp(): Promise<boolean> {
+  /** Embedded Postgres seems unresponsive during a very long change. This gives the change a moment to give way. */
+  async waitIfBusy(): Promise<void> {
+    if (this.isUnresponsive) await withTimeout(BRIEF_WAIT_MS, this.task.run());
+  }
+
+  /**
+   * Reads every change that has been committed so far, and says whether they are now in memory. With `isStop`, only
+   * the stops among them are sure to be.
+   */
+  async catchUp({ isStop = false } = {}): Promise<boolean> {
     for (let tries = 0; tries < CATCH_UP_TRIES; tries++) {
       if (tries) await sleep(POLL_MS);
       await this.task.run();
-      if (this.task.healthy) return this.listenersDone.then(() => true);
+      if (!this.task.healthy) continue;
+      const finished = this.finishing.run().then(() => this.listenersDone);
+      await (isStop ? withTimeout(STOP_WAIT_MS, finished) : finished);
+      if (isStop || this.finishing.healthy) return true;
     }
     return false;
   }
 
   /** As `catchUp`, but it waits for no listener, and not long for the database. */
   async catchUpBriefly(): Promise<void> {
-    if (this.isCurrent) await withTimeout(BRIEF_WAIT_MS, this.task.run());
+    if (this.isCurrent)
+      await withTimeout(
+        BRIEF_WAIT_MS,
+        this.task.run().then(() => this.finishing.run()),
+      );
   }
 
   stop(): Promise<void> {
     clearInterval(this.watchdog);
-    return withTimeout(1000, this.task.stop());
+    return withTimeout(
+      1000,
+      this.task.stop().then(() => this.finishing.stop()),
+    );
   }
 
   private async check(): Promise<void> {
     this.askedAt ??= performance.now();
     const { revision } = await this.db.install.findFirstOrThrow({ select: { revision: true } });
     this.askedAt = undefined;
+    if (revision !== this.begun) await runAll(this.loaders);
+    this.begun = revision;
+    if (revision !== this.seen) void this.finishing.run();
+  }
+
+  private async finish(): Promise<void> {
+    const revision = this.begun;
     if (revision === this.seen) return;
-    // All must have ended before the next try, or a slow one could put older rows over newer ones.
-    const reloads = this.loaders.map((reload) => reload());
-    await Promise.allSettled(reloads);
-    await Promise.all(reloads);
+    await runAll(this.finishers);
     this.seen = revision;
     this.listenersDone = Promise.all(this.listeners.map((listener) => listener()));
   }

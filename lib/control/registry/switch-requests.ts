@@ -47,7 +47,7 @@ export async function applyEnabledFlags(
     const applied = !isFirstRead && mayTurn(name, enabled);
     if (applied) {
       await tx.skill.update({ where: { name }, data: { enabled } });
-      await clearSwitchRequests(tx, name);
+      await clearSwitchRequests(tx, [name]);
       const after = { enabled, origin, reason: `enabled: ${enabled}` };
       record(enabled ? 'skill.enabled' : 'skill.disabled', name, { before: { enabled: skill.enabled }, after });
     } else await tx.source.updateMany({ where: { origin, skillName: name }, data: { requested: enabled } });
@@ -56,8 +56,11 @@ export async function applyEnabledFlags(
   return switches;
 }
 
-export async function clearSwitchRequests(tx: Transaction, skillName: string): Promise<void> {
-  await tx.source.updateMany({ where: { skillName, requested: { not: null } }, data: { requested: null } });
+export async function clearSwitchRequests(tx: Transaction, names: string[]): Promise<void> {
+  await tx.source.updateMany({
+    where: { skillName: { in: names }, requested: { not: null } },
+    data: { requested: null },
+  });
 }
 
 /** A first release switches a skill on, unless its folder says `enabled: false`. */

@@ -1,6 +1,7 @@
 import { requirePermission } from '@/lib/domain/access/authorize';
 import type { LifecycleStage } from '@/lib/domain/skill/version';
 import { type Change, change } from '@/lib/platform/change';
+import type { Row } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import type { RegistryContext } from './context';
@@ -17,51 +18,63 @@ interface SkillUpdate {
   shared_with?: string[];
 }
 
-/** `batch` names the skills that get the same update, so they do not stop this skill from being archived. */
-async function applyUpdate(
+/** The skills in `batch` get the same update, so they do not stop this skill from being archived. */
+function requireArchivable(
   { catalogue }: RegistryContext,
-  work: Change,
-  { name, enabled, stage, reason, shared_with }: SkillUpdate,
-  batch: string[],
-): Promise<void> {
-  const { tx, actor, record } = work;
-  const skill = await tx.skill.findUnique({ where: { name } });
-  if (!skill) throw new Refusal('not_found', msg('skill.not_found', { name }));
-  requirePermission(actor, 'operate', skill);
-  if (shared_with) await setSharing(work, skill, shared_with);
-  const rollingOut = await tx.rollout.count({ where: { skillName: name, status: 'running' } });
-  if (enabled && !skill.stableId && !rollingOut) throw new Refusal('conflict', msg('skill.not_released', { name }));
-  if (enabled) await requireServers(tx, { ...SERVING, skillName: name });
-  if (stage === 'archived' && skill.stage !== stage) {
-    const users = catalogue.directCallersOf(name).filter((user) => !batch.includes(user));
-    if (users.length) throw new Refusal('conflict', msg('skill.still_used', { name, users }));
-    if (rollingOut) throw new Refusal('conflict', msg('skill.rolling_out', { name }));
-    if (skill.stableId && skill.stage !== 'deprecated' && !catalogue.skills.get(name)?.folderGone)
-      throw new Refusal('conflict', msg('skill.deprecate_first', { name }));
-  }
-  await tx.skill.update({ where: { name }, data: { enabled, stage } });
-  if (enabled !== undefined) await clearSwitchRequests(tx, name);
-  if (enabled === !skill.enabled)
-    record(enabled ? 'skill.enabled' : 'skill.disabled', name, {
-      before: { enabled: skill.enabled },
-      after: { enabled, reason },
-    });
-  if (stage && stage !== skill.stage)
-    record('skill.staged', name, { before: { stage: skill.stage }, after: { stage, reason } });
+  skill: Row.Skill,
+  isRollingOut: boolean,
+  batch: Set<string>,
+) {
+  const { name } = skill;
+  const users = catalogue.directCallersOf(name).filter((user) => !batch.has(user));
+  if (users.length) throw new Refusal('conflict', msg('skill.still_used', { name, users }));
+  if (isRollingOut) throw new Refusal('conflict', msg('skill.rolling_out', { name }));
+  if (skill.stableId && skill.stage !== 'deprecated' && !catalogue.skills.get(name)?.folderGone)
+    throw new Refusal('conflict', msg('skill.deprecate_first', { name }));
 }
 
-function applyUpdates(context: RegistryContext, names: string[], update: Omit<SkillUpdate, 'name'>): Promise<void> {
-  const { team } = update;
-  return change(context, async (work) => {
-    for (const name of names) await applyUpdate(context, work, { name, ...update }, names);
-    if (team !== undefined)
-      await moveSkills(
-        context,
-        work,
-        names.map((name) => ({ name, team })),
-      );
-  });
+/** The number of queries does not depend on the number of skills, so that switching thousands off is quick too. */
+async function updateSkills(
+  context: RegistryContext,
+  work: Change,
+  batch: Set<string>,
+  { enabled, stage, reason, shared_with, team }: Omit<SkillUpdate, 'name'>,
+): Promise<void> {
+  const { tx, actor, record } = work;
+  const names = [...batch];
+  const [where, skillName] = [{ name: { in: names } }, { in: names }];
+  const skills = new Map((await tx.skill.findMany({ where })).map((skill) => [skill.name, skill]));
+  const running = await tx.rollout.findMany({ where: { skillName, status: 'running' }, select: { skillName: true } });
+  const rollingOut = new Set(running.map((rollout) => rollout.skillName));
+  for (const name of names) {
+    const skill = skills.get(name);
+    if (!skill) throw new Refusal('not_found', msg('skill.not_found', { name }));
+    requirePermission(actor, 'operate', skill);
+    if (shared_with) await setSharing(work, skill, shared_with);
+    if (enabled && !skill.stableId && !rollingOut.has(name))
+      throw new Refusal('conflict', msg('skill.not_released', { name }));
+    if (stage === 'archived' && skill.stage !== stage) requireArchivable(context, skill, rollingOut.has(name), batch);
+    if (enabled === !skill.enabled)
+      record(enabled ? 'skill.enabled' : 'skill.disabled', name, {
+        before: { enabled: skill.enabled },
+        after: { enabled, reason },
+      });
+    if (stage && stage !== skill.stage)
+      record('skill.staged', name, { before: { stage: skill.stage }, after: { stage, reason } });
+  }
+  if (enabled) await requireServers(tx, { ...SERVING, skillName });
+  await tx.skill.updateMany({ where, data: { enabled, stage } });
+  if (enabled !== undefined) await clearSwitchRequests(tx, names);
+  if (team !== undefined)
+    await moveSkills(
+      context,
+      work,
+      names.map((name) => ({ name, team })),
+    );
 }
+
+const applyUpdates = (context: RegistryContext, names: string[], update: Omit<SkillUpdate, 'name'>): Promise<void> =>
+  change(context, (work) => updateSkills(context, work, new Set(names), update), { isStop: update.enabled === false });
 
 export const updateSkill = (context: RegistryContext, { name, ...update }: SkillUpdate): Promise<void> =>
   applyUpdates(context, [name], update);

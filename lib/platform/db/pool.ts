@@ -1,4 +1,5 @@
 import { Socket } from 'node:net';
+import path from 'node:path';
 import pLimit from 'p-limit';
 import pg from 'pg';
 import { withTimeout } from '@/lib/util/async';
@@ -7,6 +8,7 @@ import type { Settings } from '../settings';
 import { embeddedAddress } from './embedded';
 import { isTlsFailure, lacksTls, sqlStateOf } from './errors';
 import { adaptSql, findLayout, type SchemaLayout } from './layout';
+import { fileChannel, StopSignal, sequenceChannel } from './stop-signal';
 import type { Transport } from './tls';
 import { readDatabaseUrl } from './url';
 
@@ -39,8 +41,23 @@ function queryInTurn(client: pg.PoolClient): void {
   });
 }
 
+/**
+ * One call of Prisma can be several statements, and it goes on sending them after its transaction has been rolled back.
+ * Each would then commit by itself, or land in the transaction of the connection's next user.
+ */
+function closedByRollback(client: pg.PoolClient): pg.PoolClient {
+  let isClosed = false;
+  function query(...args: unknown[]): unknown {
+    if (isClosed) return Promise.reject(new Error('The transaction has been rolled back.'));
+    isClosed = Object(args[0]).text === 'ROLLBACK';
+    return Reflect.apply(client.query, client, args);
+  }
+  return new Proxy(client, { get: (_, key) => (key === 'query' ? query : Reflect.get(client, key)) });
+}
+
 /** Connections to one install: encrypted as libpq would do it, in UTC, and in the install's schema. */
 export class DatabasePool extends pg.Pool {
+  readonly stops: StopSignal;
   private readonly sockets = new Set<Socket>();
   private readonly transports: Transport[];
   private readonly requestedSchema: string;
@@ -58,6 +75,9 @@ export class DatabasePool extends pg.Pool {
       stream: () => this.newSocket(),
       onConnect: (client) => this.prepare(client),
     });
+    this.stops = new StopSignal(
+      databaseUrl ? sequenceChannel(this) : fileChannel(path.join(embeddedAddress(dataDir).host, 'stop-signal')),
+    );
     this.transports = transports;
     this.requestedSchema = schema;
     // A lost connection fails the statement that was using it, which is where the fault is handled.
@@ -81,7 +101,7 @@ export class DatabasePool extends pg.Pool {
   override connect(callback: Connected): void;
   override connect(callback?: Connected): Promise<pg.PoolClient> | undefined {
     const connecting = this.connectEitherWay();
-    if (!callback) return connecting;
+    if (!callback) return connecting.then(closedByRollback);
     connecting.then(
       (client) => callback(undefined, client, client.release),
       (error) => callback(error, undefined, () => {}),

@@ -3,7 +3,7 @@ import { requirePermission, teamsWhere } from '@/lib/domain/access/authorize';
 import { isLimited, scopeWarnings } from '@/lib/domain/access/key-scope';
 import { isProgramRole, keyRoleSchema, type Role, roleSchema } from '@/lib/domain/access/roles';
 import { lastCallOfKey } from '@/lib/observe/traces';
-import type { Change } from '@/lib/platform/change';
+import { aheadOfChanges, type Change, type ChangeOptions } from '@/lib/platform/change';
 import type { Row } from '@/lib/platform/db';
 import { requireTeam } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
@@ -79,9 +79,10 @@ async function changeKey<Result>(
   context: RegistryContext,
   id: string,
   work: (change: Change, key: Row.ApiKey) => Promise<Result>,
+  options?: ChangeOptions,
 ): Promise<Result> {
   const onKey = async (change: Change) => work(change, await change.tx.apiKey.findUniqueOrThrow({ where: { id } }));
-  return adminChange(context, onKey, await findKey(context, id));
+  return adminChange(context, onKey, await findKey(context, id), options);
 }
 
 export async function listKeys(context: KeysContext, query: { needs_replacing?: boolean }): Promise<Page<ApiKey>> {
@@ -177,7 +178,9 @@ async function revoke({ tx, at, record }: Change, key: Row.ApiKey): Promise<Row.
 }
 
 export function revokeKey(context: RegistryContext, { id }: { id: string }): Promise<ApiKey> {
-  return changeKey(context, id, async (work, key) => keyView(context)(key.revokedAt ? key : await revoke(work, key)));
+  const onKey = async (work: Change, key: Row.ApiKey) =>
+    keyView(context)(key.revokedAt ? key : await revoke(work, key));
+  return aheadOfChanges(context, () => changeKey(context, id, onKey, { isStop: true }));
 }
 
 /** An expired key could still be replaced, so it must not outlast its team. */

@@ -75,13 +75,24 @@ async function settingsToResume(
   return ended;
 }
 
+/** `createMany` would hold the event loop, and the lock, for half a millisecond a row. */
+async function insertRollouts({ tx, at, actor }: Change, rows: object[]): Promise<void> {
+  await tx.$executeRaw`
+    INSERT INTO rollouts (started_at, step_at, started_by, id, skill, version_id, control, salt, percent, guard, plan,
+      step_minutes, ceiling, reroutes, tally, cursor)
+    SELECT at, at, ${actor.name}::text, given.*
+    FROM CAST(${at.toISOString()}::text AS timestamptz) AS at, json_to_recordset(${JSON.stringify(rows)}::text::json)
+      AS given (id text, skill text, "versionId" text, control text, salt text, percent int, guard boolean, plan int[],
+        "stepMinutes" float8, ceiling float8, reroutes boolean, tally jsonb, cursor jsonb)`;
+}
+
 export async function startRollouts(
   work: Change,
   releases: (AuditedVersion & Serving & { salt?: string })[],
   { resumes, ...options }: ReleaseOptions & { resumes?: string },
 ): Promise<void> {
   if (!releases.length) return;
-  const { tx, at, actor, record } = work;
+  const { tx, at, record } = work;
   const { percent } = options;
   await makeWayFor(work, releases);
   const contentOf = await readVersions(
@@ -101,7 +112,7 @@ export async function startRollouts(
       data.push({
         ...settings,
         id,
-        skillName: name,
+        skill: name,
         versionId: version.id,
         control: stable?.version,
         percent,
@@ -109,9 +120,6 @@ export async function startRollouts(
           stable ? contentOf(stable.id).definition : undefined,
           contentOf(version.id).definition,
         ),
-        startedAt: at,
-        startedBy: actor.name,
-        stepAt: at,
         tally: emptyTally(),
         cursor: cursorAt(at),
       });
@@ -121,6 +129,6 @@ export async function startRollouts(
         after: { version: version.version, percent, plan, rollout_id: id, ...audit },
       });
     }
-    await tx.rollout.createMany({ data });
+    await insertRollouts(work, data);
   }
 }

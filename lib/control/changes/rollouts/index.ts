@@ -1,4 +1,4 @@
-export { forgetSubject } from './erase';
+export { forgetSubject, removeEndedSubjects } from './erase';
 export { stopAutoAdvance } from './gray';
 export { RolloutMonitor } from './monitor';
 export { getRollout, listRollouts } from './queries';

@@ -7,7 +7,8 @@ import type { CallLog } from '@/lib/observe/traces';
 import { BackgroundTask } from '@/lib/platform/background-task';
 import { type Change, change } from '@/lib/platform/change';
 import { type Lease, type LogProgress, listLogProgress } from '@/lib/platform/lease';
-import { groupBy } from '@/lib/util/collections';
+import { withTimeout } from '@/lib/util/async';
+import { chunksOf, groupBy } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
 import { addMs } from '@/lib/util/time';
 import { translatorFor } from '@/lib/util/translator';
@@ -26,6 +27,7 @@ const MARGIN_MS = 1500;
 const SILENT_MS = 20_000;
 /** A rollout without traffic saves its cursor only this often. */
 const IDLE_SAVE_MS = 3000;
+const READINGS_PER_SAVE = 500;
 
 type MonitorServices = Omit<RegistryContext, 'actor'> & { gateway: Gateway; callLog: CallLog; lease: Lease };
 
@@ -79,6 +81,7 @@ export class RolloutMonitor {
   private logged: LogProgress = { loggedUntil: new Date(0), unlogged: {} };
   private readonly task = new BackgroundTask('guard_rollouts', () => this.tick());
   private readonly context: RegistryContext;
+  private advancing: Promise<void> | undefined;
 
   constructor(private readonly services: MonitorServices) {
     this.context = { ...services, actor: { ...SYSTEM, id: 'guard', name: 'Guard' } };
@@ -124,9 +127,19 @@ export class RolloutMonitor {
       !isIdle || Date.parse(cursor.feedbackAt) - feedbackReadUntil(rollout) >= IDLE_SAVE_MS;
 
     const counted = readings.filter((one) => !needsAction(one) && isWorthSaving(one));
-    if (counted.length) await db.$transaction((tx) => saveReadings(tx, counted));
-    const acting = readings.filter(needsAction);
-    if (!acting.length) return;
-    await change(this.context, async (work) => act(work, await saveReadings(work.tx, acting), advances));
+    // A rollback waits for these rows, and on embedded Postgres every stop does.
+    for (const some of chunksOf(counted, READINGS_PER_SAVE)) await db.$transaction((tx) => saveReadings(tx, some));
+    const actOn = (some: GuardReading[], isStop: boolean): Promise<void> =>
+      change(this.context, async (work) => act(work, await saveReadings(work.tx, some), advances), { isStop });
+    const acting = groupBy(readings.filter(needsAction), ({ shouldWithdraw }) => shouldWithdraw);
+    const [withdrawing, others] = [acting.get(true), acting.get(false)];
+    if (withdrawing) await actOn(withdrawing, true);
+    if (!others) return;
+    // An advance may wait behind a bulk change, and the guard must go on counting meanwhile. A reading that is out of
+    // date by then is not saved, and the next tick makes it again.
+    this.advancing ??= actOn(others, false).finally(() => {
+      this.advancing = undefined;
+    });
+    await withTimeout(TICK_MS, this.advancing);
   }
 }

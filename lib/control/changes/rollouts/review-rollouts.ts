@@ -32,8 +32,9 @@ export function moveReview(
 }
 
 export function rollBackReview(context: ActorContext, { id, reason }: { id: string; reason?: string }): Promise<void> {
-  return change(context, async (work) => {
+  async function undo(work: Change): Promise<void> {
     const rollouts = (await findRunning(work, id)).map((rollout) => ({ rollout, audit: { reason } }));
     await withdrawCandidates(work, rollouts, 'rolled_back');
-  });
+  }
+  return change(context, undo, { isStop: true });
 }

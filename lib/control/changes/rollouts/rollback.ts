@@ -23,7 +23,7 @@ export function rollBack(
   context: ActorContext,
   { name, from, reason }: { name: string; from?: string; reason?: string },
 ): Promise<void> {
-  return change(context, async (work) => {
+  async function undo(work: Change): Promise<void> {
     const { tx, record } = work;
     const { skill, running, current } = (await findServing(tx, [name]))(name);
     const withdrawn = current?.version;
@@ -39,5 +39,6 @@ export function rollBack(
     const version = await revertStableVersion(tx, skill);
     if (skill.stableId) await updateMergeBases(tx, [skill.stableId], 'rolled_back');
     record('skill.rolled_back', name, { before: { version: withdrawn }, after: { version, reason } });
-  });
+  }
+  return change(context, undo, { isStop: true });
 }

@@ -10,6 +10,7 @@ import type { Prisma, Row, Transaction } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
 import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
+import { removeSomeSubjects } from './erase';
 import { updateMergeBases } from './merge-bases';
 
 export const WITH_VERSION = { version: { select: { id: true, version: true } } } as const;
@@ -66,7 +67,7 @@ export async function endRollouts(
     where: { id: { in: ids } },
     data: { status, endedAt: at, endedBy: actor.name, revision: { increment: 1 } },
   });
-  await tx.rolloutSubject.deleteMany({ where: { rolloutId: { in: ids } } });
+  await removeSomeSubjects(tx, ids);
   await removeLateCalls(tx, ids);
   const proofs = new Map(
     ended.map((row) => [row.id, row.control === null ? {} : proofFieldsOf(row.tally as Tally, row)]),
