@@ -50,11 +50,13 @@ async function runAudited<Result>({ actor, now }: ActorContext, tx: Transaction,
   return result;
 }
 
-function underLock<Result>(
+async function underLock<Result>(
   { db, revisions }: ActorContext,
   timeout: number | undefined,
   work: (tx: Transaction) => Promise<Result>,
 ): Promise<Result> {
+  // The change before this one may have kept the database busy, or have found that it is down.
+  await revisions.waitIfBusy();
   if (revisions.isUnresponsive) throw databaseUnavailable();
   return db.$transaction((tx) => incrementRevision(tx).then(() => work(tx)), { timeout });
 }

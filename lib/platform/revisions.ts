@@ -81,7 +81,7 @@ export class Revisions {
     });
   }
 
-  /** Embedded Postgres seems unresponsive during a very long change. This gives the change a moment to give way. */
+  /** Embedded Postgres seems unresponsive during a very long change. This gives it a moment to answer again. */
   async waitIfBusy(): Promise<void> {
     if (this.isUnresponsive) await withTimeout(BRIEF_WAIT_MS, this.task.run());
   }

@@ -97,6 +97,13 @@ it('lets a stop pass a change of its own process, and more waiting changes than 
   expect(order).toHaveLength(13);
 });
 
+it('answers a stop after a change has been open for so long that embedded Postgres seems to be down', async () => {
+  const end = await holdChange('long');
+  if (!server.env.DATABASE_URL) await expect.poll(server.output, { timeout: 60_000 }).toContain('has not answered');
+  expect((await server.api('POST', '/switches', { skills: ['one'], enabled: false })).status).toBe(200);
+  expect(await end()).toBe(2);
+});
+
 it('ends a change although stops never cease', async () => {
   let late = 0;
   const stops = gate();
