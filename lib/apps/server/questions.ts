@@ -8,7 +8,7 @@ import type { Siblings } from './siblings';
 const METRICS_WAIT_MS = 2000;
 
 export const questionsOf = ({ revisions, callLog, mcpServers, metrics, sessions }: Services) => ({
-  catchUp: () => revisions.catchUp(),
+  catchUp: (options?: { isStop: boolean }) => revisions.catchUp(options),
   catchUpBriefly: () => revisions.catchUpBriefly(),
   settleLog: () => callLog.settle(),
   eraseRefused: () => callLog.eraseRefused(),
@@ -28,7 +28,7 @@ export function joinSiblings(services: Services, siblings: ServerSiblings): void
   if (others.length)
     metrics.ofOthers = async () => (await withTimeout(METRICS_WAIT_MS, siblings.askAll(others, 'readMetrics'))) ?? [];
   if (self.control && gateways.length) {
-    revisions.others = async (method) => !(await siblings.askAll(gateways, method)).includes(false);
+    revisions.others = async (method, options) => !(await siblings.askAll(gateways, method, options)).includes(false);
     callLog.alsoSettles.push(() => siblings.askAll(gateways, 'settleLog'));
     callLog.alsoErases = () => siblings.askAll(gateways, 'eraseRefused');
   }

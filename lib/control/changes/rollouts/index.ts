@@ -1,4 +1,4 @@
-export { forgetSubject } from './erase';
+export { forgetSubject, removeEndedSubjects } from './erase';
 export { stopAutoAdvance } from './gray';
 export { LogProgressReporter } from './log-progress';
 export { RolloutMonitor } from './monitor';
