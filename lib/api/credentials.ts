@@ -26,10 +26,11 @@ export async function authenticate(
   services: AuthServices,
   request: IncomingMessage,
   permission: Permission,
+  mayStop = false,
 ): Promise<{ actor: Actor; session: Session | null }> {
   const { keyring, sessions } = services;
   const token = tokenOf(request);
-  const session = token === undefined ? await sessions.find(request.headers) : null;
+  const session = token === undefined ? await sessions.find(request.headers, mayStop) : null;
   const actor =
     token === undefined
       ? session?.actor

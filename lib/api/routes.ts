@@ -51,7 +51,9 @@ async function handleOperation(
   const { method, permission, input, maxBytes } = operation;
   const { incoming } = http.env;
   const { actor, session } =
-    permission === 'public' ? { actor: VISITOR, session: null } : await authenticate(services, incoming, permission);
+    permission === 'public'
+      ? { actor: VISITOR, session: null }
+      : await authenticate(services, incoming, permission, operation.stops);
   if (actor.teams && permission !== 'public' && isInstallWide(operation)) requirePermission(actor, permission, INSTALL);
   const fields =
     method === 'GET'

@@ -4,6 +4,7 @@ import { localizable, timestamp } from '@/lib/util/zod-fields';
 /** A server's background tasks. Each has a name and advice under `tasks` in the messages. */
 export const taskSchema = z.enum([
   'read_changes',
+  'load_changes',
   'load_version',
   'check_secret_key',
   'encrypt_stored',

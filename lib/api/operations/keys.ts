@@ -40,6 +40,7 @@ export const keyOperations = {
     method: 'DELETE',
     path: '/keys/{id}',
     permission: 'administer',
+    stops: true,
     byTeam: true,
     input: z.object({ id }),
     output: keys.keySchema,

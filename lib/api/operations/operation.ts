@@ -16,6 +16,8 @@ export interface Operation {
    * `administer` take a role across the install, except where the operation names its skills.
    */
   byTeam?: true;
+  /** It can take something out of service, so the check of its session does not wait behind a long change either. */
+  stops?: true;
   input: z.ZodObject;
   output: z.ZodType;
   /** The largest body, where it is not the usual. */

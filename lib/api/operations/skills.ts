@@ -31,6 +31,7 @@ export const skillOperations = {
     method: 'PATCH',
     path: '/skills/{name}',
     permission: 'operate',
+    stops: true,
     input: z.strictObject({
       name,
       enabled: z.boolean().optional(),
@@ -46,6 +47,7 @@ export const skillOperations = {
     method: 'POST',
     path: '/switches',
     permission: 'operate',
+    stops: true,
     input: z.object({
       skills: z.array(name).min(1).max(5000),
       enabled: z.boolean().optional(),

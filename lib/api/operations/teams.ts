@@ -55,6 +55,7 @@ export const teamOperations = {
     method: 'DELETE',
     path: '/teams/{team}/members/{id}',
     permission: 'administer',
+    stops: true,
     byTeam: true,
     input: z.object({ team, id }),
     output: emptySchema,

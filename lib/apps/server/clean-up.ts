@@ -1,6 +1,7 @@
 import type { Services } from '@/lib/api/services';
 import { removeExpiredSessionsAndLinks } from '@/lib/control/access';
 import { removeOldApprovals } from '@/lib/control/approvals';
+import { removeEndedSubjects } from '@/lib/control/changes/rollouts';
 import { removeOldRuns } from '@/lib/control/evals';
 import { removeUnusedBlobs } from '@/lib/control/registry';
 import { removeExpiredCalls } from '@/lib/gateway/idempotency';
@@ -28,6 +29,7 @@ export async function cleanUp(services: Services): Promise<void> {
     day_counts: () => updateAllDayCounts(services),
     spans: () => removeOldLogs(db, settings.retentionDays, now),
     rollups: () => mergeUnusedRollupNames(db, now),
+    rollout_subjects: () => removeEndedSubjects(db),
     otel_traces: () => removeOldStates(db, now),
     seen_tools: () => removeOldSeenTools(db, now),
     deliveries: () => removeOldDeliveries(db, cutoff),

@@ -60,15 +60,17 @@ export async function startServices(
   const keyring = new Keyring(db, settings, now);
   const router = new Router(settings, db);
   defer(() => router.close());
-  await revisions.keepLoaded(() => catalogue.reload());
-  revisions.afterChange(() =>
-    pool.setServing(
-      [...catalogue.skills.values()]
-        .filter(({ stage }) => stage !== 'archived')
-        .flatMap(({ stable, rollout }) => [stable ?? [], rollout?.candidate ?? []].flat()),
-    ),
+  await revisions.keepLoaded(
+    () => catalogue.beginReload(),
+    () => catalogue.finishReload(),
   );
-  const indexing = new BackgroundTask('index_skills', () => router.reindex(catalogue.skills));
+  revisions.afterChange(() => pool.setServing(catalogue.serving));
+  let indexed: unknown;
+  const indexing = new BackgroundTask('index_skills', async () => {
+    const { serving, skills } = catalogue;
+    if (serving !== indexed) await router.reindex(skills);
+    indexed = serving;
+  });
   if (runsCalls(self)) revisions.afterChange(() => indexing.run());
   await revisions.keepLoaded(() => keyring.reload());
   const mcpServers = new McpServers(settings.skillEnv, { db, encryption, baseUrl: options.baseUrl });

@@ -1,7 +1,7 @@
 import { authorize, requirePermission } from '@/lib/domain/access/authorize';
 import { personRoleSchema } from '@/lib/domain/access/roles';
 import { INSTALL, type Owned } from '@/lib/domain/access/team';
-import { type Change, change } from '@/lib/platform/change';
+import { type Change, type ChangeOptions, change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -27,10 +27,12 @@ export function adminChange<Result>(
   context: ActorContext,
   work: (change: Change) => Promise<Result>,
   target: Owned = INSTALL,
+  options?: ChangeOptions,
 ): Promise<Result> {
   requirePermission(context.actor, 'administer', target);
-  return change(context, async (current) => {
+  async function asAdmin(current: Change): Promise<Result> {
     if (!(await isStillAdmin(current, target))) throw new Refusal('forbidden', msg('access.admin_role_lost'));
     return work(current);
-  });
+  }
+  return change(context, asAdmin, options);
 }

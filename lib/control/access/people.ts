@@ -1,4 +1,5 @@
 import { personRoleSchema, type Role } from '@/lib/domain/access/roles';
+import { INSTALL } from '@/lib/domain/access/team';
 import type { Change } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Database, Row, Transaction } from '@/lib/platform/db';
@@ -70,13 +71,14 @@ export function setRole(context: ActorContext, { id, role }: Pick<Person, 'id' |
 }
 
 export function removePerson(context: ActorContext, { id }: { id: string }): Promise<void> {
-  return adminChange(context, async (work) => {
+  async function remove(work: Change) {
     const user = await findPerson(work.tx, { id });
     await revokeAccessAbove(work, user, 'agent');
     await revokeGrants(work, { userId: id }, 'person_removed');
     await work.tx.user.delete({ where: { id } });
     work.record('person.removed', user.email, { before: { name: user.name, role: user.role } });
-  });
+  }
+  return adminChange(context, remove, INSTALL, { isStop: true });
 }
 
 export async function issueResetLink(

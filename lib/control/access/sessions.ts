@@ -1,7 +1,10 @@
 import { type BetterAuthOptions, betterAuth } from 'better-auth';
 import { prismaAdapter } from 'better-auth/adapters/prisma';
+import { getSessionCookie } from 'better-auth/cookies';
+import { LRUCache } from 'lru-cache';
 import type { Actor } from '@/lib/domain/access/actor';
 import { personRoleSchema } from '@/lib/domain/access/roles';
+import { aheadOfChanges } from '@/lib/platform/change';
 import type { ActorContext } from '@/lib/platform/context';
 import type { Database } from '@/lib/platform/db';
 import type { Settings } from '@/lib/platform/settings';
@@ -14,6 +17,7 @@ import { findMemberships, isInForce, rolesInForce } from './teams/memberships';
 const ADDRESS_HEADER = 'x-skillops-address';
 const SIGN_IN_LIMIT = { window: 60, max: 20 };
 const MAX_SESSIONS_PER_PERSON = 100;
+const REMEMBERED_SESSIONS = 10_000;
 
 export interface Session {
   id: string;
@@ -29,7 +33,8 @@ export interface Session {
 export interface Sessions {
   /** Answers a step of signing in or out. `address` is the client's, for the rate limit. */
   handle(request: Request, address: string): Promise<Response>;
-  find(headers: { cookie?: string }): Promise<Session | null>;
+  /** With `mayStop`, the request may be a stop, so this does not wait behind a long change. */
+  find(headers: { cookie?: string }, mayStop?: boolean): Promise<Session | null>;
   /** The authorization server for MCP clients, which reads these sessions. */
   oauth: OAuthProvider;
 }
@@ -80,32 +85,47 @@ export async function openSessions(
     rateLimit: { enabled: true, customRules: { '/sign-in/email': SIGN_IN_LIMIT, '/sign-in/social': SIGN_IN_LIMIT } },
   });
 
+  async function lookUp(headers: Headers): Promise<Session | null> {
+    const cookieHeader = headers.get('cookie');
+    if (cookieHeader === null) return null;
+    if (context.revisions.isUnresponsive) throw databaseUnavailable();
+    // better-auth hides why it could not look a session up.
+    const { response, headers: replies } = await auth.api
+      .getSession({ headers, returnHeaders: true })
+      .catch(() => Promise.reject(databaseUnavailable()));
+    if (!response) return null;
+    const { id, name, email, role } = response.user;
+    const [memberships, now] = [await findMemberships(db, id), context.now()];
+    const paused = memberships.filter((row) => !isInForce(row, now));
+    // A role from a group ran out during this session. Ending it sends the person to the provider, which renews the role.
+    if (paused.some(({ confirmedUntil }) => confirmedUntil && confirmedUntil > response.session.createdAt)) {
+      await db.session.deleteMany({ where: { id: response.session.id } });
+      return null;
+    }
+    const teams = rolesInForce(memberships, now);
+    const actor: Actor = { type: 'person', id, name, email, role: personRoleSchema.parse(role), teams, personId: id };
+    const pausedTeams = paused.map(({ teamName }) => teamName);
+    return { id: response.session.id, actor, pausedTeams, cookies: replies.getSetCookie(), cookieHeader };
+  }
+  const lastValid = new LRUCache<string, true>({ max: REMEMBERED_SESSIONS });
+
   return {
     oauth: new OAuthProvider(db, shared, ADDRESS_HEADER),
     handle(request, address) {
       request.headers.set(ADDRESS_HEADER, address);
       return auth.handler(request);
     },
-    async find({ cookie: cookieHeader }) {
-      if (cookieHeader === undefined) return null;
-      if (context.revisions.isUnresponsive) throw databaseUnavailable();
-      // better-auth hides why it could not look a session up.
-      const { response, headers: replies } = await auth.api
-        .getSession({ headers: new Headers({ cookie: cookieHeader }), returnHeaders: true })
-        .catch(() => Promise.reject(databaseUnavailable()));
-      if (!response) return null;
-      const { id, name, email, role } = response.user;
-      const [memberships, now] = [await findMemberships(db, id), context.now()];
-      const paused = memberships.filter((row) => !isInForce(row, now));
-      // A role from a group ran out during this session. Ending it sends the person to the provider, which renews the role.
-      if (paused.some(({ confirmedUntil }) => confirmedUntil && confirmedUntil > response.session.createdAt)) {
-        await db.session.deleteMany({ where: { id: response.session.id } });
-        return null;
-      }
-      const teams = rolesInForce(memberships, now);
-      const actor: Actor = { type: 'person', id, name, email, role: personRoleSchema.parse(role), teams, personId: id };
-      const pausedTeams = paused.map(({ teamName }) => teamName);
-      return { id: response.session.id, actor, pausedTeams, cookies: replies.getSetCookie(), cookieHeader };
+    async find({ cookie }, mayStop = false) {
+      const headers = new Headers(cookie === undefined ? {} : { cookie });
+      const token = getSessionCookie(headers, shared.advanced);
+      const id = hashSecret(token ?? '');
+      // Only a session that was valid at its last use may make changes give way, or any visitor could.
+      const session = await (mayStop && lastValid.has(id)
+        ? aheadOfChanges(context, () => lookUp(headers))
+        : lookUp(headers));
+      if (session && token) lastValid.set(id, true);
+      else lastValid.delete(id);
+      return session;
     },
   };
 }

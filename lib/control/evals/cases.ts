@@ -6,6 +6,7 @@ import { type Change, change } from '@/lib/platform/change';
 import { containing, type Database, type Prisma, type Row, type Transaction } from '@/lib/platform/db';
 import type { Settings } from '@/lib/platform/settings';
 import { authorizeStored } from '@/lib/platform/teams';
+import { chunksOf } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { newId } from '@/lib/util/ids';
 import type { JsonObject } from '@/lib/util/json';
@@ -22,6 +23,8 @@ const caseOf = ({ query, expectSkill, expectParams, wrongChoice }: Row.EvalCase)
   expect_params: expectParams as JsonObject | null,
   wrong_choice: wrongChoice ?? undefined,
 });
+
+const CASES_PER_INSERT = 250;
 
 const revisionOf = (row: Row.EvalCase): string => sha256(JSON.stringify(caseOf(row))).slice(0, 16);
 
@@ -52,18 +55,19 @@ async function store(
   // A case that now expects another skill counts as removed, so that reviews can show it.
   for (const row of earlier.filter(({ query, expectSkill }) => byQuery.get(query)?.expect_skill !== expectSkill))
     record('evals.removed', 'cases', { before: caseOf(row) });
-  await tx.evalCase.createMany({
-    data: cases.map((one) => ({
-      id: rowOf(one)?.id ?? newId('case'),
-      key: sha256(one.query),
-      query: one.query,
-      expectSkill: one.expect_skill,
-      expectParams: one.expect_params ? (storable(one.expect_params) as Prisma.InputJsonObject) : undefined,
-      wrongChoice: wrongChoiceOf(one, rowOf(one)),
-      createdBy: actor.name,
-      createdAt: at,
-    })),
-  });
+  for (const some of chunksOf(cases, CASES_PER_INSERT))
+    await tx.evalCase.createMany({
+      data: some.map((one) => ({
+        id: rowOf(one)?.id ?? newId('case'),
+        key: sha256(one.query),
+        query: one.query,
+        expectSkill: one.expect_skill,
+        expectParams: one.expect_params ? (storable(one.expect_params) as Prisma.InputJsonObject) : undefined,
+        wrongChoice: wrongChoiceOf(one, rowOf(one)),
+        createdBy: actor.name,
+        createdAt: at,
+      })),
+    });
   const counts = { added: cases.length - replaced.length, replaced: replaced.length };
   record('evals.added', 'cases', { after: counts });
   return { ...counts, overwritten: replaced.filter((old) => !haveSameExpectation(old, byQuery.get(old.query) ?? old)) };

@@ -61,6 +61,8 @@ export async function changeKey(
   const result: KeyChange = { file: given ? null : keyFileOf(settings), encrypted: 0, discarded: {} };
   const keyId = encryption.addKey(newKey);
   const work = async ({ tx, record }: Change): Promise<number> => {
+    // It starts again after giving way to a stop.
+    Object.assign(result, { encrypted: 0, discarded: {} });
     await followInstallKey(tx, settings, encryption);
     if (encryption.keyId && !encryption.hasKey && (await countServers(tx, encryption.keyId)).withKey)
       throw new CommandError(
@@ -76,10 +78,10 @@ export async function changeKey(
     await saveSecretKeyId(tx, keyId);
     record('secret.key_changed', 'SKILLOPS_SECRET_KEY', { after: { discarded: result.discarded } });
     // The file has both keys until the commit is certain. The server reads the new one from there.
-    if (!given) await writeKeyFile(settings, [newKey, ...readKeyFile(settings)]);
+    if (!given) await writeKeyFile(settings, [...new Set([newKey, ...readKeyFile(settings)])]);
     return running;
   };
-  if (await change(context, work, LONGEST_CHANGE_MS)) {
+  if (await change(context, work, { timeoutMs: LONGEST_CHANGE_MS })) {
     // The servers wrote under the old key until they saw the change.
     await sleep(SERVERS_FOLLOW_MS);
     await encryptAgain(db, encryption, false, result);

@@ -14,7 +14,11 @@ export async function loadSecrets(db: Database, settings: Settings, encryption: 
     select: { name: true, team: true },
     orderBy: { name: 'asc' },
   } as const;
-  const [skills, servers] = await Promise.all([db.skill.findMany(withTeam), db.upstream.findMany(withTeam)]);
+  // As one text, because Prisma is slow to build thousands of rows and this runs after every change.
+  const owned = db.$queryRaw<[{ json: string }]>`
+    SELECT to_json(ARRAY(SELECT json_build_object('name', name, 'team', team) FROM skills WHERE team IS NOT NULL ORDER BY name))::text AS json`;
+  const [[{ json }], servers] = await Promise.all([owned, db.upstream.findMany(withTeam)]);
+  const skills: typeof servers = JSON.parse(json);
   const secrets = rows.map(({ name, team, value }) => ({ name, team, value: encryption.tryDecrypt(value) }));
   storedSecrets.load({ secrets, skills, servers, whyUnreadable: String(encryption.whyUnreadable()) });
 }

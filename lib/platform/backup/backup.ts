@@ -51,14 +51,24 @@ async function* filesIn(dir: string): AsyncGenerator<BackupPart> {
   }
 }
 
-async function* partsOf(client: PoolClient, { databaseUrl, dataDir }: Settings): AsyncGenerator<object> {
+async function* partsOf(
+  client: PoolClient,
+  { databaseUrl, dataDir }: Settings,
+  watch: () => AbortSignal,
+): AsyncGenerator<object> {
   await client.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
   const migrations = await appliedMigrations(client).catch(() => {
     throw new CommandError("That database holds no SkillOps. Run this with the server's settings.");
   });
   refuseUnknown(migrations, 'The database');
   yield { skillops_backup: 1, migrations };
-  for (const table of tablesOf(migrations)) if (table !== 'spans') yield* rowsOf(client, table);
+  // On a Postgres server, a backup keeps no stop waiting.
+  const stopWaits = databaseUrl ? undefined : watch();
+  for (const table of tablesOf(migrations).filter((name) => name !== 'spans'))
+    for await (const part of rowsOf(client, table)) {
+      stopWaits?.throwIfAborted();
+      yield part;
+    }
   // Embedded Postgres serves nobody else during a transaction, so the bulk is read outside it.
   const before = databaseUrl ? null : (await client.query('SELECT pg_current_xact_id()::xid::text AS id')).rows[0].id;
   if (before) await client.query('COMMIT');
@@ -73,11 +83,13 @@ export async function backUp(pool: DatabasePool, settings: Settings, file: strin
     for await (const part of parts) yield `${JSON.stringify(part)}\n`;
   }
   try {
-    await pool.transaction((client) =>
-      pipeline(
-        lines(partsOf(client, settings)),
-        createGzip({ level: 3 }),
-        createWriteStream(draft, { mode: 0o600, flush: true }),
+    await pool.stops.giveWay((watch) =>
+      pool.transaction((client) =>
+        pipeline(
+          lines(partsOf(client, settings, watch)),
+          createGzip({ level: 3 }),
+          createWriteStream(draft, { mode: 0o600, flush: true }),
+        ),
       ),
     );
     await rename(draft, file);

@@ -12,7 +12,7 @@ import { optimiseOnlyHotWasm } from './tiering';
 export { isDatabaseError, isUnavailable, messageForCaller, sqlStateOf } from './errors';
 export type * as Row from './generated/client';
 export { type DatabasePool, Prisma };
-export type Database = PrismaClient;
+export type Database = PrismaClient & Pick<DatabasePool, 'stops'>;
 export type Transaction = Prisma.TransactionClient;
 
 export interface OpenDatabase {
@@ -52,10 +52,11 @@ export async function openDatabase(
       log.warn(
         `This install is in the schema ${schema}, so that is used. Remove ?schema=${requested} from DATABASE_URL.`,
       );
-    const db = new PrismaClient({
+    const prisma = new PrismaClient({
       adapter: new PrismaPg(pool, { schema }),
       transactionOptions: { maxWait: 30_000, timeout: 120_000 },
     });
+    const db = Object.assign(prisma, { stops: pool.stops });
     await createInstall(db);
     return { db, pool, close };
   } catch (error) {

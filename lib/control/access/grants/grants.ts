@@ -56,10 +56,11 @@ export async function revokeGrants(
 }
 
 export function revokeGrant(context: ActorContext, { id }: { id: string }): Promise<void> {
-  return change(context, async (work) => {
+  async function revoke(work: Change) {
     if (!(await revokeGrants(work, { id, ...reachableBy(context.actor) }, 'by_hand')))
       throw new Refusal('not_found', msg('grant.not_found'));
-  });
+  }
+  return change(context, revoke, { isStop: true });
 }
 
 /** Lets a client act for the change's actor. A person has one grant for a client, however often they allow it. */

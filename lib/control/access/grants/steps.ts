@@ -122,7 +122,8 @@ async function sendForm(
   const after = await find();
   if (!after || (after.revoked && !after.rotatedAt)) {
     const cause = step === 'token' ? 'token_reused' : 'by_client';
-    await change({ ...context, actor: SYSTEM }, (work) => revokeGrants(work, { id: before.referenceId }, cause));
+    const where = { id: before.referenceId };
+    await change({ ...context, actor: SYSTEM }, (work) => revokeGrants(work, where, cause), { isStop: true });
   }
   return response;
 }

@@ -88,5 +88,5 @@ export function removeMember(context: ActorContext, { team, id }: { team: string
     if (!member) throw new Refusal('not_found', msg('team.no_such_member', { team }));
     await saveMembership(work, member.user, team, null);
   }
-  return adminChange(context, remove, { team });
+  return adminChange(context, remove, { team }, { isStop: true });
 }

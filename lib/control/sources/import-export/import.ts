@@ -125,6 +125,7 @@ export async function importSkills(
   if (preview || (!planned.size && !harmless.length)) return { ...result, review_id: null };
   if (planned.size) await storeBlobs(db, [...blobs.keys()], blobs);
   return change(context, async (work) => {
+    const problems = [...result.problems];
     await assignNewSkills(context, work, [...planned.keys()], team);
     if (harmless.length) {
       const ignored = await storeUploadedScenarios(work, 'import', harmless, skills);
@@ -142,6 +143,7 @@ export async function importSkills(
     });
     for (const one of plans) one.revises = waiting?.review;
     await supersede(work, earlier);
-    return { ...result, review_id: plans.length ? await openReview(work, { origin: 'import', note }, plans) : null };
+    const review_id = plans.length ? await openReview(work, { origin: 'import', note }, plans) : null;
+    return { ...result, problems, review_id };
   });
 }
