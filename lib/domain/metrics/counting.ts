@@ -1,7 +1,7 @@
 // What every figure counts, as docs/health.md defines it. A call is a span of the kind `call`, nested ones included.
 
-/** With these codes no skill was run: it is switched off, or there is none of that name. */
-const REFUSAL_CODES = ['SKILL_DISABLED', 'SKILL_NOT_FOUND'];
+/** With these codes no skill was run: it is switched off, there is none of that name, or there was no room. */
+const REFUSAL_CODES = ['SKILL_DISABLED', 'SKILL_NOT_FOUND', 'OVERLOADED'];
 
 /** With these codes the call needed something of its user: an answer to a question, or a connected account. */
 export const needsUser = (code?: string | null): boolean => code === 'INPUT_REQUIRED' || code === 'ACCOUNT_REQUIRED';

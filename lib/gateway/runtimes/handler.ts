@@ -16,7 +16,8 @@ import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { maskerFor } from '@/lib/platform/secrets';
 import type { JsonObject } from '@/lib/util/json';
-import { type CallResult, cancellationOf, childContext, type SkillCall } from '../context';
+import { holdResult } from '../byte-budget';
+import { type CallResult, callerIdOf, cancellationOf, childContext, type SkillCall } from '../context';
 import { toCallFailure } from './handler-failure';
 import type { ChildResult, RunFailure, RunRequest, RunResult } from './handler-protocol';
 import { LiveCall } from './live-call';
@@ -75,6 +76,10 @@ async function callDependency(
   return { ok: false, error: outcome.error, returned: isOwnError ? returned : undefined };
 }
 
+/** The encoders of both runners and the remote runtimes say it in these words. */
+const isTooLarge = ({ kind, message }: RunFailure): boolean =>
+  kind === 'invalid_result' && / is larger than \d+ MB/.test(message);
+
 function failureOfRun(call: SkillCall, failure: RunFailure, ofDependencies: Failure[]): Failure {
   const { skill } = call;
   // A skill that fails after a write of unknown outcome has an unknown outcome itself.
@@ -84,14 +89,19 @@ function failureOfRun(call: SkillCall, failure: RunFailure, ofDependencies: Fail
   const mayHaveStopped = /^(threw|validate_threw|cancelled)$/.test(failure.kind) && !failure.errorClass;
   if (mayHaveStopped && cancellationOf(call)?.hasHappened)
     return cancelled(!skill.definition.read_only && failure.started);
-  const passedOn = ofDependencies.find(({ error }) => needsUser(error.code));
+  // A write may have made a change before its dependency was refused, so it cannot say that nothing was run.
+  const isPassedOn = (code: string): boolean =>
+    needsUser(code) || (code === 'OVERLOADED' && skill.definition.read_only);
+  const passedOn = ofDependencies.find(({ error }) => isPassedOn(error.code));
   if (passedOn && failure.kind === 'threw') return passedOn;
   const outcome = withReadOnlyAdvice(toCallFailure(failure, !isRepeatable(skill.definition)), skill.definition);
   // The caller's short deadline is not the skill's fault, and a dependency has had its own retries.
   if (failure.kind === 'timeout' && performance.now() >= deadlineOf(call) - 1)
     return { ...outcome, failureKind: undefined };
+  // How much a skill returns depends on what its caller asks for.
+  if (isTooLarge(failure)) return { ...outcome, failureKind: undefined };
   const isDependencyFault = ofDependencies.length && failure.kind === 'threw' && outcome.failureKind;
-  return isDependencyFault ? { ...outcome, failureKind: 'unavailable' } : outcome;
+  return isDependencyFault || failure.isBystander ? { ...outcome, failureKind: 'unavailable' } : outcome;
 }
 
 /** The runtime of a skill that has a handler: code in a runner, an HTTP endpoint or an MCP tool. `send` reaches it. */
@@ -103,6 +113,7 @@ export function handlerRuntime(
     const { definition } = call.skill;
     const failures: Failure[] = [];
     const live = liveCallFor(call, skillEnv);
+    const caller = callerIdOf(call);
     const answer = await send(call.skill, {
       mode,
       input: call.input as JsonObject,
@@ -118,6 +129,8 @@ export function handlerRuntime(
       shared: call.shared,
       deadline: deadlineOf(call),
       live,
+      caller,
+      holdResult: (bytes) => holdResult(call.id, caller, bytes),
       nested: call.depth > 0,
       call: (...asked) => callDependency(call, asked, live, failures),
     });

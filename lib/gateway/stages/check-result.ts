@@ -4,10 +4,12 @@ import type { Outcome } from '@/lib/domain/call/outcome';
 import { maskerFor } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
+import { isLarge } from '@/lib/util/large-json';
 import { unmarkAnswer } from '@/lib/util/long-integers';
-import { type CallResult, type SkillCall, type Stage, withWarnings } from '../context';
+import { type CallResult, callerIdOf, type SkillCall, type Stage, withWarnings } from '../context';
 import { resultSchemaFaults } from '../validation/checks';
 import { validateResult } from '../validation/rules';
+import { prepareLarge } from './large-values';
 
 export function withoutSecrets(result: CallResult, { skill }: SkillCall, skillEnv: string[]): CallResult {
   const outcome = withMaskedAnswer(result.outcome, (use) => maskerFor([skill.definition], skillEnv, use));
@@ -45,6 +47,7 @@ export const checkRunResult =
     const result = await next(call);
     const { ok, data, mcp } = result.outcome;
     if (!ok && !mcp) return result;
+    if (isLarge(data)) await prepareLarge(callerIdOf(call), data, mcp);
     const outcome = mcp ? checkAnswer(call, { ...result.outcome, mcp }) : validate(call, data);
     return withoutSecrets(combine(result, { outcome }), call, skillEnv);
   };

@@ -1,38 +1,37 @@
-import { type BulkheadPolicy, BulkheadRejectedError, bulkhead } from 'cockatiel';
 import { LRUCache } from 'lru-cache';
 import { cancelled, unavailable } from '@/lib/domain/call/outcome';
-import { withTimeout } from '@/lib/util/async';
 import { getOrCreate } from '@/lib/util/collections';
-import { cancellationOf, type Stage } from '../context';
+import { FairShare } from '@/lib/util/fair-share';
+import { LONGEST_WAIT_MS } from '../byte-budget';
+import { callerIdOf, cancellationOf, type Stage } from '../context';
 
 const DEFAULT_CONCURRENCY = 128;
 const MAX_WAITING = 1000;
-const LONGEST_WAIT_MS = 30_000;
 
-/** Runs at most `max_concurrency` calls of a version at once. The others wait their turn, but not past their deadline. */
+/**
+ * Runs at most `max_concurrency` calls of a version at once, shared fairly among callers. The others wait their turn, but
+ * not past their deadline.
+ */
 export function concurrencyLimit(): Stage {
-  const limits = new LRUCache<string, BulkheadPolicy>({ max: 20_000 });
+  const limits = new LRUCache<string, FairShare>({ max: 20_000 });
   return async (call, next) => {
     const { hash, definition } = call.skill;
-    const limit = getOrCreate(limits, hash, () =>
-      bulkhead(definition.max_concurrency ?? DEFAULT_CONCURRENCY, MAX_WAITING),
-    );
-    if (limit.executionSlots > 0) return limit.execute(() => next(call));
-
-    const busy = { outcome: unavailable('OVERLOADED', `Too many calls of ${definition.name} are waiting.`) };
-    const waitMs = Math.min(call.deadline - performance.now(), LONGEST_WAIT_MS);
-    let state: 'waiting' | 'running' | 'expired' = 'waiting';
-    const result = limit
-      .execute(() => {
-        if (state === 'expired') return busy;
-        state = 'running';
-        return cancellationOf(call)?.hasHappened ? { outcome: cancelled(false) } : next(call);
-      })
-      .catch((error) => (error instanceof BulkheadRejectedError ? busy : Promise.reject(error)));
-    if ((await withTimeout(waitMs, result)) || state !== 'waiting') return result;
-    state = 'expired';
-    return waitMs < LONGEST_WAIT_MS
-      ? { outcome: unavailable('EXTERNAL_TIMEOUT', `The time ran out while the call waited for ${definition.name}.`) }
-      : busy;
+    const { name, max_concurrency } = definition;
+    const limit = getOrCreate(limits, hash, () => new FairShare(max_concurrency ?? DEFAULT_CONCURRENCY, MAX_WAITING));
+    const caller = callerIdOf(call);
+    const mustWait = !limit.tryTake(caller);
+    if (mustWait && !(await limit.take(caller, 1, Math.min(call.deadline - performance.now(), LONGEST_WAIT_MS))))
+      return {
+        // A timer may fire a little before its time.
+        outcome:
+          call.deadline - performance.now() < 5
+            ? unavailable('EXTERNAL_TIMEOUT', `The time ran out while the call waited for ${name}.`)
+            : unavailable('OVERLOADED', `Too many calls of ${name} are waiting.`),
+      };
+    try {
+      return mustWait && cancellationOf(call)?.hasHappened ? { outcome: cancelled(false) } : await next(call);
+    } finally {
+      limit.release(caller);
+    }
   };
 }

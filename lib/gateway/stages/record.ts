@@ -3,9 +3,13 @@ import { failed } from '@/lib/domain/call/outcome';
 import type { FinishedSpan } from '@/lib/domain/call/span';
 import { log } from '@/lib/platform/log';
 import { combine } from '@/lib/util/collections';
+import { isLarge } from '@/lib/util/large-json';
 import { millisecondsSince } from '@/lib/util/time';
-import { type CallContext, type Stage, waitedMsOf } from '../context';
+import { noteSmallCall, takeTurn } from '@/lib/util/turns';
+import { releaseResult } from '../byte-budget';
+import { type CallContext, type CallResult, callerIdOf, type Stage, waitedMsOf } from '../context';
 import type { SpanCollector } from '../span-collector';
+import { prepareLarge } from './large-values';
 
 const LOG_FULL = failed('OVERLOADED', 'The call log is full, so no call can be recorded.', {
   retryable: true,
@@ -19,20 +23,43 @@ function logCall({ traceId, caller }: RequestContext, { id, skill, version, outc
   log.debug({ trace_id: traceId, ...fields }, 'A call ended.');
 }
 
-/** Makes a span of every call. The call from outside is answered only when its spans are in the spool. */
+function spanOf(
+  { id, parentId, name, startedAt, input }: CallContext,
+  result: CallResult & { latencyMs: number },
+): FinishedSpan {
+  const span: FinishedSpan = combine({ id, parentId, kind: 'call' as const, skill: name, startedAt, input }, result);
+  // A replay's result is in the first call's trace, masked as that version asked.
+  if (span.kind === 'replay' && span.outcome.ok) span.outcome = { ok: true, data: null };
+  // A call that found no room says nothing of its version.
+  if ((span.outcome.ok ? span.refusal : span.outcome.error.code) === 'OVERLOADED') span.countedRollout = null;
+  return span;
+}
+
+/**
+ * Makes a span of every call. The call from outside is answered only when its spans are in the spool. A call with a large
+ * value waits for a turn before each long step: validating, logging and answering.
+ */
 export const record =
   (spans: SpanCollector): Stage<CallContext> =>
   async (call, next) => {
-    const { request, id, parentId, name, startedAt, input, depth } = call;
+    const { request, depth } = call;
     if (depth === 0 && !spans.hasRoom()) return { outcome: LOG_FULL };
-    // The time in which a person was asked is not the skill's.
-    const began = performance.now() - waitedMsOf(request);
-    const result = combine(await next(call), { latencyMs: millisecondsSince(began + waitedMsOf(request)) });
-    const span: FinishedSpan = combine({ id, parentId, kind: 'call' as const, skill: name, startedAt, input }, result);
-    // A replay's result is in the first call's trace, masked as that version asked.
-    if (span.kind === 'replay' && span.outcome.ok) span.outcome = { ok: true, data: null };
-    spans.add(request, span);
-    if (log.isLevelEnabled('debug')) logCall(request, span);
-    if (depth === 0) await spans.finish(request);
-    return result;
+    try {
+      const hasLargeInput = isLarge(call.input);
+      if (hasLargeInput) await takeTurn(callerIdOf(call));
+      // The time in which a person was asked is not the skill's.
+      const began = performance.now() - waitedMsOf(request);
+      const result = combine(await next(call), { latencyMs: millisecondsSince(began + waitedMsOf(request)) });
+      const span = spanOf(call, result);
+      const hasLargeResult = isLarge(result.outcome.data);
+      if (hasLargeInput || hasLargeResult) await prepareLarge(callerIdOf(call), span.input, span.outcome.data);
+      else if (depth === 0) noteSmallCall();
+      spans.add(request, span);
+      if (log.isLevelEnabled('debug')) logCall(request, span);
+      if (depth === 0) await spans.finish(request);
+      if (hasLargeResult) await takeTurn(callerIdOf(call));
+      return result;
+    } finally {
+      releaseResult(call.id);
+    }
   };

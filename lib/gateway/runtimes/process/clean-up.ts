@@ -1,7 +1,7 @@
 // Removes from the data folder the versions and packages that nothing needs. An entry's time says when it was last used.
 import { randomUUID } from 'node:crypto';
 import { lstatSync, lutimesSync, renameSync } from 'node:fs';
-import { readdir, readlink, rm } from 'node:fs/promises';
+import { lutimes, readdir, readlink, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { withFailureNoted } from '@/lib/platform/failures';
 import { succeeds } from '@/lib/util/async';
@@ -20,7 +20,7 @@ function ignoreMissing(error: unknown): void {
   if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
 }
 
-/** Synchronous, like the check and rename in `removeIfUnused`, so an entry is either kept or already gone. */
+/** Call it before looking whether the entry is there. It is then either kept or already gone. */
 export function markUsed(entry: string): void {
   try {
     lutimesSync(entry, new Date(), new Date());
@@ -33,17 +33,34 @@ export function pinInstall(install: string): void {
   pinned.add(path.basename(install));
 }
 
+/** Marks these versions and the pinned installs, for another process that cleans the same data folder. */
+export async function markInUse(dataDir: string, hashes: string[]): Promise<void> {
+  const entries = [...hashes.map((hash) => ['versions', hash]), ...[...pinned].map((name) => ['packages', name])];
+  for (const entry of entries) await succeeds(lutimes(path.join(dataDir, ...entry), new Date(), new Date()));
+}
+
 /** Keeps an install for as long as this unpacked version is kept. */
 export const keepInstallFor = (root: string, install: string): Promise<void> =>
   linkAtomically(install, path.join(root, PACKAGES_LINK));
 
-async function removeIfUnused(entry: string): Promise<void> {
+function isUnused(entry: string): boolean {
   const stats = lstatSync(entry, { throwIfNoEntry: false });
-  if (!stats || stats.isFile() || Date.now() - stats.mtimeMs < UNUSED_MS) return;
+  return stats !== undefined && !stats.isFile() && Date.now() - stats.mtimeMs >= UNUSED_MS;
+}
+
+async function removeIfUnused(entry: string): Promise<void> {
+  if (!isUnused(entry)) return;
   // The rename removes the entry at once for every caller. If the deletion is interrupted, the next run finishes it.
   const trash = path.join(path.dirname(entry), `.removed-${randomUUID()}`);
-  renameSync(entry, trash);
-  await rm(trash, { recursive: true, force: true });
+  try {
+    renameSync(entry, trash);
+    // Another process may have marked it between the check and the rename.
+    if (!isUnused(trash)) return renameSync(trash, entry);
+  } catch (error) {
+    // Another process has removed it first, or has made it anew.
+    if (!/^(ENOENT|ENOTEMPTY|EEXIST)$/.test(Object(error).code)) throw error;
+  }
+  await rm(trash, { recursive: true, force: true, maxRetries: 3 });
 }
 
 async function entriesOf(folder: string): Promise<string[]> {

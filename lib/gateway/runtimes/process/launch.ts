@@ -25,7 +25,6 @@ export interface LaunchSpec {
   env: NodeJS.ProcessEnv;
   sandbox: Sandbox | null;
   load: LoadMessage;
-  memoryBytes: number;
 }
 
 type RunnerProgram = Pick<LaunchSpec, 'command' | 'args' | 'sandbox'> & { file: string };
@@ -92,7 +91,6 @@ export async function prepareLaunch(
     args,
     env: runnerEnvironment(secrets, pool.skillEnv),
     sandbox: sandboxWith(sandbox, { write: [data.folder], hidden: data.hidden, network }),
-    memoryBytes: (memory_mb + RUNTIME_MB[handler.runtime]) * 2 ** 20,
     load: {
       type: 'load',
       root,
@@ -100,6 +98,7 @@ export async function prepareLaunch(
       handler,
       parameters: Object.keys(propertiesOf(parameters)),
       data_dir: data.folder,
+      memory_bytes: (memory_mb + RUNTIME_MB[handler.runtime]) * 2 ** 20,
       limits: LIMITS,
     },
   };

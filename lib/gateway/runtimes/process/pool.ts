@@ -5,13 +5,15 @@ import { noteFailure, noteSuccess } from '@/lib/platform/failures';
 import { type GrantedSecrets, storedSecrets } from '@/lib/platform/stored-secrets';
 import { withTimeout } from '@/lib/util/async';
 import { messageOf } from '@/lib/util/errors';
-import { cleanDataFolder } from './clean-up';
+import { HOUR_MS } from '@/lib/util/time';
+import { cleanDataFolder, markInUse } from './clean-up';
 import { type LaunchSpec, prepareLaunch } from './launch';
 import { enforceMemory } from './memory';
 import type { PoolOptions } from './options';
 import { failedResult } from './results';
-import { Runner } from './runner';
-import { deadlinePassed, RunnerGroup } from './runner-group';
+import { callerOf, Runner } from './runner';
+import { deadlinePassed, displaceWaiter, RunnerGroup } from './runner-group';
+import { RunnerShares } from './runner-shares';
 
 const RUNNERS_PER_VERSION = 4;
 export const WAITING_PER_VERSION = 1024;
@@ -21,6 +23,8 @@ const TICK_MS = 40;
 const SWEEP_MS = 1000;
 /** A version that no longer serves may still get the next step of a flow that began on it. */
 const SUPERSEDED_IDLE_MS = 2000;
+/** A runner counts as a caller's for this long after its last call. */
+const WARM_MS = 60_000;
 const CLOSE_MS = 2000;
 
 const overloaded = (message: string) => failedResult({ kind: 'overloaded', message, retryable: true }, false);
@@ -28,6 +32,7 @@ const loadFailed = (error: unknown) =>
   isDatabaseError(error) && isUnavailable(error)
     ? overloaded(`The skill's code could not be loaded. ${messageForCaller(error)}`)
     : failedResult({ kind: 'load_failed', message: messageForCaller(error) }, false);
+const queueFull = () => overloaded('Too many calls are waiting for a runner.');
 const STOPPING = 'The server is stopping.';
 
 /** Runs handlers in a bounded set of child processes, each serving one version. */
@@ -40,6 +45,8 @@ export class RunnerPool {
   private readonly unfinished = new Set<Promise<unknown>>();
   private readonly closing = new AbortController();
   private readonly ticker = setInterval(() => this.tick(), TICK_MS).unref();
+  /** Another process may clean the same data folder, and knows only from these marks what this one needs. */
+  private readonly marker = setInterval(() => markInUse(this.options.dataDir, this.neededVersions()), HOUR_MS).unref();
   /** The hashes of the versions that take calls; null until they are first set. */
   private serving: Set<string> | null = null;
   /** The versions that `prepare` failed for, by hash, with the subject of the noted failure. */
@@ -59,11 +66,12 @@ export class RunnerPool {
       const secrets = this.secretsOf(skill);
       if (secrets.error) return resolve(loadFailed(secrets.error));
       const key = skill.hash + secrets.id;
-      const group = this.groups.get(key) ?? new RunnerGroup(skill, secrets);
+      const share = Math.min(RUNNERS_PER_VERSION, Math.ceil(this.options.maxRunners / 2));
+      const group = this.groups.get(key) ?? new RunnerGroup(skill, secrets, share);
       this.groups.set(key, group);
       const job = { request, resolve };
       if (group.waiting === 0 && group.offer(job)) return;
-      if (!request.nested && this.isFull(group)) return resolve(overloaded('Too many calls are waiting for a runner.'));
+      if (!request.nested && !this.findPlaceInQueue(group, callerOf(job))) return resolve(queueFull());
       group.enqueue(job);
       this.queue.add(group);
       this.scheduleSoon();
@@ -102,6 +110,7 @@ export class RunnerPool {
   async close(): Promise<void> {
     this.closing.abort();
     clearInterval(this.ticker);
+    clearInterval(this.marker);
     for (const group of this.queue) group.refuseAll(overloaded(STOPPING));
     for (const runner of this.runners()) runner.stop({ kind: 'crashed', message: STOPPING });
     // A preparation may be waiting for a database that has gone silent.
@@ -110,6 +119,10 @@ export class RunnerPool {
 
   private isServing(hash: string): boolean {
     return this.serving?.has(hash) ?? true;
+  }
+
+  private neededVersions(): string[] {
+    return [...(this.serving ?? []), ...[...this.groups.values()].map(({ skill }) => skill.hash)];
   }
 
   private secretsOf({ definition }: SkillContent): GrantedSecrets {
@@ -137,10 +150,15 @@ export class RunnerPool {
       .sort((a, b) => a.lastUsed - b.lastUsed);
   }
 
-  private isFull(group: RunnerGroup): boolean {
+  private shares(): RunnerShares {
+    return new RunnerShares(this.runners(), this.options.maxRunners);
+  }
+
+  private findPlaceInQueue(group: RunnerGroup, caller: string): boolean {
+    if (group.waiting >= WAITING_PER_VERSION) return displaceWaiter([group], caller, queueFull());
     let inAll = 0;
     for (const { waiting } of this.queue) inAll += waiting;
-    return group.waiting >= WAITING_PER_VERSION || inAll >= WAITING_IN_ALL;
+    return inAll < WAITING_IN_ALL || displaceWaiter(this.queue, caller, queueFull());
   }
 
   private track<T>(work: Promise<T>): Promise<T> {
@@ -161,22 +179,21 @@ export class RunnerPool {
       this.schedulePending = false;
       // First fill every runner, so that none with work waiting looks idle.
       for (const group of this.queue) group.dispatch();
-      for (const group of [...this.queue]) {
-        if (group.waiting === 0) this.queue.delete(group);
-        else this.grow(group);
-      }
+      for (const group of this.queue) if (group.waiting === 0) this.queue.delete(group);
+      const blocked = new Set<string>();
+      for (const [group, caller] of this.shares().inOrder(this.queue)) this.grow(group, caller, blocked);
     });
   }
 
-  /** Takes the next step towards one more runner for a group whose calls wait. */
-  private grow(group: RunnerGroup): void {
+  /** Takes the next step towards one more runner for a group whose calls wait. `blocked` has the callers that get none now. */
+  private grow(group: RunnerGroup, caller: string, blocked: Set<string>): void {
     if (group.launch === 'preparing' || group.has('starting')) return;
     // The callers of a nested call hold runners until it ends, so it cannot wait for one of those.
     const mustStart = group.hasNestedWaiting && !group.has('ready');
-    const share = Math.min(RUNNERS_PER_VERSION, Math.ceil(this.options.maxRunners / 2));
-    if (group.runners.size >= share && !mustStart) return;
+    if ((group.runners.size >= group.maxRunners || blocked.has(caller)) && !mustStart) return;
     if (group.launch === null) void this.prepareGroup(group);
-    else if (this.makeRoom() || mustStart) this.start(group, group.launch);
+    else if (this.makeRoom(caller, mustStart) || mustStart) this.start(group, group.launch, caller);
+    else blocked.add(caller);
   }
 
   private async prepareGroup(group: RunnerGroup): Promise<void> {
@@ -192,15 +209,14 @@ export class RunnerPool {
     this.scheduleSoon();
   }
 
-  private makeRoom(): boolean {
-    const excess = this.runners().length + 1 - this.options.maxRunners;
-    if (excess <= 0) return true;
-    const evicted = this.idleRunners().slice(0, excess);
-    for (const runner of evicted) runner.stop();
-    return evicted.length === excess;
+  private makeRoom(caller: string, isUrgent: boolean): boolean {
+    const shares = this.shares();
+    const evicted = isUrgent || !shares.isStartingMany(caller) ? shares.toEvictFor(caller) : null;
+    for (const runner of evicted ?? []) runner.stop();
+    return evicted !== null;
   }
 
-  private start(group: RunnerGroup, launch: LaunchSpec): void {
+  private start(group: RunnerGroup, launch: LaunchSpec, caller: string): void {
     // Each start is prepared afresh, which restores any file that an earlier runner changed.
     group.launch = null;
     this.queue.delete(group);
@@ -213,6 +229,7 @@ export class RunnerPool {
         },
         failedToStart: (result) => group.refuseAll(result),
       });
+      runner.callers.set(caller, performance.now());
       group.runners.add(runner);
       void this.track(runner.exited);
     } catch (error) {
@@ -225,6 +242,8 @@ export class RunnerPool {
     const now = performance.now();
     const sweeping = now - this.sweptAt >= SWEEP_MS;
     if (sweeping) this.sweep(now);
+    // A start that was held back may be due.
+    this.scheduleSoon();
     this.measuring = true;
     await enforceMemory(this.runners().filter((runner) => sweeping || now - runner.busySince >= TICK_MS / 2));
     this.measuring = false;
@@ -240,20 +259,15 @@ export class RunnerPool {
       const idleMs = Math.min(this.options.idleMs, superseded.has(runner) ? SUPERSEDED_IDLE_MS : Infinity);
       if (overBound || now - runner.lastUsed >= idleMs) runner.stop();
     }
-    for (const group of this.queue) {
+    for (const runner of this.runners()) runner.forgetCallersBefore(superseded.has(runner) ? now : now - WARM_MS);
+    for (const [group, caller] of this.shares().inOrder(this.queue)) {
       group.refuseWaitingSince(
         now - LONGEST_WAIT_MS,
         overloaded(`No runner came free in ${LONGEST_WAIT_MS / 1000} s.`),
       );
-      if (group.runners.size === 0 && now - group.waitingSince >= SWEEP_MS) this.retireOneRunner();
+      if (group.runners.size === 0 && now - group.waitingSince >= SWEEP_MS) this.shares().toRetireFor(caller)?.retire();
     }
     for (const [key, group] of this.groups)
       if (group.runners.size === 0 && group.waiting === 0 && group.launch !== 'preparing') this.groups.delete(key);
-  }
-
-  /** Runners under steady traffic are never idle, so the runner that is likely to finish soonest is retired. */
-  private retireOneRunner(): void {
-    const ready = this.runners().filter((runner) => runner.state === 'ready');
-    ready.sort((a, b) => b.busySince - a.busySince)[0]?.retire();
   }
 }

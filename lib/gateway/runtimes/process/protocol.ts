@@ -7,6 +7,9 @@ import type { JsonObject } from '@/lib/util/json';
 
 export const CHANNEL_FD = 3;
 
+/** The same as `LARGE_BYTES`, whose module a runner does not load. */
+export const LARGE_LINE_CHARS = 2 ** 18;
+
 export const LIMITS = {
   result_bytes: 4 * 2 ** 20,
   result_depth: 100,
@@ -27,6 +30,8 @@ export interface LoadMessage {
   /** The declared parameters, which tell Python's `run(order_id)` from `run(params)`. */
   parameters: string[];
   data_dir: string;
+  /** The resident size at which the runner is stopped. */
+  memory_bytes: number;
   limits: typeof LIMITS;
 }
 
@@ -58,20 +63,28 @@ export type FromRunner =
   /** The process should take no more calls. With no `id`, none of its calls can be expected to end. */
   | { type: 'broken'; id?: number; fault: HandlerFault };
 
-/** Lines over a socket. Those sent in one turn of the event loop leave in one write. */
+interface ChannelOptions {
+  onLines(lines: string[]): void;
+  /** Called with the beginning of a large line, before the rest is read. */
+  onLargeLine?(head: string): void;
+  write?(text: string): void;
+}
+
+/** Lines over a socket. The small ones that are sent in one turn of the event loop leave in one write. */
 export class Channel {
   private unsent = '';
+  private readonly write: (text: string) => void;
 
-  constructor(
-    private readonly socket: Socket,
-    onLines: (lines: string[]) => void,
-  ) {
+  constructor(socket: Socket, { onLines, onLargeLine, write = (text) => socket.write(text) }: ChannelOptions) {
+    this.write = write;
     let partial = '';
     socket.setEncoding('utf8').on('data', (chunk: string) => {
       const lines = chunk.split('\n');
+      const wasLarge = partial.length > LARGE_LINE_CHARS && lines.length === 1;
       lines[0] = partial + lines[0];
       partial = lines.pop() ?? '';
       if (lines.length > 0) onLines(lines);
+      if (!wasLarge && partial.length > LARGE_LINE_CHARS) onLargeLine?.(partial);
     });
     // An error means that the other process has died, which its `exit` event reports.
     socket.on('error', () => {});
@@ -80,10 +93,11 @@ export class Channel {
   send(line: string): void {
     if (this.unsent === '') setImmediate(() => this.flush());
     this.unsent += `${line}\n`;
+    if (this.unsent.length > LARGE_LINE_CHARS) this.flush();
   }
 
   flush(): void {
-    if (this.unsent !== '') this.socket.write(this.unsent);
+    if (this.unsent !== '') this.write(this.unsent);
     this.unsent = '';
   }
 }

@@ -1,9 +1,10 @@
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import type { RunResult } from '@/lib/gateway/runtimes/handler-protocol';
 import type { GrantedSecrets } from '@/lib/platform/stored-secrets';
+import { getOrCreate } from '@/lib/util/collections';
 import type { LaunchSpec } from './launch';
 import { failedResult } from './results';
-import type { Runner, RunnerJob } from './runner';
+import { callerOf, type Runner, type RunnerJob } from './runner';
 
 export const CALLS_PER_RUNNER = 64;
 /** Calls made through `ctx.call` have room of their own, so a runner that agents have filled still takes them. */
@@ -33,15 +34,19 @@ export class RunnerGroup {
   launch: LaunchSpec | 'preparing' | null = null;
   preparedAt = 0;
   private readonly nested = new Set<Waiter>();
-  private readonly direct = new Set<Waiter>();
+  /** By caller. The one that was served longest ago comes first. */
+  private readonly direct = new Map<string, Set<Waiter>>();
+  waiting = 0;
 
   constructor(
     readonly skill: SkillContent,
     readonly secrets: GrantedSecrets,
+    readonly maxRunners: number,
   ) {}
 
-  get waiting(): number {
-    return this.nested.size + this.direct.size;
+  /** The callers that have a call waiting. */
+  get callers(): string[] {
+    return [...[...this.nested].map(callerOf), ...this.direct.keys()];
   }
 
   get hasNestedWaiting(): boolean {
@@ -50,8 +55,14 @@ export class RunnerGroup {
 
   /** When the oldest call began to wait for a free runner. Time spent installing does not count. */
   get waitingSince(): number {
-    const [oldest] = this.direct;
-    return oldest && this.launch !== 'preparing' ? Math.max(oldest.since, this.preparedAt) : Infinity;
+    let oldest = Infinity;
+    for (const [first] of this.direct.values()) oldest = Math.min(oldest, first?.since ?? Infinity);
+    return this.launch === 'preparing' ? Infinity : Math.max(oldest, this.preparedAt);
+  }
+
+  /** Adds to `counts` how many calls from outside each caller has waiting. */
+  countWaiting(counts: Map<string, number>): void {
+    for (const [caller, { size }] of this.direct) counts.set(caller, (counts.get(caller) ?? 0) + size);
   }
 
   has(state: Runner['state']): boolean {
@@ -62,39 +73,64 @@ export class RunnerGroup {
   /** Gives the job to a runner that has room. Filling them in order lets the later ones go idle. */
   offer(job: RunnerJob, waitingSince = Infinity): boolean {
     const room = job.request.nested ? CALLS_PER_RUNNER_IF_NESTED : CALLS_PER_RUNNER;
-    for (const runner of this.runners) {
-      if (runner.state !== 'ready' || runner.load >= room) continue;
-      const startupMs = runner.readyAt - waitingSince;
-      if (startupMs > 0 && job.request.live?.isCancelled) job.resolve(cancelledWhileWaiting());
-      else if (job.request.deadline > performance.now()) runner.run(startupMs > 0 ? afterStartup(job, startupMs) : job);
-      else job.resolve(deadlinePassed());
-      return true;
-    }
-    return false;
+    const runner = this.runnerFor(callerOf(job), room, job.request.nested);
+    if (!runner) return false;
+    const startupMs = runner.readyAt - waitingSince;
+    if (startupMs > 0 && job.request.live?.isCancelled) job.resolve(cancelledWhileWaiting());
+    else if (job.request.deadline > performance.now()) runner.run(startupMs > 0 ? afterStartup(job, startupMs) : job);
+    else job.resolve(deadlinePassed());
+    return true;
   }
 
   enqueue(job: RunnerJob): void {
     const waiter: Waiter = { ...job, since: performance.now() };
     const left = job.request.deadline - waiter.since;
     if (left <= LONGEST_TIMER_MS) waiter.timer = setTimeout(() => this.refuse(waiter, deadlinePassed()), left);
-    (job.request.nested ? this.nested : this.direct).add(waiter);
+    (job.request.nested ? this.nested : getOrCreate(this.direct, callerOf(job), () => new Set<Waiter>())).add(waiter);
+    this.waiting++;
   }
 
+  /** Callers take turns, one call each. */
   dispatch(): void {
-    for (const queue of [this.nested, this.direct]) {
-      for (const waiter of queue) {
-        if (!this.offer(waiter, waiter.since)) break;
-        this.remove(waiter);
-      }
+    for (const waiter of this.nested) {
+      if (!this.offer(waiter, waiter.since)) break;
+      this.remove(waiter);
+    }
+    // A caller that is set again comes up again later in this loop.
+    for (const [caller, queue] of this.direct) {
+      const [waiter] = queue;
+      if (!waiter || !this.offer(waiter, waiter.since)) continue;
+      this.remove(waiter);
+      if (this.direct.delete(caller)) this.direct.set(caller, queue);
     }
   }
 
   refuseAll(result: RunResult): void {
-    for (const waiter of [...this.nested, ...this.direct]) this.refuse(waiter, result);
+    for (const queue of [this.nested, ...this.direct.values()]) for (const waiter of queue) this.refuse(waiter, result);
   }
 
   refuseWaitingSince(time: number, result: RunResult): void {
-    for (const waiter of this.direct) if (this.waitingSince < time) this.refuse(waiter, result);
+    if (this.waitingSince >= time) return;
+    for (const queue of this.direct.values())
+      for (const waiter of queue) if (waiter.since < time) this.refuse(waiter, result);
+  }
+
+  /** Says whether the caller had a call waiting. */
+  refuseNewestOf(caller: string, result: RunResult): boolean {
+    const newest = [...(this.direct.get(caller) ?? [])].at(-1);
+    if (newest) this.refuse(newest, result);
+    return Boolean(newest);
+  }
+
+  /** A call waits for a runner of its own rather than behind another caller's large values, if one may be started. */
+  private runnerFor(caller: string, room: number, isNested: boolean): Runner | undefined {
+    let behindOthers: Runner | undefined;
+    for (const runner of this.runners) {
+      if (runner.state !== 'ready' || runner.load >= room) continue;
+      if ((runner.heavyCaller ?? caller) === caller) return runner;
+      behindOthers ??= runner;
+    }
+    return isNested || (this.runners.size >= this.maxRunners && !this.has('starting')) ? behindOthers : undefined;
   }
 
   private refuse(waiter: Waiter, result: RunResult): void {
@@ -104,7 +140,16 @@ export class RunnerGroup {
 
   private remove(waiter: Waiter): void {
     clearTimeout(waiter.timer);
-    this.nested.delete(waiter);
-    this.direct.delete(waiter);
+    const queue = waiter.request.nested ? this.nested : this.direct.get(callerOf(waiter));
+    if (queue?.delete(waiter)) this.waiting--;
+    if (queue !== this.nested && queue?.size === 0) this.direct.delete(callerOf(waiter));
   }
+}
+
+/** Makes room in these groups' queues by refusing a call of whoever has most waiting, unless that is this caller. */
+export function displaceWaiter(groups: Iterable<RunnerGroup>, caller: string, result: RunResult): boolean {
+  const counts = new Map<string, number>();
+  for (const group of groups) group.countWaiting(counts);
+  const [[busiest, most] = ['', 0]] = [...counts].sort(([, a], [, b]) => b - a);
+  return most > (counts.get(caller) ?? 0) + 1 && [...groups].some((group) => group.refuseNewestOf(busiest, result));
 }

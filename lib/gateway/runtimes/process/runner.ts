@@ -6,9 +6,20 @@ import type { RunRequest, RunResult } from '@/lib/gateway/runtimes/handler-proto
 import { type LiveCall, liveCallOf } from '@/lib/gateway/runtimes/live-call';
 import { killOwned } from '@/lib/platform/processes';
 import { sandboxedPid, signalInExitCode, spawnIn } from '@/lib/platform/sandbox';
+import { groupBy } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
+import { stringifyAround } from '@/lib/util/large-json';
+import { GARBLED, idOfLargeResult, parseLargeResult, ReadPause } from './large-results';
 import type { LaunchSpec } from './launch';
-import { CHANNEL_FD, Channel, type FromRunner, type HandlerFault, LIMITS, type ToRunner } from './protocol';
+import {
+  CHANNEL_FD,
+  Channel,
+  type FromRunner,
+  type HandlerFault,
+  LARGE_LINE_CHARS,
+  LIMITS,
+  type ToRunner,
+} from './protocol';
 import { addPrinted, explainNoNetwork, failedResult, finishPrinted, returnedResult } from './results';
 
 const START_MS = 30_000;
@@ -20,6 +31,8 @@ export interface RunnerJob {
   request: RunRequest;
   resolve(result: RunResult): void;
 }
+
+export const callerOf = ({ request }: RunnerJob): string => request.caller ?? '';
 
 interface PendingCall extends RunnerJob {
   startedAt: number;
@@ -42,9 +55,14 @@ export class Runner {
   lastUsed = performance.now();
   /** When it had loaded its handler. */
   readyAt = 0;
+  /** Who has used it lately, and when. */
+  readonly callers = new Map<string, number>();
+  /** The caller whose large values it is working on. Other callers' calls would wait behind them. */
+  heavyCaller?: string;
   readonly exited: Promise<void>;
   private readonly child: ChildProcess;
   private readonly channel: Channel;
+  private readonly readPause: ReadPause;
   private readonly calls = new Map<number, PendingCall>();
   private programPid?: number;
   private lastId = 0;
@@ -81,8 +99,13 @@ export class Runner {
     });
     for (const stream of [child.stdout, child.stderr])
       stream?.setEncoding('utf8').on('data', (text: string) => this.printedRaw(text, stream));
-    // Waiting a turn lets in the raw output that was written before these lines.
-    this.channel = new Channel(child.stdio[CHANNEL_FD] as Socket, (lines) => setImmediate(() => this.receive(lines)));
+    const socket = child.stdio[CHANNEL_FD] as Socket;
+    this.readPause = new ReadPause(socket);
+    this.channel = new Channel(socket, {
+      // Waiting a turn lets in the raw output that was written before these lines.
+      onLines: (lines) => setImmediate(() => this.receive(lines)),
+      onLargeLine: (head) => this.expectLargeResult(idOfLargeResult(head)),
+    });
     this.send(load);
     const tooSlow = `The handler was not imported within ${START_MS / 1000} s.`;
     this.stopTimer = setTimeout(() => this.stop({ kind: 'load_failed', message: tooSlow }), START_MS);
@@ -102,7 +125,8 @@ export class Runner {
     return this.state === 'starting' ? this.lastUsed : (this.calls.values().next().value?.startedAt ?? Infinity);
   }
 
-  run({ request, resolve }: RunnerJob): void {
+  run(job: RunnerJob): void {
+    const { request, resolve } = job;
     const id = ++this.lastId;
     const { mode, input, traceId, user = null, idempotencyKey, shared } = request;
     if (mode === 'import') {
@@ -110,7 +134,17 @@ export class Runner {
       return;
     }
     try {
-      this.send({ type: 'call', id, mode, input, trace_id: traceId, user, idempotency_key: idempotencyKey, shared });
+      const chars = this.send({
+        type: 'call',
+        id,
+        mode,
+        input,
+        trace_id: traceId,
+        user,
+        idempotency_key: idempotencyKey,
+        shared,
+      });
+      if (chars > LARGE_LINE_CHARS) this.heavyCaller = callerOf(job);
     } catch (error) {
       resolve(failedResult({ kind: 'refused', message: `The input is not JSON: ${messageOf(error)}` }, false));
       return;
@@ -118,13 +152,22 @@ export class Runner {
     const startedAt = performance.now();
     const live = liveCallOf(request);
     live.start(this.definition.timeout_ms, (cause) => this.abort(id, cause));
+    this.readPause.include(live.timer);
+    this.callers.set(callerOf(job), startedAt);
     this.calls.set(id, { request, resolve, startedAt, live, printed: this.printedOnStart });
     this.printedOnStart = '';
     this.lastUsed = startedAt;
   }
 
+  /** A caller whose call still runs is not forgotten. */
+  forgetCallersBefore(time: number): void {
+    if (this.state === 'starting') return;
+    const running = new Set([...this.calls.values()].map(callerOf));
+    for (const [caller, at] of this.callers) if (at < time && !running.has(caller)) this.callers.delete(caller);
+  }
+
   checkMemory(residentBytes: number): void {
-    if (residentBytes > this.launch.memoryBytes) this.stop(this.memoryFault());
+    if (residentBytes > this.launch.load.memory_bytes) this.stop(this.memoryFault());
   }
 
   retire(): void {
@@ -139,7 +182,9 @@ export class Runner {
     this.state = 'stopped';
     clearTimeout(this.stopTimer);
     killOwned(this.child);
-    for (const id of this.calls.keys()) this.fail(id, fault);
+    const blamed = this.heavyCaller ?? this.busiestCaller();
+    for (const [id, call] of this.calls)
+      this.fail(id, callerOf(call) === blamed ? fault : { ...fault, isBystander: true });
     if (wasStarting) {
       const kind = fault.kind === 'memory' ? 'memory' : 'load_failed';
       this.events.failedToStart(
@@ -147,6 +192,10 @@ export class Runner {
       );
     }
     this.events.changed();
+  }
+
+  private busiestCaller(): string | undefined {
+    return [...groupBy(this.calls.values(), callerOf)].sort(([, a], [, b]) => b.length - a.length)[0]?.[0];
   }
 
   private stopIfDrained(): void {
@@ -162,16 +211,38 @@ export class Runner {
     return { kind: 'memory', message: `The skill used more than its ${this.definition.memory_mb} MB of memory.` };
   }
 
-  private send(message: ToRunner): void {
-    this.channel.send(JSON.stringify(message));
+  /** Gives the length of the line. */
+  private send(message: ToRunner): number {
+    const line = stringifyAround(message, 'input');
+    this.channel.send(line);
+    return line.length;
+  }
+
+  private expectLargeResult(id = 0): void {
+    const call = this.calls.get(id);
+    if (!call) return;
+    this.heavyCaller = callerOf(call);
+    const calls = [...this.calls.values()];
+    // The caller's other calls have waited in the runner for this one.
+    for (const other of calls) if (callerOf(other) === this.heavyCaller) other.live.timer.extend();
+    const room = call.request.holdResult?.(LIMITS.result_bytes);
+    if (room)
+      void this.readPause.until(
+        room,
+        calls.map(({ live }) => live.timer),
+      );
   }
 
   private receive(lines: string[]): void {
     if (this.state === 'stopped') return;
     try {
-      for (const line of lines) this.handle(JSON.parse(line));
+      for (const line of lines) {
+        const id = idOfLargeResult(line);
+        if (id) this.end(id, (printed, caller) => parseLargeResult(caller, line, printed));
+        else this.handle(JSON.parse(line));
+      }
     } catch {
-      this.stop({ kind: 'crashed', message: `The skill wrote to descriptor ${CHANNEL_FD}, which is the runner's.` });
+      this.stop(GARBLED);
     }
     this.stopIfDrained();
     this.events.changed();
@@ -240,14 +311,19 @@ export class Runner {
     this.end(id, (printed) => failedResult(fault, true, printed));
   }
 
-  private end(id: number, resultWith: (printed: string) => RunResult): void {
+  private end(id: number, resultWith: (printed: string, caller: string) => RunResult | Promise<RunResult>): void {
     const call = this.calls.get(id);
     if (!call) return;
     call.live.stop();
     this.calls.delete(id);
     this.lastUsed = performance.now();
-    const result = resultWith(finishPrinted(call.printed));
-    call.resolve(call.hasFailedDependency ? result : this.explained(result));
+    this.callers.set(callerOf(call), this.lastUsed);
+    if (this.calls.size === 0) this.heavyCaller = undefined;
+    const { resolve, hasFailedDependency } = call;
+    const deliver = (result: RunResult) => resolve(hasFailedDependency ? result : this.explained(result));
+    const result = resultWith(finishPrinted(call.printed), callerOf(call));
+    if (result instanceof Promise) void result.then(deliver);
+    else deliver(result);
     // A busy Map's discarded tables still point here until a full collection, and would keep the whole request alive.
     Object.assign(call, { request: null, resolve: null, live: null });
   }

@@ -6,14 +6,18 @@ import { CHANNEL_FD, Channel, type FromRunner, type LoadMessage, type ToRunner }
 import { currentCall, deliverAnswer, RunningCall } from './call';
 import { faultOf, loadFaultOf } from './faults';
 import { type Hooks, loadHooks, runHooks } from './handler';
+import { writeToPool } from './write';
 
 const calls = new Map<number, RunningCall>();
 let setup: LoadMessage;
 let hooks: Hooks;
 
 const socket = new Socket({ fd: CHANNEL_FD }).on('close', () => process.exit());
-const channel = new Channel(socket, (lines) => {
-  for (const line of lines) receive(JSON.parse(line));
+const channel = new Channel(socket, {
+  onLines(lines) {
+    for (const line of lines) receive(JSON.parse(line));
+  },
+  write: writeToPool,
 });
 // Results that are ready must not be lost to another call's `process.exit`.
 process.on('exit', () => channel.flush());
@@ -28,7 +32,7 @@ function receive(message: ToRunner): void {
       void load(message);
       break;
     case 'call':
-      void serve(new RunningCall(message, channel, setup));
+      start(new RunningCall(message, channel, setup));
       break;
     case 'abort':
       calls.get(message.id)?.abort(message.cause);
@@ -49,8 +53,14 @@ async function load(message: LoadMessage): Promise<void> {
   }
 }
 
-async function serve(call: RunningCall): Promise<void> {
+/** Calls that began together would all build their results before the first is sent, so each gets its own turn. */
+function start(call: RunningCall): void {
   calls.set(call.message.id, call);
+  if (calls.size === 1) void serve(call);
+  else setImmediate(serve, call);
+}
+
+async function serve(call: RunningCall): Promise<void> {
   channel.send(await currentCall.run(call, runHooks, hooks, call, setup));
   calls.delete(call.message.id);
 }

@@ -1,0 +1,57 @@
+// Reads the body of a call. A large one waits for room before it is read, and is parsed without stalling other calls.
+import type { HttpBindings } from '@hono/node-server';
+import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
+import { RETRY_AFTER_SECONDS } from '@/lib/domain/call/outcome';
+import { inputBytes, LONGEST_WAIT_MS } from '@/lib/gateway';
+import { RateLimited } from '@/lib/util/errors';
+import { isObject } from '@/lib/util/json';
+import { LARGE_BYTES } from '@/lib/util/large-json';
+import { msg } from '@/lib/util/message';
+import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
+import { parseInTurn, takeTurn } from '@/lib/util/turns';
+import { MAX_BODY_BYTES, readBody } from './request';
+
+/** The room is held until the answer has been sent, or its caller has left. */
+async function holdRoom({ outgoing }: HttpBindings, caller: string, bytes: number): Promise<void> {
+  if (!(await inputBytes.take(caller, bytes, LONGEST_WAIT_MS)))
+    throw new RateLimited(msg('request.too_many_uploads'), RETRY_AFTER_SECONDS);
+  if (outgoing.closed) inputBytes.release(caller, bytes);
+  else outgoing.once('close', () => inputBytes.release(caller, bytes));
+}
+
+/** A body that does not state its length is read until it proves large, and then counts as the largest allowed. */
+function readUnknownLength(http: HttpBindings, caller: string, maxBytes: number): Promise<Buffer> {
+  const { incoming } = http;
+  return new Promise((resolve, reject) => {
+    let [size, room]: [number, Promise<void>?] = [0];
+    readBody(incoming, maxBytes).then((bytes) => resolve(room?.then(() => bytes) ?? bytes), reject);
+    incoming.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (room || size <= LARGE_BYTES) return;
+      incoming.pause();
+      room = holdRoom(http, caller, maxBytes);
+      room.catch(reject).then(() => incoming.resume());
+    });
+  });
+}
+
+/** Gives what `parse` makes of the body. It is not called for a large object that is valid JSON. */
+export async function readCallBody<Body>(
+  http: HttpBindings,
+  actor: Actor,
+  parse: (bytes: Buffer) => Body,
+  maxBytes = MAX_BODY_BYTES,
+): Promise<Body> {
+  const caller = originalIdOf(actor);
+  const length = Number(http.incoming.headers['content-length']);
+  if (length > LARGE_BYTES && length <= maxBytes) await holdRoom(http, caller, length);
+  const bytes = await (length >= 0 ? readBody(http.incoming, maxBytes) : readUnknownLength(http, caller, maxBytes));
+  if (bytes.length <= LARGE_BYTES) return parse(bytes);
+  const body = await takeTurn(caller)
+    .then(() => parseInTurn(caller, decodeUtf8(bytes), parseJson))
+    .catch(() => undefined);
+  if (isObject(body)) return body as Body;
+  // `parse` has its own way to say what is wrong.
+  await takeTurn(caller);
+  return parse(bytes);
+}

@@ -1,0 +1,31 @@
+// The bytes of large inputs and results that this process holds at once. Small ones are not counted.
+import { FairShare } from '@/lib/util/fair-share';
+
+const BUDGET_BYTES = 32 * 2 ** 20;
+const MAX_WAITING_INPUTS = 256;
+export const LONGEST_WAIT_MS = 30_000;
+
+/** Inputs and results are counted apart, or calls that hold all the room with their inputs could never end. */
+export const inputBytes = new FairShare(BUDGET_BYTES, MAX_WAITING_INPUTS);
+const resultBytes = new FairShare(BUDGET_BYTES);
+
+/** By a call's id: how to give back its result's room. */
+const heldResults = new Map<string, () => void>();
+
+/**
+ * Takes room for a large result before it is read, and gives a promise only if it must wait. The skill has run, so a
+ * result is never refused: after the longest wait it is read anyway.
+ */
+export function holdResult(callId: string, caller: string, bytes: number): Promise<unknown> | undefined {
+  if (heldResults.has(callId)) return undefined;
+  const waiting = resultBytes.tryTake(caller, bytes) ? undefined : resultBytes.take(caller, bytes, LONGEST_WAIT_MS);
+  heldResults.set(callId, async () => {
+    if (await (waiting ?? true)) resultBytes.release(caller, bytes);
+  });
+  return waiting;
+}
+
+export function releaseResult(callId: string): void {
+  heldResults.get(callId)?.();
+  heldResults.delete(callId);
+}

@@ -1,0 +1,43 @@
+import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import { Breaker } from './circuit-breaker-state';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+function after(failures) {
+  const breaker = new Breaker();
+  for (const caller of failures) breaker.count(caller, 'failed');
+  return breaker;
+}
+const refused = (breaker) => [...'abc'].filter((caller) => breaker.refuses(caller)).join('');
+
+it.each([
+  ['aaaaaaaaa', ''],
+  ['aaaaaaaaaaaaaaabbbb', 'a'],
+  ['ababababab', 'abc'],
+  ['defghijklm', 'abc'],
+])('after the failures %s it refuses "%s"', (failures, expected) => {
+  expect(refused(after(failures))).toBe(expected);
+});
+
+it("keeps one caller's pause through another's success, but no longer lists it", () => {
+  const breaker = after('aaaaaaaaaa');
+  expect(breaker.openSince).toBe(Date.now());
+  breaker.count('b', 'passed');
+  expect([refused(breaker), breaker.openSince]).toEqual(['a', null]);
+});
+
+it('doubles the pause after a failed probe, and not after one that found no room', () => {
+  const breaker = after('ababababab');
+  vi.advanceTimersByTime(5000);
+  const end = breaker.startProbe('c');
+  expect(refused(breaker)).toBe('abc');
+  end('unknown');
+  expect(refused(breaker)).toBe('');
+  breaker.startProbe('c')('failed');
+  vi.advanceTimersByTime(9999);
+  expect(refused(breaker)).toBe('abc');
+  vi.advanceTimersByTime(1);
+  breaker.startProbe('c')('passed');
+  expect([refused(breaker), breaker.openSince, breaker.startProbe('a')]).toEqual(['', null, undefined]);
+});
