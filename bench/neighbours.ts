@@ -87,7 +87,9 @@ async function measure({ title, bodies, path, repeats, mustBeServed }: Neighbour
     do outcomes.push(await post(careless, body, path));
     while (repeats && performance.now() < endsAt);
   });
-  const [seconds, { latencies, failures, ownMegabytes, allMegabytes }] = await timed(() => watch(Promise.all(connections)));
+  const [seconds, { latencies, failures, ownMegabytes, allMegabytes }] = await timed(() =>
+    watch(Promise.all(connections)),
+  );
   const counts = [...groupBy(outcomes, String)].map(([outcome, { length }]) => `${length} ${outcome}`);
   console.log(`${title}: ${counts.join(', ')}, in ${seconds.toFixed(1)} s`);
   report("  the innocent key's p95 alone", alone, 'ms');

@@ -23,13 +23,19 @@ const ROWS = 72_000;
 const ROW = '({ id, name: "customer " + id, amount: id + 0.5 })';
 const rowsSchema = {
   type: 'array',
-  items: { type: 'object', properties: { id: { type: 'integer' }, name: { type: 'string' }, amount: { type: 'number' } } },
+  items: {
+    type: 'object',
+    properties: { id: { type: 'integer' }, name: { type: 'string' }, amount: { type: 'number' } },
+  },
 };
 const largeInput = () => ({ rows: times(ROWS, (id) => ({ id, name: `customer ${id}`, amount: id + 0.5 })) });
 const code = (name: string, handler: string, fields = {}): Files =>
   skillFiles(name, { read_only: true, ...fields }, handler);
 const countRows = code('count_rows', 'export default ({ rows }) => rows.length;', { parameters: { rows: rowsSchema } });
-const listRows = code('list_rows', `export default () => ({ rows: Array.from({ length: ${ROWS} }, (_, id) => ${ROW}) });`);
+const listRows = code(
+  'list_rows',
+  `export default () => ({ rows: Array.from({ length: ${ROWS} }, (_, id) => ${ROW}) });`,
+);
 const overMcp = (name: string, input: unknown) => ({
   jsonrpc: '2.0',
   id: 1,
@@ -66,16 +72,25 @@ export const NEIGHBOURS: Record<string, Neighbour> = {
     title: '32 connections routing 2,000 characters',
     skills: Object.assign(
       {},
-      ...times(200, (n) => skillFiles(`topic_${n}`, { description: `Use to find or cancel order type${n} of a customer.` })),
+      ...times(200, (n) =>
+        skillFiles(`topic_${n}`, { description: `Use to find or cancel order type${n} of a customer.` }),
+      ),
     ),
     path: '/api/v1/route',
     bodies: () =>
-      times(scaled(32), (n) => ({ query: times(200, (m) => `order type${m + n} cancel`).join(' ').slice(0, 2000) })),
+      times(scaled(32), (n) => ({
+        query: times(200, (m) => `order type${m + n} cancel`)
+          .join(' ')
+          .slice(0, 2000),
+      })),
     repeats: true,
   },
   runners: {
     title: '60 Python skills of 5 s each',
-    skills: Object.assign({}, ...times(scaled(60), (n) => code(`slow_${n}`, 'import time\ndef run():\n    time.sleep(5)\n'))),
+    skills: Object.assign(
+      {},
+      ...times(scaled(60), (n) => code(`slow_${n}`, 'import time\ndef run():\n    time.sleep(5)\n')),
+    ),
     bodies: () => times(scaled(60), (n) => ({ skill: `slow_${n}` })),
     mustBeServed: true,
   },
@@ -85,11 +100,18 @@ export const NEIGHBOURS: Record<string, Neighbour> = {
     bodies: () => thirty({ skill: 'count_rows', input: largeInput() }),
     mustBeServed: true,
   },
-  results: { title: '30 results of 3.9 MB', skills: listRows, bodies: () => thirty({ skill: 'list_rows' }), mustBeServed: true },
+  results: {
+    title: '30 results of 3.9 MB',
+    skills: listRows,
+    bodies: () => thirty({ skill: 'list_rows' }),
+    mustBeServed: true,
+  },
   cases: {
     title: 'Adding 10,000 eval cases',
     path: '/api/v1/evals/cases',
-    bodies: () => [{ cases: times(scaled(10_000), (n) => ({ query: `Where is my order ${n}?`, expect_skill: 'noop' })) }],
+    bodies: () => [
+      { cases: times(scaled(10_000), (n) => ({ query: `Where is my order ${n}?`, expect_skill: 'noop' })) },
+    ],
     mustBeServed: true,
   },
 };

@@ -13,8 +13,8 @@ const service = createServer((_, response) =>
   response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ rows })),
 );
 let server: TestServer;
-let heavy;
-let quiet;
+let heavy: { headers: Record<string, string> };
+let quiet: typeof heavy;
 
 beforeAll(async () => {
   await once(service.listen(0, '127.0.0.1'), 'listening');
@@ -91,7 +91,8 @@ it("refuses the key that fills a skill's queue, with the time to wait, and not a
   const error = { code: 'OVERLOADED', retryable: true, retry_after_seconds: 1 };
   expect([refused.headers.get('retry-after'), await refused.json()]).toMatchObject(['1', { error }]);
   expect(await callOverMcp(heavy, 'narrow', {})).toMatchObject({ isError: true, _meta: { error } });
-  const listed = async (outcome) => (await server.api('GET', `/traces?skill=narrow&outcome=${outcome}`)).body.items.length;
+  const listed = async (outcome) =>
+    (await server.api('GET', `/traces?skill=narrow&outcome=${outcome}`)).body.items.length;
   const patient = call(quiet, 'narrow', { as: 'quiet' });
   await expect.poll(() => listed('refused')).toBe(3);
   leaving.abort();

@@ -16,7 +16,10 @@ function outcomeOf(parse) {
     return 'refused';
   }
 }
-const text = fc.oneof(fc.constantFrom('__proto__', '', '1', 'a'), fc.string({ unit: fc.constantFrom(...'"\\[]{},: é') }));
+const text = fc.oneof(
+  fc.constantFrom('__proto__', '', '1', 'a'),
+  fc.string({ unit: fc.constantFrom(...'"\\[]{},: é') }),
+);
 const { value: anyValue } = fc.letrec((tie) => ({
   value: fc.oneof(
     { maxDepth: 4 },
@@ -32,7 +35,9 @@ it('writes and reads what the built-in functions do, wherever the cuts fall', ()
     fc.property(anyValue, sliceChars, fc.nat(2), (value, chars, indent) => {
       const json = JSON.stringify([value]);
       expect(finish(stringifyInSlices([value], chars))).toBe(json);
-      expect(JSON.stringify(finish(parseInSlices(JSON.stringify([value], null, indent), JSON.parse, chars)))).toBe(json);
+      expect(JSON.stringify(finish(parseInSlices(JSON.stringify([value], null, indent), JSON.parse, chars)))).toBe(
+        json,
+      );
     }),
     { seed: 1, numRuns: 600 },
   );
@@ -45,7 +50,9 @@ it('refuses a damaged text exactly when the built-in parser does', () => {
       const json = JSON.stringify({ a: [value], b: value });
       const at = place % (json.length + 1);
       const damaged = json.slice(0, at) + added + json.slice(at + removed);
-      expect(outcomeOf(() => finish(parseInSlices(damaged, JSON.parse, chars)))).toBe(outcomeOf(() => JSON.parse(damaged)));
+      expect(outcomeOf(() => finish(parseInSlices(damaged, JSON.parse, chars)))).toBe(
+        outcomeOf(() => JSON.parse(damaged)),
+      );
     }),
     { seed: 1, numRuns: 2000 },
   );

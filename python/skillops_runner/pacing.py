@@ -19,19 +19,25 @@ def _resident_bytes() -> int:
 
 class Pacer:
     def __init__(self, memory_bytes: int) -> None:
-        loaded = _resident_bytes()
-        self._crowded_bytes = loaded + (memory_bytes - loaded) // 8
+        self._memory_bytes = memory_bytes
+        self._usual_bytes = _resident_bytes()
         self._running: set[int] = set()
         self._door = threading.Lock()
 
     def enter(self, call_id: int) -> None:
         with self._door:
-            while self._running and _resident_bytes() > self._crowded_bytes and self._is_computing():
-                pass
+            while self._running and self._is_crowded():
+                if not (self._is_computing() and self._running):
+                    # Waiting frees no more. The rest is a cache or a late import, which must not hold back every call.
+                    self._usual_bytes = _resident_bytes()
+                    break
             self._running.add(call_id)
 
     def leave(self, call_id: int) -> None:
         self._running.discard(call_id)
+
+    def _is_crowded(self) -> bool:
+        return _resident_bytes() > self._usual_bytes + (self._memory_bytes - self._usual_bytes) // 8
 
     @staticmethod
     def _is_computing() -> bool:

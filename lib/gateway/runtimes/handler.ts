@@ -16,6 +16,8 @@ import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { maskerFor } from '@/lib/platform/secrets';
 import type { JsonObject } from '@/lib/util/json';
+import { isLarge } from '@/lib/util/large-json';
+import { prepareJson } from '@/lib/util/turns';
 import { holdResult } from '../byte-budget';
 import { type CallResult, callerIdOf, cancellationOf, childContext, type SkillCall } from '../context';
 import { toCallFailure } from './handler-failure';
@@ -134,6 +136,7 @@ export function handlerRuntime(
       nested: call.depth > 0,
       call: (...asked) => callDependency(call, asked, live, failures),
     });
+    if (isLarge(answer.returned)) await prepareJson(caller, answer.returned);
     const masker = (use: 'result' | 'log') => maskerFor([definition], skillEnv, use);
     const resultOf = (outcome: Outcome, isPastChecks: boolean): CallResult => ({
       outcome: answer.mcp ? { ...outcome, mcp: answer.mcp } : outcome,

@@ -33,7 +33,10 @@ test('keeps runners free for a newcomer, and evens out the shares of two busy ca
 });
 
 test('finds room for one more skill when two callers use all the same ones', () => {
-  const callers = new Map([['a', 0], ['b', 0]]);
+  const callers = new Map([
+    ['a', 0],
+    ['b', 0],
+  ]);
   const runners = Array.from({ length: 24 }, (_, lastUsed) => ({ state: 'ready', load: 0, lastUsed, callers }));
   expect(new RunnerShares(runners, 24).toEvictFor('a')).toEqual([runners[0]]);
 });

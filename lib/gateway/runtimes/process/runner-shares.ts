@@ -66,7 +66,11 @@ export class RunnerShares {
   private takeableBy(caller: string, order: (a: Runner, b: Runner) => number): Runner[] {
     const held = this.heldBy(caller);
     const canSpare = (user: string): boolean => user === caller || (this.used.get(user) ?? 0) > held + 1;
-    const { spare = [], own = [], needed = [] } = Object.fromEntries(
+    const {
+      spare = [],
+      own = [],
+      needed = [],
+    } = Object.fromEntries(
       groupBy(this.runners.filter(({ state }) => state === 'ready').sort(order), ({ callers }) => {
         if (callers.size === 1 && callers.has(caller)) return 'own';
         return [...callers.keys()].every(canSpare) ? 'spare' : 'needed';
