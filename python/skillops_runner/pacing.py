@@ -5,9 +5,19 @@ from __future__ import annotations
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 _LOOK_SECONDS = 0.02
+_M_ARENA_MAX = -8
+
+
+def share_freed_memory() -> None:
+    """glibc gives threads separate heaps, and each keeps what its last large result took. Two heaps keep far less."""
+    with suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL("libc.so.6").mallopt(_M_ARENA_MAX, 2)
 
 
 def _resident_bytes() -> int:
@@ -18,7 +28,8 @@ def _resident_bytes() -> int:
 
 
 class Pacer:
-    def __init__(self, memory_bytes: int) -> None:
+    def __init__(self, memory_bytes: int, wait_until_sent: Callable[[], None]) -> None:
+        self._wait_until_sent = wait_until_sent
         self._memory_bytes = memory_bytes
         self._usual_bytes = _resident_bytes()
         self._running: set[int] = set()
@@ -26,8 +37,12 @@ class Pacer:
 
     def enter(self, call_id: int) -> None:
         with self._door:
+            # Results that wait for the pool take memory too.
+            self._wait_until_sent()
             while self._running and self._is_crowded():
-                if not (self._is_computing() and self._running):
+                is_computing = self._is_computing()
+                self._wait_until_sent()
+                if not (is_computing and self._running):
                     # Waiting frees no more. The rest is a cache or a late import, which must not hold back every call.
                     self._usual_bytes = _resident_bytes()
                     break

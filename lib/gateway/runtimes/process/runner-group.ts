@@ -16,7 +16,7 @@ export const deadlinePassed = () =>
 const cancelledWhileWaiting = () =>
   failedResult({ kind: 'cancelled', message: 'The caller cancelled the call.' }, false);
 
-interface Waiter extends RunnerJob {
+interface QueuedJob extends RunnerJob {
   since: number;
   timer?: NodeJS.Timeout;
 }
@@ -33,9 +33,9 @@ export class RunnerGroup {
   /** What the next runner starts from, once it has been prepared. */
   launch: LaunchSpec | 'preparing' | null = null;
   preparedAt = 0;
-  private readonly nested = new Set<Waiter>();
+  private readonly nested = new Set<QueuedJob>();
   /** By caller. The one that was served longest ago comes first. */
-  private readonly direct = new Map<string, Set<Waiter>>();
+  private readonly direct = new Map<string, Set<QueuedJob>>();
   waiting = 0;
 
   constructor(
@@ -83,10 +83,10 @@ export class RunnerGroup {
   }
 
   enqueue(job: RunnerJob): void {
-    const waiter: Waiter = { ...job, since: performance.now() };
+    const waiter: QueuedJob = { ...job, since: performance.now() };
     const left = job.request.deadline - waiter.since;
     if (left <= LONGEST_TIMER_MS) waiter.timer = setTimeout(() => this.refuse(waiter, deadlinePassed()), left);
-    (job.request.nested ? this.nested : getOrCreate(this.direct, callerOf(job), () => new Set<Waiter>())).add(waiter);
+    (job.request.nested ? this.nested : getOrCreate(this.direct, callerOf(job), () => new Set<QueuedJob>())).add(waiter);
     this.waiting++;
   }
 
@@ -133,12 +133,12 @@ export class RunnerGroup {
     return isNested || (this.runners.size >= this.maxRunners && !this.has('starting')) ? behindOthers : undefined;
   }
 
-  private refuse(waiter: Waiter, result: RunResult): void {
+  private refuse(waiter: QueuedJob, result: RunResult): void {
     this.remove(waiter);
     waiter.resolve(structuredClone(result));
   }
 
-  private remove(waiter: Waiter): void {
+  private remove(waiter: QueuedJob): void {
     clearTimeout(waiter.timer);
     const queue = waiter.request.nested ? this.nested : this.direct.get(callerOf(waiter));
     if (queue?.delete(waiter)) this.waiting--;
