@@ -86,7 +86,9 @@ export class RunnerGroup {
     const waiter: QueuedJob = { ...job, since: performance.now() };
     const left = job.request.deadline - waiter.since;
     if (left <= LONGEST_TIMER_MS) waiter.timer = setTimeout(() => this.refuse(waiter, deadlinePassed()), left);
-    (job.request.nested ? this.nested : getOrCreate(this.direct, callerOf(job), () => new Set<QueuedJob>())).add(waiter);
+    (job.request.nested ? this.nested : getOrCreate(this.direct, callerOf(job), () => new Set<QueuedJob>())).add(
+      waiter,
+    );
     this.waiting++;
   }
 
