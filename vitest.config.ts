@@ -15,7 +15,7 @@ const onServerOnly = named(
   // These are about protocols, handlers and models.
   'mcp loop internal conformance http telemetry clients operate remote gateway log resilience formats sign-on',
   'agent sample-agent model-faults',
-  'sandbox git tutorial roles',
+  'sandbox git tutorial roles fairness',
   'forward-headers key-limits session-pool sign-in',
   'running-requests comparison server-content oauth import wrapped-functions otlp frameworks openapi laptops own-account',
   // These go through many variations of what other files test on both databases.

@@ -6,9 +6,11 @@ import { INDEX_FOLDER } from '@/lib/control/laptops/schema';
 import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission, requireSkillAccess } from '@/lib/domain/access/authorize';
 import { INSTALL } from '@/lib/domain/access/team';
+import type { Envelope } from '@/lib/domain/call/schema';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { emptySchema } from '@/lib/util/zod-fields';
+import { readCallBody } from './call-body';
 import { type ContextNames, readContextHeaders, requireMayActFor, withContextHeaders } from './context-headers';
 import { API_BASE, type Operation, type OperationId, operations } from './contract';
 import { authenticate, callerOf } from './credentials';
@@ -58,7 +60,9 @@ async function handleOperation(
   const fields =
     method === 'GET'
       ? Object.fromEntries(Object.entries(http.req.query()).filter(([, value]) => value !== ''))
-      : parseBody(await readBody(incoming, maxBytes));
+      : permission === 'execute'
+        ? await readCallBody(http.env, actor, parseBody, maxBytes)
+        : parseBody(await readBody(incoming, maxBytes));
   if ('dry_run' in input.shape && incoming.url?.includes('?') && !fields.dry_run)
     refuseDryRun(http.req.query('dry_run'));
   // Many clients send no body with a DELETE. Ignoring `?team=` would change another team's secret.
@@ -84,6 +88,8 @@ async function handleOperation(
   const response = new Response(serializeResponse(withIgnoredFields(output, fields, parsed), incoming), {
     headers: JSON_HEADERS,
   });
+  const retryAfter = (output as Partial<Envelope>).error?.retry_after_seconds;
+  if (retryAfter) response.headers.set('retry-after', String(retryAfter));
   for (const cookie of session?.cookies ?? []) response.headers.append('set-cookie', cookie);
   return response;
 }

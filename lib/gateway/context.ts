@@ -1,3 +1,4 @@
+import { originalIdOf } from '@/lib/domain/access/actor';
 import { visibleTo } from '@/lib/domain/access/authorize';
 import type { CallTimer } from '@/lib/domain/call/call-timer';
 import { Cancellation } from '@/lib/domain/call/cancellation';
@@ -145,6 +146,9 @@ export function cancellationOf({ cancellation, depth, skill: { definition } }: S
   if (definition.read_only) return cancellation;
   return depth === 0 && definition.kind !== 'flow' ? cancellation?.ifAsked() : undefined;
 }
+
+/** Whose fair share a call counts against: the key or person that sent its request. */
+export const callerIdOf = ({ request }: CallContext): string => originalIdOf(request.caller.actor);
 
 /** The time in which a request has waited for a person, up to now. */
 export const waitedMsOf = ({ waiting }: OpenRequest): number =>

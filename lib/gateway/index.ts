@@ -1,4 +1,5 @@
 export { stepInputsOf } from './approvals/need';
+export { inputBytes, LONGEST_WAIT_MS } from './byte-budget';
 export { Catalogue, type CatalogueEntry, PENDING_PROPOSALS } from './catalogue';
 export { type CallContext, type CallResult, type ProposedVersions, resolveCall, type SkillCall } from './context';
 export { envelopeOf, Gateway } from './gateway';

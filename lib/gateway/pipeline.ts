@@ -15,6 +15,7 @@ import { dryRun } from './stages/dry-run';
 import { fallback } from './stages/fallback';
 import { forwardHeaders, forwardsHeaders } from './stages/forward-headers';
 import { idempotency, usesIdempotencyKey } from './stages/idempotency';
+import { hasLargeInput, prepareLargeInput } from './stages/large-values';
 import { record } from './stages/record';
 import { resolveVersion } from './stages/resolve';
 import { mayRetry, retry } from './stages/retry';
@@ -51,6 +52,7 @@ export function createPipeline(parts: PipelineParts): GatewayAccess['call'] {
     .add(dryRun(runtimes))
     .addIf(hasHandler, circuitBreaker(breakers))
     .addIf(hasHandler, concurrencyLimit())
+    .addIf(hasLargeInput, prepareLargeInput)
     .addIf(mayRetry, retry(spans))
     .addIf(forwardsHeaders, forwardHeaders)
     .addIf(hasHandler, checkRunResult(skillEnv))

@@ -22,10 +22,11 @@ function decode(bytes: Uint8Array, contentType: string | null): string {
   }
 }
 
-/** Reads a body to its end or to `maxBytes`, and drops the connection if there is more. */
+/** Reads a body to its end or to `maxBytes`, and drops the connection if there is more. It awaits `onRead` after each chunk. */
 export async function readBytesAtMost(
   { body }: Response,
   maxBytes: number,
+  onRead?: (bytes: number) => unknown,
 ): Promise<{ bytes: Buffer; isWhole: boolean }> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
@@ -33,11 +34,16 @@ export async function readBytesAtMost(
     chunks.push(chunk);
     bytes += chunk.length;
     if (bytes > maxBytes) break;
+    await onRead?.(bytes);
   }
   return { bytes: Buffer.concat(chunks, Math.min(bytes, maxBytes)), isWhole: bytes <= maxBytes };
 }
 
-export async function readAtMost(response: Response, maxBytes: number): Promise<{ text: string; isWhole: boolean }> {
-  const { bytes, isWhole } = await readBytesAtMost(response, maxBytes);
+export async function readAtMost(
+  response: Response,
+  maxBytes: number,
+  onRead?: (bytes: number) => unknown,
+): Promise<{ text: string; isWhole: boolean }> {
+  const { bytes, isWhole } = await readBytesAtMost(response, maxBytes, onRead);
   return { text: decode(bytes, response.headers.get('content-type')), isWhole };
 }

@@ -8,6 +8,16 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** A deep copy of what JSON can hold. It is several times faster than `structuredClone`. */
+export function copyJson<Value>(value: Value): Value {
+  if (Array.isArray(value)) return value.map(copyJson) as Value;
+  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype)
+    return typeof value === 'object' ? structuredClone(value) : value;
+  const copy: JsonObject = { ...value };
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = copyJson(copy[key]);
+  return copy as Value;
+}
+
 /** For `JSON.stringify`: an integer that a double would round becomes its digits. */
 export const bigintReplacer = (_: string, value: unknown): unknown =>
   typeof value === 'bigint' ? String(value) : value;

@@ -139,7 +139,9 @@ def answer_of(response: httpx.Response) -> Any:
     answer = response.json()
     if response.is_success:
         return answer
-    raise SkillOpsError(answer.get("code", "unexpected"), answer.get("detail", response.text), response.status_code)
+    wait = response.headers.get("retry-after", "")
+    code, detail = answer.get("code", "unexpected"), answer.get("detail", response.text)
+    raise SkillOpsError(code, detail, response.status_code, int(wait) if wait.isdecimal() else None)
 
 
 def with_own_names(value: Any, names: Mapping[str, str] | None) -> Any:

@@ -56,7 +56,11 @@ class SkillFields(TypedDict, total=False):
     group: str
 
 
-class CallError(TypedDict):
+class _Overloaded(TypedDict, total=False):
+    retry_after_seconds: int
+
+
+class CallError(_Overloaded):
     code: str
     message: str
     retryable: bool
@@ -108,12 +112,13 @@ class Routed(TypedDict):
 
 
 class SkillOpsError(Exception):
-    """SkillOps refused a request, or could not be reached."""
+    """SkillOps refused a request, or could not be reached. `retry_after` is in seconds."""
 
-    def __init__(self, code: str, message: str, status: int = 0) -> None:
+    def __init__(self, code: str, message: str, status: int = 0, retry_after: int | None = None) -> None:
         super().__init__(message)
         self.code = code
         self.status = status
+        self.retry_after = retry_after
 
 
 class SkillDisabled(SkillOpsError):

@@ -23,6 +23,10 @@ class Channel:
         with open(CHANNEL_FD, "rb", closefd=False) as lines:
             yield from map(json.loads, lines)
 
+    def wait_until_sent(self) -> None:
+        with self._lock:
+            pass
+
     def send(self, line: bytes) -> None:
         unsent = memoryview(line + b"\n")
         with self._lock:

@@ -17,6 +17,7 @@ from .call import Call, current_call, deliver_answer
 from .channel import Channel, Message
 from .faults import describe_fault, refusal_reason
 from .handler import Hooks, load_hooks
+from .pacing import Pacer, share_freed_memory
 from .printing import capture_output, enable_logging
 from .workers import Workers
 
@@ -31,6 +32,7 @@ class Server:
         self._hooks = hooks
         self._calls: dict[int, Call] = {}
         self._workers = Workers(self._run_in_own_context, channel.send)
+        self._pacer = Pacer(setup["memory_bytes"], channel.wait_until_sent)
         self._loop: AbstractEventLoop | None = None
         self._context = contextvars.copy_context()
 
@@ -64,8 +66,10 @@ class Server:
     def _run_in_own_context(self, call: Call) -> bytes:
         """Threads are reused, so each call gets its own copy of the context variables set at import."""
         try:
+            self._pacer.enter(call.id)
             return self._context.copy().run(self._run_call, call)
         finally:
+            self._pacer.leave(call.id)
             del self._calls[call.id]
 
     def _run_call(self, call: Call) -> bytes:
@@ -124,6 +128,7 @@ class Server:
 
 
 def main() -> None:
+    share_freed_memory()
     channel = Channel()
     messages = channel.messages()
     setup = next(messages)

@@ -41,3 +41,5 @@ class Workers:
             with self._lock:
                 self._idle.insert(len(self._idle) if inbox is self._main else 0, inbox)
             self._send(line)
+            # An idle thread would keep its last result in memory.
+            del line

@@ -175,6 +175,12 @@ export class SkillOps {
     });
     const answer = (await response.json().catch(() => null)) as (Answer & { code?: string; detail?: string }) | null;
     if (response.ok && answer) return answer;
-    throw new SkillOpsError(answer?.code ?? 'unexpected', answer?.detail ?? `HTTP ${response.status}`, response.status);
+    const retryAfter = Number(response.headers.get('retry-after')) || undefined;
+    throw new SkillOpsError(
+      answer?.code ?? 'unexpected',
+      answer?.detail ?? `HTTP ${response.status}`,
+      response.status,
+      retryAfter,
+    );
   };
 }

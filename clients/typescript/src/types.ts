@@ -28,6 +28,8 @@ export interface CallError {
   /** What the model should do next. */
   hint: string | null;
   reason?: string;
+  /** For `OVERLOADED`: nothing ran, and the call may be sent again after this long. */
+  retry_after_seconds?: number;
 }
 
 export type Envelope<Data = unknown> = {
@@ -108,6 +110,8 @@ export class SkillOpsError extends Error {
     readonly code: string,
     message: string,
     readonly status = 0,
+    /** The seconds in the answer's `Retry-After`. */
+    readonly retryAfter?: number,
   ) {
     super(message);
   }

@@ -19,9 +19,9 @@ import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
 import manifest from '@/package.json';
+import { readCallBody } from '../call-body';
 import { readContextHeaders } from '../context-headers';
 import { authenticate } from '../credentials';
-import { readBody } from '../request';
 import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
 import { KEEP_ALIVE_MS, LegacyResponse, STREAM_HEADERS } from './legacy-response';
 import { servePrompts } from './prompts';
@@ -120,7 +120,7 @@ export class McpEndpoint {
     const isLegacyStream = request.method === 'GET' && Boolean(incoming.headers.accept?.includes('text/event-stream'));
     if (request.method !== 'POST' && !isLegacyStream)
       return new Response(null, { status: 405, headers: { allow: 'POST' } });
-    const parsedBody = isLegacyStream ? {} : parse(await readBody(incoming));
+    const parsedBody = isLegacyStream ? {} : await readCallBody({ incoming, outgoing }, actor, parse);
     if (parsedBody === undefined)
       return Response.json({ jsonrpc: '2.0', id: null, error: PARSE_ERROR }, { status: 400 });
     // Each message of a batch counts against the key's rate.

@@ -4,6 +4,7 @@ import type { CallError, Envelope } from '@/lib/domain/call/schema';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { secretMasker } from '@/lib/platform/secrets';
 import { isObject, type JsonObject } from '@/lib/util/json';
+import { jsonOf } from '@/lib/util/large-json';
 
 const textContent = (text: string): CallToolResult['content'] => [{ type: 'text', text }];
 
@@ -11,7 +12,7 @@ export function dataResult(given: unknown): CallToolResult {
   const data = secretMasker().hide(given);
   return typeof data === 'string'
     ? { content: textContent(data) }
-    : { content: textContent(JSON.stringify(data)), ...(isObject(data) && { structuredContent: data }) };
+    : { content: textContent(jsonOf(data)), ...(isObject(data) && { structuredContent: data }) };
 }
 
 export const errorResult = (text: string): CallToolResult => ({

@@ -1,5 +1,6 @@
 import { getOrCreate } from '@/lib/util/collections';
-import { bigintReplacer, isObject } from '@/lib/util/json';
+import { isObject } from '@/lib/util/json';
+import { jsonOf } from '@/lib/util/large-json';
 import { escapeRegExp } from '@/lib/util/regex';
 import { storable, storableText } from '@/lib/util/storable';
 import { MASK } from './mask-text';
@@ -133,11 +134,11 @@ export class Masker {
   /** The value itself if it holds nothing to hide, and otherwise a copy that differs only there. */
   hide<Value>(value: Value): Value {
     if (this.isEmpty) return value;
-    const json = JSON.stringify(value ?? null, bigintReplacer);
+    const json = jsonOf(value);
     const present = inJson(this.needlesFor(json), json);
     const masked = present.length ? (maskValue(value, present, { inNumbers: false }) as Value) : value;
     // A short value may have been found only inside longer words, where it stays.
-    return masked === value || JSON.stringify(masked, bigintReplacer) === json ? value : masked;
+    return masked === value || jsonOf(masked) === json ? value : masked;
   }
 
   text(text: string): string {
@@ -147,8 +148,8 @@ export class Masker {
   }
 
   value(value: unknown): unknown {
-    const json = JSON.stringify(value ?? null, bigintReplacer);
-    const needles = this.needlesFor(json);
+    const json = jsonOf(value);
+    const needles = this.needlesFor(json.slice(0, STORED_CHARS));
     if (json.length > STORED_CHARS) {
       return {
         $truncated: true,

@@ -25,8 +25,11 @@ export type Outcome = { ok: true; data: unknown; mcp?: McpAnswer } | Failure;
 export const GIVE_UP_HINT =
   'Do not make up a result. Tell the user that this could not be done, or hand off to a person.';
 
+export const RETRY_AFTER_SECONDS = 1;
+
 export function failed(code: ErrorCode, message: string, more: Partial<CallError> = {}): Failure {
-  return { ok: false, error: { code, message, retryable: false, hint: GIVE_UP_HINT, ...more } };
+  const wait = code === 'OVERLOADED' && { retry_after_seconds: RETRY_AFTER_SECONDS };
+  return { ok: false, error: { code, message, retryable: false, hint: GIVE_UP_HINT, ...wait, ...more } };
 }
 
 export const DO_NOT_REPEAT_HINT = `The skill did run, so do not call it again. ${GIVE_UP_HINT}`;

@@ -54,6 +54,8 @@ export const callErrorSchema = z.object({
   message: z.string(),
   retryable: z.boolean(),
   hint: z.string().nullable(),
+  /** For `OVERLOADED`: how long to wait before calling again. REST also sends it as `Retry-After`. */
+  retry_after_seconds: z.int().optional(),
   /** The handler's own code, or what made an outcome unknown. */
   reason: z.string().optional(),
   /** An HTTP service or an MCP server refused this call's arguments, or its end user. The skill itself is not at fault. */

@@ -39,6 +39,10 @@ export interface RunRequest {
   deadline: number;
   /** Its timer, and its way to the caller while it runs. */
   live?: LiveCall;
+  /** Whose fair share it counts against. */
+  caller?: string;
+  /** Call it before reading a large result. It gives a promise if the result must wait for room. */
+  holdResult?(bytes: number): Promise<unknown> | undefined;
   /** A caller is holding a runner while it waits for this one, so it must not queue behind the pool's bound. */
   nested: boolean;
   /** Serves `ctx.call`, given the time left to the calling handler. It never rejects. */
@@ -63,6 +67,8 @@ export interface RunFailure {
   message: string;
   /** The call reached a ready runner, so a write may have happened. */
   started: boolean;
+  /** It was lost with a runner that another caller's calls had filled. */
+  isBystander?: boolean;
   /** From the thrown error's `code`, `hint` and `retryable`. */
   reason?: string;
   hint?: string;

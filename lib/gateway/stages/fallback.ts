@@ -85,9 +85,10 @@ export function fallback(runtimes: Runtimes, spans: SpanCollector, skillEnv: str
       performance.now() < deadlineOf(call);
     const other = applies ? await runFallback({ ...call, input }, failure, result.ran) : null;
     const [answer, ran] = [other?.outcome, result.ran || other?.ran];
+    const refusal = failure.error.code === 'OVERLOADED' ? failure.error.code : result.refusal;
     // A fallback that may have made a change must say so, whatever the skill's own failure was.
     if (answer && (answer.ok || answer.error.code === 'OUTCOME_UNKNOWN' || answer.error.hint === DO_NOT_REPEAT_HINT))
-      return withWarnings({ ...result, ran, outcome: answer, fallback: answer.ok }, other?.warnings);
+      return withWarnings({ ...result, ran, refusal, outcome: answer, fallback: answer.ok }, other?.warnings);
     return { ...result, ran, outcome: finalFailure(call, failure, answer as Failure | undefined) };
   };
 }

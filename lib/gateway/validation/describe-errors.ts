@@ -100,6 +100,13 @@ export function describeErrors(errors: ErrorObject[], whole: string, spell?: Spe
   return [...new Map(faults.map((fault) => [fault.message, fault])).values()].slice(0, MAX_FAULTS);
 }
 
+function hasInexactNumber(value: unknown): boolean {
+  if (typeof value !== 'object') return typeof value === 'number' ? !Number.isFinite(value) : typeof value === 'bigint';
+  if (Array.isArray(value)) return value.some(hasInexactNumber);
+  for (const key in value) if (hasInexactNumber(value[key as keyof object])) return true;
+  return false;
+}
+
 /** Numbers that cannot reach a handler with every digit. */
 export function inexactNumbers(value: unknown, pointer = ''): ValidationFault[] {
   if (typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value))) {
@@ -107,7 +114,7 @@ export function inexactNumbers(value: unknown, pointer = ''): ValidationFault[] 
     const advice = `Numbers stop at ${Number.MAX_SAFE_INTEGER}; a longer one needs a string parameter, sent in quotes.`;
     return [{ path, message: `${path} is too large a number to pass on without losing digits.`, advice }];
   }
-  if (typeof value !== 'object' || value === null) return [];
+  if (typeof value !== 'object' || value === null || !hasInexactNumber(value)) return [];
   return Object.entries(value)
     .flatMap(([key, child]) => (typeof child === 'string' ? [] : inexactNumbers(child, childPointer(pointer, key))))
     .slice(0, MAX_FAULTS);

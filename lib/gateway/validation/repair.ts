@@ -1,5 +1,5 @@
 import type { ErrorObject } from 'ajv';
-import { isObject, type JsonObject } from '@/lib/util/json';
+import { copyJson, isObject, type JsonObject } from '@/lib/util/json';
 import { childPointer, pointerKeys, pointerToPath } from '@/lib/util/json-pointer';
 import type { Validate } from '@/lib/util/json-schema';
 import { parseJson } from '@/lib/util/parse-json';
@@ -95,7 +95,7 @@ export interface InputRules {
  */
 export function repairArguments(given: JsonObject, rules: InputRules): Repaired {
   const { validate, required, hasDefaults, restoreNames } = rules;
-  let input = restoreNames ? structuredClone(given) : given;
+  let input = restoreNames ? copyJson(given) : given;
   const repairs = new Map<string, Repair>();
   const settled = new Set<string>();
   // A default must not replace a null in a required parameter.
@@ -105,7 +105,7 @@ export function repairArguments(given: JsonObject, rules: InputRules): Repaired 
   for (let round = 1; ; round++) {
     // In every round, because a repair may have read an object out of text.
     restoreNames?.(input);
-    const filled = hasDefaults ? structuredClone(input) : input;
+    const filled = hasDefaults ? copyJson(input) : input;
     const errors = validate(filled).filter((error) => locate(input, error.instancePath));
     const result = (): Repaired => ({
       input: errors.length ? input : filled,
@@ -113,7 +113,7 @@ export function repairArguments(given: JsonObject, rules: InputRules): Repaired 
       warnings: [...repairs].map(([pointer, { note }]) => `${pointerToPath(pointer)} ${note}.`),
     });
     if (!errors.length || round === MAX_ROUNDS) return result();
-    if (round === 1) input = structuredClone(input);
+    if (round === 1) input = copyJson(input);
 
     const touched = new Set<string>();
     for (const pointer of errors.flatMap((error) => wronglyRepaired(error) ?? [])) {

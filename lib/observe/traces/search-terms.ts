@@ -2,6 +2,10 @@ import { MASK, type Masker } from '@/lib/domain/call/mask';
 
 const MAX_TERMS = 64;
 const MAX_TERM_CHARS = 128;
+/** Of a longer list or object, only this many members are looked at. */
+const MAX_CHILDREN = 1000;
+
+const childrenOf = (value: object | null): unknown[] => (Array.isArray(value) ? value : Object.values(value ?? {}));
 
 export const termOf = (value: string): string => value.trim().toLowerCase();
 
@@ -14,7 +18,7 @@ export function searchTerms(input: unknown, masker: Masker): string[] {
   const queue = [input];
   for (const value of queue) {
     if (values.length === MAX_TERMS) break;
-    if (typeof value === 'object') for (const child of Object.values(value ?? {})) queue.push(child);
+    if (typeof value === 'object') queue.push(...childrenOf(value).slice(0, MAX_CHILDREN));
     else if (value !== undefined) values.push(termOf(masker.text(String(value))));
   }
   const words = values

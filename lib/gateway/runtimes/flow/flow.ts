@@ -1,6 +1,6 @@
 import { type Failure, failed, type Outcome, outcomeUnknown } from '@/lib/domain/call/outcome';
 import { notShared } from '@/lib/domain/skill/resolve';
-import { type CallResult, childContext, resolveCall, type SkillCall } from '@/lib/gateway/context';
+import { type CallResult, callerIdOf, childContext, resolveCall, type SkillCall } from '@/lib/gateway/context';
 import { type Breakers, circuitOpen } from '@/lib/gateway/stages/circuit-breaker';
 import { forwardedHeadersOf } from '@/lib/gateway/stages/forward-headers';
 import { succeeds, withTimeout } from '@/lib/util/async';
@@ -43,7 +43,8 @@ function pinVersions(call: SkillCall, breakers: Breakers): PinnedVersions | Fail
     if (found.error) return refuse(found);
     const { kind, read_only, undo } = found.skill.definition;
     if (kind === 'flow' && !read_only) return refuse(failed('RULE_DENIED', `${name} is a flow that writes.`));
-    if (breakers.isPaused(found.skill) && call.request.caller.source !== 'playground') return refuse(circuitOpen(name));
+    if (breakers.of(found.skill).refuses(callerIdOf(call)) && call.request.caller.source !== 'playground')
+      return refuse(circuitOpen(name));
     pins.set(name, found);
     // It is the step that names its undo, so the undo need not be shared with the flow's team.
     const error = undo && !read_only && notShared(call.gateway.skills(), name, undo);

@@ -7,6 +7,8 @@ import { readAtMost } from '@/lib/platform/responses';
 import { maskerFor } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
+import { LARGE_BYTES } from '@/lib/util/large-json';
+import { parseInTurn } from '@/lib/util/turns';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import { liveCallOf } from '../live-call';
 import { causeOfStatus, causeOfSystemCode } from '../remote-errors';
@@ -24,18 +26,32 @@ import {
 import { contextValues, InvalidArgument, refuseWithoutUser } from '../templates';
 import { buildHttpRequest } from './request';
 
-async function resultOf(response: Response, masker: Masker, actsForUser: boolean): Promise<RunResult> {
+/** The service has answered, so its time stands still while a large result waits for room. */
+async function waitForRoom({ holdResult, live }: RunRequest, { headers }: Response): Promise<void> {
+  const length = headers.has('content-encoding') ? 0 : Number(headers.get('content-length'));
+  const room = holdResult?.(Math.min(length || MAX_RESULT_BYTES, MAX_RESULT_BYTES));
+  const resume = room && live?.timer.pause();
+  await room;
+  resume?.();
+}
+
+async function resultOf(response: Response, masker: Masker, call: RunRequest): Promise<RunResult> {
   const { ok, status, headers } = response;
-  const { text, isWhole } = await readAtMost(response, MAX_RESULT_BYTES);
+  const { text, isWhole } = await readAtMost(
+    response,
+    MAX_RESULT_BYTES,
+    (bytes) => bytes > LARGE_BYTES && waitForRoom(call, response),
+  );
   if (!ok) {
     // Masked first, since the cut could halve a secret.
     const excerpt = masker.text(text).slice(0, MESSAGE_CHARS);
     const message = `The service answered ${status}. ${excerpt}`.trim();
-    return failure('threw', message, causeOfStatus(status, actsForUser));
+    return failure('threw', message, causeOfStatus(status, Boolean(call.forwarded)));
   }
   if (!isWhole) return tooLarge();
   try {
-    return success(text && headers.get('content-type')?.includes('json') ? readJson(text) : text || null);
+    if (!text || !headers.get('content-type')?.includes('json')) return success(text || null);
+    return success(text.length > LARGE_BYTES ? await parseInTurn(call.caller ?? '', text, readJson) : readJson(text));
   } catch (error) {
     // The parser's own message quotes a few characters, which could be a part of a secret.
     const why = messageOf(error).includes('nested deeper')
@@ -74,7 +90,7 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
     // A redirect would carry the secrets and the caller's headers to a host that nobody reviewed.
     const response = await fetch(request.url, { ...request, signal, redirect: 'manual' });
     isAnswering = true;
-    return await resultOf(response, masker, Boolean(call.forwarded));
+    return await resultOf(response, masker, call);
   } catch (error) {
     if (signal.reason === 'cancelled') return failure('cancelled', 'The caller cancelled the call.');
     if (signal.aborted)

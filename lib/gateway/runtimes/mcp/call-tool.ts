@@ -2,10 +2,12 @@ import { Unanswered } from '@/lib/domain/call/mcp-client';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { contentKindOf } from '@/lib/domain/skill/mcp-content';
 import { type Account, AccountRequired } from '@/lib/gateway/upstream-accounts';
+import { isLarge } from '@/lib/util/large-json';
 import { markArguments } from '@/lib/util/long-integers';
+import { takeTurn } from '@/lib/util/turns';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import { liveCallOf } from '../live-call';
-import { failure, MESSAGE_CHARS } from '../remote-results';
+import { failure, MAX_RESULT_BYTES, MESSAGE_CHARS } from '../remote-results';
 import { type McpConnection, NotConnected } from './connection';
 import { type ContentCall, callContent } from './content';
 import type { McpLink } from './link';
@@ -59,6 +61,10 @@ export async function callTool(
         callToolOrTask(current, sent, options, channel, live.timer.limitMs),
       );
     });
+    if (isLarge(result)) {
+      await request.holdResult?.(MAX_RESULT_BYTES);
+      await takeTurn(request.caller ?? '');
+    }
     return resultOf(result, (use) => connection.masker(use, account), warnings, isContent);
   } catch (error) {
     if (error instanceof AccountRequired) return refusalOf(error);
