@@ -10,8 +10,10 @@ import { AddCase } from '@/components/routing/case-dialog';
 import { SaveAsScenario } from '@/components/scenarios/scenario-dialog';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
+import { useSkills } from '@/lib/apps/console/queries';
 import { ERASED } from '@/lib/domain/call/mask';
 import { routes } from '@/lib/domain/console-routes';
+import { KINDS } from '@/lib/domain/skill/kinds';
 import type { Span } from '@/lib/domain/traces/schema';
 import { isObject } from '@/lib/util/json';
 import { CallNotices, OutcomeBadge } from './outcome';
@@ -21,6 +23,7 @@ import { caseFrom } from './route-detail';
 export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
   const t = useTranslations();
   const can = useCan();
+  const skill = useSkills().data?.find(({ name }) => name === span.skill);
   if (span.hidden)
     return (
       <Panel title={span.skill || t('routing.span')} actions={<OutcomeBadge call={span} />}>
@@ -36,7 +39,7 @@ export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
       <OutcomeBadge call={span} />
       {span.parent_id === null && <AddCase start={caseFrom(spans, span)} />}
       <SaveAsScenario key={span.id} span={span} />
-      {can('execute', span.skill) && (
+      {skill && KINDS[skill.kind].isServed && can('execute', skill) && (
         <ButtonLink
           size="small"
           icon={RotateCcw}

@@ -1,6 +1,5 @@
 'use client';
 
-import { keepPreviousData } from '@tanstack/react-query';
 import { Pause } from 'lucide-react';
 import { useQueryStates } from 'nuqs';
 import { useState } from 'react';
@@ -12,13 +11,14 @@ import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { useDebounced } from '@/components/patterns/use-debounced';
 import { Button } from '@/components/ui/button';
-import { useApi, useApiPages } from '@/lib/apps/console/queries';
 import { CallsTable, NoCalls, peekParsers } from './calls-table';
+import { CutOffNotice } from './cut-off-notice';
 import { EraseUser } from './erase-user';
 import { FilterBar, TimeRangePicker } from './filter-bar';
 import { filterParsers, isFiltered, toCallFilter } from './filters';
 import { SkillFailures } from './skill-failures';
 import { TraceById } from './trace-by-id';
+import { useCallPages, useVolume } from './use-call-search';
 import { useTimeZone } from './use-time-zone';
 import { VolumeChart } from './volume-chart';
 
@@ -36,13 +36,19 @@ export function TracesPage() {
   const interval = live ? REFRESH_MS : undefined;
   const now = useNow({ updateInterval: interval });
   const filter = toCallFilter({ ...filters, value: useDebounced(filters.value) }, now);
-  const calls = useApiPages('listCalls', filter, interval);
-  const volume = useApi('getVolume', filter, { refetchInterval: interval, placeholderData: keepPreviousData });
+  const calls = useCallPages(filter, interval);
+  const cutOff = calls.data?.cutOff;
+  const { query: volume, isWhole, countAll } = useVolume(filter, interval);
   const keptFrom = volume.data?.traces_kept_from;
 
   function toggleLive() {
     setPaused(live);
     setPeek(null);
+  }
+  // The range moves with the clock while the page is live, which would begin the search again.
+  function pauseAnd(work: () => unknown) {
+    setPaused(true);
+    work();
   }
   const actions = (
     <>
@@ -78,6 +84,15 @@ export function TracesPage() {
             <VolumeChart volume={data} filter={filter} onZoom={(range) => setFilters(range, { history: 'push' })} />
           )}
         </Loaded>
+        {volume.data?.cut_off && (
+          <CutOffNotice of="chart" cutOff={volume.data.cut_off}>
+            {(!isWhole || volume.isFetching) && (
+              <Button size="small" busy={isWhole} onClick={() => pauseAnd(countAll)}>
+                {t('traceSearch.countAll')}
+              </Button>
+            )}
+          </CutOffNotice>
+        )}
       </div>
       {keptFrom && (
         <Notice
@@ -88,8 +103,18 @@ export function TracesPage() {
         />
       )}
       <div className="card overflow-clip">
-        <Loaded query={calls}>{(rows) => <CallsTable calls={rows} empty={empty} />}</Loaded>
-        <LoadMore query={calls} onLoad={() => setPaused(true)} />
+        <Loaded query={calls}>
+          {(found) => (found.calls.length > 0 || !cutOff) && <CallsTable calls={found.calls} empty={empty} />}
+        </Loaded>
+        {cutOff ? (
+          <CutOffNotice of="list" cutOff={cutOff}>
+            <Button size="small" busy={calls.isFetching} onClick={() => pauseAnd(calls.fetchNextPage)}>
+              {t('traceSearch.continue')}
+            </Button>
+          </CutOffNotice>
+        ) : (
+          <LoadMore query={calls} onLoad={() => setPaused(true)} />
+        )}
       </div>
     </Page>
   );

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from 'recharts';
+import { Bar, BarChart, CartesianGrid, ReferenceArea, Tooltip, XAxis, YAxis } from 'recharts';
 import { useFormatter, useTranslations } from 'use-intl';
 import { CallsLink } from '@/components/health/calls-link';
 import { AXIS } from '@/components/patterns/chart-style';
@@ -20,12 +20,16 @@ interface VolumeChartProps {
 
 export function VolumeChart({ volume, filter, onZoom }: VolumeChartProps) {
   const t = useTranslations('traces');
+  const tSearch = useTranslations('traceSearch');
   const format = useFormatter();
   const timeZone = useTimeZone();
   const { bars, calls, failures, tickFormat } = volumeSeries(volume);
   const { production } = volume;
   // A rate says nothing about calls that were chosen for how they ended.
   const hasRate = production.calls > 0 && !(filter.outcome ?? filter.error_code ?? filter.failed_in ?? filter.basis);
+  const total = (count: number) => (volume.cut_off ? tSearch('atLeast', { count }) : format.number(count));
+  const countedFrom = Date.parse(volume.cut_off?.searched_to ?? volume.from);
+  const lastUncounted = bars.findLast((bar) => bar.from < countedFrom)?.from;
   const barAt = (from: unknown) => bars.find((bar) => bar.from === from);
 
   function zoom(from: unknown) {
@@ -40,7 +44,11 @@ export function VolumeChart({ volume, filter, onZoom }: VolumeChartProps) {
         <p className="text-muted">
           {format.dateTimeRange(bar.from, bar.to, { month: 'short', day: 'numeric', ...tickFormat, timeZone })}
         </p>
-        <p className="font-medium">{t('barCounts', { calls: bar.others + bar.failures, failures: bar.failures })}</p>
+        <p className="font-medium">
+          {bar.from < countedFrom
+            ? tSearch('uncounted')
+            : t('barCounts', { calls: bar.others + bar.failures, failures: bar.failures })}
+        </p>
       </div>
     );
   }
@@ -48,8 +56,8 @@ export function VolumeChart({ volume, filter, onZoom }: VolumeChartProps) {
   return (
     <figure aria-label={t('chart')} className="space-y-2 px-4 pt-3 pb-1">
       <figcaption className="flex flex-wrap gap-x-6">
-        <Total colour={COLOURS.others} figure={format.number(calls)} label={t('calls', { count: calls })} />
-        <Total colour={COLOURS.failures} figure={format.number(failures)} label={t('failures', { count: failures })} />
+        <Total colour={COLOURS.others} figure={total(calls)} label={t('calls', { count: calls })} />
+        <Total colour={COLOURS.failures} figure={total(failures)} label={t('failures', { count: failures })} />
         {hasRate && (
           <Total
             figure={formatRate(successRate(production))}
@@ -90,6 +98,7 @@ export function VolumeChart({ volume, filter, onZoom }: VolumeChartProps) {
           allowDecimals={false}
           tickFormatter={(count) => format.number(count, { notation: 'compact' })}
         />
+        {lastUncounted && <ReferenceArea x2={lastUncounted} fill="var(--color-sunken)" fillOpacity={1} zIndex={0} />}
         <Tooltip
           isAnimationActive={false}
           cursor={{ fill: 'var(--color-sunken)' }}

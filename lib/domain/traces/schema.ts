@@ -110,6 +110,29 @@ export const callFilterSchema = z.object({
   to: timestamp.optional(),
 });
 
+/** After this many milliseconds, a search of single calls is cut off. */
+export const searchTimeout = (byDefault: number) =>
+  z.coerce.number<number>().int().min(0).max(60_000).default(byDefault);
+
+/** An answer that has this is not whole. */
+export const cutOffSchema = z.object({
+  /** The answer holds the calls that started at this time or later, and no older ones. */
+  searched_to: timestamp,
+  advice: localizable,
+});
+
+/** The `max_calls` of the console's chart, until someone asks for all. */
+export const CHART_CALLS = 5000;
+
+export const volumeQuerySchema = callFilterSchema.extend({
+  /**
+   * Where single calls must be counted, allows an answer with `cut_off`, after about this many calls or at the timeout.
+   * Without it, a count that is not whole by the timeout is refused.
+   */
+  max_calls: z.coerce.number<number>().int().min(1).optional(),
+  timeout_ms: searchTimeout(60_000),
+});
+
 export const volumeSchema = z.object({
   /** The range that was counted: by default, the last 24 hours. */
   from: timestamp,
@@ -121,6 +144,7 @@ export const volumeSchema = z.object({
   production: z.object({ calls: z.int(), failures: z.int() }),
   /** Set when the range may hold calls from before this time, whose traces are past the retention period. */
   traces_kept_from: timestamp.nullable(),
+  cut_off: cutOffSchema.optional(),
 });
 
 /** One skill's last 24 hours. */
@@ -250,5 +274,6 @@ export type Span = z.infer<typeof spanSchema>;
 export type PlanOutcome = z.infer<typeof planOutcomeSchema>;
 export type Trace = z.infer<typeof traceSchema>;
 export type CallFilter = z.infer<typeof callFilterSchema>;
+export type CutOff = z.infer<typeof cutOffSchema>;
 export type Volume = z.infer<typeof volumeSchema>;
 export type Activity = z.infer<typeof activitySchema>;

@@ -6,6 +6,7 @@ import { Prisma } from '@/lib/platform/db';
 import { msg } from '@/lib/util/message';
 import { type Page, singlePage } from '@/lib/util/pagination';
 import { addMs, DAY_MS } from '@/lib/util/time';
+import { latestSpans } from './pieces';
 import { queryWithoutJit } from './without-jit';
 
 /** No index leads to a key's calls, so each query reads a bounded number of the latest calls. */
@@ -22,8 +23,9 @@ export async function listKeyContexts({ db, now }: ActorContext): Promise<Page<K
     db,
     Prisma.sql`
     WITH latest AS (
-      SELECT key_id, trace_id, subject, end_user, query IS NOT NULL AS has_query, mcp_access, started_at FROM spans
-      WHERE ${IS_OUTERMOST_CALL} AND key_id IS NOT NULL AND source IN ('api', 'external') AND started_at >= ${since}
+      SELECT key_id, trace_id, subject, end_user, query IS NOT NULL AS has_query, mcp_access, started_at
+      FROM ${latestSpans(Prisma.sql`started_at >= ${since}`)}
+      WHERE ${IS_OUTERMOST_CALL} AND key_id IS NOT NULL AND source IN ('api', 'external')
       ORDER BY started_at DESC LIMIT ${OF_KEYS.calls}
     ), calls AS (
       SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY key_id ORDER BY started_at DESC) AS place FROM latest) AS ranked
@@ -61,8 +63,9 @@ export async function listStableOnlyCallers(
   const ofSkill = control === null ? Prisma.empty : Prisma.sql`AND skill = ${skill}`;
   const rows = await db.$queryRaw<(Omit<StableOnlyCaller, 'last_at' | 'advice'> & { last_at: Date })[]>`
     SELECT key_id, caller, mcp_access AS reason, count(*)::int AS calls, max(started_at) AS last_at
-    FROM (SELECT key_id, caller, mcp_access, started_at FROM spans
-      WHERE ${IS_OUTERMOST_CALL} AND source = 'api' ${ofSkill} AND started_at >= ${addMs(now(), -OF_ROLLOUT.days * DAY_MS)}
+    FROM (SELECT key_id, caller, mcp_access, started_at
+      FROM ${latestSpans(Prisma.sql`started_at >= ${addMs(now(), -OF_ROLLOUT.days * DAY_MS)} ${ofSkill}`)}
+      WHERE ${IS_OUTERMOST_CALL} AND source = 'api'
       ORDER BY started_at DESC LIMIT ${OF_ROLLOUT.calls}) AS latest
     WHERE mcp_access = ANY (${Object.keys(ADVICE)}::text[])
     GROUP BY 1, 2, 3 ORDER BY calls DESC, caller, reason`;

@@ -97,6 +97,16 @@ function fromLastMinute(query: CallQuery, { from, to }: BucketRun): Prisma.Sql {
   return sql`${fromRollups(query, [minute])} WHERE NOT ${hasLater} UNION ALL ${fromSpans(query, from, to)} AND ${hasLater}`;
 }
 
+/** Whether rollups can count the calls of a filter. A name that is counted under OTHER_SKILL has none of its own. */
+export async function hasRollups(db: Database, filter: ResolvedFilter): Promise<boolean> {
+  if (!fitsRollups(filter)) return false;
+  if (!filter.skill) return true;
+  // The order makes Postgres use the index, however common it believes the name to be.
+  const rows = await db.$queryRaw<object[]>`
+    SELECT 1 FROM rollups WHERE skill = ANY (ARRAY[${filter.skill}::text]) ORDER BY skill LIMIT 1`;
+  return rows.length > 0;
+}
+
 /**
  * Exactly the calls of a range, as a table named `counted` with the columns of `rollups` and the start of each row's
  * `step`. Rollups give the whole buckets, and spans only the ends that no bucket fits. Every figure is read from it.
@@ -104,11 +114,6 @@ function fromLastMinute(query: CallQuery, { from, to }: BucketRun): Prisma.Sql {
 export async function countedCalls({ db, now }: Omit<StatsContext, 'settings'>, query: CallQuery): Promise<Prisma.Sql> {
   const { range, filter = {}, steps = [range.from] } = query;
   const minutesFrom = +now() - MINUTES_KEPT_MS + MINUTE_MS;
-  // A name that is counted under OTHER_SKILL has no rollups of its own.
-  const hasRollups =
-    fitsRollups(filter) &&
-    (!filter.skill ||
-      (await db.$queryRaw<object[]>`SELECT 1 FROM rollups WHERE skill = ${filter.skill} LIMIT 1`).length);
   const parts = bucketRunsOf(query, minutesFrom);
   const ends = parts
     .filter(({ width }) => !width)
@@ -118,7 +123,9 @@ export async function countedCalls({ db, now }: Omit<StatsContext, 'settings'>, 
         : fromSpans(query, part.from, part.to),
     );
   const whole = parts.filter(({ width }) => width);
-  const sources = hasRollups ? [fromRollups(query, whole), ...ends] : [fromSpans(query, +range.from, +range.to)];
+  const sources = (await hasRollups(db, filter))
+    ? [fromRollups(query, whole), ...ends]
+    : [fromSpans(query, +range.from, +range.to)];
   return sql`(SELECT *, (${steps}::timestamptz[])[width_bucket(at, ${steps}::timestamptz[])] AS step
     FROM (${Prisma.join(sources, ' UNION ALL ')}) AS calls) AS counted`;
 }

@@ -6,7 +6,11 @@ import { deleteStoredOutcomes } from '@/lib/gateway/runtimes/flow';
 import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
 import { isPseudonym } from '@/lib/util/ids';
 import { storableText } from '@/lib/util/storable';
+import { addMs, DAY_MS } from '@/lib/util/time';
 import { eraseStates } from './otlp/trace-state';
+import { piecesOfTraces, spansOfTraces } from './pieces';
+import { spanPartitions } from './retention';
+import { queryWithoutJit } from './without-jit';
 
 /** Statements stay short, since the embedded database runs one at a time. */
 const ROWS_AT_ONCE = 500;
@@ -51,13 +55,25 @@ export class UserEraser {
   /** What the log holds of an end user: their spans, and the spans in their traces that name no user. */
   async inspect(user: string) {
     const names = this.namesOf(user);
-    const theirs = sql`spans WHERE trace_id IN (SELECT trace_id FROM spans WHERE end_user = ANY (${names}::text[]))
-      AND (end_user IS NULL OR end_user = ANY (${names}::text[]))`;
-    const [counts] = await this.db.$queryRaw<{ traces: number; spans: number }[]>`
-      SELECT count(DISTINCT trace_id)::int AS traces, count(*)::int AS spans FROM ${theirs}`;
-    const queries = await this.db.$queryRaw<{ query: string; firstAt: Date }[]>`
-      SELECT query, min(started_at) AS "firstAt" FROM ${theirs} AND query IS NOT NULL GROUP BY query`;
-    return { traces: 0, spans: 0, ...counts, queries };
+    const pieces = piecesOfTraces(this.db);
+    const traceIds = new Set<string>();
+    for (const { end } of await spanPartitions(this.db)) {
+      const rows = await pieces.query<{ trace_id: string }>(sql`SELECT DISTINCT trace_id FROM spans
+        WHERE end_user = ANY (${names}::text[]) AND started_at >= ${addMs(end, -DAY_MS)} AND started_at < ${end}`);
+      for (const { trace_id } of rows) traceIds.add(trace_id);
+    }
+    let spans = 0;
+    const firstSaid = new Map<string, Date>();
+    for (const some of pieces.split([...traceIds])) {
+      const rows = await pieces.query<{ query: string | null; at: Date; count: number }>(sql`
+        SELECT query, min(started_at) AS at, count(*)::int FROM (${spansOfTraces(some)}) AS spans
+        WHERE end_user IS NULL OR end_user = ANY (${names}::text[]) GROUP BY query`);
+      for (const { query, at, count } of rows) {
+        spans += count;
+        if (query !== null && at <= (firstSaid.get(query) ?? at)) firstSaid.set(query, at);
+      }
+    }
+    return { traces: traceIds.size, spans, queries: [...firstSaid].map(([query, firstAt]) => ({ query, firstAt })) };
   }
 
   /** Those of these traces that hold a span of the user. */
@@ -78,8 +94,8 @@ export class UserEraser {
     const names = this.namesOf(user);
     for (let isDone = false; !isDone; ) {
       const rows = await this.db.$queryRaw<{ trace_id: string }[]>`
-        SELECT trace_id FROM spans WHERE end_user = ANY (${names}::text[]) LIMIT ${4 * ROWS_AT_ONCE}`;
-      isDone = rows.length < 4 * ROWS_AT_ONCE;
+        SELECT trace_id FROM spans WHERE end_user = ANY (${names}::text[]) LIMIT ${ROWS_AT_ONCE}`;
+      isDone = rows.length < ROWS_AT_ONCE;
       await this.eraseTraces([...new Set(rows.map(({ trace_id }) => trace_id))], names);
     }
   }
@@ -128,12 +144,16 @@ export class UserEraser {
     await eraseAnswers(this.db, pseudonyms, traceIds);
     await eraseStates(this.db, pseudonyms, traceIds);
     for (const whose of [sql`end_user IS NULL`, sql`end_user = ANY (${names}::text[]) AND end_user <> ${ERASED}`])
-      while ((await this.eraseSomeSpans(sql`trace_id = ANY (${traceIds}::text[]) AND ${whose}`)) === ROWS_AT_ONCE);
+      while ((await this.eraseSomeSpans(traceIds, whose)) === ROWS_AT_ONCE);
   }
 
-  private async eraseSomeSpans(condition: Prisma.Sql): Promise<number> {
-    const rows = await this.db.$queryRaw<{ id: string; subject: string | null }[]>`
-      SELECT id, subject FROM spans WHERE ${condition} LIMIT ${ROWS_AT_ONCE}`;
+  private async eraseSomeSpans(traceIds: string[], whose: Prisma.Sql): Promise<number> {
+    const rows = await queryWithoutJit<{ id: string; started_at: Date; subject: string | null }>(
+      this.db,
+      sql`
+      SELECT id, started_at, subject FROM (${spansOfTraces(traceIds)}) AS spans WHERE ${whose} LIMIT ${ROWS_AT_ONCE}`,
+      ['enable_seqscan'],
+    );
     if (!rows.length) return 0;
     const ids = rows.map(({ id }) => id);
     // A subject is often the user's own name. As a pseudonym it still counts as one conversation.
@@ -142,7 +162,7 @@ export class UserEraser {
     await this.db.$executeRaw`
       UPDATE spans SET end_user = ${ERASED}, subject = (${subjects}::text[])[array_position(${ids}::uuid[], id)], query = NULL,
         input = NULL, output = ${KEPT_OUTPUT}, error = ${KEPT_ERROR}, printed = NULL, terms = '{}', warnings = '{}'
-      WHERE ${condition} AND id = ANY (${ids}::uuid[])`;
+      WHERE started_at = ANY (${rows.map(({ started_at }) => started_at)}::timestamptz[]) AND id = ANY (${ids}::uuid[]) AND ${whose}`;
     return rows.length;
   }
 }

@@ -43,8 +43,9 @@ export const CALL_OF_FEEDBACK = Prisma.sql`(SELECT * FROM (SELECT id, spans.skil
 /** Whether a row of `spans` got one of these outcomes as feedback, and was meant for one of these skills. */
 export function hasFeedback(outcomes: Feedback['outcome'][], meantFor?: string[]): Prisma.Sql {
   const expected = meantFor ? Prisma.sql`AND expect_skill = ANY (${meantFor}::text[])` : Prisma.empty;
+  // OFFSET keeps Postgres from working out the call of all feedback, to compare it with a few spans.
   return Prisma.sql`EXISTS (SELECT FROM feedback WHERE feedback.trace_id = spans.trace_id
-    AND outcome = ANY (${outcomes}::text[]) ${expected} AND spans.id = (SELECT id FROM ${CALL_OF_FEEDBACK} AS judged))`;
+    AND outcome = ANY (${outcomes}::text[]) ${expected} AND spans.id = (SELECT id FROM ${CALL_OF_FEEDBACK} AS judged) OFFSET 0)`;
 }
 
 /** Repeated feedback is stored once. */

@@ -27,7 +27,7 @@ export const NOT_TRIAL = raw(`NOT ${CALL_IS.trial}`);
 export const IS_ERROR =
   "(error_code <> '' AND NOT (fallback AND error_code = 'SKILL_DISABLED' AND source <> 'external'))";
 /** Matches the partial index on failed spans, so that Postgres can use it. */
-const NOT_SUCCEEDED = sql`(NOT ok OR fallback)`;
+export const NOT_SUCCEEDED = sql`(NOT ok OR fallback)`;
 const SPAN_ONLY_FILTERS = [
   'trace_id',
   'subject',
@@ -57,7 +57,7 @@ function skillCondition({ skill, members, basis }: ResolvedFilter, table: CallTa
   return basis === 'selection' ? sql`(${own} OR ${hasFeedback(['wrong_skill'], skill ? [skill] : members)})` : own;
 }
 
-function outcomeCondition({ outcome, rollout }: CallFilter, table: CallTable): Prisma.Sql | undefined {
+export function outcomeCondition({ outcome, rollout }: CallFilter, table: CallTable): Prisma.Sql | undefined {
   const isSpans = table === 'spans';
   const ok = raw(isSpans ? 'ok' : `NOT ${IS_ERROR}`);
   const failed = isSpans ? sql`${NOT_SUCCEEDED} AND ${raw(CALL_IS.failed)}` : raw(CALL_IS.failed);
@@ -75,7 +75,7 @@ function outcomeCondition({ outcome, rollout }: CallFilter, table: CallTable): P
   );
 }
 
-function sourceCondition({ source, outcome, error_code, basis, feedback, meant_for, failed_in }: CallFilter) {
+export function sourceCondition({ source, outcome, error_code, basis, feedback, meant_for, failed_in }: CallFilter) {
   if (source === 'trial') return raw(CALL_IS.trial);
   if (source !== 'production') return source && sql`source = ${source}`;
   // Refused calls are left out, unless another filter asks for calls that may be among them.
@@ -119,8 +119,8 @@ export function filterCondition(filter: ResolvedFilter, table: CallTable): Prism
     feedback && hasFeedback([feedback]),
     meant_for && hasFeedback(['wrong_skill'], [meant_for]),
     failed_in &&
-      sql`NOT ok AND EXISTS (SELECT FROM spans AS parent WHERE parent.trace_id = spans.trace_id
-        AND parent.id = spans.parent_id AND parent.skill = ${failed_in} AND NOT parent.ok)`,
+      sql`NOT ok AND parent_id IS NOT NULL AND EXISTS (SELECT FROM spans AS parent WHERE parent.trace_id = spans.trace_id
+        AND parent.id = spans.parent_id AND parent.skill = ${failed_in} AND NOT parent.ok OFFSET 0)`,
     // An external call has ended when its log arrives, whatever the sender's clock says.
     filter.finished_by &&
       sql`(source = 'external' OR started_at + latency_ms * interval '1 millisecond' <= ${new Date(filter.finished_by)})`,

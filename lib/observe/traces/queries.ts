@@ -4,24 +4,27 @@ import { authorizeByName } from '@/lib/domain/access/authorize';
 import { endAt } from '@/lib/domain/metrics/time-ranges';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { MAX_CLOCK_SKEW_MS } from '@/lib/domain/traces/external';
-import type { CallerSummary, CallFilter, Span, SpanSummary, Trace } from '@/lib/domain/traces/schema';
+import type { CallerSummary, CallFilter, CutOff, Span, SpanSummary, Trace } from '@/lib/domain/traces/schema';
 import type { Catalogue } from '@/lib/gateway';
 import type { ActorContext } from '@/lib/platform/context';
 import { type Database, Prisma, type Row } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
 import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
-import { type Page, pageOf, singlePage } from '@/lib/util/pagination';
+import { type Page, type PageQuery, pageOf, singlePage } from '@/lib/util/pagination';
 import { withRestoredMessages } from '@/lib/util/stored-messages';
 import { addMs, DAY_MS } from '@/lib/util/time';
 import type { CallLog } from './call-log';
 import type { StatsContext } from './counted-calls';
 import { filterCondition, NOT_TRIAL, type ResolvedFilter } from './filters';
 import { KEY_TEAM, readableCall, readableSpan } from './hidden';
-import { queryWithoutJit } from './without-jit';
+import type { PieceContext } from './pieces';
+import { searchCalls } from './search';
 
 const MAX_SPANS = 1000;
 const cursorSchema = z.tuple([z.iso.datetime(), z.uuid()]);
+/** In a cursor, it leaves out the whole of the cursor's millisecond. */
+const LOWEST_ID = '00000000-0000-0000-0000-000000000000';
 
 const SUMMARY_COLUMNS = Prisma.sql`id, trace_id, parent_id, kind, skill, version, arm, ok, error_code, fallback, dry_run, source,
   subject, end_user AS "user", caller, started_at, latency_ms`;
@@ -33,16 +36,20 @@ function withTimeAsText<Item extends { started_at: Date }>(row: Item) {
   return { ...row, started_at: row.started_at.toISOString() };
 }
 
-function cursorCondition(cursor: string | undefined): Prisma.Sql {
-  if (!cursor) return Prisma.empty;
+/** The end of the range that is left after a cursor, and the condition for the calls of its last millisecond. */
+function afterCursor(cursor: string | undefined): { to: number; condition: Prisma.Sql } {
+  if (!cursor) return { to: Number.POSITIVE_INFINITY, condition: Prisma.empty };
   const { data } = cursorSchema.safeParse(cursor.split('_'));
   if (!data) throw new Refusal('invalid_request', msg('request.bad_cursor'));
-  const time = new Date(data[0]);
-  // The first condition lets Postgres skip newer partitions, which the row comparison alone does not.
-  return Prisma.sql`AND started_at <= ${time} AND (started_at, id) < (${time}, ${data[1]}::uuid)`;
+  const [time, id] = [new Date(data[0]), data[1]];
+  return {
+    to: +time + (id === LOWEST_ID ? 0 : 1),
+    condition: Prisma.sql`AND (started_at, id) < (${time}, ${id}::uuid)`,
+  };
 }
 
-export type CallSearchContext = StatsContext & { catalogue: Catalogue; callLog: CallLog; actor: Actor };
+export type CallSearchContext = StatsContext &
+  Required<PieceContext> & { catalogue: Catalogue; callLog: CallLog; actor: Actor };
 
 export function resolveFilter({ actor, catalogue, callLog }: CallSearchContext, filter: CallFilter): ResolvedFilter {
   const { group, owner, team, subject, basis } = filter;
@@ -68,20 +75,28 @@ export function resolveFilter({ actor, catalogue, callLog }: CallSearchContext, 
 
 export async function listCalls(
   context: CallSearchContext,
-  query: CallFilter & { cursor?: string; limit: number },
-): Promise<Page<ListedCall>> {
-  const since = query.from ? Prisma.sql`AND started_at >= ${new Date(query.from)}` : Prisma.empty;
-  const to = query.to ? new Date(query.to) : endAt(context.now());
-  const rows = await queryWithoutJit<WithStartDate<ListedCall>>(
-    context.db,
-    Prisma.sql`
-    SELECT ${SUMMARY_COLUMNS}, coalesce(left(input::text, 160), '') AS input_preview
-    FROM spans WHERE ${filterCondition(resolveFilter(context, query), 'spans')} ${since} AND started_at < ${to} ${cursorCondition(query.cursor)}
-    ORDER BY started_at DESC, id DESC LIMIT ${query.limit + 1}`,
-  );
+  query: CallFilter & PageQuery & { timeout_ms: number },
+): Promise<Page<ListedCall> & { cut_off?: CutOff }> {
+  const cursor = afterCursor(query.cursor);
+  const { rows, stoppedAt } = await searchCalls<WithStartDate<ListedCall>>(context, {
+    filter: resolveFilter(context, query),
+    from: query.from ? Date.parse(query.from) : Number.NEGATIVE_INFINITY,
+    to: Math.min(cursor.to, query.to ? Date.parse(query.to) : +endAt(context.now())),
+    select: (calls) => Prisma.sql`SELECT ${SUMMARY_COLUMNS}, coalesce(left(input::text, 160), '') AS input_preview
+      FROM ${calls} ${cursor.condition} ORDER BY started_at DESC, id DESC LIMIT ${query.limit + 1}`,
+    wanted: query.limit + 1,
+    timeoutMs: query.timeout_ms,
+  });
   const mayRead = authorizeByName(context.actor, 'read_payloads', context.catalogue.skills);
   const calls = rows.map((row) => readableCall(mayRead, withTimeAsText(row)));
-  return pageOf(calls, query.limit, (call) => `${call.started_at}_${call.id}`);
+  const page = pageOf(calls, query.limit, (call) => `${call.started_at}_${call.id}`);
+  if (page.next_cursor || !stoppedAt) return page;
+  const searched_to = stoppedAt.toISOString();
+  return {
+    items: page.items,
+    next_cursor: `${searched_to}_${LOWEST_ID}`,
+    cut_off: { searched_to, advice: msg('call.search_cut_off', { time: searched_to }) },
+  };
 }
 
 function spansOfTrace(db: Database, traceId: string, condition = Prisma.empty): Promise<WithStartDate<Span>[]> {
@@ -129,20 +144,18 @@ export async function listCallers({ db, now }: ActorContext, { name }: { name: s
   return singlePage(rows.map((row) => ({ ...row, last_at: row.last_at.toISOString() })));
 }
 
-export async function lastCallOfKey(db: Database, { id, createdAt }: Row.ApiKey) {
-  // A call that ran elsewhere is timed by its sender's clock.
-  const since = addMs(createdAt, -MAX_CLOCK_SKEW_MS);
-  const call = await db.span.findFirst({
-    where: { keyId: id, kind: 'call', parentId: null, startedAt: { gte: since } },
-    select: { traceId: true, skill: true, ok: true, errorCode: true, fallback: true },
-    orderBy: { startedAt: 'desc' },
+type LastCall = Pick<SpanSummary, 'trace_id' | 'skill' | 'ok' | 'error_code' | 'fallback'>;
+
+export async function lastCallOfKey(context: PieceContext & { now(): Date }, { id, createdAt }: Row.ApiKey) {
+  const { rows } = await searchCalls<LastCall>(context, {
+    filter: {},
+    // A call that ran elsewhere is timed by its sender's clock.
+    from: +createdAt - MAX_CLOCK_SKEW_MS,
+    to: +endAt(context.now()) + MAX_CLOCK_SKEW_MS,
+    select: (calls) => Prisma.sql`SELECT trace_id, skill, ok, error_code, fallback
+      FROM ${calls} AND key_id = ${id} AND parent_id IS NULL ORDER BY started_at DESC LIMIT 1`,
+    wanted: 1,
+    timeoutMs: Number.POSITIVE_INFINITY,
   });
-  if (!call) return null;
-  return {
-    trace_id: call.traceId,
-    skill: call.skill,
-    ok: call.ok,
-    error_code: call.errorCode,
-    fallback: call.fallback,
-  };
+  return rows[0] ?? null;
 }

@@ -2,6 +2,7 @@ import { MAX_QUERY } from '@/lib/domain/call/schema';
 import { type Database, Prisma } from '@/lib/platform/db';
 import { FEEDBACK_APPLIES, IS_WRONG_SPAN, LATEST_FIRST } from './feedback';
 import { KEY_TEAM } from './hidden';
+import { piecesOfTraces, spansOfTraces } from './pieces';
 import { queryWithoutJit } from './without-jit';
 
 /** Each kind of row has a bound of its own, so that a flood of one kind does not hide the others. */
@@ -52,21 +53,27 @@ export async function findSuspectTraces(db: Database, since: Date): Promise<stri
   return rows.map(({ trace_id }) => trace_id);
 }
 
+const latestFirst = (a: AgentSpan, b: AgentSpan): number =>
+  +b.startedAt - +a.startedAt || a.kind.localeCompare(b.kind) || (a.id < b.id ? 1 : -1);
+
 /** What agents did in these traces, the earliest first. */
 export async function readAgentSpans(db: Database, traceIds: string[], since: Date): Promise<AgentSpan[]> {
-  const rows = await queryWithoutJit<AgentSpan>(
-    db,
-    Prisma.sql`
+  const pieces = piecesOfTraces(db);
+  let latest: AgentSpan[] = [];
+  for (const some of pieces.split([...new Set(traceIds)])) {
+    const from = latest[MAX_ROWS.spans - 1]?.startedAt ?? since;
+    const rows = await pieces.query<AgentSpan>(Prisma.sql`
     SELECT id, trace_id AS "traceId", kind, nullif(skill, '') AS skill, left(query, ${MAX_QUERY}::int) AS query, ok,
       error_code AS "errorCode", started_at AS "startedAt", latency_ms AS "latencyMs", source = 'sample' AS sample,
       ${KEY_TEAM},
       ARRAY(SELECT candidate ->> 'name' FROM json_array_elements(routing -> 'candidates') AS candidate) AS recalled
     FROM (SELECT id, trace_id, kind, skill, query, ok, error_code, started_at, latency_ms, source, key_id,
         CASE kind WHEN 'route' THEN output END AS routing
-      FROM spans WHERE trace_id IN (SELECT unnest(${traceIds}::text[])) AND ${byAgentSince(since)}
-      ORDER BY started_at DESC, kind, id DESC LIMIT ${MAX_ROWS.spans}) AS latest`,
-  );
-  return rows.reverse();
+      FROM (${spansOfTraces(some, from)}) AS spans WHERE ${byAgentSince(from)}
+      ORDER BY started_at DESC, kind, id DESC LIMIT ${MAX_ROWS.spans}) AS latest`);
+    latest = latest.concat(rows).sort(latestFirst).slice(0, MAX_ROWS.spans);
+  }
+  return latest.reverse();
 }
 
 /**
