@@ -182,3 +182,33 @@ test('a long trace opens at its latest call, with its end user and query', async
   await expect(page.getByText('question 1199')).toBeVisible();
   await expect(page.getByRole('region', { name: 'chatty' })).toContainText('张三');
 });
+
+test('a search and a count that are cut off say so, and go on when asked', async ({ page, server }) => {
+  const started_at = (index: number) => new Date(Date.now() - 2 * DAY_MS - 60_000 * index).toISOString();
+  const executions = Array.from({ length: 400 }, (_, index) => ({
+    trace_id: `slow-${index}`,
+    skill: 'slow_search',
+    started_at: started_at(index),
+    latency_ms: 1,
+    ok: true,
+    subject: index === 399 ? 'oldest' : null,
+  }));
+  await server.api('POST', '/executions', { executions });
+  // The server then stops after its first piece, as it does on a large log.
+  const withoutTime = /\/api\/v1\/(traces|stats\/volume)\?/;
+  await page.route(withoutTime, async (route) => {
+    const url = new URL(route.request().url());
+    url.searchParams.set('timeout_ms', '0');
+    await route.fulfill({ response: await route.fetch({ url: url.href }) });
+  });
+  await page.goto('/traces?range=7d&skill=slow_search&subject=oldest');
+  await expect(page.getByText('The search took too long')).toBeVisible();
+  await expect(page.getByText('Nothing matches')).toBeHidden();
+  await expect(figure(page, 'Calls and failures over time')).toContainText('0+ calls');
+  await page.unroute(withoutTime);
+  await button(page, 'Continue searching').click();
+  await expect(rows(page)).toHaveCount(1);
+  await button(page, 'Count all').click();
+  await expect(figure(page, 'Calls and failures over time')).toContainText(/1 call\s*0 failures/);
+  await expect(page.getByText(/The search took too long|Only the calls since/)).toHaveCount(0);
+});

@@ -101,7 +101,7 @@ function byRollups(conditions: Prisma.Sql[], skills: string[] | undefined): Look
   const matches = Prisma.join([sql`true`, ...conditions], ' AND ');
   const ofSkills = skills ? sql`skill = ANY (${[...skills, OTHER_SKILL]}::text[])` : sql`skill <> ''`;
   // Calls from before a skill was registered are counted under OTHER_SKILL.
-  const ofOthers = skills ? sql`skill = ANY (${skills}::text[])` : sql`true`;
+  const ofOthers = sql`name = ${OTHER_SKILL} ${skills ? sql`AND skill = ANY (${skills}::text[])` : Prisma.empty}`;
   return {
     finest: QUARTER_HOUR,
     rowsIn({ from, to }) {
@@ -110,11 +110,12 @@ function byRollups(conditions: Prisma.Sql[], skills: string[] | undefined): Look
       const inQuarter = sql`started_at >= greatest(quarter, ${new Date(from)}) AND started_at < least(quarter + interval '15 minutes', ${new Date(to)})`;
       return sql`SELECT started_at, id
         FROM (SELECT DISTINCT skill AS name, bucket AS day FROM rollups WHERE ${bucketsOf(DAY)} AND ${ofSkills}) AS days,
-          LATERAL (SELECT DISTINCT bucket AS quarter FROM rollups
-            WHERE skill = name AND bucket >= day AND bucket < day + interval '24 hours' AND ${bucketsOf(QUARTER_HOUR)}) AS quarters
+          LATERAL (SELECT bucket AS quarter, bool_and(error_code <> '' OR fallback) AS all_failed FROM rollups
+            WHERE skill = name AND bucket >= day AND bucket < day + interval '24 hours' AND ${bucketsOf(QUARTER_HOUR)} GROUP BY 1) AS quarters
           LEFT JOIN LATERAL (
             (SELECT started_at, id FROM spans WHERE skill = name AND name <> ${OTHER_SKILL} AND ${inQuarter} OFFSET 0) UNION ALL
-            (SELECT started_at, id FROM spans WHERE name = ${OTHER_SKILL} AND ${ofOthers} AND ${inQuarter} OFFSET 0)) AS calls ON true`;
+            (SELECT started_at, id FROM spans WHERE ${ofOthers} AND all_failed AND ${NOT_SUCCEEDED} AND ${inQuarter} OFFSET 0) UNION ALL
+            (SELECT started_at, id FROM spans WHERE ${ofOthers} AND NOT all_failed AND ${inQuarter} OFFSET 0)) AS calls ON true`;
     },
   };
 }

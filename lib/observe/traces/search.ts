@@ -13,8 +13,8 @@ const { sql } = Prisma;
 const ROWS_PER_PIECE = { first: 250, min: 100, max: 16_000 };
 /** The most rows of one lookup. Several lookups are first tried with `few`, to find the narrowest. */
 const LOOKUP_ROWS = { few: 250, most: 5000 };
-/** While at least this share of the spans match, reading them in order fills a page sooner than a lookup would. */
-const DENSE = 1 / 100;
+/** Reading in order is cheaper than a lookup if this share of the spans match, or if so few more spans will do. */
+const DENSE = { share: 1 / 4, spansLeft: 5000 };
 const UNDEFINED_TABLE = '42P01';
 
 type SpanKey = [startedAt: number, id: string];
@@ -51,7 +51,7 @@ class CallSearch<Row> {
   private days: { table: string; end: Date }[] = [];
   private readonly deadline: number;
   private readonly index: OrderedIndex;
-  private readonly lookups: Lookup[];
+  private lookups: Lookup[];
   private readonly reads: Pieces;
   /** Its size is the length of the next lookup's period, in seconds. */
   private readonly periods: Pieces;
@@ -115,7 +115,7 @@ class CallSearch<Row> {
     const start = last ? +last.started_at : until;
     const matches = await this.read(sql`SELECT * ${since(start)}`);
     this.reached = start;
-    return matches >= size * DENSE;
+    return matches / size >= Math.min(DENSE.share, (this.search.wanted - this.calls) / DENSE.spansLeft);
   }
 
   /** Reads the next period through the narrowest lookup. If all give too many spans, it tries a shorter period. */
@@ -153,7 +153,10 @@ class CallSearch<Row> {
             SELECT coalesce(json_agg(json_build_array((1000 * extract(epoch FROM started_at))::int8, id))
               FILTER (WHERE started_at >= ${new Date(period.from)} AND started_at < ${new Date(period.to)}), '[]') AS keys
             FROM (SELECT * FROM (${lookup.rowsIn(period)}) AS found LIMIT ${limit}) AS found HAVING count(*) < ${limit}`);
-          if (found) return [...new Map(found.keys.map((key) => [key.join(), key])).values()].sort(([a], [b]) => b - a);
+          if (!found) continue;
+          // It is likely to be the narrowest in the next period too.
+          this.lookups = [lookup, ...this.lookups.filter((other) => other !== lookup)];
+          return [...new Map(found.keys.map((key) => [key.join(), key])).values()].sort(([a], [b]) => b - a);
         }
     } catch (error) {
       // Retention has just dropped one of the days.
