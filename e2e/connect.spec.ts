@@ -143,6 +143,13 @@ test('tools are imported after a preview, and exported', async ({ page, server }
   await button(page, 'Export').click();
   const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Download').click()]);
   expect(download.suggestedFilename()).toBe('get-moon.zip');
+
+  const logged = { trace_id: 'moon', skill: 'get_moon', started_at: new Date(), latency_ms: 5, ok: true };
+  await server.api('POST', '/executions', { executions: [logged] });
+  await page.goto('/traces/moon');
+  await expect(figure(page, 'Output')).toBeVisible();
+  await page.waitForLoadState('networkidle');
+  await expect(page.getByRole('link', { name: 'Replay in playground' })).toHaveCount(0);
 });
 
 test('an HTTP skill is made with no code', async ({ page, server }) => {

@@ -18,6 +18,7 @@ export const REFUSALS = {
   link_gone: 410,
   too_large: 413,
   unsupported_type: 415,
+  search_too_slow: 422,
   rate_limited: 429,
   internal: 500,
   model_failed: 502,

@@ -248,6 +248,12 @@ export default {
     already_erased: '{name} stands for the end users who have already been erased.',
     erase_by_pseudonym:
       'This name is a pseudonym. Calls that were logged under the real name are erased only if you give that name.',
+    search_cut_off:
+      'The search took too long, and stopped at {time}. Older calls may match. Narrow the time, name a skill, or continue from here with next_cursor.',
+    count_cut_off:
+      'Only the calls since {time} are counted. Narrow the time, name a skill, or count the rest with that time as to.',
+    count_too_slow:
+      'Counting these calls took too long, and got back only to {time}. Narrow the time, name a skill, or send max_calls to accept a part of the count.',
     no_such_trace: 'No call has that trace_id.',
     no_row_taken: 'No row could be taken. {fault}',
     row_out_of_range: 'started_at: must be within the last {days} days, and not in the future',

@@ -21,6 +21,7 @@ import shell from './shell.json' with { type: 'json' };
 import skills from './skills.json' with { type: 'json' };
 import team from './team.json' with { type: 'json' };
 import trace from './trace.json' with { type: 'json' };
+import traceSearch from './trace-search.json' with { type: 'json' };
 
 export default {
   ...approvals,
@@ -46,4 +47,5 @@ export default {
   ...skills,
   ...team,
   ...trace,
+  ...traceSearch,
 };

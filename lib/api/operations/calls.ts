@@ -52,8 +52,11 @@ export const callOperations = {
     method: 'GET',
     path: '/traces',
     permission: 'read',
-    input: traces.callFilterSchema.extend(pageQuery(50, 500)),
-    output: listOf(traces.spanSummarySchema.extend({ input_preview: z.string() })),
+    input: traces.callFilterSchema.extend({ ...pageQuery(50, 500), timeout_ms: traces.searchTimeout(5000) }),
+    output: listOf(traces.spanSummarySchema.extend({ input_preview: z.string() })).extend({
+      /** The time ran out before the page was full. `next_cursor` goes on from there. */
+      cut_off: traces.cutOffSchema.optional(),
+    }),
   },
   getTrace: {
     method: 'GET',
@@ -66,7 +69,7 @@ export const callOperations = {
     method: 'GET',
     path: '/stats/volume',
     permission: 'read',
-    input: traces.callFilterSchema,
+    input: traces.volumeQuerySchema,
     output: traces.volumeSchema,
   },
   listActivity: {

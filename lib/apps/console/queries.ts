@@ -49,14 +49,7 @@ export function useApi<Id extends OperationId>(
 }
 
 type PagedId =
-  | 'listCalls'
-  | 'listAudit'
-  | 'listReviews'
-  | 'listRollouts'
-  | 'getHistory'
-  | 'listCases'
-  | 'listFlowRuns'
-  | 'listApprovals';
+  'listAudit' | 'listReviews' | 'listRollouts' | 'getHistory' | 'listCases' | 'listFlowRuns' | 'listApprovals';
 
 /** Reads a list that the server pages. The old rows stay while those of a new filter load. */
 export function useApiPages<Id extends PagedId>(id: Id, input: RequestOf<Id>, refetchInterval?: number) {

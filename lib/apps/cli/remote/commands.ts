@@ -50,6 +50,7 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
     .option('--from <version>', 'fail unless this is the version that would be withdrawn')
     .option(...WHY);
   action('trace', "print a trace's spans").argument('<trace-id>');
+  action('traces', 'list the latest calls').argument('[filter...]', 'such as skill=query_order outcome=failed');
   action('report', 'print a weekly report')
     .argument('[week]', 'such as 2026-W51, current or last (the default)')
     .option(...ONE_TEAM);

@@ -9,6 +9,7 @@ import { translatorFor } from '@/lib/util/translator';
 import { type ApiClient, connect } from './connect';
 import { type ImportOptions, importFile } from './import';
 import { teamsOf } from './teams';
+import { listTraces } from './traces';
 
 /** `data` is printed with `--json`, and otherwise `lines`, whose cells are aligned. */
 interface ActionOutput {
@@ -119,6 +120,7 @@ const ACTIONS = {
     const trace = await call('getTrace', { trace_id });
     return { data: trace, lines: spanLines(trace.spans, null) };
   },
+  traces: listTraces,
   async report({ call }, [week = 'last'], { team }) {
     const [data, { content }] = await Promise.all([
       call('getReport', { week, team }),

@@ -99,7 +99,7 @@ export async function listKeys(context: KeysContext, query: { needs_replacing?: 
 export async function getKey(context: KeysContext, { id }: { id: string }): Promise<ApiKeyDetail> {
   await context.keyring.saveUse();
   const row = await findKey(context, id);
-  return { ...keyView(context)(row), last_call: await lastCallOfKey(context.db, row) };
+  return { ...keyView(context)(row), last_call: await lastCallOfKey(context, row) };
 }
 
 /** A key cannot make one that outlives it or has a higher rate. Its team has been checked as a permission. */
