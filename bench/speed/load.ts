@@ -1,10 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import autocannon from 'autocannon';
+import pidusage from 'pidusage';
+import { treeOf } from '@/lib/testing/processes';
 import type { TestServer } from '@/lib/testing/server';
+import { sumOf } from '@/lib/util/collections';
 import { percentile, report, timed } from '../measure';
+import { ROUNDS, SECONDS } from './options';
 
-export const SECONDS = Number(process.env.BENCH_SECONDS ?? 10);
-export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
+export { ROUNDS, SECONDS };
+
 const WARM_UP_SECONDS = 4;
 
 export interface Target {
@@ -16,6 +20,8 @@ export interface Target {
   success: string;
   /** Its logs must reach Postgres before the clock stops. */
   server?: TestServer;
+  /** The process whose CPU time is counted, with its descendants. By default it is the server's. */
+  pid?: number;
   /** Requests a second, where it is not as many as it takes. */
   rate?: number;
 }
@@ -24,6 +30,15 @@ export interface Speed {
   perSecond: number;
   p50: number;
   p99: number;
+  /** Microseconds of CPU time for each call. */
+  cpu: number;
+}
+
+async function cpuMsOf({ server, pid = server?.child.pid }: Target): Promise<number> {
+  // A process may end before it is read.
+  const usages = await Promise.all(treeOf(pid).map((one) => pidusage(one.pid).catch(() => ({ ctime: 0 }))));
+  pidusage.clear();
+  return sumOf(usages.map(({ ctime }) => ctime));
 }
 
 async function logsStored({ url, token }: TestServer): Promise<void> {
@@ -78,12 +93,18 @@ function flatOut({ url, headers, body, success }: Target, duration: number): Pro
 }
 
 export async function load(target: Target, duration = SECONDS): Promise<Speed> {
+  const cpuBefore = await cpuMsOf(target);
   const [seconds, latencies] = await timed(async () => {
     const all = await (target.rate ? steady : flatOut)(target, duration);
     if (target.server) await logsStored(target.server);
     return all;
   });
-  return { perSecond: latencies.length / seconds, p50: percentile(latencies, 0.5), p99: percentile(latencies, 0.99) };
+  return {
+    perSecond: latencies.length / seconds,
+    p50: percentile(latencies, 0.5),
+    p99: percentile(latencies, 0.99),
+    cpu: (1000 * ((await cpuMsOf(target)) - cpuBefore)) / latencies.length,
+  };
 }
 
 /** Measures each in turn, several times over, so that the machine's moods fall on all alike. It reports medians. */
@@ -103,8 +124,9 @@ export async function sideBySide<Name extends string>(
         speeds.map((speed) => speed[figure]),
         0.5,
       );
-    const speed = { perSecond: median('perSecond'), p50: median('p50'), p99: median('p99') };
-    report(`  ${name}`, speed.perSecond, `calls/s; p50 ${speed.p50.toFixed(1)}, p99 ${speed.p99.toFixed(1)} ms`);
+    const speed = { perSecond: median('perSecond'), p50: median('p50'), p99: median('p99'), cpu: median('cpu') };
+    const cpu = speed.cpu ? `; ${Math.round(speed.cpu)} µs of CPU a call` : '';
+    report(`  ${name}`, speed.perSecond, `calls/s; p50 ${speed.p50.toFixed(1)}, p99 ${speed.p99.toFixed(1)} ms${cpu}`);
     return [name, speed];
   });
   return Object.fromEntries(medians);

@@ -1,4 +1,4 @@
-import { type ChildProcess, execFileSync } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import path from 'node:path';
@@ -9,17 +9,16 @@ import { makeFolder } from '@/lib/testing/files';
 import { addKey } from '@/lib/testing/people';
 import { ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
-import { newSecret } from '@/lib/util/ids';
 import { report } from '../measure';
 import { load, sideBySide, type Target } from './load';
+import { WITH_CONSOLE } from './options';
 
-const SHOP_TOKEN = newSecret();
 const TOOL = {
   name: 'echo',
   description: 'Echoes.',
   inputSchema: { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] },
 };
-const MCP = {
+export const MCP = {
   accept: 'application/json, text/event-stream',
   'content-type': 'application/json',
   'mcp-protocol-version': '2025-11-25',
@@ -31,17 +30,18 @@ const upstreamCommand = (): string[] => [
   path.join(makeFolder({ 'tools.json': JSON.stringify([TOOL]) }), 'tools.json'),
 ];
 
-function callsTo(url: string, name: string, headers: Record<string, string>): Target {
+export function callsTo(url: string, name: string, headers: Record<string, string>, pid?: number): Target {
   return {
     url,
+    pid,
     headers: { ...MCP, ...headers },
-    success: 'ping',
+    success: String.raw`{\"text\":\"ping\"}`,
     body: (id) => ({ jsonrpc: '2.0', id, method: 'tools/call', params: { name, arguments: { text: 'ping' } } }),
   };
 }
 
 /** Starts a program on a free loopback port, and waits until it answers. */
-async function listening(
+export async function listening(
   command: (port: string) => string[],
   env: Record<string, string> = {},
 ): Promise<{ child: ChildProcess; url: string }> {
@@ -63,13 +63,60 @@ async function listening(
   return { child, url };
 }
 
-async function throughSkillOps(address: object): Promise<Target & { server: TestServer }> {
-  const server = await startServer({ skills: {}, console: true, env: { SHOP_TOKEN } });
+export async function throughSkillOps(address: object): Promise<Target & { server: TestServer }> {
+  const server = await startServer({ skills: {}, console: WITH_CONSOLE });
   await ship(server, (await server.api('POST', '/upstreams', { name: 'up', ...address })).body.reviews[0].id);
   return { ...callsTo(`${server.url}/mcp`, 'echo', (await addKey(server, 'agent')).headers), server };
 }
 
-export async function againstMcpProxy(peers: string): Promise<void> {
+/** Gives the header that names the session. */
+async function openSession(url: string): Promise<Record<string, string>> {
+  const post = (message: object, headers = {}) =>
+    fetch(url, {
+      method: 'POST',
+      headers: { ...MCP, ...headers },
+      body: JSON.stringify({ jsonrpc: '2.0', ...message }),
+    });
+  const params = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'bench', version: '1' } };
+  const { headers } = await post({ id: 'hello', method: 'initialize', params });
+  const session = { 'mcp-session-id': headers.get('mcp-session-id') ?? '' };
+  await post({ method: 'notifications/initialized' }, session);
+  return session;
+}
+
+export const startBareUpstream = () =>
+  listening((port) => [
+    packagePath('node_modules/.bin/tsx'),
+    packagePath('bench/speed/bare-upstream.ts'),
+    port,
+    JSON.stringify(TOOL),
+  ]);
+
+export async function againstRustProxy(peers: string): Promise<void> {
+  const upstream = await startBareUpstream();
+  // Its audit log, access log, metrics and tracing are off unless they are named here.
+  const config = (port: string): string => `
+    proxy = { name = "bench", listen = { host = "127.0.0.1", port = ${port} } }
+    backends = [{ name = "up", transport = "http", url = "${upstream.url}/mcp" }]
+    observability = { log_level = "error" }`;
+  const proxy = await listening((port) => [
+    path.join(peers, 'rust/bin/mcp-proxy'),
+    '--config',
+    path.join(makeFolder({ 'proxy.toml': config(port) }), 'proxy.toml'),
+  ]);
+  const theirs = callsTo(proxy.url, 'up/echo', await openSession(proxy.url), proxy.child.pid);
+  const ours = await throughSkillOps({ url: `${upstream.url}/mcp` });
+  const speeds = await sideBySide({
+    'mcp-proxy in Rust': (seconds) => load(theirs, seconds),
+    SkillOps: (seconds) => load(ours, seconds),
+  });
+  const share = speeds.SkillOps.perSecond / speeds['mcp-proxy in Rust'].perSecond;
+  report('MCP to HTTP, as a share of mcp-proxy in Rust', share, '', { atLeast: 0.7 });
+  for (const { child } of [proxy, upstream]) killOwned(child);
+  await ours.server.stop();
+}
+
+export async function againstNpmProxy(peers: string): Promise<void> {
   const start = (...flags: string[]) =>
     listening((port) => [
       path.join(peers, 'node_modules/.bin/mcp-proxy'),
@@ -85,107 +132,21 @@ export async function againstMcpProxy(peers: string): Promise<void> {
       ...upstreamCommand(),
     ]);
   const [stateful, stateless] = [await start(), await start('--stateless')];
-  const hello = {
-    jsonrpc: '2.0',
-    id: 'hello',
-    method: 'initialize',
-    params: { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: { name: 'bench', version: '1' } },
-  };
-  const { headers } = await fetch(`${stateful.url}/mcp`, { method: 'POST', headers: MCP, body: JSON.stringify(hello) });
+  const session = await openSession(`${stateful.url}/mcp`);
   const ours = await throughSkillOps({ command: upstreamCommand() });
   const { SkillOps, ...theirs } = await sideBySide({
     'mcp-proxy, one session': (seconds) =>
-      load(callsTo(`${stateful.url}/mcp`, 'echo', { 'mcp-session-id': headers.get('mcp-session-id') ?? '' }), seconds),
-    'mcp-proxy, stateless': (seconds) => load(callsTo(`${stateless.url}/mcp`, 'echo', {}), seconds),
+      load(callsTo(`${stateful.url}/mcp`, 'echo', session, stateful.child.pid), seconds),
+    'mcp-proxy, stateless': (seconds) =>
+      load(callsTo(`${stateless.url}/mcp`, 'echo', {}, stateless.child.pid), seconds),
     SkillOps: (seconds) => load(ours, seconds),
   });
   report(
     'MCP to stdio, in times the faster mcp-proxy',
     SkillOps.perSecond / Math.max(...Object.values(theirs).map(({ perSecond }) => perSecond)),
     '',
-    { atLeast: 1 },
+    { atLeast: 1.5 },
   );
   for (const { child } of [stateful, stateless]) killOwned(child);
-  await ours.server.stop();
-}
-
-export async function againstContextForge(peers: string): Promise<void> {
-  const upstream = await listening((port) => [...upstreamCommand(), port], { SHOP_TOKEN });
-  const secret = newSecret();
-  // Its rate limits are off, as is whatever would look for Redis or the network. It may reach a server on loopback.
-  const env = {
-    JWT_SECRET_KEY: secret,
-    ...Object.fromEntries(
-      ['AUTH_ENCRYPTION_SECRET', 'PLATFORM_ADMIN_PASSWORD', 'BASIC_AUTH_PASSWORD', 'DEFAULT_USER_PASSWORD'].map(
-        (name) => [name, `${newSecret()}!aA1`],
-      ),
-    ),
-    DATABASE_URL: `sqlite:///${makeFolder()}/forge.db`,
-    CACHE_TYPE: 'memory',
-    RATE_LIMITING_ENABLED: 'false',
-    RATE_LIMITING_REDIS_ENABLED: 'false',
-    TOOL_RATE_LIMIT: '10000000',
-    TOOL_CONCURRENT_LIMIT: '1000',
-    MCPGATEWAY_CATALOG_ENABLED: 'false',
-    SSRF_ALLOW_LOCALHOST: 'true',
-  };
-  const python = path.join(peers, 'forge/bin/python');
-  const forge = await listening(
-    (port) => [
-      python,
-      '-m',
-      'uvicorn',
-      'mcpgateway.main:app',
-      '--host',
-      '127.0.0.1',
-      '--port',
-      port,
-      '--no-access-log',
-    ],
-    env,
-  );
-  const token = execFileSync(
-    python,
-    [
-      '-m',
-      'mcpgateway.utils.create_jwt_token',
-      '--username',
-      'admin@example.com',
-      '--admin',
-      '--exp',
-      '60',
-      '--secret',
-      secret,
-    ],
-    {
-      cwd: makeFolder(),
-      env: env as unknown as NodeJS.ProcessEnv,
-      encoding: 'utf8',
-      stdio: ['ignore', 'pipe', 'ignore'],
-    },
-  );
-  const authorization = `Bearer ${token.trim().split('\n').at(-1)}`;
-  const gateway = {
-    name: 'up',
-    url: `${upstream.url}/mcp`,
-    transport: 'STREAMABLEHTTP',
-    auth_type: 'bearer',
-    auth_token: SHOP_TOKEN,
-  };
-  const added = await fetch(`${forge.url}/gateways`, {
-    method: 'POST',
-    headers: { ...MCP, authorization },
-    body: JSON.stringify(gateway),
-  });
-  if (!added.ok) throw new Error(`ContextForge refused the server: ${await added.text()}`);
-
-  const ours = await throughSkillOps({ url: gateway.url, headers: { Authorization: 'Bearer {SHOP_TOKEN}' } });
-  const { ContextForge, SkillOps } = await sideBySide({
-    ContextForge: (seconds) => load(callsTo(`${forge.url}/mcp`, 'up-echo', { authorization }), seconds),
-    SkillOps: (seconds) => load(ours, seconds),
-  });
-  report('MCP to HTTP, in times ContextForge', SkillOps.perSecond / ContextForge.perSecond, '', { atLeast: 10 });
-  report("  p99, as a share of ContextForge's", SkillOps.p99 / ContextForge.p99, '', { atMost: 1 });
-  for (const { child } of [forge, upstream]) killOwned(child);
   await ours.server.stop();
 }

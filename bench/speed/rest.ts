@@ -9,6 +9,7 @@ import { type ServerOptions, startServer, type TestServer } from '@/lib/testing/
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 import { report } from '../measure';
 import { load, type Speed, sideBySide, type Target } from './load';
+import { WITH_CONSOLE } from './options';
 
 const input = { order_id: 'ORD202601010001' };
 const parameters = { order_id: { type: 'string', required: true, pattern: '^ORD[0-9]{12}$' } };
@@ -41,7 +42,7 @@ export function noOps(count: number): Files {
 export async function callsOf(
   skills: Files,
   spread = 1,
-  options: ServerOptions = { console: true },
+  options: ServerOptions = { console: WITH_CONSOLE },
 ): Promise<Target & { server: TestServer }> {
   const server = await startServer({ skills, ...options });
   const { headers } = await addKey(server, 'agent');
@@ -59,14 +60,14 @@ export async function againstEcho(): Promise<void> {
   const url = `http://127.0.0.1:${Number(await once(echo.stdout as NodeJS.ReadableStream, 'data'))}`;
   const ours = await callsOf(noOps(1));
   const speeds = await sideBySide({
-    'bare node:http echo': (seconds) => load({ url, body: ours.body, success: 'ORD' }, seconds),
+    'bare node:http echo': (seconds) => load({ url, body: ours.body, success: 'ORD', pid: echo.pid }, seconds),
     'no-op skill over REST': (seconds) => load(ours, seconds),
   });
   report(
     'REST, as a share of the echo',
     speeds['no-op skill over REST'].perSecond / speeds['bare node:http echo'].perSecond,
     '',
-    { atLeast: 0.25 },
+    { atLeast: 0.3 },
   );
   killOwned(echo);
   await ours.server.stop();
@@ -162,7 +163,7 @@ export async function besideBackgroundWork(): Promise<void> {
     'p99 beside them, in times the usual',
     speeds['beside a report, an eval and a re-index'].p99 / speeds['calls alone'].p99,
     '',
-    { atMost: 3 },
+    { atMost: 2 },
   );
   await server.stop();
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import type { CallToolResult, InputRequiredResult } from '@modelcontextprotocol/server';
 import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import { CAPABILITIES, readCapabilities } from '@/lib/domain/call/mcp-client';
 import { isSessionId, sessionIdOf } from '@/lib/domain/call/session-id';
@@ -39,6 +40,8 @@ export interface McpRequestContext extends ExchangeContext {
   incoming: IncomingMessage;
   /** A batch has none. */
   method?: unknown;
+  /** Set if the request is a plain call that has run already, so that the SDK is only to write its answer. */
+  outcome?: Promise<CallToolResult | InputRequiredResult>;
 }
 
 /** `rollouts` is a short hash of the running rollouts and their percentages. The last part has a bit for each capability. */

@@ -1,19 +1,21 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import {
   type AuthInfo,
   createMcpHandler,
   isLegacyRequest,
   type McpHttpHandler,
-  PROTOCOL_VERSION_META_KEY,
+  SERVER_INFO_META_KEY,
   Server,
   type ServerEventBus,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
 import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
+import { isPlainResult } from '@/lib/domain/call/plain-result';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { isOffered } from '@/lib/domain/skill/resolve';
+import { combine } from '@/lib/util/collections';
 import { Refusal } from '@/lib/util/errors';
 import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
@@ -24,17 +26,20 @@ import { authenticate } from '../credentials';
 import { readBody } from '../request';
 import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
 import { KEEP_ALIVE_MS, LegacyResponse, STREAM_HEADERS } from './legacy-response';
+import { type PlainCall, plainCallIn } from './plain-call';
 import { servePrompts } from './prompts';
 import { serveResources } from './resources';
 import { RunningRequests } from './running-requests';
 import { instructionsFor } from './server-content';
 import { SKILLS_EXTENSION, serveSkills } from './skills';
 import { legacyEventOf, Subscriptions } from './subscriptions';
-import { serveTools } from './tools';
+import { serveToolCall, serveTools } from './tools';
 
 const MAX_STREAMS = 1024;
 /** A timer does not follow the clock, so one that waits for a key's expiry is set again this often. */
 const EXPIRY_CHECK_MS = 1000;
+const SERVER_INFO = { name: 'skillops', version: manifest.version };
+const JSON_HEADERS = { 'content-type': 'application/json' };
 const OPTIONS = {
   capabilities: {
     tools: { listChanged: true },
@@ -53,7 +58,7 @@ function serverFor(context: McpRequestContext, subscriptions: Subscriptions): Se
   const { method } = context;
   const isGreeting = method === 'initialize' || method === 'server/discover';
   const options = isGreeting ? { ...OPTIONS, instructions: instructionsFor(context) } : OPTIONS;
-  const server = new Server({ name: 'skillops', version: manifest.version }, options);
+  const server = new Server(SERVER_INFO, options);
   serveTools(server, context);
   if (method === 'tools/call') return server;
   serveResources(server, context);
@@ -75,12 +80,24 @@ function parse(bytes: Buffer): unknown {
   }
 }
 
-/** The usual request of a legacy client. The SDK's own test would parse it with three schemas. */
-const isLegacyCall = ({ headers }: IncomingMessage, body: unknown): boolean =>
-  isObject(body) &&
-  body.method === 'tools/call' &&
-  String(headers['mcp-protocol-version']).startsWith('2025-') &&
-  !(PROTOCOL_VERSION_META_KEY in Object(Object(body.params)._meta));
+/** Runs a plain call. `bySdk` writes an error, a question or a result that is not plain. */
+async function answerPlainCall(
+  context: McpRequestContext,
+  call: PlainCall,
+  bySdk: () => Promise<Response>,
+): Promise<Response> {
+  const { id, params, envelope } = call;
+  context.outcome = serveToolCall(context, call, { mcpReq: { id, _meta: params._meta, envelope } });
+  const given: unknown = await context.outcome.catch(() => undefined);
+  if (!isPlainResult(given)) return bySdk();
+  const result = envelope
+    ? combine(given, {
+        resultType: 'complete',
+        _meta: combine(given._meta ?? {}, { [SERVER_INFO_META_KEY]: SERVER_INFO }),
+      })
+    : given;
+  return new Response(JSON.stringify({ result, jsonrpc: '2.0', id }), { headers: JSON_HEADERS });
+}
 
 function optionsIn(url = ''): Pick<McpRequestContext, 'mode' | 'asksForQuery' | 'passesErrors'> {
   const mode = /[?&]mode=([^&]*)/.exec(url)?.[1] ?? 'all';
@@ -133,8 +150,8 @@ export class McpEndpoint {
       this.endStreamsOfInvalidKeys();
     }
 
-    const isLegacy =
-      isLegacyStream || isLegacyCall(incoming, parsedBody) || (await isLegacyRequest(request, parsedBody));
+    const plain = plainCallIn(parsedBody, incoming.headers);
+    const isLegacy = plain ? !plain.envelope : isLegacyStream || (await isLegacyRequest(request, parsedBody));
     const legacyResponse = isLegacy ? new LegacyResponse(Array.isArray(parsedBody)) : undefined;
     const context: McpRequestContext = {
       services: this.services,
@@ -158,20 +175,9 @@ export class McpEndpoint {
       const handler = createMcpHandler(() => serverFor(context, this.subscriptions), { legacy: 'reject', bus });
       return handler.fetch(request, { parsedBody });
     }
-    if (!legacyResponse)
-      return this.modern.fetch(request, { parsedBody, authInfo: { extra: { context } } as unknown as AuthInfo });
-    for (const message of Array.isArray(parsedBody) ? parsedBody : [parsedBody]) this.running.receive(context, message);
-    // The SDK's own fallback would answer every call with an event stream.
-    const transport = new WebStandardStreamableHTTPServerTransport({
-      sessionIdGenerator: undefined,
-      enableJsonResponse: true,
-    });
-    await serverFor(context, this.subscriptions).connect(transport);
-    const response = await legacyResponse.around(() => transport.handleRequest(request, { parsedBody }));
-    // The transport is not told of the session, because it would then refuse clients that ignore the header.
-    if (response.ok && isObject(parsedBody) && parsedBody.method === 'initialize')
-      response.headers.set('mcp-session-id', newSessionHeader(this.rollouts, Object(parsedBody.params).capabilities));
-    return response;
+    const bySdk = () => this.answerBySdk(context, request, parsedBody);
+    const answer = plain ? () => answerPlainCall(context, plain, bySdk) : bySdk;
+    return legacyResponse ? legacyResponse.around(answer) : answer();
   }
 
   /** After any change: ends the streams of revoked keys, and tells the others if what is offered has changed. */
@@ -194,6 +200,23 @@ export class McpEndpoint {
   endStreams(): void {
     this.running.stop();
     for (const stream of this.streams.keys()) stream.destroy();
+  }
+
+  private async answerBySdk(context: McpRequestContext, request: Request, parsedBody: unknown): Promise<Response> {
+    if (!context.isLegacy)
+      return this.modern.fetch(request, { parsedBody, authInfo: { extra: { context } } as unknown as AuthInfo });
+    for (const message of Array.isArray(parsedBody) ? parsedBody : [parsedBody]) this.running.receive(context, message);
+    // The SDK's own fallback would answer every call with an event stream.
+    const transport = new WebStandardStreamableHTTPServerTransport({
+      sessionIdGenerator: undefined,
+      enableJsonResponse: true,
+    });
+    await serverFor(context, this.subscriptions).connect(transport);
+    const response = await transport.handleRequest(request, { parsedBody });
+    // The transport is not told of the session, because it would then refuse clients that ignore the header.
+    if (response.ok && isObject(parsedBody) && parsedBody.method === 'initialize')
+      response.headers.set('mcp-session-id', newSessionHeader(this.rollouts, Object(parsedBody.params).capabilities));
+    return response;
   }
 
   /** A client's session is the subject of its calls, so its sessions with MCP servers end with it. */

@@ -29,7 +29,10 @@ const BAD_STATE =
   'This requestState has expired, was used before, or belongs to another request or another replica. Send the request again without it.';
 
 type Incoming = { method: string; params: { _meta?: unknown } };
-type McpRequest = ServerContext['mcpReq'];
+type SdkRequest = ServerContext['mcpReq'];
+/** What is read of the SDK's context for a request. A plain call has only the first three. */
+export type McpRequest = Pick<SdkRequest, 'id' | '_meta' | 'envelope'> &
+  Partial<Pick<SdkRequest, 'notify' | 'requestState' | 'inputResponses'>>;
 /** The part of a `Caller` that joins a call to its client. */
 export type ClientLink = Required<Pick<Caller, 'signal' | 'client'>>;
 
@@ -70,7 +73,7 @@ export class RunningRequests {
   serve<Result>(
     context: ExchangeContext,
     incoming: Incoming,
-    { mcpReq }: ServerContext,
+    { mcpReq }: { mcpReq: McpRequest },
     work: (link: ClientLink) => Promise<Result>,
   ): Promise<Result | InputRequiredResult> {
     return context.isLegacy
@@ -164,9 +167,9 @@ export class RunningRequests {
       capabilities: readCapabilities(envelope[CLIENT_CAPABILITIES_META_KEY]),
       logLevel: envelope[LOG_LEVEL_META_KEY] as string | undefined,
       progressToken: mcpReq._meta?.progressToken,
-      send: (notice: object) => void succeeds(mcpReq.notify(notice as ServerNotification)),
+      send: (notice: object) => mcpReq.notify && void succeeds(mcpReq.notify(notice as ServerNotification)),
     };
-    const state = mcpReq.requestState<string>();
+    const state = mcpReq.requestState?.<string>();
     const answers = new Map(Object.entries(mcpReq.inputResponses ?? {}));
     let rounds: Rounds;
     if (state === undefined) {

@@ -5,7 +5,7 @@ import {
   type ListToolsResult,
   ProtocolError,
   ProtocolErrorCode,
-  type Server,
+  Server,
   type Tool,
 } from '@modelcontextprotocol/server';
 import { z } from 'zod';
@@ -34,7 +34,7 @@ import { type McpRequestContext, subjectOfList } from './context';
 import { noteLongIntegers } from './long-integers';
 import { pageAfter } from './pages';
 import { dataResult, errorResult, type SkillAnswer, throwServerError, toToolResult } from './results';
-import type { ClientLink } from './running-requests';
+import type { ClientLink, McpRequest } from './running-requests';
 import { withReadableLinks } from './server-resources';
 import { versionToPin } from './shown-version';
 import { takeUserRequest, withUserRequest } from './user-request';
@@ -91,6 +91,19 @@ function toMcpTool({ catalogue, settings }: McpRequestContext['services'], defin
   };
 }
 
+/** A server that has had no handshake speaks the legacy protocol. */
+const LEGACY = new Server({ name: '', version: '' });
+
+/** Both eras get a text for structured content that is no object. Only the legacy one needs that content wrapped. */
+function inOwnEra(
+  { isLegacy }: McpRequestContext,
+  result: CallToolResult,
+  output?: Tool['outputSchema'],
+): CallToolResult {
+  const legacy = LEGACY.projectCallToolResult(result, output);
+  return isLegacy || legacy === result ? legacy : { ...legacy, structuredContent: result.structuredContent };
+}
+
 /** Runs a skill in the version that the client was shown. It also gives that version's definition. */
 async function callSkill(context: McpRequestContext, caller: Caller, request: ExecuteRequest): Promise<SkillAnswer> {
   const { services, mode, asksForQuery, session } = context;
@@ -122,7 +135,6 @@ async function callSkill(context: McpRequestContext, caller: Caller, request: Ex
 async function callListedTool(
   context: McpRequestContext,
   { caller, meta, sessionTrace, name, input }: McpToolCall,
-  server: Server,
 ): Promise<CallToolResult> {
   const request = parseInput(executeRequestSchema, { trace_id: sessionTrace, ...meta, skill: name, input });
   const answer = await callSkill(context, caller, request);
@@ -134,7 +146,7 @@ async function callListedTool(
   const result = toToolResult(answer, !fallback || !shown || !output || !resultSchemaFaults(shown, data).length);
   if (output && !result.isError && result.structuredContent === undefined)
     result.structuredContent = secretMasker().hide(data);
-  return server.projectCallToolResult(result, output);
+  return inOwnEra(context, result, output);
 }
 
 async function searchSkills(
@@ -153,7 +165,6 @@ async function searchSkills(
 async function callSearchedSkill(
   context: McpRequestContext,
   { caller, meta, sessionTrace, input: given }: McpToolCall,
-  server: Server,
 ): Promise<CallToolResult> {
   const { input, query } = context.asksForQuery ? takeUserRequest(given) : { input: given, query: undefined };
   const parsed = parseInput(callSchema, input);
@@ -161,7 +172,7 @@ async function callSearchedSkill(
   const request = parseInput(executeRequestSchema, { trace_id, query, ...meta, skill: name, input: parsed.input });
   const answer = await callSkill(context, caller, request);
   const envelope = withIgnoredFields(answer.envelope, input, parsed);
-  return server.projectCallToolResult(toToolResult({ ...answer, envelope }, true), undefined);
+  return inOwnEra(context, toToolResult({ ...answer, envelope }, true));
 }
 
 function listTools(context: McpRequestContext, params: ListToolsRequest['params']): ListToolsResult {
@@ -182,25 +193,34 @@ function listTools(context: McpRequestContext, params: ListToolsRequest['params'
   return { tools: [...secretMasker().hide(tools), ...(nextCursor ? [] : approvalTools(context))], nextCursor };
 }
 
-export function serveTools(server: Server, context: McpRequestContext): void {
+async function callTool(
+  context: McpRequestContext,
+  { params }: CallToolRequest,
+  link: ClientLink,
+): Promise<CallToolResult> {
   const { actor, mode } = context;
-  server.setRequestHandler('tools/list', ({ params }) => listTools(context, params));
-  server.setRequestHandler('tools/call', (request, exchange) =>
-    context.running.serve(context, request, exchange, (link) => callTool(request, link)),
-  );
-  async function callTool({ params }: CallToolRequest, link: ClientLink): Promise<CallToolResult> {
-    try {
-      const call = readCall(context, params, link);
-      if (mode === 'search' && call.name === 'search_skills') return await searchSkills(context, call);
-      if (isApprovalTool(context, call.name)) return await callApprovalTool(context, call.input);
-      const isSearched = mode === 'search' && call.name === 'call_skill';
-      requirePermission(actor, 'execute');
-      requireMayActFor(actor, call.meta.user, context.services.catalogue, isSearched ? call.input.name : call.name);
-      refuseDryRun(params._meta?.dry_run || (isSearched && call.input.dry_run));
-      return await (isSearched ? callSearchedSkill : callListedTool)(context, call, server);
-    } catch (error) {
-      if (error instanceof Refusal) return errorResult(error.message);
-      throw error;
-    }
+  try {
+    const call = readCall(context, params, link);
+    if (mode === 'search' && call.name === 'search_skills') return await searchSkills(context, call);
+    if (isApprovalTool(context, call.name)) return await callApprovalTool(context, call.input);
+    const isSearched = mode === 'search' && call.name === 'call_skill';
+    requirePermission(actor, 'execute');
+    requireMayActFor(actor, call.meta.user, context.services.catalogue, isSearched ? call.input.name : call.name);
+    refuseDryRun(params._meta?.dry_run || (isSearched && call.input.dry_run));
+    return await (isSearched ? callSearchedSkill : callListedTool)(context, call);
+  } catch (error) {
+    if (error instanceof Refusal) return errorResult(error.message);
+    throw error;
   }
+}
+
+export const serveToolCall = (context: McpRequestContext, request: CallToolRequest, exchange: { mcpReq: McpRequest }) =>
+  context.running.serve(context, request, exchange, (link) => callTool(context, request, link));
+
+export function serveTools(server: Server, context: McpRequestContext): void {
+  server.setRequestHandler('tools/list', ({ params }) => listTools(context, params));
+  server.setRequestHandler(
+    'tools/call',
+    (request, exchange) => context.outcome ?? serveToolCall(context, request, exchange),
+  );
 }

@@ -1,5 +1,6 @@
 // Marks the long integers in a server's answers before the SDK parses them. See `lib/util/long-integers.ts`.
 
+import { type JSONRPCMessage, parseJSONRPCMessage } from '@modelcontextprotocol/client';
 import { isObject } from '@/lib/util/json';
 import { digitsOf, markInJson, mayHoldLongInteger } from '@/lib/util/long-integers';
 import { MAX_MESSAGE_BYTES } from './limits';
@@ -37,6 +38,9 @@ export function markInMessage(json: string): string {
     return json;
   }
 }
+
+/** It throws if the text is not a message of JSON-RPC. */
+export const readMessage = (json: string): JSONRPCMessage => parseJSONRPCMessage(JSON.parse(markInMessage(json)));
 
 function markInEvent(event: string): string {
   const lines = event.split(/\r\n|\r|\n/);

@@ -11,6 +11,8 @@ import {
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
 import { unmarkArguments } from '@/lib/util/long-integers';
+import { DirectCalls } from './direct-calls';
+import type { DirectPost } from './direct-post';
 import { markingReader } from './exact-integers';
 import { MAX_MESSAGE_BYTES, messageTooLarge, type ReadThrottle } from './limits';
 import type { Relay } from './relay';
@@ -39,6 +41,8 @@ interface PendingRequest {
   controller: AbortController;
   /** Its answer comes on an event stream of its own, which may stay open afterwards. */
   hasStream?: boolean;
+  /** It has been sent already, and the SDK is only to read the response. */
+  posted?: DirectPost;
   /** Ends the request with an error, or without one when it has been answered. */
   end(error?: unknown): void;
 }
@@ -55,6 +59,7 @@ export class HttpTransport implements Transport {
   relay?: Relay;
   readonly hasPerRequestStream: boolean;
   private readonly inner: Transport;
+  private readonly direct?: DirectCalls;
   private readonly requests = new Map<RequestId, PendingRequest>();
   private openReplies = 0;
   /** Why the older transport's stream was not opened. The SDK keeps only the text of this. */
@@ -81,7 +86,10 @@ export class HttpTransport implements Transport {
           },
         })
       : new SSEClientTransport(url, options);
+    if (this.inner instanceof StreamableHTTPClientTransport && request === fetch)
+      this.direct = new DirectCalls(url, headers, throttle, this.inner);
     this.inner.onclose = () => {
+      this.direct?.abortAll();
       for (const { controller } of this.requests.values()) controller.abort();
       this.onclose?.();
     };
@@ -90,7 +98,7 @@ export class HttpTransport implements Transport {
       // The SDK would open a new stream, whose session has not been initialized.
       if (error instanceof SseError) void this.close();
     };
-    this.inner.onmessage = (message) => {
+    this.inner.onmessage = (message: JSONRPCMessage) => {
       if (!('method' in message)) this.requests.get(message.id ?? '')?.end();
       this.onmessage?.(message);
     };
@@ -124,9 +132,17 @@ export class HttpTransport implements Transport {
   async send(message: JSONRPCMessage, options: TransportSendOptions = {}): Promise<void> {
     if (!('method' in message)) return this.sendReply(message);
     this.throttle.noteRequest();
-    if ('id' in message && FOLLOWED.test(message.method)) return this.sendRequest(message, options);
-    if (message.method === 'notifications/cancelled')
-      this.requests.get(message.params?.requestId as RequestId)?.controller.abort();
+    if ('id' in message && FOLLOWED.test(message.method)) {
+      const posted = this.direct?.post(message, options);
+      const answer = posted && (await this.direct?.answerTo(message.id, posted));
+      if (answer) return this.onmessage?.(answer);
+      return posted?.isAborted ? undefined : this.sendRequest(message, options, posted);
+    }
+    if (message.method === 'notifications/cancelled') {
+      const id = message.params?.requestId as RequestId;
+      this.direct?.abort(id);
+      this.requests.get(id)?.controller.abort();
+    }
     return this.inner.send(message, options);
   }
 
@@ -138,7 +154,11 @@ export class HttpTransport implements Transport {
   }
 
   /** Stays pending until the answer has come, because the SDK fails a request only if its `send` rejects. */
-  private sendRequest(message: JSONRPCMessage & { id: RequestId }, options: TransportSendOptions): Promise<void> {
+  private sendRequest(
+    message: JSONRPCMessage & { id: RequestId },
+    options: TransportSendOptions,
+    posted?: DirectPost,
+  ): Promise<void> {
     return new Promise((resolve, reject) => {
       const controller = new AbortController();
       let grace: NodeJS.Timeout | undefined;
@@ -151,7 +171,10 @@ export class HttpTransport implements Transport {
         if (!error) grace = timer;
       };
       options.requestSignal?.addEventListener('abort', () => controller.abort());
-      controller.signal.addEventListener('abort', () => end());
+      controller.signal.addEventListener('abort', () => {
+        posted?.abort();
+        end();
+      });
       const onRequestStreamEnd = (): void => {
         // Aborting is costly, and nothing is left to drop.
         clearTimeout(grace);
@@ -161,6 +184,7 @@ export class HttpTransport implements Transport {
       const request: PendingRequest = {
         options: { ...options, requestSignal: undefined, onRequestStreamEnd },
         controller,
+        posted,
         end,
       };
       this.requests.set(message.id, request);
@@ -181,15 +205,20 @@ export class HttpTransport implements Transport {
     if (request) request.options.requestSignal = request.controller.signal;
     const signal = sent && !isRequest ? AbortSignal.timeout(ACCEPT_MS) : (request?.controller.signal ?? init.signal);
 
-    const response = await this.request(url, {
-      ...init,
-      headers,
-      signal,
-      body: sent && unmarkArguments(String(init.body)),
-    }).catch((error) => {
-      if (!sent) this.streamError = error;
-      throw error;
-    });
+    const posted = request?.posted?.toResponse();
+    // After a redirect, the SDK sends the request again.
+    if (request) request.posted = undefined;
+    const response =
+      posted ??
+      (await this.request(url, {
+        ...init,
+        headers,
+        signal,
+        body: sent && unmarkArguments(String(init.body)),
+      }).catch((error) => {
+        if (!sent) this.streamError = error;
+        throw error;
+      }));
     const { status, body } = response;
     if (!sent && (status === 401 || status === 403))
       this.streamError = new SdkHttpError(SdkErrorCode.SendFailed, `It answered ${status}.`, { status });

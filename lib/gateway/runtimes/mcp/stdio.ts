@@ -1,16 +1,11 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
-import {
-  deserializeMessage,
-  type JSONRPCMessage,
-  serializeMessage,
-  type Transport,
-} from '@modelcontextprotocol/client';
+import { type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { STORED_CHARS } from '@/lib/domain/call/mask';
 import { killOwned, spawnOwned } from '@/lib/platform/processes';
 import { unmarkArguments } from '@/lib/util/long-integers';
-import { markInMessage } from './exact-integers';
+import { readMessage } from './exact-integers';
 import { MAX_MESSAGE_BYTES, messageTooLarge, ReadThrottle, UnreadableAnswer } from './limits';
 
 const MAX_UNSENT_BYTES = 64 * 2 ** 20;
@@ -105,7 +100,7 @@ export class StdioTransport implements Transport {
     const messages = lines.filter((line) => line.includes('"jsonrpc"'));
     for (const line of messages)
       try {
-        this.onmessage?.(deserializeMessage(markInMessage(line)));
+        this.onmessage?.(readMessage(line));
       } catch (error) {
         this.onerror?.(error as Error);
       }
