@@ -26,7 +26,10 @@ export async function againstContextForge(peers: string): Promise<void> {
       ),
     ),
     DATABASE_URL: DATABASE_URL.replace(/^\w+:/, 'postgresql+psycopg:'),
+    // The default is 200 connections for each worker.
+    DB_POOL_SIZE: '32',
     CACHE_TYPE: 'memory',
+    REDIS_URL: '',
     RATE_LIMITING_ENABLED: 'false',
     RATE_LIMITING_REDIS_ENABLED: 'false',
     TOOL_RATE_LIMIT: '10000000',

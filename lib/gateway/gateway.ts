@@ -3,7 +3,6 @@ import type { McpAnswer } from '@/lib/domain/call/mcp-answer';
 import type { Envelope, ExecuteRequest } from '@/lib/domain/call/schema';
 import type { CallRecorder } from '@/lib/domain/call/span';
 import type { SkillSource } from '@/lib/domain/skill/version';
-import { combine } from '@/lib/util/collections';
 import { type CallContext, type CallResult, type GatewayAccess, type ProposedVersions, rootContext } from './context';
 import type { IdempotencyKeys } from './idempotency';
 import { createPipeline } from './pipeline';
@@ -61,7 +60,11 @@ export class Gateway implements GatewayAccess {
   }
 
   contextOf(fields: ExecuteRequest, caller: Caller, proposed?: ProposedVersions): CallContext {
-    return rootContext(this, combine(requestContext(caller, fields), { spans: [], answered: false, proposed }), fields);
+    return rootContext(
+      this,
+      Object.assign(requestContext(caller, fields), { spans: [], answered: false, proposed }),
+      fields,
+    );
   }
 
   /** Takes a call from outside through the pipeline. A server that is stopping waits for it. */

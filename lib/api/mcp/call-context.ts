@@ -52,7 +52,7 @@ export function readCall(
   const traceparent = parseTraceparent(_meta.traceparent) ? _meta.traceparent : context.traceparent;
   const mcpAccess = accessOf(context, subject);
   const forMcpServer = () => ({ meta: metaForServer(_meta, caller) });
-  const caller: Caller = combine(callerOf(actor, traceparent, signal, context.incoming), {
+  const caller: Caller = Object.assign(callerOf(actor, traceparent, signal, context.incoming), {
     mcpAccess,
     client,
     forMcpServer,

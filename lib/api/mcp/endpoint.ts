@@ -26,6 +26,7 @@ import { authenticate } from '../credentials';
 import { readBody } from '../request';
 import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
 import { KEEP_ALIVE_MS, LegacyResponse, STREAM_HEADERS } from './legacy-response';
+import { jsonResponse } from './long-integers';
 import { type PlainCall, plainCallIn } from './plain-call';
 import { servePrompts } from './prompts';
 import { serveResources } from './resources';
@@ -39,7 +40,6 @@ const MAX_STREAMS = 1024;
 /** A timer does not follow the clock, so one that waits for a key's expiry is set again this often. */
 const EXPIRY_CHECK_MS = 1000;
 const SERVER_INFO = { name: 'skillops', version: manifest.version };
-const JSON_HEADERS = { 'content-type': 'application/json' };
 const OPTIONS = {
   capabilities: {
     tools: { listChanged: true },
@@ -96,7 +96,7 @@ async function answerPlainCall(
         _meta: combine(given._meta ?? {}, { [SERVER_INFO_META_KEY]: SERVER_INFO }),
       })
     : given;
-  return new Response(JSON.stringify({ result, jsonrpc: '2.0', id }), { headers: JSON_HEADERS });
+  return jsonResponse({ result, jsonrpc: '2.0', id });
 }
 
 function optionsIn(url = ''): Pick<McpRequestContext, 'mode' | 'asksForQuery' | 'passesErrors'> {

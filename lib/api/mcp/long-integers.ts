@@ -3,6 +3,7 @@
 import type { IncomingMessage } from 'node:http';
 import { hasMarks, unmarkInJson } from '@/lib/util/long-integers';
 
+const JSON_HEADERS = { 'content-type': 'application/json' };
 const withMarks = new WeakSet<IncomingMessage>();
 
 /** Call it with whatever a server said that goes into the response to this request. */
@@ -10,10 +11,18 @@ export function noteLongIntegers(incoming: IncomingMessage, said: unknown): void
   if (hasMarks(said)) withMarks.add(incoming);
 }
 
+/** Reading the headers of a response makes it more costly to send, so this one says what it is. */
+export const jsonResponse = (message: object): Response =>
+  Object.assign(new Response(JSON.stringify(message), { headers: JSON_HEADERS }), { isJson: true });
+
 export async function withLongIntegers(answering: Promise<Response>, incoming: IncomingMessage): Promise<Response> {
   const response = await answering;
   // A stream begins before its answer is known. The SDK writes each event as one chunk.
-  if (incoming.method === 'POST' && response.headers.get('content-type')?.startsWith('text/event-stream')) {
+  if (
+    incoming.method === 'POST' &&
+    !('isJson' in response) &&
+    response.headers.get('content-type')?.startsWith('text/event-stream')
+  ) {
     const unmark = new TransformStream<Uint8Array, Uint8Array>({
       transform: (chunk, output) =>
         output.enqueue(withMarks.has(incoming) ? Buffer.from(unmarkInJson(Buffer.from(chunk).toString())) : chunk),

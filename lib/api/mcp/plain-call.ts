@@ -1,5 +1,5 @@
 // Most requests are a plain `tools/call` with a plain result. Those are answered without the SDK, which makes a server and
-// a transport for each request, and parses it five times. These tests only recognise what the SDK would take unchanged.
+// a transport for each request, and parses it several times. These tests only recognise what the SDK would take unchanged.
 // They refuse nothing, so every error is still the SDK's.
 
 import type { IncomingHttpHeaders } from 'node:http';
@@ -13,6 +13,7 @@ import {
   SUPPORTED_PROTOCOL_VERSIONS,
 } from '@modelcontextprotocol/server';
 import { hasOnly, isOptionalRecord } from '@/lib/domain/call/plain-result';
+import { combine } from '@/lib/util/collections';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { isReservedMeta } from './results';
 
@@ -63,7 +64,7 @@ function modernCall(call: PlainCall, headers: IncomingHttpHeaders): PlainCall | 
     classifyInboundRequest({ httpMethod: 'POST', protocolVersionHeader: MODERN_VERSION, body: call }).kind === 'modern';
   if (!isPlain) return undefined;
   const _meta = own.length ? Object.fromEntries(own) : undefined;
-  return { id, method, params: { name: params.name, arguments: params.arguments, _meta }, envelope: params._meta };
+  return { id, method, params: combine(params, { _meta }), envelope: params._meta };
 }
 
 export function plainCallIn(body: unknown, headers: IncomingHttpHeaders): PlainCall | undefined {

@@ -3,6 +3,7 @@ import type { McpAnswer } from '@/lib/domain/call/mcp-answer';
 import type { CallError, Envelope } from '@/lib/domain/call/schema';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { secretMasker } from '@/lib/platform/secrets';
+import { combine } from '@/lib/util/collections';
 import { isObject, type JsonObject } from '@/lib/util/json';
 
 const textContent = (text: string): CallToolResult['content'] => [{ type: 'text', text }];
@@ -56,8 +57,8 @@ export interface SkillAnswer {
 function serverResult({ envelope: { error }, shown, mcp }: SkillAnswer, facts: JsonObject): CallToolResult | null {
   if (!mcp?.result?.content) return null;
   const result = secretMasker().hide(mcp.result) as CallToolResult;
-  const _meta = { ...ownMetaOf(result), ...facts };
-  if (!error) return { ...result, _meta };
+  const _meta = result._meta ? { ...ownMetaOf(result), ...facts } : facts;
+  if (!error) return combine(result, { _meta });
   // An error is masked more strictly, and a short value can be one of the protocol's own words.
   if (!isSpecType.CallToolResult(result)) return null;
   const advice = error.hint && error.hint === shown?.fallback_message ? textContent(error.hint) : [];
@@ -68,13 +69,13 @@ function serverResult({ envelope: { error }, shown, mcp }: SkillAnswer, facts: J
 export function toToolResult(answer: SkillAnswer, matchesSchema: boolean): CallToolResult {
   const { data, error, ok: _, ...facts } = answer.envelope;
   const server_error = answer.mcp?.error && secretMasker().hide(answer.mcp.error);
-  const _meta = { ...facts, error: error ?? undefined, server_error };
+  const _meta = Object.assign(facts, { error: error ?? undefined, server_error });
   const own = serverResult(answer, _meta);
   if (error) return own ?? { ...errorResult(describeFailure(error)), _meta };
   if (!matchesSchema)
     return { ...errorResult(`${facts.skill} is unavailable. Its fallback answered: ${JSON.stringify(data)}`), _meta };
   const content = own ? null : blocksIn(data);
-  const result = own ?? { ...(content ? { content } : dataResult(data)), _meta };
+  const result = own ?? Object.assign<CallToolResult, object>(content ? { content } : dataResult(data), { _meta });
   // A model does not see `_meta`, and must not take an earlier call's result for a second run.
   if (facts.approval_id && facts.warnings)
     result.content = [...result.content, ...textContent(facts.warnings.at(-1) ?? '')];

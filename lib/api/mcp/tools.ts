@@ -129,7 +129,7 @@ async function callSkill(context: McpRequestContext, caller: Caller, request: Ex
   const { content } = (mcp.result ?? {}) as Partial<CallToolResult>;
   if (!content) return { envelope, shown, mcp };
   const blocks = withReadableLinks(context, mcpToolOf(served?.definition)?.server ?? '', content);
-  return { envelope, shown, mcp: { result: { ...mcp.result, content: blocks } } };
+  return { envelope, shown, mcp: { result: combine(mcp.result ?? {}, { content: blocks }) } };
 }
 
 async function callListedTool(

@@ -56,7 +56,7 @@ export class McpConnection {
   /** The id of the stored secrets that the sessions were opened with. */
   private secretsId = '';
   /** The headers that read a call's context. Only `tools/call` sends them. */
-  private readonly callHeaders: [name: string, template: string][];
+  readonly callHeaders: [name: string, template: string][];
   private readonly setsTraceparent: boolean;
 
   constructor(
@@ -178,7 +178,10 @@ export class McpConnection {
   headersFor(request: RunRequest): Record<string, string> | undefined {
     if (this.address.command) return undefined;
     const { traceparent, forwarded } = request;
-    const headers = { ...(this.setsTraceparent || !traceparent ? {} : { traceparent }), ...forwarded };
+    const headers = Object.assign(this.setsTraceparent || !traceparent ? {} : { traceparent }, forwarded) as Record<
+      string,
+      string
+    >;
     if (!this.callHeaders.length) return headers;
     const [context, secrets] = [contextValues(request), readSecretValues(this.holder)];
     const fill = (template: string): string =>

@@ -12,12 +12,12 @@ const DECODERS = new Map<string, () => Transform>([
   ['deflate', createUnzip],
   ['br', createBrotliDecompress],
 ]);
-/** What `fetch` adds to a request. A firewall may refuse one without them. */
+/** What `fetch` adds to a request. A firewall may refuse one without them. Servers disagree on what `deflate` is. */
 export const FETCH_HEADERS = {
   'accept-language': '*',
   'sec-fetch-mode': 'cors',
   'user-agent': 'node',
-  'accept-encoding': 'gzip, deflate',
+  'accept-encoding': 'gzip',
 };
 
 interface Dispatcher {
@@ -72,7 +72,9 @@ export class DirectPost {
     const chunks = decoded[Symbol.asyncIterator]();
     const body = new ReadableStream({
       async pull(output) {
-        const { done, value } = await chunks.next();
+        const { done, value } = await chunks
+          .next()
+          .catch((cause) => Promise.reject(new TypeError('terminated', { cause })));
         if (done) output.close();
         else output.enqueue(value);
       },
@@ -118,9 +120,9 @@ export class DirectPost {
 
   onError(cause: Error): void {
     this.hasEnded = true;
-    this.error = new TypeError(this.head ? 'terminated' : 'fetch failed', { cause });
+    this.error = cause;
     if (this.stream) this.stream.destroy(this.error);
     else if (this.head) this.resolve();
-    else this.reject(this.error);
+    else this.reject(new TypeError('fetch failed', { cause }));
   }
 }

@@ -1,6 +1,7 @@
 // Marks the long integers in a server's answers before the SDK parses them. See `lib/util/long-integers.ts`.
 
 import { type JSONRPCMessage, parseJSONRPCMessage } from '@modelcontextprotocol/client';
+import { hasOnly, isPlainResult } from '@/lib/domain/call/plain-result';
 import { isObject } from '@/lib/util/json';
 import { digitsOf, markInJson, mayHoldLongInteger } from '@/lib/util/long-integers';
 import { MAX_MESSAGE_BYTES } from './limits';
@@ -40,7 +41,16 @@ export function markInMessage(json: string): string {
 }
 
 /** It throws if the text is not a message of JSON-RPC. */
-export const readMessage = (json: string): JSONRPCMessage => parseJSONRPCMessage(JSON.parse(markInMessage(json)));
+export function readMessage(json: string): JSONRPCMessage {
+  const message: unknown = JSON.parse(markInMessage(json));
+  const isPlain =
+    hasOnly(message, ['jsonrpc', 'id', 'result']) &&
+    message.jsonrpc === '2.0' &&
+    Number.isSafeInteger(message.id) &&
+    isPlainResult(message.result) &&
+    !message.result._meta;
+  return isPlain ? (message as JSONRPCMessage) : parseJSONRPCMessage(message);
+}
 
 function markInEvent(event: string): string {
   const lines = event.split(/\r\n|\r|\n/);

@@ -3,10 +3,14 @@ import {
   type JSONRPCMessage,
   type jsonSchemaValidator,
   ProtocolError,
+  type Request,
+  type RequestOptions,
   SdkHttpError,
+  type StandardSchemaV1,
   type Tool,
 } from '@modelcontextprotocol/client';
 import { CAPABILITIES, type Capability, declareCapabilities } from '@/lib/domain/call/mcp-client';
+import { isPlainResult } from '@/lib/domain/call/plain-result';
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import type { McpAddress } from '@/lib/domain/skill/mcp-server';
 import { succeeds, withTimeout } from '@/lib/util/async';
@@ -51,6 +55,26 @@ class TaskClient extends Client {
     super(...options);
     this.acceptResultType('tools/call', 'task');
   }
+
+  /** For each request, the SDK finds the result's schema by parsing `undefined` with it, and builds that error. */
+  override request(request: Request, ...rest: unknown[]): Promise<never> {
+    const isToolCall = request.method === 'tools/call' && rest.length === 1;
+    return isToolCall
+      ? this._requestWithSchema(request, this.toolResult, rest[0] as RequestOptions)
+      : Reflect.apply(super.request, this, [request, ...rest]);
+  }
+
+  private readonly toolResult: StandardSchemaV1<unknown, never> = {
+    '~standard': {
+      version: 1,
+      vendor: 'skillops',
+      validate: (value) => {
+        if (isPlainResult(value) && !value._meta) return { value: value as never };
+        const checked = this._wireCodec().validateResult('tools/call', value);
+        return checked.ok ? { value: checked.value as never } : { issues: [{ message: Object(checked).message }] };
+      },
+    },
+  };
 }
 
 /** One connection to an MCP server, from its handshake until it is lost. It is never opened again. */

@@ -74,7 +74,8 @@ export class McpServers {
     const { server = '', tool = '' } = mcpToolOf(skill.definition) ?? {};
     const connection = this.connections.get(server);
     if (!connection) return failure('load_failed', `No MCP server named ${server} has been added.`, { started: false });
-    const refusal = refuseWithoutUser(connection.address.headers, contextValues(request));
+    const refusal =
+      connection.callHeaders.length && refuseWithoutUser(connection.address.headers, contextValues(request));
     if (refusal) return refusal;
     if (request.mode !== 'run') return success(null);
     const result = await callTool(connection, tool, request, skill.definition.timeout_ms, skill.definition);

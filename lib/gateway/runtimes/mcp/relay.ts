@@ -14,6 +14,7 @@ import type { Masker } from '@/lib/domain/call/mask';
 import { capabilityFor, declareCapabilities, type Question, Unanswered } from '@/lib/domain/call/mcp-client';
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import { succeeds } from '@/lib/util/async';
+import { combine } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import type { LiveCall } from '../live-call';
@@ -72,14 +73,14 @@ export class Relay {
     params: Sent,
     send: Send<Sent, Result>,
   ): Promise<Result> {
-    const request: PendingRelay = { ...relayed };
+    const request: PendingRelay = relayed;
     const progressToken = ++this.lastToken;
     const isModern = this.client.getProtocolEra() === 'modern';
-    const _meta = { ...params._meta, progressToken, ...(isModern && this.envelopeOf(request)) };
+    const _meta = Object.assign({}, params._meta, { progressToken }, isModern && this.envelopeOf(request));
     this.running.set(progressToken, request);
     try {
       if (!isModern && this.owner && request.live.client?.logLevel) await this.setLogLevel(request);
-      const result = await this.inRounds(request, { ...params, _meta }, send);
+      const result = await this.inRounds(request, combine(params, { _meta }), send);
       const { isError, content } = Object(result);
       if (request.unanswered && isError) throw new ProtocolError(0, content?.[0]?.text ?? '');
       return result;

@@ -39,7 +39,7 @@ function maskBlobs(value: unknown, masker: Masker): void {
 }
 
 const textsOf = ({ content = [] }: CallToolResult): string[] =>
-  content.flatMap((block) => (block.type === 'text' ? block.text : []));
+  content.filter((block) => block.type === 'text').map(({ text }) => text);
 
 /** What REST, flows and other skills get as the `data` of a tool's result. */
 function dataOf(result: CallToolResult): unknown {
@@ -70,7 +70,7 @@ export function resultOf(
   const isTooLarge = (part: unknown): boolean => part !== undefined && JSON.stringify(part).length > MAX_RESULT_BYTES;
   const { structuredContent } = result;
   if (isTooLarge(data) || (structuredContent !== marked && isTooLarge(structuredContent))) return tooLarge();
-  return { ...success(data), warnings, mcp: { result } };
+  return Object.assign(success(data), { warnings, mcp: { result } });
 }
 
 /** Some servers send the JSON-RPC error for a bad argument with the status 400. */

@@ -27,7 +27,7 @@ export class SessionPool {
   ) {}
 
   has(owner: SessionOwner): boolean {
-    return this.open.has(idOf(owner));
+    return this.open.size > 0 && this.open.has(idOf(owner));
   }
 
   sessionOf(owner: SessionOwner): UpstreamSession {
