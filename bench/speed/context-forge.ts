@@ -51,6 +51,9 @@ export async function againstContextForge(peers: string): Promise<void> {
       '--no-access-log',
       '--workers',
       String(WORKERS),
+      // A worker that is still loading would be killed after 5 s.
+      '--timeout-worker-healthcheck',
+      '300',
     ],
     env,
   );
@@ -87,10 +90,12 @@ export async function againstContextForge(peers: string): Promise<void> {
   });
   if (!added.ok) throw new Error(`ContextForge refused the server: ${await added.text()}`);
 
+  const theirs = callsTo(`${forge.url}/mcp`, 'up-echo', { authorization }, forge.child.pid);
+  // Its first call loads modules, and can take longer than the warm-up.
+  report('  The first call to ContextForge', (await load({ ...theirs, rate: 1 }, 1)).p50, 'ms');
   const ours = await throughSkillOps({ url: gateway.url });
   const { ContextForge, SkillOps } = await sideBySide({
-    ContextForge: (seconds) =>
-      load(callsTo(`${forge.url}/mcp`, 'up-echo', { authorization }, forge.child.pid), seconds),
+    ContextForge: (seconds) => load(theirs, seconds),
     SkillOps: (seconds) => load(ours, seconds),
   });
   report('MCP to HTTP, in times ContextForge', SkillOps.perSecond / ContextForge.perSecond, '', { atLeast: 10 });

@@ -99,6 +99,7 @@ export async function load(target: Target, duration = SECONDS): Promise<Speed> {
     if (target.server) await logsStored(target.server);
     return all;
   });
+  if (!latencies.length) throw new Error(`${target.url} answered no call in ${duration} s.`);
   return {
     perSecond: latencies.length / seconds,
     p50: percentile(latencies, 0.5),
