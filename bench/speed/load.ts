@@ -99,7 +99,6 @@ export async function load(target: Target, duration = SECONDS): Promise<Speed> {
     if (target.server) await logsStored(target.server);
     return all;
   });
-  if (!latencies.length) throw new Error(`${target.url} answered no call in ${duration} s.`);
   return {
     perSecond: latencies.length / seconds,
     p50: percentile(latencies, 0.5),
@@ -126,6 +125,7 @@ export async function sideBySide<Name extends string>(
         0.5,
       );
     const speed = { perSecond: median('perSecond'), p50: median('p50'), p99: median('p99'), cpu: median('cpu') };
+    if (!speed.perSecond) throw new Error(`${name} answered no call in ${SECONDS} s.`);
     const cpu = speed.cpu ? `; ${Math.round(speed.cpu)} µs of CPU a call` : '';
     report(`  ${name}`, speed.perSecond, `calls/s; p50 ${speed.p50.toFixed(1)}, p99 ${speed.p99.toFixed(1)} ms${cpu}`);
     return [name, speed];
