@@ -15,7 +15,7 @@ const onServerOnly = named(
   // These are about protocols, handlers and models.
   'mcp loop internal conformance http telemetry clients operate remote gateway log resilience formats sign-on',
   'agent sample-agent model-faults',
-  'sandbox git tutorial roles fairness',
+  'sandbox git tutorial roles fairness plain-call search',
   'forward-headers key-limits session-pool sign-in',
   'running-requests comparison server-content oauth import wrapped-functions otlp frameworks openapi laptops own-account',
   // These go through many variations of what other files test on both databases.
@@ -38,7 +38,7 @@ const project = (name: string, databaseUrl: string, include: string[], exclude: 
     name,
     include,
     exclude,
-    env: { TEST_DATABASE_URL: databaseUrl },
+    env: { TEST_DATABASE_URL: databaseUrl, TEST_ONE_PROCESS: process.env.ONE ?? '' },
     isolate: false,
     setupFiles: 'lib/testing/between-files.ts',
     execArgv: OPTIMISE_LESS,

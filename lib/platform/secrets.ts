@@ -62,6 +62,8 @@ let maskedVersion = storedSecrets.version;
 const maskers = new LRUCache<string, Masker>({ max: 1000 });
 /** Spares a call the making of a key. */
 let maskerOfScopes = new WeakMap<string[], Masker>();
+/** A call asks for its skill's maskers about ten times. */
+let maskersOfHolder = new WeakMap<SecretHolder, Record<string, Masker>>();
 
 /** Notes variables that skills or MCP servers may read, so that their values are hidden from everyone else too. */
 export function declareSecrets(names: string[]): void {
@@ -86,6 +88,7 @@ export function secretMasker(): Masker {
   if (globalMasker && maskedVersion === storedSecrets.version) return globalMasker;
   maskers.clear();
   maskerOfScopes = new WeakMap();
+  maskersOfHolder = new WeakMap();
   maskedVersion = storedSecrets.version;
   const variables = [...declared].flatMap((name) => valuesOf(name).flatMap((value) => credentialsIn(name, value)));
   const values = [...serverCredentials().filter(looksRandom), ...variables, ...storedCredentials([''])];
@@ -140,6 +143,17 @@ const heldValues = (name: string, scopes: string[]): string[] => [
  * keeps short values and shared addresses that are not named like a credential. Errors and logs keep none.
  */
 export function maskerFor(holders: SecretHolder[], skillEnv: string[], use: 'result' | 'log'): Masker {
+  const [only] = holders;
+  if (!only || holders.length > 1) return findMasker(holders, skillEnv, use);
+  // It forgets the known maskers if a secret has changed.
+  secretMasker();
+  const known = getOrCreate(maskersOfHolder, only, (): Record<string, Masker> => ({}));
+  const key = skillEnv.length ? `${use} ${skillEnv}` : use;
+  known[key] ??= findMasker(holders, skillEnv, use);
+  return known[key];
+}
+
+function findMasker(holders: SecretHolder[], skillEnv: string[], use: 'result' | 'log'): Masker {
   const scopes = scopesOfAll(holders);
   const base = scopedMasker(scopes);
   if (!skillEnv.length && holders.every(({ secrets, remote }) => !secrets.length && !remote)) return base;

@@ -6,17 +6,19 @@ export function newId(prefix: string): string {
   return `${prefix}_${uuid.slice(0, 8)}${uuid.slice(-12)}`;
 }
 
-let lastStamp = 0n;
+let last = { ms: 0, count: 0, prefix: '' };
 
 /**
  * A UUID of version 7: the time, a counter and random bits, so the ids of one process sort in the order of their making.
  * The `uuid` package asks the system for random bytes each time, which costs a call more than its whole validation.
  */
 export function orderedId(): string {
-  const now = BigInt(Date.now()) << 12n;
-  lastStamp = now > lastStamp ? now : lastStamp + 1n;
-  const hex = lastStamp.toString(16).padStart(15, '0');
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-7${hex.slice(12)}${randomUUID().slice(18)}`;
+  const ms = Math.max(Date.now(), last.ms + (++last.count >> 12));
+  if (ms > last.ms) {
+    const hex = ms.toString(16).padStart(12, '0');
+    last = { ms, count: 0, prefix: `${hex.slice(0, 8)}-${hex.slice(8)}-` };
+  }
+  return last.prefix + (0x7000 + last.count).toString(16) + randomUUID().slice(18);
 }
 
 /** The same UUID for the same text. */

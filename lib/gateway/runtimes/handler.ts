@@ -15,6 +15,7 @@ import { needsUser } from '@/lib/domain/metrics/counting';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { maskerFor } from '@/lib/platform/secrets';
+import { combine } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
 import { isLarge } from '@/lib/util/large-json';
 import { prepareJson } from '@/lib/util/turns';
@@ -139,7 +140,7 @@ export function handlerRuntime(
     if (isLarge(answer.returned)) await prepareJson(caller, answer.returned);
     const masker = (use: 'result' | 'log') => maskerFor([definition], skillEnv, use);
     const resultOf = (outcome: Outcome, isPastChecks: boolean): CallResult => ({
-      outcome: answer.mcp ? { ...outcome, mcp: answer.mcp } : outcome,
+      outcome: answer.mcp ? combine(outcome, { mcp: answer.mcp }) : outcome,
       ran: mode === 'run' && isPastChecks,
       isLastAttempt: live.timer.pausedMs > 0 || live.timer.hasReachedCap,
       printed: answer.printed,

@@ -36,9 +36,9 @@ function validateAnswer(call: SkillCall, data: unknown, { result = {} }: McpAnsw
 }
 
 /** Only the call from outside keeps an MCP server's own answer. Other skills get the `data`. */
-function checkAnswer(call: SkillCall, { mcp, ...given }: Outcome & { mcp: McpAnswer }): Outcome {
-  const outcome = given.ok ? validateAnswer(call, given.data, mcp) : given;
-  return call.depth === 0 && outcome.ok === given.ok ? { ...outcome, mcp } : outcome;
+function checkAnswer(call: SkillCall, given: Outcome, mcp: McpAnswer): Outcome {
+  const outcome = given.ok ? validateAnswer(call, given.data, mcp) : { ...given, mcp: undefined };
+  return call.depth === 0 && outcome.ok === given.ok ? combine(outcome, { mcp }) : outcome;
 }
 
 /** Checks a result against `returns` and the success criteria. Then masks it, before any caller, skill or table gets it. */
@@ -50,7 +50,7 @@ export const checkRunResult =
     if (!ok && !mcp) return result;
     if (isLarge(data)) await prepareLarge(callerIdOf(call), data, mcp);
     const checking = withPatterns(call.request.caller, () =>
-      mcp ? checkAnswer(call, { ...result.outcome, mcp }) : validate(call, data),
+      mcp ? checkAnswer(call, result.outcome, mcp) : validate(call, data),
     );
     const outcome = checking instanceof Promise ? await checking : checking;
     return withoutSecrets(combine(result, { outcome }), call, skillEnv);

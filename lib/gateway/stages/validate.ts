@@ -16,6 +16,6 @@ export const validateInput: Stage = async (call, next) => {
     const others = visibleTo(call.request.caller.actor, call.gateway.skills()).values();
     return { outcome: invalidParams(call.name, checked.faults, others), input };
   }
-  const result = await next(combine(call, { input }));
+  const result = await next(input === call.input ? call : combine(call, { input }));
   return combine(result, { input, inputValid: true, warnings: checked.warnings.concat(result.warnings ?? []) });
 };
