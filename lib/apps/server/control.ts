@@ -43,9 +43,7 @@ const scanFolder = (settings: Settings) => scanSkills(settings.skillsDir, { ...s
 function rescanner(settings: Settings, releaseAtOnce: boolean): ControlServices['rescan'] {
   let lastScan: Promise<unknown> = Promise.resolve();
   return (context) => {
-    const result = lastScan.then(async () =>
-      syncSkills(context, await scanFolder(settings), { releaseAtOnce }),
-    );
+    const result = lastScan.then(async () => syncSkills(context, await scanFolder(settings), { releaseAtOnce }));
     lastScan = result.catch(() => {});
     return result;
   };

@@ -71,7 +71,8 @@ test.each([
 ])('the list and the chart of %j hold what one plain statement finds', async (filter) => {
   const ids = await matching(filter);
   const first = (await get('/traces', { ...filter, limit: 30, timeout_ms: 60_000 })).body;
-  const more = first.next_cursor && (await get('/traces', { ...filter, cursor: first.next_cursor, timeout_ms: 60_000 }));
+  const more =
+    first.next_cursor && (await get('/traces', { ...filter, cursor: first.next_cursor, timeout_ms: 60_000 }));
   expect([...first.items, ...(more ? more.body.items : [])].map(({ id }) => id)).toEqual(ids.slice(0, 80));
   if (!fitsRollups(filter)) expect(sumOfCalls((await get('/stats/volume', filter)).body)).toBe(ids.length);
 });
@@ -88,7 +89,11 @@ test('a search that is cut off says so, and continuing it finds each call once',
   }
   expect(page.cut_off).toBeUndefined();
   expect(found).toEqual(await matching(filter));
-  const chinese = await get('/traces', { ...filter, timeout_ms: 0 }, { authorization: `Bearer ${server.token}`, [LANGUAGE_HEADER]: 'zh-CN' });
+  const chinese = await get(
+    '/traces',
+    { ...filter, timeout_ms: 0 },
+    { authorization: `Bearer ${server.token}`, [LANGUAGE_HEADER]: 'zh-CN' },
+  );
   expect(chinese.body.cut_off.advice).toMatch(/缩小时间范围/);
 });
 
