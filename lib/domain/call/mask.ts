@@ -26,15 +26,6 @@ const UNSTORABLE_ESCAPE = /\\u(0000|d[89a-f])/;
 
 const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
 
-/** A replacer makes `JSON.stringify` several times slower, and few values hold a `bigint`. */
-function jsonOf(value: unknown): string {
-  try {
-    return JSON.stringify(value ?? null);
-  } catch {
-    return JSON.stringify(value, bigintReplacer);
-  }
-}
-
 /** The punctuation that URL encoders leave as it is: JavaScript's three, Python's two (as Go's) and PHP's. */
 const KEPT_IN_URLS = ["!'()*~", '*', "!'()*~;/?:@&=+$,#", '~', '~/', ''];
 
