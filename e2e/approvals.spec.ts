@@ -8,7 +8,7 @@ import { button, expect, field, figure, link, test } from './fixtures';
 
 test('an operator approves one call on a phone, and denies their own', async ({ page, server }) => {
   await page.goto('/');
-  await expect(link(page, 'Rollouts')).toBeVisible();
+  await expect(link(page, 'Routing')).toBeVisible();
   await expect(page.getByRole('link', { name: /^Approvals/ })).toHaveCount(0);
   const parameters = { amount: { type: 'number', required: true } };
   const files = skillFiles('pay_back', { parameters, requires_approval: '${amount > 500}' }, ECHO);

@@ -13,7 +13,11 @@ test.afterAll(async ({ server }) => {
 test("a server's prompts are listed, and a change of one reads as text", async ({ page, server }) => {
   const command = [process.execPath, packagePath('node_modules/@modelcontextprotocol/server-everything/dist/index.js')];
   await ship(server, (await server.api('POST', '/upstreams', { name: 'demo', command })).body.reviews[0].id);
-  await page.goto('/connect');
+  await page.goto('/skills?q=demo.prompt');
+  await expect(link(page, 'demo.prompt.args-prompt')).toBeVisible();
+  await page.getByRole('searchbox').clear();
+  await expect(link(page, 'demo.prompt.args-prompt')).toHaveCount(0);
+  await link(page, 'Connect').click();
   await link(page, 'MCP servers').click();
   await page.getByText('4 prompts').click();
   await link(page, 'demo.prompt.resource-prompt').click();

@@ -151,7 +151,8 @@ test('what was typed outlasts a session that ends, but not a sign-out or another
   await page.goto('/reviews');
   await expect(page.getByRole('button', { name: 'Nina Author' })).toBeVisible();
   expect(await stored()).not.toContain('from Ada');
-  await link(page, 'Agent').click();
+  await link(page, 'Playground').click();
+  await link(page, 'Test agent').click();
   await expect(message).toHaveValue('');
 
   await message.fill('from Nina');

@@ -52,7 +52,7 @@ test('two people edit, reject, revise, approve, release to 20%, promote and roll
   await expect(button(page, 'Approve')).toBeDisabled();
 
   await ada.goto('/skills');
-  await ada.getByRole('link', { name: /^Reviews \d+$/ }).click();
+  await ada.getByRole('link', { name: /^Changes \d+$/ }).click();
   await link(ada, 'query_stock 1.0.1').click();
   await expect(figure(ada, 'description').locator('del, ins')).toHaveText(['库存', '价格']);
   await button(ada, 'Reject').click();

@@ -113,18 +113,7 @@ async function inCommandMenu(page: Page): Promise<string[]> {
   return names.map((name) => name.trim()).filter((name) => /^[A-Z]/.test(name));
 }
 
-const FOR_ALL = [
-  'Overview',
-  'Skills',
-  'Reviews',
-  'Rollouts',
-  'Routing',
-  'Traces',
-  'Weekly report',
-  'Connect',
-  'Settings',
-  'Account',
-];
+const FOR_ALL = ['Overview','Skills','Changes','Approvals','Routing','Traces','Connect','Settings','Weekly report','Reviews','Rollouts','Account'];
 const START = ['/', '/skills/query_order', '/traces/walk'];
 
 test('nothing that a viewer is offered is then refused', async ({ page, becomes }) => {
@@ -148,7 +137,7 @@ test('nothing that an author is offered is then refused', async ({ page, becomes
   expect([...met]).toEqual(
     expect.arrayContaining(['/agent', '/editor', `/playground  ${reviews.wording}`, 'Rescan folder', 'Run']),
   );
-  expect((await inCommandMenu(page)).sort()).toEqual([...FOR_ALL, 'Playground', 'Agent', 'New skill'].sort());
+  expect((await inCommandMenu(page)).sort()).toEqual([...FOR_ALL, 'Playground', 'Test agent', 'New skill'].sort());
 
   await page.goto(`/playground?skill=find_parcel&review=${reviews.http}`);
   await expect(link(page, 'Open review')).toBeVisible();

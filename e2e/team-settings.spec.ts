@@ -26,7 +26,8 @@ test('an admin makes teams from owners, and hands one to its own admin', async (
   await page.goto('/settings/people');
   await expect(field(page, 'Role of Ada').getByRole('option')).toHaveText(['Viewer', 'Author', 'Operator', 'Admin']);
 
-  await link(page, 'Teams').click();
+  await expect(link(page, 'Teams')).toHaveCount(0);
+  await link(page, 'Set up teams').click();
   await button(page, 'Make teams from owners').click();
   await field(dialog, 'Bob').uncheck();
   await field(dialog, 'Team').last().fill('支付/100%');

@@ -1,1 +1,1 @@
-export { OverviewPage as default } from '@/components/health/overview-page';
+export { OverviewPage as default } from '@/components/overview/overview-page';

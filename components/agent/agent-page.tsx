@@ -7,6 +7,7 @@ import { EmptyState } from '@/components/patterns/empty-state';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
+import { PlaygroundTabs } from '@/components/playground/playground-tabs';
 import { RequirePermission, useCan, useMe } from '@/components/shell/session';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { Input } from '@/components/ui/input';
@@ -25,8 +26,9 @@ export function AgentPage() {
     </Button>
   );
   return (
-    <Page title={t('nav.agent')} lead={t('agent.lead')} actions={restart}>
+    <Page title={t('nav.playground')} lead={t('agent.lead')} actions={restart}>
       <RequirePermission to="stepAgent">
+        <PlaygroundTabs current="agent" />
         <Chat {...conversation} />
       </RequirePermission>
     </Page>

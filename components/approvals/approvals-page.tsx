@@ -1,7 +1,6 @@
 'use client';
 
 import { ChevronRight, UserCheck } from 'lucide-react';
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { LoadMore } from '@/components/patterns/load-more';
@@ -11,6 +10,7 @@ import { Page } from '@/components/patterns/page';
 import { Time } from '@/components/patterns/time';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
+import { Link } from '@/components/ui/link';
 import { Tabs } from '@/components/ui/tabs';
 import { useApi, useApiPages } from '@/lib/apps/console/queries';
 import { type Approval, type ApprovalStatus, approvalStatusSchema } from '@/lib/control/approvals/schema';
@@ -74,11 +74,7 @@ function ApprovalRow({ approval }: { approval: Approval }) {
   const fields = Object.entries(input ?? {}).map(([name, value]) => `${name}: ${textOrJson(value)}`);
   return (
     <li>
-      <Link
-        href={routes.approval(id)}
-        prefetch={false}
-        className="flex items-center gap-3 px-4 py-3 -outline-offset-2 hover:bg-canvas"
-      >
+      <Link href={routes.approval(id)} className="flex items-center gap-3 px-4 py-3 -outline-offset-2 hover:bg-canvas">
         <div className="min-w-0 flex-1 space-y-1">
           <p className="flex flex-wrap items-center gap-x-2 gap-y-1">
             <span className="ident font-semibold wrap-anywhere">{skill}</span>

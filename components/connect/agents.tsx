@@ -19,7 +19,7 @@ export function Agents() {
   const { key, panel, status } = useKeyStep('agent key');
   return (
     <div className="max-w-4xl space-y-5">
-      {panel}
+      {panel()}
       <Panel
         title={t('codeStep')}
         actions={<Segmented label={t('way')} options={CLIENTS} value={client} onChange={setClient} />}

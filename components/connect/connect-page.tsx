@@ -1,13 +1,13 @@
 'use client';
 
 import { Activity, Bot, Braces, FileJson, Laptop, Server } from 'lucide-react';
-import Link from 'next/link';
 import { useSearchParams } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { OpenApiImport } from '@/components/openapi/openapi-import';
 import { Page } from '@/components/patterns/page';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
+import { Link } from '@/components/ui/link';
 import { routes } from '@/lib/domain/console-routes';
 import { Agents } from './agents';
 import { ApiReference } from './api-reference';
@@ -57,7 +57,7 @@ export function ConnectPage() {
           <li key={id} className="card relative flex gap-3 p-4 hover:border-accent">
             <Icon className="mt-0.5 size-5 shrink-0 text-accent" />
             <div className="min-w-0 space-y-1">
-              <Link href={routes.connect(id)} prefetch={false} className="font-semibold after:absolute after:inset-0">
+              <Link href={routes.connect(id)} className="font-semibold after:absolute after:inset-0">
                 {t(`connect.titles.${id}`)}
               </Link>
               <p className="text-muted">{t(`connect.answers.${id}`)}</p>

@@ -24,7 +24,7 @@ export function FunctionsInCode() {
   const { key, panel, status } = useKeyStep('agent key');
   return (
     <div className="max-w-4xl space-y-5">
-      {panel}
+      {panel()}
       <Panel
         title={t('functions.codeStep')}
         actions={

@@ -19,7 +19,7 @@ export function OpenTelemetrySetup() {
   const { key, panel, status } = useKeyStep('opentelemetry key');
   return (
     <div className="max-w-4xl space-y-5">
-      {panel}
+      {panel()}
       <Panel title={t('otel.variablesStep')}>
         <p className="text-muted">{t('otel.variablesText')}</p>
         <CodeBlock label={t('otel.variables')} full code={otelVariablesFor(location.origin, key)} />

@@ -1,4 +1,3 @@
-import Link from 'next/link';
 import { useRouter } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { Loaded } from '@/components/patterns/loaded';
@@ -9,6 +8,7 @@ import { useServerText } from '@/components/patterns/use-server-text';
 import { useCan } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
 import { Button, ButtonLink } from '@/components/ui/button';
+import { Link } from '@/components/ui/link';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
 import type { ImportResult } from '@/lib/control/sources/import-export/schema';
 import { routes } from '@/lib/domain/console-routes';
@@ -107,7 +107,7 @@ function ToolSummary({ name, description, inferred, caller, last_at }: SeenTool)
   return (
     <div className="min-w-0 flex-1 space-y-0.5">
       <p className="flex flex-wrap items-center gap-1.5">
-        <Link href={routes.traces({ skill: name, range: '30d' })} prefetch={false} className="ident link wrap-anywhere">
+        <Link href={routes.traces({ skill: name, range: '30d' })} className="ident link wrap-anywhere">
           {name}
         </Link>
         {!description && <Badge>{t('noDescription')}</Badge>}

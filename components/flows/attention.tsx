@@ -19,10 +19,9 @@ import type { FlowRun } from '@/lib/gateway/runtimes/flow/schema';
 
 const LIVE = { refetchInterval: 5000 };
 
-/** Notices of open breakers, stuck flow runs and calls with an unknown outcome, for one skill or for all. */
-export function useAttentionNotices(skill?: string, isShown = (_: { skill: string }) => true) {
-  const ofSkill = <Item extends { skill: string }>(items: Item[] = []) =>
-    items.filter((item) => (!skill || item.skill === skill) && isShown(item));
+/** Notices of a skill's open breakers, stuck flow runs and calls with an unknown outcome. */
+export function useAttentionNotices(skill: string) {
+  const ofSkill = <Item extends { skill: string }>(items: Item[] = []) => items.filter((item) => item.skill === skill);
   const runs = ofSkill(useApi('listFlowRuns', { status: 'attention', skill }, LIVE).data?.items);
   const calls = ofSkill(useApi('listUnknownCalls', {}, LIVE).data?.items);
   const breakers = ofSkill(useApi('listBreakers', {}, LIVE).data?.items);
@@ -33,7 +32,7 @@ export function useAttentionNotices(skill?: string, isShown = (_: { skill: strin
   ];
 }
 
-function OpenBreakerNotice({ skill, version }: OpenBreaker) {
+export function OpenBreakerNotice({ skill, version }: OpenBreaker) {
   const t = useTranslations('attention');
   const reset = useAction('resetBreakers');
   return (
@@ -51,7 +50,7 @@ function OpenBreakerNotice({ skill, version }: OpenBreaker) {
   );
 }
 
-function UnknownCallNotice({ id, skill, trace_id }: UnknownCall) {
+export function UnknownCallNotice({ id, skill, trace_id }: UnknownCall) {
   const t = useTranslations('attention');
   return (
     <Notice tone="bad" title={t('unknown', { skill })}>

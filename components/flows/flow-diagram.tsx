@@ -1,10 +1,10 @@
 import { ArrowDown, Undo2 } from 'lucide-react';
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import { asText } from '@/components/patterns/format';
 import { SkillLink } from '@/components/skills/skill-link';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { cn } from '@/components/ui/cn';
+import { Link } from '@/components/ui/link';
 import { useApi } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import type { Definition, FlowStep } from '@/lib/domain/skill/definition';
@@ -83,7 +83,7 @@ function StepNode({ step: { id, skill, input, when, after_commit }, run }: { ste
         <SkillLink name={skill} />
         <span className="ml-auto">
           {run && progress?.span_id ? (
-            <Link href={routes.trace(run.trace_id, progress.span_id)} prefetch={false} className="rounded-md">
+            <Link href={routes.trace(run.trace_id, progress.span_id)} className="rounded-md">
               {status}
             </Link>
           ) : (

@@ -1,5 +1,4 @@
 import { useQueryClient } from '@tanstack/react-query';
-import Link from 'next/link';
 import { useEffect } from 'react';
 import { useTranslations } from 'use-intl';
 import { Notice } from '@/components/patterns/notice';
@@ -7,6 +6,7 @@ import { Panel } from '@/components/patterns/panel';
 import { useAction } from '@/components/patterns/use-action';
 import { useCan } from '@/components/shell/session';
 import { Button, ButtonLink } from '@/components/ui/button';
+import { Link } from '@/components/ui/link';
 import { useApi, useSkills } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 
@@ -78,7 +78,7 @@ export function SampleTour() {
           <li key={step}>
             {t.rich(step, {
               link: (text) => (
-                <Link href={TOUR[step]} prefetch={false} className="link">
+                <Link href={TOUR[step]} className="link">
                   {text}
                 </Link>
               ),

@@ -1,10 +1,10 @@
-import Link from 'next/link';
 import { useRouter } from 'next/navigation';
 import { Bar, CartesianGrid, ComposedChart, Line, ReferenceLine, Tooltip, XAxis, YAxis } from 'recharts';
 import { useFormatter, useTranslations } from 'use-intl';
 import { AXIS, SERIES_COLOURS } from '@/components/patterns/chart-style';
 import { Panel } from '@/components/patterns/panel';
 import { useTimeZone } from '@/components/traces/use-time-zone';
+import { Link } from '@/components/ui/link';
 import { routes } from '@/lib/domain/console-routes';
 import type { CallFilter } from '@/lib/domain/traces/schema';
 import type { Dashboard } from '@/lib/observe/health/schema';
@@ -78,7 +78,6 @@ export function TimeChart({ title, dashboard, skill, team, series, counts, isRat
       <Link
         key={label}
         href={routes.callsInRange(dashboard, { skill, team, ...filter, ...own })}
-        prefetch={false}
         className="flex h-6 items-center gap-1.5 rounded text-xs text-muted hover:text-ink"
       >
         <span

@@ -1,6 +1,6 @@
-import Link from 'next/link';
 import { useFormatter, useTranslations } from 'use-intl';
 import { Badge } from '@/components/ui/badge';
+import { Link } from '@/components/ui/link';
 import { useSkills } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import { formatRate, NONE, successRate } from '@/lib/domain/metrics/counting';
@@ -46,7 +46,7 @@ export function VersionFigures({ name, range, versions }: VersionFiguresProps) {
               })}
             </span>
             {causesOf(figures).map(([cause, count]) => (
-              <Link key={cause} href={href(filterOfCause(cause))} prefetch={false} className="max-w-full rounded-md">
+              <Link key={cause} href={href(filterOfCause(cause))} className="max-w-full rounded-md">
                 <Badge tone={cause === NONE ? 'warn' : 'bad'}>
                   {cause === NONE ? t('fallback') : cause} · {format.number(count)}
                 </Badge>

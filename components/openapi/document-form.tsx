@@ -21,7 +21,9 @@ interface DocumentFormProps {
 export function DocumentForm({ document, onRead }: DocumentFormProps) {
   const t = useTranslations('openapi');
   const [url, setUrl] = useState(document?.request.url ?? '');
-  const [base, setBase] = useState(document?.request.base_url ?? '');
+  // Until a person edits it, the field shows the URL that the server remembers from the last import.
+  const asked = document?.request.base_url;
+  const [base, setBase] = useState(asked === null ? '' : asked);
   const [name, setName] = useState(document?.request.api_name ?? '');
   const [file, setFile] = useState<{ label: string; content?: string } | undefined>(
     document?.request.content ? { label: document.label, content: document.request.content } : undefined,
@@ -34,7 +36,7 @@ export function DocumentForm({ document, onRead }: DocumentFormProps) {
       setFile(source);
       const request = {
         ...(source ? { content: source.content } : { url }),
-        base_url: base.trim() || undefined,
+        base_url: base === undefined ? undefined : base.trim() || null,
         api_name: name.trim() || undefined,
       };
       const { openapi } = await api('importSkills', { ...request, preview: true });
@@ -88,8 +90,7 @@ export function DocumentForm({ document, onRead }: DocumentFormProps) {
             label={t('baseUrl')}
             hint={t('baseUrlHint')}
             className="ident"
-            placeholder={document?.result.base_url ?? undefined}
-            value={base}
+            value={base ?? document?.result.base_url ?? ''}
             onChange={edit(setBase)}
           />
           <TextField

@@ -9,7 +9,11 @@ const ICONS = { neutral: Info, accent: Info, good: CircleCheck, warn: TriangleAl
 export function Notice({ tone, title, children }: { tone: keyof typeof ICONS; title: string; children?: ReactNode }) {
   const Icon = ICONS[tone];
   return (
-    <div role={tone === 'bad' ? 'alert' : 'note'} className={cn('flex gap-2.5 rounded-lg px-3 py-2.5', TONES[tone])}>
+    <div
+      data-notice
+      role={tone === 'bad' ? 'alert' : 'note'}
+      className={cn('flex gap-2.5 rounded-lg px-3 py-2.5', TONES[tone])}
+    >
       <Icon className="mt-0.5 size-4 shrink-0" />
       <div className="min-w-0 flex-1 space-y-1.5 wrap-anywhere">
         <p className="font-medium">{title}</p>

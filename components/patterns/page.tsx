@@ -1,6 +1,6 @@
 import { ChevronRight } from 'lucide-react';
-import Link from 'next/link';
 import type { ReactNode } from 'react';
+import { Link } from '@/components/ui/link';
 import { usePageReady } from './use-page-ready';
 
 interface PageProps {
@@ -36,7 +36,7 @@ export function Page({ title, parent, isPlainTitle, lead, actions, children }: P
           </div>
           {lead && <div className="text-muted wrap-anywhere">{lead}</div>}
         </div>
-        {actions && <div className="flex flex-wrap items-center gap-2 print:hidden">{actions}</div>}
+        {actions && <div className="flex flex-wrap items-center gap-2 empty:hidden print:hidden">{actions}</div>}
       </header>
       {children}
     </div>

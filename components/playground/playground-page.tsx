@@ -16,6 +16,7 @@ import { useApi, useSkills } from '@/lib/apps/console/queries';
 import type { SkillDetail } from '@/lib/control/registry/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { writes } from '@/lib/domain/skill/definition';
+import { PlaygroundTabs } from './playground-tabs';
 import { useMayTry } from './try-proposal';
 import { Workbench } from './workbench';
 
@@ -28,6 +29,7 @@ export function PlaygroundPage() {
   return (
     <Page title={t('nav.playground')} lead={t('playground.lead')}>
       <RequirePermission to="execute">
+        <PlaygroundTabs current="skill" />
         <Playground />
       </RequirePermission>
     </Page>

@@ -1,10 +1,10 @@
-import Link from 'next/link';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Panel } from '@/components/patterns/panel';
 import { ProvenBadge } from '@/components/stories/proven-badge';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
+import { Link } from '@/components/ui/link';
 import { formatValue, type RoutingFix } from '@/lib/observe/reports/schema';
 
 const INITIAL_FIXES = 5;
@@ -25,7 +25,7 @@ export function Fixes({ fixes }: { fixes: RoutingFix[] }) {
             <div className="space-y-1">
               <h3 className="ident font-semibold wrap-anywhere">
                 {href ? (
-                  <Link href={href} prefetch={false} className="link">
+                  <Link href={href} className="link">
                     {skill} {version}
                   </Link>
                 ) : (

@@ -1,6 +1,6 @@
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import { Panel } from '@/components/patterns/panel';
+import { Link } from '@/components/ui/link';
 import { routes } from '@/lib/domain/console-routes';
 import { hasOfflineRuns, OFFLINE_COLUMNS, offlineCells, type WeeklyReport } from '@/lib/observe/reports/schema';
 
@@ -30,7 +30,6 @@ export function OfflineFigures({ report }: { report: WeeklyReport }) {
                 <th scope="row" className="font-medium">
                   <Link
                     href={routes.routing(['execution', 'completion'].includes(row.figure) ? 'scenarios' : 'evals')}
-                    prefetch={false}
                     className="link"
                   >
                     {t(`figures.${row.figure}`)}

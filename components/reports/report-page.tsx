@@ -4,6 +4,7 @@ import { ChevronLeft, ChevronRight, Download, Printer, Send } from 'lucide-react
 import { usePathname, useSearchParams } from 'next/navigation';
 import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useFormatter, useLocale, useTranslations } from 'use-intl';
+import { OverviewTabs } from '@/components/overview/overview-tabs';
 import { bullets } from '@/components/patterns/facts';
 import { saveFile } from '@/components/patterns/files';
 import { Loaded } from '@/components/patterns/loaded';
@@ -50,6 +51,7 @@ export function ReportPage() {
         </>
       }
     >
+      <OverviewTabs current="report" />
       <Loaded query={query}>
         {(loaded) => (
           <>
@@ -90,7 +92,6 @@ function Actions({ report, asked }: { report: WeeklyReport; asked: ReportQuery }
         aria-label={t('previous')}
         title={t('previous')}
         href={routes.report(previous_week, view)}
-        prefetch={false}
       />
       {next_week && (
         <ButtonLink
@@ -98,7 +99,6 @@ function Actions({ report, asked }: { report: WeeklyReport; asked: ReportQuery }
           aria-label={t('next')}
           title={t('next')}
           href={routes.report(next_week, view)}
-          prefetch={false}
         />
       )}
       {(['md', 'csv'] as const).map((format) => (

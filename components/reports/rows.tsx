@@ -1,4 +1,3 @@
-import Link from 'next/link';
 import { useQueryState } from 'nuqs';
 import { type ReactNode, useState } from 'react';
 import { useFormatter, useTranslations } from 'use-intl';
@@ -10,6 +9,7 @@ import { Badge, type Tone } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { cn } from '@/components/ui/cn';
 import { Select, selectOptions } from '@/components/ui/input';
+import { Link } from '@/components/ui/link';
 import {
   callsLinkOf,
   dimensionSchema,
@@ -59,7 +59,6 @@ function Note({ evidence }: Pick<ReportRow, 'evidence'>) {
       {href ? (
         <Link
           href={href}
-          prefetch={false}
           className="rounded-xs decoration-accent underline-offset-3 after:text-accent after:content-['_↗'] hover:underline print:after:content-none"
         >
           {text}
@@ -191,11 +190,7 @@ export function AllRows({ report, children }: { report: WeeklyReport; children: 
               <tr key={`${row.dimension} ${row.level} ${row.subject}`} className="break-inside-avoid border-t">
                 <td className="whitespace-nowrap text-muted">{t(`dimensions.${row.dimension}`)}</td>
                 <td className="max-w-64 truncate">
-                  <Link
-                    href={row.href}
-                    prefetch={false}
-                    className={row.level === 'skill' ? 'ident link' : 'link font-medium'}
-                  >
+                  <Link href={row.href} className={row.level === 'skill' ? 'ident link' : 'link font-medium'}>
                     {t(`levels.${row.level}`, { subject: row.subject })}
                   </Link>
                 </td>

@@ -44,7 +44,7 @@ export function ReviewPage() {
   return (
     <Page
       title={review ? titleOf(review) : id}
-      parent={{ href: routes.reviews, label: t('nav.reviews') }}
+      parent={{ href: routes.reviews, label: t('nav.changes') }}
       lead={lead}
       actions={review && <EmergencyRelease review={review} />}
     >

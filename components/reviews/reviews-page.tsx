@@ -1,35 +1,30 @@
 'use client';
 
 import { GitPullRequest } from 'lucide-react';
-import Link from 'next/link';
+import { useSearchParams } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import type { Column } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
-import { Page } from '@/components/patterns/page';
 import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
 import { useMe } from '@/components/shell/session';
 import { StoryBadge } from '@/components/stories/story-badge';
-import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
+import { useTeamFilter } from '@/components/teams/team-filter';
 import { Badge } from '@/components/ui/badge';
-import { Tabs } from '@/components/ui/tabs';
-import { useApi, useApiPages } from '@/lib/apps/console/queries';
+import { ButtonLink } from '@/components/ui/button';
+import { Link } from '@/components/ui/link';
+import { useApiPages } from '@/lib/apps/console/queries';
 import { type Inbox, inboxSchema, type ReviewSummary } from '@/lib/control/changes/reviews/schema';
 import { routes } from '@/lib/domain/console-routes';
+import { ChangesPage, changesUrl } from './changes-page';
 import { Flags, useReviewTitle } from './labels';
 
 export function ReviewsPage() {
-  const t = useTranslations();
-  const counts: Partial<Record<Inbox, number>> = useApi('countReviews', { team: useTeamFilter() }).data ?? {};
-  const tabs = inboxSchema.options.map((id) => ({
-    id,
-    label: t(`reviews.inboxes.${id}`) + (counts[id] ? ` · ${counts[id]}` : ''),
-    content: <ReviewList inbox={id} />,
-  }));
+  const inbox = inboxSchema.catch('open').parse(useSearchParams().get('inbox'));
   return (
-    <Page title={t('nav.reviews')} lead={t('reviews.lead')} actions={<TeamFilter />}>
-      <Tabs param="inbox" tabs={tabs} />
-    </Page>
+    <ChangesPage tab={inbox}>
+      <ReviewList key={inbox} inbox={inbox} />
+    </ChangesPage>
   );
 }
 
@@ -37,7 +32,8 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
   const t = useTranslations('reviews');
   const tRoot = useTranslations();
   const titleOf = useReviewTitle();
-  const reviews = useApiPages('listReviews', { inbox, team: useTeamFilter() }, 15_000);
+  const team = useTeamFilter();
+  const reviews = useApiPages('listReviews', { inbox, team }, 15_000);
   const teamColumn: Column<ReviewSummary> = {
     header: tRoot('team.label'),
     className: 'w-32 text-muted @max-4xl:hidden',
@@ -47,7 +43,7 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
     {
       header: t('change'),
       cell: (review) => (
-        <Link data-opens-row href={routes.review(review.id)} prefetch={false} className="ident rounded-xs font-medium">
+        <Link data-opens-row href={routes.review(review.id)} className="ident rounded-xs font-medium">
           {titleOf(review)}
         </Link>
       ),
@@ -78,7 +74,15 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
       cell: ({ created_at }) => <Time at={created_at} />,
     },
   ];
-  const empty = <EmptyState icon={GitPullRequest} title={t(`empty.${inbox}`)} text={t('emptyText')} />;
+  const empty = (
+    <EmptyState icon={GitPullRequest} title={t(`empty.${inbox}`)} text={t(`emptyText.${inbox}`)}>
+      {inbox === 'open' ? (
+        <ButtonLink href={routes.skills}>{t('chooseSkill')}</ButtonLink>
+      ) : (
+        <ButtonLink href={changesUrl('open', team)}>{t('seeOpen')}</ButtonLink>
+      )}
+    </EmptyState>
+  );
   return (
     <div className="card overflow-clip">
       <QueryTable query={reviews} label={t(`inboxes.${inbox}`)} columns={columns} empty={empty} />

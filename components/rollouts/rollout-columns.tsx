@@ -1,9 +1,9 @@
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import type { Column } from '@/components/patterns/data-table';
 import { formatSuccess } from '@/components/patterns/format';
 import { Time } from '@/components/patterns/time';
 import { ProvenBadge } from '@/components/stories/proven-badge';
+import { Link } from '@/components/ui/link';
 import type { Rollout } from '@/lib/control/changes/rollouts/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { RolloutStatusBadge } from './rollout-status';
@@ -28,12 +28,7 @@ export function useRolloutColumns(): Column<Rollout>[] {
       header: t('skill.skill'),
       cell: ({ id, skill, version, proven_better }) => (
         <span className="flex items-center gap-2">
-          <Link
-            data-opens-row
-            href={routes.rollout(id)}
-            prefetch={false}
-            className="ident truncate rounded-xs font-medium"
-          >
+          <Link data-opens-row href={routes.rollout(id)} className="ident truncate rounded-xs font-medium">
             {skill} {version}
           </Link>
           {proven_better && <ProvenBadge className="@max-md:*:last:sr-only" />}

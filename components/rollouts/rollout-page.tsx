@@ -51,7 +51,7 @@ export function RolloutPage() {
   return (
     <Page
       title={rollout ? `${rollout.skill} ${rollout.version}` : id}
-      parent={{ href: routes.rollouts, label: t('nav.rollouts') }}
+      parent={{ href: routes.rollouts, label: t('nav.changes') }}
       lead={lead}
       actions={rollout && <Actions rollout={rollout} />}
     >
@@ -70,6 +70,7 @@ export function RolloutPage() {
             )}
             {loaded.assessment && loaded.reroutes && <ConcurrentRolloutsNotice />}
             {loaded.assessment && !loaded.proven_better && <SampleConversations skill={loaded.skill} />}
+            {loaded.assessment && <LaptopsNotGuarded skill={loaded.skill} />}
             <StableOnlyCallers rollout={loaded} />
             <div className={cn('grid items-start gap-5', loaded.assessment && '@4xl:grid-cols-[1fr_21rem]')}>
               <div className="min-w-0 space-y-5">
@@ -85,6 +86,17 @@ export function RolloutPage() {
         )}
       </Loaded>
     </Page>
+  );
+}
+
+/** Only instruction skills reach laptops. */
+function LaptopsNotGuarded({ skill }: { skill: string }) {
+  const t = useTranslations('laptops.notGuarded');
+  if (useApi('getSkill', { name: skill }).data?.kind !== 'instructions') return null;
+  return (
+    <Notice tone="neutral" title={t('title')}>
+      {t('text')}
+    </Notice>
   );
 }
 

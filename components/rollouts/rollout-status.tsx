@@ -28,11 +28,14 @@ const statusOf = ({ assessment, status }: Rollout) => assessment?.verdict ?? sta
 
 /** The guard's verdict on a running rollout. For an ended one, the state of its change, unless a later rollout took over. */
 export function RolloutStatusBadge({ rollout }: { rollout: Rollout }) {
-  const t = useTranslations('rollout.standing');
-  const standing = statusOf(rollout);
   const { id, story, assessment } = rollout;
   if (!assessment && story?.rollout?.id === id) return <StoryBadge story={story} />;
-  return <Badge tone={TONES[standing]}>{t(`${standing}.name`)}</Badge>;
+  return <VerdictBadge verdict={statusOf(rollout)} />;
+}
+
+export function VerdictBadge({ verdict }: { verdict: keyof typeof TONES }) {
+  const t = useTranslations('rollout.standing');
+  return <Badge tone={TONES[verdict]}>{t(`${verdict}.name`)}</Badge>;
 }
 
 /** The guard's verdict, or how the rollout ended, with the counts behind it. */

@@ -6,23 +6,23 @@ import { DataTable } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { LoadMore } from '@/components/patterns/load-more';
 import { Loaded } from '@/components/patterns/loaded';
-import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { QueryTable } from '@/components/patterns/query-table';
-import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
+import { ChangesPage, changesUrl } from '@/components/reviews/changes-page';
+import { useTeamFilter } from '@/components/teams/team-filter';
+import { ButtonLink } from '@/components/ui/button';
 import { useApiPages } from '@/lib/apps/console/queries';
 import { ReviewRollouts } from './review-rollouts';
 import { useRolloutColumns } from './rollout-columns';
 import { byChange, ConcurrentRolloutsNotice } from './rollout-status';
 
 export function RolloutsPage() {
-  const t = useTranslations();
   return (
-    <Page title={t('nav.rollouts')} lead={t('rollouts.lead')} actions={<TeamFilter />}>
+    <ChangesPage tab="rollouts">
       <ConcurrentRolloutsNotice />
       <RunningRollouts />
       <EndedRollouts />
-    </Page>
+    </ChangesPage>
   );
 }
 
@@ -30,11 +30,16 @@ export function RolloutsPage() {
 function RunningRollouts() {
   const t = useTranslations('rollouts');
   const columns = useRolloutColumns();
-  const query = useApiPages('listRollouts', { running: true, team: useTeamFilter(), limit: 500 }, 5000);
+  const team = useTeamFilter();
+  const query = useApiPages('listRollouts', { running: true, team, limit: 500 }, 5000);
   const changes = [...byChange(query.data ?? [])];
   const reviews = changes.filter(([, rollouts]) => rollouts.length > 1);
   const alone = changes.flatMap(([, rollouts]) => (rollouts.length > 1 ? [] : rollouts));
-  const empty = <EmptyState icon={Split} title={t('empty')} text={t('emptyText')} />;
+  const empty = (
+    <EmptyState icon={Split} title={t('empty')} text={t('emptyText')}>
+      <ButtonLink href={changesUrl('approved', team)}>{t('seeApproved')}</ButtonLink>
+    </EmptyState>
+  );
   return (
     <>
       {(alone.length > 0 || reviews.length === 0) && (

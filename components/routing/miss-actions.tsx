@@ -1,4 +1,4 @@
-import { Check, FilePlus, Pencil, Sparkles, X } from 'lucide-react';
+import { Check, FilePlus, Pencil, X } from 'lucide-react';
 import { type ComponentProps, useRef } from 'react';
 import { useTranslations } from 'use-intl';
 import { Picker, plainOptions } from '@/components/patterns/picker';
@@ -8,6 +8,7 @@ import { Button, ButtonLink } from '@/components/ui/button';
 import { useSkills } from '@/lib/apps/console/queries';
 import type { MissGroup } from '@/lib/control/misses/schema';
 import { routes } from '@/lib/domain/console-routes';
+import { SuggestFixLink } from './suggest-fix-link';
 import type { MissDecisions } from './use-miss-decisions';
 
 /** The triggers travel in an address, which a server refuses if it is too long. */
@@ -82,14 +83,12 @@ export function MissActions({ group, queries, decisions, isCurrent, onAct }: Mis
         {t('misses.dismiss')}
       </KeyButton>
       {isWanted && triggers.length > 0 && (
-        <ButtonLink href={routes.newSkill(triggers.slice(0, TRIGGERS.count))} icon={FilePlus} prefetch={false}>
+        <ButtonLink href={routes.newSkill(triggers.slice(0, TRIGGERS.count))} icon={FilePlus}>
           {t('misses.write')}
         </ButtonLink>
       )}
       {group.case_skill && decisions.fixable.has(group.case_skill) && (
-        <ButtonLink href={routes.suggestFix(group.case_skill, group.wrong_choices[0])} icon={Sparkles} prefetch={false}>
-          {t('misses.suggest')}
-        </ButtonLink>
+        <SuggestFixLink skill={group.case_skill} against={group.wrong_choices[0]} size="normal" />
       )}
     </div>
   );

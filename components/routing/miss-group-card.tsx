@@ -1,4 +1,3 @@
-import Link from 'next/link';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Time } from '@/components/patterns/time';
@@ -6,6 +5,7 @@ import { useCan } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { cn } from '@/components/ui/cn';
+import { Link } from '@/components/ui/link';
 import type { MissGroup } from '@/lib/control/misses/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { Decision } from './candidates';
@@ -58,7 +58,6 @@ export function MissGroupCard({ group, decisions, isCurrent, onFocus }: MissGrou
             </label>
             <Link
               href={routes.trace(trace_id, span_id)}
-              prefetch={false}
               title={t('openTrace')}
               className="link shrink-0 py-1 text-xs leading-5 tabular-nums"
             >

@@ -85,7 +85,7 @@ function NextSteps({ fixes }: Pick<MissDecisions, 'fixes'>) {
     <Notice tone="good" title={t('next')}>
       <div className="flex flex-wrap gap-2">
         {[...links].map(([href, { skill, other }]) => (
-          <ButtonLink key={href} href={href} icon={Sparkles} prefetch={false} className="max-w-full">
+          <ButtonLink key={href} href={href} icon={Sparkles} className="max-w-full">
             <span className="truncate">
               {other ? t('suggestForPair', { skill, other }) : t('suggestFor', { skill })}
             </span>

@@ -1,5 +1,4 @@
 import { ListPlus, MessageSquareText } from 'lucide-react';
-import Link from 'next/link';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { type Column, DataTable } from '@/components/patterns/data-table';
@@ -10,6 +9,7 @@ import { Time } from '@/components/patterns/time';
 import { useCan } from '@/components/shell/session';
 import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
+import { Link } from '@/components/ui/link';
 import { useApi } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import type { RecentQuery } from '@/lib/domain/routing/schema';
@@ -28,7 +28,7 @@ export function Queries({ shadow }: { shadow?: string }) {
     {
       header: t('cases.query'),
       cell: ({ query, trace_id }) => (
-        <Link data-opens-row href={routes.trace(trace_id)} prefetch={false} title={query} className="rounded-xs">
+        <Link data-opens-row href={routes.trace(trace_id)} title={query} className="rounded-xs">
           {query}
         </Link>
       ),
@@ -97,7 +97,7 @@ function QueryTracesDialog({ query, count, routings, onClose }: RecentQuery & { 
       <ul className="max-h-96 space-y-1.5 overflow-y-auto">
         {routings.map(({ trace_id, at }) => (
           <li key={`${at} ${trace_id}`} className="flex justify-between gap-3">
-            <Link href={routes.trace(trace_id)} prefetch={false} className="ident link truncate">
+            <Link href={routes.trace(trace_id)} className="ident link truncate">
               {trace_id}
             </Link>
             <span className="shrink-0 text-muted">

@@ -1,10 +1,10 @@
-import Link from 'next/link';
 import { parseAsString, parseAsStringLiteral, useQueryStates } from 'nuqs';
 import { type ReactNode, useRef } from 'react';
 import { useTranslations } from 'use-intl';
 import { Figures } from '@/components/patterns/figures';
 import { Panel } from '@/components/patterns/panel';
 import { Button } from '@/components/ui/button';
+import { Link } from '@/components/ui/link';
 import { routes } from '@/lib/domain/console-routes';
 import { countsAgainst, RATE_NAMES, type Rate } from '@/lib/domain/evals/rates';
 import { ENOUGH_CASES, type EvalResult, type EvalRun, type FailedCase } from '@/lib/domain/evals/schema';
@@ -104,7 +104,7 @@ function FewCases({ skills }: Pick<EvalResult, 'skills'>) {
     <Panel title={t('few', { count: skills.length, enough: ENOUGH_CASES })} note={t('fewNote')}>
       <div className="flex max-h-64 flex-wrap gap-x-4 gap-y-1.5 overflow-y-auto">
         {skills.slice(0, 300).map(({ name, cases }) => (
-          <Link key={name} href={routes.routing('cases', { skill: name })} prefetch={false} className="ident link">
+          <Link key={name} href={routes.routing('cases', { skill: name })} className="ident link">
             {name} ({cases})
           </Link>
         ))}

@@ -4,11 +4,17 @@ import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
 import { routes } from '@/lib/domain/console-routes';
 
-export function SuggestFixLink({ skill, against }: { skill: string; against?: string | null }) {
+interface SuggestFixLinkProps {
+  skill: string;
+  against?: string | null;
+  size?: 'small' | 'normal';
+}
+
+export function SuggestFixLink({ skill, against, size = 'small' }: SuggestFixLinkProps) {
   const t = useTranslations('learning');
   if (!useCan()('suggestFix', skill)) return null;
   return (
-    <ButtonLink size="small" icon={WandSparkles} href={routes.suggestFix(skill, against)} prefetch={false}>
+    <ButtonLink size={size} icon={WandSparkles} href={routes.suggestFix(skill, against)}>
       {t('suggest')}
     </ButtonLink>
   );

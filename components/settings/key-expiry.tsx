@@ -3,12 +3,8 @@ import { useTranslations } from 'use-intl';
 import { SelectField } from '@/components/patterns/form';
 import { Notice } from '@/components/patterns/notice';
 import { Time } from '@/components/patterns/time';
-import { useCan } from '@/components/shell/session';
-import { ButtonLink } from '@/components/ui/button';
 import { selectOptions } from '@/components/ui/input';
-import { useApi } from '@/lib/apps/console/queries';
 import type { ApiKey } from '@/lib/control/access/keys/schema';
-import { routes } from '@/lib/domain/console-routes';
 import { addMs, DAY_MS } from '@/lib/util/time';
 
 const LIFETIME_DAYS = ['1', '7', '30', '90', '365'];
@@ -52,17 +48,4 @@ export function ExpiryNotice({ apiKey, children }: { apiKey: ApiKey; children: R
       </div>
     </Notice>
   );
-}
-
-/** For the overview: the keys that need replacing, among those that the person may replace. */
-export function useKeyExpiryNotices() {
-  const t = useTranslations('keys');
-  const query = useCan()('replaceKey') ? { needs_replacing: true } : null;
-  return (useApi('listKeys', query, { refetchInterval: 60_000 }).data?.items ?? []).map((key) => (
-    <ExpiryNotice key={key.id} apiKey={key}>
-      <ButtonLink size="small" href={routes.keys}>
-        {t('open')}
-      </ButtonLink>
-    </ExpiryNotice>
-  ));
 }

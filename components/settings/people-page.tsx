@@ -12,9 +12,10 @@ import { useAction } from '@/components/patterns/use-action';
 import { useErrorText } from '@/components/patterns/use-error-text';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
 import { useMe } from '@/components/shell/session';
-import { IconButton } from '@/components/ui/button';
+import { ButtonLink, IconButton } from '@/components/ui/button';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
 import type { IssuedLink, ListedPerson, Person } from '@/lib/control/access/schema';
+import { routes } from '@/lib/domain/console-routes';
 import { Grants } from './grants';
 import { Invitations, InviteButton } from './invitations';
 import { PersonEmail, PersonName } from './person';
@@ -45,9 +46,19 @@ export function PeoplePage() {
     { header: t('people.role'), className: 'w-33', cell: (person) => <InstallRole person={person} /> },
     { header: t('common.actions'), hideHeader: true, className: 'w-22', cell: (person) => <Actions person={person} /> },
   ];
+  const actions = (
+    <>
+      {!me?.has_teams && (
+        <ButtonLink variant="ghost" href={routes.teams()}>
+          {t('team.setUp')}
+        </ButtonLink>
+      )}
+      <InviteButton />
+    </>
+  );
   return (
     <>
-      <Panel flush title={t('nav.people')} note={t('people.note')} actions={<InviteButton />}>
+      <Panel flush title={t('nav.people')} note={t('people.note')} actions={actions}>
         <QueryTable query={people} label={t('nav.people')} columns={columns} empty={null} />
       </Panel>
       <Invitations />

@@ -1,13 +1,12 @@
 'use client';
 
-import Link from 'next/link';
 import { redirect, usePathname } from 'next/navigation';
 import type { ReactNode } from 'react';
 import { useTranslations } from 'use-intl';
 import { Page } from '@/components/patterns/page';
+import { PageTabs } from '@/components/patterns/page-tabs';
 import { SETTINGS_PAGES } from '@/components/shell/pages';
-import { RequirePermission, useCan } from '@/components/shell/session';
-import { TAB, TAB_BAR } from '@/components/ui/tabs';
+import { RequirePermission, useCan, useMe } from '@/components/shell/session';
 import { routes } from '@/lib/domain/console-routes';
 
 function useSections() {
@@ -19,15 +18,13 @@ export function SettingsLayout({ children }: { children: ReactNode }) {
   const t = useTranslations('nav');
   const pathname = usePathname();
   const current = SETTINGS_PAGES.find(({ href }) => href === pathname);
+  const hasTeams = useMe().data?.has_teams;
+  const tabs = useSections()
+    .filter(({ id }) => id !== 'teams' || hasTeams || id === current?.id)
+    .map(({ id, href }) => ({ id, href, label: t(id) }));
   return (
     <Page title={t('settings')}>
-      <nav aria-label={t('settings')} className={TAB_BAR}>
-        {useSections().map(({ id, href }) => (
-          <Link key={id} href={href} aria-current={id === current?.id ? 'page' : undefined} className={TAB}>
-            {t(id)}
-          </Link>
-        ))}
-      </nav>
+      <PageTabs label={t('settings')} tabs={tabs} current={current?.id} />
       <RequirePermission to={current?.needs ?? 'read'}>{children}</RequirePermission>
     </Page>
   );

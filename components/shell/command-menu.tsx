@@ -1,13 +1,12 @@
-import { Activity, Box, Plus, Search } from 'lucide-react';
+import { Activity, Box, Search } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useTranslations } from 'use-intl';
-import { useApprovalCount } from '@/components/approvals/use-approvals';
 import { type Option, OptionList } from '@/components/patterns/option-list';
 import { Dialog } from '@/components/ui/dialog';
 import { api } from '@/lib/apps/console/api';
 import { useSkills } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
-import { MAIN_PAGES, SETTINGS_PAGES } from './pages';
+import { INNER_PAGES, MAIN_PAGES, SETTINGS_PAGES } from './pages';
 import { useCan } from './session';
 
 /** Marks an option whose value is typed text. Every other value is a URL. */
@@ -25,13 +24,10 @@ export function CommandMenu({ onClose }: { onClose: () => void }) {
   const router = useRouter();
   const can = useCan();
   const skills = useSkills().data ?? [];
-  const hasApprovals = useApprovalCount()?.in_use;
-  const pages = [...MAIN_PAGES, ...SETTINGS_PAGES].filter(
-    ({ id, needs }) => can(needs) && (id !== 'approvals' || hasApprovals),
-  );
+  // It also has the pages that the navigation hides until they are in use.
+  const pages = [...MAIN_PAGES, ...INNER_PAGES, ...SETTINGS_PAGES].filter(({ needs }) => can(needs));
   const options: Option[] = [
     ...pages.map(({ id, href, icon }) => ({ value: href, label: t(`nav.${id}`), icon })),
-    ...(can('createSkill') ? [{ value: routes.editor(), label: t('editor.create'), icon: Plus }] : []),
     ...skills.map(({ name, summary }) => ({ value: routes.skill(name), label: name, note: summary, icon: Box })),
   ];
   const lookUps = (text: string): Option[] => [

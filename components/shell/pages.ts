@@ -11,6 +11,7 @@ import {
   LockKeyhole,
   Network,
   Plug,
+  Plus,
   ScrollText,
   Settings,
   Signpost,
@@ -24,17 +25,29 @@ import {
 export const MAIN_PAGES = [
   { id: 'overview', href: '/', icon: LayoutDashboard, needs: 'getDashboard' },
   { id: 'skills', href: '/skills', icon: Blocks, needs: 'listSkills' },
+  { id: 'changes', href: '/reviews', icon: GitPullRequest, needs: 'listReviews' },
   { id: 'approvals', href: '/approvals', icon: UserCheck, needs: 'countApprovals' },
-  { id: 'reviews', href: '/reviews', icon: GitPullRequest, needs: 'listReviews' },
-  { id: 'rollouts', href: '/rollouts', icon: Split, needs: 'listRollouts' },
   { id: 'routing', href: '/routing', icon: Signpost, needs: 'listRuns' },
   { id: 'playground', href: '/playground', icon: FlaskConical, needs: 'execute' },
-  { id: 'agent', href: '/agent', icon: Bot, needs: 'stepAgent' },
   { id: 'traces', href: '/traces', icon: Activity, needs: 'listCalls' },
-  { id: 'reports', href: '/reports/last', icon: CalendarCheck, needs: 'getReport' },
   { id: 'connect', href: '/connect', icon: Plug, needs: 'getOpenApi' },
   { id: 'settings', href: '/settings', icon: Settings, needs: 'changePassword' },
 ] as const;
+
+/** These are reached from the main page that they are `under`, and from the command menu. */
+export const INNER_PAGES = [
+  { id: 'reports', under: 'overview', href: '/reports/last', icon: CalendarCheck, needs: 'getReport' },
+  { id: 'editor', under: 'skills', href: '/editor', icon: Plus, needs: 'createSkill' },
+  { id: 'reviews', under: 'changes', href: '/reviews?inbox=open', icon: GitPullRequest, needs: 'listReviews' },
+  { id: 'rollouts', under: 'changes', href: '/rollouts', icon: Split, needs: 'listRollouts' },
+  { id: 'agent', under: 'playground', href: '/agent', icon: Bot, needs: 'stepAgent' },
+] as const;
+
+/** The `id` of the main page that a path belongs to. */
+export function mainPageOf(pathname: string): string | undefined {
+  const isHere = ({ href }: { href: string }) => href.split('/')[1] === pathname.split('/')[1];
+  return MAIN_PAGES.find(isHere)?.id ?? INNER_PAGES.find(isHere)?.under;
+}
 
 export const SETTINGS_PAGES = [
   { id: 'people', href: '/settings/people', icon: Users, needs: 'listPeople' },

@@ -1,4 +1,5 @@
 import { useQueryClient } from '@tanstack/react-query';
+import { usePathname } from 'next/navigation';
 import { useEffect, useRef } from 'react';
 import { useTranslations } from 'use-intl';
 import { Notice } from '@/components/patterns/notice';
@@ -7,11 +8,13 @@ import { useServerText } from '@/components/patterns/use-server-text';
 import { Disclosure } from '@/components/ui/disclosure';
 import { hasErrorCode } from '@/lib/apps/console/api';
 import { useApi } from '@/lib/apps/console/queries';
+import { routes } from '@/lib/domain/console-routes';
 import type { FailingTask } from '@/lib/domain/tasks';
 
 /** Reports server problems, and refetches the page's data when anyone has changed something. */
 export function ServerStatus() {
   const t = useTranslations('status');
+  const isOverview = usePathname() === routes.home;
   const client = useQueryClient();
   const { data, error } = useApi('getStatus', {}, { refetchInterval: 2000 });
   const outage = hasErrorCode(error, 'unreachable')
@@ -26,8 +29,8 @@ export function ServerStatus() {
       client.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== 'getStatus' });
     last.current = state;
   }, [client, state]);
-  // Without the server or the database nearly every task fails, so the tasks are not listed.
-  const failing = !outage || outage === 'log' ? (data?.failing ?? []) : [];
+  // Without the server or the database nearly every task fails, so the tasks are not listed. The overview lists them itself.
+  const failing = !isOverview && (!outage || outage === 'log') ? (data?.failing ?? []) : [];
   if (!outage && !failing.length) return null;
   return (
     <div className="mx-auto mb-5 max-w-340 space-y-2">
@@ -42,7 +45,7 @@ export function ServerStatus() {
 }
 
 /** One notice however many fail, so that the page below stays in sight. */
-function FailingTasks({ failing }: { failing: FailingTask[] }) {
+export function FailingTasks({ failing }: { failing: FailingTask[] }) {
   const t = useTranslations();
   const serverText = useServerText();
   return (

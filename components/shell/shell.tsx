@@ -1,7 +1,6 @@
 'use client';
 
 import { Search } from 'lucide-react';
-import Link from 'next/link';
 import { usePathname } from 'next/navigation';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
@@ -11,12 +10,14 @@ import { useHotkey } from '@/components/patterns/use-hotkey';
 import { setPersistedStateOwner } from '@/components/patterns/use-persisted-state';
 import { Badge } from '@/components/ui/badge';
 import { Kbd } from '@/components/ui/kbd';
+import { Link } from '@/components/ui/link';
 import { Logo } from '@/components/ui/logo';
 import { useApi } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
+import { sumOf } from '@/lib/util/collections';
 import { AccountMenu } from './account-menu';
 import { CommandMenu } from './command-menu';
-import { MAIN_PAGES } from './pages';
+import { MAIN_PAGES, mainPageOf } from './pages';
 import { ServerStatus } from './server-status';
 import { useCan, useMe } from './session';
 import { MODIFIER, Shortcuts } from './shortcuts';
@@ -76,20 +77,23 @@ function Navigation() {
   const t = useTranslations('nav');
   const pathname = usePathname();
   const can = useCan();
-  const counts = useApi('countReviews', useMe().data ? {} : null).data;
+  const query = useMe().data ? { only: 'open_reviews,approved_reviews' } : null;
+  const reviews = useApi('getAttention', query).data;
   const approvals = useApprovalCount();
   const waiting: Record<string, number | undefined> = {
-    reviews: counts && counts.open + counts.approved,
+    changes: reviews && sumOf(reviews.groups.map(({ count }) => count)),
     approvals: approvals?.pending,
   };
-  const section = pathname.split('/')[1];
-  const pages = MAIN_PAGES.filter(({ id, needs }) => can(needs) && (id !== 'approvals' || approvals?.in_use));
+  const current = mainPageOf(pathname);
+  const pages = MAIN_PAGES.filter(
+    ({ id, needs }) => can(needs) && (id !== 'approvals' || approvals?.in_use || id === current),
+  );
   const nav = useRef<HTMLElement>(null);
   // On a phone the row scrolls, and the current page's link may be out of sight.
   useEffect(() => {
-    const link = pages.length > 0 && nav.current?.querySelector<HTMLElement>(`[href^="/${section}"]`);
+    const link = current && pages.length > 0 && nav.current?.querySelector<HTMLElement>('[aria-current]');
     if (link) nav.current?.scrollTo({ left: link.offsetLeft - innerWidth / 3 });
-  }, [section, pages.length]);
+  }, [current, pages.length]);
   return (
     <nav
       ref={nav}
@@ -99,7 +103,7 @@ function Navigation() {
         <Link
           key={id}
           href={href}
-          aria-current={section === href.split('/')[1] ? 'page' : undefined}
+          aria-current={id === current ? 'page' : undefined}
           className="group flex h-8.5 shrink-0 -outline-offset-2 items-center gap-2.5 rounded-lg px-2.5 font-medium text-muted hover:text-ink aria-[current]:bg-accent/12 aria-[current]:text-ink max-sm:grow max-sm:justify-center"
         >
           <Icon className="size-4 group-aria-[current]:text-accent max-sm:hidden" />

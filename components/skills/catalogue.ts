@@ -36,11 +36,15 @@ export function filterByState(rows: SkillRow[], state: SkillListView['state']): 
   return state ? rows.filter(STATE_FILTERS[state]) : rows;
 }
 
-/** Applies every filter but the state, whose cards count what is left. */
+/** An MCP server's prompts, resources and instructions are stored as skills, but no agent calls them as tools. */
+const isMcpContent = ({ kind, internal }: SkillRow): boolean => kind === 'mcp' && internal === true;
+
+/** Applies every filter but the state, whose cards count what is left. Only a search or a group finds MCP content. */
 export function filterSkills(rows: SkillRow[], { q, tag, group, owner, team }: SkillListView): SkillRow[] {
   const matches = matcher(q);
   return rows.filter(
     (row) =>
+      (!isMcpContent(row) || q || group) &&
       (!tag || row.tags.includes(tag)) &&
       (!group || row.group === group) &&
       (!owner || row.owner === owner) &&

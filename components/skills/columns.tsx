@@ -1,8 +1,8 @@
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import type { Column } from '@/components/patterns/data-table';
 import { useMe } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
+import { Link } from '@/components/ui/link';
 import { routes } from '@/lib/domain/console-routes';
 import { writes } from '@/lib/domain/skill/definition';
 import { CallCount, Sparkline, SuccessRate } from './activity';
@@ -32,7 +32,6 @@ export function useSkillColumns(
           <Link
             data-opens-row
             href={routes.skill(row.name)}
-            prefetch={false}
             title={row.name}
             className={`ident truncate rounded-xs font-medium ${row.enabled ? '' : 'text-muted'}`}
           >

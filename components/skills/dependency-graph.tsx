@@ -1,10 +1,10 @@
 import { Unlink } from 'lucide-react';
-import Link from 'next/link';
 import { useId, useMemo } from 'react';
 import { useTranslations } from 'use-intl';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { Panel } from '@/components/patterns/panel';
 import { Badge } from '@/components/ui/badge';
+import { Link } from '@/components/ui/link';
 import type { SkillDetail } from '@/lib/control/registry/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { layOutGraph, NODE } from './graph-layout';
@@ -42,7 +42,6 @@ function Drawing({ skill }: { skill: SkillDetail }) {
           <Link
             key={name}
             href={`${routes.skill(name)}?tab=dependencies`}
-            prefetch={false}
             title={name}
             aria-current={name === skill.name}
             style={{ left: x, top: y, ...NODE }}

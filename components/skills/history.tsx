@@ -1,4 +1,3 @@
-import Link from 'next/link';
 import { parseAsString, useQueryStates } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { LoadMore } from '@/components/patterns/load-more';
@@ -7,6 +6,7 @@ import { Panel } from '@/components/patterns/panel';
 import { Timeline, type TimelineEntry } from '@/components/patterns/timeline';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { Select } from '@/components/ui/input';
+import { Link } from '@/components/ui/link';
 import { VersionDiff } from '@/components/versions/diff-view';
 import { useApi, useApiPages } from '@/lib/apps/console/queries';
 import type { SkillSummary, VersionSummary } from '@/lib/control/registry/schema';
@@ -91,7 +91,7 @@ export function useHistoryEntry(): (event: AuditEvent) => TimelineEntry {
     const title = (
       <span className="flex flex-wrap items-center gap-x-2">
         {href ? (
-          <Link href={href} prefetch={false} className="link">
+          <Link href={href} className="link">
             {label}
           </Link>
         ) : (

@@ -11,11 +11,14 @@ import { groupBy } from '@/lib/util/collections';
 import { SkillLink } from './skill-link';
 
 /** Notices of the skills whose folder disagrees with their switch, for one skill or for all. Undefined while loading. */
-export function useSwitchRequestNotices(skill?: string, isShown = (_: { skill: string }) => true) {
+export function useSwitchRequestNotices(skill?: string) {
   const { data, isPending } = useApi('listSwitchRequests', {}, { refetchInterval: 10_000 });
   const can = useCan();
   if (isPending) return undefined;
-  const requests = data?.items.filter((request) => (!skill || request.skill === skill) && isShown(request)) ?? [];
+  return switchRequestNotices(data?.items.filter((request) => !skill || request.skill === skill) ?? [], can);
+}
+
+export function switchRequestNotices(requests: SwitchRequest[], can: ReturnType<typeof useCan>) {
   // The requests that the person may answer get a notice of their own, since its buttons act on all of its skills.
   const keyOf = ({ cause, skill }: SwitchRequest) => `${cause} ${can('switchSkills', skill)}`;
   return [...groupBy(requests, keyOf)].map(([key, some]) => (

@@ -1,4 +1,3 @@
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
@@ -6,6 +5,7 @@ import { ReleaseAgain } from '@/components/rollouts/release-again';
 import { useCan } from '@/components/shell/session';
 import { StoryBadge } from '@/components/stories/story-badge';
 import { Badge } from '@/components/ui/badge';
+import { Link } from '@/components/ui/link';
 import { useApi } from '@/lib/apps/console/queries';
 import type { SkillSummary, VersionSummary } from '@/lib/control/registry/schema';
 import { routes } from '@/lib/domain/console-routes';
@@ -29,7 +29,7 @@ export function Versions({ skill, versions }: { skill: SkillSummary; versions: V
           return (
             <li key={version} className="flex min-h-10 flex-wrap items-center gap-2 px-4 py-1.5">
               {story ? (
-                <Link href={routes.review(story.review_id)} prefetch={false} className="link ident">
+                <Link href={routes.review(story.review_id)} className="link ident">
                   {version}
                 </Link>
               ) : (

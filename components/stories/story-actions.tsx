@@ -46,12 +46,7 @@ export function StoryActions({ story }: { story: Story }) {
         ([href, label]) =>
           href &&
           href !== here && (
-            <ButtonLink
-              key={href}
-              href={href}
-              prefetch={false}
-              className={isDecidedOnReview ? 'order-first' : undefined}
-            >
+            <ButtonLink key={href} href={href} className={isDecidedOnReview ? 'order-first' : undefined}>
               {label}
             </ButtonLink>
           ),

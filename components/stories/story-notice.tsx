@@ -1,8 +1,8 @@
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import { bullets } from '@/components/patterns/facts';
 import { Notice } from '@/components/patterns/notice';
 import { Time } from '@/components/patterns/time';
+import { Link } from '@/components/ui/link';
 import type { Removal, Story } from '@/lib/control/changes/stories/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { StoryActions } from './story-actions';
@@ -53,7 +53,7 @@ export function RemovalLine({ removal, listsEdits }: { removal: Removal; listsEd
     <div>
       <p>
         {review_id ? (
-          <Link href={routes.review(review_id)} prefetch={false} className="link">
+          <Link href={routes.review(review_id)} className="link">
             {text}
           </Link>
         ) : (

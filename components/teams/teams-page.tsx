@@ -1,7 +1,6 @@
 'use client';
 
 import { Network, Plus } from 'lucide-react';
-import Link from 'next/link';
 import { useRouter, useSearchParams } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { type Column, DataTable } from '@/components/patterns/data-table';
@@ -12,6 +11,7 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
 import { NoSandboxNotice } from '@/components/sandbox/no-sandbox-notice';
 import { useCan } from '@/components/shell/session';
+import { Link } from '@/components/ui/link';
 import { useApi } from '@/lib/apps/console/queries';
 import type { ListedTeam } from '@/lib/control/access/teams/schema';
 import { routes } from '@/lib/domain/console-routes';
@@ -32,7 +32,7 @@ function TeamList() {
       header: t('name'),
       cell: ({ name }) =>
         can('getTeam', { team: name }) ? (
-          <Link data-opens-row href={routes.teams(name)} prefetch={false} className="rounded-xs font-medium">
+          <Link data-opens-row href={routes.teams(name)} className="rounded-xs font-medium">
             {name}
           </Link>
         ) : (
