@@ -113,7 +113,20 @@ async function inCommandMenu(page: Page): Promise<string[]> {
   return names.map((name) => name.trim()).filter((name) => /^[A-Z]/.test(name));
 }
 
-const FOR_ALL = ['Overview','Skills','Changes','Approvals','Routing','Traces','Connect','Settings','Weekly report','Reviews','Rollouts','Account'];
+const FOR_ALL = [
+  'Overview',
+  'Skills',
+  'Changes',
+  'Approvals',
+  'Routing',
+  'Traces',
+  'Connect',
+  'Settings',
+  'Weekly report',
+  'Reviews',
+  'Rollouts',
+  'Account',
+];
 const START = ['/', '/skills/query_order', '/traces/walk'];
 
 test('nothing that a viewer is offered is then refused', async ({ page, becomes }) => {

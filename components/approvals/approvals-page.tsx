@@ -46,6 +46,7 @@ export function ApprovalsPage() {
 
 function ApprovalList({ status }: { status: ApprovalStatus }) {
   const t = useTranslations('approvals');
+  const isInUse = useApprovalCount()?.in_use ?? true;
   const query = useApiPages('listApprovals', { status }, 5000);
   return (
     <div className="card overflow-clip">
@@ -58,7 +59,9 @@ function ApprovalList({ status }: { status: ApprovalStatus }) {
               ))}
             </ul>
           ) : (
-            <EmptyState icon={UserCheck} title={t(`empty.${status}`)} text={t('emptyText')} />
+            <EmptyState icon={UserCheck} title={t(`empty.${status}`)} text={t('emptyText')}>
+              {!isInUse && <ButtonLink href={routes.skills}>{t('chooseSkill')}</ButtonLink>}
+            </EmptyState>
           )
         }
       </Loaded>

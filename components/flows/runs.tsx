@@ -7,8 +7,11 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
 import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
+import { useCan } from '@/components/shell/session';
 import { Badge, type Tone } from '@/components/ui/badge';
+import { ButtonLink } from '@/components/ui/button';
 import { useApi, useApiPages } from '@/lib/apps/console/queries';
+import { routes } from '@/lib/domain/console-routes';
 import type { FlowRun, RunStatus } from '@/lib/gateway/runtimes/flow/schema';
 import { StuckRunNotice } from './attention';
 import { FlowDiagram } from './flow-diagram';
@@ -48,7 +51,12 @@ export function FlowRuns({ skill }: { skill: string }) {
     },
     { header: t('reviews.status'), className: 'w-36', cell: ({ status }) => <RunStatusBadge status={status} /> },
   ];
-  const empty = <EmptyState icon={Workflow} title={t('flow.noRuns')} />;
+  const mayRun = useCan()('execute', skill);
+  const empty = (
+    <EmptyState icon={Workflow} title={t('flow.noRuns')} text={t('flow.noRunsText')}>
+      {mayRun && <ButtonLink href={routes.playground(skill)}>{t('flow.tryIt')}</ButtonLink>}
+    </EmptyState>
+  );
   return (
     <div className="grid items-start gap-5 @4xl:grid-cols-2">
       {shown && <RunView id={shown} />}

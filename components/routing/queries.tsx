@@ -7,7 +7,7 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
 import { useCan } from '@/components/shell/session';
-import { Button } from '@/components/ui/button';
+import { Button, ButtonLink } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import { Link } from '@/components/ui/link';
 import { useApi } from '@/lib/apps/console/queries';
@@ -68,7 +68,11 @@ export function Queries({ shadow }: { shadow?: string }) {
         ),
     },
   ];
-  const empty = <EmptyState icon={MessageSquareText} title={t('queries.empty')} text={t('queries.emptyText')} />;
+  const empty = (
+    <EmptyState icon={MessageSquareText} title={t('queries.empty')} text={t('queries.emptyText')}>
+      <ButtonLink href={routes.connect('agents')}>{t('misses.connect')}</ButtonLink>
+    </EmptyState>
+  );
   return (
     <Panel title={t(`queries.${view}.title`)} note={t('queries.note')} flush>
       <Loaded query={queries}>

@@ -1,5 +1,6 @@
 import { Plus } from 'lucide-react';
 import { useLocale, useTranslations } from 'use-intl';
+import { useApprovalCount } from '@/components/approvals/use-approvals';
 import { Form, SelectField, TextField } from '@/components/patterns/form';
 import { usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
@@ -24,6 +25,9 @@ export function AddWebhook() {
   const isSigned = values.format === 'feishu' || values.format === 'dingtalk';
   const [secret, setSecret, forgetSecret] = usePersistedState<string | null>('new webhook secret', null);
   const creation = useApiMutation('createWebhook');
+  // A new webhook still gets the hidden topic, so that the first call that waits is announced.
+  const hasApprovals = useApprovalCount()?.in_use;
+  const topics = topicSchema.options.filter((topic) => topic !== 'approval' || hasApprovals);
   function close() {
     form.close();
     creation.reset();
@@ -70,7 +74,7 @@ export function AddWebhook() {
             <Field label={t('sends')}>
               {(control) => (
                 <fieldset {...control} name="topics" aria-label={t('sends')} className="grid gap-1 sm:grid-cols-2">
-                  {topicSchema.options.map((topic) => (
+                  {topics.map((topic) => (
                     <Checkbox key={topic} label={t(`topics.${topic}`)} {...form.bindCheckbox(topic)} />
                   ))}
                 </fieldset>

@@ -11,6 +11,7 @@ export function NoSkills() {
   return (
     <EmptyState icon={Blocks} title={t('empty')} text={t('emptyText')}>
       <code className="ident rounded-lg border bg-canvas px-3 py-1.5">npx skillops new my_skill</code>
+      <ButtonLink href={routes.connect()}>{t('bringIn')}</ButtonLink>
     </EmptyState>
   );
 }
