@@ -213,7 +213,7 @@ test('errors are at their fields in both languages, a web page is not quoted, an
   const reports = async () => (await server.api('GET', '/audit?action=report.made&search=Ada')).body.items.length;
   const letGo = await holdBack(page, '**/api/v1/reports/**');
   await page.goto('/reports/last');
-  const send = button(page, 'Send to the team');
+  const send = button(page, 'Send to webhooks');
   // Two separate clicks while the server is slow, then a double click that its answer comes in the middle of.
   await send.click();
   await send.click();

@@ -1,10 +1,11 @@
 'use client';
 
-import { ChevronLeft, ChevronRight, Download, Printer, Send } from 'lucide-react';
+import { CalendarCheck, ChevronLeft, ChevronRight, Download, Printer, Send } from 'lucide-react';
 import { usePathname, useSearchParams } from 'next/navigation';
 import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useFormatter, useLocale, useTranslations } from 'use-intl';
 import { OverviewTabs } from '@/components/overview/overview-tabs';
+import { EmptyState } from '@/components/patterns/empty-state';
 import { bullets } from '@/components/patterns/facts';
 import { saveFile } from '@/components/patterns/files';
 import { Loaded } from '@/components/patterns/loaded';
@@ -56,7 +57,21 @@ export function ReportPage() {
         {(loaded) => (
           <>
             {loaded.has_sample && <Notice tone="accent" title={tSample('included')} />}
-            <p className="max-w-3xl text-base wrap-anywhere">{loaded.summary}</p>
+            {loaded.rows.length > 0 ? (
+              <p className="max-w-3xl text-base wrap-anywhere">{loaded.summary}</p>
+            ) : (
+              <div className="card">
+                <EmptyState icon={CalendarCheck} title={loaded.summary} text={t('emptyText')}>
+                  {loaded.so_far ? (
+                    <ButtonLink href={routes.connect()}>{t('connect')}</ButtonLink>
+                  ) : (
+                    <ButtonLink href={routes.report('current', asked.team ? { team: asked.team } : {})}>
+                      {t('seeCurrent')}
+                    </ButtonLink>
+                  )}
+                </EmptyState>
+              </div>
+            )}
             <WorseRows report={loaded} />
             <OfflineFigures report={loaded} />
             <Fixes key={loaded.week} fixes={loaded.fixes} />

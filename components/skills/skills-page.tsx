@@ -41,6 +41,7 @@ export function SkillsPage() {
   const rows = useMemo(() => withActivity(skills.data ?? [], activity?.items ?? []), [skills.data, activity]);
   const matches = filterSkills(rows, view);
   const shown = sortSkills(filterByState(matches, view.state), view);
+  const facets = (['tag', 'group', 'owner'] as const).filter((facet) => view[facet] || facetValues(rows, facet).length);
   const selection = useSelection(
     shown,
     ({ name }) => name,
@@ -71,10 +72,15 @@ export function SkillsPage() {
       <Problems />
       {switches?.filter(({ key }) => !key?.startsWith('removed'))}
       <MissingFoldersNotice skills={skills.data ?? []} />
-      <StateCards rows={skills.data && matches} state={view.state} onChoose={(state) => setView({ state })} />
+      <StateCards
+        rows={skills.data && matches}
+        counted={activity !== undefined}
+        state={view.state}
+        onChoose={(state) => setView({ state })}
+      />
       <div className="flex flex-wrap gap-2">
         <SearchBox label={t('skills.search')} value={view.q} onChange={(q) => setView({ q })} />
-        {(['tag', 'group', 'owner'] as const).map((facet) => (
+        {facets.map((facet) => (
           <FilterChip
             key={facet}
             label={t(`skill.${facet}`)}

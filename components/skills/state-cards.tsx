@@ -4,18 +4,20 @@ import { filterByState, type SkillListView, type SkillRow, STATES } from './cata
 
 interface StateCardsProps {
   rows: SkillRow[] | undefined;
+  /** Whether the calls have loaded. Until then nobody knows which skills have failures. */
+  counted: boolean;
   state: SkillListView['state'];
   onChoose: (state: SkillListView['state']) => void;
 }
 
 /** How many skills are in each state; each card is also that state's filter. */
-export function StateCards({ rows, state, onChoose }: StateCardsProps) {
+export function StateCards({ rows, counted, state, onChoose }: StateCardsProps) {
   const t = useTranslations('skills.states');
   const format = useFormatter();
   return (
     <div className="card flex divide-x overflow-x-auto">
       {[null, ...STATES].map((id) => {
-        const count = rows && filterByState(rows, id).length;
+        const count = rows && (counted || id !== 'failing') ? filterByState(rows, id).length : undefined;
         return (
           <button
             key={id}

@@ -38,7 +38,7 @@ async function read(context: EvalContext, reading: Reading): Promise<void> {
 
 /**
  * The open misses of these teams, or of all, that the actor may read. If a new reading takes longer than `waitMs`, this
- * counts from the last one, and `isCurrent` is false.
+ * counts from the last one. `isCurrent` is false if there is none, or if something has been changed since.
  */
 export async function cachedMissCount(
   context: EvalContext,
@@ -58,6 +58,6 @@ export async function cachedMissCount(
   const checks = [actor, ofTeams ?? actor].map((rights) => authorizeByName(rights, 'read_payloads', catalogue.skills));
   return {
     open: reading.owners.filter((owners) => checks.every((mayRead) => mayRead(...owners))).length,
-    isCurrent: !reading.running && reading.revision >= revision,
+    isCurrent: reading.revision >= revision,
   };
 }
