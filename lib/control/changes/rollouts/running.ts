@@ -9,14 +9,14 @@ import type { Assessment, Rollout } from './schema';
 
 const TROUBLED: Assessment['verdict'][] = ['cannot_see', 'outage', 'warning', 'draws_more'];
 
-interface RunningRollout extends Pick<Rollout, 'id' | 'skill' | 'version' | 'percent'> {
+interface RolloutProgress extends Pick<Rollout, 'id' | 'skill' | 'version' | 'percent'> {
   verdict: Assessment['verdict'];
   /** `ready` has done well, and no plan will advance it. */
   standing: 'troubled' | 'ready' | 'running';
 }
 
 /** The running rollouts of these skills or of all, the oldest first. It is far cheaper than `listRollouts`. */
-export async function listRunningRollouts({ db, now }: ActorContext, skills?: string[]): Promise<RunningRollout[]> {
+export async function listRunningRollouts({ db, now }: ActorContext, skills?: string[]): Promise<RolloutProgress[]> {
   const rows = await db.rollout.findMany({
     where: { status: 'running', skillName: { in: skills } },
     include: { version: { select: { version: true } } },
