@@ -42,12 +42,14 @@ test('an OpenAPI document leads to a review, a first call and its trace', async 
   await button(page, 'Run').click();
   await expect(page.locator('figure pre').first()).toContainText('"role": "agent"');
   await page.goto('/connect?tab=openapi');
+  await link(page, 'Open the trace').click();
+  await expect(page).toHaveURL(/\/traces\/\w+/);
+
+  await page.goBack();
+  await button(page, 'Import another document').click();
   await field(page, 'File').setInputFiles({ name: 'probe.json', mimeType: 'application/json', buffer });
   await expect(field(page, 'Base URL')).toHaveValue(`${server.url}/api/v1`);
   await field(page, 'Base URL').clear();
   await button(page, 'Read the document').click();
   await expect(page.getByText('does not say where its API runs')).toBeVisible();
-  await page.reload();
-  await link(page, 'Open the trace').click();
-  await expect(page).toHaveURL(/\/traces\/\w+/);
 });
