@@ -1,8 +1,8 @@
 import { Check, X } from 'lucide-react';
-import Link from 'next/link';
 import { useTranslations } from 'use-intl';
 import { Panel } from '@/components/patterns/panel';
 import { Badge } from '@/components/ui/badge';
+import { Link } from '@/components/ui/link';
 import { routes } from '@/lib/domain/console-routes';
 import { type PlanOutcome, planOutcomeSchema, type Span } from '@/lib/domain/traces/schema';
 import { isObject } from '@/lib/util/json';

@@ -1,5 +1,4 @@
 import { RotateCcw } from 'lucide-react';
-import Link from 'next/link';
 import { useFormatter, useTranslations } from 'use-intl';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { Facts } from '@/components/patterns/facts';
@@ -10,6 +9,7 @@ import { AddCase } from '@/components/routing/case-dialog';
 import { SaveAsScenario } from '@/components/scenarios/scenario-dialog';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
+import { Link } from '@/components/ui/link';
 import { useSkills } from '@/lib/apps/console/queries';
 import { ERASED } from '@/lib/domain/call/mask';
 import { routes } from '@/lib/domain/console-routes';

@@ -46,6 +46,7 @@ describe('permissions', () => {
     'listFlowRuns',
     'getFlowRun',
     'getDashboard',
+    'getAttention',
     'listIncidents',
     'getReport',
     'exportReport',

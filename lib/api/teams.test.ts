@@ -121,6 +121,47 @@ beforeAll(async () => {
 });
 afterAll(() => server.stop());
 
+describe('what waits for a person', () => {
+  async function waiting(query, holder?) {
+    const { teams, groups, counting } = await ok('GET', `/attention${query}`, undefined, holder?.headers);
+    return counting ? waiting(query, holder) : [teams, groups.map(({ kind, count }) => `${kind} ${count}`)];
+  }
+  const ofBilling = [
+    'stuck_runs 1',
+    'unknown_calls 1',
+    'held_calls 1',
+    'approved_reviews 1',
+    'open_reviews 1',
+    'misses 1',
+    'running_rollouts 1',
+  ];
+
+  it("is listed by urgency, for one's own teams unless another is named", async () => {
+    expect(await waiting('')).toEqual([null, ofBilling]);
+    expect(await waiting('', billing)).toEqual([['Billing'], ofBilling]);
+    expect(await waiting('', outsider)).toEqual([['Travel'], []]);
+    expect(await waiting('?team=Travel')).toEqual([['Travel'], []]);
+    expect(await waiting('?team=Billing', outsider)).toEqual([
+      ['Billing'],
+      ofBilling.filter((group) => !/held_calls|misses/.test(group)),
+    ]);
+  });
+
+  it('can be narrowed to some kinds, and refuses a kind or team that does not exist', async () => {
+    expect(await waiting('?only=open_reviews,held_calls')).toEqual([null, ['held_calls 1', 'open_reviews 1']]);
+    for (const query of ['only=nothing', 'team=Nobody'])
+      expect((await server.api('GET', `/attention?${query}`)).status).toBe(400);
+  });
+
+  it("shows an expiring key only to its team's admins", async () => {
+    const expires_at = new Date(Date.now() + 3_600_000);
+    const { id } = await ok('POST', '/keys', { name: 'short', role: 'agent', team: 'Travel', expires_at });
+    expect(await waiting('', outsider)).toEqual([['Travel'], ['expiring_keys 1']]);
+    expect(await waiting('', travel)).toEqual([['Travel'], []]);
+    await ok('DELETE', `/keys/${id}`);
+  });
+});
+
 describe('a member of another team', () => {
   /** What each request names of Billing's, and the status that it must get. */
   const requests = () => ({

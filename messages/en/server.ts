@@ -906,6 +906,7 @@ export default {
     getStatus: 'Say how this server stands, from memory. `revision` rises with every change to the install.',
     getDashboard:
       'Calls, success, latency and errors over a range, the last day by default: of everything, or of one skill by version.',
+    getAttention: 'List everything that waits for a person, the most urgent first.',
     listIncidents: 'List the skills that are failing now.',
     getReport: 'Compare an ISO week with the one before, and say why what got worse did.',
     exportReport: 'The same report as the text of a Markdown or CSV file.',

@@ -1,3 +1,4 @@
+import { getAttention } from '@/lib/control/attention';
 import * as sample from '@/lib/control/sample';
 import * as alerts from '@/lib/observe/alerts';
 import * as health from '@/lib/observe/health';
@@ -8,9 +9,10 @@ import { afterLogFlush, defineHandlers } from './handler';
 import type { healthOperations } from './health';
 
 export const healthHandlers = defineHandlers<ControlOperations<typeof healthOperations>>()(
-  ['catalogue', 'callLog', 'settings', 'lease', 'router', 'gateway', 'encryption'],
+  ['catalogue', 'callLog', 'settings', 'lease', 'router', 'gateway', 'encryption', 'keyring'],
   {
     getDashboard: afterLogFlush(health.getDashboard),
+    getAttention,
     listIncidents: health.listIncidents,
     getReport: afterLogFlush(reports.getReport),
     exportReport: afterLogFlush(reports.exportReport),

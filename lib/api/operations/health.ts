@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { attentionQuerySchema, attentionSchema } from '@/lib/control/attention/schema';
 import { teamNameSchema } from '@/lib/domain/access/team';
 import { failingTaskSchema } from '@/lib/domain/tasks';
 import * as alerts from '@/lib/observe/alerts/schema';
@@ -40,6 +41,13 @@ export const healthOperations = {
     permission: 'read',
     input: z.object({ skill: name.optional(), team, from: timestamp.optional(), to: timestamp.optional() }),
     output: health.dashboardSchema,
+  },
+  getAttention: {
+    method: 'GET',
+    path: '/attention',
+    permission: 'read',
+    input: attentionQuerySchema,
+    output: attentionSchema,
   },
   listIncidents: {
     method: 'GET',

@@ -27,7 +27,7 @@ function stateOf(miss: Miss, isConfirmed: boolean, stored?: Row.EvalCase): MissG
 }
 
 /** The misses that still need attention, the latest first. */
-async function listedMisses(context: EvalContext, team?: string): Promise<ListedMiss[]> {
+export async function listedMisses(context: EvalContext, team?: string): Promise<ListedMiss[]> {
   const { db, catalogue } = context;
   const concernsTeam =
     team && authorizeByName({ role: 'member', teams: [{ team, role: 'viewer' }] }, 'read_payloads', catalogue.skills);

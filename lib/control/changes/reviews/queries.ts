@@ -136,9 +136,16 @@ export async function getReview(context: Omit<ReviewContext, 'db'> & { db: Trans
 }
 
 /** A team's reviews are those of its skills, and those that would take its queries. */
-const ofTeam = (team?: string): Prisma.ReviewWhereInput =>
-  team
-    ? { OR: [{ proposals: { some: { version: { skill: { team } } } } }, { affectedTeams: { array_contains: [team] } }] }
+const ofTeam = (teams?: string | string[]): Prisma.ReviewWhereInput =>
+  teams
+    ? {
+        OR: [teams]
+          .flat()
+          .flatMap((team) => [
+            { proposals: { some: { version: { skill: { team } } } } },
+            { affectedTeams: { array_contains: [team] } },
+          ]),
+      }
     : {};
 
 export async function listReviews(
@@ -160,7 +167,7 @@ export async function listReviews(
 
 export async function countReviews(
   { db }: ActorContext,
-  { team }: { team?: string },
+  { team }: { team?: string | string[] },
 ): Promise<{ open: number; approved: number }> {
   const count = (inbox: Prisma.ReviewWhereInput) => db.review.count({ where: { AND: [inbox, ofTeam(team)] } });
   return { open: await count(OPEN), approved: await count(APPROVED) };

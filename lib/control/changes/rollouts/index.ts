@@ -6,4 +6,5 @@ export { getRollout, listRollouts } from './queries';
 export { release, releaseReview } from './release';
 export { moveReview, rollBackReview } from './review-rollouts';
 export { rollBack } from './rollback';
+export { listRunningRollouts } from './running';
 export { makeStable } from './stable';
