@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
-import { FairShare } from './fair-share';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { FairShare, WholeWhenAlone } from './fair-share';
 
 function takeAll(share, caller) {
   let taken = 0;
@@ -16,6 +16,17 @@ it.each([
 ])('of %i slots a lone caller gets %i, and a newcomer the rest', (capacity, alone) => {
   const share = new FairShare(capacity);
   expect([takeAll(share, 'a'), share.tryTake('b')]).toEqual([alone, alone < capacity]);
+});
+
+it('gives a promised capacity whole, except for a minute after another caller asked', () => {
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const share = new WholeWhenAlone(128);
+  expect([takeAll(share, 'a'), share.tryTake('b')]).toEqual([128, false]);
+  share.release('a', 128);
+  expect(takeAll(share, 'a')).toBe(114);
+  vi.advanceTimersByTime(60_000);
+  expect(takeAll(share, 'a')).toBe(14);
 });
 
 it('serves callers in turn, and a full queue drops a wait of the one that has most', async () => {

@@ -56,13 +56,17 @@ export class FairShare {
     this.serve();
   }
 
+  protected reserveOf(caller: string): number {
+    return reserveFor(this.heldBy(caller));
+  }
+
   private heldBy(caller: string): number {
     return this.held.get(caller) ?? 0;
   }
 
   /** An amount that is larger than the capacity fits when nothing else is held. */
   private fits(caller: string, amount: number): boolean {
-    return this.used === 0 || this.used + amount + reserveFor(this.heldBy(caller)) <= this.capacity;
+    return this.used === 0 || this.used + amount + this.reserveOf(caller) <= this.capacity;
   }
 
   private add(caller: string, amount: number): void {
@@ -109,5 +113,26 @@ export class FairShare {
     if (queue.length === 0) this.queues.delete(caller);
     waiter.settle(false);
     this.serve();
+  }
+}
+
+/** A caller counts as present for this long after it last asked. */
+const PRESENT_MS = 60_000;
+
+/** For a capacity that was promised to users: a caller gets all of it while no other is present. */
+export class WholeWhenAlone extends FairShare {
+  private lastCaller = '';
+  private lastAskedAt = Number.NEGATIVE_INFINITY;
+  private sharedUntil = Number.NEGATIVE_INFINITY;
+
+  override tryTake(caller: string, amount = 1): boolean {
+    if (caller !== this.lastCaller) this.sharedUntil = this.lastAskedAt + PRESENT_MS;
+    this.lastCaller = caller;
+    this.lastAskedAt = performance.now();
+    return super.tryTake(caller, amount);
+  }
+
+  protected override reserveOf(caller: string): number {
+    return this.lastAskedAt < this.sharedUntil ? super.reserveOf(caller) : 0;
   }
 }

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
 import { Breaker } from './circuit-breaker-state';
 
@@ -18,6 +19,24 @@ it.each([
   ['defghijklm', 'abc'],
 ])('after the failures %s it refuses "%s"', (failures, expected) => {
   expect(refused(after(failures))).toBe(expected);
+});
+
+it('lists and pauses a dead version within 15 failures, whoever calls it', () => {
+  const calls = fc.array(fc.constantFrom(...'aaaabbc'), { maxLength: 60, size: 'max' });
+  const property = fc.property(calls, (callers) => {
+    const breaker = new Breaker();
+    let failures = 0;
+    for (const caller of callers) {
+      if (breaker.refuses(caller)) {
+        expect(breaker.openSince).not.toBeNull();
+        continue;
+      }
+      breaker.count(caller, 'failed');
+      failures++;
+    }
+    expect(failures).toBeLessThanOrEqual(15);
+  });
+  fc.assert(property, { seed: 1 });
 });
 
 it("keeps one caller's pause through another's success, but no longer lists it", () => {

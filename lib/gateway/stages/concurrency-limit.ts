@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { cancelled, unavailable } from '@/lib/domain/call/outcome';
 import { getOrCreate } from '@/lib/util/collections';
-import { FairShare } from '@/lib/util/fair-share';
+import { WholeWhenAlone } from '@/lib/util/fair-share';
 import { LONGEST_WAIT_MS } from '../byte-budget';
 import { callerIdOf, cancellationOf, type Stage } from '../context';
 
@@ -13,11 +13,15 @@ const MAX_WAITING = 1000;
  * not past their deadline.
  */
 export function concurrencyLimit(): Stage {
-  const limits = new LRUCache<string, FairShare>({ max: 20_000 });
+  const limits = new LRUCache<string, WholeWhenAlone>({ max: 20_000 });
   return async (call, next) => {
     const { hash, definition } = call.skill;
     const { name, max_concurrency } = definition;
-    const limit = getOrCreate(limits, hash, () => new FairShare(max_concurrency ?? DEFAULT_CONCURRENCY, MAX_WAITING));
+    const limit = getOrCreate(
+      limits,
+      hash,
+      () => new WholeWhenAlone(max_concurrency ?? DEFAULT_CONCURRENCY, MAX_WAITING),
+    );
     const caller = callerIdOf(call);
     const mustWait = !limit.tryTake(caller);
     if (mustWait && !(await limit.take(caller, 1, Math.min(call.deadline - performance.now(), LONGEST_WAIT_MS))))
