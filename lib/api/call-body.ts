@@ -11,20 +11,32 @@ import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
 import { parseInTurn, takeTurn } from '@/lib/util/turns';
 import { MAX_BODY_BYTES, readBody } from './request';
 
-/** The room is held until the answer has been sent, or its caller has left. */
-async function holdRoom({ outgoing }: HttpBindings, caller: string, bytes: number): Promise<void> {
+/** The room is held until the answer has been sent, or its caller has left. This gives a function that reduces it. */
+async function holdRoom({ outgoing }: HttpBindings, caller: string, bytes: number): Promise<(bytes: number) => void> {
   if (!(await inputBytes.take(caller, bytes, LONGEST_WAIT_MS)))
     throw new RateLimited(msg('request.too_many_uploads'), RETRY_AFTER_SECONDS);
-  if (outgoing.closed) inputBytes.release(caller, bytes);
-  else outgoing.once('close', () => inputBytes.release(caller, bytes));
+  let held = bytes;
+  function keepAtMost(kept: number): void {
+    const freed = Math.max(0, held - kept);
+    held -= freed;
+    inputBytes.release(caller, freed);
+  }
+  if (outgoing.closed) keepAtMost(0);
+  else outgoing.once('close', () => keepAtMost(0));
+  return keepAtMost;
 }
 
-/** A body that does not state its length is read until it proves large, and then counts as the largest allowed. */
+/** A body that does not state its length is read until it proves large. It then counts as the largest allowed until it ends. */
 function readUnknownLength(http: HttpBindings, caller: string, maxBytes: number): Promise<Buffer> {
   const { incoming } = http;
   return new Promise((resolve, reject) => {
-    let [size, room]: [number, Promise<void>?] = [0];
-    readBody(incoming, maxBytes).then((bytes) => resolve(room?.then(() => bytes) ?? bytes), reject);
+    let [size, room]: [number, ReturnType<typeof holdRoom>?] = [0];
+    readBody(incoming, maxBytes)
+      .then(async (bytes) => {
+        (await room)?.(bytes.length);
+        resolve(bytes);
+      })
+      .catch(reject);
     incoming.on('data', (chunk: Buffer) => {
       size += chunk.length;
       if (room || size <= LARGE_BYTES) return;

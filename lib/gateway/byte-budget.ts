@@ -14,15 +14,19 @@ const heldResults = new Map<string, () => void>();
 
 /**
  * Takes room for a large result before it is read, and gives a promise only if it must wait. The skill has run, so a
- * result is never refused: after the longest wait it is read anyway.
+ * result is never refused: after the longest wait it is read anyway. The wait also ends with its call.
  */
 export function holdResult(callId: string, caller: string, bytes: number): Promise<unknown> | undefined {
   if (heldResults.has(callId)) return undefined;
-  const waiting = resultBytes.tryTake(caller, bytes) ? undefined : resultBytes.take(caller, bytes, LONGEST_WAIT_MS);
-  heldResults.set(callId, async () => {
-    if (await (waiting ?? true)) resultBytes.release(caller, bytes);
+  const release = (): void => resultBytes.release(caller, bytes);
+  if (resultBytes.tryTake(caller, bytes)) return void heldResults.set(callId, release);
+  return new Promise<void>((endWait) => {
+    const waiting = resultBytes.take(caller, bytes, LONGEST_WAIT_MS).finally(endWait);
+    heldResults.set(callId, async () => {
+      endWait();
+      if (await waiting) release();
+    });
   });
-  return waiting;
 }
 
 export function releaseResult(callId: string): void {

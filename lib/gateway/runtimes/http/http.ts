@@ -5,6 +5,7 @@ import type { HttpRemote } from '@/lib/domain/skill/remote';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { readAtMost } from '@/lib/platform/responses';
 import { maskerFor } from '@/lib/platform/secrets';
+import { untilAborted } from '@/lib/util/async';
 import { combine } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { LARGE_BYTES } from '@/lib/util/large-json';
@@ -27,20 +28,24 @@ import { contextValues, InvalidArgument, refuseWithoutUser } from '../templates'
 import { buildHttpRequest } from './request';
 
 /** The service has answered, so its time stands still while a large result waits for room. */
-async function waitForRoom({ holdResult, live }: RunRequest, { headers }: Response): Promise<void> {
+async function waitForRoom(
+  { holdResult, live }: RunRequest,
+  { headers }: Response,
+  signal: AbortSignal,
+): Promise<void> {
   const length = headers.has('content-encoding') ? 0 : Number(headers.get('content-length'));
   const room = holdResult?.(Math.min(length || MAX_RESULT_BYTES, MAX_RESULT_BYTES));
-  const resume = room && live?.timer.pause();
-  await room;
-  resume?.();
+  if (!room) return;
+  const resume = live?.timer.pause();
+  await untilAborted(signal, room).finally(resume);
 }
 
-async function resultOf(response: Response, masker: Masker, call: RunRequest): Promise<RunResult> {
+async function resultOf(response: Response, masker: Masker, call: RunRequest, signal: AbortSignal): Promise<RunResult> {
   const { ok, status, headers } = response;
   const { text, isWhole } = await readAtMost(
     response,
     MAX_RESULT_BYTES,
-    (bytes) => bytes > LARGE_BYTES && waitForRoom(call, response),
+    (bytes) => bytes > LARGE_BYTES && waitForRoom(call, response, signal),
   );
   if (!ok) {
     // Masked first, since the cut could halve a secret.
@@ -90,7 +95,7 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
     // A redirect would carry the secrets and the caller's headers to a host that nobody reviewed.
     const response = await fetch(request.url, { ...request, signal, redirect: 'manual' });
     isAnswering = true;
-    return await resultOf(response, masker, call);
+    return await resultOf(response, masker, call, signal);
   } catch (error) {
     if (signal.reason === 'cancelled') return failure('cancelled', 'The caller cancelled the call.');
     if (signal.aborted)

@@ -2,6 +2,7 @@ import { Unanswered } from '@/lib/domain/call/mcp-client';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { contentKindOf } from '@/lib/domain/skill/mcp-content';
 import { type Account, AccountRequired } from '@/lib/gateway/upstream-accounts';
+import { succeeds, untilAborted } from '@/lib/util/async';
 import { isLarge } from '@/lib/util/large-json';
 import { markArguments } from '@/lib/util/long-integers';
 import { takeTurn } from '@/lib/util/turns';
@@ -62,7 +63,9 @@ export async function callTool(
       );
     });
     if (isLarge(result)) {
-      await request.holdResult?.(MAX_RESULT_BYTES);
+      const room = request.holdResult?.(MAX_RESULT_BYTES);
+      // The result has been read, so it is used when the call's time runs out.
+      if (room) await succeeds(untilAborted(signal, room));
       await takeTurn(request.caller ?? '');
     }
     return resultOf(result, (use) => connection.masker(use, account), warnings, isContent);
