@@ -22,6 +22,21 @@ test("leaves another caller's warm runner alone", async () => {
   await held;
 });
 
+test("serves a caller beside another's large input when the pool has no runner to give", async () => {
+  const { data } = startPool({ maxRunners: 3 });
+  const [first, second, third] = [gate(), gate(), gate()];
+  const shared = contractSkill('js');
+  const held = [
+    data(shared, { ...first.input, padding: 'x'.repeat(300_000) }, HEAVY),
+    data(named('a'), second.input, HEAVY),
+    data(named('b'), third.input, HEAVY),
+  ];
+  for (const { reached } of [first, second, third]) await reached();
+  expect(await data(shared, { do: 'echo', value: 1 }, QUIET)).toBe(1);
+  for (const { open } of [first, second, third]) open();
+  await Promise.all(held);
+});
+
 test('keeps runners free for a newcomer, and evens out the shares of two busy callers', () => {
   const held = (caller, count, load) =>
     Array.from({ length: count }, () => ({ state: 'ready', load, callers: new Map([[caller, 0]]) }));

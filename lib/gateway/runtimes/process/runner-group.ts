@@ -9,6 +9,8 @@ import { callerOf, type Runner, type RunnerJob } from './runner';
 export const CALLS_PER_RUNNER = 64;
 /** Calls made through `ctx.call` have room of their own, so a runner that agents have filled still takes them. */
 const CALLS_PER_RUNNER_IF_NESTED = 256;
+/** A call waits this long for a runner that is free of others' large values. The pool may have none to give. */
+const OWN_RUNNER_WAIT_MS = 2000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const deadlinePassed = () =>
@@ -73,7 +75,7 @@ export class RunnerGroup {
   /** Gives the job to a runner that has room. Filling them in order lets the later ones go idle. */
   offer(job: RunnerJob, waitingSince = Infinity): boolean {
     const room = job.request.nested ? CALLS_PER_RUNNER_IF_NESTED : CALLS_PER_RUNNER;
-    const runner = this.runnerFor(callerOf(job), room, job.request.nested);
+    const runner = this.runnerFor(callerOf(job), room, job.request.nested ? -Infinity : waitingSince);
     if (!runner) return false;
     const startupMs = runner.readyAt - waitingSince;
     if (startupMs > 0 && job.request.live?.isCancelled) job.resolve(cancelledWhileWaiting());
@@ -125,14 +127,15 @@ export class RunnerGroup {
   }
 
   /** A call waits for a runner of its own rather than behind another caller's large values, if one may be started. */
-  private runnerFor(caller: string, room: number, isNested: boolean): Runner | undefined {
+  private runnerFor(caller: string, room: number, waitingSince: number): Runner | undefined {
     let behindOthers: Runner | undefined;
     for (const runner of this.runners) {
       if (runner.state !== 'ready' || runner.load >= room) continue;
       if ((runner.heavyCaller ?? caller) === caller) return runner;
       behindOthers ??= runner;
     }
-    return isNested || (this.runners.size >= this.maxRunners && !this.has('starting')) ? behindOthers : undefined;
+    const mayGetOwn = this.runners.size < this.maxRunners || this.has('starting');
+    return mayGetOwn && performance.now() - waitingSince < OWN_RUNNER_WAIT_MS ? undefined : behindOthers;
   }
 
   private refuse(waiter: QueuedJob, result: RunResult): void {

@@ -1,11 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
-import type { Readable } from 'node:stream';
 import type { Definition } from '@/lib/domain/skill/definition';
 import type { RunRequest, RunResult } from '@/lib/gateway/runtimes/handler-protocol';
 import { type LiveCall, liveCallOf } from '@/lib/gateway/runtimes/live-call';
 import { killOwned } from '@/lib/platform/processes';
-import { sandboxedPid, signalInExitCode, spawnIn } from '@/lib/platform/sandbox';
+import { sandboxedPid, spawnIn } from '@/lib/platform/sandbox';
 import { groupBy } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { stringifyAround } from '@/lib/util/large-json';
@@ -21,11 +20,9 @@ import {
   type ToRunner,
 } from './protocol';
 import { addPrinted, explainNoNetwork, failedResult, finishPrinted, returnedResult } from './results';
+import { GRACE_MS, onEnded, onOutput } from './runner-process';
 
 const START_MS = 30_000;
-/** How long a handler has to act on `ctx.signal`, or a dead process's pipes to empty. */
-const GRACE_MS = 250;
-const FLOOD_PAUSE_MS = 5;
 
 export interface RunnerJob {
   request: RunRequest;
@@ -69,7 +66,6 @@ export class Runner {
   private stopTimer?: NodeJS.Timeout;
   private printedOnStart = '';
   private heapRanOut = false;
-  private floodedAt = -Infinity;
 
   constructor(
     private readonly definition: Definition,
@@ -79,26 +75,14 @@ export class Runner {
     const { command, args, env, sandbox, load } = launch;
     const child = spawnIn(sandbox, command, args, { cwd: load.root, env, stdio: ['ignore', 'pipe', 'pipe', 'pipe'] });
     this.child = child;
-    this.exited = new Promise((resolve) => {
-      const ended = (how: string) => {
+    this.exited = new Promise((resolve) =>
+      onEnded(child, Boolean(sandbox), (how) => {
         this.stop(this.heapRanOut ? this.memoryFault() : { kind: 'crashed', message: `The skill's process ${how}.` });
         for (const stream of child.stdio ?? []) stream?.destroy();
         resolve();
-      };
-      child.on('error', (error) => ended(`could not start: ${error.message}`));
-      child.once('exit', (code, ownSignal) => {
-        const signal = ownSignal ?? (sandbox && signalInExitCode(code));
-        const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
-        // Its last output is still in the pipes. A daemon that it started may hold them open, so the wait is limited.
-        const timer = setTimeout(ended, GRACE_MS, how);
-        child.once('close', () => {
-          clearTimeout(timer);
-          setImmediate(ended, how);
-        });
-      });
-    });
-    for (const stream of [child.stdout, child.stderr])
-      stream?.setEncoding('utf8').on('data', (text: string) => this.printedRaw(text, stream));
+      }),
+    );
+    onOutput(child, (text, inFlood) => this.printedRaw(text, inFlood));
     const socket = child.stdio[CHANNEL_FD] as Socket;
     this.readPause = new ReadPause(socket);
     this.channel = new Channel(socket, {
@@ -194,6 +178,10 @@ export class Runner {
     this.events.changed();
   }
 
+  private callsOf(caller: string): PendingCall[] {
+    return [...this.calls.values()].filter((call) => callerOf(call) === caller);
+  }
+
   private busiestCaller(): string | undefined {
     return [...groupBy(this.calls.values(), callerOf)].sort(([, a], [, b]) => b.length - a.length)[0]?.[0];
   }
@@ -222,15 +210,11 @@ export class Runner {
     const call = this.calls.get(id);
     if (!call) return;
     this.heavyCaller = callerOf(call);
-    const calls = [...this.calls.values()];
     // The caller's other calls have waited in the runner for this one.
-    for (const other of calls) if (callerOf(other) === this.heavyCaller) other.live.timer.extend();
+    for (const { live } of this.callsOf(this.heavyCaller)) live.timer.extend();
     const room = call.request.holdResult?.(LIMITS.result_bytes);
-    if (room)
-      void this.readPause.until(
-        room,
-        calls.map(({ live }) => live.timer),
-      );
+    const timers = [...this.calls.values()].map(({ live }) => live.timer);
+    if (room) void this.readPause.until(room, timers);
   }
 
   private receive(lines: string[]): void {
@@ -283,18 +267,11 @@ export class Runner {
   }
 
   /** Raw stdout and stderr do not say which call wrote them, so they are kept only while a single call is running. */
-  private printedRaw(text: string, stream: Readable): void {
+  private printedRaw(text: string, inFlood: boolean): void {
     if (text.includes('JavaScript heap out of memory')) this.heapRanOut = true;
     if (this.state === 'starting') this.printedOnStart = addPrinted(this.printedOnStart, text);
-    // The tail of a flood may arrive after its call has ended.
-    const inFlood = performance.now() - this.floodedAt < GRACE_MS;
     if (this.state === 'ready' && this.calls.size === 1 && !inFlood)
       for (const call of this.calls.values()) call.printed = addPrinted(call.printed, text);
-    if (text.length <= LIMITS.printed_chars) return;
-    // Reading a flood at full speed would take the server's time from every other skill.
-    this.floodedAt = performance.now();
-    stream.pause();
-    setTimeout(() => stream.resume(), FLOOD_PAUSE_MS);
   }
 
   /** A cancelled handler is only told. It keeps its place until it ends, or until its time runs out. */
@@ -318,7 +295,7 @@ export class Runner {
     this.calls.delete(id);
     this.lastUsed = performance.now();
     this.callers.set(callerOf(call), this.lastUsed);
-    if (this.calls.size === 0) this.heavyCaller = undefined;
+    if (this.heavyCaller !== undefined && !this.callsOf(this.heavyCaller).length) this.heavyCaller = undefined;
     const { resolve, hasFailedDependency } = call;
     const deliver = (result: RunResult) => resolve(hasFailedDependency ? result : this.explained(result));
     const result = resultWith(finishPrinted(call.printed), callerOf(call));
