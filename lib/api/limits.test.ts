@@ -60,7 +60,6 @@ it.each([
   ['lookahead', EVIL, 'INVALID_PARAMS'],
   ['link', `http://${':'.repeat(200_000)} `, 'INVALID_PARAMS'],
   ['doubling', 'text', 'INVALID_PARAMS'],
-  ['unique', Array.from({ length: 200_000 }, (_, n) => [n]), 'INVALID_PARAMS'],
   ['loops', Array.from({ length: 5000 }, (_, n) => n), 'RULE_DENIED'],
   ['slow_rule', EVIL, 'RULE_DENIED'],
 ])('%s is stopped, where it would run for hours', async (skill, value, code) => {
@@ -80,6 +79,7 @@ it.each([
   ['link', `https://example.com/${'a'.repeat(500)}`, `example.com/${'a'.repeat(500)}`, 'url'],
   ['any', [...levels.map((n) => `b${n}`), 'a'], levels.map((n) => `b${n}`), 'This rule is not met'],
   ['asks', 'b', 'a', 'approv'],
+  ['unique', Array.from({ length: 20_000 }, (_, n) => [n]), [[1], [2], [1]], 'duplicate items'],
 ])('%s gives the true answer (%#)', async (skill, good, bad, message) => {
   expect((await server.execute(skill, { value: good })).error).toBeNull();
   const { error } = await server.execute(skill, { value: bad });

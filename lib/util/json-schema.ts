@@ -1,13 +1,19 @@
 import { Ajv2020, type ErrorObject } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import type { JsonObject } from './json';
+import { sizeUpTo } from './large-json';
 import { FormatTest, patternOf, type UserPattern } from './patterns/pattern';
 import { CheckStopped, withTimeLimit } from './time-limit';
+import { makeUniqueItemsLinear } from './unique-items';
 
 const MAX_SCHEMA_CHARS = 200_000;
 const MAX_ERRORS = 1000;
-/** With any of these, even a small schema can be slow to check. */
-const COSTLY = /"(\$ref|\$dynamicRef|items|contains|patternProperties|propertyNames)":/;
+/** References can multiply, so with one even a small value can be slow to check. */
+const REFERS = /"\$(ref|dynamicRef|recursiveRef)":/;
+/** These check each member of a value, so the work grows with the schema's length times the value's. */
+const LOOPS = /"(items|contains|patternProperties|propertyNames|uniqueItems)":|"(additional|unevaluated)\w+":\{/;
+/** Up to this product of the two lengths, a check takes milliseconds at worst. */
+const QUICK_WORK = 5_000_000;
 
 /** The patterns of the schema that is being compiled. */
 let patternsMet: UserPattern[] = [];
@@ -42,6 +48,7 @@ function createAjv(useDefaults: boolean): Ajv2020 {
     code: { regExp: Object.assign(regExp, { code: 'patternOf' }) },
   });
   addBoundedFormats(ajv);
+  makeUniqueItemsLinear(ajv);
   return ajv;
 }
 
@@ -60,11 +67,12 @@ export function compileSchema(schema: JsonObject, use: 'input' | 'result'): Vali
   const unprepared = patternsMet;
   const errorsOf: Validate = (value) =>
     validate(value) ? [] : (validate.errors?.splice(0).slice(0, MAX_ERRORS) ?? []);
-  const isCostly = COSTLY.test(text);
+  const [refers, loops, quickSize] = [REFERS.test(text), LOOPS.test(text), QUICK_WORK / text.length];
+  const mayBeSlow = (value: unknown): boolean => refers || (loops && sizeUpTo(value, quickSize) > quickSize);
   return (value) => {
     while (unprepared.length) unprepared.pop()?.prepare();
     try {
-      return isCostly ? withTimeLimit(() => errorsOf(value)) : errorsOf(value);
+      return mayBeSlow(value) ? withTimeLimit(() => errorsOf(value)) : errorsOf(value);
     } catch (error) {
       if (!(error instanceof CheckStopped || error instanceof RangeError)) throw error;
       const message = `cannot be checked against its schema: ${error.message}`;

@@ -43,6 +43,8 @@ function validPattern(source: string): UserPattern | undefined {
 }
 
 const MACROS = /^(all|exists|exists_one|map|filter)$/;
+/** A call of any method but these, which neither loop nor make their text longer. `matches` has a bound of its own. */
+const MAY_BE_SLOW = /\.\s*(?!(startsWith|endsWith|contains|size|trim|lowerAscii|upperAscii|matches)\b)\w+\s*\(/;
 const TYPE_NAMES = /^(int|uint|double|bool|string|bytes|list|map|type|null_type)$/;
 const MAX_EXPRESSION = 2000;
 
@@ -152,7 +154,7 @@ function evaluate({ source, run, paths, tested, patterns }: Expression, scope: J
   for (const pattern of patterns) pattern === null ? loadPatternLibraries() : validPattern(pattern)?.prepare();
   try {
     const work = () => JSON.stringify(run(asMaps(variables) as JsonObject) ?? null, asJson);
-    return JSON.parse(/\.\s*\w+\s*\(/.test(source) ? withTimeLimit(work) : work());
+    return JSON.parse(MAY_BE_SLOW.test(source) ? withTimeLimit(work) : work());
   } catch (error) {
     const cause = messageOf(error).split('\n')[0]?.replace(BOUNDED_MATCHES, 'matches');
     throw new Error(`\${${source}} could not be worked out: ${cause}.`);

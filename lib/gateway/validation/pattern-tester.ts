@@ -16,8 +16,9 @@ export const patternTester = {
     try {
       withTimeLimit(
         () => {
+          // A second try goes on where the first was stopped.
           for (const [at, test] of tests.entries())
-            for (const text of questions[at]?.texts ?? []) answers[at]?.push(test.run(text));
+            for (const text of questions[at]?.texts.slice(answers[at]?.length) ?? []) answers[at]?.push(test.run(text));
         },
         limitMs ?? (tests.every(({ isLinear }) => isLinear) ? LINEAR_LIMIT_MS : CHECK_LIMIT_MS),
       );

@@ -1,5 +1,6 @@
 // Runs a check's costly pattern tests in other threads, so that the thread that serves calls never waits for one.
 
+import { originalIdOf } from '@/lib/domain/access/actor';
 import type { Caller } from '@/lib/domain/call/context';
 import { type Failure, failed } from '@/lib/domain/call/outcome';
 import { ProgramThread } from '@/lib/platform/thread';
@@ -24,12 +25,15 @@ const TOO_MANY = failed('OVERLOADED', 'This caller has too many inputs waiting f
   hint: 'Nothing was run. Wait a moment and call again.',
 });
 
+/** A busy machine, or a thread that must start, makes a test take longer. That is not its caller's doing. */
+const costOf = (ms: number): number => Math.min(ms, CHECK_LIMIT_MS);
+
 function lane(limitMs?: number) {
   const thread = new ProgramThread<typeof patternTester>('pattern-tester', { idleMs: IDLE_MS });
   const queue = new TurnQueue();
   return (caller: Caller, questions: PatternQuestion[], allowance: number) =>
     queue
-      .run(caller.actor.id, () => thread.ask('answer', questions, limitMs), { allowance })
+      .run(originalIdOf(caller.actor), () => thread.ask('answer', questions, limitMs), { allowance, costOf })
       .catch((error): PatternReply => ({ answers: [], stopped: messageOf(error) }));
 }
 
