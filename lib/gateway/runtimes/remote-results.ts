@@ -1,7 +1,7 @@
 import type { Masker } from '@/lib/domain/call/mask';
 import { isDatabaseError, messageForCaller } from '@/lib/platform/db';
 import { type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
-import { messageOf } from '@/lib/util/errors';
+import { causesOf, messageOf } from '@/lib/util/errors';
 import { bigintReplacer } from '@/lib/util/json';
 import { parseJson } from '@/lib/util/parse-json';
 import type { RunFailure, RunResult } from './handler-protocol';
@@ -22,18 +22,14 @@ export function failure(
 
 export const tooLarge = (): RunResult => failure('invalid_result', 'The answer is larger than 4 MB.');
 
+const isSystemCode = (code: unknown): code is string =>
+  typeof code === 'string' && /^(E[A-Z_]+|(UND_ERR|ERR_|HPE|Z)_\w+)$/.test(code) && code !== 'ERA_NEGOTIATION_FAILED';
+
 /** The system's code of a network error, which `fetch` and the MCP client each wrap. */
-export function systemCodeOf(error: unknown): string | undefined {
-  const { code, cause, data } = Object(error);
-  if (
-    typeof code === 'string' &&
-    /^(E[A-Z_]+|(UND_ERR|ERR_|HPE|Z)_\w+)$/.test(code) &&
-    code !== 'ERA_NEGOTIATION_FAILED'
-  )
-    return code;
-  const inner = cause ?? data?.cause;
-  return inner ? systemCodeOf(inner) : undefined;
-}
+export const systemCodeOf = (error: unknown): string | undefined =>
+  causesOf(error)
+    .map((cause) => Object(cause).code)
+    .find(isSystemCode);
 
 /** The message is masked before it is shortened, since the cut could halve a secret. */
 export function describeError(error: unknown, masker: Masker): string {

@@ -16,13 +16,14 @@ import {
 import { declareSecrets, maskerFor } from '@/lib/platform/secrets';
 import { type GrantedSecrets, type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
 import { withTimeout } from '@/lib/util/async';
+import { findCause } from '@/lib/util/errors';
 import type { RunRequest } from '../handler-protocol';
 import { describeError, MESSAGE_CHARS, readSecretValues } from '../remote-results';
 import { contextValues, inHeader } from '../templates';
 import { CONNECT_MS, McpLink, type McpTarget, roleOf } from './link';
 import { hasLostSession, UpstreamSession } from './session';
 import { SessionPool } from './session-pool';
-import { findCause, SignIn } from './sign-in';
+import { SignIn } from './sign-in';
 import { httpTarget, programTarget } from './target';
 
 /** Nothing was sent. The message is masked, so it can be shown. */

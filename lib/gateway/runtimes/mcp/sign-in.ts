@@ -2,6 +2,7 @@ import { LINK_MINUTES } from '@/lib/domain/call/account-link';
 import type { SessionOwner } from '@/lib/domain/call/session-owner';
 import type { McpAddress } from '@/lib/domain/skill/mcp-server';
 import { type Account, AccountRequired, type Accounts, NO_USER, TokenRefused } from '@/lib/gateway/upstream-accounts';
+import { findCause } from '@/lib/util/errors';
 import { isObject } from '@/lib/util/json';
 import type { RunResult } from '../handler-protocol';
 import { failure } from '../remote-results';
@@ -13,13 +14,6 @@ const NOT_IN_A_TRIAL =
 const ASK_USER =
   'That skill was not run. Show the user the link exactly as it is, and do not open it yourself. Call again when they say that they have connected.';
 const GIVE_UP = 'Nothing was run, and no other arguments will help. Tell the user that this is unavailable.';
-
-/** The SDK wraps the errors of its first request. */
-export function findCause<Found>(error: unknown, type: abstract new (...args: never[]) => Found): Found | undefined {
-  if (!error || error instanceof type) return (error as Found) || undefined;
-  const { cause, data } = Object(error);
-  return findCause(cause ?? data?.cause, type);
-}
 
 /** None of these is the skill's fault, so none is retried, falls back or counts for the breaker. */
 export function refusalOf({ by, message }: AccountRequired): RunResult {
