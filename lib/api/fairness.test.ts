@@ -3,11 +3,13 @@ import { createServer, request } from 'node:http';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { effectsFolder } from '@/lib/testing/effects';
 import { addKey } from '@/lib/testing/people';
+import { rescan, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { ECHO, skillFiles } from '@/lib/testing/skills';
 
 const SECRET = 'sk-Zq81LmPw04XbTn62';
 const rows = Array.from({ length: 12_000 }, (_, id) => ({ id, name: `"客户" ${id}` }));
+const FRONT = "export default (input, ctx) => ctx.call('narrow', input);";
 const effects = effectsFolder();
 const service = createServer((_, response) =>
   response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ rows })),
@@ -22,6 +24,7 @@ beforeAll(async () => {
   const skills = [
     skillFiles('echo', { ...read, secrets: ['SHOP_KEY'] }, ECHO),
     skillFiles('narrow', { ...read, max_concurrency: 1 }, effects.handler('narrow')),
+    skillFiles('front', { ...read, dependencies: ['narrow'] }, FRONT),
     skillFiles('text', read, "export default ({ length }) => 'x'.repeat(length);"),
     skillFiles('remote', { ...read, remote: { method: 'GET', url: `http://127.0.0.1:${service.address().port}` } }),
   ];
@@ -31,8 +34,8 @@ beforeAll(async () => {
 afterAll(() => server.stop().then(() => service.close()));
 
 const call = ({ headers }, skill, input) => server.api('POST', '/execute', { skill, input }, headers);
-async function callOverMcp({ headers }, name, input) {
-  const response = await fetch(`${server.url}/mcp`, {
+async function callOverMcp({ headers }, name, input, options = '') {
+  const response = await fetch(`${server.url}/mcp${options}`, {
     method: 'POST',
     headers: {
       ...headers,
@@ -72,13 +75,17 @@ it("refuses the key whose large inputs fill the budget and its queue, and serves
     for (const upload of uploads) upload.once('response', resolve).write('{');
   });
   expect([refusal.statusCode, refusal.headers['retry-after']]).toEqual([429, '1']);
+  const body = new Blob([JSON.stringify({ skill: 'echo', input: { rows } })]).stream();
+  const unknownLength = { method: 'POST', headers: heavy.headers, body, duplex: 'half' };
+  expect((await fetch(`${server.url}/api/v1/execute`, unknownLength)).status).toBe(429);
   const others = [await call(heavy, 'echo', {}), await call(quiet, 'echo', { rows })];
   expect(others.map(({ body }) => body.ok)).toEqual([true, true]);
   for (const upload of uploads) upload.destroy();
   expect((await call(heavy, 'echo', { rows })).body.ok).toBe(true);
 });
 
-it("refuses the key that fills a skill's queue, with the time to wait, and not as a failure of the skill", async () => {
+it("refuses the key that fills a skill's queue, with the time to wait, and not as a failure of a skill or rollout", async () => {
+  await ship(server, (await rescan(server, { 'front/handler.ts': `${FRONT} // 2` }))[0].id, { percent: 50 });
   effects.set('hang narrow');
   const first = call(heavy, 'narrow', { as: 'first' });
   await expect.poll(effects.lines).toEqual(['narrow first']);
@@ -95,11 +102,29 @@ it("refuses the key that fills a skill's queue, with the time to wait, and not a
     (await server.api('GET', `/traces?skill=narrow&outcome=${outcome}`)).body.items.length;
   const patient = call(quiet, 'narrow', { as: 'quiet' });
   await expect.poll(() => listed('refused')).toBe(3);
+  expect((await call(heavy, 'front', {})).body).toMatchObject({ error });
   leaving.abort();
   await Promise.allSettled(flood);
   effects.clear('hang narrow');
   expect([(await first).body.ok, (await patient).body.ok, await listed('failed')]).toEqual([true, true, 0]);
   expect(effects.lines().indexOf('narrow quiet')).toBeLessThan(3);
+  expect((await call(heavy, 'front', {})).body.ok).toBe(true);
+  const guarded = async () => {
+    const [{ stable, candidate }] = (await server.api('GET', '/rollouts?skill=front')).body.items;
+    return [stable.calls + candidate.calls, stable.failed_calls + candidate.failed_calls];
+  };
+  await expect.poll(guarded).toEqual([1, 0]);
+});
+
+it('tells a client whose searches are refused when to try again', async () => {
+  const query = 'echo '.repeat(400);
+  const results = await Promise.all(
+    Array.from({ length: 100 }, () => callOverMcp(heavy, 'search_skills', { query }, '?mode=search')),
+  );
+  expect(results.find(({ isError }) => isError)).toMatchObject({
+    content: [{ text: expect.stringContaining('Wait 1 s') }],
+    _meta: { error: { code: 'OVERLOADED', retry_after_seconds: 1 } },
+  });
 });
 
 it("one key's failures pause no other key, and oversized results pause nobody", async () => {

@@ -1,9 +1,11 @@
 import { type CallToolResult, isSpecType, ProtocolError } from '@modelcontextprotocol/server';
 import type { McpAnswer } from '@/lib/domain/call/mcp-answer';
+import { failed } from '@/lib/domain/call/outcome';
 import type { CallError, Envelope } from '@/lib/domain/call/schema';
 import type { Definition } from '@/lib/domain/skill/definition';
 import { secretMasker } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
+import type { RateLimited } from '@/lib/util/errors';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { jsonOf } from '@/lib/util/large-json';
 
@@ -40,6 +42,13 @@ export function ownMetaOf({ _meta }: JsonObject): JsonObject | undefined {
 
 export const describeFailure = ({ code, message, hint }: CallError): string =>
   [`${code}: ${message}`, hint].filter(Boolean).join('\n');
+
+/** A request that found no room is refused as a call is, so a client needs one way to wait. */
+export function overloadedResult({ message, retryAfterSeconds }: RateLimited): CallToolResult {
+  const hint = `Nothing was run. Wait ${retryAfterSeconds} s and call again.`;
+  const { error } = failed('OVERLOADED', message, { retryable: true, hint, retry_after_seconds: retryAfterSeconds });
+  return { ...errorResult(describeFailure(error)), _meta: { error } };
+}
 
 export function throwServerError(mcp: McpAnswer | undefined): void {
   if (!mcp?.error) return;

@@ -25,7 +25,7 @@ import { checkInput, resultSchemaFaults, withPatterns } from '@/lib/gateway';
 import { route } from '@/lib/gateway/routing';
 import { secretMasker } from '@/lib/platform/secrets';
 import { combine } from '@/lib/util/collections';
-import { Refusal } from '@/lib/util/errors';
+import { RateLimited, Refusal } from '@/lib/util/errors';
 import { requireMayActFor } from '../context-headers';
 import { parseInput, withIgnoredFields } from '../request';
 import { approvalTools, callApprovalTool, isApprovalTool } from './approvals';
@@ -33,7 +33,7 @@ import { type McpToolCall, readCall } from './call-context';
 import { type McpRequestContext, subjectOfList } from './context';
 import { noteLongIntegers } from './long-integers';
 import { pageAfter } from './pages';
-import { dataResult, errorResult, type SkillAnswer, throwServerError, toToolResult } from './results';
+import { dataResult, errorResult, overloadedResult, type SkillAnswer, throwServerError, toToolResult } from './results';
 import type { ClientLink, McpRequest } from './running-requests';
 import { withReadableLinks } from './server-resources';
 import { versionToPin } from './shown-version';
@@ -211,6 +211,7 @@ async function callTool(
     refuseDryRun(params._meta?.dry_run || (isSearched && call.input.dry_run));
     return await (isSearched ? callSearchedSkill : callListedTool)(context, call);
   } catch (error) {
+    if (error instanceof RateLimited) return overloadedResult(error);
     if (error instanceof Refusal) return errorResult(error.message);
     throw error;
   }

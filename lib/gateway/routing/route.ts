@@ -1,3 +1,4 @@
+import { originalIdOf } from '@/lib/domain/access/actor';
 import { visibleTo } from '@/lib/domain/access/authorize';
 import { type Caller, requestContext } from '@/lib/domain/call/context';
 import type { RoutingRecorder } from '@/lib/domain/call/span';
@@ -64,7 +65,7 @@ export async function route(
   const { candidates, shadow, terms, ...outcome } = await router.route(
     () => visibleTo(caller.actor, catalogue.skills),
     rankRequest,
-    caller.actor.id,
+    originalIdOf(caller.actor),
   );
   const routing = { ...outcome, candidates: explainCandidates(query, candidates, terms) };
   const definitions = candidates.map(({ skill }) => skill.definition);
