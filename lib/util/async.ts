@@ -7,6 +7,7 @@ export const succeeds = (work: Promise<unknown>): Promise<boolean> =>
 /** Rejects with the signal's reason if that aborts first. The work behind the promise is not cancelled. */
 export const untilAborted = <Result>(signal: AbortSignal, promise: Promise<Result>): Promise<Result> =>
   new Promise((resolve, reject) => {
+    if (signal.aborted) reject(signal.reason);
     signal.addEventListener('abort', () => reject(signal.reason));
     promise.then(resolve, reject);
   });

@@ -64,3 +64,13 @@ export class CommandError extends Error {}
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** An error and all that it wraps, outermost first. The MCP SDK keeps a cause in `data`. */
+export function causesOf(error: unknown): unknown[] {
+  const chain = new Set<unknown>();
+  for (let one = error; one && !chain.has(one); one = Object(one).cause ?? Object(one).data?.cause) chain.add(one);
+  return [...chain];
+}
+
+export const findCause = <Found>(error: unknown, type: abstract new (...args: never[]) => Found): Found | undefined =>
+  causesOf(error).find((cause): cause is Found => cause instanceof type);
