@@ -43,7 +43,10 @@ export class Child {
     };
     const notice = await begin();
     this.supervisor = new BackgroundTask('restart_process', async () => {
-      if (!this.running && !this.isStopping) await begin();
+      if (this.running || this.isStopping) return;
+      // Control makes a new link for the first admin at each start, and the old one stops working.
+      const notice = await begin();
+      if (notice) console.log(`The ${this.plan.name} process has started again.${notice}`);
     });
     this.supervisor.every(RESTART_MS);
     return notice;

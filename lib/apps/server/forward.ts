@@ -37,6 +37,8 @@ export async function forward(
     // What is left of a refused body is read and dropped, or its sender could not read the refusal.
     request.unpipe(onward).resume();
   });
+  // A body that is too large can then be refused before any of it is sent.
+  if (request.headers['content-length']) onward.flushHeaders();
   request.pipe(onward);
   const answer = await new Promise<IncomingMessage>((resolve, reject) => {
     onward.once('response', resolve).on('error', () => reject(new Refusal('not_ready', msg('request.no_process'))));
@@ -44,7 +46,9 @@ export async function forward(
   answer.once('error', () => response.destroy());
   await beforeAnswer?.();
   if (answer.headers.connection === 'close') response.setHeader('connection', 'close');
-  response.writeHead(answer.statusCode ?? 502, withoutConnectionHeaders(answer));
+  // A client of HTTP/1.0 cannot read chunks, so Node chooses the encoding anew.
+  const { 'transfer-encoding': _, ...answerHeaders } = withoutConnectionHeaders(answer);
+  response.writeHead(answer.statusCode ?? 502, answerHeaders);
   if (!answer.headers['content-length']) response.flushHeaders();
   answer.pipe(response);
 }

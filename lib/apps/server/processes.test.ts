@@ -1,11 +1,16 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { connect } from 'node:net';
 import path from 'node:path';
+import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { credentialNameOf } from '@/lib/api/credentials';
 import { packagePath } from '@/lib/platform/paths';
 import { upstreamCommand } from '@/lib/testing/cli';
 import { makeFolder, writeFiles } from '@/lib/testing/files';
 import { connectClient } from '@/lib/testing/mcp-clients';
-import { addKey } from '@/lib/testing/people';
+import { addKey, tokenOf } from '@/lib/testing/people';
 import { treeOf } from '@/lib/testing/processes';
 import { says, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
@@ -69,9 +74,48 @@ it("runs one copy of a server on stdio for a key's MCP calls, and hears of its n
   await expect.poll(async () => (await server.api('GET', '/reviews?inbox=open')).body.items).toHaveLength(1);
 });
 
+it('keeps an MCP client with one gateway when it renews its access token', () => {
+  const nameOf = (token) => credentialNameOf({ headers: { authorization: `Bearer ${token}` } });
+  const tokenWith = (claims) => `sko_at_e30.${Buffer.from(JSON.stringify(claims)).toString('base64url')}.signature`;
+  expect([1, 2].map((exp) => nameOf(tokenWith({ grant: 'one', exp })))).toEqual(['one', 'one']);
+  expect(['sko_key', 'sko_at_not.json.'].map(nameOf)).toEqual(['sko_key', 'sko_at_not.json.']);
+});
+
+it('shows at once that a key has been used on a gateway', async () => {
+  const { id, headers } = await addKey(server, 'agent');
+  await server.api('POST', '/execute', { skill: 'say' }, headers);
+  expect((await server.api('GET', `/keys/${id}`)).body.last_used_at).not.toBeNull();
+});
+
+it('passes on the refusal of a large body before any of it is sent', async () => {
+  const headers = { authorization: `Bearer ${server.token}`, 'content-length': 2 ** 30 };
+  const sent = request(`${server.url}/api/v1/keys`, { method: 'POST', headers });
+  sent.flushHeaders();
+  expect((await once(sent, 'response'))[0].statusCode).toBe(413);
+  sent.destroy();
+});
+
+it("sends no chunks of control's answer to a proxy that speaks HTTP/1.0", async () => {
+  const socket = connect(Number(new URL(server.url).port), '127.0.0.1');
+  socket.write('GET /traces HTTP/1.0\r\nhost: localhost\r\n\r\n');
+  expect(JSON.parse((await text(socket)).split('\r\n\r\n')[1])).toMatchObject({ status: 404 });
+});
+
 it("does not let a client ask what only the server's processes ask each other", async () => {
   const answer = await fetch(`${server.url}/readMetrics`, { method: 'POST', body: '{}' });
   expect(await answer.json()).toMatchObject({ status: 404 });
+});
+
+it('keeps the figures of the other gateways in /metrics while control is too busy to answer', async () => {
+  async function counted() {
+    const answer = await fetch(`${server.url}/metrics`, { headers: { authorization: `Bearer ${server.token}` } });
+    return /^skillops_call_duration_seconds_count\{skill="say"\} (\d+)/m.exec(await answer.text())?.[1];
+  }
+  await callOnEach({ skill: 'say' });
+  const [before, [control]] = [await counted(), running('--child control')];
+  process.kill(control.pid, 'SIGSTOP');
+  const meanwhile = await counted().finally(() => process.kill(control.pid, 'SIGCONT'));
+  expect([meanwhile, Number(before) >= 8]).toEqual([before, true]);
 });
 
 it('serves calls while control is dead, and starts it again', async () => {
@@ -80,6 +124,9 @@ it('serves calls while control is dead, and starts it again', async () => {
   expect((await server.api('GET', '/keys')).status).toBe(503);
   expect((await server.execute('say')).data).toBe('hello');
   await expect.poll(async () => (await server.api('GET', '/keys')).status).toBe(200);
+  const links = () => server.output().match(/\S+\/join#\S+/g);
+  await expect.poll(links).toHaveLength(2);
+  expect((await server.api('POST', '/join/preview', { token: tokenOf(links()[1]) }, {})).status).toBe(200);
 });
 
 it('logs the calls of a gateway that a crash and a smaller --workers have left behind', async () => {

@@ -5,13 +5,15 @@ import { withTimeout } from '@/lib/util/async';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import type { Siblings } from './siblings';
 
-const METRICS_WAIT_MS = 2000;
+/** For a question whose answer can be done without. */
+const BRIEF_WAIT_MS = 2000;
 
-export const questionsOf = ({ revisions, callLog, mcpServers, metrics, sessions }: Services) => ({
+export const questionsOf = ({ revisions, callLog, keyring, mcpServers, metrics, sessions }: Services) => ({
   catchUp: (options?: { isStop: boolean }) => revisions.catchUp(options),
   catchUpBriefly: () => revisions.catchUpBriefly(),
   settleLog: () => callLog.settle(),
   eraseRefused: () => callLog.eraseRefused(),
+  saveKeyUse: () => keyring.saveUse(),
   readOffer: (server: string) => mcpServers.readOffer(server),
   toolsChanged: () => mcpServers.onToolsChanged(),
   readMetrics: () => metrics.registry.getMetricsAsJSON(),
@@ -20,17 +22,29 @@ export const questionsOf = ({ revisions, callLog, mcpServers, metrics, sessions 
 
 export type ServerSiblings = Siblings<ReturnType<typeof questionsOf>>;
 
+/** A process that does not answer counts with its last figures, because Prometheus takes a sum that falls for a restart. */
+function metricsReader(siblings: ServerSiblings): () => Promise<object[][]> {
+  const latest = new Map<string, object[]>();
+  return async () => {
+    const reads = siblings.others.map(async (other) =>
+      latest.set(other.name, await siblings.ask(other, 'readMetrics')),
+    );
+    await withTimeout(BRIEF_WAIT_MS, Promise.allSettled(reads));
+    return [...latest.values()];
+  };
+}
+
 export function joinSiblings(services: Services, siblings: ServerSiblings): void {
-  const { revisions, callLog, mcpServers, metrics } = services;
+  const { revisions, callLog, keyring, mcpServers, metrics } = services;
   const { self, others } = siblings;
   const gateways = others.filter(({ gateway }) => gateway);
   const [first, control] = [others.find(({ isFirst }) => isFirst), others.find(({ control }) => control)];
-  if (others.length)
-    metrics.ofOthers = async () => (await withTimeout(METRICS_WAIT_MS, siblings.askAll(others, 'readMetrics'))) ?? [];
+  if (others.length) metrics.ofOthers = metricsReader(siblings);
   if (self.control && gateways.length) {
     revisions.others = async (method, options) => !(await siblings.askAll(gateways, method, options)).includes(false);
     callLog.alsoSettles.push(() => siblings.askAll(gateways, 'settleLog'));
     callLog.alsoErases = () => siblings.askAll(gateways, 'eraseRefused');
+    keyring.alsoSaves = () => withTimeout(BRIEF_WAIT_MS, siblings.askAll(gateways, 'saveKeyUse'));
   }
   // A server on stdio may not work beside a second copy of itself, so the gateway's copy is the one that is read.
   if (self.control && first) mcpServers.readOffer = (server) => siblings.ask(first, 'readOffer', server);

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { passedOn } from '@/lib/api/credentials';
 import { McpEndpoint } from '@/lib/api/mcp/endpoint';
 import { createApi } from '@/lib/api/routes';
 import { checkSandbox } from '@/lib/gateway/runtimes/process';
@@ -45,9 +46,7 @@ async function claimFolderAndPort(settings: Settings, plan: ServerProcess[], htt
 async function start(given: Settings, options: ServeOptions, defer: Defer): Promise<() => Promise<void>> {
   const plan = planProcesses(options, given);
   const self = plan.find(({ name }) => name === (options.child ?? 'first')) as ServerProcess;
-  // Only the other processes reach a child's control, and they name the client in `X-Forwarded-For`.
-  const behindProxy = given.behindProxy || (self.control && !self.isFirst);
-  const settings = { ...given, behindProxy, processDir: processFolder(given.dataDir, self) };
+  const settings = { ...given, processDir: processFolder(given.dataDir, self) };
   const httpServer = new HttpServer(settings);
   const claimed = self.isFirst ? await claimFolderAndPort(settings, plan, httpServer, defer) : null;
   const siblings: ServerSiblings = new Siblings(self, plan, settings.dataDir);
@@ -78,13 +77,15 @@ async function start(given: Settings, options: ServeOptions, defer: Defer): Prom
 
   if (siblings.others.length) {
     const known = questionsOf(services);
-    const inner = createServer({ requestTimeout: 0 }, (request, response) =>
-      // A forwarded request always has this header, so no client can ask a sibling's question.
-      request.headers['x-forwarded-for']
-        ? httpServer.server.emit('request', request, response)
-        : siblings.answer(known, request, response),
-    );
+    const inner = createServer({ requestTimeout: 0 }, (request, response) => {
+      // A forwarded request always has this header, so no client can ask a sibling's question. It may be empty.
+      if (request.headers['x-forwarded-for'] === undefined) return siblings.answer(known, request, response);
+      passedOn.add(request);
+      return httpServer.server.emit('request', request, response);
+    });
     await httpServer.alsoListen(inner, siblings.socketOf(self));
+    // Until now, control could not ask this process to load a change before it was answered.
+    if (self.gateway && !self.isFirst) await services.revisions.catchUpBriefly();
   }
   const ofChildren = await Promise.all(children.map((child) => child.start(port, httpServer.server)));
   httpServer.open(createDispatcher(services, api, siblings, ofControl?.pages));

@@ -4,6 +4,7 @@ import { type IncomingMessage, request, type ServerResponse } from 'node:http';
 import path from 'node:path';
 import { json } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
+import { credentialNameOf } from '@/lib/api/credentials';
 import { socketFolder } from '@/lib/platform/data-folder';
 import { messageOf, Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
@@ -32,9 +33,9 @@ export class Siblings<Known extends Questions> {
   }
 
   /** The other gateway that keeps this caller's MCP sessions and open questions, if it is not this one. */
-  ownerOf({ headers }: IncomingMessage): ServerProcess | undefined {
+  ownerOf(incoming: IncomingMessage): ServerProcess | undefined {
     const { gateways, self } = this;
-    const owner = gateways.length > 1 ? gateways[crc32(headers.authorization ?? '') % gateways.length] : self;
+    const owner = gateways.length > 1 ? gateways[crc32(credentialNameOf(incoming)) % gateways.length] : self;
     return owner === self ? undefined : owner;
   }
 

@@ -8,6 +8,7 @@ import { RateLimited, Refusal } from '@/lib/util/errors';
 import { hashSecret } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
 import { ActiveGrants } from '../grants/active-grants';
+import { WatchedPeople } from '../watched-people';
 import { RateWindow } from './rate-window';
 
 const LIMITED = 'limited:';
@@ -32,6 +33,9 @@ interface LoadedKey {
 /** The bearer tokens that are not revoked, in memory, so that checking one needs no query. */
 export class Keyring {
   readonly grants: ActiveGrants;
+  readonly people: WatchedPeople;
+  /** Has the gateways of this server store the uses that they have noted. */
+  alsoSaves?: () => Promise<unknown>;
   private byHash = new Map<string, LoadedKey>();
   private byId = new Map<string, LoadedKey>();
   /** A key shares its window with the keys that it replaced, so an overlap does not double its rate. */
@@ -45,6 +49,7 @@ export class Keyring {
     private readonly now: () => Date,
   ) {
     this.grants = new ActiveGrants(db, now);
+    this.people = new WatchedPeople(db, now);
   }
 
   async reload(): Promise<void> {
@@ -69,6 +74,7 @@ export class Keyring {
     this.byId = new Map([...byHash.values()].map((key) => [key.actor.id, key]));
     this.rates = rates;
     await this.grants.reload();
+    await this.people.reload();
   }
 
   /** Refuses a token that is unknown, revoked or expired. */
@@ -94,7 +100,7 @@ export class Keyring {
   /** How many milliseconds a stream that this actor has opened may stay open. */
   streamTimeLeft(actor: Actor): number {
     if (actor.grant) return this.grants.timeLeft(actor.grant.id, actor);
-    return actor.type === 'person' ? Number.POSITIVE_INFINITY : this.timeLeft(actor.id);
+    return actor.type === 'person' ? this.people.timeLeft(actor) : this.timeLeft(actor.id);
   }
 
   /** Notes the use of a key or grant, and refuses the request if that is over the server's rate or its own. */
@@ -122,6 +128,7 @@ export class Keyring {
     for (const id of this.lastUsed.oauth_grants.keys())
       if (!this.grants.actorOf(id)) this.lastUsed.oauth_grants.delete(id);
     for (const [table, unsaved] of Object.entries(this.lastUsed)) await this.saveUseIn(Prisma.raw(table), unsaved);
+    await this.alsoSaves?.();
   }
 
   private async saveUseIn(table: Prisma.Sql, unsaved: Map<string, Date>): Promise<void> {
