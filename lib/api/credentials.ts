@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { Session } from '@/lib/control/access';
+import { claimedGrantOf, type Session } from '@/lib/control/access';
 import type { Actor } from '@/lib/domain/access/actor';
 import { requirePermission } from '@/lib/domain/access/authorize';
 import { isAccessToken } from '@/lib/domain/access/grant-tokens';
@@ -13,6 +13,12 @@ import type { Services } from './services';
 
 const tokenOf = ({ headers }: IncomingMessage): string | undefined =>
   /^bearer\s+(.*)$/i.exec(headers.authorization ?? '')?.[1];
+
+/** A text that is the same for all requests of one key or grant, also after a client has renewed its access token. */
+export function credentialNameOf(request: IncomingMessage): string {
+  const token = tokenOf(request) ?? '';
+  return (isAccessToken(token) && claimedGrantOf(token)) || token;
+}
 
 type AuthServices = Pick<Services, 'keyring' | 'sessions' | 'revisions'>;
 
@@ -61,8 +67,13 @@ export const callerOf = (
       : (name) => (typeof headers[name] === 'string' ? headers[name] : undefined),
 });
 
+/** The requests that another process of this server has passed on. It names the client in `X-Forwarded-For`. */
+export const passedOn = new WeakSet<IncomingMessage>();
+
 /** The client's IP address, for rate limits. */
-export function addressOf({ headers, socket }: IncomingMessage, { behindProxy }: Services['settings']): string {
-  const forwarded = behindProxy && headers['x-forwarded-for']?.toString().split(',').at(-1)?.trim();
+export function addressOf(request: IncomingMessage, { behindProxy }: Services['settings']): string {
+  const { headers, socket } = request;
+  const forwarded =
+    (behindProxy || passedOn.has(request)) && headers['x-forwarded-for']?.toString().split(',').at(-1)?.trim();
   return forwarded || (socket.remoteAddress ?? '');
 }

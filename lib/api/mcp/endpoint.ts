@@ -130,7 +130,8 @@ export class McpEndpoint {
   }
 
   async handle(request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> {
-    const { actor } = await authenticate(this.services, incoming, 'list');
+    const { actor, session } = await authenticate(this.services, incoming, 'list');
+    if (session) await this.services.keyring.people.watch(actor);
     const { mode, asksForQuery, passesErrors } = optionsIn(incoming.url);
     const sessionHeader = incoming.headers['mcp-session-id']?.toString();
     if (request.method === 'DELETE' && sessionHeader) return this.endSession(sessionHeader, actor);
@@ -228,7 +229,7 @@ export class McpEndpoint {
     return new Response(null, { status: 200 });
   }
 
-  /** Ends the streams of revoked and expired keys, and runs again when the next key expires. */
+  /** Ends the streams of revoked and expired keys and of people whose roles have changed, and runs again when the next key expires. */
   private endStreamsOfInvalidKeys(): void {
     let soonest = Number.POSITIVE_INFINITY;
     for (const [stream, actor] of this.streams) {

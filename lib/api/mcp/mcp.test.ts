@@ -3,7 +3,7 @@ import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { TOOL_FORMATS } from '@/lib/domain/skill/providers';
-import { addKey } from '@/lib/testing/people';
+import { addKey, addPerson } from '@/lib/testing/people';
 import { brokenRules, schemaOfTool } from '@/lib/testing/provider-rules';
 import { rescan, says, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
@@ -169,6 +169,22 @@ it('ends the stream of a key that is revoked', async () => {
   const ended = expect(stream.text()).rejects.toThrow('terminated');
   await server.api('DELETE', `/keys/${id}`);
   await ended;
+});
+
+it("ends the streams that people opened with a cookie when their own rights change, and no one else's", async () => {
+  async function listen(email) {
+    const { id, headers } = await addPerson(server, 'author', email);
+    const stream = await fetch(`${server.url}/mcp`, { headers: { ...headers, accept: 'text/event-stream' } });
+    const person = { id, isOpen: stream.ok };
+    stream.text().catch(() => Object.assign(person, { isOpen: false }));
+    return person;
+  }
+  const people = [await listen('demoted@example.com'), await listen('removed@example.com')];
+  const open = () => people.map(({ isOpen }) => isOpen);
+  await server.api('PATCH', `/people/${people[0].id}`, { role: 'viewer' });
+  await expect.poll(open).toEqual([false, true]);
+  await server.api('DELETE', `/people/${people[1].id}`);
+  await expect.poll(open).toEqual([false, false]);
 });
 
 describe('schemas and names that a provider would refuse', () => {

@@ -1,5 +1,6 @@
 export { acceptLink, changePassword, removeExpiredSessionsAndLinks } from './accounts';
 export { currentActor } from './current-actor';
+export { claimedGrantOf } from './grants/active-grants';
 export { decideConsent, previewConsent } from './grants/consent';
 export { listGrants, revokeGrant } from './grants/grants';
 export { OAUTH_PATH, type OAuthRequest } from './grants/provider';

@@ -1,5 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
-import { createLocalJWKSet, jwtVerify } from 'jose';
+import { createLocalJWKSet, decodeJwt, jwtVerify } from 'jose';
 import { LRUCache } from 'lru-cache';
 import type { Actor } from '@/lib/domain/access/actor';
 import { ACCESS_TOKEN_PREFIX, AUDIENCE } from '@/lib/domain/access/grant-tokens';
@@ -9,6 +8,7 @@ import { Refusal } from '@/lib/util/errors';
 import { hashSecret } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
 import { rolesInForce } from '../teams/memberships';
+import { rolesTimeLeft } from '../watched-people';
 
 const MAX_VERIFIED = 10_000;
 
@@ -20,6 +20,15 @@ interface LoadedGrant {
 interface AccessClaims {
   grant: string;
   exp: number;
+}
+
+/** The grant that a token names. Its signature is not checked, so this is only good for choosing who checks it. */
+export function claimedGrantOf(token: string): string | undefined {
+  try {
+    return String(decodeJwt(token.slice(ACCESS_TOKEN_PREFIX.length)).grant);
+  } catch {
+    return undefined;
+  }
 }
 
 /** The grants and their people's roles, in memory, so that checking an access token needs no query. */
@@ -82,12 +91,8 @@ export class ActiveGrants {
   }
 
   /** How many milliseconds the actor's roles stay as they are: 0 if they have changed, or the grant is revoked. */
-  timeLeft(id: string, { role, teams }: Actor): number {
-    const current = this.actorOf(id);
-    if (current?.role !== role || !isDeepStrictEqual(current.teams, teams)) return 0;
-    const now = this.now().getTime();
-    const ends = this.byId.get(id)?.user.memberships.map((one) => (one.confirmedUntil?.getTime() ?? 0) - now) ?? [];
-    return Math.min(...ends.filter((left) => left > 0));
+  timeLeft(id: string, actor: Actor): number {
+    return rolesTimeLeft(this.byId.get(id)?.user, actor, this.now());
   }
 
   private async verify(token: string): Promise<AccessClaims | undefined> {
