@@ -139,7 +139,7 @@ test('tools are imported after a preview, and exported', async ({ page, server }
   await button(page, 'Propose 1 skill').click();
   await approveAndRelease(page, server);
   await page.goto('/skills/get_moon?tab=tool');
-  await expect(page.getByText('This skill runs elsewhere')).toBeVisible();
+  await expect(page.getByText('This skill is external')).toBeVisible();
   await button(page, 'Export').click();
   const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Download').click()]);
   expect(download.suggestedFilename()).toBe('get-moon.zip');

@@ -52,6 +52,7 @@ const step = (name, work) =>
 const press = (key, values?) => button(page, t(key, values)).click();
 const confirm = (key) => button(page.getByRole('dialog'), t(key)).click();
 const visit = (name) => link(page.getByRole('banner'), t(`nav.${name}`)).click();
+const visitReport = () => visit('overview').then(() => link(page, t('nav.reports')).click());
 const alertOn = async (topic) => {
   await expect.poll(() => alerts.some((alert) => alert.topic === topic), { timeout: 60_000 }).toBe(true);
   return alerts.find((alert) => alert.topic === topic);
@@ -108,7 +109,7 @@ test('the first ten minutes: sample traffic, a new skill, its release, and a cal
     await expect(page.getByText(t('connect.connected', { skill: 'check_gift_card' }))).toBeVisible();
   });
   await step('6 alerts', async () => {
-    await visit('reports');
+    await visitReport();
     await link(page, t('report.setUpSending')).click();
     await press('alerts.add');
     await field(page, t('alerts.name')).fill('On call');
@@ -266,7 +267,7 @@ test('a complaint: from its trace to a case, a better description, its impact, 2
 test('on Monday: the report, each regression to its cause, and on to the team', async () => {
   const about = (skill) => page.getByRole('article').filter({ has: page.getByRole('heading', { name: skill }) });
   await step('1 report', async () => {
-    await visit('reports');
+    await visitReport();
     await expect(about('track_shipment')).toContainText(/INVALID_RESULT.*1\.1\.0-sample/);
     await expect(about('query_return_request')).toContainText(/query_order.*1\.1\.0-sample/);
   });
@@ -284,7 +285,7 @@ test('on Monday: the report, each regression to its cause, and on to the team', 
     await expect(page).toHaveURL(/traces\?skill=track_shipment&source=production&from=/);
   });
   await step('4 send', async () => {
-    await visit('reports');
+    await visitReport();
     const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Markdown').click()]);
     expect(await readFile(await download.path(), 'utf8')).toContain(t('sample.included'));
     await press('report.send');

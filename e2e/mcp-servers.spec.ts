@@ -26,7 +26,7 @@ test('an imported server gets an account from an admin, and then one from an end
   await button(row, 'Edit').click();
   await field(page, 'Sign-in').selectOption('per_user');
   await page.getByText('Sessions', { exact: true }).click();
-  await field(page, 'Most sessions').fill('8');
+  await field(page, 'Maximum sessions').fill('8');
   await button(page, 'Connect').click();
   await expect(row.getByText('No end user has connected yet')).toBeVisible();
   expect((await server.api('GET', '/upstreams')).body.items).toContainEqual(

@@ -71,6 +71,9 @@ test('two people edit, reject, revise, approve, release to 20%, promote and roll
   await link(ada, 'Open the latest revision').click();
   await expect(ada.getByRole('heading', { level: 1 })).toHaveText('query_stock 1.0.2');
   await button(ada, 'Approve').click();
+  await button(ada, '20% first').waitFor();
+  await ada.keyboard.press('Tab');
+  await expect(button(ada, '20% first')).toBeFocused();
   await button(ada, '20% first').click();
   await expect(field(ada, 'Share of subjects')).toHaveValue('20');
   await ada.context().close();
@@ -81,7 +84,7 @@ test('two people edit, reject, revise, approve, release to 20%, promote and roll
   await link(page, 'query_stock 1.0.2').click();
   await expect(measure(page, 'Success')).toHaveText(['100%', '100%']);
   await field(page, 'Share of subjects').fill('50');
-  await expect(page.getByText(/At 50% .* a verdict takes about/)).toBeVisible();
+  await expect(page.getByText(/At 50% .* the guard needs about/)).toBeVisible();
   await button(page, 'Move to 50%').click();
   await expect(toast(page, 'now serves 50%')).toBeVisible();
   await button(page, 'Promote').click();
@@ -114,7 +117,7 @@ test('a broken candidate is seen in the playground, and withdrawn by the guard u
     'query_price/handler.ts': "export default () => { throw new Error('no price'); };",
   });
   await page.goto(`/reviews/${id}`);
-  await link(page, 'Try beside stable').click();
+  await link(page, 'Compare with stable').click();
   await button(page, 'Run').click();
   await expect(page.getByRole('region', { name: 'Stable 1.0.0' })).toContainText('"old"');
   await expect(page.getByRole('region', { name: 'Proposed 1.0.1' })).toContainText('no price');
@@ -241,7 +244,7 @@ test('a skill is made in the console, released in an emergency, deprecated and a
   await button(page, 'Release unreviewed…').click();
   await field(page, 'Why it cannot wait').fill('A customer is waiting.');
   await button(page, 'Apply').click();
-  await expect(page.getByText('still needs a verdict')).toBeVisible();
+  await expect(page.getByText('still needs a review')).toBeVisible();
   expect((await server.execute('repeat_word', { word: 'hi' })).data).toEqual({ input: { word: 'hi' } });
 
   await link(page, 'repeat_word').click();

@@ -44,7 +44,7 @@ test('cases come from a file, and a failed case becomes a proposal with one clic
 
   await page.getByRole('tab', { name: 'Evals' }).click();
   await button(page, 'Run evals').click();
-  await expect(page.getByText('Retrieval only.')).toBeVisible();
+  await expect(page.getByText('Routing only, with no chat model.')).toBeVisible();
   await page.goto('/skills/hand_off_to_human?tab=routing');
   await button(rows(page).filter({ hasText: 'escalate forthwith' }), 'Trigger').click();
   await expect(page.getByRole('list', { name: /^Fixes/ })).toContainText('escalate forthwith');
@@ -68,7 +68,7 @@ test('removing failed cases is no progress, and each rate opens its own, on a ph
   await expect(page.getByRole('note')).toContainText(query);
 
   await page.setViewportSize({ width: 390, height: 800 });
-  await page.locator('dt:text-is("Hit rate at 5") + dd button').click();
+  await page.locator('dt:text-is("Hit rate, first five") + dd button').click();
   const unrecalled = result.misses.filter(({ expect_skill, rank }) => expect_skill && rank === null);
   const cards = page.getByRole('region', { name: 'Failed cases' }).getByRole('listitem');
   await expect(cards).toHaveCount(unrecalled.length);
@@ -127,7 +127,7 @@ test('a trace says whether the called skill was recalled, and gives a case that 
   await server.execute('get_customer_info', { phone: '555 0123', customer_id: 'CUS1001' }, { trace_id });
   await page.goto(`/traces/${trace_id}`);
   await page.getByRole('button', { name: /Routing/ }).click();
-  await expect(page.getByText('get_customer_info, which was never recalled')).toBeVisible();
+  await expect(page.getByText('get_customer_info, which was not among the candidate skills')).toBeVisible();
   await button(page, 'Add case').click();
   await expect(field(page, 'Query')).toHaveValue('where is my parcel? ring [masked]');
   await expect(field(page, 'Expected parameters')).toHaveValue('{"customer_id":"CUS1001"}');

@@ -123,7 +123,7 @@ test('a load problem names its file, line and remedy', async ({ page }) => {
   await page.goto('/skills');
   await page.getByText('The last scan found 1 error').click();
   await expect(page.getByRole('list', { name: 'Load problems' })).toContainText(
-    /broken\/SKILL\.md:5.*nowhere.*Remedy: /,
+    /broken\/SKILL\.md:5.*nowhere.*To fix it: /,
   );
 });
 

@@ -91,18 +91,20 @@ test('two teams share an install, from the invitations to an approved call', asy
   await expect(support.getByRole('switch', { name: /find_order/ })).toBeEnabled();
   await expect(support.getByRole('switch', { name: /refund/ })).toBeDisabled();
   await support.goto('/traces/chat-1');
-  await expect(support.getByText('Only the team of this skill can see what went in and out.')).toBeVisible();
+  await expect(support.getByText('Only the team of this skill can see the input and the result.')).toBeVisible();
   await expect(support.getByRole('main')).not.toContainText(/cara|lamp/);
   await support.goto(`/approvals/${held.approval_id}`);
   await expect(support.getByText('No such request')).toBeVisible();
 
   // A trigger of Support would take Billing's query. Both are told, and only Billing can read the query.
   await support.goto('/editor?skill=find_order&from=1.0.0');
-  await field(support, 'Use for').fill('refund my money for the broken one');
+  await field(support, 'Triggers').fill('refund my money for the broken one');
   await button(support, 'Send for review').click();
   await expect(support).toHaveURL(/reviews/);
   await expect(support.getByText('Billing would lose 1 query of refund.')).toBeVisible();
   await expect(support.getByRole('main')).not.toContainText('lamp');
+  await link(support, 'Changes 1').click();
+  await expect(support).toHaveURL(/team=Support/);
   await billing.goto('/reviews?team=Billing');
   await expect(rows(billing)).toContainText('Affects other teams');
   await rows(billing).getByRole('link').click();

@@ -32,7 +32,15 @@ interface FieldsProps {
 }
 
 const LANGUAGES = { typescript: 'TypeScript', python: 'Python' };
-const HINTED = ['description', 'parameters', 'version', 'secrets', 'requires_approval'] as const;
+const HINTED = [
+  'triggers',
+  'non_triggers',
+  'description',
+  'parameters',
+  'version',
+  'secrets',
+  'requires_approval',
+] as const;
 const hasHint = (field: EditorField): field is (typeof HINTED)[number] => HINTED.some((one) => one === field);
 
 export function Fields(props: FieldsProps) {

@@ -1,10 +1,11 @@
 import type { ReactNode } from 'react';
-import { useTranslations } from 'use-intl';
+import { useFormatter, useTranslations } from 'use-intl';
 import { Page } from '@/components/patterns/page';
 import { PageTabs } from '@/components/patterns/page-tabs';
 import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
 import { useApi } from '@/lib/apps/console/queries';
 import { queryString, routes } from '@/lib/domain/console-routes';
+import { useWaitingChanges } from './use-waiting-changes';
 
 /** In the order in which a change passes through them. */
 const TABS = ['open', 'approved', 'rollouts', 'closed'] as const;
@@ -20,6 +21,9 @@ export function ChangesPage({ tab, children }: { tab: Tab; children: ReactNode }
   const t = useTranslations();
   const team = useTeamFilter();
   const counts: Partial<Record<Tab, number>> = useApi('countReviews', { team }).data ?? {};
+  const format = useFormatter();
+  const own = useWaitingChanges();
+  const showsOthers = !team && own.teams.length > 0 && (counts.open ?? 0) + (counts.approved ?? 0) > own.count;
   const tabs = TABS.map((id) => ({
     id,
     href: changesUrl(id, team),
@@ -28,6 +32,9 @@ export function ChangesPage({ tab, children }: { tab: Tab; children: ReactNode }
   return (
     <Page title={t('nav.changes')} lead={t('reviews.lead')} actions={<TeamFilter />}>
       <PageTabs label={t('nav.changes')} tabs={tabs} current={tab} />
+      {showsOthers && (
+        <p className="text-muted">{t('reviews.ownTeams', { count: own.count, teams: format.list(own.teams) })}</p>
+      )}
       {children}
     </Page>
   );

@@ -1,5 +1,5 @@
 import { useRouter } from 'next/navigation';
-import { useState } from 'react';
+import { useCallback, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { MissingServer } from '@/components/connect/missing-server';
 import { useConfirm } from '@/components/patterns/confirm';
@@ -44,6 +44,11 @@ function Waiting({ review }: { review: Review }) {
   const { id, status, changes } = review;
   const stale = changes.filter((change) => change.stale);
   const unmet = changes.flatMap(({ skill, unmet }) => unmet.map((need) => t(`unmet.${need}`, { skill })));
+  // Approving removes the button that had the focus. The next Tab should reach the buttons that release.
+  const [wasOpen] = useState(status === 'open');
+  const takeFocus = useCallback((node: HTMLElement | null) => {
+    if (document.activeElement === document.body) node?.focus({ preventScroll: true });
+  }, []);
   if (review.missing_servers[0]) return <MissingServer name={review.missing_servers[0]} blocks="review" />;
   if (stale.length)
     return (
@@ -58,10 +63,12 @@ function Waiting({ review }: { review: Review }) {
     );
   if (status === 'approved')
     return (
-      <Notice tone="accent" title={t('ready')}>
-        <RolloutEffects review={review} />
-        {review.may_decide && <Release review={review} />}
-      </Notice>
+      <div ref={wasOpen ? takeFocus : undefined} tabIndex={-1} className="rounded-lg">
+        <Notice tone="accent" title={t('ready')}>
+          <RolloutEffects review={review} />
+          {review.may_decide && <Release review={review} />}
+        </Notice>
+      </div>
     );
   return (
     <>

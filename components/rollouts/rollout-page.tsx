@@ -70,7 +70,11 @@ export function RolloutPage() {
             )}
             {loaded.assessment && loaded.reroutes && <ConcurrentRolloutsNotice />}
             {loaded.assessment && !loaded.proven_better && <SampleConversations skill={loaded.skill} />}
-            {loaded.assessment && <LaptopsNotGuarded skill={loaded.skill} />}
+            {loaded.assessment && loaded.reaches_laptops && (
+              <Notice tone="neutral" title={t('laptops.notGuarded.title')}>
+                {t('laptops.notGuarded.text')}
+              </Notice>
+            )}
             <StableOnlyCallers rollout={loaded} />
             <div className={cn('grid items-start gap-5', loaded.assessment && '@4xl:grid-cols-[1fr_21rem]')}>
               <div className="min-w-0 space-y-5">
@@ -86,17 +90,6 @@ export function RolloutPage() {
         )}
       </Loaded>
     </Page>
-  );
-}
-
-/** Only instruction skills reach laptops. */
-function LaptopsNotGuarded({ skill }: { skill: string }) {
-  const t = useTranslations('laptops.notGuarded');
-  if (useApi('getSkill', { name: skill }).data?.kind !== 'instructions') return null;
-  return (
-    <Notice tone="neutral" title={t('title')}>
-      {t('text')}
-    </Notice>
   );
 }
 

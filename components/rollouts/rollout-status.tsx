@@ -30,6 +30,8 @@ const statusOf = ({ assessment, status }: Rollout) => assessment?.verdict ?? sta
 export function RolloutStatusBadge({ rollout }: { rollout: Rollout }) {
   const { id, story, assessment } = rollout;
   if (!assessment && story?.rollout?.id === id) return <StoryBadge story={story} />;
+  // "Too early to tell" would seem to deny the badge "Proven better", which is about misses and not about harm.
+  if (rollout.proven_better && assessment?.verdict === 'collecting') return <VerdictBadge verdict="running" />;
   return <VerdictBadge verdict={statusOf(rollout)} />;
 }
 

@@ -8,13 +8,13 @@ import { useApprovalCount } from '@/components/approvals/use-approvals';
 import { Loaded } from '@/components/patterns/loaded';
 import { useHotkey } from '@/components/patterns/use-hotkey';
 import { setPersistedStateOwner } from '@/components/patterns/use-persisted-state';
+import { changesUrl } from '@/components/reviews/changes-page';
+import { useWaitingChanges } from '@/components/reviews/use-waiting-changes';
 import { Badge } from '@/components/ui/badge';
 import { Kbd } from '@/components/ui/kbd';
 import { Link } from '@/components/ui/link';
 import { Logo } from '@/components/ui/logo';
-import { useApi } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
-import { sumOf } from '@/lib/util/collections';
 import { AccountMenu } from './account-menu';
 import { CommandMenu } from './command-menu';
 import { MAIN_PAGES, mainPageOf } from './pages';
@@ -77,11 +77,12 @@ function Navigation() {
   const t = useTranslations('nav');
   const pathname = usePathname();
   const can = useCan();
-  const query = useMe().data ? { only: 'open_reviews,approved_reviews' } : null;
-  const reviews = useApi('getAttention', query).data;
+  const changes = useWaitingChanges();
+  // The page opens on the changes that its badge counts.
+  const changesHref = changesUrl('open', changes.teams.length === 1 ? changes.teams[0] : undefined);
   const approvals = useApprovalCount();
   const waiting: Record<string, number | undefined> = {
-    changes: reviews && sumOf(reviews.groups.map(({ count }) => count)),
+    changes: changes.count,
     approvals: approvals?.pending,
   };
   const current = mainPageOf(pathname);
@@ -102,7 +103,7 @@ function Navigation() {
       {pages.map(({ id, href, icon: Icon }) => (
         <Link
           key={id}
-          href={href}
+          href={id === 'changes' ? changesHref : href}
           aria-current={id === current ? 'page' : undefined}
           className="group flex h-8.5 shrink-0 -outline-offset-2 items-center gap-2.5 rounded-lg px-2.5 font-medium text-muted hover:text-ink aria-[current]:bg-accent/12 aria-[current]:text-ink max-sm:grow max-sm:justify-center"
         >
