@@ -23,7 +23,12 @@ export function TryQuery() {
           onSubmit={() => route.mutate({ ...values, subject: values.subject || undefined })}
         >
           <TextField {...bind('query')} label={t('cases.query')} required maxLength={MAX_QUERY} />
-          <TextField {...bind('subject')} label="subject" hint={t('routing.subjectHint')} maxLength={256} />
+          <TextField
+            {...bind('subject')}
+            label={t('traces.filters.subject')}
+            hint={t('routing.subjectHint')}
+            maxLength={256}
+          />
         </Form>
       </Panel>
       {data && variables && (
