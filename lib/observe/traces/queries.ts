@@ -144,10 +144,10 @@ export async function listCallers({ db, now }: ActorContext, { name }: { name: s
   return singlePage(rows.map((row) => ({ ...row, last_at: row.last_at.toISOString() })));
 }
 
-type LastCall = Pick<SpanSummary, 'trace_id' | 'skill' | 'ok' | 'error_code' | 'fallback'>;
+type LatestCall = Pick<SpanSummary, 'trace_id' | 'skill' | 'ok' | 'error_code' | 'fallback'>;
 
 export async function lastCallOfKey(context: PieceContext & { now(): Date }, { id, createdAt }: Row.ApiKey) {
-  const { rows } = await searchCalls<LastCall>(context, {
+  const { rows } = await searchCalls<LatestCall>(context, {
     filter: {},
     // A call that ran elsewhere is timed by its sender's clock.
     from: +createdAt - MAX_CLOCK_SKEW_MS,

@@ -38,7 +38,7 @@ export interface Period {
 }
 
 /** Gives `started_at` and `id` of spans in no order. It gives a row for all that it reads, so a LIMIT bounds its work. */
-export interface Lookup {
+export interface SpanLookup {
   rowsIn(period: Period): Prisma.Sql;
   /** A period shorter than this many seconds is no cheaper to read. */
   finest: number;
@@ -51,12 +51,12 @@ const inTables = (tables: string[], condition: Prisma.Sql): Prisma.Sql =>
     ' UNION ALL ',
   );
 
-const byIndex = (condition: Prisma.Sql): Lookup => ({
+const byIndex = (condition: Prisma.Sql): SpanLookup => ({
   finest: DAY,
   rowsIn: ({ tables }) => inTables(tables, condition),
 });
 
-function byFeedback(outcomes: string[], meantFor?: string[]): Lookup {
+function byFeedback(outcomes: string[], meantFor?: string[]): SpanLookup {
   const expected = meantFor ? sql`AND expect_skill = ANY (${meantFor}::text[])` : Prisma.empty;
   return {
     finest: DAY,
@@ -67,14 +67,14 @@ function byFeedback(outcomes: string[], meantFor?: string[]): Lookup {
 }
 
 /** No index has a skill's failures alone, so this serves a skill that has few calls. */
-const byFailedParent = (skill: string): Lookup => ({
+const byFailedParent = (skill: string): SpanLookup => ({
   finest: DAY,
   rowsIn: ({ tables }) => sql`SELECT step.started_at, step.id FROM spans AS parent
     LEFT JOIN LATERAL (${inTables(tables, sql`NOT parent.ok AND trace_id = parent.trace_id`)} OFFSET 0) AS step ON true
     WHERE parent.skill = ${skill}`,
 });
 
-const either = (first: Lookup, second: Lookup): Lookup => ({
+const either = (first: SpanLookup, second: SpanLookup): SpanLookup => ({
   finest: Math.max(first.finest, second.finest),
   rowsIn: (period) => sql`(${first.rowsIn(period)}) UNION ALL (${second.rowsIn(period)})`,
 });
@@ -97,7 +97,7 @@ function rollupConditions(filter: ResolvedFilter): Prisma.Sql[] {
 }
 
 /** The rollups say on which days and in which quarter hours a skill had such calls, and only those are read. */
-function byRollups(conditions: Prisma.Sql[], skills: string[] | undefined): Lookup {
+function byRollups(conditions: Prisma.Sql[], skills: string[] | undefined): SpanLookup {
   const matches = Prisma.join([sql`true`, ...conditions], ' AND ');
   const ofSkills = skills ? sql`skill = ANY (${[...skills, OTHER_SKILL]}::text[])` : sql`skill <> ''`;
   // Calls from before a skill was registered are counted under OTHER_SKILL.
@@ -121,7 +121,7 @@ function byRollups(conditions: Prisma.Sql[], skills: string[] | undefined): Look
 }
 
 /** Any one of these finds every call of the filter. */
-export function lookupsOf(filter: ResolvedFilter): Lookup[] {
+export function lookupsOf(filter: ResolvedFilter): SpanLookup[] {
   const { skill, trace_id, subject, user, value, feedback, meant_for, failed_in, basis, flows = [] } = filter;
   const named = skill && skill !== OTHER_SKILL ? [skill] : filter.members;
   const skills = named ?? filter.readable;

@@ -6,7 +6,7 @@ import { DAY_MS } from '@/lib/util/time';
 import { filterCondition, type ResolvedFilter } from './filters';
 import { type PieceContext, Pieces } from './pieces';
 import { spanPartitions } from './retention';
-import { type Lookup, lookupsOf, type OrderedIndex, orderedIndexOf, type Period } from './search-paths';
+import { lookupsOf, type OrderedIndex, orderedIndexOf, type Period, type SpanLookup } from './search-paths';
 
 const { sql } = Prisma;
 
@@ -51,7 +51,7 @@ class CallSearch<Row> {
   private days: { table: string; end: Date }[] = [];
   private readonly deadline: number;
   private readonly index: OrderedIndex;
-  private lookups: Lookup[];
+  private lookups: SpanLookup[];
   private readonly reads: Pieces;
   /** Its size is the length of the next lookup's period, in seconds. */
   private readonly periods: Pieces;
@@ -144,7 +144,7 @@ class CallSearch<Row> {
   }
 
   /** The spans of a period that may match, the newest first. Null if every lookup gives too many. */
-  private async keysIn(period: Period, lookups: Lookup[]): Promise<SpanKey[] | null> {
+  private async keysIn(period: Period, lookups: SpanLookup[]): Promise<SpanKey[] | null> {
     if (!period.tables.length) return [];
     try {
       for (const limit of lookups.length > 1 ? [LOOKUP_ROWS.few, LOOKUP_ROWS.most] : [LOOKUP_ROWS.most])
