@@ -1,5 +1,6 @@
 import { getOrCreate } from '@/lib/util/collections';
-import { bigintReplacer, isObject } from '@/lib/util/json';
+import { isObject } from '@/lib/util/json';
+import { jsonOf } from '@/lib/util/large-json';
 import { escapeRegExp } from '@/lib/util/regex';
 import { storable, storableText } from '@/lib/util/storable';
 import { MASK } from './mask-text';
@@ -24,6 +25,15 @@ const WORD = /[a-z0-9]/i;
 const UNSTORABLE_ESCAPE = /\\u(0000|d[89a-f])/;
 
 const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/** A replacer makes `JSON.stringify` several times slower, and few values hold a `bigint`. */
+function jsonOf(value: unknown): string {
+  try {
+    return JSON.stringify(value ?? null);
+  } catch {
+    return JSON.stringify(value, bigintReplacer);
+  }
+}
 
 /** The punctuation that URL encoders leave as it is: JavaScript's three, Python's two (as Go's) and PHP's. */
 const KEPT_IN_URLS = ["!'()*~", '*', "!'()*~;/?:@&=+$,#", '~', '~/', ''];
@@ -133,11 +143,11 @@ export class Masker {
   /** The value itself if it holds nothing to hide, and otherwise a copy that differs only there. */
   hide<Value>(value: Value): Value {
     if (this.isEmpty) return value;
-    const json = JSON.stringify(value ?? null, bigintReplacer);
+    const json = jsonOf(value);
     const present = inJson(this.needlesFor(json), json);
     const masked = present.length ? (maskValue(value, present, { inNumbers: false }) as Value) : value;
     // A short value may have been found only inside longer words, where it stays.
-    return masked === value || JSON.stringify(masked, bigintReplacer) === json ? value : masked;
+    return masked === value || jsonOf(masked) === json ? value : masked;
   }
 
   text(text: string): string {
@@ -147,8 +157,8 @@ export class Masker {
   }
 
   value(value: unknown): unknown {
-    const json = JSON.stringify(value ?? null, bigintReplacer);
-    const needles = this.needlesFor(json);
+    const json = jsonOf(value);
+    const needles = this.needlesFor(json.slice(0, STORED_CHARS));
     if (json.length > STORED_CHARS) {
       return {
         $truncated: true,
