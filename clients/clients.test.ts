@@ -205,7 +205,8 @@ describe('as it is pasted', () => {
     const { review_id } = (await server.api('POST', '/skills/track_shipment/versions', { changes: { owner: 'Ada' } }))
       .body;
     const { trace_id } = await server.execute('query_order', ORDER);
-    const commands = manual('connecting.md', 'sh').at(-1).replaceAll('REVIEW', review_id).replace('TRACE_ID', trace_id);
+    const block = manual('operating.md', 'sh').find((code) => code.startsWith('skillops list'));
+    const commands = block.replaceAll('REVIEW', review_id).replace('TRACE_ID', trace_id);
     const script = `skillops() { node "${packagePath('bin/skillops.js')}" "$@"; }\n${commands}`;
     await shell(script, makeFolder(), { SKILLOPS_KEY: server.token });
     expect((await server.api('GET', '/rollouts')).body.items).toMatchObject([{ percent: 20, status: 'rolled_back' }]);

@@ -979,7 +979,7 @@ export default {
     learn: 'Turn the cases into routing examples, and open one review for them.',
     suggestFix: 'Draft a change that fixes the misses of a skill. Nothing is stored.',
     listNeighbours: 'List the skills that compete most for the queries of this one.',
-    stepAgent: "Take the trial agent's next step. Append it and ask again, until it is a `reply` or a `question`.",
+    stepAgent: "Take the test agent's next step. Append it and ask again, until it is a `reply` or a `question`.",
     listSkills:
       'List skills by name, or with `archived` those out of sight. An agent, or anyone who gives a subject, gets those that are offered, in the version that the subject meets.',
     getSkill: 'Read one skill: its stable version, or the one that `subject` meets.',
