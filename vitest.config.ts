@@ -21,6 +21,7 @@ const onServerOnly = named(
   // These go through many variations of what other files test on both databases.
   'secrets secret-store removal sequences sample-flow reports',
   'sign-on-groups by-team',
+  'one-answer stories proof alerts router callers sessions expiry context incidents limits',
   // These choose their own databases.
   'deployment upgrade outage secret-key',
 );
@@ -28,6 +29,7 @@ const onServerOnly = named(
 /** Ordinary changes, one at a time. Embedded Postgres is the stricter test for them, because it has one connection. */
 const onEmbeddedOnly = named(
   'editor import-export round-trip upstreams keys learning scenarios switch-requests functions',
+  'teams routes access registry processes',
 );
 
 const { TEST_DATABASE_URL = '' } = process.env;
@@ -38,7 +40,7 @@ const project = (name: string, databaseUrl: string, include: string[], exclude: 
     name,
     include,
     exclude,
-    env: { TEST_DATABASE_URL: databaseUrl, TEST_ONE_PROCESS: process.env.ONE ?? '' },
+    env: { TEST_DATABASE_URL: databaseUrl },
     isolate: false,
     setupFiles: 'lib/testing/between-files.ts',
     execArgv: OPTIMISE_LESS,

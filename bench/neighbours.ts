@@ -55,15 +55,15 @@ function post(key: string, body: Buffer, path = '/api/v1/execute'): Promise<stri
 }
 
 /** Calls the no-op skill until `work` has ended. Memory is read between calls. */
-async function watch(work: Promise<unknown>) {
+async function watch(work: Promise<unknown>, sends = { path: '/api/v1/execute', body: { skill: 'noop' } as object }) {
   const seen = { latencies: [] as number[], failures: 0, ownMegabytes: 0, allMegabytes: 0 };
-  const body = Buffer.from('{"skill":"noop"}');
+  const body = Buffer.from(JSON.stringify(sends.body));
   let [isOver, measuredAt] = [false, 0];
   void work.then(() => {
     isOver = true;
   });
   while (!isOver) {
-    const [seconds, outcome] = await timed(() => post(innocent, body));
+    const [seconds, outcome] = await timed(() => post(innocent, body, sends.path));
     seen.latencies.push(1000 * seconds);
     if (outcome !== SERVED) seen.failures++;
     if (performance.now() - measuredAt > MEMORY_EVERY_MS) {
@@ -77,10 +77,10 @@ async function watch(work: Promise<unknown>) {
   return seen;
 }
 
-async function measure({ title, bodies, path, repeats, mustBeServed }: Neighbour): Promise<void> {
+async function measure({ title, bodies, path, repeats, mustBeServed, innocent: sends }: Neighbour): Promise<void> {
   const encoded = new Map<unknown, Buffer>();
   const requests = bodies().map((body) => getOrCreate(encoded, body, () => Buffer.from(JSON.stringify(body))));
-  const alone = percentile((await watch(sleep(ALONE_MS))).latencies, 0.95);
+  const alone = percentile((await watch(sleep(ALONE_MS), sends)).latencies, 0.95);
   const outcomes: string[] = [];
   const endsAt = performance.now() + REPEAT_MS;
   const connections = requests.map(async (body) => {
@@ -88,7 +88,7 @@ async function measure({ title, bodies, path, repeats, mustBeServed }: Neighbour
     while (repeats && performance.now() < endsAt);
   });
   const [seconds, { latencies, failures, ownMegabytes, allMegabytes }] = await timed(() =>
-    watch(Promise.all(connections)),
+    watch(Promise.all(connections), sends),
   );
   const counts = [...groupBy(outcomes, String)].map(([outcome, { length }]) => `${length} ${outcome}`);
   console.log(`${title}: ${counts.join(', ')}, in ${seconds.toFixed(1)} s`);

@@ -12,6 +12,8 @@ export interface Neighbour {
   repeats?: boolean;
   /** Its answers must all be successes, or refusals that say when to try again. */
   mustBeServed?: boolean;
+  /** What the innocent key sends, if it does not call the no-op skill. */
+  innocent?: { path: string; body: object };
 }
 
 /** `BENCH_SCALE=0.2` sends a fifth of the requests. */
@@ -118,6 +120,11 @@ export const NEIGHBOURS: Record<string, Neighbour> = {
 
 /** These run only when they are named. */
 export const VARIANTS: Record<string, Neighbour> = {
+  'route-beside-route': {
+    ...(NEIGHBOURS.route as Neighbour),
+    title: '32 connections routing 2,000 characters, while the innocent key routes too',
+    innocent: { path: '/api/v1/route', body: { query: 'cancel my order' } },
+  },
   'mcp-inputs': {
     title: '30 inputs of 3.8 MB over MCP',
     skills: countRows,

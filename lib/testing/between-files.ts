@@ -1,9 +1,15 @@
 // A worker runs many test files, so that it loads each package once. This keeps one file's state from the next.
-import { afterAll, vi } from 'vitest';
+import path from 'node:path';
+import { afterAll, expect, vi } from 'vitest';
 import { processes } from './processes';
 
 const environment = { ...process.env };
 vi.resetModules();
+
+/** What these files test passes between the gateway and control. The others save a second of processor time at each start. */
+const IN_TWO_PROCESSES = 'serve stops tutorial upstreams oauth erase access telemetry secret-key upgrade'.split(' ');
+const file = path.basename(String(expect.getState().testPath), '.test.ts');
+if (!process.env.TEST_TWO_PROCESSES && !IN_TWO_PROCESSES.includes(file)) process.env.TEST_ONE_PROCESS = 'true';
 
 /** What `spawnOwned` started, and a test left running. The shell is its reaper, which would only be started again. */
 function killLeftovers(): void {

@@ -8,17 +8,25 @@ import { knownJson, rememberJson } from './large-json';
 const SLICE_MS = 0.5;
 /** A step that cannot be sliced, and took longer than this, is followed by a rest of `REST_FACTOR` times its length. */
 const STALL_MS = 3;
-const REST_FACTOR = 6;
-const LONGEST_REST_MS = 500;
+const REST_FACTOR = 10;
+const LONGEST_REST_MS = 750;
 /** There are no rests unless a small call came this recently. */
 const RECENT_MS = 1000;
 
 const thread = new FairShare(1);
 let smallCallAt = Number.NEGATIVE_INFINITY;
+let lastCaller = '';
+let callerBeforeAt = Number.NEGATIVE_INFINITY;
 
-export function noteSmallCall(): void {
+export function noteSmallCall(caller: string): void {
+  if (caller !== lastCaller) callerBeforeAt = smallCallAt;
+  lastCaller = caller;
   smallCallAt = performance.now();
 }
+
+/** Whether anyone but this caller has made a small call lately. */
+export const othersAreCalling = (caller: string): boolean =>
+  performance.now() - (caller === lastCaller ? callerBeforeAt : smallCallAt) < RECENT_MS;
 
 /** Gives the function that ends a step and waits. A step costs no more than its CPU time, however busy the machine is. */
 function beginStep(): () => Promise<void> {

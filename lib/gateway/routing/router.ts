@@ -8,6 +8,7 @@ import { withTimeout } from '@/lib/util/async';
 import { RateLimited } from '@/lib/util/errors';
 import { type Localizable, msg } from '@/lib/util/message';
 import { REFUSED, TurnQueue } from '@/lib/util/turn-queue';
+import { noteSmallCall } from '@/lib/util/turns';
 import { embedderFor } from './embedders';
 import { EmbeddingCache, QUERIES } from './embedding-cache';
 import { normalizeQuery, type QueryTerm } from './features';
@@ -25,6 +26,8 @@ const FEW_SKILLS = 200;
 const ALLOWANCE_CHARS = 32_000;
 /** What a short query counts as. */
 const MIN_QUERY_CHARS = 100;
+/** While others are calling, a caller with a backlog gets this many characters routed in a millisecond. */
+const CHARS_PER_MS = 250;
 
 const STILL_EMBEDDING = msg('model.still_embedding');
 const LEXICAL: RoutingMethod = { method: 'lexical', degraded: null };
@@ -91,12 +94,14 @@ export class Router {
     request: RankRequest,
     caller?: string,
   ): Promise<Ranking & RoutingMethod & { terms: QueryTerm[] }> {
+    if (caller && request.query.length < CHARS_PER_MS) noteSmallCall(caller);
     const index = await this.acquireServing(skills);
     try {
       const [method, vector] = this.vectors ? await this.methodFor(this.vectors, index, request.query) : [LEXICAL];
       const ranking = await this.turns.run(caller ?? '', () => index.rank(skills, request, vector), {
         allowance: caller ? ALLOWANCE_CHARS : Number.POSITIVE_INFINITY,
         costOf: () => Math.max(request.query.length, MIN_QUERY_CHARS),
+        restMs: request.query.length / CHARS_PER_MS,
       });
       if (ranking === REFUSED) throw new RateLimited(msg('request.too_many_queries'), 1);
       return { ...ranking, ...method };

@@ -53,7 +53,7 @@ export const record =
       const span = spanOf(call, result);
       const hasLargeResult = isLarge(result.outcome.data);
       if (hasLargeInput || hasLargeResult) await prepareLarge(callerIdOf(call), span.input, span.outcome.data);
-      else if (depth === 0) noteSmallCall();
+      else if (depth === 0) noteSmallCall(callerIdOf(call));
       spans.add(request, span);
       if (log.isLevelEnabled('debug')) logCall(request, span);
       if (depth === 0) await spans.finish(request);
