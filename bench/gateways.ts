@@ -28,7 +28,9 @@ await idle.stop();
 const costs: number[] = [];
 for (const workers of [1, 2, 4]) {
   const server = await startGateways(workers);
-  const calls = { ...target, server, url: target.url.replace(target.server.url, server.url) };
+  // A busier process writes more calls at once, which is cheaper, so each gateway gets the same number of connections.
+  const url = target.url.replace(target.server.url, server.url);
+  const calls = { ...target, server, url, connections: 32 * workers };
   const used = (): number[] => treeOf(server.child.pid).map(({ pid }) => cpuMicroseconds(pid));
   // Each process compiles its own hot code first.
   await load(calls, 4 * workers);

@@ -24,6 +24,7 @@ export interface Target {
   pid?: number;
   /** Requests a second, where it is not as many as it takes. */
   rate?: number;
+  connections?: number;
 }
 
 export interface Speed {
@@ -66,7 +67,7 @@ async function steady({ url, headers, body, success, rate = 1 }: Target, seconds
 }
 
 let sent = 0;
-function flatOut({ url, headers, body, success }: Target, duration: number): Promise<number[]> {
+function flatOut({ url, headers, body, success, connections = 32 }: Target, duration: number): Promise<number[]> {
   const latencies: number[] = [];
   let wrong: unknown;
   return new Promise((resolve, reject) => {
@@ -80,7 +81,7 @@ function flatOut({ url, headers, body, success }: Target, duration: number): Pro
     const options = {
       url,
       duration,
-      connections: 32,
+      connections,
       timeout: 60,
       headers: { 'content-type': 'application/json', ...headers },
       requests: [request],

@@ -1,12 +1,14 @@
 // What the processes of one command ask each other, so that together they behave as one server.
 
 import type { Services } from '@/lib/api/services';
+import { callsAreComing, HAS_FEW_CORES, noteCall } from '@/lib/platform/pacing';
 import { withTimeout } from '@/lib/util/async';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import type { Siblings } from './siblings';
 
 /** For a question whose answer can be done without. */
 const BRIEF_WAIT_MS = 2000;
+const TELL_BUSY_MS = 250;
 
 export const questionsOf = ({ revisions, callLog, keyring, mcpServers, metrics, sessions }: Services) => ({
   catchUp: (options?: { isStop: boolean }) => revisions.catchUp(options),
@@ -16,6 +18,7 @@ export const questionsOf = ({ revisions, callLog, keyring, mcpServers, metrics, 
   saveKeyUse: () => keyring.saveUse(),
   readOffer: (server: string) => mcpServers.readOffer(server),
   toolsChanged: () => mcpServers.onToolsChanged(),
+  callsAreComing: () => noteCall(3 * TELL_BUSY_MS),
   readMetrics: () => metrics.registry.getMetricsAsJSON(),
   findSession: (cookie: string) => sessions.find({ cookie }).catch(() => 'unknown' as const),
 });
@@ -49,6 +52,8 @@ export function joinSiblings(services: Services, siblings: ServerSiblings): void
   // A server on stdio may not work beside a second copy of itself, so the gateway's copy is the one that is read.
   if (self.control && first) mcpServers.readOffer = (server) => siblings.ask(first, 'readOffer', server);
   if (!control) return;
+  if (HAS_FEW_CORES)
+    setInterval(() => callsAreComing() && siblings.askAll([control], 'callsAreComing'), TELL_BUSY_MS).unref();
   mcpServers.onToolsChanged = () => void siblings.askAll([control], 'toolsChanged');
   services.sessions.find = async ({ cookie }) => {
     const session = cookie === undefined ? null : await siblings.ask(control, 'findSession', cookie);
