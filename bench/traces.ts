@@ -69,6 +69,10 @@ async function costOf(path: string, headers?: Record<string, string>) {
 }
 
 async function measure() {
+  // After so many new rows, Postgres vacuums and the server counts the days for its reports. Neither belongs to a search.
+  await server.sql('VACUUM (ANALYZE)');
+  for (let before = await rowsRead(); ; before = await rowsRead())
+    if ((await sleep(3000).then(rowsRead)) - before < 5000) break;
   const costs = new Map<string, Awaited<ReturnType<typeof costOf>>>();
   for (const filter of FILTERS) {
     const query = `${filter.replace('member:', '')}&from=${from}`;
