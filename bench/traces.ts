@@ -69,8 +69,7 @@ async function costOf(path: string, headers?: Record<string, string>) {
 }
 
 async function measure() {
-  // After so many new rows, Postgres vacuums and the server counts the days for its reports. Neither belongs to a search.
-  await server.sql('VACUUM (ANALYZE)');
+  // The server may still be counting the new rows for its reports, which does not belong to a search.
   for (let before = await rowsRead(); ; before = await rowsRead())
     if ((await sleep(3000).then(rowsRead)) - before < 5000) break;
   const costs = new Map<string, Awaited<ReturnType<typeof costOf>>>();
