@@ -5,7 +5,7 @@ import { MAX_SERVERS_IN_CONFIG } from '../schema';
 
 /** VS Code's settings have `mcp.servers`, and Claude Code's own file has a list for each of its `projects`. */
 const LISTS = /^((projects\n[^\n]*\n)?mcpServers|mcp_servers|(mcp[\n.])?servers|context_servers|mcp)$/;
-export const URL_FIELDS = ['httpUrl', 'url', 'serverUrl'];
+const URL_FIELDS = ['httpUrl', 'url', 'serverUrl'];
 const MAX_DEPTH = 4;
 
 const refusal = (message: Message): Refusal => new Refusal('invalid_request', message, [{ path: 'content', message }]);

@@ -212,3 +212,15 @@ it.each([
   expect([...values.values()]).toEqual([secret]);
   expect(JSON.stringify(address)).not.toContain('hunter2');
 });
+
+it.each([
+  ['db -u root -p hunter2', ['-p']],
+  ['db -phunter2 -k=abc', ['-p', '-k']],
+  ['npx -y shop -t 123456', ['-t']],
+  ['npx -y -p @shop/server shop -t stdio -p 8080', []],
+  ['docker run -i -p 127.0.0.1:80:80 -t shop', []],
+  ['db -p $DB_PASSWORD -k /etc/db.pem -t', []],
+  [`db -p ${KEY}`, []],
+])('warns of a short option that may hold a credential: %s', (command, options) => {
+  expect(one({ command }).notes.map(({ params }) => params.option)).toEqual(options);
+});

@@ -7,7 +7,7 @@ import { MessageError } from '@/lib/util/errors';
 import { isObject } from '@/lib/util/json';
 import { type Message, msg } from '@/lib/util/message';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
-import { type SecretLookup, Templates } from './templates';
+import { doubtfulOptions, type SecretLookup, Templates } from './templates';
 
 const string = z.string().max(MAX_SECRET_CHARS);
 const scalar = z.union([string, z.number(), z.boolean()]).transform(String);
@@ -132,6 +132,7 @@ export function readEntry(name: string, given: unknown, lookUp: SecretLookup): R
   if (fault) throw new MessageError(fault);
   const notes = [
     ...(bridged ? [msg('mcp.config_bridge')] : []),
+    ...doubtfulOptions(address.command ?? []).map((option) => msg('mcp.config_short_option', { option })),
     ...(unused.length ? [msg('mcp.config_unused', { fields: unused })] : []),
   ];
   return { address, values: templates.values, notes };

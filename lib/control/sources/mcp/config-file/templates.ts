@@ -24,6 +24,10 @@ const ONE_WORD = /^[\w+=./~-]+$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 /** It may hold an `@` of its own. */
 const PASSWORD_IN_URL = /(?<=:\/\/[^\s/:@]*:)[^\s/@{}]+(?:@[^\s/@{}"',;?#]+)*(?=@)/g;
+/** As in `-p hunter2` and `-phunter2`. The letter may stand for a password, key or token, or for a port or package. */
+const SHORT_OPTION = /^(-[pPkt])=?(.*)$/s;
+const PORT_OR_TRANSPORT = /^(\d{1,5}|[\d.]+(:\d+)+(\/\w+)?|stdio|sse|(streamable-?)?http)$/i;
+const LAUNCHER = /(^|\/)(npx|npm|bunx?|node|uvx?|docker|podman)$/;
 const NAMED_VALUE = /^(-{0,2}[\w.-]+)(=|: *)(.*)$/s;
 
 const upperName = (text: string): string =>
@@ -42,6 +46,19 @@ function isCredential(label: string, value: string): boolean {
   const forms = [label, label.replace(/(?<=[a-z])(?=[A-Z])/g, '_')];
   const isNamedSo = forms.some((form) => CREDENTIAL_WORD.test(form) && !SETTING_WORD.test(form));
   return (isRandom(value) && !SETTING_WORD.test(label)) || (isNamedSo && !HARMLESS_VALUE.test(value));
+}
+
+/** The one-letter options whose value is still in clear and may be a credential. Only the admin can tell. */
+export function doubtfulOptions([program = '', ...args]: string[]): string[] {
+  const options = args.flatMap((argument, index) => {
+    const [, option, attached] = SHORT_OPTION.exec(argument) ?? [];
+    const value = attached || args[index + 1] || '';
+    // A launcher's own options stand before the name of what it runs.
+    const isOfLauncher = LAUNCHER.test(program) && args.slice(0, index).every((word) => /^(-|(run|exec)$)/.test(word));
+    const isHarmless = /^(-|\{\w+\}$)/.test(value) || HARMLESS_VALUE.test(value) || PORT_OR_TRANSPORT.test(value);
+    return option && !isOfLauncher && !isHarmless ? option : [];
+  });
+  return [...new Set(options)];
 }
 
 /** The texts of one server. */
