@@ -12,6 +12,7 @@ import { declareSecrets } from '@/lib/platform/secrets';
 import { readSettings } from '@/lib/platform/settings';
 import { CommandError, messageOf } from '@/lib/util/errors';
 import { junitOf, type TestCaseReport } from './junit';
+import { counted } from './output';
 
 interface EvalOptions {
   cases?: string;
@@ -83,7 +84,7 @@ const describe = ({ file, line, name }: PlacedResult, verdict: string, texts: un
 function formatScenarios(results: PlacedResult[]): string {
   const { passed, failed, execution, completion } = totalsOf(results);
   return [
-    `${results.length} ${results.length === 1 ? 'scenario' : 'scenarios'}: ${passed} passed, ${failed} failed.`,
+    `${counted(results.length, 'scenario')}: ${passed} passed, ${failed} failed.`,
     ...Object.entries({ Execution: execution, Completion: completion }).map(formatRow),
     ...results.filter(({ warnings }) => warnings.length).map((one) => describe(one, 'warning', one.warnings)),
   ].join('\n');

@@ -2,8 +2,7 @@ import { formatProblem, isError, NO_SKILLS, scanSkills } from '@/lib/control/sou
 import { toolName } from '@/lib/domain/skill/tool-name';
 import { readSettings } from '@/lib/platform/settings';
 import { adviceOn } from './author/advice';
-
-const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+import { counted } from './output';
 
 export async function validate(dir: string | undefined, options: { json?: boolean; lint: boolean }): Promise<void> {
   const settings = readSettings();
@@ -21,6 +20,6 @@ export async function validate(dir: string | undefined, options: { json?: boolea
     return console.log(JSON.stringify({ skills: listed, problems }, null, 2));
   }
   for (const problem of problems) console.log(formatProblem(problem));
-  const totals = `${count(errors, 'error')}, ${count(problems.length - errors, 'warning')}`;
-  console.log(`${problems.length > 0 ? '\n' : ''}${count(skills.length, 'skill')} loaded, ${totals}.`);
+  const totals = `${counted(errors, 'error')}, ${counted(problems.length - errors, 'warning')}`;
+  console.log(`${problems.length > 0 ? '\n' : ''}${counted(skills.length, 'skill')} loaded, ${totals}.`);
 }

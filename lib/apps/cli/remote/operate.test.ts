@@ -29,6 +29,8 @@ it('does what an operator does', async () => {
   });
   expect(await json('reviews')).toMatchObject([{ id, status: 'open' }]);
   await cli(`approve ${id}`);
+  await cli(`release ${id} --percent 5`);
+  expect((await json(`release ${id} --percent 10`)).story.rollout.percent).toBe(10);
   expect((await json('release greet 1.0.1 --percent 20%')).rollout.percent).toBe(20);
   expect((await cli('rollback greet --from 1.0.0')).code).toBe(1);
   expect((await json('rollback greet')).rollout).toBeNull();

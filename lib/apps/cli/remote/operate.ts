@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
-import type { RequestOf } from '@/lib/api/contract';
+import type { OutputOf, RequestOf } from '@/lib/api/contract';
+import { formatLine, formatTable } from '@/lib/apps/cli/output';
 import type { ReviewSummary } from '@/lib/control/changes/reviews/schema';
 import type { SkillSummary } from '@/lib/control/registry/schema';
 import type { Span } from '@/lib/domain/traces/schema';
@@ -51,13 +52,12 @@ const reviewLine = ({ id, status, changes, proposed_by }: ReviewSummary): string
 const reviewOutput = (review: ReviewSummary): ActionOutput => ({ data: review, lines: [reviewLine(review)] });
 
 /** Prints what would make a review's versions fail. A server of an earlier release reports nothing. */
-async function warnOfRunProblems({ call }: ApiClient, id: string): Promise<void> {
+function warnOfRunProblems({ run_problems = [], sent_secrets = [] }: OutputOf<'getReview'>): void {
   const t = translatorFor('en');
-  const { run_problems = [], sent_secrets = [] } = await call('getReview', { id });
   for (const { secret, host } of sent_secrets.filter(({ is_set }) => is_set !== false))
-    console.error(formatTable([[`Warning: this sends the secret ${secret} to ${host}, which did not get it before.`]]));
+    console.error(formatLine(`Warning: this sends the secret ${secret} to ${host}, which did not get it before.`));
   for (const { skill, kind, name, line, detail } of run_problems)
-    console.error(formatTable([[`Warning: ${skill}: ${t(`runProblems.${kind}`, { name, line: line ?? 1, detail })}`]]));
+    console.error(formatLine(`Warning: ${skill}: ${t(`runProblems.${kind}`, { name, line: line ?? 1, detail })}`));
 }
 
 function spanLines(spans: Span[], parent: string | null, indent = ''): string[][] {
@@ -103,14 +103,19 @@ const ACTIONS = {
     return { data: items, lines: items.map(reviewLine) };
   },
   async approve(remote, [id = ''], { comment }) {
-    await warnOfRunProblems(remote, id);
+    warnOfRunProblems(await remote.call('getReview', { id }));
     return remote.call('approveReview', { id, comment }).then(reviewOutput);
   },
   reject: ({ call }, [id = ''], { comment }) => call('rejectReview', { id, comment }).then(reviewOutput),
   async release(remote, [name = '', version], { percent = 0, guard, reason }) {
     if (version) return remote.call('release', { name, version, percent, guard, reason }).then(skillOutput);
-    await warnOfRunProblems(remote, name);
-    return remote.call('releaseReview', { id: name, percent, guard, reason }).then(reviewOutput);
+    const review = await remote.call('getReview', { id: name });
+    warnOfRunProblems(review);
+    const isRollingOut =
+      review.changes.every(({ state }) => state !== 'pending') &&
+      review.changes.some(({ story }) => story?.state === 'rolling_out');
+    const operation = isRollingOut ? 'moveReview' : 'releaseReview';
+    return remote.call(operation, { id: name, percent, guard, reason }).then(reviewOutput);
   },
   async rollback({ call }, [name = ''], { from, reason }) {
     const { rollout, version } = await call('getSkill', { name });
@@ -145,21 +150,4 @@ export async function runAction(name: ActionName, args: string[], options: Actio
   const { data, lines, failed }: ActionOutput = await ACTIONS[name](remote, args, options);
   console.log(options.json ? JSON.stringify(data, null, 2) : formatTable(lines));
   process.exitCode = failed ? 1 : 0;
-}
-
-/** Control characters in a name or message must not reach the terminal. */
-export function formatTable(lines: string[][]): string {
-  const rows = lines.map((cells) => cells.map((cell) => cell.replace(/\p{Cc}+/gu, ' ')));
-  const widths: number[] = [];
-  for (const cells of rows)
-    for (const [column, { length }] of cells.slice(0, -1).entries())
-      widths[column] = Math.max(widths[column] ?? 0, length);
-  return rows
-    .map((cells) =>
-      cells
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    )
-    .join('\n');
 }

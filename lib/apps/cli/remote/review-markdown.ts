@@ -1,5 +1,6 @@
 // Writes reviews as a comment for a pull request. Users' text appears only as code, where it links and mentions nothing.
 import type { OutputOf } from '@/lib/api/contract';
+import { counted } from '@/lib/apps/cli/output';
 import type { Proposal } from '@/lib/control/changes/reviews/schema';
 import type { SkillDiff, SourceSwitch } from '@/lib/control/registry/schema';
 import type { RoutingShift } from '@/lib/domain/evals/schema';
@@ -38,7 +39,7 @@ const shortened = (text: string): string =>
 const fenceFor = (text: string, least: number): string =>
   '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), least));
 
-export function code(typed: string): string {
+function code(typed: string): string {
   const text = shortened(typed.replace(/\s+/g, ' ').trim());
   const [fence, space] = [fenceFor(text, 1), /^`|`$|^$/.test(text) ? ' ' : ''];
   return fence + space + text + space + fence;
@@ -59,7 +60,6 @@ const bullets = (items: string[]): string[] =>
       ]
     : [];
 const codes = (names: string[]): string => firstLines(names.map(code), LIST_ITEMS).join(', ');
-const counted = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
 const skillOf = (name: string | null): string => (name === null ? 'no skill' : code(name));
 
 /** Cases are mostly real queries too, so they are quoted no more than the others. */

@@ -1,5 +1,5 @@
+import { formatLine, formatTable } from '@/lib/apps/cli/output';
 import { connect } from '@/lib/apps/cli/remote/connect';
-import { formatTable } from '@/lib/apps/cli/remote/operate';
 import { type ChangedSecret, SECRET_NAME, type SecretUses } from '@/lib/control/secrets/schema';
 import { readSettings } from '@/lib/platform/settings';
 import { CommandError } from '@/lib/util/errors';
@@ -22,7 +22,7 @@ function describeUses({ skills, proposed, mcp_servers, every_skill }: SecretUses
 
 function print(data: object, lines: string[][], warnings: unknown[], { json }: SecretOptions): void {
   console.log(json ? JSON.stringify(data, null, 2) : formatTable(lines));
-  for (const warning of warnings) console.error(formatTable([[`warning: ${warning}`]]));
+  for (const warning of warnings) console.error(formatLine(`warning: ${warning}`));
 }
 
 const titleOf = ({ name, team }: ChangedSecret): string => (team ? `${name} of the team ${team}` : name);

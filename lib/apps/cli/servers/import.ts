@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { createInterface } from 'node:readline/promises';
+import { formatLine } from '@/lib/apps/cli/output';
 import { connect } from '@/lib/apps/cli/remote/connect';
-import { formatTable } from '@/lib/apps/cli/remote/operate';
 import { type ImportedUpstream, MAX_CONFIG_CHARS } from '@/lib/control/sources/mcp/schema';
 import { describeAddress } from '@/lib/domain/skill/command-line';
 import { readSettings } from '@/lib/platform/settings';
@@ -37,7 +37,7 @@ function describe(server: ImportedUpstream, withAddress: boolean): string {
   ];
   const lines = [...(withAddress ? details : []), problem, review_id && `Its tools wait in the review ${review_id}.`];
   const title = `${name}${name === name_in_file ? '' : ` (${name_in_file})`}: ${STATUS[status]}`;
-  return [title, ...lines.filter(Boolean).map((line) => `  ${line}`)].map((line) => formatTable([[line]])).join('\n');
+  return [title, ...lines.filter(Boolean).map((line) => `  ${line}`)].map(formatLine).join('\n');
 }
 
 async function readContent(file: string): Promise<string> {
