@@ -7,7 +7,8 @@ import type { Disk } from './disk';
 import { fieldsOf } from './fields/aliases';
 import { listedSkills } from './formats/listing';
 import { readMarkdown } from './parsing/frontmatter';
-import { readDataFile, type SourceNode } from './parsing/source-node';
+import { readDataFile } from './parsing/read-data';
+import type { SourceNode } from './parsing/source-node';
 import { Reporter } from './problems';
 
 const NEVER_A_SKILL =

@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { fileManifestSchema, handlerSchema } from '@/lib/domain/skill/definition';
 import { msg } from '@/lib/util/message';
 import type { Disk } from '../disk';
-import { readDataFile } from '../parsing/source-node';
+import { readDataFile } from '../parsing/read-data';
 import { LoadError, type Reporter } from '../problems';
 import type { LoadedSkill } from './loaded-skill';
 

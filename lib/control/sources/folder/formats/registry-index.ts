@@ -4,7 +4,8 @@ import type { Disk } from '../disk';
 import { type FieldMap, fieldsOf, pickFields } from '../fields/aliases';
 import { nameOf, type UncheckedSkill } from '../fields/normalise';
 import { asText } from '../fields/values';
-import { readDataFile, type SourceNode } from '../parsing/source-node';
+import { readDataFile } from '../parsing/read-data';
+import type { SourceNode } from '../parsing/source-node';
 import { quote, Reporter } from '../problems';
 import { listedSkills } from './listing';
 

@@ -12,7 +12,8 @@ import { CATALOGUE_FIELDS, definitionFields, type FieldMap, fieldsOf, isFieldKey
 import { nameOf, normalise, type UncheckedSkill } from '../fields/normalise';
 import { isJsonSchema, readParameters } from '../fields/signature';
 import { readMarkdown } from '../parsing/frontmatter';
-import { readDataFile, type SourceNode } from '../parsing/source-node';
+import { readDataFile } from '../parsing/read-data';
+import type { SourceNode } from '../parsing/source-node';
 import { LoadError, Reporter } from '../problems';
 import { type ExportedLayout, readLayout, restoreLayout } from './exported-layout';
 import { finishSkill, type LoadedSkill } from './loaded-skill';

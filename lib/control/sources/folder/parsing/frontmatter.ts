@@ -1,7 +1,8 @@
 import { isObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { LoadError } from '../problems';
-import { lineAt, type ParseOptions, readYaml, type SourceNode } from './source-node';
+import { type ParseOptions, readYaml } from './read-data';
+import { lineAt, type SourceNode } from './source-node';
 
 /** Blank lines and comments (a licence, a linter's switch) may come before the opening fence. */
 const OPENING = /^(?:\s|<!--(?:(?!-->)[\s\S])*-->)*?( *)-{3,}[^\S\n]*(?:ya?ml)?\n/;
