@@ -23,3 +23,12 @@ export const bigintReplacer = (_: string, value: unknown): unknown =>
   typeof value === 'bigint' ? String(value) : value;
 
 export const textOrJson = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+/** Gives `fallback` if the text is not JSON. */
+export function tryParseJson(text: string | Buffer, fallback?: unknown): unknown {
+  try {
+    return JSON.parse(text.toString());
+  } catch {
+    return fallback;
+  }
+}

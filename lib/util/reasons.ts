@@ -1,5 +1,5 @@
 import { MessageError, messageOf, Refusal } from './errors';
-import { type Message, msg } from './message';
+import { type Message, msg, withPath } from './message';
 
 // These are not in errors.ts, which every runner process loads, because they need the catalogs.
 
@@ -9,3 +9,8 @@ export const reasonOf = (error: unknown): Message =>
 
 export const databaseUnavailable = (): Refusal =>
   new Refusal('database_unavailable', msg('request.database_unavailable'));
+
+/** Refuses a request because of one field, which a form can then mark. */
+export function refuseField(path: string, message: Message): never {
+  throw new Refusal('invalid_request', withPath({ path, message }), [{ path, message }]);
+}

@@ -27,27 +27,33 @@ async function heldOutDefinitions(skills: SkillMap): Promise<Map<Definition, Def
   return new Map(pairs);
 }
 
-/** Ranks each query in a catalogue that has not learnt it: the fifth of the examples that is its fold is left out. */
-export async function rankCrossValidated(
+export type FoldRankings = { rankings: Ranking[] } & RoutingMethod;
+
+/** Ranks the queries of each fold in that fold's own catalogue. The rankings have the order of the queries. */
+export async function rankByFold(
   router: Router,
-  skills: SkillMap,
   queries: string[],
   top_k: number,
-): Promise<{ rankings: Ranking[] } & RoutingMethod> {
-  const heldOut = await heldOutDefinitions(skills);
+  catalogueOf: (fold: number) => SkillMap | Promise<SkillMap>,
+  foldOfQuery = foldOf,
+): Promise<FoldRankings> {
   const rankings: Ranking[] = [];
   let method: RoutingMethod | undefined;
-  const folds = groupBy(queries.entries(), ([, query]) => (heldOut.size ? foldOf(query) : 0));
+  const folds = groupBy(queries.entries(), ([, query]) => foldOfQuery(query));
   for (const [fold, entries] of folds.size ? folds : [[0, []] as const]) {
-    const catalogue = withDefinitions(skills, (one) => heldOut.get(one)?.[fold] ?? one);
     const { rankings: found, ...used } = await router.rankAll(
-      [catalogue],
+      [await catalogueOf(fold)],
       entries.map(([, query]) => ({ query, top_k })),
     );
-    entries.forEach(([index], at) => {
-      rankings[index] = found[0]?.[at] as Ranking;
-    });
+    for (const [at, [index]] of entries.entries()) rankings[index] = found[0]?.[at] as Ranking;
     if (!method?.degraded) method = used;
   }
   return { rankings, ...(method as RoutingMethod) };
+}
+
+/** Ranks each query in a catalogue that has not learnt it: the fifth of the examples that is its fold is left out. */
+export async function rankCrossValidated(router: Router, skills: SkillMap, queries: string[], top_k: number) {
+  const heldOut = await heldOutDefinitions(skills);
+  const catalogueOf = (fold: number) => withDefinitions(skills, (one) => heldOut.get(one)?.[fold] ?? one);
+  return rankByFold(router, queries, top_k, catalogueOf, heldOut.size ? foldOf : () => 0);
 }

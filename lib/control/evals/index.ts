@@ -12,7 +12,7 @@ export {
   updateCase,
 } from './cases';
 export type { EvalContext } from './context';
-export { foldOf, rankCrossValidated } from './cross-validate';
+export { type FoldRankings, foldOf, rankByFold, rankCrossValidated } from './cross-validate';
 export { eraseCases, eraseQueriesInRuns } from './erase';
 export {
   cataloguesOf,

@@ -2,6 +2,7 @@
 
 import { authorize, authorizeByName, requirePermission, teamsWhere } from '@/lib/domain/access/authorize';
 import { mayDependOn } from '@/lib/domain/access/team';
+import { servingDefinitions } from '@/lib/domain/skill/approval';
 import { calleesOf, type Definition } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { toolName } from '@/lib/domain/skill/tool-name';
@@ -25,8 +26,8 @@ export const dependenciesIn = (definition: Definition): Dependency[] =>
 function servingDependencies({ skills }: Catalogue): Dependency[] {
   return [...skills.values()]
     .filter(({ stage }) => stage !== 'archived')
-    .flatMap(({ stable, rollout }) => [stable ?? [], rollout?.candidate ?? []].flat())
-    .flatMap(({ definition }) => dependenciesIn(definition));
+    .flatMap(servingDefinitions)
+    .flatMap(dependenciesIn);
 }
 
 export async function setSharing({ tx, record }: Change, skill: Row.Skill, teams: string[]): Promise<void> {

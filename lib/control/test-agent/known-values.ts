@@ -20,7 +20,7 @@ export const missingFrom = ({ parameters }: Definition, input: JsonObject): stri
     .filter((name) => !Object.hasOwn(input, name) && Object(propertiesOf(parameters)[name]).default === undefined);
 
 /** The latest value of a parameter in the conversation. Only an identifier is carried over from an earlier turn. */
-export function recall({ steps, skills }: AgentView, skill: Definition, name: string, request: string): unknown {
+function recall({ steps, skills }: AgentView, skill: Definition, name: string, request: string): unknown {
   const isIdentifier = takesIdentifier(name, propertiesOf(skill.parameters)[name]);
   const suppliers = suppliersOf(name, [...skills.values()]);
   for (const [index, step] of [...steps.entries()].reverse()) {

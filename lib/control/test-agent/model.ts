@@ -9,7 +9,7 @@ import { causeOf } from '@/lib/platform/log';
 import { callModel } from '@/lib/platform/models';
 import type { Settings } from '@/lib/platform/settings';
 import { Refusal } from '@/lib/util/errors';
-import { isObject, type JsonObject } from '@/lib/util/json';
+import { isObject, type JsonObject, tryParseJson } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import type { AgentPlan } from './plan';
 import { CHOICE_PROMPT, messagesOf, PLAN_TOOL, planIn, planTool, SYSTEM_PROMPT } from './prompt';
@@ -21,15 +21,6 @@ const MODEL_TIMEOUT_MS = 120_000;
 const MIN_KEY_CHARS = 8;
 const MAX_NAME_CHARS = 256;
 const NO_MODEL = msg('model.not_set_up');
-
-/** The gateway would parse arguments that come as text, so they are parsed before they are checked. */
-function parsedOrAsIs(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
 
 type ModelAnswer = ({ text: string } | { skill: string; input: unknown } | { plan: AgentPlan }) & {
   thinking?: ModelThinking;
@@ -98,7 +89,8 @@ export async function askModel(
   };
   const calls = toolCalls.map(({ toolName, input }) => ({
     skill: toolName,
-    input: typeof input === 'string' ? parsedOrAsIs(input) : input,
+    // The gateway would parse arguments that come as text, so they are parsed before they are checked.
+    input: typeof input === 'string' ? tryParseJson(input, input) : input,
   }));
   const [call] = calls;
   const thinking = thinkingIn(body, masker);

@@ -99,7 +99,7 @@ export const storedScenarioSchema = placedScenarioSchema.extend({
   result: scenarioResultSchema.nullable(),
 });
 
-export const scenarioTotalsSchema = z.object({
+const scenarioTotalsSchema = z.object({
   passed: z.int(),
   failed: z.int(),
   skipped: z.int(),

@@ -1,5 +1,7 @@
 import { getOrCreate } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
+import { servingDefinitions } from './approval';
+import { calleesOf } from './definition';
 import type { SkillState } from './version';
 
 const marked = new WeakMap<JsonObject, boolean>();
@@ -12,14 +14,11 @@ export function marksSensitive(schema: JsonObject | null | undefined): schema is
 /** Whether a skill marks a value as sensitive, or calls one that does. Its stored answers are then encrypted. */
 export function handlesSensitive(skills: ReadonlyMap<string, SkillState>, name: string): boolean {
   const reached = new Set([name]);
-  for (const one of reached) {
-    const { stable, rollout } = skills.get(one) ?? {};
-    for (const { definition } of [stable ?? [], rollout?.candidate ?? []].flat()) {
-      const { parameters, returns, dependencies, undo, fallback } = definition;
-      if (marksSensitive(parameters) || marksSensitive(returns)) return true;
-      for (const other of [...dependencies, undo, fallback]) if (other) reached.add(other);
+  for (const one of reached)
+    for (const definition of servingDefinitions(skills.get(one))) {
+      if (marksSensitive(definition.parameters) || marksSensitive(definition.returns)) return true;
+      for (const other of calleesOf(definition)) reached.add(other);
     }
-  }
   return false;
 }
 

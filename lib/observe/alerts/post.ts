@@ -2,7 +2,7 @@ import type { Row } from '@/lib/platform/db';
 import type { Encryption } from '@/lib/platform/encryption';
 import { causeOf } from '@/lib/platform/log';
 import { excerptOf, readAtMost } from '@/lib/platform/responses';
-import type { JsonObject } from '@/lib/util/json';
+import { type JsonObject, tryParseJson } from '@/lib/util/json';
 import { HOUR_MS, MINUTE_MS } from '@/lib/util/time';
 import { decryptCredentials } from './credentials';
 import { FORMATS } from './formats';
@@ -30,14 +30,6 @@ function credentialsOf(address: URL, secret: string | null): string[] {
   return [username, password, pathname === '/' ? '' : pathname, ...segments, ...query, key];
 }
 
-function parseFields(text: string): JsonObject {
-  try {
-    return Object(JSON.parse(text));
-  } catch {
-    return {};
-  }
-}
-
 /** `Retry-After` holds seconds or a date. */
 function retryAfterMs({ headers }: Response, now: number): number | undefined {
   const value = headers.get('retry-after') ?? '';
@@ -59,7 +51,7 @@ async function readResult(
   }
   // If the body breaks off, the status and the headers still count.
   const { text } = await readAtMost(response, MAX_ANSWER_BYTES).catch(() => ({ text: '' }));
-  const fields = parseFields(text);
+  const fields: JsonObject = Object(tryParseJson(text));
   if (response.ok && isSuccess?.(fields, text)) return taken;
 
   // Feishu, DingTalk and WeCom answer 200 even when they refuse.

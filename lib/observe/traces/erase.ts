@@ -5,6 +5,7 @@ import { eraseAnswers } from '@/lib/gateway/idempotency';
 import { deleteStoredOutcomes } from '@/lib/gateway/runtimes/flow';
 import { type Database, Prisma, type Transaction } from '@/lib/platform/db';
 import { isPseudonym } from '@/lib/util/ids';
+import { tryParseJson } from '@/lib/util/json';
 import { storableText } from '@/lib/util/storable';
 import { addMs, DAY_MS } from '@/lib/util/time';
 import { eraseStates } from './otlp/trace-state';
@@ -31,14 +32,6 @@ interface LineOwner {
   started_at: string;
   trace_id: string;
   end_user?: string | null;
-}
-
-function ownerOf(line: string): LineOwner | undefined {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
 }
 
 export class UserEraser {
@@ -126,7 +119,7 @@ export class UserEraser {
     if (!erasures.length) return [];
 
     const erasedAt = new Map(erasures.map(({ pseudonym, at }) => [pseudonym, at.getTime()]));
-    const owners = lines.map(ownerOf);
+    const owners = lines.map((line) => tryParseJson(line) as LineOwner | undefined);
     const isOfErasedUser = ({ end_user, started_at }: LineOwner): boolean =>
       Date.parse(started_at) <= ((end_user && erasedAt.get(this.pseudonymOf(end_user))) || 0);
     const read = owners.flatMap((owner) => owner ?? []);

@@ -6,8 +6,8 @@ import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { type HookEvent, hookEventSchema, MAX_PROMPT_CHARS, skillUsedIn } from '@/lib/control/laptops/schema';
 import { CommandError } from '@/lib/util/errors';
-import { isObject } from '@/lib/util/json';
-import { installUrl, jsonIn, request } from './request';
+import { isObject, tryParseJson } from '@/lib/util/json';
+import { installUrl, request } from './request';
 import { copyIn, readState } from './state';
 
 /** The person waits for a hook. */
@@ -30,7 +30,9 @@ async function promptOf({ prompt, prompt_id, transcript_path }: HookEvent): Prom
   if (prompt || !prompt_id) return prompt;
   try {
     for await (const line of createInterface(createReadStream(String(transcript_path)))) {
-      const entry: TranscriptLine | null = line.includes(prompt_id) ? (jsonIn(line) as TranscriptLine | null) : null;
+      const entry: TranscriptLine | null = line.includes(prompt_id)
+        ? (tryParseJson(line) as TranscriptLine | null)
+        : null;
       if (entry?.promptId !== prompt_id || entry.type !== 'user') continue;
       const content = entry.message?.content;
       return typeof content === 'string' ? content : content?.flatMap(({ text }) => text ?? []).join('\n');
@@ -41,7 +43,9 @@ async function promptOf({ prompt, prompt_id, transcript_path }: HookEvent): Prom
 
 export async function hook(dir: string, options: HookOptions): Promise<void> {
   const url = installUrl(options.url);
-  const { data: event } = hookEventSchema.safeParse(process.stdin.isTTY ? null : jsonIn(await buffer(process.stdin)));
+  const { data: event } = hookEventSchema.safeParse(
+    process.stdin.isTTY ? null : tryParseJson(await buffer(process.stdin)),
+  );
   if (!event) throw new CommandError('Give this command the event of a Claude Code hook on its input, as JSON.');
   const skill = skillUsedIn(event);
   if (!skill) return;

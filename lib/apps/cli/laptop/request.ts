@@ -1,4 +1,5 @@
 import { CommandError } from '@/lib/util/errors';
+import { tryParseJson } from '@/lib/util/json';
 
 /** An install's address, without the path that people paste along with it. */
 export function installUrl(given: string): string {
@@ -27,14 +28,6 @@ export async function request(install: string, path: string, timeoutMs: number, 
     throw new CommandError(`Nothing answers at ${install}.`);
   }
   if (response.ok) return bytes;
-  const detail = (jsonIn(bytes) as { detail?: string } | null)?.detail;
+  const detail = (tryParseJson(bytes) as { detail?: string } | null)?.detail;
   throw new CommandError(`${install} refused: ${detail ?? `status ${response.status}.`}`);
-}
-
-export function jsonIn(text: Buffer | string): unknown {
-  try {
-    return JSON.parse(text.toString());
-  } catch {
-    return null;
-  }
 }

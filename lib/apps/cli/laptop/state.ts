@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { agentSkillNameSchema } from '@/lib/control/laptops/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { CommandError } from '@/lib/util/errors';
-import { jsonIn } from './request';
+import { tryParseJson } from '@/lib/util/json';
 
 export const OWN_FOLDER = '.skillops';
 /** These appear when a skill is used or looked at. They are no edit. */
@@ -27,7 +27,7 @@ const stateFile = (dir: string): string => path.join(dir, OWN_FOLDER, 'state.jso
 export function readState(dir: string): SyncState | null {
   const file = stateFile(dir);
   if (!existsSync(file)) return null;
-  const { data } = stateSchema.safeParse(jsonIn(readFileSync(file)));
+  const { data } = stateSchema.safeParse(tryParseJson(readFileSync(file)));
   if (!data) throw new CommandError(`${file} is damaged. Remove it, and run skillops sync with --url and --force.`);
   return data;
 }

@@ -2,7 +2,8 @@ import { hostname, userInfo } from 'node:os';
 import { INDEX_FOLDER, type SkillIndex, skillIndexSchema } from '@/lib/control/laptops/schema';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { CommandError, messageOf } from '@/lib/util/errors';
-import { installUrl, jsonIn, request } from './request';
+import { tryParseJson } from '@/lib/util/json';
+import { installUrl, request } from './request';
 import { readState, type SyncState, saveState } from './state';
 import { lockFolder, SyncedFolder } from './synced-folder';
 
@@ -36,7 +37,7 @@ function stateFor(dir: string, options: SyncOptions): SyncState {
 /** Anything but a whole index is refused, since a skill that is not in it gets removed. */
 async function fetchIndex({ url, subject }: SyncState): Promise<SkillIndex['skills']> {
   const answer = await request(url, `${INDEX_FOLDER}/index.json?${new URLSearchParams({ subject })}`, TIMEOUT_MS.index);
-  const { data } = skillIndexSchema.safeParse(jsonIn(answer));
+  const { data } = skillIndexSchema.safeParse(tryParseJson(answer));
   if (!data) throw new CommandError(`${url} did not answer with the skills of a SkillOps install.`);
   return data.skills;
 }

@@ -18,13 +18,10 @@ import { type Catalogue, findVersion, PENDING_PROPOSALS, versionOf } from '@/lib
 import { type Change, change } from '@/lib/platform/change';
 import type { Transaction } from '@/lib/platform/db';
 import { Refusal } from '@/lib/util/errors';
-import { type Message, msg, withPath } from '@/lib/util/message';
+import { msg } from '@/lib/util/message';
+import { refuseField } from '@/lib/util/reasons';
 import { composeSkill } from './compose';
 import type { DraftPreview, EditResult, SkillCreation, SkillEdit } from './schema';
-
-function refuseField(path: string, message: Message): never {
-  throw new Refusal('invalid_request', withPath({ path, message }), [{ path, message }]);
-}
 
 function checkReferences(catalogue: Catalogue, name: string, changes: Partial<Definition>): void {
   for (const field of ['dependencies', 'undo', 'fallback'] as const) {

@@ -6,18 +6,14 @@ import { type Handler, handlerSchema, type SkillContent } from '@/lib/domain/ski
 import { contentOf, sha256 } from '@/lib/domain/skill/digest';
 import { findVersion, versionOf } from '@/lib/gateway';
 import type { Transaction } from '@/lib/platform/db';
-import { Refusal } from '@/lib/util/errors';
-import { type Message, msg, withPath } from '@/lib/util/message';
+import { msg } from '@/lib/util/message';
+import { refuseField } from '@/lib/util/reasons';
 import type { EditStart, HandlerCode, HandlerLanguage } from './schema';
 
 export const DEFAULT_HANDLERS: Record<HandlerLanguage, Handler> = {
   python: handlerSchema.parse({ runtime: 'python', entry: 'handler.py', import_roots: ['.'] }),
   typescript: handlerSchema.parse({ runtime: 'node', entry: 'handler.ts' }),
 };
-
-function refuseHandler(message: Message): never {
-  throw new Refusal('invalid_request', withPath({ path: 'handler', message }), [{ path: 'handler', message }]);
-}
 
 /**
  * A version's handler, if the console owns it: it is the only file of code, and no skills folder or push supplies the
@@ -68,10 +64,10 @@ export async function withHandler(
   if (!written) return content;
   const { language, code } = written;
   const old = await editableHandler(db, content);
-  if (!old) refuseHandler(msg('skill.code_not_editable'));
+  if (!old) refuseField('handler', msg('skill.code_not_editable'));
   // A program that reads the code and sends it back has not changed a secret that it was never shown.
   if (language === old.language && code === old.code) return content;
-  if (old.isMasked && code.includes(MASK)) refuseHandler(msg('skill.masked_secret_in_code'));
+  if (old.isMasked && code.includes(MASK)) refuseField('handler', msg('skill.masked_secret_in_code'));
 
   const isSameLanguage = language === old.language;
   const handler = isSameLanguage ? content.definition.handler : DEFAULT_HANDLERS[language];

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { blobReader, type RegistryContext, readVersions } from '@/lib/control/registry';
 import { checkSyntax, SOURCE_FILES, type SyntaxResult } from '@/lib/control/sources/folder';
 import { authorize } from '@/lib/domain/access/authorize';
+import { servingDefinitions } from '@/lib/domain/skill/approval';
 import { codeFiles } from '@/lib/domain/skill/content';
 import type { ReadBlobs, SkillContent } from '@/lib/domain/skill/definition';
 import { sha256 } from '@/lib/domain/skill/digest';
@@ -64,9 +65,8 @@ function secretProblems({ actor, catalogue }: RegistryContext, team: string | nu
   const isReleased = (name: string): boolean =>
     [...catalogue.skills.values()]
       .filter((skill) => (skill.team ?? null) === team)
-      .some(({ stable, rollout }) =>
-        [stable, rollout?.candidate].some((one) => one?.definition.secrets.includes(name)),
-      );
+      .flatMap(servingDefinitions)
+      .some(({ secrets }) => secrets.includes(name));
   return names.flatMap((name) => {
     if (!authorize(actor, 'operate', { team }) && !isReleased(name)) return [problem('secret_unconfirmed', name)];
     const stored = storedSecrets.find(name, team);

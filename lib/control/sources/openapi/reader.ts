@@ -7,7 +7,7 @@ import pLimit from 'p-limit';
 import { programPath } from '@/lib/platform/paths';
 import { killOwned, spawnOwned } from '@/lib/platform/processes';
 import { Refusal } from '@/lib/util/errors';
-import type { JsonObject } from '@/lib/util/json';
+import { type JsonObject, tryParseJson } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { withRestoredMessages } from '@/lib/util/stored-messages';
 import type { ConvertedDocument, ConvertedOperation, KnownSkills } from './convert';
@@ -53,7 +53,7 @@ async function runReader(bytes: Uint8Array, request: ReaderRequest): Promise<Con
       length += text.length;
       if (length > MAX_OUTPUT_CHARS) throw new Refusal('too_large', msg('openapi.too_much_at_once'));
       // A line is cut short if the child was killed.
-      const line = parseLine(text);
+      const line = tryParseJson(text, null) as ReaderLine | null;
       if (!line) break;
       if ('document' in line) return { ...line.document, operations };
       if ('summary' in line)
@@ -71,14 +71,6 @@ async function runReader(bytes: Uint8Array, request: ReaderRequest): Promise<Con
   } finally {
     clearTimeout(timer);
     killOwned(child);
-  }
-}
-
-function parseLine(text: string): ReaderLine | null {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return null;
   }
 }
 
