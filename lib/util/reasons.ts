@@ -10,7 +10,11 @@ export const reasonOf = (error: unknown): Message =>
 export const databaseUnavailable = (): Refusal =>
   new Refusal('database_unavailable', msg('request.database_unavailable'));
 
-/** Refuses a request because of one field, which a form can then mark. */
+/** A refusal that names its field, so that a form can mark it. */
+export const fieldRefusal = (path: string, message: Message): Refusal =>
+  new Refusal('invalid_request', message, [{ path, message }]);
+
+/** Throws such a refusal, with the field's name in front of the message too. */
 export function refuseField(path: string, message: Message): never {
   throw new Refusal('invalid_request', withPath({ path, message }), [{ path, message }]);
 }

@@ -7,6 +7,7 @@ import { secretId } from '@/lib/platform/stored-secrets';
 import { requireTeam } from '@/lib/platform/teams';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
+import { fieldRefusal } from '@/lib/util/reasons';
 import { readSecrets, type SecretsContext } from './queries';
 import { type ChangedSecret, type NewSecret, type Secret, type SecretRef, usersOf } from './schema';
 
@@ -23,10 +24,7 @@ export async function setSecret(
 ): Promise<ChangedSecret> {
   const { actor, settings, encryption } = context;
   requirePermission(actor, 'administer', { team });
-  if (!mayBeStored(name)) {
-    const message = msg('secret.reserved', { name });
-    throw new Refusal('invalid_request', message, [{ path: 'name', message }]);
-  }
+  if (!mayBeStored(name)) throw fieldRefusal('name', msg('secret.reserved', { name }));
   const id = secretId(name, team);
   await change(context, async ({ tx, at, record }) => {
     await requireTeam(tx, team);

@@ -5,7 +5,8 @@ import { AccountRequired, discover } from '@/lib/gateway/upstream-accounts';
 import { excerptOf } from '@/lib/platform/responses';
 import { succeeds } from '@/lib/util/async';
 import { MessageError, messageOf, Refusal } from '@/lib/util/errors';
-import { type Localizable, type Message, msg } from '@/lib/util/message';
+import { type Localizable, msg } from '@/lib/util/message';
+import { fieldRefusal } from '@/lib/util/reasons';
 
 /** The server answered 401, and has an authorization server. */
 export class NeedsOAuth extends Refusal {
@@ -23,15 +24,12 @@ export function oauthCauseOf(error: unknown, connection: McpConnection): Localiz
 
 const notAdded = (cause: Localizable): Refusal => new Refusal('upstream_failed', msg('mcp.not_added', { cause }));
 
-const atField = (path: string, message: Message): Refusal =>
-  new Refusal('invalid_request', message, [{ path, message }]);
-
 async function checkOAuth(trial: McpConnection, baseUrl: string): Promise<void> {
   const { metadata } = await (async () => discover(trial.httpTarget()))().catch((error) =>
     Promise.reject(notAdded(oauthCauseOf(error, trial))),
   );
   if (!metadata.registration_endpoint && !trial.address.oauth?.client_id)
-    throw atField('oauth.client_id', msg('mcp.needs_client_id', { redirect: baseUrl + ACCOUNT_PAGE }));
+    throw fieldRefusal('oauth.client_id', msg('mcp.needs_client_id', { redirect: baseUrl + ACCOUNT_PAGE }));
 }
 
 /** Reads what an address offers before it is stored. Null if that must wait until an admin has connected an account. */

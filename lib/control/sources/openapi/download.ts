@@ -1,12 +1,11 @@
 import { readBytesAtMost } from '@/lib/platform/responses';
 import { messageOf, Refusal } from '@/lib/util/errors';
-import { type Message, msg } from '@/lib/util/message';
+import { msg } from '@/lib/util/message';
+import { fieldRefusal } from '@/lib/util/reasons';
 import { tooLarge } from './document';
 import { OPENAPI_LIMITS } from './schema';
 
 const TIMEOUT_MS = 30_000;
-
-const failed = (message: Message): Refusal => new Refusal('invalid_request', message, [{ path: 'url', message }]);
 
 /** A redirect is not followed, since the admin chose this address and no other. */
 export async function downloadDocument(url: string): Promise<Buffer> {
@@ -20,16 +19,21 @@ export async function downloadDocument(url: string): Promise<Buffer> {
     const isTooLarge = Number(headers.get('content-length')) > OPENAPI_LIMITS.bytes;
     if (!ok || isTooLarge) await response.body?.cancel();
     const location = headers.get('location');
-    if (!ok && location) throw failed(msg('openapi.redirected', { url: new URL(location, url).href.slice(0, 500) }));
-    if (!ok) throw failed(msg('openapi.download_failed', { cause: `HTTP ${status}` }));
+    if (!ok && location)
+      throw fieldRefusal('url', msg('openapi.redirected', { url: new URL(location, url).href.slice(0, 500) }));
+    if (!ok) throw fieldRefusal('url', msg('openapi.download_failed', { cause: `HTTP ${status}` }));
     const read = isTooLarge ? null : await readBytesAtMost(response, OPENAPI_LIMITS.bytes);
     if (!read?.isWhole) throw tooLarge();
-    if (/^\s*<(!doctype|html)/i.test(String(read.bytes.subarray(0, 200)))) throw failed(msg('openapi.web_page'));
+    if (/^\s*<(!doctype|html)/i.test(String(read.bytes.subarray(0, 200))))
+      throw fieldRefusal('url', msg('openapi.web_page'));
     return read.bytes;
   } catch (error) {
     if (error instanceof Refusal) throw error;
     // `fetch` itself says only "fetch failed".
     const { cause = error } = Object(error);
-    throw failed(msg('openapi.download_failed', { cause: messageOf(cause) || String(Object(cause).code) }));
+    throw fieldRefusal(
+      'url',
+      msg('openapi.download_failed', { cause: messageOf(cause) || String(Object(cause).code) }),
+    );
   }
 }

@@ -96,14 +96,14 @@ function withDiscriminator(branch: unknown, discriminator: unknown): unknown {
 /** The keywords that hold other schemas, which stay as the document has them. */
 export function childKeywords(given: JsonObject): JsonObject {
   const { properties, items, prefixItems, additionalProperties, patternProperties } = given;
-  const schemas = (list: unknown): unknown => (listOf(list).length ? listOf(list).map(asSchema) : undefined);
-  const fields = Object.entries(isObject(properties) ? properties : {}).filter(([name]) => name !== '__proto__');
+  const schemas = (list: unknown): unknown => (listOf(list).length ? listOf(list).map(objectOf) : undefined);
+  const fields = Object.entries(objectOf(properties)).filter(([name]) => name !== '__proto__');
   // Some documents mark the property itself, as a parameter is marked.
   const marked = fields.filter(([, schema]) => Object(schema).required === true).map(([name]) => name);
   const required = [...new Set([...listOf(given.required).map(textOf), ...marked])];
   const allowsMore = isObject(additionalProperties) || typeof additionalProperties === 'boolean';
   return withoutUndefined({
-    properties: fields.length ? Object.fromEntries(fields.map(([name, one]) => [name, asSchema(one)])) : undefined,
+    properties: fields.length ? Object.fromEntries(fields.map(([name, one]) => [name, objectOf(one)])) : undefined,
     required: required.length ? required : undefined,
     additionalProperties: patternProperties ? true : allowsMore ? additionalProperties : undefined,
     prefixItems: schemas(prefixItems ?? items),
@@ -112,5 +112,3 @@ export function childKeywords(given: JsonObject): JsonObject {
     anyOf: schemas(listOf(given.oneOf ?? given.anyOf).map((one) => withDiscriminator(one, given.discriminator))),
   });
 }
-
-const asSchema = (value: unknown): JsonObject => (isObject(value) ? value : {});

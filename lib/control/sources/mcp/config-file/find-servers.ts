@@ -1,14 +1,12 @@
 import jsonc, { type Node, type ParseError } from 'jsonc-parser';
-import { Refusal } from '@/lib/util/errors';
-import { type Message, msg } from '@/lib/util/message';
+import { msg } from '@/lib/util/message';
+import { fieldRefusal } from '@/lib/util/reasons';
 import { MAX_SERVERS_IN_CONFIG } from '../schema';
 
 /** VS Code's settings have `mcp.servers`, and Claude Code's own file has a list for each of its `projects`. */
 const LISTS = /^((projects\n[^\n]*\n)?mcpServers|mcp_servers|(mcp[\n.])?servers|context_servers|mcp)$/;
 const URL_FIELDS = ['httpUrl', 'url', 'serverUrl'];
 const MAX_DEPTH = 4;
-
-const refusal = (message: Message): Refusal => new Refusal('invalid_request', message, [{ path: 'content', message }]);
 
 /** Unlike an object, this keeps both entries of a name that is there twice. */
 const entriesOf = (node: Node | undefined): [string, Node][] =>
@@ -39,15 +37,16 @@ function parse(content: string): Node | undefined {
       allowEmptyContent: true,
     });
   } catch {
-    throw refusal(msg('mcp.config_too_deep'));
+    throw fieldRefusal('content', msg('mcp.config_too_deep'));
   }
   if (!errors[0]) return root;
   const lines = text.slice(0, errors[0].offset - Number(isPart)).split(/\r\n?|\n/);
   const place = { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
   const found = text.charAt(errors[0].offset - Number(isPart));
-  if (/[“”‘’，：\u00a0\u200b\u3000]/.test(found)) throw refusal(msg('mcp.config_wrong_character', place));
+  if (/[“”‘’，：\u00a0\u200b\u3000]/.test(found))
+    throw fieldRefusal('content', msg('mcp.config_wrong_character', place));
   const isEscape = /Escape|Unicode/.test(jsonc.printParseErrorCode(errors[0].error));
-  throw refusal(msg(isEscape ? 'mcp.config_backslash' : 'mcp.config_not_json', place));
+  throw fieldRefusal('content', msg(isEscape ? 'mcp.config_backslash' : 'mcp.config_not_json', place));
 }
 
 /** The servers in the configuration file of an MCP client, each with its name there. */
@@ -55,8 +54,9 @@ export function findServers(content: string): [name: string, entry: unknown][] {
   const root = parse(content);
   const listed = root ? serversIn(root, []) : [];
   const found = listed.length ? listed : entriesOf(root).filter(([, node]) => isServer(node));
-  if (!found.length) throw refusal(msg('mcp.config_has_none'));
-  if (found.length > MAX_SERVERS_IN_CONFIG) throw refusal(msg('mcp.config_too_many', { limit: MAX_SERVERS_IN_CONFIG }));
+  if (!found.length) throw fieldRefusal('content', msg('mcp.config_has_none'));
+  if (found.length > MAX_SERVERS_IN_CONFIG)
+    throw fieldRefusal('content', msg('mcp.config_too_many', { limit: MAX_SERVERS_IN_CONFIG }));
   const servers = found.map(([name, node]): [string, unknown] => [name, jsonc.getNodeValue(node)]);
   // Several projects often have the same server.
   return [...new Map(servers.map((server) => [JSON.stringify(server), server])).values()];
