@@ -69,6 +69,9 @@ async function costOf(path: string, headers?: Record<string, string>) {
 }
 
 async function measure() {
+  // The server may still be counting the new rows for its reports, which does not belong to a search.
+  for (let before = await rowsRead(); ; before = await rowsRead())
+    if ((await sleep(3000).then(rowsRead)) - before < 5000) break;
   const costs = new Map<string, Awaited<ReturnType<typeof costOf>>>();
   for (const filter of FILTERS) {
     const query = `${filter.replace('member:', '')}&from=${from}`;
