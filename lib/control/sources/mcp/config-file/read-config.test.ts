@@ -219,6 +219,7 @@ it.each([
   ['npx -y shop -t 123456', ['-t']],
   ['npx -y -p @shop/server shop -t stdio -p 8080', []],
   ['docker run -i -p 127.0.0.1:80:80 -t shop', []],
+  ['docker run -e HOME -i shop -p hunter2', ['-p']],
   ['db -p $DB_PASSWORD -k /etc/db.pem -t', []],
   [`db -p ${KEY}`, []],
 ])('warns of a short option that may hold a credential: %s', (command, options) => {

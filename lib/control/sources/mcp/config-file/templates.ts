@@ -28,6 +28,8 @@ const PASSWORD_IN_URL = /(?<=:\/\/[^\s/:@]*:)[^\s/@{}]+(?:@[^\s/@{}"',;?#]+)*(?=
 const SHORT_OPTION = /^(-[pPkt])=?(.*)$/s;
 const PORT_OR_TRANSPORT = /^(\d{1,5}|[\d.]+(:\d+)+(\/\w+)?|stdio|sse|(streamable-?)?http)$/i;
 const LAUNCHER = /(^|\/)(npx|npm|bunx?|node|uvx?|docker|podman)$/;
+/** A launcher's own options, which stand before the name of what it runs. */
+const LAUNCHER_OPTIONS = /^( (run|exec|-\S+)| (-[epv]|--(env|name|mount|volume|from|with)) (?!-|run |exec )\S+)*$/;
 const NAMED_VALUE = /^(-{0,2}[\w.-]+)(=|: *)(.*)$/s;
 
 const upperName = (text: string): string =>
@@ -53,8 +55,7 @@ export function doubtfulOptions([program = '', ...args]: string[]): string[] {
   const options = args.flatMap((argument, index) => {
     const [, option, attached] = SHORT_OPTION.exec(argument) ?? [];
     const value = attached || args[index + 1] || '';
-    // A launcher's own options stand before the name of what it runs.
-    const isOfLauncher = LAUNCHER.test(program) && args.slice(0, index).every((word) => /^(-|(run|exec)$)/.test(word));
+    const isOfLauncher = LAUNCHER.test(program) && LAUNCHER_OPTIONS.test(['', ...args.slice(0, index)].join(' '));
     const isHarmless = /^(-|\{\w+\}$)/.test(value) || HARMLESS_VALUE.test(value) || PORT_OR_TRANSPORT.test(value);
     return option && !isOfLauncher && !isHarmless ? option : [];
   });
