@@ -23,8 +23,8 @@ import { type AttentionGroup, type AttentionKind, ITEMS_PER_GROUP } from './sche
 export type AttentionContext = EvalContext &
   Parameters<typeof countApprovals>[0] & { lease: Lease; gateway: Gateway; keyring: Keyring };
 
-type Found<Kind> = Omit<Extract<AttentionGroup, { kind: Kind }>, 'kind'>;
-type Readers = { [Kind in Exclude<AttentionKind, 'misses'>]: () => Found<Kind> | Promise<Found<Kind>> };
+type GroupContent<Kind> = Omit<Extract<AttentionGroup, { kind: Kind }>, 'kind'>;
+type Readers = { [Kind in Exclude<AttentionKind, 'misses'>]: () => GroupContent<Kind> | Promise<GroupContent<Kind>> };
 
 const first = <Item>(items: Item[], limit = ITEMS_PER_GROUP) => ({ count: items.length, items: items.slice(0, limit) });
 
@@ -34,13 +34,13 @@ function once<Result>(read: () => Promise<Result>): () => Promise<Result> {
   return () => (result ??= read());
 }
 
-function troubleOf({ accounts, problems }: Upstream): Found<'mcp_servers'>['items'][number]['cause'] | null {
+function troubleOf({ accounts, problems }: Upstream): GroupContent<'mcp_servers'>['items'][number]['cause'] | null {
   if (accounts && accounts.admin !== 'connected') return accounts.admin ? 'account_expired' : 'no_account';
   return problems.length > 0 ? 'problems' : null;
 }
 
 /** The secrets that skills which are switched on ask for, and that are neither stored nor a variable. */
-function missingSecrets({ catalogue, actor }: AttentionContext): Found<'missing_secrets'>['items'] {
+function missingSecrets({ catalogue, actor }: AttentionContext): GroupContent<'missing_secrets'>['items'] {
   const skills = [...catalogue.skills.values()].filter((skill) => skill.enabled && authorize(actor, 'operate', skill));
   const needs = skills.flatMap((skill) =>
     [...new Set(servingDefinitions(skill).flatMap(({ secrets }) => secrets))].map((name) => ({
