@@ -1,5 +1,5 @@
 import { MessageError, messageOf, Refusal } from './errors';
-import { type Message, msg } from './message';
+import { type Message, msg, withPath } from './message';
 
 // These are not in errors.ts, which every runner process loads, because they need the catalogs.
 
@@ -9,3 +9,12 @@ export const reasonOf = (error: unknown): Message =>
 
 export const databaseUnavailable = (): Refusal =>
   new Refusal('database_unavailable', msg('request.database_unavailable'));
+
+/** A refusal that names its field, so that a form can mark it. */
+export const fieldRefusal = (path: string, message: Message): Refusal =>
+  new Refusal('invalid_request', message, [{ path, message }]);
+
+/** Throws such a refusal, with the field's name in front of the message too. */
+export function refuseField(path: string, message: Message): never {
+  throw new Refusal('invalid_request', withPath({ path, message }), [{ path, message }]);
+}
