@@ -54,7 +54,7 @@ const ownScope = ({ name, server }: Partial<SecretHolder>): string =>
   name === undefined ? `server ${server}` : `skill ${name}`;
 
 /** The decrypted secrets, in memory, with the team that each skill and MCP server has now. */
-export class StoredSecrets {
+class StoredSecrets {
   /** Raised whenever the values to mask have changed. */
   version = 0;
   /** Every scope that has values to mask, apart from everyone's. */

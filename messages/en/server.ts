@@ -438,6 +438,8 @@ export default {
     config_too_many: 'It lists more than {limit} servers. Import them in parts.',
     config_client_variable: 'Only the program that this file is for knows {variable}. Replace it with its value.',
     config_bridge: 'SkillOps connects to this URL itself, without mcp-remote.',
+    config_short_option:
+      'The value of {option} is stored as it is typed. If it is a password, key or token, store it as a secret, and replace it in the file with the name of that secret, such as $DB_PASSWORD.',
     config_unused: 'These are not imported: {fields}.',
     config_changed:
       'A server that was picked is no longer as it was shown. Read the file again, and pick from the new list.',

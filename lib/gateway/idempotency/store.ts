@@ -82,7 +82,7 @@ const mayReplay = (first: KeyHolder, { subjectHash }: KeyHolder, actor: Actor): 
   isOrReplaces(actor, first.callerId) ||
   (subjectHash !== null && first.subjectHash === subjectHash);
 
-export const storedAnswer = ({ outcome, version = null, fallback = false }: StoredAnswer): Prisma.InputJsonObject =>
+const storedAnswer = ({ outcome, version = null, fallback = false }: StoredAnswer): Prisma.InputJsonObject =>
   JSON.parse(
     JSON.stringify({
       version,

@@ -7,5 +7,5 @@ export { exampleOf, queryKey } from './query-key';
 export type { Ranking, RankRequest } from './ranking';
 export { type RouteParts, type RouterContext, route, TOP_K } from './route';
 export { Router } from './router';
-export { type SkillMap, skillsOf, snapshotOf, withDefinitions } from './snapshot';
+export { type SkillMap, skillsOf, withDefinitions } from './snapshot';
 export { dotsWith, unitVector } from './sparse';

@@ -45,7 +45,7 @@ export function skillsOf(contents: (SkillContent & { enabled?: boolean })[]): Ma
   );
 }
 
-export function snapshotOf(skills: SkillMap): IndexSnapshot {
+function snapshotOf(skills: SkillMap): IndexSnapshot {
   const ranked = [...skills.values()]
     .filter(({ stage }) => stage === 'live' || stage === 'shadow')
     .sort((a, b) => (a.name < b.name ? -1 : 1));
