@@ -43,7 +43,7 @@ it('has no code that the server does not use', () => {
 it.each([
   [
     joinMessages([msg('skill.unknown_field'), msg('common.did_you_mean', { name: 'description' })], ' '),
-    'This is no field that can be set here. Did you mean description?',
+    'This field cannot be set here. Did you mean description?',
     '这里不能设置该字段。 是否想写 description？',
   ],
   [

@@ -1,5 +1,6 @@
 import * as reviews from '@/lib/control/changes/reviews';
 import * as rollouts from '@/lib/control/changes/rollouts';
+import { reachesLaptops } from '@/lib/control/laptops';
 import * as registry from '@/lib/control/registry';
 import { listStableOnlyCallers } from '@/lib/observe/traces';
 import { defineHandlers } from './handler';
@@ -16,6 +17,10 @@ export const rolloutHandlers = defineHandlers<typeof rolloutOperations>()(['cata
   listRollouts: rollouts.listRollouts,
   getRollout: async (context, input) => {
     const rollout = await rollouts.getRollout(context, input);
-    return { ...rollout, stable_only_callers: await listStableOnlyCallers(context, rollout) };
+    return {
+      ...rollout,
+      stable_only_callers: await listStableOnlyCallers(context, rollout),
+      reaches_laptops: await reachesLaptops(context, rollout.skill),
+    };
   },
 });

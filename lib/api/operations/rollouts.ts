@@ -59,6 +59,9 @@ export const rolloutOperations = {
     path: '/rollouts/{id}',
     permission: 'read',
     input: z.object({ id }),
-    output: rollouts.rolloutSchema.extend({ stable_only_callers: z.array(stableOnlyCallerSchema) }),
+    output: rollouts.rolloutSchema.extend({
+      stable_only_callers: z.array(stableOnlyCallerSchema),
+      reaches_laptops: z.boolean(),
+    }),
   },
 } as const satisfies Operations;

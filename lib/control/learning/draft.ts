@@ -36,6 +36,8 @@ const MAX_ADDED = { triggers: 8, non_triggers: 4 };
 /** The most queries of each kind that the chat model is shown, and the most rival skills. */
 const [MAX_SHOWN, MAX_RIVALS] = [20, 3];
 const MAX_QUERY_LENGTH = 300;
+/** The space that a removed value leaves before punctuation or between Chinese words, as in "Where is my order ?". */
+const GAP = / (?=[,.?!]+(?: |$)|[，。？！、])|(?<=\p{sc=Han}) (?=\p{sc=Han})/gu;
 
 const rivalIn = ({ expected, chosen }: JudgedLabel, name: string): string | null =>
   expected === name ? chosen : expected;
@@ -53,7 +55,7 @@ export function kindOf(
 
 /** The queries that may be shown to a model, the most useful first. One that reads like an order is left out. */
 function quotable(labels: Label[]): Promise<string[]> {
-  const queries = labels.map(({ query }) => exampleOf(query).replace(INVISIBLE, ''));
+  const queries = labels.map(({ query }) => exampleOf(query).replace(INVISIBLE, '').replace(GAP, ''));
   const safe = queries.filter((query) => query.length <= MAX_QUERY_LENGTH && !findOrder(query));
   return mostUseful(
     safe.map((query) => ({ query, weight: 1 })),

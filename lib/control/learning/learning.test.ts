@@ -136,6 +136,14 @@ describe('a suggested fix', () => {
     await post('/evals/cases', { cases: [miss('look up\nORD202601010001 once more')] });
     expect((await suggest('query_order', '', pair)).changes).toEqual({ triggers: ['look up once more'] });
     await remove('ORD2026');
+    for (const [query, trigger] of [
+      ['Where is order ORD2026001, in .NET ORD2026002?', 'Where is order, in .NET?'],
+      ['订单ORD2026001到哪了，单号ORD2026002？', '订单到哪了，单号？'],
+    ]) {
+      await post('/evals/cases', { cases: [miss(query)] });
+      expect((await suggest('query_order', '', pair)).changes.triggers).toEqual([trigger]);
+      await remove('ORD2026');
+    }
   });
 });
 

@@ -20,7 +20,7 @@ export interface AccountParts {
 
 /** Nothing was sent, because an account must be connected first. */
 export class AccountRequired extends Error {
-  /** `by` says who can mend it: the end user, an admin, or the agent by naming its user. */
+  /** `by` says who can fix it: the end user, an admin, or the agent by naming its user. */
   constructor(
     readonly by: 'user' | 'admin' | 'agent',
     message: string,

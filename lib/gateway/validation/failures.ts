@@ -19,7 +19,7 @@ export function invalidParams(name: string, faults: ValidationFault[], skills: I
     return [advice, missing && `If the conversation does not give ${shownPath}, ask the user.`];
   });
   const hint = [...new Set(advice.filter(Boolean)), 'Then call again.'].join(' ');
-  return withFaults('INVALID_PARAMS', '', faults, advice.some(Boolean) ? hint : 'Mend the input and call again.');
+  return withFaults('INVALID_PARAMS', '', faults, advice.some(Boolean) ? hint : 'Fix the input and call again.');
 }
 
 export function invalidResult(definition: Definition, faults: ValidationFault[]): Outcome {

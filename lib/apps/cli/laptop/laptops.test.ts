@@ -158,6 +158,12 @@ describe('skillops sync', () => {
     writeFiles(dir, { 'notes/scripts/__pycache__/run.pyc': 'No edit.' });
     await sync(dir, '--subject', subject);
     expect(read(dir, 'notes/SKILL.md')).toBe(String(NOTES['SKILL.md']).replace('write notes', 'write minutes'));
+    // Listing the keys stores their last use.
+    await ok('GET', '/keys');
+    const [rollout] = (await ok('GET', '/rollouts?running=true')).items;
+    expect((await ok('GET', `/rollouts/${rollout.id}`)).reaches_laptops).toBe(true);
+    await server.sql("UPDATE api_keys SET last_used_at = NULL WHERE role = 'device'");
+    expect((await ok('GET', `/rollouts/${rollout.id}`)).reaches_laptops).toBe(false);
 
     await ok('POST', '/skills/notes/rollback', {});
     const line = { promptId: 'p1', type: 'user', message: { content: 'write it down' } };
