@@ -71,7 +71,7 @@ export async function changeKey(
     const { running, withKey } = await countServers(tx, keyId);
     if (given && withKey < running)
       throw new CommandError(
-        `${running - withKey} of ${running} running servers could not read what the new key encrypts, so the key was not changed. Restart them with SKILLOPS_NEW_SECRET_KEY, or stop them.`,
+        `${running - withKey} of ${running} running server processes could not read what the new key encrypts, so the key was not changed. Restart them with SKILLOPS_NEW_SECRET_KEY, or stop them.`,
       );
     encryption.keyId = keyId;
     await encryptAgain(tx, encryption, discardUnreadable, result);

@@ -153,7 +153,7 @@ describe('with a Postgres server', () => {
       changeKey({ SKILLOPS_SECRET_KEY: THIRD }, '--discard-unreadable'),
     ]);
     expect(mistaken).toEqual({ code: 1, output: expect.stringContaining('A running server has the key') });
-    expect(refused).toEqual({ code: 1, output: expect.stringContaining('1 of 1 running servers') });
+    expect(refused).toEqual({ code: 1, output: expect.stringContaining('2 of 2 running server processes') });
     server = await server.restart({ SKILLOPS_NEW_SECRET_KEY: SECOND, HEALED: 'yes' });
     await server.sql("ALTER TABLE audit_events ADD CONSTRAINT cut_off CHECK (action <> 'secret.key_changed')");
     expect([(await changeKey()).code, await stored()]).toEqual([1, before]);
