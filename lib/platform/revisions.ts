@@ -8,6 +8,7 @@ import { noteFailure } from './failures';
 const POLL_MS = 400;
 const CATCH_UP_TRIES = 3;
 const BRIEF_WAIT_MS = 2000;
+const BUSY_WAIT_MS = 1500;
 /** How long a stop waits for what is not needed to make it hold, such as the routing index. */
 const STOP_WAIT_MS = 400;
 /** Longer than embedded Postgres is kept busy by the largest change. */
@@ -64,7 +65,11 @@ export class Revisions {
 
   /** The database has not answered for a long time, so any other query would hang or fail too. */
   get isUnresponsive(): boolean {
-    return this.askedAt !== undefined && performance.now() - this.askedAt > UNRESPONSIVE_MS;
+    return this.silentMs > UNRESPONSIVE_MS;
+  }
+
+  private get silentMs(): number {
+    return this.askedAt === undefined ? 0 : performance.now() - this.askedAt;
   }
 
   start(): void {
@@ -85,9 +90,12 @@ export class Revisions {
     });
   }
 
-  /** Embedded Postgres seems unresponsive during a very long change. This gives it a moment to answer again. */
+  /**
+   * Embedded Postgres seems unresponsive during a very long change. This gives it a moment to answer again. It also waits
+   * just before that point, because another process of this server may already have reported the outage.
+   */
   async waitIfBusy(): Promise<void> {
-    if (this.isUnresponsive) await withTimeout(BRIEF_WAIT_MS, this.task.run());
+    if (this.silentMs > UNRESPONSIVE_MS - BUSY_WAIT_MS) await withTimeout(BUSY_WAIT_MS, this.task.run());
   }
 
   /**
