@@ -19,7 +19,7 @@ it.each([
   ['createWebhook', { name: 'a', url: 'https://a.example', topics: [] }, 'topics: must have at least one item.'],
   ['release', { name: 'a', version: '1', percent: 5, plan: [5, 20, 500] }, 'plan.2: must be 100 or less.'],
   ['release', { name: 'a', version: '1', percent: 0.5 }, 'percent: must be a whole number.'],
-  ['addUpstream', { name: 'a', headers: { 'a b': 'c' } }, 'headers.a b: is no header name.'],
+  ['addUpstream', { name: 'a', headers: { 'a b': 'c' } }, 'headers.a b: is not a valid header name.'],
   ['createInvitation', { email: 'a@b' }, 'email: must be an email address, such as name@example.com'],
   ['createKey', { name: ' ', role: 'agent' }, 'name: must not be empty.'],
   ['updateSkill', { name: 'a', reason: 'x'.repeat(4001) }, 'reason: must have at most 4000 characters.'],

@@ -20,12 +20,13 @@ function clone(next = noisy('.next')) {
   const root = makeFolder({
     ...tools,
     'package.json': '{"type": "module"}',
+    'tsconfig.json': '{}',
     'app/page.tsx': '',
     'lib/cli.main.ts': `console.log('${LINK}');`,
   });
   for (const tool of Object.keys(tools)) chmodSync(path.join(root, tool), 0o755);
   cpSync(packagePath('bin'), path.join(root, 'bin'), { recursive: true });
-  symlinkSync(packagePath('node_modules/esbuild'), path.join(root, 'node_modules/esbuild'));
+  symlinkSync(packagePath('node_modules/rolldown'), path.join(root, 'node_modules/rolldown'));
   const env = { PATH: `${root}/tools:${process.env.PATH}`, TMPDIR: makeFolder() };
   return { root, temporary: env.TMPDIR, start: () => runCli(['serve'], env, path.join(root, 'bin/skillops.js')) };
 }

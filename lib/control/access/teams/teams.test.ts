@@ -120,11 +120,13 @@ describe("a team's admin", () => {
     ];
     const path = `/teams/red/members/${admin.id}`;
     const slow = request(`${server.url}/api/v1${path}`, { method: 'PUT', headers: admin.headers });
+    const answered = once(slow, 'response');
     slow.write('{"role":');
     await read('/me', admin.headers);
 
     await server.api('PUT', path, { role: 'author' }, boss.headers);
-    const [response] = await once(slow.end('"admin"}'), 'response');
+    slow.end('"admin"}');
+    const [response] = await answered;
     expect(response.resume().statusCode).toBe(403);
     for (const link of links) expect((await join(link, 'friend@example.com')).status).toBe(410);
     expect(await works()).toEqual([false, true, true]);
