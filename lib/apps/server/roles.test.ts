@@ -37,13 +37,15 @@ describe('control, a worker and three gateways on one port', () => {
   afterAll(() => Promise.all([split.gateway.stop(), split.worker.stop()]).then(() => split.control.stop()));
 
   /** The kernel chooses who takes a connection to the port, so this goes to one gateway's own socket. */
-  async function post(gateway, route, body, { authorization } = { authorization: `Bearer ${split.gateway.token}` }) {
+  async function send(gateway, route, body, { authorization } = { authorization: `Bearer ${split.gateway.token}` }) {
     const socketPath = path.join(socketFolder(split.gateway.dataDir), gateway);
     const headers = { authorization, 'x-forwarded-for': '127.0.0.1' };
-    const sent = request({ socketPath, method: 'POST', path: `/api/v1${route}`, headers }).end(JSON.stringify(body));
+    const sent = request({ socketPath, method: body ? 'POST' : 'GET', path: `/api/v1${route}`, headers }).end(
+      JSON.stringify(body),
+    );
     return json((await once(sent, 'response'))[0]);
   }
-  const onEach = (route, body, headers?) => Promise.all(GATEWAYS.map((name) => post(name, route, body, headers)));
+  const onEach = (route, body?, headers?) => Promise.all(GATEWAYS.map((name) => send(name, route, body, headers)));
 
   it('gives each role its own routes', async () => {
     const { gateway, control, worker } = split;
@@ -86,14 +88,13 @@ describe('control, a worker and three gateways on one port', () => {
     const { gateway, control } = split;
     async function counted() {
       const answer = await fetch(`${gateway.url}/metrics`, { headers: { authorization: `Bearer ${gateway.token}` } });
-      return Number(/^skillops_call_duration_seconds_count\{skill="say"\} (\d+)/m.exec(await answer.text())?.[1]);
+      return Number(/^skillops_call_duration_seconds_count\{skill="say"\} (\d+)/m.exec(await answer.text())?.[1] ?? 0);
     }
     async function release(code) {
       const [review] = await rescan(control, skillFiles('say', {}, code));
       await ship(control, review.id, { percent: 50 });
       const { rollout } = (await control.api('GET', '/skills/say')).body;
-      const pinned = { skill: 'say', version: review.version, dry_run: true };
-      await expect.poll(() => onEach('/execute', pinned)).toMatchObject(GATEWAYS.map(() => ({ ok: true })));
+      await expect.poll(() => onEach('/skills/say')).toMatchObject(GATEWAYS.map(() => ({ rollout })));
       const before = await counted();
       for (let round = 0; round < 30; round++) await onEach('/execute', { skill: 'say' });
       expect((await counted()) - before).toBe(90);

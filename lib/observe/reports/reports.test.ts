@@ -63,7 +63,7 @@ it('flags three regressions among 140 steady skills, names each cause, and flags
     [
       'flaky',
       expect.stringMatching(
-        /^EXTERNAL_TIMEOUT errors rose from 0 to \d+, starting around (Wed|Thu).* names no cause\.$/,
+        /^EXTERNAL_TIMEOUT errors rose from 0 to \d+, starting around (Wed|Thu).* the cause is unknown\.$/,
       ),
     ],
     ['released', expect.stringMatching(/^INVALID_RESULT errors.* Version 2\.0\.0 failed this way in \d\d/)],
