@@ -58,7 +58,10 @@ test('code is written, rejected, revised and edited, and CodeMirror loads only f
 
   await page.goto('/skills/say_word');
   await link(page, 'Edit').click();
-  await code.fill('def run(params):\n    return "three"');
+  await expect(code).toContainText('return "two"');
+  // `fill` selects through the DOM, and an editor that has only just loaded can undo that selection.
+  await code.press('Control+a');
+  await page.keyboard.insertText('def run(params):\n    return "three"');
   // Meanwhile, someone else releases a change to another field.
   await ship(
     server,
