@@ -38,7 +38,8 @@ export function AddWebhook() {
       url: values.url,
       format: formatSchema.parse(values.format),
       secret: (isSigned && values.secret) || undefined,
-      topics: topicSchema.options.filter((topic) => values[topic]),
+      // Whoever asks for everything also gets the topic that is not shown yet.
+      topics: topics.every((topic) => values[topic]) ? topicSchema.options : topics.filter((topic) => values[topic]),
       locale,
       team: values.team || undefined,
     };
