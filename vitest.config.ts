@@ -21,7 +21,7 @@ const onServerOnly = named(
   // These go through many variations of what other files test on both databases.
   'secrets secret-store removal sequences sample-flow reports',
   'sign-on-groups by-team',
-  'one-answer stories proof alerts router callers sessions expiry context incidents limits',
+  'one-answer stories proof alerts router callers sessions expiry context incidents limits replicas lifecycle',
   // These choose their own databases.
   'deployment upgrade outage secret-key',
 );
@@ -29,7 +29,7 @@ const onServerOnly = named(
 /** Ordinary changes, one at a time. Embedded Postgres is the stricter test for them, because it has one connection. */
 const onEmbeddedOnly = named(
   'editor import-export round-trip upstreams keys learning scenarios switch-requests functions',
-  'teams routes access registry processes',
+  'teams routes access registry processes damage',
 );
 
 const { TEST_DATABASE_URL = '' } = process.env;
