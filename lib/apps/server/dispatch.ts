@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { urlToHttpOptions } from 'node:url';
 import { getRequestListener } from '@hono/node-server';
 import { addressOf } from '@/lib/api/credentials';
+import { isMcpRequest } from '@/lib/api/oauth/challenge';
 import { type Api, gatewayRequestTest } from '@/lib/api/routes';
 import type { Services } from '@/lib/api/services';
 import { Refusal } from '@/lib/util/errors';
@@ -12,7 +13,6 @@ import type { ServerSiblings } from './questions';
 
 /** Paths for programs, which get a refusal in JSON and never a page. */
 const API_PATHS = /^\/(api|mcp|metrics|v1|\.well-known)([/?]|$)/;
-const MCP_PATH = /^\/mcp\/?(\?|$)/;
 const METRICS_PATH = /^\/metrics(\?|$)/;
 
 /** Answers the requests that belong to this process's roles, and passes on the others. `pages` is given for control. */
@@ -38,7 +38,7 @@ export function createDispatcher(services: Services, api: Api, siblings: ServerS
 
   return async (request, response) => {
     const url = request.url ?? '';
-    const owner = self.gateway && MCP_PATH.test(url) && siblings.ownerOf(request);
+    const owner = self.gateway && isMcpRequest(request) && siblings.ownerOf(request);
     if (owner) {
       // The client then connects again, and stays once it has reached the owner.
       response.setHeader('connection', 'close');
