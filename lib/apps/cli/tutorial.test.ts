@@ -65,6 +65,9 @@ it('the tutorial leads from an empty install to a proven fix, and prints what it
   await expect
     .poll(async () => (await api('GET', '/rollouts')).items[0])
     .toMatchObject({ proven_better: true, selection: { stable: { wrong: misses }, candidate: { wrong: 0 } } });
+  const states = async () => [...new Set((await api('GET', '/misses')).groups.map(({ state }) => state))];
+  expect(await states()).toEqual(['open', 'known']);
   await follow(9, promote);
+  expect(await states()).toEqual(['open']);
   expect(steps).toHaveLength(9);
 }, 180_000);

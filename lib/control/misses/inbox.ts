@@ -2,11 +2,12 @@ import { type EvalContext, findCases } from '@/lib/control/evals';
 import { authorizeByName } from '@/lib/domain/access/authorize';
 import { sha256 } from '@/lib/domain/skill/digest';
 import { clusterQueries } from '@/lib/gateway/routing';
+import { lastRoutingReleases } from '@/lib/observe/audit';
 import type { Row } from '@/lib/platform/db';
 import { groupBy } from '@/lib/util/collections';
 import { type PageQuery, pageOf } from '@/lib/util/pagination';
 import { wrongChoicesOf } from './detect';
-import { ownersOfMiss, readMisses } from './read';
+import { missesSince, ownersOfMiss, readMisses } from './read';
 import { type Miss, type MissGroup, type MissInbox, signalSchema } from './schema';
 
 const GROUPS_PER_STATE = 100;
@@ -19,11 +20,19 @@ const compareText = (a: string, b: string): number => Number(a > b) - Number(a <
 const positionOf = ({ at, id }: Miss): string => `${at} ${id}`;
 
 /** Null if the miss needs no more attention. */
-function stateOf(miss: Miss, isConfirmed: boolean, stored?: Row.EvalCase): MissGroup['state'] | null {
+function stateOf(
+  miss: Miss,
+  isConfirmed: boolean,
+  stored: Row.EvalCase | undefined,
+  releases: Map<string, Date>,
+): MissGroup['state'] | null {
   if (!stored) return isConfirmed ? null : 'open';
   if (stored.expectSkill === null && (isConfirmed || miss.chosen === null)) return 'wanted';
   const wasRight = miss.signal === 'switched' && miss.chosen === stored.expectSkill;
-  return isConfirmed || wasRight || new Date(miss.at) <= stored.createdAt ? null : 'known';
+  // A miss from before its case, or before a fix to either skill, does not show that it is still happening.
+  const changes = [stored.createdAt, releases.get(stored.expectSkill ?? ''), releases.get(miss.chosen ?? '')];
+  const isOutdated = changes.some((at) => at && new Date(miss.at) <= at);
+  return isConfirmed || wasRight || isOutdated ? null : 'known';
 }
 
 /** The misses that still need attention, the latest first. */
@@ -37,13 +46,14 @@ export async function listedMisses(context: EvalContext, team?: string): Promise
     db,
     misses.flatMap(({ query }) => query ?? []),
   );
+  const releases = await lastRoutingReleases(db, missesSince(context));
   const decisions = await db.missDecision.findMany({ select: { action: true, missIds: true } });
   const [confirmed, dismissed] = ['confirmed', 'dismissed'].map(
     (wanted) => new Set(decisions.flatMap(({ action, missIds }) => (action === wanted ? missIds : []))),
   ) as [Set<string>, Set<string>];
   return misses.flatMap((miss) => {
     const stored = cases.get(miss.query ?? '');
-    const state = dismissed.has(miss.id) ? null : stateOf(miss, confirmed.has(miss.id), stored);
+    const state = dismissed.has(miss.id) ? null : stateOf(miss, confirmed.has(miss.id), stored, releases);
     if (!state) return [];
     const isWanted = state === 'wanted';
     const traits = {

@@ -13,6 +13,8 @@ import type { Miss } from './schema';
 export const MISS_DAYS = 14;
 const MAX_REPLAYED = 1000;
 
+export const missesSince = ({ now }: EvalContext): Date => addMs(now(), -MISS_DAYS * DAY_MS);
+
 /** Routes the latest queries that came with a call and were never routed. */
 async function replay({ router, catalogue }: EvalContext, turns: Turn[]): Promise<MissEvidence['wouldNotRecall']> {
   const { skills } = catalogue;
@@ -42,8 +44,8 @@ export const ownersOfMiss = ({ chosen, routed, expected, guess, team }: Miss): (
 
 /** The misses in the log that the actor may read, decided or not. With `only`, those of these traces. */
 export async function readMisses(context: EvalContext, only?: string[]): Promise<Miss[]> {
-  const { db, now, actor, catalogue } = context;
-  const since = addMs(now(), -MISS_DAYS * DAY_MS);
+  const { db, actor, catalogue } = context;
+  const since = missesSince(context);
   const traceIds = only ?? (await findSuspectTraces(db, since));
   const [spans, reports] = await Promise.all([
     readAgentSpans(db, traceIds, since),

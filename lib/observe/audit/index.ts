@@ -1,2 +1,2 @@
-export { eventOf, getAuditEvent, latestEventId, listAudit, trafficEvents } from './queries';
+export { eventOf, getAuditEvent, lastRoutingReleases, latestEventId, listAudit, trafficEvents } from './queries';
 export { addReason } from './reasons';

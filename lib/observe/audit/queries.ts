@@ -1,4 +1,4 @@
-import type { Actor } from '@/lib/domain/access/actor';
+import { type Actor, SAMPLE } from '@/lib/domain/access/actor';
 import { teamsWhere } from '@/lib/domain/access/authorize';
 import {
   type AuditAction,
@@ -117,4 +117,19 @@ export async function trafficEvents(
     take: 200,
   });
   return withLaterReasons(db, rows.map(eventOf).reverse());
+}
+
+/** When each skill last had a change to its routing released to everyone. The sample's releases changed nothing. */
+export async function lastRoutingReleases(db: Database, since: Date): Promise<Map<string, Date>> {
+  const events = await db.auditEvent.findMany({
+    where: {
+      action: 'skill.released',
+      at: { gte: since },
+      actorId: { not: SAMPLE.id },
+      after: { path: ['reroutes'], equals: true },
+    },
+    select: { target: true, at: true },
+    orderBy: { id: 'asc' },
+  });
+  return new Map(events.map(({ target, at }) => [target, at]));
 }
