@@ -108,7 +108,10 @@ function KeyButton({
       <span ref={label} className="truncate">
         {children}
       </span>
-      <kbd aria-hidden className={`font-sans text-xs uppercase pointer-coarse:hidden ${isCurrent ? '' : 'text-muted'}`}>
+      <kbd
+        aria-hidden
+        className={`rounded border border-current/40 px-1 font-sans text-xs uppercase pointer-coarse:hidden ${isCurrent ? '' : 'text-muted'}`}
+      >
         {hotkey}
       </kbd>
     </Button>

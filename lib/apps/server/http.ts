@@ -49,7 +49,7 @@ export class HttpServer {
       const taken = (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
       throw new CommandError(
         taken
-          ? `Port ${port} is already in use. Stop the program that has it, or choose another: PORT=${port + 1} npm start`
+          ? `Port ${port} is already in use. Stop the program that has it, or put PORT=${port + 1} before this command to use another.`
           : `Cannot listen on ${host}:${port} (${messageOf(error)}). Check PORT and SKILLOPS_HOST.`,
       );
     }

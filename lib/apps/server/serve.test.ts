@@ -54,7 +54,7 @@ describe('a start that cannot work gives one line that says what to do', () => {
 
   it('for a taken port', async () => {
     expect(await refusal({ PORT: new URL(server.url).port })).toMatch(
-      /^Port \d+ is already in use\..*PORT=\d+ npm start$/,
+      /^Port \d+ is already in use\..*put PORT=\d+ before this command to use another\.$/,
     );
   });
 
