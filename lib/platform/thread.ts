@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { busyUntil, HAS_FEW_CORES } from './pacing';
+import { HAS_FEW_CORES, lastCallAt } from './pacing';
 import { programPath } from './paths';
 import type { ThreadMethods, ThreadReply, ThreadRequest } from './thread-server';
 
@@ -52,7 +52,7 @@ export class ProgramThread<Methods extends ThreadMethods<Methods>> {
 
   private start(): Worker {
     const worker = new Worker(programPath(this.name), {
-      workerData: HAS_FEW_CORES ? { busyUntil } : {},
+      workerData: HAS_FEW_CORES ? { lastCallAt } : {},
       // The process's own flags may load `tsx` or a tracer, which would double the thread's size.
       execArgv: [],
       env: {},

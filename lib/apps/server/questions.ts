@@ -1,7 +1,7 @@
 // What the processes of one command ask each other, so that together they behave as one server.
 
 import type { Services } from '@/lib/api/services';
-import { callsAreComing, HAS_FEW_CORES, noteCall } from '@/lib/platform/pacing';
+import { callsAreComing, expectCalls, HAS_FEW_CORES } from '@/lib/platform/pacing';
 import { withTimeout } from '@/lib/util/async';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import type { Siblings } from './siblings';
@@ -18,7 +18,7 @@ export const questionsOf = ({ revisions, callLog, keyring, mcpServers, metrics, 
   saveKeyUse: () => keyring.saveUse(),
   readOffer: (server: string) => mcpServers.readOffer(server),
   toolsChanged: () => mcpServers.onToolsChanged(),
-  callsAreComing: () => noteCall(3 * TELL_BUSY_MS),
+  callsAreComing: () => expectCalls(3 * TELL_BUSY_MS),
   readMetrics: () => metrics.registry.getMetricsAsJSON(),
   findSession: (cookie: string) => sessions.find({ cookie }).catch(() => 'unknown' as const),
 });

@@ -16,7 +16,6 @@ import type { OpenDatabase } from '@/lib/platform/db';
 import { Encryption } from '@/lib/platform/encryption';
 import { Jobs } from '@/lib/platform/jobs';
 import { Lease } from '@/lib/platform/lease';
-import { noteCall } from '@/lib/platform/pacing';
 import { Revisions } from '@/lib/platform/revisions';
 import { adoptKey } from '@/lib/platform/secret-key';
 import { declareSecrets } from '@/lib/platform/secrets';
@@ -99,7 +98,6 @@ export async function startServices(
   const recorder: CallRecorder = {
     hasRoom: () => callLog.hasRoom(),
     record(call) {
-      noteCall();
       metrics.count(call);
       const recorded = callLog.record(call);
       otel?.send(callLog.rows.withPseudonyms(call));

@@ -3,12 +3,12 @@ import { BackgroundTask } from '@/lib/platform/background-task';
 import type { Database } from '@/lib/platform/db';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
 import { causeOf } from '@/lib/platform/log';
+import { noteSmallCall } from '@/lib/platform/pacing';
 import type { Settings } from '@/lib/platform/settings';
+import { REFUSED, TurnQueue } from '@/lib/platform/turn-queue';
 import { withTimeout } from '@/lib/util/async';
 import { RateLimited } from '@/lib/util/errors';
 import { type Localizable, msg } from '@/lib/util/message';
-import { REFUSED, TurnQueue } from '@/lib/util/turn-queue';
-import { noteSmallCall } from '@/lib/util/turns';
 import { embedderFor } from './embedders';
 import { EmbeddingCache, QUERIES } from './embedding-cache';
 import { normalizeQuery, type QueryTerm } from './features';
@@ -94,8 +94,9 @@ export class Router {
     request: RankRequest,
     caller?: string,
   ): Promise<Ranking & RoutingMethod & { terms: QueryTerm[] }> {
-    if (caller && request.query.length < CHARS_PER_MS) noteSmallCall(caller);
     const index = await this.acquireServing(skills);
+    // Noted any earlier, a query would slow down the build that it waits for.
+    if (caller && request.query.length < CHARS_PER_MS) noteSmallCall(caller);
     try {
       const [method, vector] = this.vectors ? await this.methodFor(this.vectors, index, request.query) : [LEXICAL];
       const ranking = await this.turns.run(caller ?? '', () => index.rank(skills, request, vector), {

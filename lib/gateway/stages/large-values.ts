@@ -1,5 +1,5 @@
+import { prepareJson, takeTurn } from '@/lib/platform/turns';
 import { isLarge } from '@/lib/util/large-json';
-import { prepareJson, takeTurn } from '@/lib/util/turns';
 import { callerIdOf, type SkillCall, type Stage } from '../context';
 
 /** Writes the JSON of a large value in slices, and then waits for a turn for the step that uses it. */

@@ -4,11 +4,11 @@ import { originalIdOf } from '@/lib/domain/access/actor';
 import type { Caller } from '@/lib/domain/call/context';
 import { type Failure, failed } from '@/lib/domain/call/outcome';
 import { ProgramThread } from '@/lib/platform/thread';
+import { REFUSED, TurnQueue } from '@/lib/platform/turn-queue';
 import { sumOf } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { PatternAnswers, type PatternQuestion, type PatternReply } from '@/lib/util/patterns/answers';
 import { CHECK_LIMIT_MS } from '@/lib/util/time-limit';
-import { REFUSED, TurnQueue } from '@/lib/util/turn-queue';
 import type { patternTester } from './pattern-tester';
 
 const IDLE_MS = 60_000;

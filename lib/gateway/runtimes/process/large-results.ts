@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import type { CallTimer } from '@/lib/domain/call/call-timer';
 import type { RunResult } from '@/lib/gateway/runtimes/handler-protocol';
-import { parseInTurn } from '@/lib/util/turns';
+import { parseInTurn } from '@/lib/platform/turns';
 import { CHANNEL_FD, type FromRunner, type HandlerFault, LARGE_LINE_CHARS } from './protocol';
 import { failedResult, returnedResult } from './results';
 

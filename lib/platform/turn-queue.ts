@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { getOrCreate } from './collections';
-import { othersAreCalling } from './turns';
+import { getOrCreate } from '@/lib/util/collections';
+import { othersAreCalling } from './pacing';
 
 export const REFUSED = Symbol('refused');
 
 interface TurnOptions {
   /** A job is refused if its own caller's earlier jobs cost more than this while it waited. Others' jobs never count. */
   allowance: number;
-  /** It is given the job's milliseconds. */
+  /** What a job costs, given how many milliseconds it took. */
   costOf?: (ms: number) => number;
   /** While others are calling, a job that had to wait for its own caller first rests this long, to leave them the cores. */
   restMs?: number;

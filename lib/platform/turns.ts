@@ -1,40 +1,25 @@
-// Work on large values takes turns on the thread, one at a time and by caller, and leaves it to small calls in between.
-import { setImmediate as nextLoop, setTimeout as sleep } from 'node:timers/promises';
-import { FairShare } from './fair-share';
-import { parseInSlices, type Sliced, stringifyInSlices } from './json-slices';
-import { knownJson, rememberJson } from './large-json';
+// Work on large values runs one piece at a time, and callers take turns. Small calls run between its steps.
 
-/** Sliced work lets other events in after this long. */
-const SLICE_MS = 0.5;
+import { setImmediate as nextLoop, setTimeout as sleep } from 'node:timers/promises';
+import { FairShare } from '@/lib/util/fair-share';
+import { parseInSlices, type Sliced, stringifyInSlices } from '@/lib/util/json-slices';
+import { knownJson, rememberJson } from '@/lib/util/large-json';
+import { anyoneIsCalling, runInSlices } from './pacing';
+
 /** A step that cannot be sliced, and took longer than this, is followed by a rest of `REST_FACTOR` times its length. */
 const STALL_MS = 3;
 const REST_FACTOR = 10;
 const LONGEST_REST_MS = 750;
-/** There are no rests unless a small call came this recently. */
-const RECENT_MS = 1000;
 
 const thread = new FairShare(1);
-let smallCallAt = Number.NEGATIVE_INFINITY;
-let lastCaller = '';
-let callerBeforeAt = Number.NEGATIVE_INFINITY;
 
-export function noteSmallCall(caller: string): void {
-  if (caller !== lastCaller) callerBeforeAt = smallCallAt;
-  lastCaller = caller;
-  smallCallAt = performance.now();
-}
-
-/** Whether anyone but this caller has made a small call lately. */
-export const othersAreCalling = (caller: string): boolean =>
-  performance.now() - (caller === lastCaller ? callerBeforeAt : smallCallAt) < RECENT_MS;
-
-/** Gives the function that ends a step and waits. A step costs no more than its CPU time, however busy the machine is. */
+/** Gives the function that ends the step and rests. Only CPU time counts, so a busy machine does not lengthen the rest. */
 function beginStep(): () => Promise<void> {
-  const [began, before] = [performance.now(), process.cpuUsage()];
+  const [began, before, hasCallers] = [performance.now(), process.cpuUsage(), anyoneIsCalling()];
   return () => {
     const { user, system } = process.cpuUsage(before);
     const tookMs = Math.min(performance.now() - began, (user + system) / 1000);
-    const mustRest = tookMs > STALL_MS && began - smallCallAt < RECENT_MS;
+    const mustRest = tookMs > STALL_MS && hasCallers;
     return mustRest ? sleep(Math.min(tookMs * REST_FACTOR, LONGEST_REST_MS)) : nextLoop();
   };
 }
@@ -50,13 +35,13 @@ export async function takeTurn(caller: string): Promise<void> {
 async function inTurn<Result>(caller: string, work: Sliced<Result>): Promise<Result> {
   await thread.take(caller);
   try {
-    for (;;) {
-      const [endStep, endsAt] = [beginStep(), performance.now() + SLICE_MS];
-      let step = work.next();
-      while (!step.done && performance.now() < endsAt) step = work.next();
+    let endStep = beginStep();
+    const result = await runInSlices(work, async () => {
       await endStep();
-      if (step.done) return step.value;
-    }
+      endStep = beginStep();
+    });
+    await endStep();
+    return result;
   } finally {
     thread.release(caller);
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
+import { noteSmallCall, othersAreCalling } from './pacing';
 import { REFUSED, TurnQueue } from './turn-queue';
-import { noteSmallCall, othersAreCalling } from './turns';
 
 it("puts a second caller's job ahead of a backlog, and refuses only the backlog's end", async () => {
   const queue = new TurnQueue();
