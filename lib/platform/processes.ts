@@ -19,8 +19,12 @@ function tellReaper(): void {
       reaper = undefined;
       tellReaper();
     });
+    // If it could not start, the next start or exit of a child tries again.
+    reaper.once('error', () => {
+      reaper = undefined;
+    });
     reaper.unref();
-    (reaper.stdin as Socket).on('error', () => {}).unref();
+    (reaper.stdin as Socket | undefined)?.on('error', () => {}).unref();
   }
   reaper.stdin?.write(`${[...groups].join(' ')}\n`);
 }
@@ -31,6 +35,11 @@ function tellReaper(): void {
  */
 export function spawnOwned(command: string, args: string[], options: SpawnOptions): ChildProcess {
   const child = spawn(command, args, { ...options, detached: true });
+  // Without free file descriptors, Node gives a child with no streams. Its `error` event would then end this process.
+  if (!child.stdio) {
+    child.on('error', () => {});
+    throw new Error(`${command} could not be started, because the server has too many open files.`);
+  }
   const { pid } = child;
   if (pid === undefined) return child;
   groups.add(pid);

@@ -62,7 +62,7 @@ export function spawnIn(
     env: { PATH: process.env.PATH } as unknown as NodeJS.ProcessEnv,
     stdio: [...stdio, 'pipe'],
   });
-  (child.stdio?.[stdio.length] as Writable | undefined)?.on('error', () => {}).end(`${options.join('\0')}\0`);
+  (child.stdio[stdio.length] as Writable).on('error', () => {}).end(`${options.join('\0')}\0`);
   return child;
 }
 

@@ -78,7 +78,7 @@ export class Runner {
     this.exited = new Promise((resolve) =>
       onEnded(child, Boolean(sandbox), (how) => {
         this.stop(this.heapRanOut ? this.memoryFault() : { kind: 'crashed', message: `The skill's process ${how}.` });
-        for (const stream of child.stdio ?? []) stream?.destroy();
+        for (const stream of child.stdio) stream?.destroy();
         resolve();
       }),
     );

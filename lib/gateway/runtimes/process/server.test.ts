@@ -15,6 +15,7 @@ beforeAll(async () => {
     ...skillFiles('refund', {}, effects.handler('refund')),
     ...skillFiles('pay', { steps: [{ skill: 'charge' }] }),
     ...skillFiles('busy', { fallback: 'charge' }, "export default () => { throw { code: 'ECONNREFUSED' } }"),
+    ...skillFiles('late', {}, says('started')),
     ...skillFiles('pid', {}, 'export default () => process.pid'),
   };
   server = await startServer({ skills, env: effects.env });
