@@ -3,12 +3,17 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import type { Server } from 'node:net';
-import { BackgroundTask } from '@/lib/platform/background-task';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { withFailureNoted } from '@/lib/platform/failures';
+import { log } from '@/lib/platform/log';
 import { killOwned, spawnOwned } from '@/lib/platform/processes';
+import { succeeds } from '@/lib/util/async';
 import { CommandError } from '@/lib/util/errors';
 import type { ServerProcess } from './roles';
 
-const RESTART_MS = 1000;
+/** The pause before a restart doubles with each crash. It starts again from `first` once the child has run for `STABLE_MS`. */
+const PAUSE_MS = { first: 500, longest: 30_000 };
+const STABLE_MS = 60_000;
 
 /** `notice` is for the person who started the server. */
 type ChildReport = { notice: string } | { failure: string };
@@ -16,7 +21,7 @@ type ChildReport = { notice: string } | { failure: string };
 /** A process that runs this same command with `--child`. It is started again whenever it dies. */
 export class Child {
   private running?: { process: ChildProcess; isLoaded: Promise<unknown>; exited: Promise<unknown> };
-  private supervisor?: BackgroundTask;
+  private wasReady = false;
   private isStopping = false;
 
   /** It starts at once, so that it loads its code while the database opens. */
@@ -30,36 +35,50 @@ export class Child {
 
   /** Lets it use the database and, if it is a gateway, the port. Gives its notice once it is ready. */
   async start(port: number, listener: Server): Promise<string> {
-    const begin = async (): Promise<string> => {
-      const { process: child, isLoaded, exited } = this.running ?? this.spawn();
-      const stopped = exited.then(() => [{ failure: `The ${this.plan.name} process stopped while it was starting.` }]);
-      let [report] = (await Promise.race([isLoaded, stopped])) as [ChildReport];
-      if ('notice' in report) {
-        child.send({ port }, this.plan.gateway ? listener : undefined, () => {});
-        [report] = (await Promise.race([once(child, 'message'), stopped])) as [ChildReport];
-      }
-      if ('failure' in report) throw await exited.then(() => new CommandError(report.failure));
-      return report.notice;
-    };
-    const notice = await begin();
-    this.supervisor = new BackgroundTask('restart_process', async () => {
-      if (this.running || this.isStopping) return;
+    const notice = await this.makeReady(port, listener);
+    this.wasReady = true;
+    void this.keepRunning(async () => {
       // Control makes a new link for the first admin at each start, and the old one stops working.
-      const notice = await begin();
-      if (notice) console.log(`The ${this.plan.name} process has started again.${notice}`);
+      const newNotice = await this.makeReady(port, listener);
+      if (newNotice) console.log(`The ${this.plan.name} process has started again.${newNotice}`);
     });
-    this.supervisor.every(RESTART_MS);
     return notice;
   }
 
   /** Resolves when it has finished its requests and ended. */
   async stop(): Promise<void> {
-    void this.supervisor?.stop();
-    // One that has never been ready has nothing to finish. For the others, a second signal would end them at once.
-    if (this.running && !this.supervisor) killOwned(this.running.process);
+    // A child that was never ready has nothing to finish. Any other gets one signal, since a second would end it at once.
+    if (this.running && !this.wasReady) killOwned(this.running.process);
     else if (!this.isStopping) this.running?.process.kill('SIGTERM');
     this.isStopping = true;
     await this.running?.exited;
+  }
+
+  private async makeReady(port: number, listener: Server): Promise<string> {
+    const { process: child, isLoaded, exited } = this.running ?? this.spawn();
+    const stopped = exited.then(() => [{ failure: `The ${this.plan.name} process stopped while it was starting.` }]);
+    let [report] = (await Promise.race([isLoaded, stopped])) as [ChildReport];
+    if ('notice' in report) {
+      child.send({ port }, this.plan.gateway ? listener : undefined, () => {});
+      [report] = (await Promise.race([once(child, 'message'), stopped])) as [ChildReport];
+    }
+    if ('notice' in report) return report.notice;
+    await exited;
+    throw new CommandError(report.failure);
+  }
+
+  private async keepRunning(restart: () => Promise<void>): Promise<void> {
+    const { name } = this.plan;
+    for (let pauseMs = PAUSE_MS.first; ; pauseMs = Math.min(2 * pauseMs, PAUSE_MS.longest)) {
+      const readyAt = performance.now();
+      await this.running?.exited;
+      if (this.isStopping) return;
+      if (performance.now() - readyAt > STABLE_MS) pauseMs = PAUSE_MS.first;
+      log.warn(`The ${name} process has ended. It starts again in ${pauseMs / 1000} s.`);
+      await sleep(pauseMs, null, { ref: false });
+      if (this.isStopping) return;
+      await succeeds(withFailureNoted('restart_process', restart, name));
+    }
   }
 
   private spawn(): NonNullable<Child['running']> {

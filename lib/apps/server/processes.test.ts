@@ -118,6 +118,27 @@ it('keeps the figures of the other gateways in /metrics while control is too bus
   expect([meanwhile, Number(before) >= 8]).toEqual([before, true]);
 });
 
+it('answers changes while a gateway hangs, which loads them when it runs again', async () => {
+  const [{ pid }] = running('--child gateway-2');
+  // `fetch` may still have connections to the hung process, so each change gets a new one.
+  async function switchTo(enabled) {
+    const headers = { authorization: `Bearer ${server.token}`, 'content-type': 'application/json' };
+    const sent = request(`${server.url}/api/v1/skills/say`, { method: 'PATCH', headers, agent: false });
+    return (await once(sent.end(JSON.stringify({ enabled })), 'response'))[0].resume().statusCode;
+  }
+  process.kill(pid, 'SIGSTOP');
+  try {
+    for (const enabled of [false, true, false]) expect(await switchTo(enabled)).toBe(200);
+    expect(server.output()).toContain('(gateway-2) failed: It has not answered for 5 s.');
+  } finally {
+    process.kill(pid, 'SIGCONT');
+  }
+  await expect.poll(server.output).toContain('(gateway-2) works again.');
+  await expect.poll(async () => (await callOnEach({ skill: 'say' })).some(({ ok }) => ok)).toBe(false);
+  expect(await switchTo(true)).toBe(200);
+  expect((await callOnEach({ skill: 'say' })).every(({ ok }) => ok)).toBe(true);
+});
+
 it('serves calls while control is dead, and starts it again', async () => {
   const [control] = running('--child control');
   process.kill(control.pid, 'SIGKILL');
@@ -127,6 +148,18 @@ it('serves calls while control is dead, and starts it again', async () => {
   const links = () => server.output().match(/\S+\/join#\S+/g);
   await expect.poll(links).toHaveLength(2);
   expect((await server.api('POST', '/join/preview', { token: tokenOf(links()[1]) }, {})).status).toBe(200);
+});
+
+it('waits longer before each restart of a child that keeps dying', async () => {
+  let [{ pid }] = running('--child control');
+  for (const pauseMs of [500, 1000, 2000]) {
+    const [killed, killedAt] = [pid, performance.now()];
+    process.kill(killed, 'SIGKILL');
+    await expect.poll(() => running('--child control')[0]?.pid ?? killed, { interval: 200 }).not.toBe(killed);
+    expect(performance.now() - killedAt).toBeGreaterThan(pauseMs - 50);
+    [{ pid }] = running('--child control');
+  }
+  await expect.poll(async () => (await server.api('GET', '/keys')).status).toBe(200);
 });
 
 it('logs the calls of a gateway that a crash and a smaller --workers have left behind', async () => {

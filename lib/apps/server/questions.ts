@@ -11,6 +11,7 @@ const BRIEF_WAIT_MS = 2000;
 const TELL_BUSY_MS = 250;
 
 export const questionsOf = ({ revisions, callLog, keyring, mcpServers, metrics, sessions }: Services) => ({
+  ping: () => true,
   catchUp: (options?: { isStop: boolean }) => revisions.catchUp(options),
   catchUpBriefly: () => revisions.catchUpBriefly(),
   settleLog: () => callLog.settle(),
