@@ -26,5 +26,5 @@ const FAULTS = {
 };
 
 Rig.isSplit = values.split;
-await begin(values.split ? 'Faults, with the roles apart on a Postgres server' : 'Faults', false);
+await begin(values.split ? 'Faults, with the roles apart' : 'Faults', false, Rig.needsServer);
 for (const [name, run] of Object.entries(FAULTS)) if (!positionals.length || positionals.includes(name)) await run();

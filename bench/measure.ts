@@ -5,12 +5,16 @@ import { treeOf } from '@/lib/testing/processes';
 import { prepare } from '../bin/prepare.js';
 
 /** Builds what is stale, prints the machine, and gives the benchmark a scratch folder that is removed when it ends. */
-export async function begin(title: string, withConsole = true): Promise<void> {
+export async function begin(
+  title: string,
+  withConsole = true,
+  onServer = Boolean(process.env.TEST_DATABASE_URL),
+): Promise<void> {
   await prepare({ withConsole });
   const scratch = mkdtempSync(path.join(tmpdir(), 'skillops-bench-'));
   process.env.TEST_SCRATCH = scratch;
   process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
-  const database = process.env.TEST_DATABASE_URL ? 'a Postgres server' : 'embedded Postgres';
+  const database = onServer ? 'a Postgres server' : 'embedded Postgres';
   const machine = `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
   console.log(`${title}\n${machine}, Node ${process.version}, ${database}\n`);
 }

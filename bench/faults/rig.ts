@@ -38,6 +38,9 @@ class Relay {
 export class Rig {
   /** Runs the gateway, control and the worker as three commands. */
   static isSplit = false;
+  static get needsServer(): boolean {
+    return Rig.isSplit || Boolean(process.env.TEST_DATABASE_URL);
+  }
   /** The spans of the calls that were answered and not refused for want of a log. */
   readonly answered: string[] = [];
   readonly outcomes = new Map<string, number>();
@@ -55,7 +58,7 @@ export class Rig {
   /** With `TEST_DATABASE_URL` set, it runs a Postgres server of its own, since it must be free to stop it. */
   static async start(skills: Files = {}, { maySlowDown = false, workers = 2 } = {}): Promise<Rig> {
     const rig = new Rig();
-    const postgres = Rig.isSplit || process.env.TEST_DATABASE_URL ? await startPostgres() : undefined;
+    const postgres = Rig.needsServer ? await startPostgres() : undefined;
     const DATABASE_URL = postgres && (maySlowDown ? await rig.relay.open(postgres) : postgres.url);
     rig.postgres = postgres;
     const options = { skills: { ...skillFiles('echo', { read_only: true }, ECHO), ...skills }, env: { DATABASE_URL } };
