@@ -3,6 +3,7 @@ import { FairShare } from '@/lib/util/fair-share';
 
 const BUDGET_BYTES = 32 * 2 ** 20;
 const MAX_WAITING_INPUTS = 256;
+/** The longest wait for anything that callers share: bytes, a runner or a place under `max_concurrency`. */
 export const LONGEST_WAIT_MS = 30_000;
 
 /** Inputs and results are counted apart, or calls that hold all the room with their inputs could never end. */

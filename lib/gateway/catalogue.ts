@@ -9,8 +9,6 @@ import { type CatalogueEntry, entryOf, isReleased, servingVersions, versionIdsOf
 import { type StoredSkill, StoredSkills, type StoredState } from './stored-skills';
 import { versionOf } from './versions';
 
-export type { CatalogueEntry };
-
 /** The proposals whose version may yet be released. */
 export const PENDING_PROPOSALS = {
   state: 'pending',

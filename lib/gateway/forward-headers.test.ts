@@ -10,7 +10,7 @@ import { addKey, addPerson } from '@/lib/testing/people';
 import { ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
-import { forwardedHeadersOf } from './stages/forward-headers';
+import { forwardedHeadersOf } from './forwarded-headers';
 
 const TOKEN = 'users-own-token-4f9a8b7c6d5e';
 const WITH_TOKEN = { 'X-User-Token': `Bearer ${TOKEN}`, 'X-Lang': 'zh', 'X-Other': 'private' };

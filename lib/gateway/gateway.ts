@@ -3,6 +3,7 @@ import type { McpAnswer } from '@/lib/domain/call/mcp-answer';
 import type { Envelope, ExecuteRequest } from '@/lib/domain/call/schema';
 import type { CallRecorder } from '@/lib/domain/call/span';
 import type { SkillSource } from '@/lib/domain/skill/version';
+import { Breakers } from './breakers/breakers';
 import { type CallContext, type CallResult, type GatewayAccess, type ProposedVersions, rootContext } from './context';
 import type { IdempotencyKeys } from './idempotency';
 import { createPipeline } from './pipeline';
@@ -10,7 +11,6 @@ import { createRuntimes, type RuntimeParts } from './runtimes/runtimes';
 import { type StandIn, withStandIns } from './runtimes/stand-in';
 import { SpanCollector } from './span-collector';
 import type { Approvals } from './stages/approval';
-import { Breakers } from './stages/circuit-breaker';
 
 interface GatewayOptions extends RuntimeParts {
   skills: SkillSource;

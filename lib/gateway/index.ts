@@ -1,7 +1,9 @@
 export { stepInputsOf } from './approvals/need';
 export { inputBytes, LONGEST_WAIT_MS } from './byte-budget';
-export { Catalogue, type CatalogueEntry, PENDING_PROPOSALS } from './catalogue';
+export { Catalogue, PENDING_PROPOSALS } from './catalogue';
+export type { CatalogueEntry } from './catalogue-entry';
 export { type CallContext, type CallResult, type ProposedVersions, resolveCall, type SkillCall } from './context';
+export { forwardedHeadersOf, holdsOurCredential } from './forwarded-headers';
 export { envelopeOf, Gateway } from './gateway';
 export { McpConnection, NotAuthorized } from './runtimes/mcp/connection';
 export { withoutLiveFacts } from './runtimes/mcp/content';
@@ -10,7 +12,6 @@ export { MAX_PROMPTS, readOffer, type ServerContent, type ServerOffer } from './
 export { mockRuntime } from './runtimes/stand-in';
 export { Spool, segmentName, segmentsIn } from './spool';
 export { type ApprovalNeed, type Approvals, stoppedForApproval } from './stages/approval';
-export { forwardedHeadersOf, holdsOurCredential } from './stages/forward-headers';
 export { checkInput, resultSchemaFaults } from './validation/checks';
 export { withPatterns } from './validation/patterns';
 export { findVersion, readVersion, versionOf } from './versions';

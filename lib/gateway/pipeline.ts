@@ -1,4 +1,5 @@
 import { KINDS } from '@/lib/domain/skill/kinds';
+import type { Breakers } from './breakers/breakers';
 import { StageList } from './compose';
 import type { GatewayAccess, SkillCall } from './context';
 import type { IdempotencyKeys } from './idempotency';
@@ -9,7 +10,7 @@ import { authorizeCall } from './stages/authorize';
 import { markCancelled } from './stages/cancel';
 import { checkEnabled } from './stages/check-enabled';
 import { checkRunResult } from './stages/check-result';
-import { type Breakers, circuitBreaker } from './stages/circuit-breaker';
+import { circuitBreaker } from './stages/circuit-breaker';
 import { concurrencyLimit } from './stages/concurrency-limit';
 import { dryRun } from './stages/dry-run';
 import { fallback } from './stages/fallback';

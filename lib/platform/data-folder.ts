@@ -15,6 +15,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { CommandError, messageOf } from '@/lib/util/errors';
 
+/** The folder inside the data folder that handlers get as `ctx.dataDir`. */
+export const SKILL_DATA = 'skill-data';
 const LOCK_FILE = 'server.lock';
 const STOPPING = ', stopping';
 // With a socket's name, this stays under the 104 bytes that macOS allows for its path.

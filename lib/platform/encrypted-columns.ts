@@ -52,7 +52,7 @@ export async function isAnythingEncrypted(db: Transaction): Promise<boolean> {
   return false;
 }
 
-/** Rewrites a column in the rows that match, and counts them. A row that someone else writes meanwhile stays theirs. */
+/** Rewrites a column in the rows that match, and counts them. A row that someone else writes meanwhile is skipped. */
 export async function rewriteColumn(
   db: Transaction,
   place: EncryptedColumn,

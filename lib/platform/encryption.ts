@@ -37,7 +37,7 @@ export class Encryption {
     return this.keyId !== null && this.keys.has(this.keyId);
   }
 
-  /** Whether to encrypt what may also be stored as it is, and what any other server must be able to read. */
+  /** Whether to encrypt values that other servers read, such as a flow's state. If not, they are stored as plain text. */
   get encryptsShared(): boolean {
     return this.isKnownToAll && this.hasKey;
   }

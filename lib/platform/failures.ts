@@ -24,7 +24,7 @@ export const failureCounts = new Map<Task, number>();
 
 const noted = new WeakSet<Error>();
 
-/** Whether this error has been noted, so that a caller further out need not report it again. */
+/** Whether this error has been noted, so that the code that catches it next need not report it again. */
 export const isNoted = (error: unknown): boolean => error instanceof Error && noted.has(error);
 
 const nameOf = (task: Task, subject: string): string => en.tasks[task].name + (subject && ` (${subject})`);

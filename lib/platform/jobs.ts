@@ -29,7 +29,7 @@ const STOP_MS = { jobs: 3000, all: 5000 };
  */
 class JobDatabase {
   isRunning = false;
-  /** While one statement keeps failing, the success of another is no recovery. Another replica may run it next time. */
+  /** Failing statements. Jobs count as working once none is left. They expire, since another replica may run them next. */
   private readonly refused = new LRUCache<string, true>({ max: 20, ttl: 120_000 });
 
   constructor(private readonly pool: DatabasePool) {}

@@ -14,7 +14,7 @@ const STOP_WAIT_MS = 400;
 /** Longer than embedded Postgres is kept busy by the largest change. */
 const UNRESPONSIVE_MS = 15_000;
 
-/** All must have ended before the next try, or a slow one could put older rows over newer ones. */
+/** Waits for every loader even if one fails. Otherwise a slow one could overwrite the newer rows of the next try. */
 async function runAll(loaders: (() => Promise<void>)[]): Promise<void> {
   const loads = loaders.map((load) => load());
   await Promise.allSettled(loads);
@@ -25,7 +25,7 @@ async function runAll(loaders: (() => Promise<void>)[]): Promise<void> {
 export class Revisions {
   /** The revision that is in memory. */
   seen = -1;
-  /** Has the gateways of this server do the same, and says whether all of them did. */
+  /** Asks the gateway processes of this server to catch up too, and says whether all of them did. */
   others?: (method: 'catchUp' | 'catchUpBriefly', options?: { isStop: boolean }) => Promise<boolean>;
   /** The last revision that `others` were asked to load. */
   private told = -1;
@@ -44,8 +44,8 @@ export class Revisions {
   constructor(private readonly db: Database) {}
 
   /**
-   * Loads now, and again after every change. `reload` must be quick, and make every stop hold. It leaves what is slow to
-   * `finish`, during which it may be called again.
+   * Loads now, and again after every change. `reload` must be quick, and must apply every stop, such as a switch-off.
+   * Slow loading belongs in `finish`. `reload` may be called again while `finish` runs.
    */
   async keepLoaded(reload: () => Promise<void>, finish?: () => Promise<void>): Promise<void> {
     await reload();

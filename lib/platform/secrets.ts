@@ -60,7 +60,7 @@ let globalMasker: Masker | undefined;
 /** The version of the stored secrets that the maskers were made from. */
 let maskedVersion = storedSecrets.version;
 const maskers = new LRUCache<string, Masker>({ max: 1000 });
-/** Spares a call the making of a key. */
+/** By the list itself, so that a call need not build a key for `maskers`. */
 let maskerOfScopes = new WeakMap<string[], Masker>();
 /** A call asks for its skill's maskers about ten times. */
 let maskersOfHolder = new WeakMap<SecretHolder, Record<string, Masker>>();
@@ -96,17 +96,11 @@ export function secretMasker(): Masker {
   return globalMasker;
 }
 
-function cachedMasker(key: string, create: () => Masker): Masker {
-  const masker = maskers.get(key) ?? create();
-  maskers.set(key, masker);
-  return masker;
-}
-
 function scopedMasker(scopes: string[]): Masker {
   const base = secretMasker();
   if (!scopes.length) return base;
   const create = () => new Masker([], new Masker(storedCredentials(scopes).flatMap(formsOf), base));
-  return getOrCreate(maskerOfScopes, scopes, () => cachedMasker(JSON.stringify(scopes), create));
+  return getOrCreate(maskerOfScopes, scopes, () => getOrCreate(maskers, JSON.stringify(scopes), create));
 }
 
 /** As `secretMasker`, with the credentials of this skill's team. */
@@ -119,11 +113,9 @@ const inlineCredentialCache = new WeakMap<object, string[]>();
 
 function inlineCredentials({ remote }: SecretHolder): string[] {
   if (typeof remote !== 'object' || !remote) return [];
-  const values =
-    inlineCredentialCache.get(remote) ??
-    findCredentials(remote).flatMap(({ value }) => (looksRandom(value) ? value : []));
-  inlineCredentialCache.set(remote, values);
-  return values;
+  return getOrCreate(inlineCredentialCache, remote, () =>
+    findCredentials(remote).flatMap(({ value }) => (looksRandom(value) ? value : [])),
+  );
 }
 
 function scopesOfAll(holders: SecretHolder[]): string[] {
@@ -145,7 +137,7 @@ const heldValues = (name: string, scopes: string[]): string[] => [
 export function maskerFor(holders: SecretHolder[], skillEnv: string[], use: 'result' | 'log'): Masker {
   const [only] = holders;
   if (!only || holders.length > 1) return findMasker(holders, skillEnv, use);
-  // It forgets the known maskers if a secret has changed.
+  // This call clears `maskersOfHolder` if a secret has changed.
   secretMasker();
   const known = getOrCreate(maskersOfHolder, only, (): Record<string, Masker> => ({}));
   const key = skillEnv.length ? `${use} ${skillEnv}` : use;
@@ -171,5 +163,5 @@ function findMasker(holders: SecretHolder[], skillEnv: string[], use: 'result' |
   ];
   if (!values.length) return base;
   const key = [scopes.length, ...scopes, ...new Set(values)].join('\0');
-  return cachedMasker(key, () => new Masker(values.flatMap(formsOf), base));
+  return getOrCreate(maskers, key, () => new Masker(values.flatMap(formsOf), base));
 }

@@ -18,10 +18,10 @@ export interface SecretHolder {
   team?: string | null;
 }
 
-export interface LoadedSecrets {
+interface LoadedSecrets {
   /** `value` is null if it cannot be decrypted. */
   secrets: { name: string; team: string | null; value: string | null }[];
-  /** Those that have a team. */
+  /** Only the skills that have a team. */
   skills: { name: string; team: string | null }[];
   servers: { name: string; team: string | null }[];
   whyUnreadable: string;
@@ -81,7 +81,7 @@ class StoredSecrets {
     ]);
     this.granted = new WeakMap();
     const replaced = before.filter(({ name, team, value }) => this.values.get(secretId(name, team)) !== value);
-    // What a moved skill had stays masked for it. What its old team stores from now on is not.
+    // When a skill moves to another team, its old team's present secrets stay masked for it. Later ones are not.
     const leftBehind = [...teamsBefore]
       .filter(([scope, team]) => this.teams.get(scope) !== team)
       .flatMap(([scope, team]) => this.maskedIn([teamScope(team)]).map((one) => ({ ...one, scope })));
@@ -89,7 +89,7 @@ class StoredSecrets {
     this.indexMasked();
   }
 
-  /** Has a key that encrypts the secrets masked everywhere. */
+  /** Masks an encryption key everywhere. */
   hideKey(key: string): void {
     if (this.keys.has(key)) return;
     this.keys.add(key);

@@ -83,7 +83,7 @@ export class FairShare {
     return next ?? '';
   }
 
-  /** Nobody passes the caller that is next, or a stream of small amounts would starve a large one. */
+  /** If the next caller's amount does not fit, all wait. Otherwise many small amounts would starve a large one. */
   private serve(): void {
     while (this.waiting > 0) {
       const caller = this.nextCaller();
@@ -119,7 +119,7 @@ export class FairShare {
 /** A caller counts as present for this long after it last asked. */
 const PRESENT_MS = 60_000;
 
-/** For a capacity that was promised to users: a caller gets all of it while no other is present. */
+/** For a limit that users set, such as `max_concurrency`: a caller gets all of it while no other is calling. */
 export class WholeWhenAlone extends FairShare {
   private lastCaller = '';
   private lastAskedAt = Number.NEGATIVE_INFINITY;

@@ -4,7 +4,7 @@
 import { randomUUID } from 'node:crypto';
 import { isObject } from './json';
 
-/** It is fixed, because marked answers are stored. A server's text that looks marked gets one more `ESCAPE` in front. */
+/** Marked answers are stored, so this must not change. A server's text that looks marked gets one more in front. */
 const ESCAPE = '\uFDD0';
 const MARK = `${ESCAPE}int:`;
 /** For what is sent to a server. A caller cannot guess it, so a string that passed validation stays a string. */

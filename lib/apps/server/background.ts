@@ -19,7 +19,7 @@ export interface Background {
   repeat(name: Task, ms: number, work: () => Promise<void>): BackgroundTask;
   jobs: Jobs;
   logProgress: LogProgressReporter;
-  /** Adds work for each second in which some call waits for a person. */
+  /** Adds work that runs once a second while any call waits for a person. */
   onApprovalRequests(work: () => Promise<void>): void;
 }
 
@@ -64,7 +64,7 @@ export async function startBackground(
     if (approvalStore.hasRequests) await approvalRunner.adoptOrphans();
   });
   const logProgress = new LogProgressReporter(services);
-  // In a worker, the guard reports before each of its looks.
+  // A worker needs no timer for this, because its guard reports the log's progress before each check.
   if (!self.worker) repeat('guard_rollouts', 1000, async () => void (await logProgress.report()));
   const keyUse = repeat('save_key_use', 60_000, () => keyring.saveUse());
   defer(() => keyUse.run());

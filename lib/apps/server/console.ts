@@ -12,7 +12,7 @@ const PAGE_HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-/** Without the database nobody can be told to be signed in, so this stands for every page. */
+/** Without the database no session can be checked, so this page is shown in place of every other. */
 const NO_DATABASE = `<!doctype html><title>SkillOps</title><meta http-equiv="refresh" content="5">
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
 <body style="font: 1rem/1.6 system-ui; max-width: 34rem; margin: 20vh auto; padding: 0 1.5rem">${Object.entries(
@@ -21,7 +21,7 @@ const NO_DATABASE = `<!doctype html><title>SkillOps</title><meta http-equiv="ref
   .map(([locale, { status }]) => `<div lang="${locale}"><h2>${status.database}</h2><p>${status.databaseText}</p></div>`)
   .join('')}`;
 
-export interface ConsolePages {
+interface ConsolePages {
   handle(request: IncomingMessage, response: ServerResponse, sessions: Sessions): Promise<void>;
   close(): Promise<void>;
 }

@@ -1,6 +1,7 @@
 // The control role: the skills folder, the console and the whole API. No other role loads this file.
 
 import type { Server } from 'node:http';
+import pLimit from 'p-limit';
 import { addControlRoutes } from '@/lib/api/control-routes';
 import type { Api } from '@/lib/api/routes';
 import type { ControlServices, Services } from '@/lib/api/services';
@@ -41,12 +42,8 @@ const scanFolder = (settings: Settings) => scanSkills(settings.skillsDir, { ...s
 
 /** Scans take turns, or an older one could land last and propose what the folder no longer holds. */
 function rescanner(settings: Settings, releaseAtOnce: boolean): ControlServices['rescan'] {
-  let lastScan: Promise<unknown> = Promise.resolve();
-  return (context) => {
-    const result = lastScan.then(async () => syncSkills(context, await scanFolder(settings), { releaseAtOnce }));
-    lastScan = result.catch(() => {});
-    return result;
-  };
+  const inTurn = pLimit(1);
+  return (context) => inTurn(async () => syncSkills(context, await scanFolder(settings), { releaseAtOnce }));
 }
 
 /** Does what needs no database, so that it can run while the database opens. */

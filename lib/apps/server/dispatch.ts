@@ -40,7 +40,7 @@ export function createDispatcher(services: Services, api: Api, siblings: ServerS
     const url = request.url ?? '';
     const owner = self.gateway && isMcpRequest(request) && siblings.ownerOf(request);
     if (owner) {
-      // The client then connects again, and stays once it has reached the owner.
+      // Closing makes the client connect again. Once it reaches the owner itself, it keeps that connection.
       response.setHeader('connection', 'close');
       const target = { socketPath: siblings.socketOf(owner) };
       return forward(request, response, { target, address: addressOf(request, settings) });

@@ -16,7 +16,7 @@ export function storedDataEncrypter(services: Services): () => Promise<void> {
     if (!encryption.encryptsShared) {
       done.clear();
       checked = undefined;
-      // The work waits for the next run, by which time the writes that began without the key have landed.
+      // Encrypting starts in the next run. By then, the writes that began without the key have been stored.
       return checkKeyIsKnown(db, encryption);
     }
     const { skills } = catalogue;

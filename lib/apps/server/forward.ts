@@ -58,7 +58,7 @@ export function forwardUpgrade({ method, url, headers }: IncomingMessage, socket
   const onward = connect(socketPath);
   const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
   onward.write(`${method} ${url} HTTP/1.1\r\n${lines.join('')}\r\n`);
-  for (const end of [socket, onward])
-    end.on('error', () => {}).once('close', () => socket.destroy() && onward.destroy());
+  socket.on('error', () => {}).once('close', () => onward.destroy());
+  onward.on('error', () => {}).once('close', () => socket.destroy());
   socket.pipe(onward).pipe(socket);
 }

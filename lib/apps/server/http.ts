@@ -31,7 +31,7 @@ export class HttpServer {
   isReady = (): boolean => false;
   private readonly checkOrigin: ReturnType<typeof createOriginCheck>;
   private listener: Listener | undefined;
-  /** The latest response of each open connection. A handler is not waited for: it may never end once its client has gone. */
+  /** The latest response of each open connection. `drain` waits for these, since a handler may never end once its client has gone. */
   private readonly responses = new Map<Socket, ServerResponse>();
 
   constructor(private readonly settings: Settings) {

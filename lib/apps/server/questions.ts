@@ -6,7 +6,7 @@ import { withTimeout } from '@/lib/util/async';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import type { Siblings } from './siblings';
 
-/** For a question whose answer can be done without. */
+/** How long to wait for an answer that is useful, but not needed. */
 const BRIEF_WAIT_MS = 2000;
 const TELL_BUSY_MS = 250;
 
@@ -26,7 +26,7 @@ export const questionsOf = ({ revisions, callLog, keyring, mcpServers, metrics, 
 
 export type ServerSiblings = Siblings<ReturnType<typeof questionsOf>>;
 
-/** A process that does not answer counts with its last figures, because Prometheus takes a sum that falls for a restart. */
+/** Keeps the last figures of a process that does not answer. If a sum fell, Prometheus would assume a restart. */
 function metricsReader(siblings: ServerSiblings): () => Promise<object[][]> {
   const latest = new Map<string, object[]>();
   return async () => {

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { passedOn } from '@/lib/api/credentials';
 import { McpEndpoint } from '@/lib/api/mcp/endpoint';
 import { createApi } from '@/lib/api/routes';
+import type { Services } from '@/lib/api/services';
 import { checkSandbox } from '@/lib/gateway/runtimes/process';
 import { lockDataFolder, markStopping } from '@/lib/platform/data-folder';
 import { openDatabase } from '@/lib/platform/db';
@@ -25,7 +26,7 @@ import { startServices } from './services';
 import { Siblings } from './siblings';
 
 const GRACE_MS = 60_000;
-/** For all the parts together. Past it each still gets a moment, so one that hangs does not keep the others from stopping. */
+/** All parts share `all` to stop. After that each still gets `each`, so one that hangs does not keep the others from stopping. */
 const CLEAN_UP_MS = { all: 12_000, each: 250 };
 
 async function claimFolderAndPort(settings: Settings, plan: ServerProcess[], httpServer: HttpServer, defer: Defer) {
@@ -42,7 +43,19 @@ async function claimFolderAndPort(settings: Settings, plan: ServerProcess[], htt
   return { port, listener: undefined };
 }
 
-/** Gives the function that lets running calls finish. */
+/** Opens this process's private socket, which takes its siblings' questions and the requests that they pass on. */
+function listenToSiblings(httpServer: HttpServer, siblings: ServerSiblings, services: Services): Promise<void> {
+  const known = questionsOf(services);
+  const inner = createServer({ requestTimeout: 0 }, (request, response) => {
+    // A forwarded request always has this header, so no client can ask a sibling's question. It may be empty.
+    if (request.headers['x-forwarded-for'] === undefined) return siblings.answer(known, request, response);
+    passedOn.add(request);
+    return httpServer.server.emit('request', request, response);
+  });
+  return httpServer.alsoListen(inner, siblings.socketOf(siblings.self));
+}
+
+/** Starts this process's roles. Gives the function that lets running calls finish. */
 async function start(given: Settings, options: ServeOptions, defer: Defer): Promise<() => Promise<void>> {
   const plan = planProcesses(options, given);
   const self = plan.find(({ name }) => name === (options.child ?? 'first')) as ServerProcess;
@@ -76,15 +89,8 @@ async function start(given: Settings, options: ServeOptions, defer: Defer): Prom
   if (self.worker) await (await import('./worker')).startWorker(services, background, baseUrl, defer);
 
   if (siblings.others.length) {
-    const known = questionsOf(services);
-    const inner = createServer({ requestTimeout: 0 }, (request, response) => {
-      // A forwarded request always has this header, so no client can ask a sibling's question. It may be empty.
-      if (request.headers['x-forwarded-for'] === undefined) return siblings.answer(known, request, response);
-      passedOn.add(request);
-      return httpServer.server.emit('request', request, response);
-    });
-    await httpServer.alsoListen(inner, siblings.socketOf(self));
-    // Until now, control could not ask this process to load a change before it was answered.
+    await listenToSiblings(httpServer, siblings, services);
+    // Control may have answered a change while this socket was still closed.
     if (self.gateway && !self.isFirst) await services.revisions.catchUpBriefly();
   }
   const ofChildren = await Promise.all(children.map((child) => child.start(port, httpServer.server)));
@@ -135,7 +141,7 @@ export async function serve(settings: Settings, options: ServeOptions): Promise<
   const stopping = stopRequested();
   // A closed terminal must not stop the server from finishing its calls.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  // The last resort, for a library's promise that nobody hears when something outside fails.
+  // A library may leave a rejection unhandled when a service fails. That must not end the server.
   process.on('unhandledRejection', (error) => {
     logError(error);
     noteFailure('unexpected', error);

@@ -31,6 +31,15 @@ interface ServiceOptions {
   defer: Defer;
 }
 
+function addGauges({ metrics, revisions, callLog, otlp, gateway, catalogue }: Services): void {
+  const isDatabaseUp = () => Number(revisions.isCurrent);
+  metrics.gauge('database_up', 'Whether the last look at the database succeeded.', isDatabaseUp, 'min');
+  metrics.gauge('spool_bytes', 'How much of the call log waits for the database.', () => callLog.waitingBytes);
+  metrics.gauge('otlp_spool_bytes', 'How much from OpenTelemetry waits for the database.', () => otlp.waitingBytes);
+  metrics.gauge('open_breakers', 'Versions whose calls are paused.', () => gateway.breakers.listOpen().length);
+  metrics.gauge('skills', 'Registered skills.', () => catalogue.skills.size, 'max');
+}
+
 /** Builds the running parts on an open database, and registers the stopping of each. */
 export async function startServices(
   { db, pool: connections }: OpenDatabase,
@@ -52,10 +61,9 @@ export async function startServices(
   const pool = new RunnerPool({ ...settings, readBlobs });
   defer(() => pool.close());
   // Installing can take minutes, which a skill's first caller should not have to wait.
-  const catalogue = new Catalogue(
-    db,
-    (version) => void (runsCalls(self) && version.definition.handler?.packages && pool.prepare(version)),
-  );
+  const catalogue = new Catalogue(db, (version) => {
+    if (runsCalls(self) && version.definition.handler?.packages) void pool.prepare(version);
+  });
   const keyring = new Keyring(db, settings, now);
   const router = new Router(settings, db);
   defer(() => router.close());
@@ -124,7 +132,7 @@ export async function startServices(
     callLog,
     otlp,
     gateway: new Gateway({
-      skills: () => catalogue.skills,
+      skills,
       pool,
       readBlobs,
       skillEnv: settings.skillEnv,
@@ -137,16 +145,8 @@ export async function startServices(
     }),
     sessions: sessionsOnDemand({ db, revisions, now }, options.baseUrl, settings.oidc),
   };
-  metrics.gauge(
-    'database_up',
-    'Whether the last look at the database succeeded.',
-    () => Number(revisions.isCurrent),
-    'min',
-  );
-  metrics.gauge('spool_bytes', 'How much of the call log waits for the database.', () => callLog.waitingBytes);
-  metrics.gauge('otlp_spool_bytes', 'How much from OpenTelemetry waits for the database.', () => otlp.waitingBytes);
-  metrics.gauge('open_breakers', 'Versions whose calls are paused.', () => services.gateway.breakers.listOpen().length);
-  metrics.gauge('skills', 'Registered skills.', () => catalogue.skills.size, 'max');
+  addGauges(services);
+
   const jobs = await Jobs.start(connections);
   defer(() => jobs.stop());
   return { services, background: await startBackground({ ...services, pool }, jobs, self, defer) };

@@ -15,7 +15,7 @@ export function watchSkills({ skillsDir, dataDir }: Settings, reload: () => Prom
     clearTimeout(timer);
     timer = setTimeout(() => reloading.run(), QUIET_MS);
   };
-  // `ready` covers an edit made between the scan at start and the first look of the watcher.
+  // `ready` covers an edit made between the scan at start and the start of the watcher.
   const watcher = watch(skillsDir, { ignoreInitial: true, ignored }).on('all', changed).on('ready', changed);
   return async () => {
     await watcher.close();

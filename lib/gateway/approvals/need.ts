@@ -17,7 +17,7 @@ interface KnownInput {
 
 const UNKNOWN: KnownInput = { values: {}, isPartial: true };
 
-/** Every version that serves a skill has a say. Otherwise a caller could choose the version that does not ask. */
+/** The rules of every serving version apply. Otherwise a caller could choose the version that does not ask. */
 export const definitionsFor =
   ({ gateway, request }: CallContext): DefinitionsOf =>
   (name) => {
@@ -25,7 +25,7 @@ export const definitionsFor =
     return servingDefinitions(gateway.skills().get(name)).concat(proposed?.definition ?? []);
   };
 
-/** It is asked for every call, so it allocates nothing. */
+/** This runs for every call, so it allocates nothing. */
 export function hasApprovalRule({ gateway, name, skill }: SkillCall): boolean {
   const state = gateway.skills().get(name);
   return Boolean(

@@ -91,7 +91,7 @@ const storedAnswer = ({ outcome, version = null, fallback = false }: StoredAnswe
     }),
   );
 
-/** An answer that cannot be decrypted is no reason to run the call again. */
+/** If the stored answer cannot be decrypted, the call must still not run again. */
 function orUnreadable(read: () => StoredAnswer): StoredAnswer {
   try {
     return read();
@@ -244,7 +244,7 @@ export class IdempotencyStore {
     const where = { id, spanId: call.id, status: { not: 'done' } };
     const { outcome, definition, fallback, ran } = result;
     const isFlowRun = definition?.kind === 'flow' && !fallback && ran;
-    // A request for approval answers its own repeats.
+    // A held call frees its key, because its request for approval answers the repeats.
     if (freesKey(result) || result.approvalId) return this.db.keyedCall.deleteMany({ where });
     // A failed flow stores no answer here, because its run goes on changing while it is undone.
     if (isFlowRun && !outcome.ok) return this.db.keyedCall.updateMany({ where, data: { status: 'done' } });

@@ -83,7 +83,7 @@ function remote(endpoint: ModelEndpoint): Embedder {
     });
   }
 
-  /** No service says its limits ahead. So a refused batch is halved, and a text that is refused alone is shortened. */
+  /** Services do not publish their limits. So a refused batch is halved, and a text that is refused alone is shortened. */
   async function embed(texts: string[], most = batch): Promise<{ vectors: Float32Array[]; isCut: boolean }> {
     if (texts.length > most) {
       const first = await embed(texts.slice(0, most));

@@ -36,7 +36,7 @@ function inAnyIndex<Found>(find: (index: HostedIndex) => Found | undefined): Fou
 }
 
 export const indexHost = {
-  /** Takes the profiles that another index has, with all that was worked out for them. Gives the rows that are left. */
+  /** Reuses the profiles that another index already has. Gives the rows whose profiles must still be sent. */
   begin(id: number, keys: string[]): number[] {
     const known = keys.map((key) => inAnyIndex(({ profiles }) => profiles.get(key)));
     indexOf(id).profiles = new Map(keys.map((key, row) => [key, known[row] as RoutingProfile]));
@@ -54,7 +54,7 @@ export const indexHost = {
     return index.ranker.lexical.thresholds;
   },
 
-  /** Takes the vectors of that length that any index has. Gives the texts that are left. */
+  /** Reuses the vectors of this length that any index already has. Gives the texts whose vectors must still be sent. */
   beginVectors(id: number, dimensions?: number): string[] {
     const index = indexOf(id);
     const vectors = new Map<string, Float32Array>();

@@ -67,7 +67,7 @@ export class Router {
     if (embedder) this.embedding.every(RETRY_MS);
   }
 
-  /** Resolves once every later query will be ranked in these skills. While no index serves, that needs no wait. */
+  /** Resolves once every later query will use these skills. With no index yet, it resolves at once, and the next query waits. */
   async reindex(skills: SkillMap): Promise<void> {
     this.catalogue = skills;
     if (this.serving || this.vectors) return this.update();

@@ -65,11 +65,8 @@ export function toCallFailure(failure: RunFailure, writes: boolean): Failure {
   if (kind === 'unanswered') return inputRequired(message);
   const failureKind = failureKindOf(failure);
   const isNetworkError = kind === 'threw' && (failureKind === 'network' || failureKind === 'timeout');
-  const { code, ...defaults } = !isNetworkError
-    ? FAILURES[kind]
-    : failureKind === 'network'
-      ? NO_NETWORK
-      : FAILURES.timeout;
+  const ofNetwork = failureKind === 'network' ? NO_NETWORK : FAILURES.timeout;
+  const { code, ...defaults } = isNetworkError ? ofNetwork : FAILURES[kind];
   const uncertain =
     started && (['timeout', 'memory', 'crashed'].includes(kind) || (isNetworkError && !UNREACHABLE.test(reason ?? '')));
   if (writes && uncertain) return { ...outcomeUnknown(message, code), failureKind, stack };

@@ -79,7 +79,7 @@ async function callDependency(
   return { ok: false, error: outcome.error, returned: isOwnError ? returned : undefined };
 }
 
-/** The encoders of both runners and the remote runtimes say it in these words. */
+/** Both runners and the remote runtimes use these words for a result that is too large. */
 const isTooLarge = ({ kind, message }: RunFailure): boolean =>
   kind === 'invalid_result' && / is larger than \d+ MB/.test(message);
 

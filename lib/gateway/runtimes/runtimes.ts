@@ -1,6 +1,6 @@
 import { failed } from '@/lib/domain/call/outcome';
 import type { ReadBlobs } from '@/lib/domain/skill/definition';
-import type { Breakers } from '../stages/circuit-breaker';
+import type { Breakers } from '../breakers/breakers';
 import { type FlowStore, flowRuntime } from './flow';
 import { handlerRuntime } from './handler';
 import { callHttp } from './http/http';

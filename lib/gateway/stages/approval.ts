@@ -9,8 +9,8 @@ import {
   stepsThatMayAsk,
 } from '../approvals/need';
 import { type CallResult, type SkillCall, type Stage, withWarnings } from '../context';
+import { forwardedHeadersOf } from '../forwarded-headers';
 import { withoutWaiting, withPatterns } from '../validation/patterns';
-import { forwardedHeadersOf } from './forward-headers';
 
 /** Why a call waits, and what approving it allows. */
 export interface ApprovalNeed {

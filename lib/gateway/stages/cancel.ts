@@ -4,8 +4,8 @@ import { KINDS } from '@/lib/domain/skill/kinds';
 import { cancellationOf, type Stage } from '../context';
 
 /**
- * Gives a call that its caller stopped, or left without an answer, a kind of span that no figure counts. A handler that
- * ignored the signal until its time ran out has failed by itself.
+ * Marks a call as cancelled if its caller stopped it or left its question unanswered. No figure counts such a call.
+ * A handler that ignored the signal until its time ran out has failed by itself.
  */
 export const markCancelled: Stage = async (call, next) => {
   const result = await next(call);

@@ -31,7 +31,7 @@ function spanOf(
   const span: FinishedSpan = combine({ id, parentId, kind: 'call' as const, skill: name, startedAt, input }, result);
   // A replay's result is in the first call's trace, masked as that version asked.
   if (span.kind === 'replay' && span.outcome.ok) span.outcome = { ok: true, data: null };
-  // A call that found no room says nothing of its version.
+  // A refusal for overload is not the version's fault, so the guard leaves it out.
   if ((span.outcome.ok ? span.refusal : span.outcome.error.code) === 'OVERLOADED') span.countedRollout = null;
   return span;
 }

@@ -16,7 +16,7 @@ export const resolveVersion =
     if (countedRollout) spans.markRunning(call, countedRollout.id);
     const { version, definition } = skill;
     const served = await next(combine(call, { skill, switchedOff: error }));
-    // A call that was held, or answered from an earlier request, says nothing of this version.
+    // A call that was held, or answered from an earlier request, did not run this version, so the guard leaves it out.
     if (served.kind) return combine({ version, definition }, served);
     const result = combine(served, { version, definition, arm, countedRollout });
     return asked && asked !== version

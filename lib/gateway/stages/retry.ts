@@ -34,7 +34,7 @@ export const retry =
       await sleep(delay);
       if (cancellationOf(call)?.hasHappened) break;
       const retried = await attempt();
-      // A client often gives up during a retry. The failure that came before must still count.
+      // A client often gives up during a retry. The earlier failure is then the result, so that it still counts.
       if (!retried.outcome.ok && retried.outcome.error.code === 'CANCELLED') break;
       last = retried;
     }

@@ -1,22 +1,14 @@
 import { LRUCache } from 'lru-cache';
-import type { Database } from '@/lib/platform/db';
-import type { Encryption } from '@/lib/platform/encryption';
 import { getOrCreate } from '@/lib/util/collections';
 import { Account } from './account';
 import { createLink } from './links';
 import type { OAuthServer } from './oauth';
+import type { AccountParts } from './rows';
 import { type AccountSecrets, unseal } from './rows';
 
 const MAX_IN_MEMORY = 10_000;
 /** An agent that calls again and again gets the same link for this long. */
 const SAME_LINK_MS = 60_000;
-
-export interface AccountParts {
-  db: Database;
-  encryption: Encryption;
-  /** Where people reach this install. */
-  baseUrl: string;
-}
 
 /** Nothing was sent, because an account must be connected first. */
 export class AccountRequired extends Error {

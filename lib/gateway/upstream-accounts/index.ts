@@ -1,5 +1,5 @@
 export { Account, RefreshFailed, TokenRefused } from './account';
-export { type AccountParts, AccountRequired, Accounts } from './accounts';
+export { AccountRequired, Accounts } from './accounts';
 export {
   type AdminOfLink,
   createLink,
@@ -10,4 +10,4 @@ export {
   startSignIn,
 } from './links';
 export { discover, type OAuthServer } from './oauth';
-export { deleteAccounts, NO_USER, revokeTokens, saveAccount } from './rows';
+export { type AccountParts, deleteAccounts, NO_USER, revokeTokens, saveAccount } from './rows';

@@ -3,22 +3,16 @@
 import type { Actor } from '@/lib/domain/access/actor';
 import { ACCOUNT_PAGE, LINK_MINUTES, LINK_TOKEN_PREFIX } from '@/lib/domain/call/account-link';
 import type { Database, Prisma, Row } from '@/lib/platform/db';
-import type { Encryption } from '@/lib/platform/encryption';
 import { Refusal } from '@/lib/util/errors';
 import { hashSecret, newSecret } from '@/lib/util/ids';
 import { msg } from '@/lib/util/message';
 import { addMs, MINUTE_MS } from '@/lib/util/time';
 import { authorizationOf, exchangeCode, type OAuthServer, type Registration, register } from './oauth';
+import type { AccountParts } from './rows';
 import { type AccountSecrets, seal, unseal } from './rows';
 
 /** After a link has expired, a person who has opened it still has this long to sign in. */
 const SIGN_IN_MS = 15 * MINUTE_MS;
-
-interface LinkParts {
-  db: Database;
-  encryption: Encryption;
-  baseUrl: string;
-}
 
 /** Who asked for a link for the server's own account, and where their console is. */
 export interface AdminOfLink {
@@ -36,7 +30,7 @@ export const linkGone = (): Refusal => new Refusal('link_gone', msg('mcp.link_go
 
 /** The token is in the fragment, which a browser sends to no server and so to no access log. */
 export async function createLink(
-  { db, baseUrl }: LinkParts,
+  { db, baseUrl }: AccountParts,
   { admin, ...link }: { server: string; user: string; scope?: string; admin?: AdminOfLink },
 ): Promise<string> {
   const token = LINK_TOKEN_PREFIX + newSecret();
@@ -55,7 +49,7 @@ export async function findLink(db: Database, by: { token: string } | { proof: st
 }
 
 /** Only an admin's link looks for the authorization server again, so an MCP server cannot send users to another one. */
-async function registrationFor(parts: LinkParts, link: Row.AccountLink, server: OAuthServer): Promise<Registration> {
+async function registrationFor(parts: AccountParts, link: Row.AccountLink, server: OAuthServer): Promise<Registration> {
   const { db, encryption, baseUrl } = parts;
   const [id, redirectUri] = [link.server, baseUrl + ACCOUNT_PAGE];
   const row = link.admin ? null : await db.upstreamClient.findUnique({ where: { id } });
@@ -73,7 +67,7 @@ async function registrationFor(parts: LinkParts, link: Row.AccountLink, server: 
  * sign in without having seen whose account this becomes.
  */
 export async function startSignIn(
-  parts: LinkParts,
+  parts: AccountParts,
   link: Row.AccountLink,
   server: OAuthServer,
 ): Promise<{ url: string; state: string; proof: string }> {
@@ -86,7 +80,7 @@ export async function startSignIn(
 }
 
 export async function finishSignIn(
-  { db, encryption }: LinkParts,
+  { db, encryption }: AccountParts,
   { id, proofHash, sealed }: Row.AccountLink,
   server: OAuthServer,
   answer: URLSearchParams,

@@ -1,4 +1,4 @@
-import type { Row, Transaction } from '@/lib/platform/db';
+import type { Database, Row, Transaction } from '@/lib/platform/db';
 import { DISCARDED, type Encryption } from '@/lib/platform/encryption';
 import { withTimeout } from '@/lib/util/async';
 import { newId } from '@/lib/util/ids';
@@ -7,6 +7,13 @@ import { type OAuthServer, type Registration, revoke, type Tokens } from './oaut
 /** Stands for the end user in the row of the account that an admin connected. No end user has an empty name. */
 export const NO_USER = '';
 const REVOKE_WAIT_MS = 3000;
+
+export interface AccountParts {
+  db: Database;
+  encryption: Encryption;
+  /** Where people reach this install. */
+  baseUrl: string;
+}
 
 /** An account keeps its own copy of the registration, so that registering again does not break it. */
 export interface AccountSecrets {

@@ -12,7 +12,7 @@ import { CHECK_LIMIT_MS } from '@/lib/util/time-limit';
 import type { patternTester } from './pattern-tester';
 
 const IDLE_MS = 60_000;
-/** Most tests end within this time. One that does not starts again in a second thread, where it delays only its like. */
+/** Most tests end within this time. A slower one starts again in a second thread, where it delays only other slow tests. */
 const FIRST_TRY_MS = 5;
 const FIRST_TRY_CHARS = 100_000;
 /** A call is refused once it has waited this long for its own caller's tests. */
@@ -25,7 +25,7 @@ const TOO_MANY = failed('OVERLOADED', 'This caller has too many inputs waiting f
   hint: 'Nothing was run. Wait a moment and call again.',
 });
 
-/** A busy machine, or a thread that must start, makes a test take longer. That is not its caller's doing. */
+/** A busy machine, or a thread that must start, makes a test take longer. That must not count against its caller. */
 const costOf = (ms: number): number => Math.min(ms, CHECK_LIMIT_MS);
 
 function lane(limitMs?: number) {

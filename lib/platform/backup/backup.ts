@@ -8,7 +8,8 @@ import type { DatabasePool } from '@/lib/platform/db';
 import { appliedMigrations, refuseUnknown } from '@/lib/platform/db/migrate';
 import type { Settings } from '@/lib/platform/settings';
 import { CommandError } from '@/lib/util/errors';
-import { type BackupPart, SKILL_DATA, tablesOf } from './format';
+import { SKILL_DATA } from '../data-folder';
+import { type BackupPart, tablesOf } from './format';
 
 const ROWS_PER_PART = 1000;
 /** A row of these may be many megabytes. */
@@ -62,7 +63,7 @@ async function* partsOf(
   });
   refuseUnknown(migrations, 'The database');
   yield { skillops_backup: 1, migrations };
-  // On a Postgres server, a backup keeps no stop waiting.
+  // Only on embedded Postgres does a backup block a stop, so only there does it give way.
   const stopWaits = databaseUrl ? undefined : watch();
   for (const table of tablesOf(migrations).filter((name) => name !== 'spans'))
     for await (const part of rowsOf(client, table)) {

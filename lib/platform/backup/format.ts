@@ -12,7 +12,6 @@ export const partSchema = z.union([
 ]);
 export type BackupPart = z.infer<typeof partSchema>;
 
-export const SKILL_DATA = 'skill-data';
 /** These say which servers are running and which traces are still arriving. A restored database has neither. */
 const TRANSIENT = ['leases', 'replicas', 'otel_traces'];
 

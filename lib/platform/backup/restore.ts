@@ -10,7 +10,8 @@ import type { DatabasePool } from '@/lib/platform/db';
 import type { SchemaLayout } from '@/lib/platform/db/layout';
 import { knownMigrations, migrate, refuseUnknown } from '@/lib/platform/db/migrate';
 import { CommandError, messageOf } from '@/lib/util/errors';
-import { headerSchema, partSchema, SKILL_DATA, tablesOf } from './format';
+import { SKILL_DATA } from '../data-folder';
+import { headerSchema, partSchema, tablesOf } from './format';
 
 const FOREIGN_KEYS = `
   SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) AS drop,

@@ -1,5 +1,6 @@
 import { createServer, type Socket } from 'node:net';
 import type { PGlite } from '@electric-sql/pglite';
+import pLimit from 'p-limit';
 
 const TERMINATE = 'X'.charCodeAt(0);
 const SYNC = Buffer.from('S\0\0\0\x04', 'latin1');
@@ -46,20 +47,14 @@ function writeSoon(socket: Socket, reply: Buffer): void {
  */
 export class SocketBridge {
   readonly server = createServer((socket) => void this.serve(socket));
-  private lastInLine: Promise<void> = Promise.resolve();
+  /** Runs work while no connection holds the backend. */
+  readonly exclusively = pLimit(1);
 
   constructor(private readonly db: PGlite) {}
 
-  async exclusively(work: () => Promise<void>): Promise<void> {
-    const release = await this.acquire();
-    await work().finally(release);
-  }
-
+  /** Gives the function that lets the next connection in. */
   private acquire(): Promise<() => void> {
-    const ahead = this.lastInLine;
-    return new Promise((acquired) => {
-      this.lastInLine = new Promise((release) => void ahead.then(() => acquired(release)));
-    });
+    return new Promise((acquired) => this.exclusively(() => new Promise<void>((release) => acquired(release))));
   }
 
   private async exchange(message: Buffer): Promise<Buffer> {

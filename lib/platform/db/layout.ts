@@ -30,7 +30,7 @@ const INSTALLS = `
 const ROLE = `
   SELECT current_schemas(false)::text[] AS path, has_database_privilege(current_database(), 'CREATE') AS "mayAddSchemas"`;
 
-/** The comment on an install's table of migrations. Format 1 wrote none. */
+/** The comment on an install's table of migrations. Data format 1 wrote none. */
 export const installComment = (requested: string): string => `SkillOps, opened with ?schema=${requested}`;
 
 /**

@@ -118,7 +118,7 @@ export async function upgrade(pool: DatabasePool): Promise<void> {
   for (let tries = 0; ; tries++) {
     try {
       return await pool.transaction(async (client) => {
-        // If this machine dies, Postgres hears nothing, and would keep the tables locked.
+        // If this machine dies, Postgres is not told, and would keep the tables locked.
         await client.query("SET LOCAL idle_in_transaction_session_timeout = '1min'");
         await migrate(client, pool.layout);
       });

@@ -32,7 +32,7 @@ async function refusePooler(client: pg.ClientBase, schema: string): Promise<void
     );
 }
 
-/** Prisma reads a row's relations all at once, also on the one connection of a transaction, and pg no longer wants to queue them. */
+/** Prisma sends several queries at once on a transaction's one connection. pg has deprecated its own queue for that. */
 function queryInTurn(client: pg.PoolClient): void {
   const [inTurn, query] = [pLimit(1), client.query.bind(client) as (...args: unknown[]) => unknown];
   const givesPromise = (args: unknown[]): boolean => typeof args.at(-1) !== 'function' && !Object(args[0]).submit;

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
 import { succeeds } from '@/lib/util/async';
 
-/** Work that ends sooner than this neither signals nor looks for a signal. */
+/** How often the signal is raised and read. Work that ends sooner does neither. */
 const PULSE_MS = 100;
 /** Long enough for every server to load the stop, and for the next of several stops to arrive. */
 const QUIET_MS = 1000;

@@ -1,8 +1,8 @@
 import { type Failure, failed, type Outcome, outcomeUnknown } from '@/lib/domain/call/outcome';
 import { notShared } from '@/lib/domain/skill/resolve';
+import { type Breakers, circuitOpen } from '@/lib/gateway/breakers/breakers';
 import { type CallResult, callerIdOf, childContext, resolveCall, type SkillCall } from '@/lib/gateway/context';
-import { type Breakers, circuitOpen } from '@/lib/gateway/stages/circuit-breaker';
-import { forwardedHeadersOf } from '@/lib/gateway/stages/forward-headers';
+import { forwardedHeadersOf } from '@/lib/gateway/forwarded-headers';
 import { succeeds, withTimeout } from '@/lib/util/async';
 import type { JsonObject } from '@/lib/util/json';
 import type { Runtime } from '../runtime';

@@ -13,18 +13,9 @@ import { LARGE_BYTES } from '@/lib/util/large-json';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import { liveCallOf } from '../live-call';
 import { causeOfStatus, causeOfSystemCode } from '../remote-errors';
-import {
-  describeError,
-  failure,
-  MAX_RESULT_BYTES,
-  MESSAGE_CHARS,
-  readJson,
-  readSecretValues,
-  success,
-  systemCodeOf,
-  tooLarge,
-} from '../remote-results';
-import { contextValues, InvalidArgument, refuseWithoutUser } from '../templates';
+import { describeError, MAX_RESULT_BYTES, MESSAGE_CHARS, readJson, systemCodeOf, tooLarge } from '../remote-results';
+import { cancelledRun, failure, success } from '../run-results';
+import { contextValues, InvalidArgument, readSecretValues, refuseWithoutUser } from '../templates';
 import { buildHttpRequest } from './request';
 
 /** The service has answered, so its time stands still while a large result waits for room. */
@@ -97,7 +88,7 @@ export async function callHttp(skill: SkillVersion, call: RunRequest): Promise<R
     isAnswering = true;
     return await resultOf(response, masker, call, signal);
   } catch (error) {
-    if (signal.reason === 'cancelled') return failure('cancelled', 'The caller cancelled the call.');
+    if (signal.reason === 'cancelled') return cancelledRun(true);
     if (signal.aborted)
       return failure(
         'timeout',

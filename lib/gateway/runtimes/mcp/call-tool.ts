@@ -8,7 +8,8 @@ import { isLarge } from '@/lib/util/large-json';
 import { markArguments } from '@/lib/util/long-integers';
 import type { RunRequest, RunResult } from '../handler-protocol';
 import { liveCallOf } from '../live-call';
-import { failure, MAX_RESULT_BYTES, MESSAGE_CHARS } from '../remote-results';
+import { MAX_RESULT_BYTES, MESSAGE_CHARS } from '../remote-results';
+import { cancelledRun, failure } from '../run-results';
 import { type McpConnection, NotConnected } from './connection';
 import { type ContentCall, callContent } from './content';
 import type { McpLink } from './link';
@@ -76,8 +77,7 @@ export async function callTool(
       const message = `The MCP server cannot be reached: ${error.message}`;
       return failure('threw', message, { errorClass: 'unreachable', reason: 'NETWORK_UNAVAILABLE', started: false });
     }
-    if (signal.reason === 'cancelled')
-      return failure('cancelled', 'The caller cancelled the call.', { started: Boolean(link) });
+    if (signal.reason === 'cancelled') return cancelledRun(Boolean(link));
     if (error instanceof Unanswered) return failure('unanswered', error.message.slice(0, MESSAGE_CHARS));
     if (!signal.aborted)
       return failureOf(link?.brokenBy ?? error, masker(), Boolean(forwarded) || connection.isPerUser, isContent);

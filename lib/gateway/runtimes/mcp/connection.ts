@@ -18,8 +18,8 @@ import { type GrantedSecrets, type SecretHolder, storedSecrets } from '@/lib/pla
 import { withTimeout } from '@/lib/util/async';
 import { findCause } from '@/lib/util/errors';
 import type { RunRequest } from '../handler-protocol';
-import { describeError, MESSAGE_CHARS, readSecretValues } from '../remote-results';
-import { contextValues, inHeader } from '../templates';
+import { describeError, MESSAGE_CHARS } from '../remote-results';
+import { contextValues, inHeader, readSecretValues } from '../templates';
 import { CONNECT_MS, McpLink, type McpTarget, roleOf } from './link';
 import { hasLostSession, UpstreamSession } from './session';
 import { SessionPool } from './session-pool';
@@ -142,7 +142,7 @@ export class McpConnection {
     const { connectMs = CONNECT_MS, onStateLost } = use;
     const { isPerUser } = this;
     const { sessions } = this.address;
-    // Two users never share a session that has an account, so there `shared` joins only one user's subjects.
+    // Two users never share a session that has an account, so `shared` then means one session for each user.
     const owner = use.owner && isPerUser && sessions === 'shared' ? { ...use.owner, subject: null } : use.owner;
     const connectBy = performance.now() + connectMs;
     const attempt = async (session: UpstreamSession, mayRetry: boolean): Promise<Result> => {

@@ -68,11 +68,11 @@ async function getPrompt(call: ContentCall, name: string, given: Record<string, 
     connection.masker('result').hide(await relay({ name, arguments: values, _meta }, client.getPrompt.bind(client)));
 
   const live = await render(given);
-  // A text that was approved while all shared one account is that account's.
+  // With an account for each user, the approved text is not used: it was read from the account that all shared before.
   if (!approved || connection.isPerUser || definition.tags.includes(LIVE_TEXT_TAG)) return live;
   const expected = fillPrompt(approved, declared, given);
   if (isDeepStrictEqual(textOfPrompt(live), expected)) return live;
-  // These arguments may lead to other words. That is allowed as long as the reviewed case has not changed.
+  // Other arguments may give another text. That is allowed if the arguments that were reviewed still give the approved one.
   const sample = declared.length ? await render(placeholdersFor(declared)).catch(() => null) : null;
   if (sample && isDeepStrictEqual(textOfPrompt(sample), approved)) return live;
   call.warnings.push(TEXT_CHANGED);

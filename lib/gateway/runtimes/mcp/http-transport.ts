@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type JSONRPCMessage,
   type RequestId,
@@ -11,10 +10,10 @@ import {
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
 import { unmarkArguments } from '@/lib/util/long-integers';
+import { boundedBody } from './bounded-body';
 import { DirectCalls } from './direct-calls';
 import type { DirectPost } from './direct-post';
-import { markingReader } from './exact-integers';
-import { MAX_MESSAGE_BYTES, messageTooLarge, type ReadThrottle } from './limits';
+import type { ReadThrottle } from './limits';
 import type { Relay } from './relay';
 import { takingMessages } from './stream-messages';
 
@@ -28,11 +27,8 @@ const MAX_OPEN_REPLIES = 16;
 const REPLY_COST = 20;
 /** A server can ask for a delay of 0, and end each stream at once. */
 const MIN_RECONNECT_MS = 250;
-/** The SDK handles all events of a chunk without giving the thread back, so a chunk with more is split. */
-const EVENTS_AT_ONCE = 100;
 /** The requests that are made for a caller, or that can take long. */
 const FOLLOWED = /^(tools|tasks|prompts|resources|completion)\//;
-const END_OF_EVENT = /\n\r?\n|\r\r/;
 
 /** A request of ours that has not been answered. */
 interface PendingRequest {
@@ -233,44 +229,9 @@ export class HttpTransport implements Transport {
     const { relay } = this;
     const token = sent?.params?._meta?.progressToken;
     const filter = isStream && relay?.listensTo(token) ? takingMessages((one) => relay.take(one, token)) : undefined;
-    const bounded = new Response(this.bound(body, isStream, onTooLarge, filter), response);
+    const bounded = new Response(boundedBody(body, isStream, this.throttle, onTooLarge, filter), response);
     // The SSE transport's own error has no status.
     if (isSsePost && status >= 400) throw new SdkHttpError(SdkErrorCode.SendFailed, await bounded.text(), { status });
     return bounded;
   };
-
-  /** Limits a body, or each event of a stream, to the size of one message. */
-  private bound(
-    body: ReadableStream<Uint8Array>,
-    isStream: boolean,
-    onTooLarge: (error: Error) => void,
-    filter = (piece: Uint8Array): Uint8Array => piece,
-  ): ReadableStream<Uint8Array> {
-    const reader = markingReader(body.getReader(), isStream);
-    let [bytes, tail] = [0, ''];
-    return new ReadableStream({
-      pull: async (output) => {
-        let { value: chunk } = await reader.read();
-        while (chunk?.length === 0) chunk = (await reader.read()).value;
-        if (!chunk) return output.close();
-        const text = isStream ? Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString('latin1') : '';
-        bytes = END_OF_EVENT.test(tail + text) ? 0 : bytes + chunk.length;
-        tail = (tail + text).slice(-2);
-        if (bytes > MAX_MESSAGE_BYTES) {
-          onTooLarge(messageTooLarge());
-          await reader.cancel();
-          throw messageTooLarge();
-        }
-        const events = text.match(/[\r\n]data/g)?.length ?? 0;
-        const pieces = Math.ceil((events + 1) / EVENTS_AT_ONCE);
-        const size = Math.ceil(chunk.length / pieces);
-        for (let start = 0; start < chunk.length; start += size) {
-          output.enqueue(filter(chunk.subarray(start, start + size)));
-          const pauseMs = this.throttle.pauseAfter(events / pieces, size);
-          if (pauseMs || pieces > 1) await sleep(pauseMs);
-        }
-      },
-      cancel: (reason) => reader.cancel(reason),
-    });
-  }
 }

@@ -33,7 +33,7 @@ export type McpTarget =
   | { url: URL; headers: [string, string][]; fetch?: typeof fetch };
 
 /** Whom a link speaks for. */
-export interface LinkRole {
+interface LinkRole {
   /** Set if it serves this owner alone. */
   owner?: SessionOwner;
   /** What a legacy server is told in the handshake. Later servers are told with each request. */
@@ -56,7 +56,7 @@ class TaskClient extends Client {
     this.acceptResultType('tools/call', 'task');
   }
 
-  /** For each request, the SDK finds the result's schema by parsing `undefined` with it, and builds that error. */
+  /** Skips a slow step of the SDK, which parses `undefined` for each request only to find the result's schema. */
   override request(request: Request, ...rest: unknown[]): Promise<never> {
     const isToolCall = request.method === 'tools/call' && rest.length === 1;
     return isToolCall
@@ -142,7 +142,7 @@ export class McpLink {
     return Boolean(this.client.getServerCapabilities()?.tasks?.requests?.tools?.call);
   }
 
-  /** Only the server's list says so, and it is read once for each link. */
+  /** Only the server's list of tools says which need a task. It is read once for each link. */
   async needsTask(tool: string): Promise<boolean> {
     this.taskOnlyTools ??= this.listTools().then(
       (tools) => new Set(tools.flatMap(({ name, execution }) => (execution?.taskSupport === 'required' ? name : []))),

@@ -9,7 +9,7 @@ import { MessageError } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { zodErrorMessage } from '@/lib/util/zod-fields';
 import type { RunRequest, RunResult } from '../handler-protocol';
-import { failure, success } from '../remote-results';
+import { failure, success } from '../run-results';
 import { contextValues, refuseWithoutUser } from '../templates';
 import { callTool } from './call-tool';
 import { McpConnection } from './connection';
@@ -86,7 +86,7 @@ export class McpServers {
     if (refusal) return refusal;
     if (request.mode !== 'run') return success(null);
     const result = await callTool(connection, tool, request, skill.definition.timeout_ms, skill.definition);
-    // A long message has just been cut, and only here can half a value be found at its end.
+    // A long message may have been cut inside a forwarded value. That half can be found only while it is still at the end.
     if (!result.ok && request.forwarded)
       result.failure.message = forwardedMasker(request.forwarded, 'log').text(result.failure.message);
     return result;

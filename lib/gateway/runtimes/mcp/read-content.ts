@@ -35,7 +35,7 @@ export interface ServerContent {
 
 type Options = () => { timeout: number };
 
-/** These say nothing about the prompt, so they must not remove its text from the review. */
+/** Errors of the connection, and not of the prompt. They must not remove its text from the review. */
 const isPassing = (error: unknown): boolean =>
   error instanceof SdkError
     ? [SdkErrorCode.RequestTimeout, SdkErrorCode.ConnectionClosed].includes(error.code) ||

@@ -4,15 +4,8 @@ import type { JsonObject } from '@/lib/util/json';
 import { unmarkAnswer } from '@/lib/util/long-integers';
 import type { RunResult } from '../handler-protocol';
 import { causeOfMcpError, causeOfStatus, causeOfSystemCode, type RemoteCause } from '../remote-errors';
-import {
-  describeError,
-  failure,
-  MAX_RESULT_BYTES,
-  MESSAGE_CHARS,
-  success,
-  systemCodeOf,
-  tooLarge,
-} from '../remote-results';
+import { describeError, MAX_RESULT_BYTES, MESSAGE_CHARS, systemCodeOf, tooLarge } from '../remote-results';
+import { failure, success } from '../run-results';
 import { UnreadableAnswer } from './limits';
 
 const MALFORMED = [SdkErrorCode.InvalidResult, SdkErrorCode.ClientHttpUnexpectedContent];

@@ -5,7 +5,7 @@ import { type Account, AccountRequired, type Accounts, NO_USER, TokenRefused } f
 import { findCause } from '@/lib/util/errors';
 import { isObject } from '@/lib/util/json';
 import type { RunResult } from '../handler-protocol';
-import { failure } from '../remote-results';
+import { failure, userRequired } from '../run-results';
 
 const NO_END_USER =
   "This skill uses the end user's own account, and the call names no end user. Send `user` or the header SkillOps-User.";
@@ -13,7 +13,6 @@ const NOT_IN_A_TRIAL =
   "This skill uses the end user's own account, which a trial or scenario cannot borrow. Try it as yourself, or mock it.";
 const ASK_USER =
   'That skill was not run. Show the user the link exactly as it is, and do not open it yourself. Call again when they say that they have connected.';
-const GIVE_UP = 'Nothing was run, and no other arguments will help. Tell the user that this is unavailable.';
 
 /** None of these is the skill's fault, so none is retried, falls back or counts for the breaker. */
 export function refusalOf({ by, message }: AccountRequired): RunResult {
@@ -21,7 +20,7 @@ export function refusalOf({ by, message }: AccountRequired): RunResult {
     return failure('threw', message, { errorClass: 'denied', reason: 'SERVER_NOT_CONNECTED', started: false });
   return by === 'user'
     ? failure('no_account', message, { reason: 'ACCOUNT_REQUIRED', hint: ASK_USER, started: false })
-    : failure('refused', message, { reason: 'USER_REQUIRED', hint: GIVE_UP, started: false });
+    : userRequired(message);
 }
 
 /** Chooses the account for each request to a server that needs OAuth. */

@@ -7,7 +7,7 @@ import { runnerEnvironment } from '@/lib/gateway/runtimes/process';
 import type { OAuthServer } from '@/lib/gateway/upstream-accounts';
 import { type SecretHolder, storedSecrets } from '@/lib/platform/stored-secrets';
 import { mapValues } from '@/lib/util/collections';
-import { readSecretValues } from '../remote-results';
+import { readSecretValues } from '../templates';
 
 export function httpTarget({ url = '', headers, oauth }: McpAddress, holder: SecretHolder): OAuthServer {
   const secrets = readSecretValues(holder);

@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { type SandboxSettings, sandboxWith } from '@/lib/platform/sandbox';
 import { succeeds } from '@/lib/util/async';
-import { installerEnvironment } from './environment';
+import { installerEnvironment, listedForInstalls } from './installer-environment';
 import type { ProgramOptions } from './run-program';
 
 const CREDENTIAL = /token|secret|passw|auth|key|netrc|client.cert|certfile/i;
@@ -54,7 +54,7 @@ async function harmlessLines(file: string): Promise<string[]> {
 }
 
 function environment(): Setting[] {
-  const listed = process.env.SKILLOPS_INSTALL_ENV?.split(/[\s,]+/) ?? [];
+  const listed = listedForInstalls();
   return Object.entries(installerEnvironment()).flatMap(([name, value = '']): Setting[] => {
     if (listed.includes(name)) return [[name, value]];
     return CREDENTIAL.test(name) || OUTSIDE.test(name) ? [] : [[name, withoutLogins(value)]];

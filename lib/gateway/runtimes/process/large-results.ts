@@ -1,9 +1,10 @@
 import type { Socket } from 'node:net';
 import type { CallTimer } from '@/lib/domain/call/call-timer';
 import type { RunResult } from '@/lib/gateway/runtimes/handler-protocol';
+import { failedResult } from '@/lib/gateway/runtimes/run-results';
 import { parseInTurn } from '@/lib/platform/turns';
 import { CHANNEL_FD, type FromRunner, type HandlerFault, LARGE_LINE_CHARS } from './protocol';
-import { failedResult, returnedResult } from './results';
+import { returnedResult } from './results';
 
 export const GARBLED: HandlerFault = {
   kind: 'crashed',

@@ -4,9 +4,9 @@ import type { FileManifest } from '@/lib/domain/skill/definition';
 import { sandboxWith } from '@/lib/platform/sandbox';
 import { installedFiles } from '@/lib/platform/sandbox-mounts';
 import { messageOf } from '@/lib/util/errors';
-import { explainWithheld, installerEnvironment, variablesIn } from './environment';
 import { filesAt, fingerprint, type InstallOptions, installForSkill } from './install';
 import { npmConfigFiles } from './install-sandbox';
+import { explainWithheld, installerEnvironment, variablesIn } from './installer-environment';
 import { type ProgramOptions, runProgram } from './run-program';
 import { readText, unpack } from './unpack';
 

@@ -1,5 +1,7 @@
 import type { SkillContent } from '@/lib/domain/skill/definition';
+import { LONGEST_WAIT_MS } from '@/lib/gateway/byte-budget';
 import type { RunRequest, RunResult } from '@/lib/gateway/runtimes/handler-protocol';
+import { failedResult } from '@/lib/gateway/runtimes/run-results';
 import { isDatabaseError, isUnavailable, messageForCaller } from '@/lib/platform/db';
 import { noteFailure, noteSuccess } from '@/lib/platform/failures';
 import { type GrantedSecrets, storedSecrets } from '@/lib/platform/stored-secrets';
@@ -10,7 +12,6 @@ import { cleanDataFolder, markInUse } from './clean-up';
 import { type LaunchSpec, prepareLaunch } from './launch';
 import { enforceMemory } from './memory';
 import type { PoolOptions } from './options';
-import { failedResult } from './results';
 import { callerOf, Runner } from './runner';
 import { deadlinePassed, displaceWaiter, RunnerGroup } from './runner-group';
 import { RunnerShares } from './runner-shares';
@@ -18,7 +19,6 @@ import { RunnerShares } from './runner-shares';
 const RUNNERS_PER_VERSION = 4;
 export const WAITING_PER_VERSION = 1024;
 const WAITING_IN_ALL = 8192;
-const LONGEST_WAIT_MS = 30_000;
 const TICK_MS = 40;
 const SWEEP_MS = 1000;
 /** A version that no longer serves may still get the next step of a flow that began on it. */
@@ -188,7 +188,7 @@ export class RunnerPool {
   /** Takes the next step towards one more runner for a group whose calls wait. `blocked` has the callers that get none now. */
   private grow(group: RunnerGroup, caller: string, blocked: Set<string>): void {
     if (group.launch === 'preparing' || group.has('starting')) return;
-    // The callers of a nested call hold runners until it ends, so it cannot wait for one of those.
+    // A nested call must not wait for a runner to come free, because its own callers may hold them all.
     const mustStart = group.hasNestedWaiting && !group.has('ready');
     if ((group.runners.size >= group.maxRunners || blocked.has(caller)) && !mustStart) return;
     if (group.launch === null) void this.prepareGroup(group);

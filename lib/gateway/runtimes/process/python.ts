@@ -4,8 +4,8 @@ import type { FileManifest, ReadBlobs, SkillContent } from '@/lib/domain/skill/d
 import { sandboxWith } from '@/lib/platform/sandbox';
 import { installedFiles } from '@/lib/platform/sandbox-mounts';
 import { pinInstall } from './clean-up';
-import { explainWithheld, installerEnvironment, variablesIn } from './environment';
 import { filesAt, fingerprint, type InstallOptions, installForSkill, installOnce } from './install';
+import { explainWithheld, installerEnvironment, variablesIn } from './installer-environment';
 import { type ProgramOptions, runProgram } from './run-program';
 import { readText, unpack } from './unpack';
 

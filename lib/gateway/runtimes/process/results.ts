@@ -1,11 +1,8 @@
 import type { RunResult } from '@/lib/gateway/runtimes/handler-protocol';
 import { UNREACHABLE } from '@/lib/gateway/runtimes/remote-errors';
+import { failedResult } from '@/lib/gateway/runtimes/run-results';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { type HandlerFault, LIMITS } from './protocol';
-
-export function failedResult(fault: HandlerFault, started: boolean, printed = ''): RunResult {
-  return { ok: false, failure: { ...fault, started }, printed, warnings: [] };
-}
 
 function firstText(sources: JsonObject[], keys: string[]): string | undefined {
   return sources

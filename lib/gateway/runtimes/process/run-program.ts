@@ -3,7 +3,7 @@ import { MASK, Masker } from '@/lib/domain/call/mask';
 import { killOwned } from '@/lib/platform/processes';
 import { type Sandbox, spawnIn } from '@/lib/platform/sandbox';
 import { withTimeout } from '@/lib/util/async';
-import { credentialsIn, installerEnvironment } from './environment';
+import { credentialsIn, installerEnvironment } from './installer-environment';
 
 const LIMIT_MINUTES = 10;
 const PIPES_MS = 1000;

@@ -1,9 +1,9 @@
 import type { SkillContent } from '@/lib/domain/skill/definition';
 import type { RunResult } from '@/lib/gateway/runtimes/handler-protocol';
+import { cancelledRun, failedResult } from '@/lib/gateway/runtimes/run-results';
 import type { GrantedSecrets } from '@/lib/platform/stored-secrets';
 import { getOrCreate } from '@/lib/util/collections';
 import type { LaunchSpec } from './launch';
-import { failedResult } from './results';
 import { callerOf, type Runner, type RunnerJob } from './runner';
 
 export const CALLS_PER_RUNNER = 64;
@@ -15,15 +15,13 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const deadlinePassed = () =>
   failedResult({ kind: 'timeout', message: 'The time ran out before a runner was ready for the call.' }, false);
-const cancelledWhileWaiting = () =>
-  failedResult({ kind: 'cancelled', message: 'The caller cancelled the call.' }, false);
 
 interface QueuedJob extends RunnerJob {
   since: number;
   timer?: NodeJS.Timeout;
 }
 
-/** Adds to a job's result how long it waited for its runner to start, which says nothing of the version's speed. */
+/** Adds to a job's result how long it waited for its runner to start. That time must not count as the version's latency. */
 const afterStartup = ({ request, resolve }: RunnerJob, startupMs: number): RunnerJob => ({
   request,
   resolve: (result) => resolve({ ...result, startupMs }),
@@ -78,7 +76,7 @@ export class RunnerGroup {
     const runner = this.runnerFor(callerOf(job), room, job.request.nested ? -Infinity : waitingSince);
     if (!runner) return false;
     const startupMs = runner.readyAt - waitingSince;
-    if (startupMs > 0 && job.request.live?.isCancelled) job.resolve(cancelledWhileWaiting());
+    if (startupMs > 0 && job.request.live?.isCancelled) job.resolve(cancelledRun(false));
     else if (job.request.deadline > performance.now()) runner.run(startupMs > 0 ? afterStartup(job, startupMs) : job);
     else job.resolve(deadlinePassed());
     return true;
@@ -100,7 +98,7 @@ export class RunnerGroup {
       if (!this.offer(waiter, waiter.since)) break;
       this.remove(waiter);
     }
-    // A caller that is set again comes up again later in this loop.
+    // A caller that was served moves to the end of the map, so this loop reaches it again.
     for (const [caller, queue] of this.direct) {
       const [waiter] = queue;
       if (!waiter || !this.offer(waiter, waiter.since)) continue;

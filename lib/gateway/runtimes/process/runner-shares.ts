@@ -12,7 +12,7 @@ const START_MS = 400;
 export class RunnerShares {
   /** How many runners each caller has used lately. */
   private readonly used = new Map<string, number>();
-  /** How many of them nobody else has used. A runner that serves several callers is taken from none. */
+  /** How many of them nobody else has used. A runner that serves several callers counts for none of them. */
   private readonly held = new Map<string, number>();
 
   constructor(

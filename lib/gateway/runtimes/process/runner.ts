@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import type { Definition } from '@/lib/domain/skill/definition';
 import type { RunRequest, RunResult } from '@/lib/gateway/runtimes/handler-protocol';
 import { type LiveCall, liveCallOf } from '@/lib/gateway/runtimes/live-call';
+import { failedResult } from '@/lib/gateway/runtimes/run-results';
 import { killOwned } from '@/lib/platform/processes';
 import { sandboxedPid, spawnIn } from '@/lib/platform/sandbox';
 import { groupBy } from '@/lib/util/collections';
@@ -19,7 +20,7 @@ import {
   LIMITS,
   type ToRunner,
 } from './protocol';
-import { addPrinted, explainNoNetwork, failedResult, finishPrinted, returnedResult } from './results';
+import { addPrinted, explainNoNetwork, finishPrinted, returnedResult } from './results';
 import { GRACE_MS, onEnded, onOutput } from './runner-process';
 
 const START_MS = 30_000;
@@ -35,7 +36,7 @@ interface PendingCall extends RunnerJob {
   startedAt: number;
   live: LiveCall;
   printed: string;
-  /** A network error may then be the other skill's. */
+  /** A skill that it called has failed, so a network error may come from that skill. */
   hasFailedDependency?: boolean;
 }
 
@@ -86,7 +87,7 @@ export class Runner {
     const socket = child.stdio[CHANNEL_FD] as Socket;
     this.readPause = new ReadPause(socket);
     this.channel = new Channel(socket, {
-      // Waiting a turn lets in the raw output that was written before these lines.
+      // Waits one turn of the event loop, so that stdout and stderr written before these lines are read first.
       onLines: (lines) => setImmediate(() => this.receive(lines)),
       onLargeLine: (head) => this.expectLargeResult(idOfLargeResult(head)),
     });

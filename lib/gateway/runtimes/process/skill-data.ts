@@ -1,7 +1,9 @@
 // The folders that `ctx.dataDir` names. In a sandbox each team has its own, which the other skills cannot see.
+
 import { mkdir, readdir, realpath, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { sha256 } from '@/lib/domain/skill/digest';
+import { SKILL_DATA } from '@/lib/platform/data-folder';
 import type { PoolOptions } from './options';
 
 /** Inside the common folder, so that a backup holds it. */
@@ -20,7 +22,7 @@ export async function skillDataFor(
   pool: PoolOptions,
   team: string | null,
 ): Promise<{ folder: string; hidden: string[] }> {
-  const common = await realFolder(pool.skillDataDir ?? path.join(pool.dataDir, 'skill-data'));
+  const common = await realFolder(pool.skillDataDir ?? path.join(pool.dataDir, SKILL_DATA));
   if (!pool.sandbox) return { folder: common, hidden: [] };
   const teams = await realFolder(common, TEAMS);
   return { folder: team === null ? common : await realFolder(teams, folderOf(team)), hidden: [teams] };

@@ -26,10 +26,10 @@ export class Breaker {
   private forAll?: Pause;
   /** The callers whose last call failed. Most versions never have one. */
   private failing?: LRUCache<string, { failures: number; pause?: Pause }>;
-  /** Each caller's failures since anybody's last success. It counts up to half of what pauses the version for all. */
+  /** Each caller's failures since anybody's last success. One caller counts for at most half of `FAILURES_IN_A_ROW`. */
   private readonly streak = new Map<string, number>();
 
-  /** A pause for one caller is left out once the version has worked for another. */
+  /** When the oldest pause began. One caller's pause is left out once the version has worked for another. */
   get openSince(): number | null {
     const pauses = [this.forAll, ...[...this.streak.keys()].map((caller) => this.failing?.peek(caller)?.pause)];
     const times = pauses.flatMap((pause) => pause?.since ?? []);
@@ -41,7 +41,7 @@ export class Breaker {
     return until > 0 && Date.now() < until;
   }
 
-  /** For a call that is not refused. If it is the first after a pause, this gives the function that takes its verdict. */
+  /** The first call after a pause is a probe. For that call, this gives the function that takes its verdict. */
   startProbe(caller: string): ((verdict: Verdict) => void) | undefined {
     // A caller that fails by its own input must not keep the version paused for the others.
     const pause = this.failing?.get(caller)?.pause ?? this.forAll;
