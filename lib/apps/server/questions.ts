@@ -1,16 +1,17 @@
 // What the processes of one command ask each other, so that together they behave as one server.
 
 import type { Services } from '@/lib/api/services';
-import { callsAreComing, HAS_FEW_CORES, noteCall } from '@/lib/platform/pacing';
+import { callsAreComing, expectCalls, HAS_FEW_CORES } from '@/lib/platform/pacing';
 import { withTimeout } from '@/lib/util/async';
 import { databaseUnavailable } from '@/lib/util/reasons';
 import type { Siblings } from './siblings';
 
-/** For a question whose answer can be done without. */
+/** How long to wait for an answer that is useful, but not needed. */
 const BRIEF_WAIT_MS = 2000;
 const TELL_BUSY_MS = 250;
 
 export const questionsOf = ({ revisions, callLog, keyring, mcpServers, metrics, sessions }: Services) => ({
+  ping: () => true,
   catchUp: (options?: { isStop: boolean }) => revisions.catchUp(options),
   catchUpBriefly: () => revisions.catchUpBriefly(),
   settleLog: () => callLog.settle(),
@@ -18,14 +19,14 @@ export const questionsOf = ({ revisions, callLog, keyring, mcpServers, metrics, 
   saveKeyUse: () => keyring.saveUse(),
   readOffer: (server: string) => mcpServers.readOffer(server),
   toolsChanged: () => mcpServers.onToolsChanged(),
-  callsAreComing: () => noteCall(3 * TELL_BUSY_MS),
+  callsAreComing: () => expectCalls(3 * TELL_BUSY_MS),
   readMetrics: () => metrics.registry.getMetricsAsJSON(),
   findSession: (cookie: string) => sessions.find({ cookie }).catch(() => 'unknown' as const),
 });
 
 export type ServerSiblings = Siblings<ReturnType<typeof questionsOf>>;
 
-/** A process that does not answer counts with its last figures, because Prometheus takes a sum that falls for a restart. */
+/** Keeps the last figures of a process that does not answer. If a sum fell, Prometheus would assume a restart. */
 function metricsReader(siblings: ServerSiblings): () => Promise<object[][]> {
   const latest = new Map<string, object[]>();
   return async () => {

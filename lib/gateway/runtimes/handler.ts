@@ -15,10 +15,10 @@ import { needsUser } from '@/lib/domain/metrics/counting';
 import { isRepeatable } from '@/lib/domain/skill/definition';
 import type { SkillVersion } from '@/lib/domain/skill/version';
 import { maskerFor } from '@/lib/platform/secrets';
+import { prepareJson } from '@/lib/platform/turns';
 import { combine } from '@/lib/util/collections';
 import type { JsonObject } from '@/lib/util/json';
 import { isLarge } from '@/lib/util/large-json';
-import { prepareJson } from '@/lib/util/turns';
 import { holdResult } from '../byte-budget';
 import { type CallResult, callerIdOf, cancellationOf, childContext, type SkillCall } from '../context';
 import { toCallFailure } from './handler-failure';
@@ -79,7 +79,7 @@ async function callDependency(
   return { ok: false, error: outcome.error, returned: isOwnError ? returned : undefined };
 }
 
-/** The encoders of both runners and the remote runtimes say it in these words. */
+/** Both runners and the remote runtimes use these words for a result that is too large. */
 const isTooLarge = ({ kind, message }: RunFailure): boolean =>
   kind === 'invalid_result' && / is larger than \d+ MB/.test(message);
 

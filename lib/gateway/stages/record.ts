@@ -2,10 +2,11 @@ import type { RequestContext } from '@/lib/domain/call/context';
 import { failed } from '@/lib/domain/call/outcome';
 import type { FinishedSpan } from '@/lib/domain/call/span';
 import { log } from '@/lib/platform/log';
+import { noteSmallCall } from '@/lib/platform/pacing';
+import { takeTurn } from '@/lib/platform/turns';
 import { combine } from '@/lib/util/collections';
 import { isLarge } from '@/lib/util/large-json';
 import { millisecondsSince } from '@/lib/util/time';
-import { noteSmallCall, takeTurn } from '@/lib/util/turns';
 import { releaseResult } from '../byte-budget';
 import { type CallContext, type CallResult, callerIdOf, type Stage, waitedMsOf } from '../context';
 import type { SpanCollector } from '../span-collector';
@@ -30,7 +31,7 @@ function spanOf(
   const span: FinishedSpan = combine({ id, parentId, kind: 'call' as const, skill: name, startedAt, input }, result);
   // A replay's result is in the first call's trace, masked as that version asked.
   if (span.kind === 'replay' && span.outcome.ok) span.outcome = { ok: true, data: null };
-  // A call that found no room says nothing of its version.
+  // A refusal for overload is not the version's fault, so the guard leaves it out.
   if ((span.outcome.ok ? span.refusal : span.outcome.error.code) === 'OVERLOADED') span.countedRollout = null;
   return span;
 }
