@@ -3,12 +3,12 @@ import type { HttpBindings } from '@hono/node-server';
 import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import { RETRY_AFTER_SECONDS } from '@/lib/domain/call/outcome';
 import { inputBytes, LONGEST_WAIT_MS } from '@/lib/gateway';
+import { parseInTurn, takeTurn } from '@/lib/platform/turns';
 import { RateLimited } from '@/lib/util/errors';
 import { isObject } from '@/lib/util/json';
 import { LARGE_BYTES } from '@/lib/util/large-json';
 import { msg } from '@/lib/util/message';
 import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
-import { parseInTurn, takeTurn } from '@/lib/util/turns';
 import { MAX_BODY_BYTES, readBody } from './request';
 
 /** The room is held until the answer has been sent, or its caller has left. This gives a function that reduces it. */

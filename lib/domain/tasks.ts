@@ -34,6 +34,7 @@ export const taskSchema = z.enum([
   'make_reports',
   'run_evals',
   'clean_up',
+  'reach_process',
   'restart_process',
   'restart_postgres',
   'maintain_postgres',

@@ -25,6 +25,7 @@ import { readCallBody } from '../call-body';
 import { readContextHeaders } from '../context-headers';
 import { authenticate } from '../credentials';
 import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
+import { CookieStreams } from './cookie-streams';
 import { KEEP_ALIVE_MS, LegacyResponse, STREAM_HEADERS } from './legacy-response';
 import { jsonResponse } from './long-integers';
 import { type PlainCall, plainCallIn } from './plain-call';
@@ -124,9 +125,11 @@ export class McpEndpoint {
   private rollouts = '';
 
   private readonly subscriptions: Subscriptions;
+  private readonly cookieStreams: CookieStreams;
 
   constructor(private readonly services: McpServices) {
     this.subscriptions = new Subscriptions(services, this.modern.bus);
+    this.cookieStreams = new CookieStreams(services);
   }
 
   async handle(request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> {
@@ -147,6 +150,7 @@ export class McpEndpoint {
       if (this.streams.size >= MAX_STREAMS)
         throw new Refusal('rate_limited', msg('request.too_many_listeners', { count: MAX_STREAMS }));
       this.streams.set(outgoing, actor);
+      if (session) this.cookieStreams.add(outgoing, session.id);
       outgoing.once('close', () => this.streams.delete(outgoing));
       this.endStreamsOfInvalidKeys();
     }

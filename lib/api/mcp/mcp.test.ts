@@ -3,7 +3,7 @@ import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { TOOL_FORMATS } from '@/lib/domain/skill/providers';
-import { addKey, addPerson } from '@/lib/testing/people';
+import { addKey, addPerson, signIn } from '@/lib/testing/people';
 import { brokenRules, schemaOfTool } from '@/lib/testing/provider-rules';
 import { rescan, says, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
@@ -185,6 +185,21 @@ it("ends the streams that people opened with a cookie when their own rights chan
   await expect.poll(open).toEqual([false, true]);
   await server.api('DELETE', `/people/${people[1].id}`);
   await expect.poll(open).toEqual([false, false]);
+});
+
+it("ends the stream of a browser that signs out, and not that of the person's other browser", async () => {
+  const { headers } = await addPerson(server, 'viewer', 'leaving@example.com');
+  const other = { cookie: (await signIn(server, 'leaving@example.com')).headers.get('set-cookie').split(';')[0] };
+  const open = new Set([headers, other]);
+  for (const browser of open) {
+    const stream = await fetch(`${server.url}/mcp`, { headers: { ...browser, accept: 'text/event-stream' } });
+    stream.text().catch(() => open.delete(browser));
+  }
+  const sent = { ...headers, origin: server.url, 'content-type': 'application/json' };
+  await fetch(`${server.url}/api/auth/sign-out`, { method: 'POST', body: '{}', headers: sent });
+  await expect.poll(() => open.has(headers)).toBe(false);
+  await server.api('GET', '/me', undefined, other);
+  expect([...open]).toEqual([other]);
 });
 
 describe('schemas and names that a provider would refuse', () => {
