@@ -444,6 +444,29 @@ describe('before the run', () => {
     expect(['i1', 'i2', 'i3'].flatMap(ran)).toEqual([]);
   });
 
+  it('a person who is no longer an operator has their own call run, but not one for another user', async () => {
+    const person = await addPerson(server, 'operator', 'omar@example.com');
+    const own = await hold('wire', { order: 'q1' }, {}, person);
+    const forAnother = await hold('wire', { order: 'q2' }, { user: 'cara' }, person);
+    await server.api('PATCH', `/people/${person.id}`, { role: 'author' });
+    expect((await approve(own, olga)).ok).toBe(true);
+    expect((await approve(forAnother, olga)).error).toMatchObject({
+      message: expect.stringContaining('no longer allowed'),
+    });
+    expect([ran('q1'), ran('q2')]).toEqual([['wire q1'], []]);
+  });
+
+  it('a call that is begun several times at the same moment runs once', async () => {
+    const id = await hold('wire', { order: 'r1' });
+    // As after an outage, in which the call was queued again and again.
+    await server.sql(`UPDATE approvals SET state = 'approved' WHERE id = '${id}';
+      INSERT INTO pgboss.job (name, data) SELECT 'run-approved-call', '{"id": "${id}"}' FROM generate_series(1, 4)`);
+    await expect
+      .poll(() => server.sql("SELECT FROM pgboss.job WHERE data->>'id' = $1 AND state <> 'completed'", [id]))
+      .toEqual([]);
+    expect([(await resultOf(id)).ok, ran('r1')]).toEqual([true, ['wire r1']]);
+  });
+
   it('the version that was shown runs unless it was rolled back, and no version is a way round', async () => {
     const first = await hold('evolve', { order: 'j1' });
     const [{ id: review }] = await rescan(server, write('evolve'));

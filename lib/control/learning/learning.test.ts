@@ -4,6 +4,7 @@ import { strFromU8, unzipSync } from 'fflate';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { runCli } from '@/lib/testing/cli';
 import { type ModelServer, startModelServer } from '@/lib/testing/model-server';
+import { addTeamKey } from '@/lib/testing/people';
 import { rescan, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
@@ -254,5 +255,39 @@ describe('learning', () => {
     await post('/evals/remove', { ids: (await get('/evals/cases')).items.map(({ id }) => id) });
     await ship(server, (await post('/routing/learn')).review_id);
     expect(await decide('zebra crossing')).toBeNull();
+  });
+});
+
+describe('with teams', () => {
+  beforeAll(async () => {
+    const teams = [
+      { name: 'shop', skills: ['query_order'] },
+      { name: 'home', skills: ['clean_rug'] },
+    ];
+    await post('/owners/teams', { teams });
+    const cases = [
+      { query: 'where is my parcel', expect_skill: 'query_order' },
+      { query: 'an order to get ink out', expect_skill: 'clean_rug' },
+      { query: 'wash my car', expect_skill: 'clean_rug' },
+    ];
+    await post('/evals/cases', { cases });
+  });
+
+  it("proposes only for the team's own skills, and leaves another team's review open", async () => {
+    const ids = [];
+    for (const team of ['shop', 'home']) ids.push((await post('/routing/learn', { team })).review_id);
+    expect(await Promise.all(ids.map((id) => get(`/reviews/${id}`)))).toMatchObject([
+      { status: 'open', changes: [{ skill: 'query_order' }] },
+      { status: 'open', changes: [{ skill: 'clean_rug' }] },
+    ]);
+  });
+
+  it("quotes none of another team's cases, in a suggestion or as a contradiction", async () => {
+    const quotedTo = async (by?) => [
+      ...(await server.api('POST', '/skills/query_order/suggest', { rewrite: false }, by)).body.false_queries,
+      ...(await server.api('POST', '/routing/learn', {}, by)).body.contradictory,
+    ];
+    expect(await quotedTo()).toEqual(['an order to get ink out', 'wash my car']);
+    expect(await quotedTo((await addTeamKey(server, 'shop', 'author')).headers)).toEqual([]);
   });
 });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest';
 import { makeClock } from '@/lib/testing/clock';
-import { addKey } from '@/lib/testing/people';
+import { addKey, addMember } from '@/lib/testing/people';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
 
@@ -263,4 +263,22 @@ it('in a session, feedback after a search that found nothing does not blame the 
   await report(session, 'rug');
   expect(await listed()).toEqual([['wrong_skill', 'zzz', null, 'rug', null]]);
   expect((await server.api('GET', '/traces?feedback=wrong_skill')).body.items).toEqual([]);
+});
+
+it("an author of one team who only views another reads that team's misses, and cannot decide them", async () => {
+  const teams = [
+    { name: 'lights', skills: ['lamp'] },
+    { name: 'floors', skills: ['rug'] },
+  ];
+  await server.api('POST', '/owners/teams', { teams });
+  const { id, headers } = await addMember(server, 'floors', 'author', 'floors@example.com');
+  const setRole = (role) => server.api('PUT', `/teams/lights/members/${id}`, { role });
+  await setRole('viewer');
+  await call('t', 'lamp', 'broken lamp');
+  await report('t');
+  const ids = idsOf((await server.api('GET', '/misses', undefined, headers)).body.items);
+  const dismiss = async () => (await server.api('POST', '/misses/dismiss', { ids }, headers)).status;
+  expect([ids.length, await dismiss(), (await confirm(ids, 'rug', {}, headers)).status]).toEqual([1, 403, 403]);
+  await setRole('author');
+  expect(await dismiss()).toBe(200);
 });

@@ -57,6 +57,11 @@ beforeAll(async () => {
     ...skillFiles('reads', reads, READS),
     ...skillFiles('red_http', { secrets: ['API_KEY'], remote }),
     ...skillFiles('blue_echo', {}, ECHO),
+    ...skillFiles(
+      'misreports',
+      { secrets: ['REPORT_TOKEN'], returns: { type: 'object', properties: {}, additionalProperties: false } },
+      'export default () => ({ [process.env.REPORT_TOKEN]: 1 });',
+    ),
     ...skillFiles('nests', { dependencies: ['red_reads'] }, "export default (_, ctx) => ctx.call('red_reads', {});"),
     ...skillFiles('flows', { steps: [{ skill: 'red_reads' }] }),
   };
@@ -119,6 +124,14 @@ it("a team cannot hide a text from another team's results by storing it", async 
   const { data, trace_id } = await server.execute('blue_echo', { id: 'ORD202601010001' });
   const [span] = (await server.api('GET', `/traces/${trace_id}`)).body.spans;
   expect([data, span.output]).toEqual([{ id: 'ORD202601010001' }, { id: 'ORD202601010001' }]);
+});
+
+it('the error for an invalid result does not quote a secret from that result', async () => {
+  await move('misreports', 'red');
+  await set('REPORT_TOKEN', 'of-red-reports-1', 'red');
+  const answer = await server.execute('misreports');
+  expect(answer.error).toMatchObject({ code: 'INVALID_RESULT', message: expect.stringContaining('[masked]') });
+  expect(JSON.stringify(answer)).not.toContain('of-red-reports-1');
 });
 
 it('MCP servers get a new value too: a program starts again, and a service is sent it', async () => {

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { startChatReceiver } from '@/lib/testing/chat-receiver';
 import { makeClock } from '@/lib/testing/clock';
 import { addKey, addMember, addPerson, addTeamKey } from '@/lib/testing/people';
+import { rescan, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
 import { hashSecret } from '@/lib/util/ids';
@@ -63,6 +64,18 @@ it.each([
   expect(body.error?.code).toBe(reached.includes('pay') ? undefined : 'SKILL_NOT_FOUND');
   // An older server looks a key up by its plain hash, and would ignore these limits.
   expect(await server.sql('SELECT FROM api_keys WHERE hash = $1', [hashSecret(key.key)])).toEqual([]);
+});
+
+it("a key reaches a skill by the stable version's tags and group, and not by a candidate's", async () => {
+  const keys = [];
+  for (const scope of [{ groups: ['post'] }, { groups: ['freight'] }, { tags: ['heavy'] }])
+    keys.push(await create(scope));
+  const mayCall = async (key) => (await server.api('POST', '/execute', { skill: 'ship' }, as(key))).body.ok;
+  const [{ id, version }] = await rescan(server, skillFiles('ship', { group: 'freight', tags: ['heavy'] }));
+  await ship(server, id, { percent: 99 });
+  expect(await Promise.all(keys.map(mayCall))).toEqual([true, false, false]);
+  await server.api('PUT', '/skills/ship/rollout', { version, percent: 100 });
+  expect(await Promise.all(keys.map(mayCall))).toEqual([false, true, true]);
 });
 
 it.each([

@@ -8,7 +8,7 @@ import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
 import { advancingTogether } from './assess';
 
-const NAMES = ['track', 'order', 'counted', 'sluggish', 'useless', 'direct'];
+const NAMES = ['track', 'order', 'counted', 'sluggish', 'useless', 'direct', 'repeated'];
 const PAIR = ['left', 'right'];
 /** Skills that share an edited file are reviewed together. */
 const USES_SHARED_FILE = "import { word } from '../word.ts'; export default () => word;";
@@ -165,6 +165,17 @@ describe('the guard', () => {
       "SELECT startup_ms FROM spans WHERE skill = 'sluggish' AND arm = 'candidate' AND startup_ms IS NOT NULL",
     );
     expect(starts.map(({ startup_ms }) => startup_ms >= 290)).toEqual([true]);
+  });
+
+  it("counts a subject's miss once, also when it is reported again at a later reading", async () => {
+    const subject = (await rollOut('repeated', reworded('repeated'), 50)).candidate();
+    const answers = [await call('repeated', subject), await call('repeated', subject)];
+    await until('repeated').toMatchObject({ candidate: { calls: 2 } });
+    for (const [index, answer] of answers.entries()) {
+      await report(answer, 'order');
+      await until('repeated').toMatchObject({ candidate: { wrong_skill: index + 1 } });
+    }
+    expect((await latest('repeated')).selection.candidate).toEqual({ right: 0, wrong: 1 });
   });
 
   it('withdraws a candidate whose tasks are reported as failed', async () => {

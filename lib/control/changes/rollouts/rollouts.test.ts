@@ -1,10 +1,13 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { routes } from '@/lib/domain/console-routes';
+import { emptyTally } from '@/lib/domain/rollout/tally';
 import { callsAt } from '@/lib/testing/links';
 import { addKey } from '@/lib/testing/people';
 import { rescan, says, ship } from '@/lib/testing/releases';
 import { startServer, type TestServer } from '@/lib/testing/server';
 import { skillFiles } from '@/lib/testing/skills';
+import { nextPlannedPercent } from './assess';
+import { CALLS_PER_STEP } from './schema';
 
 const BROKEN = "export default () => { throw new Error('broken'); };";
 const subjects = (count, prefix = 'user') => Array.from({ length: count }, (_, index) => `${prefix}-${index}`);
@@ -12,7 +15,7 @@ const subjects = (count, prefix = 'user') => Array.from({ length: count }, (_, i
 let server: TestServer;
 let agent: Awaited<ReturnType<typeof addKey>>;
 beforeAll(async () => {
-  const names = ['split', 'worse', 'strict', 'greedy', 'planned', 'reworded'];
+  const names = ['split', 'worse', 'strict', 'greedy', 'planned', 'unseen', 'reworded'];
   const slowOutage =
     'export default async () => { await new Promise((done) => setTimeout(done, 2500)); throw new Error("down"); };';
   server = await startServer({
@@ -168,6 +171,30 @@ describe('the guard', () => {
     await until('planned').toMatchObject({ assessment: { verdict: 'collecting', subjects_needed: 0 } });
     await callAll('planned', subjects(200, 'more'));
     await until('planned').toMatchObject({ status: 'promoted', ended_by: 'Guard' });
+  });
+
+  it('does not follow a plan while a silent server may have calls that it has not seen', async () => {
+    await rollOut({ 'unseen/handler.ts': says('new') }, { percent: 99, plan: [100], step_minutes: 0 });
+    // A server that went silent a minute ago, during the rollout.
+    await server.sql(`UPDATE rollouts SET started_at = started_at - interval '2 minutes' WHERE skill = 'unseen';
+      INSERT INTO leases (id, folder, renewed_at, breakers, logged_until)
+      VALUES ('silent', 'other', now() - interval '1 minute', '[]', now() - interval '1 minute')`);
+    const answers = await callAll('unseen', subjects(CALLS_PER_STEP + 20));
+    await until('unseen').toMatchObject({ candidate: { calls: answers.filter(({ data }) => data === 'new').length } });
+    const held = await latest('unseen');
+    await server.sql("DELETE FROM leases WHERE id = 'silent'");
+    expect(held).toMatchObject({ status: 'running', assessment: { verdict: 'cannot_see', calls_needed: 0 } });
+    await until('unseen').toMatchObject({ status: 'promoted' });
+  });
+
+  it("follows a new skill's plan, but leaves the last step to a person", () => {
+    function next(percent, control) {
+      const tally = { ...emptyTally(), steps: { [percent]: { stable: 0, candidate: CALLS_PER_STEP } } };
+      tally.candidate.subjects = CALLS_PER_STEP;
+      const rollout = { guard: true, reroutes: false, plan: [20, 50, 100], stepAt: new Date(0), stepMinutes: 30 };
+      return nextPlannedPercent({ ...rollout, percent, control }, tally, new Date());
+    }
+    expect([next(20, null), next(50, null), next(50, '1.0.0')]).toEqual([50, undefined, 100]);
   });
 
   it('never advances a new description on successful calls alone', async () => {
