@@ -65,7 +65,7 @@ it("a guard that cannot see one server's calls says so and waits, and counts the
   await other.stop();
 });
 
-it('a guard counts on without a server that has vanished, does not advance, and counts its calls when it is back', async () => {
+it('a guard counts on without a server that has vanished, and counts its calls when it is back', async () => {
   const other = await server.replica();
   const [{ id }] = (await get('/rollouts')).items;
   const rollout = () => get(`/rollouts/${id}`);
