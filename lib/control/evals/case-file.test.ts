@@ -1,5 +1,7 @@
+import path from 'node:path';
 import { expect, it } from 'vitest';
-import { readCases } from './case-file';
+import { makeFolder } from '@/lib/testing/files';
+import { findCaseFile, readCases } from './case-file';
 
 const CASES = [
   { query: 'where, "exactly"', expect_skill: 'track', expect_params: { id: 1 } },
@@ -14,6 +16,11 @@ it.each([
   `\uFEFF${CSV.replaceAll('\n', '\r\n')}`,
   'sep=;\nOur cases;;\n\n"Expected Skill"; Query ;Params;Note\ntrack ;"where, ""exactly""";{"id": 1};x\n;;;\nNone;讲个笑话;;',
   '问题\t期望技能\t参数\rwhere, "exactly"\ttrack\t{"id": 1}\r讲个笑话\t\t',
+  `\`\`\`csv\r\n${CSV}\`\`\`\r\n`,
+  `\`\`\`json\n${JSON.stringify(CASES, null, 2)}\n\`\`\``,
+  '| Query | Skill | Params |\n|:---|---|---|\n| where, "exactly" | track | {"id": 1} |\n| 讲个笑话 | | |',
+  'Question;Skill;Params;Query;Expected skill;Expected params\n1;a;{};where, "exactly";track;{"id": 1}\n2;a;{};讲个笑话;;',
+  '{"query": "where, \\"exactly\\"", "expect_skill": "track", "expected_params": {"id": 1}}\n{"Query": "讲个笑话", "Skill": null}',
 ])('file %# gives the same cases', (text) => {
   expect(readCases(text)).toEqual({ cases: CASES, rejected: [] });
 });
@@ -25,6 +32,7 @@ it.each([
     ['one', 'last'],
     [3, 4],
   ],
+  ['query;expect_skill\n#NAME?;a\n1,23457E+17;a\nlost;#N/A\n#1 seller;a', ['#1 seller'], [2, 3, 4]],
 ])('bad rows in file %# are named by line, and the rest kept', (text, queries, lines) => {
   const { cases, rejected } = readCases(text);
   expect([cases.map(({ query }) => query), rejected.map(({ line }) => line)]).toEqual([queries, lines]);
@@ -59,8 +67,15 @@ it('of the rows that share a query, the last is kept and each that disagrees wit
 
 it.each([
   ['query,expect_skill\n\uFFFD\uFFFD,a', 'CSV UTF-8'],
+  ['[\n  {"query": "a", "expect_skill": null},\n  {"query": "b", "expect_skill": null}\n', 'The file is not JSON'],
   ['text,label\nhello,a', 'columns query and expect_skill'],
   [`query,expect_skill\n${'a,b\n'.repeat(10_001)}`, 'At most 10000'],
 ])('file %# is refused with its cause', (text, cause) => {
   expect(() => readCases(text)).toThrow(cause);
+});
+
+it("a skills folder's cases are found in any letter case", () => {
+  const folder = makeFolder({ 'EVALS.CSV': CSV });
+  expect(findCaseFile(folder)).toBe(path.join(folder, 'EVALS.CSV'));
+  expect(findCaseFile(path.join(folder, 'missing'))).toBeUndefined();
 });

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { caseSchema, type EvalCase, MAX_CASES, type RejectedRow } from '@/lib/domain/evals/schema';
@@ -19,16 +19,45 @@ type CaseRow = [line: number, value: unknown];
 const MAX_FILE_BYTES = 4 * 2 ** 20;
 const TITLE_LINES = 30;
 const DELIMITERS = [',', ';', '\t', '|', '，'];
+/** The plainest names come first: beside `expected_skill`, a column named `skill` holds what was chosen. */
 const COLUMNS: [keyof EvalCase, RegExp][] = [
-  ['query', /^(query|question|utterance|问题|查询|用户问题)$/],
-  ['expect_skill', /^((expect(ed)?)?skill|(期望|预期)?技能)$/],
-  ['expect_params', /^((expect(ed)?)?param(eter)?s|(期望|预期)?参数)$/],
+  ['query', /^query$/],
+  ['query', /^(question|utterance|问题|查询|用户问题)$/],
+  ['expect_skill', /^(expect(ed)?skill|(期望|预期)技能)$/],
+  ['expect_skill', /^(skill|技能)$/],
+  ['expect_params', /^(expect(ed)?param(eter)?s|(期望|预期)参数)$/],
+  ['expect_params', /^(param(eter)?s|参数)$/],
 ];
 const NO_SKILL = /^(null|none|n\/a|[-–—]|无|)$/i;
+/** What a spreadsheet saves in place of a text that starts with `=`, `+` or `-`, or of a long number. */
+const LOST_TEXT = /^(#(NAME\?|VALUE!|REF!|NUM!|DIV\/0!|N\/A)|\d([.,]\d+)?E\+\d\d)$/;
+/** A Markdown table has a rule under its header. */
+const RULE_OR_EMPTY = /^(:?-{3,}:?)?$/;
+/** The start of one JSON value that holds all cases. */
+const OPENS_LIST = /^\s*(\{\s*"cases"\s*:\s*)?\[\s*\{/;
 
-function columnOf(heading: string): keyof EvalCase | undefined {
-  const folded = heading.normalize('NFKC').toLowerCase();
-  return COLUMNS.find(([, names]) => names.test(folded.replace(/[^\p{L}]/gu, '')))?.[0];
+/** The field that each heading names. */
+function columnsOf(headings: string[]): TableHeader['columns'] {
+  const folded = headings.map((heading) =>
+    heading
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/[^\p{L}]/gu, ''),
+  );
+  const columns: TableHeader['columns'] = headings.map(() => undefined);
+  for (const [column, names] of COLUMNS) {
+    const index = folded.findIndex((heading) => names.test(heading));
+    if (index >= 0 && !columns.includes(column)) columns[index] = column;
+  }
+  return columns;
+}
+
+/** The keys of a JSON object may be spelt as a table's headings are. */
+function withFieldNames(row: unknown): unknown {
+  if (!isObject(row) || row instanceof Error) return row;
+  const values = Object.values(row);
+  const named = columnsOf(Object.keys(row)).flatMap((field, index) => (field ? [[field, values[index]]] : []));
+  return { ...Object.fromEntries(named), ...row };
 }
 
 const namesBothColumns = (columns: TableHeader['columns']): boolean =>
@@ -47,6 +76,8 @@ function fieldsOf(columns: (keyof EvalCase | undefined)[], cells: string[]): unk
   const cell = (column: keyof EvalCase): string | undefined => cells[columns.indexOf(column)];
   const [skill, params] = [cell('expect_skill'), cell('expect_params')];
   if (skill === undefined) return new MessageError(msg('evals.no_skill_cell'));
+  const lost = [cell('query') ?? '', skill].find((text) => LOST_TEXT.test(text));
+  if (lost) return new MessageError(msg('evals.lost_in_spreadsheet', { cell: lost }));
   const expect_params = params ? parseOrError(params, 'expect_params') : undefined;
   return expect_params instanceof Error
     ? expect_params
@@ -67,7 +98,7 @@ function findHeader(lines: string[]): TableHeader | undefined {
     .flatMap((line, index) =>
       opensObject(line)
         ? []
-        : DELIMITERS.map((delimiter) => ({ index, delimiter, columns: line.split(delimiter).map(columnOf) })),
+        : DELIMITERS.map((delimiter) => ({ index, delimiter, columns: columnsOf(line.split(delimiter)) })),
     )
     .find(({ columns }) => namesBothColumns(columns));
 }
@@ -86,8 +117,9 @@ function tableRows(lines: string[], { index, delimiter, columns }: TableHeader):
         max_record_size: 20_000,
         on_record(record: string[], { lines: read }) {
           const cells = record.map((cell) => cell.trim());
-          const isHeader = namesBothColumns(cells.map(columnOf));
-          if (cells.some(Boolean) && !isHeader) rows.push([start + 1, fieldsOf(columns, cells)]);
+          const isHeader = namesBothColumns(columnsOf(cells));
+          if (!cells.every((cell) => RULE_OR_EMPTY.test(cell)) && !isHeader)
+            rows.push([start + 1, fieldsOf(columns, cells)]);
           start = first + read;
           return null;
         },
@@ -124,17 +156,21 @@ export const parseCaseList = (items: unknown[]): ParsedCases =>
 /** Reads JSON Lines, a JSON list, or a table with any usual separator. A bad row is named, and the rest are kept. */
 export function readCases(text: string): ParsedCases {
   if (/[\0\uFFFD]/.test(text)) throw new Refusal('invalid_request', msg('evals.not_utf8'));
-  const lines = text.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
-  const whole = parseOrError(lines.join('\n'), msg('evals.the_row'));
+  const plain = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  // A chat model puts the cases that it writes in a Markdown fence.
+  const content = plain.replace(/^(\s*)```\w*(\n.*\n)```\s*$/s, '$1$2');
+  const lines = content.split('\n');
+  const whole = parseOrError(content, msg('syntax.the_file'));
+  if (whole instanceof MessageError && OPENS_LIST.test(content)) throw new Refusal('invalid_request', whole.reason);
   const list = isObject(whole) && 'cases' in whole ? whole.cases : whole;
-  if (Array.isArray(list)) return parseCaseList(list);
+  if (Array.isArray(list)) return parseCaseList(list.map(withFieldNames));
   const start = lines.slice(0, TITLE_LINES);
   const header = findHeader(start);
   if (header) return checkRows(tableRows(lines, header));
   if (!start.some(opensObject)) throw new Refusal('invalid_request', msg('evals.unknown_format'));
   return checkRows(
     lines.flatMap((line, index): CaseRow[] =>
-      line.trim() ? [[index + 1, parseOrError(line.trim(), msg('evals.the_row'))]] : [],
+      line.trim() ? [[index + 1, withFieldNames(parseOrError(line.trim(), msg('evals.the_row')))]] : [],
     ),
   );
 }
@@ -144,9 +180,13 @@ export function readCaseFile(file: string): ParsedCases {
   return readCases(readFileSync(file, 'utf8'));
 }
 
-/** The cases that a skills folder carries. */
-export const findCaseFile = (folder: string): string | undefined =>
-  ['evals.jsonl', 'evals.csv'].map((name) => path.join(folder, name)).find(existsSync);
+/** The cases that a skills folder carries. The file's name may be in any letter case, as on macOS and Windows. */
+export function findCaseFile(folder: string): string | undefined {
+  // Small letters sort last, so the exact name wins.
+  const names = existsSync(folder) ? readdirSync(folder).sort().reverse() : [];
+  const [name] = ['evals.jsonl', 'evals.csv'].flatMap((wanted) => names.filter((one) => one.toLowerCase() === wanted));
+  return name && path.join(folder, name);
+}
 
 export function caseFileIn(folder: string): string {
   const file = findCaseFile(folder);
