@@ -9,6 +9,11 @@ export const DATA_NAMES = ['skill.yaml', 'skill.yml', 'skill.json'];
 export const HANDLER_NAMES = ['handler.ts', 'handler.mts', 'handler.js', 'handler.mjs', 'handler.cjs', 'handler.py'];
 const MANIFEST_NAMES = ['skills.yaml', 'skills.yml'];
 const NEAR_MISS = /^(skills\.md|skill\.(md|json|ya?ml)\.\w+|skill\.(markdown|txt))$/i;
+/** npm and the compiler read these only in small letters. */
+const EXACT_NAMES = ['package.json', 'tsconfig.json'];
+/** Notepad adds `.txt` to the name that was typed, and Windows then hides it. */
+const WITH_TXT =
+  /^(handler\.(py|[cm]?[jt]s)|(package|schema)\.json|requirements\.txt|skills\.ya?ml|evals\.(csv|jsonl))\.txt$/;
 /** Inside a skill, these folders hold its resources: a SKILL.md there is a sample, not a skill. */
 const RESOURCES = /^(references?|assets?|scripts?|templates?|examples?|resources?|docs?|tests?|fixtures?|evals?)$/i;
 
@@ -54,6 +59,7 @@ export async function discover(disk: Disk, dataDir: string, report: Reporter): P
 
     const inside = inSkill || definition !== undefined;
     for (const entry of disk.list(folder)) {
+      if (!material) warnIfNotRead(entry, report);
       if (!inside && !warnIfMisnamed(entry, report) && entry.kind === 'file') found.loose.push(entry.path);
       if (entry.kind !== 'folder' || entry.path === dataDir) continue;
       const holdsMaterial = definition !== undefined && RESOURCES.test(entry.name);
@@ -74,6 +80,12 @@ export async function discover(disk: Disk, dataDir: string, report: Reporter): P
   return { definitions: found.definitions.sort(), manifests: found.manifests.sort(), loose: found.loose.sort() };
 }
 
+function warnIfNotRead({ name, path: file }: DiskEntry, report: Reporter): void {
+  const small = name.toLowerCase();
+  if (WITH_TXT.test(small) || (name !== small && EXACT_NAMES.includes(small)))
+    report.warn({ file }, msg('folder.wrong_name'), msg('remedy.rename_file', { name: small.replace(/\.txt$/, '') }));
+}
+
 /** Returns whether it warned. */
 function warnIfMisnamed(entry: DiskEntry, report: Reporter): boolean {
   const place = { file: entry.path };
@@ -81,7 +93,7 @@ function warnIfMisnamed(entry: DiskEntry, report: Reporter): boolean {
     report.warn(place, msg('folder.broken_link'), msg('remedy.fix_or_remove'));
   else if (NEAR_MISS.test(entry.name))
     report.warn(place, msg('folder.near_miss_name'), msg('remedy.name_definition_file'));
-  else if (HANDLER_NAMES.includes(entry.name)) {
+  else if (HANDLER_NAMES.includes(entry.name.toLowerCase())) {
     const message = msg('folder.handler_without_definition', { folder: path.basename(path.dirname(entry.path)) });
     report.warn(place, message, msg('remedy.add_definition'));
   } else return false;

@@ -6,7 +6,7 @@ import { getOrCreate, groupBy } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import { decodeUtf8 } from '@/lib/util/parse-json';
 import { InputTrace } from './cache/trace';
-import { LoadError } from './problems';
+import { LoadError, notUtf8 } from './problems';
 
 export interface DiskEntry {
   name: string;
@@ -96,6 +96,12 @@ export class Disk {
     }
   }
 
+  /** The entry of this name in any letter case. The exact name wins. */
+  inAnyCase(folder: string, name: string): DiskEntry | undefined {
+    const entries = this.withStem(folder, name).filter((entry) => entry.name.toLowerCase() === name);
+    return entries.find((entry) => entry.name === name) ?? entries[0];
+  }
+
   entry(file: string): DiskEntry | undefined {
     this.trace.note('entry', file);
     return this.find(file);
@@ -149,7 +155,7 @@ export class Disk {
     try {
       return decodeUtf8(bytes).replace(/\r+\n?/g, (ends) => (ends.endsWith('\n') ? '\n' : '\n'.repeat(ends.length)));
     } catch {
-      throw new LoadError({ file }, msg('folder.not_utf8'), msg('remedy.save_as_utf8'));
+      throw notUtf8({ file });
     }
   }
 

@@ -20,6 +20,9 @@ export class LoadError extends MessageError {
   }
 }
 
+export const notUtf8 = (place: Position): LoadError =>
+  new LoadError(place, msg('folder.not_utf8'), msg('remedy.save_as_utf8'));
+
 export const isError = ({ severity }: Pick<Problem, 'severity'>): boolean => severity === 'error';
 
 export const didYouMean = (name: string): Message => msg('common.did_you_mean', { name });

@@ -1,10 +1,11 @@
+import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
 import { type BuildFailure, build, type Metafile } from 'esbuild';
 import { getOrCreate } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import { type Disk, isWithin } from '../disk';
 import { isSecretFile } from '../ignored';
-import { LoadError } from '../problems';
+import { LoadError, notUtf8 } from '../problems';
 import { findNearest } from './nearest';
 
 export interface Bundle {
@@ -30,6 +31,8 @@ function loadErrorOf(disk: Disk, entry: string, error: unknown): unknown {
     return new LoadError({ file: entry }, msg('code.import_not_stored', { file }), msg('remedy.move_code'));
   }
   const isImport = /^(Could not resolve|No matching export)/.test(text);
+  if (!isImport && disk.isFile(place.file) && !isUtf8(disk.read(place.file).bytes))
+    return notUtf8({ file: place.file });
   const message = msg(isImport ? 'code.unresolved_import' : 'code.syntax_error', { cause: text });
   return new LoadError(place, message, isImport ? msg('remedy.check_import') : msg('remedy.fix_line'));
 }

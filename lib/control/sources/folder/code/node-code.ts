@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { isBuiltin } from 'node:module';
 import path from 'node:path';
 import { msg } from '@/lib/util/message';
@@ -6,7 +7,7 @@ import type { EntryPoint, ScanContext, VariableUse } from '../context';
 import { isWithin } from '../disk';
 import { isSecretFile } from '../ignored';
 import { lineAt } from '../parsing/source-node';
-import { LoadError, quote, type Reporter } from '../problems';
+import { LoadError, notUtf8, quote, type Reporter } from '../problems';
 import { tsconfigOf } from './bundler';
 import { storeMentioned } from './mentioned-files';
 import { storePackageJson } from './packages';
@@ -58,6 +59,16 @@ function* stateIn(code: string, file: string): Generator<VariableUse> {
   }
 }
 
+/** A module's text without its comments. */
+function codeOf(file: string, bytes: Uint8Array): string {
+  const source = Buffer.from(bytes).toString();
+  const code = source.replace(STRING_OR_COMMENT, (match, string) => string ?? match.replace(/[^\n]/g, ''));
+  // The compiler takes such bytes without a word, and the handler's texts then come out garbled. In a comment they do no harm.
+  const garbled = isUtf8(bytes) ? -1 : code.indexOf('\uFFFD');
+  if (garbled >= 0) throw notUtf8({ file, line: lineAt(code, garbled) });
+  return code;
+}
+
 /** Stores what a TypeScript or JavaScript handler needs. */
 export async function readNodeCode(
   { disk, bundler }: ScanContext,
@@ -85,10 +96,10 @@ export async function readNodeCode(
       throw new LoadError({ file: entry }, message, msg('remedy.move_code'));
     }
     files.add(file);
+    if (file.endsWith('.json') && !isUtf8(disk.read(file).bytes)) throw notUtf8({ file });
     if (!/\.[cm]?[jt]sx?$/.test(file)) continue;
 
-    const source = Buffer.from(disk.read(file).bytes).toString();
-    const code = source.replace(STRING_OR_COMMENT, (match, string) => string ?? match.replace(/[^\n]/g, ''));
+    const code = codeOf(file, disk.read(file).bytes);
     for (const mention of mentionsIn(code)) storeMentioned(disk, files, file, mention);
     variables.push(...variablesIn(code, file));
     // The search is slow on bundled libraries, whose state is not the author's concern.

@@ -12,7 +12,7 @@ const LOCAL_PACKAGE = /(?:^|\s)(?:file:)?(\.{1,2}\/[^\s[;]+|[\w./-]+\.(?:whl|tar
 
 /** Stores the nearest requirements.txt, with the lists and local packages that it names. */
 export function storeRequirements(disk: Disk, files: VersionFiles): string | null {
-  const first = findNearest(disk, files.folder, disk.parent, 'requirements.txt');
+  const first = findNearest(disk, files.folder, disk.parent, 'requirements.txt', { anyCase: true });
   const lists = new Set(first ? [first] : []);
   for (const list of lists) {
     files.add(list);

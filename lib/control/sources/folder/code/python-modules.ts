@@ -6,7 +6,7 @@ import { getOrCreate } from '@/lib/util/collections';
 import { messageOf } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import type { InputTrace } from '../cache/trace';
-import { LoadError } from '../problems';
+import { LoadError, notUtf8 } from '../problems';
 
 /** Text in code that may name a file. `<here>` is the module's own file, and `*` is known only at run time. */
 export interface PathMention {
@@ -43,6 +43,8 @@ interface ModuleInfo {
 export type ModuleAnswer = ModuleInfo | { error: string; line: number | null };
 
 const READ_TIMEOUT_MS = 60_000;
+/** What Python says of a file in UTF-16, or in a code page that the file does not declare. */
+const WRONG_ENCODING = /contain null bytes|'utf-8' codec can't decode/;
 
 export const startLoader = (
   python: string | null,
@@ -73,6 +75,7 @@ export class PythonModules {
       });
       if (!('error' in answer)) return answer;
       const { error: cause, line } = answer;
+      if (WRONG_ENCODING.test(cause)) throw notUtf8({ file, line });
       throw new LoadError({ file, line }, msg('code.python_syntax_error', { cause }), msg('remedy.fix_line'));
     });
     return facts.catch((error) => {

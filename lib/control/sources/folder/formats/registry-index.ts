@@ -23,10 +23,9 @@ export class RegistryIndex {
     private readonly disk: Disk,
     private readonly report: Reporter,
   ) {
-    const folders = [disk.skillsDir, disk.parent].map((folder) => path.join(folder, 'registry'));
-    const [file] = folders
-      .filter((folder) => disk.isFolder(folder))
-      .flatMap((folder) => disk.filesNamed(folder, INDEX_NAMES));
+    const [file] = [disk.skillsDir, disk.parent]
+      .map((folder) => disk.inAnyCase(folder, 'registry'))
+      .flatMap((entry) => (entry?.kind === 'folder' ? disk.filesNamed(entry.path, INDEX_NAMES) : []));
     this.file = file;
     if (!file) return;
     try {

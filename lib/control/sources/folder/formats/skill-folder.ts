@@ -131,7 +131,13 @@ async function readCode(
   files: VersionFiles,
   report: Reporter,
 ): Promise<EntryPoint> {
-  if (!/\.py$/i.test(entry)) return readNodeCode(context, entry, files, report);
+  const { name, ext } = path.parse(entry);
+  // Python and the compiler know an extension only in small letters.
+  if (ext !== ext.toLowerCase()) {
+    const remedy = msg('remedy.rename_file', { name: (name + ext).toLowerCase() });
+    throw new LoadError({ file: entry }, msg('folder.wrong_name'), remedy);
+  }
+  if (ext !== '.py') return readNodeCode(context, entry, files, report);
   if (!definesRun(await context.modules.read(entry)))
     throw new LoadError({ file: entry }, msg('code.no_run'), msg('remedy.define_run'));
   return new PythonCode(context, entry, files.folder, files, report).read(false);

@@ -172,6 +172,11 @@ export function readYaml(typed: string, what: Message, options: ParseOptions): S
     throw new LoadError(place, msg('syntax.merge_conflict', { what }), msg('remedy.resolve_conflict'));
   }
 
+  // Beside deeper lines that have spaces, nothing says which level a tab stands for.
+  const tab = /^ {3}/m.test(typed) ? typed.search(/^ *\t[ \t]*\S/m) : -1;
+  if (tab >= 0)
+    options.report.warn({ file, line: lineAt(typed, tab) }, msg('syntax.mixed_tabs'), msg('remedy.use_spaces'));
+
   // A closing `---` would start a second document.
   let text = repairYaml(typed.replace(/\n---\s*$/, ''));
   for (let skipped = 0; ; skipped++) {

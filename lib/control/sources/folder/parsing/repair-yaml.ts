@@ -67,7 +67,7 @@ export function repairYaml(text: string): string {
     .map((line) => line.replace(/^[\s-]+/, (lead) => lead.replace(/[\t\u3000]/g, '  ').replace(/\s/g, ' ')));
 
   for (let index = 0; index < lines.length; index++) {
-    const typed = (lines[index] as string).replace(/^( *[\w-]+:)\s/, '$1 ').replace(BULLET, '$1- ');
+    const typed = (lines[index] as string).replace(/^( *(?:- +)?[\w-]+:)\s/, '$1 ').replace(BULLET, '$1- ');
     const line = typed.replace(KEY_WITHOUT_SPACE, (whole, key) => (key.includes('- ') ? whole : `${key}: `));
     lines[index] = line;
     const [, lead = '', key, value = ''] = LINE.exec(line) ?? [];
