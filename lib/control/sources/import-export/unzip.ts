@@ -4,19 +4,20 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import yauzl from 'yauzl';
 import { messageOf, Refusal } from '@/lib/util/errors';
-import { msg } from '@/lib/util/message';
-import { decodeUtf8 } from '@/lib/util/parse-json';
+import { type Localizable, msg } from '@/lib/util/message';
 import { IMPORT_LIMITS } from './schema';
 
 const [FILE_TYPE, LINK] = [0o170000, 0o120000];
+const UTF8_FLAG = 0x800;
 
-/** macOS writes names in UTF-8 without saying so, which the zip format would have read as code page 437. */
-function nameOf({ fileNameRaw }: yauzl.Entry): string {
-  try {
-    return decodeUtf8(fileNameRaw).replaceAll('\\', '/');
-  } catch {
-    throw new Error("a file's name is not in UTF-8. Zip it again with UTF-8 names");
-  }
+const badZip = (cause: Localizable): Refusal => new Refusal('invalid_request', msg('import.bad_zip', { cause }));
+
+/** WinRAR and 7-Zip may write a name in the system's code page, and its UTF-8 in an extra field, which yauzl prefers. */
+function nameOf({ fileNameRaw, extraFields, generalPurposeBitFlag }: yauzl.Entry): string {
+  // macOS writes UTF-8 without setting the flag, and writes `é` as two characters, which Linux would not match with one.
+  const name = yauzl.getFileNameLowLevel(UTF8_FLAG, fileNameRaw, extraFields, false);
+  if (name.includes('\uFFFD')) throw badZip(msg('import.name_not_utf8', { name }));
+  return generalPurposeBitFlag & UTF8_FLAG ? name : name.normalize('NFC');
 }
 
 async function unpack(bytes: Buffer, dir: string): Promise<void> {
@@ -27,9 +28,10 @@ async function unpack(bytes: Buffer, dir: string): Promise<void> {
   for await (const entry of zip.eachEntry()) {
     const name = nameOf(entry);
     const mode = entry.externalFileAttributes >>> 16;
-    if (yauzl.validateFileName(name)) throw new Error(`${name} leads outside its folder`);
+    if (yauzl.validateFileName(name)) throw badZip(msg('import.leads_outside', { name }));
     if (name.endsWith('/') || /(^|\/)(__MACOSX|node_modules|\.git|\.?venv)\//.test(name)) continue;
-    if ((mode & FILE_TYPE) === LINK) throw new Error(`${name} is a link. Zip the file that it leads to`);
+    if ((mode & FILE_TYPE) === LINK) throw badZip(msg('import.is_link', { name }));
+    if (entry.isEncrypted()) throw badZip(msg('import.has_password'));
     // The reader fails on an entry that holds more than it declares.
     size += entry.uncompressedSize;
     if (size > unpackedBytes)
@@ -45,6 +47,6 @@ export async function unzip(bytes: Buffer, dir: string): Promise<void> {
   await mkdir(dir);
   await unpack(bytes, dir).catch((error) => {
     if (error instanceof Refusal) throw error;
-    throw new Refusal('invalid_request', msg('import.bad_zip', { cause: messageOf(error).replaceAll(`${dir}/`, '') }));
+    throw badZip(messageOf(error).replaceAll(`${dir}/`, ''));
   });
 }
