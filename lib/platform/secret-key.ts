@@ -81,6 +81,9 @@ interface KeyParts {
 export async function adoptKey({ db, revisions, settings, encryption, lease }: KeyParts): Promise<void> {
   if (keysOf(settings).some((key) => key.length < SHORT_KEY_CHARS))
     log.warn('The secret key is short, so it could be guessed. Make one with `openssl rand -base64 32`.');
+  // It is still used as it is, since data may be encrypted under it.
+  if (keysOf(settings).some((key) => key.includes('\0')))
+    log.warn(`${keyFileOf(settings)} is not UTF-8 text. If it is a copy of an install's key, save it as UTF-8.`);
   const makesKey = !settings.databaseUrl && !encryption.keyIds.length && !existsSync(keyFileOf(settings));
   if (!encryption.hasKey && (encryption.keyId || encryption.keyIds.length || makesKey)) {
     await db.$transaction((tx) => offerKey(tx, settings, encryption, makesKey));

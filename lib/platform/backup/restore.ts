@@ -21,12 +21,17 @@ const SEQUENCES = `
   SELECT format('SELECT setval(pg_get_serial_sequence(%L, %L), max(%I)) FROM %I', table_name, column_name, column_name, table_name) AS move
   FROM information_schema.columns WHERE table_schema = current_schema() AND table_name = ANY($1) AND column_default LIKE 'nextval%'`;
 
-async function* valuesIn(file: string): AsyncGenerator<unknown> {
+export async function* valuesIn(file: string): AsyncGenerator<unknown> {
   const input = pipeline(createReadStream(file), createGunzip(), () => {});
   try {
     for await (const line of createInterface({ input })) yield JSON.parse(line);
   } catch (error) {
-    throw new CommandError(`${file} is not a whole SkillOps backup (${messageOf(error)}). Nothing was restored.`);
+    // Safari unpacks what it downloads.
+    const cause = messageOf(error).replace(
+      'incorrect header check',
+      'it is not gzip; if it was unpacked, gzip it again',
+    );
+    throw new CommandError(`${file} is not a whole SkillOps backup (${cause}). Nothing was restored.`);
   }
 }
 

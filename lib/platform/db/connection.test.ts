@@ -154,6 +154,7 @@ describe('sslmode, on a server with TLS', () => {
     [`sslmode=verify-full&${root}`, '127.0.0.1', /host name that the server's certificate lists/],
     ['sslmode=verify-full&sslrootcert=/missing.crt', 'localhost', /Cannot read .*sslrootcert.*missing\.crt/],
     [`sslmode=require&sslcert=${file('client.crt')}&sslkey=${file('other.key')}`, 'localhost', /Check sslcert, sslkey/],
+    [`sslrootcert=${import.meta.dirname}/index.ts`, 'localhost', /sslrootcert.*not in the PEM format/],
     ['sslmode=required', 'localhost', /sslmode must be one of disable, allow/],
   ])('explains a failure of TLS (%#)', async (parameters, host, expected) => {
     expect(await failureOf(urlOf('postgres', `postgres?${parameters}`, host))).toMatch(expected);

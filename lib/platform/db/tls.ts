@@ -21,11 +21,18 @@ const parameter = (given: Parameters, name: string): string | undefined =>
 function fileOf(given: Parameters, name: string, defaultName: string): Buffer | undefined {
   const named = parameter(given, name);
   const file = named || path.join(homedir(), '.postgresql', defaultName);
+  let bytes: Buffer | undefined;
   try {
-    return named || existsSync(file) ? readFileSync(file) : undefined;
+    bytes = named || existsSync(file) ? readFileSync(file) : undefined;
   } catch (error) {
     throw new CommandError(`Cannot read the database's ${name} (${messageOf(error)}). Correct its path or its rights.`);
   }
+  // Windows exports a certificate as DER. Node would skip it, and the server's certificate would get the blame.
+  if (named && !bytes?.includes('-----BEGIN'))
+    throw new CommandError(
+      `The database's ${name}, ${file}, is not in the PEM format. Save it as PEM (Base-64), in UTF-8.`,
+    );
+  return bytes;
 }
 
 function systemRoots(): Buffer | undefined {

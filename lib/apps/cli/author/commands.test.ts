@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { lockDataFolder } from '@/lib/platform/data-folder';
 import { packagePath } from '@/lib/platform/paths';
-import { runCli } from '@/lib/testing/cli';
+import { run, runCli } from '@/lib/testing/cli';
 import { makeFolder, writeFiles } from '@/lib/testing/files';
 
 function project(files = {}) {
@@ -41,6 +41,13 @@ test.each([
 
   writeFiles(`${root}/skills/greet`, { [handler]: broken });
   expect(await skillops('test', 'greet')).toMatchObject({ code: 1, output: expect.stringContaining('Go away') });
+});
+
+test('run refuses an input that is not UTF-8, which it would garble', async () => {
+  const args = ['run', 'a', '--dir', makeFolder(), '--input', '-'];
+  const running = run(process.execPath, [String(process.env.TEST_QUICK_SERVER), ...args]);
+  running.child.stdin.end(Buffer.from('{"word": "caf\xe9"}', 'latin1'));
+  await expect(running).rejects.toThrow('The input is not UTF-8');
 });
 
 test('new refuses a bad or taken name', async () => {

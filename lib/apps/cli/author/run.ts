@@ -1,7 +1,7 @@
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { formatProblem } from '@/lib/control/sources/folder';
 import { CommandError, messageOf } from '@/lib/util/errors';
-import { parseJson } from '@/lib/util/parse-json';
+import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
 import { openFolder, withWorkbench } from './workbench';
 
 interface RunOptions {
@@ -21,6 +21,15 @@ function readInput(json = ''): unknown {
   }
 }
 
+async function readStdin(): Promise<string> {
+  const bytes = await buffer(process.stdin);
+  try {
+    return decodeUtf8(bytes);
+  } catch {
+    throw new CommandError('The input is not UTF-8 text. Save it as UTF-8.');
+  }
+}
+
 /** The envelope goes to stdout, and all else to stderr. */
 export async function runSkill(
   name: string,
@@ -31,7 +40,7 @@ export async function runSkill(
   const problems = folder.scan.problems.filter(({ skill }) => skill === name || skill === null);
   for (const problem of problems) console.error(formatProblem(problem));
 
-  const given = readInput(input === '-' ? await text(process.stdin) : input);
+  const given = readInput(input === '-' ? await readStdin() : input);
   await withWorkbench(folder, async ({ execute, spans }) => {
     const envelope = await execute({ skill: name, input: given, user, dry_run: dryRun }, approve);
     if (envelope.error?.code === 'APPROVAL_PENDING')

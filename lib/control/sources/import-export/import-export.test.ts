@@ -52,9 +52,17 @@ it.each([
   ['a size past the limit', () => declaring(2 ** 30), /128 MB at most/],
   ['a size that is untrue', () => declaring(10), /too many bytes/],
   ['half a zip', () => zip({ a: 'b' }).subarray(0, 40), /zip cannot be read/],
+  ['a document in UTF-16', () => Buffer.from('\uFEFFopenapi: 3.0.3', 'utf16le'), /save it as UTF-8/],
   ['other text', () => 'name,description', /neither a zip nor JSON/],
 ])('refuses %s', async (_, bytes, cause) => {
   expect((await upload(bytes())).detail).toMatch(cause);
+});
+
+it('warns that a zip without the folder has lost the name of its skill', async () => {
+  const problemsOf = async (keys) =>
+    (await upload(zip({ 'SKILL.md': `---\ndescription: Lamps.\n${keys}\n---\nBody.` }), { preview: true })).problems;
+  expect(await problemsOf('')).toMatchObject([{ message: expect.stringContaining('so it is named skills') }]);
+  expect(await problemsOf('name: lamps')).toEqual([]);
 });
 
 function declaring(size) {

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
@@ -7,7 +8,7 @@ import { assignNewSkills, type RegistryContext, storeBlobs } from '@/lib/control
 import { storeUploadedScenarios } from '@/lib/control/scenarios';
 import { type ScanOptions, scanSkills } from '@/lib/control/sources/folder';
 import type { Problem } from '@/lib/control/sources/folder/schema';
-import { downloadDocument, importOpenApi, mayBeOpenApi } from '@/lib/control/sources/openapi';
+import { downloadDocument, importOpenApi, isGzip, mayBeOpenApi } from '@/lib/control/sources/openapi';
 import { openApiOptionsSchema } from '@/lib/control/sources/openapi/schema';
 import { requirePermission } from '@/lib/domain/access/authorize';
 import { INSTALL } from '@/lib/domain/access/team';
@@ -42,6 +43,12 @@ async function readZip(bytes: Buffer, options: ScanOptions): Promise<ImportedSki
     } of scan.skills.filter(({ enabled }) => !enabled)) {
       const [message, remedy] = [msg('import.flag_not_applied', { name }), msg('remedy.switch_off_after_release')];
       scan.problems.push({ file, line: null, severity: 'warning', message, remedy, skill: name });
+    }
+    // A zip of a folder's contents has lost the folder's name, which is the name of a skill that gives none.
+    for (const { source: file, addresses, definition } of scan.skills) {
+      if (path.dirname(file) !== '.' || addresses.name) continue;
+      const [message, remedy] = [msg('import.no_name', { name: definition.name }), msg('remedy.zip_the_folder')];
+      scan.problems.push({ file, line: null, severity: 'warning', message, remedy, skill: definition.name });
     }
     return scan;
   } finally {
@@ -92,6 +99,7 @@ export async function importSkills(
   const { preview, team, note } = request;
   const bytes = await bytesOf(context, request);
   const isZip = bytes.subarray(0, 2).toString() === 'PK';
+  if (!isZip && !isGzip(bytes) && !isUtf8(bytes)) throw new Refusal('invalid_request', msg('import.not_utf8'));
   const needsOpenApi = openApiOptionsSchema.keyof().options.some((option) => request[option] !== undefined);
   const fromOpenApi = !isZip && (needsOpenApi || mayBeOpenApi(bytes)) && (await importOpenApi(context, bytes, request));
   if (fromOpenApi) return fromOpenApi;

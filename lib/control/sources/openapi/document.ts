@@ -18,7 +18,7 @@ export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? val
 /** YAML reads an unquoted `200` or `true` as something other than text. */
 export const textOf = (value: unknown): string => (typeof value === 'object' ? '' : String(value ?? '').trim());
 
-const isGzip = (bytes: Uint8Array): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
+export const isGzip = (bytes: Uint8Array): boolean => bytes[0] === 0x1f && bytes[1] === 0x8b;
 
 /** A quick test, which spares most other files a process. */
 export const mayBeOpenApi = (bytes: Buffer): boolean =>

@@ -1,3 +1,3 @@
-export { mayBeOpenApi } from './document';
+export { isGzip, mayBeOpenApi } from './document';
 export { downloadDocument } from './download';
 export { importOpenApi } from './import';
