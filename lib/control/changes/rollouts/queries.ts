@@ -13,14 +13,13 @@ import {
 } from '@/lib/domain/rollout/evidence';
 import { type ArmTally, selectionOf, type Tally } from '@/lib/domain/rollout/tally';
 import { isInterchangeable } from '@/lib/domain/skill/schema-changes';
-import { callsPerHour } from '@/lib/observe/traces';
-import { type LogProgress, listLogProgress } from '@/lib/platform/lease';
 import { Refusal } from '@/lib/util/errors';
 import { msg } from '@/lib/util/message';
 import { type Page, type PageQuery, pageById } from '@/lib/util/pagination';
-import { assess, expectedCalls } from './assess';
-import { cannotSee, countedRange } from './guard-cursor';
-import type { Assessment, Rollout } from './schema';
+import { expectedCalls } from './assess';
+import { countedRange } from './guard-cursor';
+import { type Assessor, assessorFor } from './running';
+import type { Rollout } from './schema';
 import { type RolloutWithVersion, WITH_VERSION } from './stable';
 
 function armOf({ latency, recent: _, timed_calls: __, ...counts }: ArmTally): Rollout['stable'] {
@@ -29,24 +28,16 @@ function armOf({ latency, recent: _, timed_calls: __, ...counts }: ArmTally): Ro
   return { ...counts, failed_calls, failed_tasks, slow_calls, p50_ms, p95_ms };
 }
 
-/** What is read once for a whole page of rollouts. */
-type RolloutFacts = { stories: Story[]; servers: LogProgress[]; traffic: Map<string, number> };
-
 function rolloutOf(
-  { now, catalogue }: RegistryContext,
+  { catalogue }: RegistryContext,
   row: RolloutWithVersion,
-  { stories, servers, traffic }: RolloutFacts,
+  stories: Story[],
+  assessmentOf: Assessor,
 ): Rollout {
   const { id, skillName, control, percent, guard, plan, reroutes } = row;
   const tally = row.tally as Tally;
   const calls = tally.stable.calls + tally.candidate.calls;
-  // Only the chosen subjects call a new skill, so its traffic would grow with the percentage.
-  const scale = control === null && percent ? 100 / percent : 1;
   const { stable, rollout } = catalogue.skills.get(skillName) ?? {};
-  const assessNow = (): Assessment => {
-    const assessed = { ...row, cannotSee: cannotSee(row, servers, now()) };
-    return assess(assessed, tally, scale * (traffic.get(skillName) ?? 0), now());
-  };
   const looksWorse = row.status === 'withdrawn' || evidenceOf(tally) >= WARN_AT;
   return {
     id,
@@ -79,20 +70,15 @@ function rolloutOf(
     selection: selectionOf(tally),
     evidence_of_gain: evidenceOfGain(tally),
     proven_better: isProvenBetter(tally, row.status),
-    assessment: row.status === 'running' ? assessNow() : null,
+    assessment: row.status === 'running' ? assessmentOf(row) : null,
   };
 }
 
 async function rolloutsOf(context: RegistryContext, rows: RolloutWithVersion[]): Promise<Rollout[]> {
   const versionId = { in: rows.map((row) => row.versionId) };
-  const { db, now } = context;
-  const running = rows.flatMap(({ status, skillName }) => (status === 'running' ? skillName : []));
-  const facts = {
-    stories: await storiesOf(db, { state: 'released', versionId }),
-    servers: await listLogProgress(db),
-    traffic: await callsPerHour(db, running, now()),
-  };
-  return rows.map((row) => rolloutOf(context, row, facts));
+  const stories = await storiesOf(context.db, { state: 'released', versionId });
+  const assessmentOf = await assessorFor(context, rows);
+  return rows.map((row) => rolloutOf(context, row, stories, assessmentOf));
 }
 
 export async function getRollout(context: RegistryContext, { id }: { id: string }): Promise<Rollout> {
