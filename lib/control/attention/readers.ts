@@ -10,7 +10,7 @@ import type { Upstream } from '@/lib/control/sources/mcp/schema';
 import { authorize } from '@/lib/domain/access/authorize';
 import type { Owned } from '@/lib/domain/access/team';
 import { servingDefinitions } from '@/lib/domain/skill/approval';
-import type { Gateway } from '@/lib/gateway';
+import type { Catalogue, Gateway } from '@/lib/gateway';
 import { listUnknownCalls } from '@/lib/gateway/idempotency';
 import { getFlowRun } from '@/lib/gateway/runtimes/flow';
 import { variableOf } from '@/lib/gateway/runtimes/process';
@@ -18,6 +18,7 @@ import { listBreakers, listIncidents } from '@/lib/observe/health';
 import type { Lease } from '@/lib/platform/lease';
 import { secretId, storedSecrets } from '@/lib/platform/stored-secrets';
 import { groupBy, sumOf } from '@/lib/util/collections';
+import type { Localizable, MessageCode } from '@/lib/util/message';
 import { type AttentionGroup, type AttentionKind, ITEMS_PER_GROUP } from './schema';
 
 export type AttentionContext = EvalContext &
@@ -34,9 +35,29 @@ function once<Result>(read: () => Promise<Result>): () => Promise<Result> {
   return () => (result ??= read());
 }
 
-function troubleOf({ accounts, problems }: Upstream): GroupContent<'mcp_servers'>['items'][number]['cause'] | null {
+/** An MCP server keeps these warnings for as long as it stays the same, and works in spite of them. */
+const LASTING_WARNINGS: MessageCode[] = [
+  'skill.typed_credential',
+  'mcp.tool_left_out',
+  'mcp.too_many_tools',
+  'mcp.too_many_prompts',
+  'mcp.too_many_resources',
+];
+
+function needsPerson(problem: Localizable, { skills }: Catalogue): boolean {
+  if (typeof problem === 'string') return true;
+  if (problem.code !== 'mcp.tool_gone') return !LASTING_WARNINGS.includes(problem.code);
+  // A tool that is gone matters only while its skill takes calls.
+  const skill = skills.get(String(problem.params.skill));
+  return Boolean(skill?.enabled && servingDefinitions(skill).length);
+}
+
+function troubleOf(
+  { accounts, problems }: Upstream,
+  catalogue: Catalogue,
+): GroupContent<'mcp_servers'>['items'][number]['cause'] | null {
   if (accounts && accounts.admin !== 'connected') return accounts.admin ? 'account_expired' : 'no_account';
-  return problems.length > 0 ? 'problems' : null;
+  return problems.some((problem) => needsPerson(problem, catalogue)) ? 'problems' : null;
 }
 
 /** The secrets that skills which are switched on ask for, and that are neither stored nor a variable. */
@@ -88,7 +109,7 @@ export function readersOf(context: AttentionContext, teams: string[] | null): Re
       const servers = authorize(actor, 'operate') ? (await listUpstreams(context)).filter(isOfTeams) : [];
       return first(
         servers.flatMap((server) => {
-          const cause = troubleOf(server);
+          const cause = troubleOf(server, catalogue);
           return cause ? { name: server.name, cause } : [];
         }),
       );

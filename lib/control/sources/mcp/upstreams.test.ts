@@ -57,6 +57,27 @@ it('holds a changed description in the inbox while agents see the approved one',
   ]);
 });
 
+it('lists a server as waiting for a person only while a person can do something', async () => {
+  const waiting = async () => (await server.api('GET', '/attention?only=mcp_servers')).body.groups;
+  const troubled = [{ kind: 'mcp_servers', count: 1, items: [{ name: 'shop', cause: 'problems' }] }];
+  expect(await waiting()).toEqual(troubled);
+  await server.api('PATCH', '/skills/shop_greet', { enabled: false });
+  expect(await waiting()).toEqual([]);
+
+  offer('twice.json', tool('twin', 'Is the first.'), tool('twin', 'Has the same name.'));
+  await server.api('POST', '/upstreams', {
+    name: 'twice',
+    command: program('twice.json'),
+    env: { TOKEN: 'typed-in-1234' },
+  });
+  expect((await server.api('GET', '/upstreams')).body.items[1].problems).toEqual([
+    expect.stringContaining('TOKEN'),
+    expect.stringContaining('twin was left out'),
+  ]);
+  expect(await waiting()).toEqual([]);
+  await server.api('DELETE', '/upstreams/twice');
+});
+
 it('starts a program again after it died, and never calls a lost write a failure', async () => {
   expect((await server.execute('buy', { act: 'exit' })).error.code).toBe('OUTCOME_UNKNOWN');
   expect((await server.execute('find')).ok).toBe(true);
