@@ -1,4 +1,4 @@
-// Reads the body of a call. A large one waits for room before it is read, and is parsed without stalling other calls.
+// Reads the body of a call. A large one waits for memory before it is read, and is parsed without stalling other calls.
 import type { HttpBindings } from '@hono/node-server';
 import { type Actor, originalIdOf } from '@/lib/domain/access/actor';
 import { RETRY_AFTER_SECONDS } from '@/lib/domain/call/outcome';
@@ -11,7 +11,10 @@ import { decodeUtf8, parseJson } from '@/lib/util/parse-json';
 import { parseInTurn, takeTurn } from '@/lib/util/turns';
 import { MAX_BODY_BYTES, readBody } from './request';
 
-/** The room is held until the answer has been sent, or its caller has left. This gives a function that reduces it. */
+/**
+ * Reserves memory for a body until the answer has been sent, or its caller has left. It gives a function that reduces
+ * the reservation.
+ */
 async function holdRoom({ outgoing }: HttpBindings, caller: string, bytes: number): Promise<(bytes: number) => void> {
   if (!(await inputBytes.take(caller, bytes, LONGEST_WAIT_MS)))
     throw new RateLimited(msg('request.too_many_uploads'), RETRY_AFTER_SECONDS);
@@ -30,7 +33,8 @@ async function holdRoom({ outgoing }: HttpBindings, caller: string, bytes: numbe
 function readUnknownLength(http: HttpBindings, caller: string, maxBytes: number): Promise<Buffer> {
   const { incoming } = http;
   return new Promise((resolve, reject) => {
-    let [size, room]: [number, ReturnType<typeof holdRoom>?] = [0];
+    let size = 0;
+    let room: ReturnType<typeof holdRoom> | undefined;
     readBody(incoming, maxBytes)
       .then(async (bytes) => {
         (await room)?.(bytes.length);
@@ -47,7 +51,7 @@ function readUnknownLength(http: HttpBindings, caller: string, maxBytes: number)
   });
 }
 
-/** Gives what `parse` makes of the body. It is not called for a large object that is valid JSON. */
+/** `parse` reads a small body, and says what is wrong with a bad one. A large JSON object is parsed here, in slices. */
 export async function readCallBody<Body>(
   http: HttpBindings,
   actor: Actor,
@@ -63,7 +67,6 @@ export async function readCallBody<Body>(
     .then(() => parseInTurn(caller, decodeUtf8(bytes), parseJson))
     .catch(() => undefined);
   if (isObject(body)) return body as Body;
-  // `parse` has its own way to say what is wrong.
   await takeTurn(caller);
   return parse(bytes);
 }

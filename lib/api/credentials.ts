@@ -27,7 +27,7 @@ function personOfToken({ keyring, revisions }: AuthServices, request: IncomingMe
   return keyring.grants.requireActor(token, () => revisions.catchUpBriefly());
 }
 
-/** Finds who sent a request, and refuses it if they lack the permission. REST and MCP both use this. */
+/** Finds who sent a request, and refuses it if they lack the permission. For `mayStop`, see `stops` in `Operation`. */
 export async function authenticate(
   services: AuthServices,
   request: IncomingMessage,
@@ -37,12 +37,9 @@ export async function authenticate(
   const { keyring, sessions } = services;
   const token = tokenOf(request);
   const session = token === undefined ? await sessions.find(request.headers, mayStop) : null;
-  const actor =
-    token === undefined
-      ? session?.actor
-      : isAccessToken(token)
-        ? await personOfToken(services, request, token)
-        : keyring.requireActor(token);
+  let actor = session?.actor;
+  if (token !== undefined)
+    actor = isAccessToken(token) ? await personOfToken(services, request, token) : keyring.requireActor(token);
   if (!actor) throw new Refusal('unauthenticated', msg('access.no_credentials'));
   keyring.countRequest(actor);
   requirePermission(actor, permission);
@@ -60,7 +57,7 @@ export const callerOf = (
   source: actor.type === 'person' && !actor.grant ? 'playground' : 'api',
   parent: parseTraceparent(traceparent),
   signal,
-  // A browser's headers come from the browser and from proxies, which may add the person's own sign-on token.
+  // No header of a browser is forwarded to a skill, because a proxy may have added the person's own sign-on token.
   header:
     actor.type === 'person' && headers['sec-fetch-site']
       ? undefined

@@ -28,12 +28,9 @@ const REASONS: Record<SpanFault, (count: number) => Message> = {
 };
 
 function encodingOf({ headers }: IncomingMessage): OtlpEncoding | undefined {
-  const type = headers['content-type']?.split(';')[0]?.trim().toLowerCase();
-  return type === CONTENT_TYPES.json
-    ? 'json'
-    : /^application\/(x-)?protobuf$/.test(type ?? '')
-      ? 'protobuf'
-      : undefined;
+  const type = headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? '';
+  if (type === CONTENT_TYPES.json) return 'json';
+  return /^application\/(x-)?protobuf$/.test(type) ? 'protobuf' : undefined;
 }
 
 /** An `ExportTraceServiceResponse`, which is empty if every span was accepted. */
@@ -43,8 +40,10 @@ function successBody(encoding: OtlpEncoding, rejected: Map<SpanFault, number>): 
   if (encoding === 'json')
     return JSON.stringify(count ? { partialSuccess: { rejectedSpans: String(count), errorMessage } } : {});
   const writer = protobuf.Writer.create();
-  if (count) writer.uint32(TAG.firstMessage).fork().uint32(TAG.firstNumber).uint32(count);
-  if (count) writer.uint32(TAG.secondText).string(errorMessage).ldelim();
+  if (count) {
+    writer.uint32(TAG.firstMessage).fork().uint32(TAG.firstNumber).uint32(count);
+    writer.uint32(TAG.secondText).string(errorMessage).ldelim();
+  }
   return writer.finish();
 }
 

@@ -8,6 +8,7 @@ import { requirePermission, requireSkillAccess } from '@/lib/domain/access/autho
 import { INSTALL } from '@/lib/domain/access/team';
 import type { Envelope } from '@/lib/domain/call/schema';
 import { Refusal } from '@/lib/util/errors';
+import type { JsonObject } from '@/lib/util/json';
 import { msg } from '@/lib/util/message';
 import { emptySchema } from '@/lib/util/zod-fields';
 import { readCallBody } from './call-body';
@@ -43,6 +44,21 @@ const JSON_HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
+/** Checks the fields of the body or query, together with those that the path and the headers give. */
+function parseFields(
+  { input, byTeam }: Operation,
+  fields: JsonObject,
+  { req, env: { incoming } }: HttpContext,
+): JsonObject {
+  if ('dry_run' in input.shape && incoming.url?.includes('?') && !fields.dry_run) refuseDryRun(req.query('dry_run'));
+  // Many clients send no body with a DELETE. Ignoring `?team=` would change another team's secret.
+  if (byTeam && 'team' in input.shape && !('team' in fields) && req.query('team')) fields.team = req.query('team');
+  const fromHeader = 'idempotency_key' in input.shape ? idempotencyKeyHeader(incoming, fields) : undefined;
+  // A path cannot hold the id `.` or `..`, so `-` stands there and the id is given as a field.
+  const inPath = Object.entries(req.param()).filter(([name, value]) => !(value === '-' && name in fields));
+  return parseInput(input, { ...fields, ...fromHeader, ...Object.fromEntries(inPath) });
+}
+
 /** Every operation goes the same way: credentials, permission, input, handler. */
 async function handleOperation(
   services: Services,
@@ -63,15 +79,7 @@ async function handleOperation(
       : permission === 'execute'
         ? await readCallBody(http.env, actor, parseBody, maxBytes)
         : parseBody(await readBody(incoming, maxBytes));
-  if ('dry_run' in input.shape && incoming.url?.includes('?') && !fields.dry_run)
-    refuseDryRun(http.req.query('dry_run'));
-  // Many clients send no body with a DELETE. Ignoring `?team=` would change another team's secret.
-  if (operation.byTeam && 'team' in input.shape && !('team' in fields) && http.req.query('team'))
-    fields.team = http.req.query('team');
-  const fromHeader = 'idempotency_key' in input.shape ? idempotencyKeyHeader(incoming, fields) : undefined;
-  // A path cannot hold the id `.` or `..`, so `-` stands there and the id is given as a field.
-  const inPath = Object.entries(http.req.param()).filter(([name, value]) => !(value === '-' && name in fields));
-  const parsed = parseInput(input, { ...fields, ...fromHeader, ...Object.fromEntries(inPath) });
+  const parsed = parseFields(operation, fields, http);
   for (const name of skillsNamedBy(operation, parsed))
     if (permission !== 'public') requireSkillAccess(actor, permission, name, services.catalogue.skills);
   const origin = services.settings.publicUrl ?? incoming.headers.origin ?? `http://${incoming.headers.host}`;
@@ -83,7 +91,8 @@ async function handleOperation(
     requireMayActFor(actor, request.user, services.catalogue, parsed.skill);
   const returned = await handler({ actor, caller, session, origin }, request);
   const output = operation.output === emptySchema ? {} : returned;
-  // After a GET shows that a version was withdrawn, the next call must not run it. Agents' lists come from memory.
+  // A GET reads the database, which may be ahead of the catalogue. If it shows that a version was withdrawn, the next
+  // call must not run that version. An agent's lists come from the catalogue, so they need not wait.
   if (method === 'GET' && permission !== 'list') await services.revisions.catchUpBriefly();
   const response = new Response(serializeResponse(withIgnoredFields(output, fields, parsed), incoming), {
     headers: JSON_HEADERS,

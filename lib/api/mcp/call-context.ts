@@ -58,7 +58,7 @@ export function readCall(
     forMcpServer,
   });
   const sessionTrace = session && !caller.parent ? traceOfSession(session, named) : undefined;
-  // A field that is null would hide the default that is put before it.
+  // Empty fields are dropped, so that `{ trace_id: sessionTrace, ...meta }` keeps its default.
   const meta = Object.fromEntries(Object.entries(combine(named, { subject })).filter(([, value]) => value));
   return { caller, meta, sessionTrace, name, input };
 }

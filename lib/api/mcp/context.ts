@@ -38,7 +38,7 @@ export interface McpRequestContext extends ExchangeContext {
   passesErrors: boolean;
   traceparent: unknown;
   incoming: IncomingMessage;
-  /** A batch has none. */
+  /** The JSON-RPC method. A batch has none. */
   method?: unknown;
   /** Set if the request is a plain call that has run already, so that the SDK is only to write its answer. */
   outcome?: Promise<CallToolResult | InputRequiredResult>;
@@ -77,7 +77,7 @@ export function accessOf({ mode, isLegacy, session }: McpRequestContext, subject
   return session ? 'unmatched_list' : 'anonymous_list';
 }
 
-/** A call's subject, unless the call names a conversation of its own. Sending the session's trace id back names none. */
+/** The subject that a call names, or else its session's. A call with a trace id of its own does not get the session's. */
 export function subjectOfCall(
   { session }: McpRequestContext,
   { subject, trace_id }: ContextNames & { trace_id?: string | null },

@@ -7,7 +7,6 @@ import {
   type McpHttpHandler,
   SERVER_INFO_META_KEY,
   Server,
-  type ServerEventBus,
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
@@ -25,7 +24,7 @@ import { readCallBody } from '../call-body';
 import { readContextHeaders } from '../context-headers';
 import { authenticate } from '../credentials';
 import { type McpRequestContext, type McpServices, newSessionHeader, sessionOf } from './context';
-import { KEEP_ALIVE_MS, LegacyResponse, STREAM_HEADERS } from './legacy-response';
+import { LegacyResponse, notificationStream } from './legacy-response';
 import { jsonResponse } from './long-integers';
 import { type PlainCall, plainCallIn } from './plain-call';
 import { servePrompts } from './prompts';
@@ -33,11 +32,12 @@ import { serveResources } from './resources';
 import { RunningRequests } from './running-requests';
 import { instructionsFor } from './server-content';
 import { SKILLS_EXTENSION, serveSkills } from './skills';
-import { legacyEventOf, Subscriptions } from './subscriptions';
-import { serveToolCall, serveTools } from './tools';
+import { Subscriptions } from './subscriptions';
+import { listTools } from './tool-list';
+import { serveToolCall } from './tools';
 
 const MAX_STREAMS = 1024;
-/** A timer does not follow the clock, so one that waits for a key's expiry is set again this often. */
+/** The system's clock can jump and a timer cannot, so the timer for a key's expiry is set again this often. */
 const EXPIRY_CHECK_MS = 1000;
 const SERVER_INFO = { name: 'skillops', version: manifest.version };
 const OPTIONS = {
@@ -59,8 +59,13 @@ function serverFor(context: McpRequestContext, subscriptions: Subscriptions): Se
   const isGreeting = method === 'initialize' || method === 'server/discover';
   const options = isGreeting ? { ...OPTIONS, instructions: instructionsFor(context) } : OPTIONS;
   const server = new Server(SERVER_INFO, options);
-  serveTools(server, context);
+  server.setRequestHandler(
+    'tools/call',
+    (request, exchange) => context.outcome ?? serveToolCall(context, request, exchange),
+  );
+  // Calls are the most frequent requests, and need none of the other handlers.
   if (method === 'tools/call') return server;
+  server.setRequestHandler('tools/list', ({ params }) => listTools(context, params));
   serveResources(server, context);
   serveSkills(server, context);
   server.setRequestHandler('logging/setLevel', ({ params }) => {
@@ -119,6 +124,7 @@ export class McpEndpoint {
   private readonly streams = new Map<ServerResponse, Actor>();
   private readonly running = new RunningRequests((actor) => this.services.keyring.streamTimeLeft(actor) > 0);
   private expiryTimer?: NodeJS.Timeout;
+  /** It changes whenever the list of tools may have changed. */
   private listed = '';
   /** A short hash of the running rollouts and their percentages. */
   private rollouts = '';
@@ -170,7 +176,7 @@ export class McpEndpoint {
       legacyResponse,
       method: isObject(parsedBody) ? parsedBody.method : undefined,
     };
-    if (isLegacyStream) return this.legacyStream(outgoing, this.subscriptions.openStream(context, outgoing));
+    if (isLegacyStream) return notificationStream(outgoing, this.subscriptions.openStream(context, outgoing));
     if (!isLegacy && context.method === 'subscriptions/listen') {
       const bus = await this.subscriptions.listen(context, outgoing, Object(parsedBody).params);
       const handler = createMcpHandler(() => serverFor(context, this.subscriptions), { legacy: 'reject', bus });
@@ -240,27 +246,5 @@ export class McpEndpoint {
     clearTimeout(this.expiryTimer);
     if (Number.isFinite(soonest))
       this.expiryTimer = setTimeout(() => this.endStreamsOfInvalidKeys(), Math.min(soonest, EXPIRY_CHECK_MS)).unref();
-  }
-
-  /** Legacy clients get notifications on a GET stream, which the SDK serves only within a session. */
-  private legacyStream(outgoing: ServerResponse, bus: ServerEventBus): Response {
-    const body = new ReadableStream(
-      {
-        start: (controller) => {
-          const send = (text: string): void => {
-            if ((controller.desiredSize ?? 0) > 0) controller.enqueue(Buffer.from(text));
-          };
-          const timer = setInterval(() => send(': waiting\n\n'), KEEP_ALIVE_MS);
-          const unsubscribe = bus.subscribe((event) => send(legacyEventOf(event)));
-          outgoing.once('close', () => {
-            clearInterval(timer);
-            unsubscribe();
-          });
-          send(': waiting\n\n');
-        },
-      },
-      { highWaterMark: 128 },
-    );
-    return new Response(body, { headers: STREAM_HEADERS });
   }
 }

@@ -11,7 +11,7 @@ export function noteLongIntegers(incoming: IncomingMessage, said: unknown): void
   if (hasMarks(said)) withMarks.add(incoming);
 }
 
-/** Reading the headers of a response makes it more costly to send, so this one says what it is. */
+/** `isJson` saves `withLongIntegers` from reading the headers, which would make the response slower to send. */
 export const jsonResponse = (message: object): Response =>
   Object.assign(new Response(JSON.stringify(message), { headers: JSON_HEADERS }), { isJson: true });
 

@@ -1,5 +1,5 @@
 // Most requests are a plain `tools/call` with a plain result. Those are answered without the SDK, which makes a server and
-// a transport for each request, and parses it several times. These tests only recognise what the SDK would take unchanged.
+// a transport for each request, and parses it several times. These checks only recognise what the SDK would take unchanged.
 // They refuse nothing, so every error is still the SDK's.
 
 import type { IncomingHttpHeaders } from 'node:http';

@@ -43,7 +43,7 @@ export function ownMetaOf({ _meta }: JsonObject): JsonObject | undefined {
 export const describeFailure = ({ code, message, hint }: CallError): string =>
   [`${code}: ${message}`, hint].filter(Boolean).join('\n');
 
-/** A request that found no room is refused as a call is, so a client needs one way to wait. */
+/** A rate limit looks like an `OVERLOADED` call, so that a client needs only one way to wait and try again. */
 export function overloadedResult({ message, retryAfterSeconds }: RateLimited): CallToolResult {
   const hint = `Nothing was run. Wait ${retryAfterSeconds} s and call again.`;
   const { error } = failed('OVERLOADED', message, { retryable: true, hint, retry_after_seconds: retryAfterSeconds });
@@ -69,7 +69,7 @@ function serverResult({ envelope: { error }, shown, mcp }: SkillAnswer, facts: J
   const result = secretMasker().hide(mcp.result) as CallToolResult;
   const _meta = result._meta ? { ...ownMetaOf(result), ...facts } : facts;
   if (!error) return combine(result, { _meta });
-  // An error is masked more strictly, and a short value can be one of the protocol's own words.
+  // An error is masked more strictly. A short secret, such as "text", can then spoil a field that the protocol needs.
   if (!isSpecType.CallToolResult(result)) return null;
   const advice = error.hint && error.hint === shown?.fallback_message ? textContent(error.hint) : [];
   return { ...result, isError: true, content: [...result.content, ...advice], _meta };
@@ -86,7 +86,7 @@ export function toToolResult(answer: SkillAnswer, matchesSchema: boolean): CallT
     return { ...errorResult(`${facts.skill} is unavailable. Its fallback answered: ${JSON.stringify(data)}`), _meta };
   const content = own ? null : blocksIn(data);
   const result = own ?? Object.assign<CallToolResult, object>(content ? { content } : dataResult(data), { _meta });
-  // A model does not see `_meta`, and must not take an earlier call's result for a second run.
+  // A repeat of an approved call gets the first call's result. A model does not see `_meta`, so the text says so.
   if (facts.approval_id && facts.warnings)
     result.content = [...result.content, ...textContent(facts.warnings.at(-1) ?? '')];
   return result;

@@ -170,12 +170,18 @@ export class RunningRequest implements McpClient {
     const key = this.questions.has(wanted) ? randomUUID() : wanted;
     return new Promise((resolve, reject) => {
       const open: OpenQuestion = {
-        question: this.inOwnEra(question),
+        question: this.inClientProtocol(question),
         settle: (answer) => {
           if (this.questions.get(key) === open) this.questions.delete(key);
           if (answer instanceof Unanswered) reject(answer);
           else if (IS_ANSWER[question.method]?.(answer)) resolve(answer as JsonObject);
-          else reject(new Unanswered(`The client's answer to ${question.method} is not valid.`, -32602));
+          else
+            reject(
+              new Unanswered(
+                `The client's answer to ${question.method} is not valid.`,
+                ProtocolErrorCode.InvalidParams,
+              ),
+            );
         },
       };
       this.questions.set(key, open);
@@ -183,8 +189,8 @@ export class RunningRequest implements McpClient {
     });
   }
 
-  /** A URL to open has an id only in the legacy era. The client knows nothing of a task that SkillOps runs. */
-  private inOwnEra({ method, params: { elicitationId, task: _, ...params } = {} }: Question): Question {
+  /** Only a legacy client gets an id with a URL to open. `task` is left out, because it names a task of SkillOps's own. */
+  private inClientProtocol({ method, params: { elicitationId, task: _, ...params } = {} }: Question): Question {
     const needsId = this.isLegacy && params.mode === 'url';
     return { method, params: needsId ? { ...params, elicitationId: elicitationId ?? randomUUID() } : params };
   }
@@ -199,7 +205,7 @@ export class RunningRequest implements McpClient {
     if (!this.isLegacy) this.failWith({ code: ProtocolErrorCode.MissingRequiredClientCapability, message, data });
     // A legacy server expects "invalid params" for a mode that is missing, and "method not found" for the whole kind.
     const hasKind = this.capabilities.some((one) => one.split('.')[0] === missing[0]?.split('.')[0]);
-    throw new Unanswered(message, hasKind ? -32602 : -32601);
+    throw new Unanswered(message, hasKind ? ProtocolErrorCode.InvalidParams : ProtocolErrorCode.MethodNotFound);
   }
 
   /** Notices beyond the limits are dropped. */

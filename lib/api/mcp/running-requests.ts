@@ -30,7 +30,7 @@ const BAD_STATE =
 
 type Incoming = { method: string; params: { _meta?: unknown } };
 type SdkRequest = ServerContext['mcpReq'];
-/** What is read of the SDK's context for a request. A plain call has only the first three. */
+/** The parts of the SDK's request context that are used. A plain call has only the first three. */
 export type McpRequest = Pick<SdkRequest, 'id' | '_meta' | 'envelope'> &
   Partial<Pick<SdkRequest, 'notify' | 'requestState' | 'inputResponses'>>;
 /** The part of a `Caller` that joins a call to its client. */
@@ -150,7 +150,7 @@ export class RunningRequests {
     } finally {
       request.detach();
       if (key && this.cancellable.get(key) === entry) this.cancellable.delete(key);
-      // A busy Map's discarded tables would keep the whole request alive until a full collection.
+      // V8 keeps a Map's old tables until a full garbage collection, and this function would keep the request with them.
       entry.cancel = undefined;
     }
   }

@@ -2,8 +2,6 @@
 
 import {
   type ContentBlock,
-  ProtocolError,
-  ProtocolErrorCode,
   type ReadResourceResult,
   type Resource,
   ResourceNotFoundError,
@@ -13,6 +11,7 @@ import { z } from 'zod';
 import { visibleTo } from '@/lib/domain/access/authorize';
 import type { JsonObject } from '@/lib/util/json';
 import type { McpRequestContext } from './context';
+import { unknownCursor } from './pages';
 import { ResourceUris } from './resource-uris';
 import {
   type ContentRequest,
@@ -71,7 +70,7 @@ function cursorsIn(cursor: string): Record<string, string> {
   try {
     return cursorsSchema.parse(JSON.parse(cursor.slice(CURSOR.length)));
   } catch {
-    throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'That cursor is not from this server.');
+    throw unknownCursor();
   }
 }
 

@@ -243,12 +243,3 @@ export class Subscriptions {
     });
   }
 }
-
-/** An event as a legacy client's stream carries it. */
-export function legacyEventOf(event: ServerEvent): string {
-  const notification =
-    event.kind === 'resource_updated'
-      ? { method: 'notifications/resources/updated', params: { uri: event.uri } }
-      : { method: `notifications/${event.kind.replace('_', '/')}` };
-  return `event: message\ndata: ${JSON.stringify({ jsonrpc: '2.0', ...notification })}\n\n`;
-}

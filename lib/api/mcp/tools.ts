@@ -1,25 +1,19 @@
 import {
   type CallToolRequest,
   type CallToolResult,
-  type ListToolsRequest,
-  type ListToolsResult,
   ProtocolError,
   ProtocolErrorCode,
   Server,
   type Tool,
 } from '@modelcontextprotocol/server';
-import { z } from 'zod';
 import { refuseDryRun } from '@/lib/api/request';
-import { offeredVersions } from '@/lib/control/registry';
 import { requirePermission } from '@/lib/domain/access/authorize';
 import type { Caller } from '@/lib/domain/call/context';
 import { type ExecuteRequest, executeRequestSchema } from '@/lib/domain/call/schema';
 import { routeRequestSchema } from '@/lib/domain/routing/schema';
-import { type Definition, isRepeatable } from '@/lib/domain/skill/definition';
+import type { Definition } from '@/lib/domain/skill/definition';
 import { KINDS } from '@/lib/domain/skill/kinds';
 import { mcpToolOf } from '@/lib/domain/skill/mcp-server';
-import { outputSchemaOf } from '@/lib/domain/skill/provider-schema';
-import { providerTool } from '@/lib/domain/skill/provider-tools';
 import { versionFor } from '@/lib/domain/skill/resolve';
 import { checkInput, resultSchemaFaults, withPatterns } from '@/lib/gateway';
 import { route } from '@/lib/gateway/routing';
@@ -28,74 +22,22 @@ import { combine } from '@/lib/util/collections';
 import { RateLimited, Refusal } from '@/lib/util/errors';
 import { requireMayActFor } from '../context-headers';
 import { parseInput, withIgnoredFields } from '../request';
-import { approvalTools, callApprovalTool, isApprovalTool } from './approvals';
+import { callApprovalTool, isApprovalTool } from './approvals';
 import { type McpToolCall, readCall } from './call-context';
 import { type McpRequestContext, subjectOfList } from './context';
 import { noteLongIntegers } from './long-integers';
-import { pageAfter } from './pages';
 import { dataResult, errorResult, overloadedResult, type SkillAnswer, throwServerError, toToolResult } from './results';
 import type { ClientLink, McpRequest } from './running-requests';
 import { withReadableLinks } from './server-resources';
 import { versionToPin } from './shown-version';
-import { takeUserRequest, withUserRequest } from './user-request';
+import { callSchema, outputOf, searchSchema } from './tool-list';
+import { takeUserRequest } from './user-request';
 
-const traceId = z
-  .string()
-  .max(128)
-  .optional()
-  .describe('The trace_id that search_skills gave earlier in this conversation.');
-const searchSchema = z.object({
-  query: z.string().describe('What the user wants, in their own words.'),
-  trace_id: traceId,
-});
-const callSchema = z.object({
-  name: z.string().describe('A name that search_skills gave.'),
-  input: z.unknown().optional().meta({ type: 'object', description: "Arguments that fit the skill's parameters." }),
-  trace_id: traceId,
-});
-const inputOf = (schema: z.ZodType) => z.toJSONSchema(schema, { io: 'input' }) as Tool['inputSchema'];
-const SEARCH_SKILLS: Tool = {
-  name: 'search_skills',
-  description:
-    'Find the skills that fit a request, with their parameters. Use it before call_skill. If `fits` is false, probably none does.',
-  inputSchema: inputOf(searchSchema),
-  annotations: { readOnlyHint: true },
-};
-const CALL_SKILL: Tool = {
-  name: 'call_skill',
-  description: 'Run a skill that search_skills found.',
-  inputSchema: inputOf(callSchema),
-};
-
-/** An MCP server's tool may describe any JSON value. For a legacy client, the SDK wraps that in an object. */
-const outputOf = ({ kind, returns }: Definition) =>
-  returns && (returns.type === 'object' || kind === 'mcp') ? outputSchemaOf(returns) : undefined;
-
-function toMcpTool({ catalogue, settings }: McpRequestContext['services'], definition: Definition): Tool {
-  const { description, parameters } = providerTool(definition, 'mcp', settings.toolExamples).tool;
-  const { annotations, icons, _meta } = definition.mcp ?? {};
-  return {
-    name: catalogue.toolNameOf(definition.name),
-    title: definition.summary ?? undefined,
-    description,
-    inputSchema: { ...parameters, type: 'object' },
-    outputSchema: outputOf(definition),
-    annotations: {
-      destructiveHint: !definition.read_only,
-      ...annotations,
-      readOnlyHint: definition.read_only,
-      idempotentHint: isRepeatable(definition),
-    },
-    icons,
-    _meta,
-  };
-}
-
-/** A server that has had no handshake speaks the legacy protocol. */
+/** It only converts results. An SDK server that has had no handshake speaks the legacy protocol. */
 const LEGACY = new Server({ name: '', version: '' });
 
-/** Both eras get a text for structured content that is no object. Only the legacy one needs that content wrapped. */
-function inOwnEra(
+/** Structured content that is not an object is repeated as text for every client, and wrapped for a legacy client. */
+function inClientProtocol(
   { isLegacy }: McpRequestContext,
   result: CallToolResult,
   output?: Tool['outputSchema'],
@@ -148,7 +90,7 @@ async function callListedTool(
   const result = toToolResult(answer, !faults.length);
   if (output && !result.isError && result.structuredContent === undefined)
     result.structuredContent = secretMasker().hide(data);
-  return inOwnEra(context, result, output);
+  return inClientProtocol(context, result, output);
 }
 
 async function searchSkills(
@@ -174,25 +116,7 @@ async function callSearchedSkill(
   const request = parseInput(executeRequestSchema, { trace_id, query, ...meta, skill: name, input: parsed.input });
   const answer = await callSkill(context, caller, request);
   const envelope = withIgnoredFields(answer.envelope, input, parsed);
-  return inOwnEra(context, toToolResult({ ...answer, envelope }, true));
-}
-
-function listTools(context: McpRequestContext, params: ListToolsRequest['params']): ListToolsResult {
-  const { services, actor, mode, asksForQuery } = context;
-  // `search_skills` asks for the user's words already, as its `query`.
-  if (mode === 'search')
-    return {
-      tools: [SEARCH_SKILLS, asksForQuery ? withUserRequest(CALL_SKILL) : CALL_SKILL, ...approvalTools(context)],
-    };
-  const callable = offeredVersions(services.catalogue, actor, subjectOfList(context, params?._meta)).filter(
-    ({ definition }) => KINDS[definition.kind].isServed,
-  );
-  const { page, nextCursor } = pageAfter(callable, params?.cursor);
-  const tools = page.map(({ definition }) => {
-    const tool = toMcpTool(services, definition);
-    return asksForQuery ? withUserRequest(tool, definition.parameters) : tool;
-  });
-  return { tools: [...secretMasker().hide(tools), ...(nextCursor ? [] : approvalTools(context))], nextCursor };
+  return inClientProtocol(context, toToolResult({ ...answer, envelope }, true));
 }
 
 async function callTool(
@@ -219,11 +143,3 @@ async function callTool(
 
 export const serveToolCall = (context: McpRequestContext, request: CallToolRequest, exchange: { mcpReq: McpRequest }) =>
   context.running.serve(context, request, exchange, (link) => callTool(context, request, link));
-
-export function serveTools(server: Server, context: McpRequestContext): void {
-  server.setRequestHandler('tools/list', ({ params }) => listTools(context, params));
-  server.setRequestHandler(
-    'tools/call',
-    (request, exchange) => context.outcome ?? serveToolCall(context, request, exchange),
-  );
-}

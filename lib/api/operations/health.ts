@@ -1,14 +1,11 @@
 import { z } from 'zod';
 import { attentionQuerySchema, attentionSchema } from '@/lib/control/attention/schema';
-import { teamNameSchema } from '@/lib/domain/access/team';
 import { failingTaskSchema } from '@/lib/domain/tasks';
 import * as alerts from '@/lib/observe/alerts/schema';
 import * as health from '@/lib/observe/health/schema';
 import * as reports from '@/lib/observe/reports/schema';
 import { emptySchema, listOf, timestamp } from '@/lib/util/zod-fields';
-import { id, name, type Operations } from './operation';
-
-const team = teamNameSchema.optional();
+import { id, name, type Operations, team } from './operation';
 
 const sample = z.object({
   progress: z.number().nullable(),

@@ -16,7 +16,7 @@ export interface Operation {
    * `administer` take a role across the install, except where the operation names its skills.
    */
   byTeam?: true;
-  /** It can take something out of service, so the check of its session does not wait behind a long change either. */
+  /** It can be a stop, such as a switch-off or a revocation. So checking its session must not wait for a long change. */
   stops?: true;
   input: z.ZodObject;
   output: z.ZodType;

@@ -75,7 +75,7 @@ export const skillOperations = {
     method: 'GET',
     path: '/skills/{name}/file',
     permission: 'read',
-    input: z.object({ name, path: text(1024), version: text(64).optional(), as_typed: flag }),
+    input: z.object({ name, path: text(1024), version: version.optional(), as_typed: flag }),
     output: registry.fileContentSchema,
   },
   listVersions: {
