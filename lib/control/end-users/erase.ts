@@ -44,7 +44,7 @@ function skillsThatLearnt({ skills }: Catalogue, queries: Set<string>): string[]
     .map(({ name }) => name);
 }
 
-/** A run's own values may be encrypted, so its trace is asked too. */
+/** If a run's state is encrypted or names no user, the user is looked up in its trace. */
 async function openRunsOf(db: Database, { eraser }: CallLog, user: string): Promise<UserErasure['open_runs']> {
   const runs = await db.flowRun.findMany({ where: { status: { in: ['running', 'undoing', 'sending', 'attention'] } } });
   const traces = await eraser.tracesOf(
@@ -83,7 +83,7 @@ export async function eraseUser(
   };
   if (dry_run) return report;
 
-  // Before the cases go, because a second try would not find them.
+  // This comes before the cases are removed. If it fails, a second try can still find their queries.
   await eraseQueriesInRuns(
     db,
     cases.map(({ query }) => query),

@@ -10,7 +10,7 @@ const glossary = (pairs: string): Map<string, string> =>
       .map((pair) => pair.split('=') as [string, string]),
   );
 
-/** Words that are common in the names of fields and of states. A schema's `title` says it better, and wins. */
+/** Words that are common in the names of fields and of states. If a field's schema has a `title`, that is used instead. */
 const WORDS: Record<Language, Map<string, string>> = {
   en: glossary('id=number ids=numbers at=date by=deadline within=time'),
   'zh-CN': glossary(`

@@ -4,7 +4,7 @@ import { propertiesOf, requiredOf } from '@/lib/domain/skill/parameters';
 import { suppliersOf } from '@/lib/domain/skill/suppliers';
 import { isObject, type JsonObject } from '@/lib/util/json';
 import { languageOf } from './reading';
-import { stepsOf } from './schema';
+import { choiceBefore } from './schema';
 import { LANGUAGE_NAME, takesIdentifier } from './sources';
 import type { AgentView } from './view';
 
@@ -32,7 +32,7 @@ function recall({ steps, skills }: AgentView, skill: Definition, name: string, r
     }
     if (step.type !== 'result' || !isObject(step.envelope.data) || !Object.hasOwn(step.envelope.data, name)) continue;
     const { skill: source, data } = step.envelope;
-    const given = Object(stepsOf(steps.slice(0, index), 'choice').at(-1)?.input);
+    const given = Object(choiceBefore(steps, index)?.input);
     const isAboutAnother = [skills.get(source) ?? [], ...suppliers]
       .flat()
       .flatMap((one) => identifiersIn(one, request))

@@ -49,12 +49,12 @@ async function generate({ chat }: Settings, { tools = [], ...prompt }: ChatPromp
   ).catch((error) => {
     throw new Refusal('model_failed', msg('model.failed', { cause: causeOf(error) }));
   });
-  // Some gateways give their errors as the model's words.
   return {
     text,
     toolCalls,
     finishReason,
     body: response.body,
+    // Some proxies give their errors as the model's words, and an error may quote the key.
     masker: new Masker(chat.key && chat.key.length >= MIN_KEY_CHARS ? [chat.key] : []),
   };
 }

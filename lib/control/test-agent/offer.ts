@@ -2,7 +2,7 @@ import type { Routing } from '@/lib/domain/routing/schema';
 import { requiredOf } from '@/lib/domain/skill/parameters';
 import { suppliersOf } from '@/lib/domain/skill/suppliers';
 import { planOf } from './plan';
-import { stepsOf } from './schema';
+import { lastMessageIn, lastOf } from './schema';
 import type { AgentView } from './view';
 
 /** With this many skills or more, a model chooses better from the router's candidates than from all skills. */
@@ -14,8 +14,8 @@ export async function offerFor(view: AgentView, routing: Routing, hasModel: bool
   const { steps, skills } = view;
   const all = [...skills.keys()];
   if (hasModel && all.length < ROUTING_THRESHOLD) return all;
-  const plan = await planOf(view, stepsOf(steps, 'customer').at(-1)?.text ?? '');
-  const { pending } = stepsOf(steps, 'reply').at(-1) ?? {};
+  const plan = await planOf(view, lastMessageIn(steps));
+  const { pending } = lastOf(steps, 'reply') ?? {};
   const needed = [
     ...(plan?.steps ?? []).map(({ skill }) => skill),
     routing.decision ?? [],
@@ -25,10 +25,7 @@ export async function offerFor(view: AgentView, routing: Routing, hasModel: bool
     .flatMap((name) => requiredOf(skills.get(name)?.parameters))
     .flatMap((field) => suppliersOf(String(field), [...skills.values()]).map(({ name }) => name));
   // An answer such as "ORD123" matches no skill by itself, so the best skills of the last offer are kept.
-  const earlier =
-    stepsOf(steps, 'route')
-      .at(-1)
-      ?.offered.slice(0, OFFERED.most - OFFERED.least) ?? [];
+  const earlier = lastOf(steps, 'route')?.offered.slice(0, OFFERED.most - OFFERED.least) ?? [];
   const found = routing.candidates.map(({ name }) => name);
   const ranked = [
     ...needed,

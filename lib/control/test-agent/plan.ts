@@ -5,7 +5,15 @@ import type { RecordedPlan } from '@/lib/domain/call/span';
 import { DAY_MS } from '@/lib/util/time';
 import { identifiersIn, valuesIn } from './known-values';
 import { partsOf, wordsIn } from './reading';
-import { type AgentStep, type AgentStepOf, type AgentTask, MAX_PLAN_STEPS, outcomeOfPlan, stepsOf } from './schema';
+import {
+  type AgentStep,
+  type AgentStepOf,
+  type AgentTask,
+  lastOf,
+  MAX_PLAN_STEPS,
+  outcomeOfPlan,
+  stepsOf,
+} from './schema';
 import type { AgentView } from './view';
 
 export type AgentPlan = Pick<AgentStepOf<'plan'>, 'steps' | 'unplanned'>;
@@ -51,10 +59,13 @@ export async function planOf({ skills, rank }: AgentView, request: string): Prom
 
 /** A step of the latest plan, with the fields that it names filled in. */
 export function taskOfPlan(steps: AgentStep[], plan_step: number): AgentTask | undefined {
-  const step = stepsOf(steps, 'plan').at(-1)?.steps[plan_step];
+  const step = lastOf(steps, 'plan')?.steps[plan_step];
   const input = fillReferences(step?.input, scratchpadOf(stepsOf(steps, 'result')));
   return step && { ...step, input: Object(input), plan_step };
 }
+
+/** A UUID of version 3, which is the same for the same text. */
+const uuidOf = (text: string): string => hash('md5', text).replace(/(.{8})(.{4}).(.{3}).(.{3})/, '$1-$2-3$3-8$4-');
 
 type ChangedPlan = Pick<RecordedPlan, 'id' | 'startedAt' | 'steps' | 'outcome'>;
 
@@ -73,7 +84,7 @@ export function changedPlans(
     // The caller sends the plan back. Its time is bounded and its id is derived, so it can rewrite no other span.
     const startedAt = new Date(plan.at);
     if (isSame || !(Math.abs(now.getTime() - startedAt.getTime()) < DAY_MS)) return [];
-    const id = hash('md5', `plan ${index} ${traceId}`).replace(/(.{8})(.{4}).(.{3}).(.{3})/, '$1-$2-3$3-8$4-');
+    const id = uuidOf(`plan ${index} ${traceId}`);
     const planned = plan.steps.map(({ skill, input }) => ({ input, definition: skills.get(skill) }));
     return { id, startedAt, steps: planned, outcome };
   });

@@ -8,7 +8,7 @@ import en from '@/messages/en/playground.json' with { type: 'json' };
 import zh from '@/messages/zh-CN/playground.json' with { type: 'json' };
 import { inWords, textIn } from './field-words';
 import { languageOf, wordsOfName } from './reading';
-import { type AgentStepOf, type AgentTask, stepsOf, stepsSince } from './schema';
+import { type AgentStepOf, type AgentTask, choiceBefore, lastOf, stepsSince } from './schema';
 import type { AgentView } from './view';
 
 type AgentReply = AgentStepOf<'reply'>;
@@ -37,8 +37,8 @@ export class Replies {
   /** `done`, or a reply that says why the agent stops. Each begins with what has succeeded in this turn. */
   ending(kind: 'done' | 'declined' | 'none_fits' | 'hand_off'): AgentReply {
     if (kind !== 'done') return this.reply(kind, [this.say(kind)]);
-    const { plan_step } = stepsOf(this.view.steps, 'choice').at(-1)?.task ?? {};
-    const { unplanned = [] } = (plan_step !== undefined && stepsOf(this.view.steps, 'plan').at(-1)) || {};
+    const { plan_step } = lastOf(this.view.steps, 'choice')?.task ?? {};
+    const { unplanned = [] } = (plan_step !== undefined && lastOf(this.view.steps, 'plan')) || {};
     return this.reply(
       kind,
       unplanned.map((part) => this.say('unplanned', { part })),
@@ -90,7 +90,7 @@ export class Replies {
     const results = recent.flatMap((step, index) => {
       if (step.type !== 'result' || !step.envelope.ok) return [];
       const skill = this.view.skills.get(step.envelope.skill);
-      if (stepsOf(recent.slice(0, index), 'choice').at(-1)?.purpose || skill?.kind === 'instructions') return [];
+      if (choiceBefore(recent, index)?.purpose || skill?.kind === 'instructions') return [];
       return [[this.say(skill && writes(skill) ? 'done' : 'found'), ...this.facts(step.envelope)]];
     });
     const lines = [...results, sentences].map((line) =>
@@ -106,7 +106,7 @@ export class Replies {
   /** A result as sentences, without its sensitive fields. */
   private facts({ skill, data }: Envelope): string[] {
     const returns = this.view.skills.get(skill)?.returns;
-    if (!isObject(data) || returns?.sensitive) return isSensitive(returns) ? [] : [this.valueOf(data)];
+    if (!isObject(data) || returns?.sensitive) return isSensitive(returns) ? [] : [this.describe(data)];
     const schemas = propertiesOf(returns);
     // A schema that marks something deeper, such as behind a `$ref`, could mean any field.
     if (isSensitive({ ...returns, properties: null })) return [];
@@ -128,7 +128,7 @@ export class Replies {
       const value = unit === 'cents' ? (data / 100).toFixed(2) : `${data} ${inWords(unit, language)}`;
       return this.say('fact', { field, value });
     }
-    const value = this.valueOf(data);
+    const value = this.describe(data);
     if (!value || (typeof data === 'string' && SENTENCE.test(data))) return value;
     if (typeof data === 'boolean')
       return this.say('flag', { field: field.charAt(0).toUpperCase() + field.slice(1), value });
@@ -138,14 +138,14 @@ export class Replies {
     );
   }
 
-  private valueOf(data: unknown): string {
+  private describe(data: unknown): string {
     if (data === null || data === undefined) return '';
     if (typeof data === 'boolean') return this.say(data ? 'yes' : 'no');
     // An object is named by its name, or else by its first field.
-    if (isObject(data)) return this.valueOf(data.name ?? data.title ?? Object.values(data)[0]);
+    if (isObject(data)) return this.describe(data.name ?? data.title ?? Object.values(data)[0]);
     if (Array.isArray(data)) {
       const more = data.length > MAX.items ? [this.say('more', { count: data.length - MAX.items })] : [];
-      return this.list([...data.slice(0, MAX.items).map((item) => this.valueOf(item)), ...more], 'conjunction');
+      return this.list([...data.slice(0, MAX.items).map((item) => this.describe(item)), ...more], 'conjunction');
     }
     const text = String(data);
     if (/^\d{4}-\d\d-\d\dT/.test(text)) return text.slice(0, 10);

@@ -98,14 +98,20 @@ export type AgentConversation = z.infer<typeof conversationSchema>;
 export const stepsOf = <Type extends AgentStep['type']>(steps: AgentStep[], type: Type): AgentStepOf<Type>[] =>
   steps.filter((step): step is AgentStepOf<Type> => step.type === type);
 
+export const lastOf = <Type extends AgentStep['type']>(steps: AgentStep[], type: Type): AgentStepOf<Type> | undefined =>
+  stepsOf(steps, type).at(-1);
+
+export const lastMessageIn = (steps: AgentStep[]): string => lastOf(steps, 'customer')?.text ?? '';
+
+/** The choice that led to the result at `index`. */
+export const choiceBefore = (steps: AgentStep[], index: number): AgentStepOf<'choice'> | undefined =>
+  lastOf(steps.slice(0, index), 'choice');
+
 /** The steps from the last one of this type on. */
-export const stepsSince = (steps: AgentStep[], type: AgentStep['type']): AgentStep[] =>
-  steps.slice(
-    Math.max(
-      steps.findLastIndex((step) => step.type === type),
-      0,
-    ),
-  );
+export function stepsSince(steps: AgentStep[], type: AgentStep['type']): AgentStep[] {
+  const last = steps.findLastIndex((step) => step.type === type);
+  return steps.slice(Math.max(last, 0));
+}
 
 /** What has become of each step of a plan, going by the steps that came after it. */
 export function outcomeOfPlan(plan: AgentStepOf<'plan'>, later: AgentStep[]): PlanOutcome {

@@ -1,3 +1,5 @@
+// Traces each argument of a call back to the customer's words or to a result, so that made-up values are caught.
+
 import { hasReference } from '@/lib/domain/agent/scratchpad';
 import { type Definition, writes } from '@/lib/domain/skill/definition';
 import { parametersOf, propertiesOf, requiredOf } from '@/lib/domain/skill/parameters';

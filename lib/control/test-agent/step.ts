@@ -21,6 +21,8 @@ import {
   type AgentStep,
   type AgentStepOf,
   type AgentTask,
+  choiceBefore,
+  lastOf,
   type ModelThinking,
   stepsOf,
   stepsSince,
@@ -109,15 +111,12 @@ class AgentTurn implements AgentView {
   }
 
   private lastChoice(): AgentStepOf<'choice'> | undefined {
-    return stepsOf(stepsSince(this.recent, 'plan'), 'choice').at(-1);
+    return lastOf(stepsSince(this.recent, 'plan'), 'choice');
   }
 
   private offered(): Definition[] {
-    return (
-      stepsOf(this.steps, 'route')
-        .at(-1)
-        ?.offered.flatMap((name) => this.skills.get(name) ?? []) ?? []
-    );
+    const names = lastOf(this.steps, 'route')?.offered ?? [];
+    return names.flatMap((name) => this.skills.get(name) ?? []);
   }
 
   private async route(query: string): Promise<AgentStep> {
@@ -129,7 +128,7 @@ class AgentTurn implements AgentView {
   private begin(decision: string | null): AgentMove | Promise<AgentMove> {
     if (!this.context.settings.chat) return moveWithoutModel(this, decision, this.context.now());
     // The agent runs a model's plan by itself, also after the plan has had to ask for a value.
-    const isInPlan = stepsOf(this.steps, 'reply').at(-1)?.pending?.plan_step !== undefined;
+    const isInPlan = lastOf(this.steps, 'reply')?.pending?.plan_step !== undefined;
     return (isInPlan && resume(this, decision)) || this.askModel();
   }
 
@@ -160,7 +159,7 @@ class AgentTurn implements AgentView {
     if (!definition || !writes(definition)) return false;
     return this.recent.some((step, index) => {
       if (step.type !== 'result' || !step.envelope.ok) return false;
-      const earlier = stepsOf(this.recent.slice(0, index), 'choice').at(-1);
+      const earlier = choiceBefore(this.recent, index);
       return earlier?.skill === skill && isDeepStrictEqual(earlier.input, input);
     });
   }

@@ -5,7 +5,16 @@ import type { JsonObject } from '@/lib/util/json';
 import { knownInput, missingFrom, valuesIn } from './known-values';
 import { doesNotKnow, givesUp, hasNone, numbersIn, yesOrNo } from './reading';
 import { Replies } from './replies';
-import { type AgentStep, type AgentStepOf, type AgentTask, stepsOf, stepsSince } from './schema';
+import {
+  type AgentStep,
+  type AgentStepOf,
+  type AgentTask,
+  choiceBefore,
+  lastMessageIn,
+  lastOf,
+  stepsOf,
+  stepsSince,
+} from './schema';
 import { choiceOf, takesIdentifier } from './sources';
 import { type AgentMove, type AgentView, STUCK } from './view';
 
@@ -19,7 +28,7 @@ const MESSAGE_NAME = /^(text|message|utterance)$/;
 export function repliesWithoutProgress(steps: AgentStep[]): AgentStepOf<'reply'>[] {
   const isProgress = (step: AgentStep, index: number): boolean =>
     (step.type === 'reply' && ['hand_off', 'declined'].includes(step.kind)) ||
-    (step.type === 'result' && step.envelope.ok && !stepsOf(steps.slice(0, index), 'choice').at(-1)?.purpose);
+    (step.type === 'result' && step.envelope.ok && !choiceBefore(steps, index)?.purpose);
   return stepsOf(steps.slice(steps.findLastIndex(isProgress) + 1), 'reply');
 }
 
@@ -85,8 +94,8 @@ function answerIn(text: string, name: string, schema: unknown): unknown {
 /** Goes on with the task that waits for the customer. It gives nothing if their message is about something else. */
 export function resume(view: AgentView, decision: string | null): AgentMove | undefined {
   const { steps, skills } = view;
-  const text = stepsOf(steps, 'customer').at(-1)?.text ?? '';
-  const question = stepsOf(steps, 'reply').at(-1);
+  const text = lastMessageIn(steps);
+  const question = lastOf(steps, 'reply');
   const skill = skills.get(question?.pending?.skill ?? '');
   if (!question?.pending?.missing.length || !skill) return undefined;
   if (givesUp(text)) return new Replies(view).ending('declined');

@@ -5,7 +5,7 @@ import { findHandOffSkill } from './hand-off';
 import { planOf } from './plan';
 import { isSmallTalk } from './reading';
 import { Replies } from './replies';
-import { type AgentStepOf, type AgentTask, stepsOf } from './schema';
+import { type AgentStepOf, type AgentTask, lastMessageIn, lastOf } from './schema';
 import { askFor, MAX_REPEATS, pursue, repliesWithoutProgress, resume } from './task';
 import { type AgentMove, type AgentView, STUCK } from './view';
 
@@ -13,7 +13,7 @@ import { type AgentMove, type AgentView, STUCK } from './view';
 export async function moveWithoutModel(view: AgentView, decision: string | null, now: Date): Promise<AgentMove> {
   const resumed = resume(view, decision);
   if (resumed) return resumed;
-  const request = stepsOf(view.steps, 'customer').at(-1)?.text ?? '';
+  const request = lastMessageIn(view.steps);
   if (isSmallTalk(request)) return new Replies(view).smallTalk();
   const plan = await planOf(view, request);
   if (plan) return { type: 'plan', at: now.toISOString(), ...plan };
@@ -49,7 +49,7 @@ const isAnswer = ({ code, reason, retryable }: CallError): boolean =>
 /** Stops at a failed call. The customer hears why if the skill gave a reason, and may then correct an identifier. */
 export function stopAt(view: AgentView, { skill, input, task }: AgentStepOf<'choice'>, error: CallError): AgentMove {
   const refusals = repliesWithoutProgress(view.steps).filter(({ pending }) => pending?.optional);
-  const planned = stepsOf(view.steps, 'plan').at(-1)?.steps.length ?? 0;
+  const planned = lastOf(view.steps, 'plan')?.steps.length ?? 0;
   const stopsPlan = (task?.plan_step ?? planned) < planned - 1;
   if (error.code === 'APPROVAL_PENDING') return new Replies(view).awaitsApproval(stopsPlan);
   if (!isAnswer(error) || refusals.length >= MAX_REPEATS) return STUCK;
