@@ -1,5 +1,6 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import path from 'node:path';
+import type { DateTime } from 'luxon';
 import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64';
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { formatProblem, type Scan, scanSkills } from '@/lib/control/sources/folder';
@@ -8,7 +9,7 @@ import type { ReadBlobs } from '@/lib/domain/skill/definition';
 import { contentOf } from '@/lib/domain/skill/digest';
 import type { SkillState, SkillVersion } from '@/lib/domain/skill/version';
 import { Gateway } from '@/lib/gateway';
-import { type RouteParts, Router, skillsOf } from '@/lib/gateway/routing';
+import { type RouteParts, Router, type SkillMap, skillsOf } from '@/lib/gateway/routing';
 import { RunnerPool } from '@/lib/gateway/runtimes/process';
 import { insertFeedback, SpanSerializer, storeSpans } from '@/lib/observe/traces';
 import type { Database } from '@/lib/platform/db';
@@ -23,12 +24,45 @@ import { CALLER, converse, customersOf } from './conversation';
 import { BAD_RELEASES, FIXED_TOPIC, SKILL_WEIGHTS } from './story';
 import { StoryFix } from './story-fix';
 
-const [DAYS, CONVERSATIONS_A_DAY] = [21, 350];
+const DAYS = 21;
+const CONVERSATIONS_A_DAY = 350;
 
 export async function scanSamples(settings: Settings): Promise<Scan> {
   const scan = await scanSkills(packagePath('skills'), settings);
   if (Object.keys(SKILL_WEIGHTS).every((name) => skillsOf(scan.skills).has(name))) return scan;
   throw new Refusal('conflict', msg('sample.needs_skills', { problem: scan.problems.map(formatProblem)[0] ?? '' }));
+}
+
+interface StoryEvent {
+  at: Date;
+  happen(at: Date): Promise<void>;
+}
+
+/** The fix, the bad releases and their rollbacks, in order of time. */
+function storyEvents(db: Database, skills: SkillMap, fix: StoryFix, lastWeek: DateTime): StoryEvent[] {
+  const serve = (action: string, state: SkillState, version: SkillVersion) => async (at: Date) => {
+    const versions = { before: { version: state.stable?.version }, after: { version: version.version } };
+    await addSampleEvent(db, { at, action, target: state.name, ...versions });
+    state.stable = version;
+  };
+  return [
+    { after: FIXED_TOPIC.from, happen: (at: Date) => fix.start(at) },
+    { after: FIXED_TOPIC.to, happen: (at: Date) => fix.release(at) },
+    ...BAD_RELEASES.flatMap(({ skill, change, from, to }) => {
+      const state = skills.get(skill) as SkillState;
+      const stable = state.stable as SkillVersion;
+      const bad = {
+        ...contentOf({ ...stable.definition, ...change(stable.definition) }, stable.files),
+        version: '1.1.0-sample',
+      };
+      return [
+        { after: from, happen: serve('skill.released', state, bad) },
+        { after: to, happen: serve('skill.rolled_back', state, stable) },
+      ];
+    }),
+  ]
+    .map(({ after, happen }) => ({ at: lastWeek.plus(after).toJSDate(), happen }))
+    .sort((a, b) => a.at.getTime() - b.at.getTime());
 }
 
 /** Runs the bundled skills for real, in a shop and a catalogue of their own, on a clock set back three weeks. */
@@ -70,35 +104,11 @@ export async function simulateTraffic(
   };
   const callable = (name: string) => (name in SKILL_WEIGHTS ? skills.get(name)?.stable?.definition : undefined);
   const shop = { routing, gateway, random, callable };
-  const nextWish = await customersOf(shop);
-
   const fix = new StoryFix(db, router, skills);
-  const serve = (action: string, state: SkillState, version: SkillVersion) => async (at: Date) => {
-    const versions = { before: { version: state.stable?.version }, after: { version: version.version } };
-    await addSampleEvent(db, { at, action, target: state.name, ...versions });
-    state.stable = version;
-  };
-  const lastWeek = weekAfter(weekAt(now, settings.timezone), -1).start;
-  const events = [
-    { after: FIXED_TOPIC.from, happen: (at: Date) => fix.start(at) },
-    { after: FIXED_TOPIC.to, happen: (at: Date) => fix.release(at) },
-    ...BAD_RELEASES.flatMap(({ skill, change, from, to }) => {
-      const state = skills.get(skill) as SkillState;
-      const stable = state.stable as SkillVersion;
-      const bad = {
-        ...contentOf({ ...stable.definition, ...change(stable.definition) }, stable.files),
-        version: '1.1.0-sample',
-      };
-      return [
-        { after: from, happen: serve('skill.released', state, bad) },
-        { after: to, happen: serve('skill.rolled_back', state, stable) },
-      ];
-    }),
-  ]
-    .map(({ after, happen }) => ({ at: lastWeek.plus(after).toJSDate(), happen }))
-    .sort((a, b) => a.at.getTime() - b.at.getTime());
+  const events = storyEvents(db, skills, fix, weekAfter(weekAt(now, settings.timezone), -1).start);
 
   try {
+    const nextWish = await customersOf(shop);
     // A first call starts a process, which would be the tallest point of the latency chart.
     for (const [name, { stable }] of skills)
       if (name in SKILL_WEIGHTS) await gateway.execute({ skill: name, input: stable?.definition.example }, CALLER);
@@ -126,7 +136,7 @@ export async function simulateTraffic(
       await onDay((day + 1) / DAYS);
     }
   } finally {
-    await pool.close();
+    await Promise.all([pool.close(), router.close()]);
     await rm(skillDataDir, { recursive: true, force: true });
   }
 }

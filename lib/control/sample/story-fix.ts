@@ -13,7 +13,7 @@ import { FIXED_TOPIC } from './story';
 
 const PERCENT = 50;
 
-/** The sample's own way through the loop. The fix is really drafted from its misses, and really judged by a guard. */
+/** The fix that the sample releases. The product's own code drafts it from the misses, and a real guard judges it. */
 export class StoryFix {
   private readonly guard = new Guard(emptyTally(), new Map(), null);
   private readonly state: SkillState;

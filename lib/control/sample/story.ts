@@ -39,7 +39,7 @@ export interface Topic {
   queries: string[];
 }
 
-/** The sample fixes this one, in a gray release between `from` and `to` of the last whole week. */
+/** The sample fixes this one, in a rollout between `from` and `to` of the last whole week. */
 export const FIXED_TOPIC = {
   wanted: 'check_return_policy',
   share: 0.045,
