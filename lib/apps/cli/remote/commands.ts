@@ -32,7 +32,7 @@ export function addRemoteCommands(program: Command, folderHelp: string): void {
   action('disable', 'switch a skill off')
     .argument('<skill>')
     .option(...WHY);
-  action('reviews', 'list the reviews that wait for a verdict or a release').option(...ONE_TEAM);
+  action('reviews', 'list the reviews that wait for a decision or a release').option(...ONE_TEAM);
   action('approve', 'approve a review')
     .argument('<review>')
     .option(...COMMENT);
