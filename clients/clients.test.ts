@@ -61,6 +61,14 @@ it.each(['openai_agent.py', 'vercel-agent.ts'])('the example %s completes a conv
   ]);
 });
 
+it('the Python example sends no list of tools when no skill fits', async () => {
+  const model = await startModelServer();
+  model.script = ['I cannot help with that.'];
+  const settings = { OPENAI_BASE_URL: model.url, OPENAI_API_KEY: 'none', OPENAI_MODEL: 'scripted' };
+  await run(python, ['examples/openai_agent.py', 'zzqq'], { env: { ...env, ...settings } }).finally(model.close);
+  expect(model.chats[0]).not.toHaveProperty('tools');
+});
+
 it('the TypeScript client routes, executes and names a refusal', async () => {
   const ops = connect();
   expect((await ops.route('where is my parcel')).decision).toBe('track_shipment');
@@ -111,6 +119,17 @@ it("a wrapped function logs what the model sent and its result's fields, and no 
   const spans = await spansOf('context');
   expect(spans.map(({ input }) => input)).toEqual(expect.arrayContaining([{ city: 'Oslo' }, null]));
   expect(spans.map(({ output }) => output)).toEqual(Array(2).fill({ totals: { a: 1 } }));
+});
+
+it('a call that SkillOps will not log is counted, and the reason is given', async () => {
+  const ops = connect();
+  const warned = once(process, 'warning');
+  const echo = ops.wrap('echo', (value) => value);
+  await ops.conversation({ subject: 'x'.repeat(300) }, () => echo(1));
+  await echo(2);
+  await ops.close();
+  expect(ops.dropped).toBe(1);
+  expect((await warned)[0].message).toMatch(/not logged: subject/);
 });
 
 it('a wrapped function runs while SkillOps hangs, and its log is bounded', async () => {

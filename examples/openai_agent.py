@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any
 
-from openai import OpenAI
+from openai import OpenAI, omit
 from skillops import SkillOps, conversation
 
 MAX_STEPS = 8
@@ -17,7 +17,8 @@ MAX_STEPS = 8
 
 def reply(ops: SkillOps, question: str) -> str:
     model = OpenAI()
-    tools = ops.tools(question)
+    # The list is empty if no skill fits, and some providers refuse an empty list.
+    tools = ops.tools(question) or omit
     messages: list[Any] = [{"role": "user", "content": question}]
     for _ in range(MAX_STEPS):
         completion = model.chat.completions.create(model=os.environ["OPENAI_MODEL"], messages=messages, tools=tools)

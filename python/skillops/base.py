@@ -134,9 +134,12 @@ def _in_format(definition: Definition, format: ToolFormat) -> dict[str, Any]:
 
 
 def answer_of(response: httpx.Response) -> Any:
-    if "json" not in response.headers.get("content-type", ""):
+    try:
+        answer = response.json()
+    except ValueError:
+        answer = None
+    if not isinstance(answer, dict):
         raise SkillOpsError("unexpected", f"HTTP {response.status_code}", response.status_code)
-    answer = response.json()
     if response.is_success:
         return answer
     wait = response.headers.get("retry-after", "")

@@ -17,7 +17,7 @@ from uuid import uuid4
 
 import httpx
 
-from .functions import Functions
+from .functions import Functions, log
 from .payloads import LOGGED_CHARS, SentArguments, snapshot  # noqa: F401  Programs may import these from here.
 from .thread import active_otel_trace_id, current
 from .types import Conversation, Definition, SkillDisabled, SkillFields
@@ -30,8 +30,13 @@ MAX_WAITING = 10_000
 _NO_GOOD_ANSWER = (httpx.HTTPError, ValueError, KeyError, TypeError)
 
 
+def _body_of(rows: list[dict[str, Any]]) -> bytes:
+    """With escapes for Chinese text, the rows could exceed the size limit. An id such as a UUID becomes text."""
+    return json.dumps({"executions": rows}, ensure_ascii=False, default=str).encode(errors="backslashreplace")
+
+
 class Reporter:
-    """Reads switches and texts, and sends proposals and logs, on a thread. In an outage, the last known apply."""
+    """Reads switches and texts, and sends proposals and logs, on a thread. In an outage it keeps what it read."""
 
     def __init__(self, url: str, headers: dict[str, str]) -> None:
         self.dropped = 0
@@ -43,8 +48,9 @@ class Reporter:
         self._settled = 0
         self._is_away = False
         self._start()
-        # A worker that gunicorn or Celery forks inherits no thread.
-        os.register_at_fork(after_in_child=self._start)
+        # A worker that gunicorn or Celery forks inherits no thread. Windows has no fork.
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._start)
         atexit.register(self.close)
 
     def declare(self, definition: Definition, propose: bool, fields: SkillFields | None) -> None:
@@ -108,12 +114,18 @@ class Reporter:
             if row and len(self._queue) < MAX_WAITING:
                 self._queue.append({**row, "latency_ms": (time.perf_counter() - started) * 1000})
             elif row:
-                self.dropped += 1
+                self._drop(1, f"{MAX_WAITING} calls are already waiting to be sent.")
 
     def close(self) -> None:
         self._closing.set()
         self._wake.set()
         self._thread.join(2 * TIMEOUT_SECONDS)
+
+    def _drop(self, count: int, reason: str) -> None:
+        """Warns only the first time, because the same cause tends to return with every call."""
+        if not self.dropped:
+            log.warning("A call was not logged: %s", reason)
+        self.dropped += count
 
     def _is_loading(self) -> bool:
         return self._settled < len(self.functions.own) and not self._is_away and not self._closing.is_set()
@@ -169,10 +181,10 @@ class Reporter:
         for _ in range(0, len(self._queue), ROWS_PER_REQUEST):
             rows = [self._queue[index] for index in range(min(ROWS_PER_REQUEST, len(self._queue)))]
             # Each row has an id, so sending it again after a lost response creates no duplicate.
-            response = http.post("/executions", content=json.dumps({"executions": rows}))
+            response = http.post("/executions", content=_body_of(rows))
             if response.status_code in (400, 413):
-                self.dropped += len(rows)
-            else:
-                response.raise_for_status()
+                self._drop(len(rows), response.text)
+            elif rejected := response.raise_for_status().json().get("rejected"):
+                self._drop(len(rejected), rejected[0]["message"])
             for _ in rows:
                 self._queue.popleft()

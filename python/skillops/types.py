@@ -56,23 +56,25 @@ class SkillFields(TypedDict, total=False):
     group: str
 
 
-class _Overloaded(TypedDict, total=False):
+class _OptionalErrorFields(TypedDict, total=False):
+    reason: str
     retry_after_seconds: int
 
 
-class CallError(_Overloaded):
+class CallError(_OptionalErrorFields):
     code: str
     message: str
     retryable: bool
     hint: str | None
 
 
-class _Held(TypedDict, total=False):
+class _OptionalEnvelopeFields(TypedDict, total=False):
     approval_id: str
     approval_required: bool
+    warnings: list[str]
 
 
-class Envelope(_Held):
+class Envelope(_OptionalEnvelopeFields):
     """`approval_id` is there only if the call waits for a person, or has waited."""
 
     ok: bool
@@ -119,6 +121,10 @@ class SkillOpsError(Exception):
         self.code = code
         self.status = status
         self.retry_after = retry_after
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Process pools pickle errors. By default, unpickling would call `__init__` with the message alone."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
 
 
 class SkillDisabled(SkillOpsError):

@@ -1,4 +1,4 @@
-"""Holds back new calls while the running ones fill the memory. Threads that compute at once end no sooner for it."""
+"""Holds back new calls while the running ones fill the memory. More threads would not compute any faster."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-_LOOK_SECONDS = 0.02
+_SAMPLE_SECONDS = 0.02
 _M_ARENA_MAX = -8
 
 
 def share_freed_memory() -> None:
-    """glibc gives threads separate heaps, and each keeps what its last large result took. Two heaps keep far less."""
+    """Limits glibc to two heaps. By default each thread gets one, which keeps the memory of its last large result."""
     with suppress(ImportError, OSError, AttributeError):
         import ctypes
 
@@ -33,17 +33,17 @@ class Pacer:
         self._memory_bytes = memory_bytes
         self._usual_bytes = _resident_bytes()
         self._running: set[int] = set()
-        self._door = threading.Lock()
+        self._admission = threading.Lock()
 
     def enter(self, call_id: int) -> None:
-        with self._door:
+        with self._admission:
             # Results that wait for the pool take memory too.
             self._wait_until_sent()
             while self._running and self._is_crowded():
                 is_computing = self._is_computing()
                 self._wait_until_sent()
                 if not (is_computing and self._running):
-                    # Waiting frees no more. The rest is a cache or a late import, which must not hold back every call.
+                    # Waiting will free no more memory. What is left is a cache or a late import, so it is now usual.
                     self._usual_bytes = _resident_bytes()
                     break
             self._running.add(call_id)
@@ -52,11 +52,12 @@ class Pacer:
         self._running.discard(call_id)
 
     def _is_crowded(self) -> bool:
+        """Whether the running calls use over an eighth of the memory that is usually free."""
         return _resident_bytes() > self._usual_bytes + (self._memory_bytes - self._usual_bytes) // 8
 
     @staticmethod
     def _is_computing() -> bool:
-        """Calls that wait for a service or for another call hold back nobody."""
+        """False if the running calls only wait, for a service or for another call. Then a new call may start."""
         before = time.process_time()
-        time.sleep(_LOOK_SECONDS)
-        return time.process_time() - before > _LOOK_SECONDS / 20
+        time.sleep(_SAMPLE_SECONDS)
+        return time.process_time() - before > _SAMPLE_SECONDS / 20

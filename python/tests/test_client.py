@@ -3,14 +3,19 @@
 import asyncio
 import inspect
 import json
+import os
+import pickle
 import socket
 import time
 from contextlib import contextmanager
 from functools import partial
 from unittest.mock import Mock
+from uuid import uuid4
 
+import httpx
 import pytest
 from skillops import AsyncSkillOps, SkillDisabled, SkillOps, SkillOpsError, conversation
+from skillops.reporter import LOGGED_CHARS, ROWS_PER_REQUEST, _body_of
 
 ORDER = {"order_id": "ORD202601010001"}
 
@@ -179,6 +184,50 @@ def test_a_wrapped_function_obeys_the_switch_and_is_logged(connect, admin):
     spans = admin.get(f"/traces/{trace_id}").json()["spans"]
     assert {span["error_code"] for span in spans} == {None, "EXECUTION_FAILED", "SKILL_DISABLED"}
     assert ({"status": 2}, 0.5) in [(span["input"], span["output"]) for span in spans]
+
+
+@pytest.mark.parametrize("body", [b"", b'"Bad gateway"'])
+def test_a_proxy_that_answers_in_place_of_skillops_is_unexpected(body):
+    answer = httpx.Response(502, content=body, headers={"content-type": "application/json"})
+    with SkillOps() as ops, pytest.raises(SkillOpsError) as failure:
+        ops._http.request = Mock(return_value=answer)
+        ops.execute("query_order", ORDER)
+    assert (failure.value.code, failure.value.status) == ("unexpected", 502)
+
+
+@pytest.mark.parametrize("error", [SkillOpsError("rate_limited", "Wait.", 429, 2), SkillDisabled("refund")])
+def test_an_error_can_pass_between_processes(error):
+    copy = pickle.loads(pickle.dumps(error))
+    assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
+
+
+def test_a_function_can_be_wrapped_where_there_is_no_fork(monkeypatch):
+    monkeypatch.delattr(os, "register_at_fork")
+    with SkillOps() as ops:
+        assert ops.wrap("echo")(lambda value: value)(1) == 1
+
+
+def test_a_call_that_skillops_will_not_log_is_counted_and_the_reason_is_given(caplog):
+    with SkillOps() as ops:
+        echo = ops.wrap("echo")(lambda value: value)
+        with conversation(subject="x" * 300):
+            echo(1)
+        echo(2)
+    assert ops.dropped == 1
+    assert "not logged: subject" in caplog.text
+
+
+def test_a_user_that_is_a_uuid_does_not_block_the_log(admin):
+    user = uuid4()
+    with SkillOps() as ops, conversation(user=user) as trace_id:
+        ops.wrap("echo")(lambda value: value)("\ud83d 灯")
+    assert [span["user"] for span in admin.get(f"/traces/{trace_id}").json()["spans"]] == [str(user)]
+
+
+def test_a_full_batch_of_long_chinese_payloads_fits_in_a_request():
+    assert (
+        len(_body_of([{"input": "灯" * LOGGED_CHARS, "output": "灯" * LOGGED_CHARS}] * ROWS_PER_REQUEST)) < 16 * 2**20
+    )
 
 
 @pytest.mark.parametrize("client", [SkillOps, AsyncSkillOps])

@@ -17,7 +17,7 @@ const MAX_REMEMBERED = 100_000;
 const HOLDS_SCHEMAS = ['properties', '$defs', 'definitions'];
 const HOLDS_VALUES = ['enum', 'const', 'default', 'examples'];
 
-const warn = (message: string): void => process.emitWarning(message, 'SkillOpsWarning');
+export const warn = (message: string): void => process.emitWarning(message, 'SkillOpsWarning');
 const subjectOf = ({ subject, trace_id }: Thread): string | undefined => subject ?? trace_id;
 const keyOf = (name: string, thread: Thread): string => `${name}\0${subjectOf(thread) ?? ''}`;
 const isRecord = (value: unknown): value is Record<string, unknown> =>
@@ -27,7 +27,7 @@ const bucketOf = (seed: string, subject: string): number =>
   (createHash('sha256').update(`${seed}\0${subject}`).digest().readUInt32BE() / 2 ** 32) * 100;
 
 /** The code's own schema, with the descriptions that the released schema has in the same places. */
-export function withDescriptions(own: unknown, released: unknown): unknown {
+function withDescriptions(own: unknown, released: unknown): unknown {
   if (Array.isArray(own) && Array.isArray(released) && own.length === released.length)
     return own.map((item, index) => withDescriptions(item, released[index]));
   if (!isRecord(own) || !isRecord(released)) return own;

@@ -28,7 +28,7 @@ export class SkillOps {
   private readonly local = new Map<string, { definition: FunctionDefinition; run(input: never): Promise<unknown> }>();
   private started?: Reporter;
 
-  constructor({ url = process.env.SKILLOPS_URL ?? 'http://127.0.0.1:3000', key = process.env.SKILLOPS_KEY } = {}) {
+  constructor({ url = process.env.SKILLOPS_URL || 'http://127.0.0.1:3000', key = process.env.SKILLOPS_KEY } = {}) {
     if (!key) throw new SkillOpsError('unauthenticated', 'Give a key, or set SKILLOPS_KEY.');
     this.url = `${url.trim().replace(/(\/api\/v1)?\/*$/, '')}/api/v1`;
     this.key = key.trim();

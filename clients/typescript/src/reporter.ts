@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { Functions } from './functions.js';
+import { Functions, warn } from './functions.js';
 import { loggedInput, loggedValue } from './payloads.js';
 import { type Conversation, type FunctionOptions, SkillOpsError } from './types.js';
 
@@ -30,7 +30,7 @@ interface OpenCall {
   fail(code?: string): void;
 }
 
-/** Reads switches and texts, and sends proposals and logs, in the background. While SkillOps is away, the last known apply. */
+/** Reads switches and texts, and sends proposals and logs, in the background. In an outage it keeps what it last read. */
 export class Reporter {
   readonly functions = new Functions();
   disabled = new Set<string>();
@@ -114,7 +114,7 @@ export class Reporter {
     const trace_id = activeOtelTraceId() ?? newTraceId();
     const row = { trace_id, ...thread, ...shown, id: randomUUID(), skill, started_at: new Date(), input };
     const add = (ending: object): void => {
-      if (this.queue.length >= MAX_QUEUED) this.dropped++;
+      if (this.queue.length >= MAX_QUEUED) this.drop(1, `${MAX_QUEUED} calls are already waiting to be sent.`);
       else this.queue.push(JSON.stringify({ ...row, latency_ms: performance.now() - began, ...ending }));
     };
     return {
@@ -163,12 +163,31 @@ export class Reporter {
     if (this.isAway) return;
     for (let left = this.queue.length; left > 0; left -= ROWS_PER_REQUEST) {
       const rows = this.queue.slice(0, ROWS_PER_REQUEST);
-      // Each row has an id, so sending it again after a lost answer logs it once.
-      await this.send('POST', '/executions', `{"executions":[${rows}]}`, TIMEOUT_MS).catch((error) => {
-        if (!(error instanceof SkillOpsError && [400, 413].includes(error.status))) throw error;
-        this.dropped += rows.length;
-      });
+      await this.sendRows(rows);
       this.queue.splice(0, rows.length);
     }
+  }
+
+  /** Each row has an id, so sending it again after a lost answer logs it once. */
+  private async sendRows(rows: string[]): Promise<void> {
+    const body = `{"executions":[${rows}]}`;
+    try {
+      const { rejected } = await this.send<{ rejected?: { message: string }[] }>(
+        'POST',
+        '/executions',
+        body,
+        TIMEOUT_MS,
+      );
+      if (rejected?.[0]) this.drop(rejected.length, rejected[0].message);
+    } catch (error) {
+      if (!(error instanceof SkillOpsError && [400, 413].includes(error.status))) throw error;
+      this.drop(rows.length, error.message);
+    }
+  }
+
+  /** It warns only the first time, because the same cause tends to return with every call. */
+  private drop(count: number, reason: string): void {
+    if (!this.dropped) warn(`A call was not logged: ${reason}`);
+    this.dropped += count;
   }
 }

@@ -1,7 +1,7 @@
 /** What ties calls together. `conversation()` fills these in for everything inside it. */
 export interface Thread {
   trace_id?: string;
-  /** The conversation or user that a gray release sticks to. */
+  /** The conversation or user that stays on one version during a rollout. */
   subject?: string;
   /** The end user for whom the agent acts. Handlers, templates and rules can read it. */
   user?: string;
