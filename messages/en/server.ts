@@ -958,7 +958,7 @@ export default {
     push: 'Propose a folder that was scanned elsewhere, as `skillops push` does. No code runs.',
     pull: 'List stable versions whole, as `skillops pull` needs them.',
     listReviews: 'List reviews, newest first.',
-    countReviews: 'Count the reviews that wait for a verdict, and those that wait to be released.',
+    countReviews: 'Count the reviews that wait for a decision, and those that wait to be released.',
     getReview: 'Read a review, with what it changes and which queries it would move.',
     scoreImpact:
       "Replay up to 50 of the queries that meet a review's skills, with the chat model making the final choice.",

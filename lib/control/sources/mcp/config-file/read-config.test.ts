@@ -206,6 +206,10 @@ it.each([
   ['braces in a password', { command: 'db', env: { PASSWORD: 'a{b}hunter2' } }, 'a{b}hunter2'],
   ['a name in camel case', { command: 'db', env: { apiKeyValue: 'hunter2', keyName: 'main' } }, 'hunter2'],
   ['a variable before the program', { command: 'API_KEY=hunter2 npx shop' }, 'hunter2'],
+  ['a long option after one dash', { command: 'db -password hunter2' }, 'hunter2'],
+  ['a dot in an option', { command: 'db --db.password hunter2' }, 'hunter2'],
+  ['a short name for a password', { command: 'db --pw hunter2 --jwt-issuer shop' }, 'hunter2'],
+  ['an option in a script', { command: 'sh', args: ['-c', 'db --port 80 --no-auth run --token hunter2'] }, 'hunter2'],
   ['JSON in a JSON string', { command: 'run', args: [JSON.stringify('{"apiKey":"hunter2"}')] }, 'hunter2'],
 ])('takes out the whole credential, with %s', (_, entry, secret) => {
   const { address, values } = one(entry);
@@ -216,6 +220,8 @@ it.each([
 it.each([
   ['db -u root -p hunter2', ['-p']],
   ['db -phunter2 -k=abc', ['-p', '-k']],
+  ['db -pmysecret shop', ['-p']],
+  ['db -token abc -password def', []],
   ['npx -y shop -t 123456', ['-t']],
   ['npx -y -p @shop/server shop -t stdio -p 8080', []],
   ['docker run -i -p 127.0.0.1:80:80 -t shop', []],

@@ -13,7 +13,7 @@ const VARIABLE = /\$\{([^{}]*)\}/g;
 const BARE_VARIABLE = /^((?:Bearer )?)(?:\$([A-Z_][A-Z\d_]*)|%([A-Z_][A-Z\d_]*)%)$/;
 const OUR_PLACEHOLDER = /(\{[A-Za-z_]\w*\})/;
 const CREDENTIAL_WORD =
-  /(key|token|secret|pass(word|wd|phrase)?|pwd|auth(orization)?|credentials?|cookie|signature|dsn|(^|[_-])pat)([_-]|\d*$)/i;
+  /(key|token|secret|pass(word|wd|phrase)?|pwd|auth(orization)?|credentials?|cookie|signature|dsn|(^|[_-])pat)([_-]|\d*$)|(^|[_-])(pw|jwt|bearer)$/i;
 /** These name a setting, even beside a word such as `auth`. */
 const SETTING_WORD = /[_-](id|domain|url|uri|host|file|path|dir|name|user|type|mode|method|header|enabled)$/i;
 const HARMLESS_VALUE = /^(true|false|yes|no|on|off|none|\d{0,3}|(~|\.{0,2})\/(?!.*[a-z\d+]{14}).*|[a-z]:\\.*)$/i;
@@ -30,6 +30,9 @@ const PORT_OR_TRANSPORT = /^(\d{1,5}|[\d.]+(:\d+)+(\/\w+)?|stdio|sse|(streamable
 const LAUNCHER = /(^|\/)(npx|npm|bunx?|node|uvx?|docker|podman)$/;
 /** A launcher's own options, which stand before the name of what it runs. */
 const LAUNCHER_OPTIONS = /^( (run|exec|-\S+)| (-[epv]|--(env|name|mount|volume|from|with)) (?!-|run |exec )\S+)*$/;
+const LONG_OPTION = /^--(?!no-)[\w.-]+$/;
+/** Go and Java programs take a long option after one dash. Only whole names count, since `-pmysecret` holds a value. */
+const ONE_DASH_CREDENTIAL = /^-((api|access|auth|client|db|secret)[_-]?)?(key|token|secret|pass(word|wd)?)$/i;
 const NAMED_VALUE = /^(-{0,2}[\w.-]+)(=|: *)(.*)$/s;
 
 const upperName = (text: string): string =>
@@ -57,7 +60,7 @@ export function doubtfulOptions([program = '', ...args]: string[]): string[] {
     const value = attached || args[index + 1] || '';
     const isOfLauncher = LAUNCHER.test(program) && LAUNCHER_OPTIONS.test(['', ...args.slice(0, index)].join(' '));
     const isHarmless = /^(-|\{\w+\}$)/.test(value) || HARMLESS_VALUE.test(value) || PORT_OR_TRANSPORT.test(value);
-    return option && !isOfLauncher && !isHarmless ? option : [];
+    return option && !isOfLauncher && !isHarmless && !ONE_DASH_CREDENTIAL.test(argument) ? option : [];
   });
   return [...new Set(options)];
 }
@@ -95,8 +98,8 @@ export class Templates {
         (!this.isInScript && !argument.includes('://') && NAMED_VALUE.exec(argument)) || [];
       if (name && sign === '=') return name + sign + this.value(name, value);
       if (name && CREDENTIAL_WORD.test(name)) return name + sign + this.value(name, value);
-      const flag = /^--(?!no-)[\w-]+$/.exec(before)?.[0];
-      return this.value(flag && !argument.startsWith('-') ? flag : '', argument);
+      const isOptionValue = (LONG_OPTION.test(before) || ONE_DASH_CREDENTIAL.test(before)) && !argument.startsWith('-');
+      return this.value(isOptionValue ? before : '', argument);
     });
     this.isInScript = false;
     return [this.withVariables(program), ...templates];
@@ -133,7 +136,9 @@ export class Templates {
   private withoutCredentials(label: string, text: string): string {
     const [, user = '', afterHost = ''] = /^\w+:\/\/(?:([^/?#:@]*)@)?[^/?#]*(.*)$/s.exec(text) ?? [];
     // Some launchers take JSON inside a JSON string, where each quote is escaped.
-    const named = text.matchAll(/(?<![\w-])([\w-]+)(?:\\?"\s*:\s*\\?"((?:[^"\\]|\\[^"])+)|=([^\s&;"']+))/g);
+    const named = text.matchAll(
+      /(?<![\w-])([\w-]+)(?:\\?"\s*:\s*\\?"((?:[^"\\]|\\[^"])+)|(?:=| (?<=--(?!no-)[\w-]+ ) *(?![-$]))([^\s&;"']+))/g,
+    );
     const found = [
       ...findCredentials({ body: text }).map(({ where, value }) => [where === 'body' ? '' : where, value]),
       ...Array.from(named, ([, name = '', inJson, plain = '']) => [name, inJson ?? plain]).filter(
