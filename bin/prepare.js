@@ -27,6 +27,12 @@ export function fail(message) {
   process.exit(1);
 }
 
+// `npm start` runs this file by itself first, for these messages: it then uses `exec`, which Windows does not have.
+// Without `exec`, a signal that npm passes on would end only the shell, and leave the server running.
+const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+if (major < 20 || (major === 20 && minor < 19)) fail(`SkillOps needs Node 20.19 or later; this is ${process.version}.`);
+if (process.platform === 'win32') fail('SkillOps runs on Linux and macOS. On Windows, run it inside WSL.');
+
 /**
  * Runs a program in the checkout. Gives a sentence that says how it failed, or null.
  * @param {string} command @param {string[]} args @param {Record<string, string>} env
@@ -103,10 +109,6 @@ async function bundleServer() {
 
 /** @param {{ withConsole: boolean, isInstalled?: boolean }} options `isInstalled` says that npm has just installed. */
 export async function prepare({ withConsole, isInstalled = false }) {
-  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
-  if (major < 20 || (major === 20 && minor < 19))
-    fail(`SkillOps needs Node 20.19 or later; this is ${process.version}.`);
-  if (process.platform === 'win32') fail('SkillOps runs on Linux and macOS. On Windows, run it inside WSL.');
   process.env.NEXT_TELEMETRY_DISABLED = '1';
 
   // An installed package comes built, and without the source.
