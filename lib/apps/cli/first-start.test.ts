@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { packagePath } from '@/lib/platform/paths';
+import { killOwned, spawnOwned } from '@/lib/platform/processes';
 import { runCli } from '@/lib/testing/cli';
 import { makeFolder } from '@/lib/testing/files';
 
@@ -44,6 +46,21 @@ it('a first start prints one line for each step and then the link, and a second 
   ]);
   expect(await start()).toEqual({ code: 0, output: `${LINK}\n` });
   expect(readdirSync(temporary)).toEqual([]);
+});
+
+it('npm start passes its flags and a SIGTERM on to the server, and waits until that has stopped', async () => {
+  const cwd = makeFolder({
+    'package.json': readFileSync(packagePath('package.json'), 'utf8'),
+    'bin/prepare.js': readFileSync(packagePath('bin/prepare.js'), 'utf8'),
+    'bin/skillops.js': `process.on('SIGTERM', () => process.exit(7));
+      console.log(process.argv.slice(2).join(' '));
+      setInterval(() => {}, 1000);`,
+  });
+  const npm = spawnOwned('npm', ['start', '--silent', '--no-update-notifier', '--', '--strict'], { cwd });
+  onTestFinished(() => killOwned(npm));
+  expect(String(await once(npm.stdout, 'data'))).toBe('serve --strict\n');
+  npm.kill('SIGTERM');
+  expect(await once(npm, 'exit')).toEqual([7, null]);
 });
 
 it('a step that fails shows what it printed on both streams, in order', async () => {

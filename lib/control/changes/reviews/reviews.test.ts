@@ -82,6 +82,29 @@ describe('with nobody else to approve', () => {
     expect([(await server.execute('left')).data, (await server.execute('right')).data]).toEqual(['two', 'two']);
   });
 
+  it('a breaking change is one review with the callers that were changed for it', async () => {
+    const pair = (field, more = {}) => ({
+      ...skillFiles('inner', { parameters: { [field]: { type: 'string', required: true } }, ...more }, says('done')),
+      ...skillFiles(
+        'outer',
+        { dependencies: ['inner'], ...more },
+        `export default (_, ctx) => ctx.call('inner', { ${field}: 'a' });`,
+      ),
+    });
+    await ship(server, (await rescan(server, pair('status')))[0].id);
+    const reviews = await rescan(server, pair('order_id'));
+    expect(reviews).toMatchObject([
+      { skill: 'inner', version: '2.0.0' },
+      { skill: 'outer', id: reviews[0].id },
+    ]);
+    await ship(server, reviews[0].id);
+    expect((await server.execute('outer')).data).toBe('done');
+
+    const harmless = await rescan(server, pair('order_id', { summary: 'Shorter.' }));
+    expect(new Set(harmless.map(({ id }) => id)).size).toBe(2);
+    for (const { id } of harmless) await ship(server, id);
+  });
+
   it('a folder that changes only code keeps a console edit; one that changes the same field shows a conflict', async () => {
     await ship(server, (await edit('merged', { description: 'From the console.' })).review_id);
     const [code] = await rescan(server, { 'merged/handler.ts': says('new') });

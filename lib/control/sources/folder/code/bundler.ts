@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
-import { type BuildFailure, build, type Metafile } from 'esbuild';
+import { type BuildFailure, build, type Metafile, type Plugin } from 'esbuild';
 import { getOrCreate } from '@/lib/util/collections';
 import { msg } from '@/lib/util/message';
 import { type Disk, isWithin } from '../disk';
@@ -52,6 +52,24 @@ function inputsOf(all: Metafile['inputs'], entry: string): Metafile['inputs'] | 
   return visit(entry) ? inputs : null;
 }
 
+const exportsOf = (outputs: Metafile['outputs']): string[] => Object.values(outputs).flatMap(({ exports }) => exports);
+
+/**
+ * A package.json above the skills folder is not stored, so its `"type": "module"` must not rule out CommonJS. The
+ * compiler applies no package.json to a path that a plugin gives it.
+ */
+const withoutOuterPackage = (disk: Disk): Plugin => ({
+  name: 'without-outer-package',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[./]/ }, async ({ path: name, kind, resolveDir, pluginData }) => {
+      if (pluginData) return undefined;
+      const { path: file, suffix, errors } = await bundler.resolve(name, { kind, resolveDir, pluginData: true });
+      const isOuter = !errors.length && !findNearest(disk, path.dirname(file), disk.skillsDir, 'package.json');
+      return isOuter && disk.isFile(file) ? { path: file, suffix } : undefined;
+    });
+  },
+});
+
 /** Bundles handlers as the runner will, which finds their imports and their syntax errors and runs nothing. */
 export class Bundler {
   /** The handlers that are expected and not yet built, by their tsconfig. */
@@ -73,13 +91,18 @@ export class Bundler {
       await this.prepare(batch, tsconfig);
     }
     const prepared = this.ready.get(entry);
-    if (prepared) return prepared;
-    const { inputs, outputs } = await this.build([entry], tsconfig).catch((error) => {
-      throw loadErrorOf(this.disk, entry, error);
-    });
+    if (prepared?.exports.length) return prepared;
+    const plain = await this.build([entry], tsconfig).catch(() => null);
+    // The plugin also hides the tsconfig's compiler options, so it is only for a handler that does not load without it.
+    const { inputs, outputs } =
+      plain && exportsOf(plain.outputs).length
+        ? plain
+        : await this.build([entry], tsconfig, [withoutOuterPackage(this.disk)]).catch((error) => {
+            throw loadErrorOf(this.disk, entry, error);
+          });
     return {
       inputs: inputsOf(inputs, path.relative(this.disk.parent, entry)) ?? inputs,
-      exports: Object.values(outputs).flatMap(({ exports }) => exports),
+      exports: exportsOf(outputs),
     };
   }
 
@@ -101,7 +124,7 @@ export class Bundler {
     }
   }
 
-  private async build(entries: string[], tsconfig: string | null): Promise<Metafile> {
+  private async build(entries: string[], tsconfig: string | null, plugins: Plugin[] = []): Promise<Metafile> {
     const { metafile } = await build({
       absWorkingDir: this.disk.parent,
       entryPoints: entries.map((entry, index) => ({ in: entry, out: String(index) })),
@@ -115,6 +138,7 @@ export class Bundler {
       metafile: true,
       write: false,
       logLevel: 'silent',
+      plugins,
     });
     return metafile;
   }

@@ -140,6 +140,22 @@ os.environ["DECLARED"], os.getenv("FOR_ALL"), os.getenv("HOME"), os.environ.get(
 });
 
 describe('TypeScript and JavaScript', () => {
+  test('CommonJS loads the same in a project of ES modules, such as a clone of SkillOps', async () => {
+    const files = {
+      'one/SKILL.md': page(),
+      'one/handler.js': 'module.exports = () => require("../shared/rate.js").rate;',
+      'two/SKILL.md': page(),
+      'two/handler.ts': 'import { rate } from "../shared/rate.js";\nexport default () => rate;',
+      'shared/rate.js': 'exports.rate = 2;',
+    };
+    const [alone, inside] = [
+      await scanFiles(files),
+      await scanFiles({ ...files, '../package.json': '{"type": "module"}' }),
+    ];
+    expect([inside.errors, inside.names]).toEqual([[], ['one', 'two']]);
+    for (const name of inside.names) expect(inside.skill(name).files).toEqual(alone.skill(name).files);
+  });
+
   test('imports, data and the package list are stored', async () => {
     const scan = await nodeSkill(
       "import { rate } from '../lib/rate.js';\nimport type { T } from '../lib/types';\nrate();",
