@@ -1,8 +1,10 @@
-import { useTranslations } from 'use-intl';
+import { useLocale, useTranslations } from 'use-intl';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { prettyJson } from '@/components/patterns/format';
 import { Notice } from '@/components/patterns/notice';
 import { Time } from '@/components/patterns/time';
+import { useNames } from '@/components/patterns/use-names';
+import { translatePhrases } from '@/lib/apps/console/phrases';
 import type { Approval } from '@/lib/control/approvals/schema';
 import { shownStateOf } from './approval-badge';
 
@@ -10,6 +12,7 @@ import { shownStateOf } from './approval-badge';
 export function ApprovalResult({ approval }: { approval: Approval }) {
   const t = useTranslations('approvals');
   const { status, decided_by, decided_at, comment, result } = approval;
+  const [locale, codeName] = [useLocale(), useNames('codes')];
   const state = shownStateOf(approval);
   return (
     <>
@@ -25,8 +28,11 @@ export function ApprovalResult({ approval }: { approval: Approval }) {
       {status === 'expired' && <p>{t('expiredText')}</p>}
       {state === 'running' && <p className="text-muted">{t('runningText')}</p>}
       {state === 'failed' && result?.error && (
-        <Notice tone="bad" title={result.error.message}>
-          <p className="ident text-xs text-muted">{result.error.code}</p>
+        <Notice
+          tone="bad"
+          title={translatePhrases(result.error.message, locale, { hasSchemaFaults: result.error.faults !== undefined })}
+        >
+          <p className="ident text-xs text-muted">{codeName(result.error.code)}</p>
         </Notice>
       )}
       {result?.ok && <CodeBlock label={t('result')} language="json" code={prettyJson(result.data)} />}

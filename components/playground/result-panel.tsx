@@ -9,6 +9,7 @@ import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
 import { OutcomeBadge } from '@/components/traces/outcome';
+import { Printed } from '@/components/traces/printed';
 import { ButtonLink } from '@/components/ui/button';
 import { useApi } from '@/lib/apps/console/queries';
 import type { Envelope } from '@/lib/domain/call/schema';
@@ -61,12 +62,7 @@ function Answer({ envelope }: { envelope: Envelope }) {
       <Loaded query={trace} skeleton={null}>
         {({ spans }) => {
           const span = spans.find(({ id }) => id === envelope.span_id);
-          return (
-            <>
-              {span?.printed && <CodeBlock label={t('trace.printed')} code={span.printed} />}
-              {span?.error?.stack && <CodeBlock label={t('trace.stack')} code={span.error.stack} />}
-            </>
-          );
+          return span && <Printed span={span} />;
         }}
       </Loaded>
     </>

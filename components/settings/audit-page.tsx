@@ -2,7 +2,7 @@
 
 import { ScrollText } from 'lucide-react';
 import { parseAsString, parseAsStringLiteral, useQueryState, useQueryStates } from 'nuqs';
-import { useFormatter, useTranslations } from 'use-intl';
+import { useFormatter, useLocale, useTranslations } from 'use-intl';
 import type { Column } from '@/components/patterns/data-table';
 import { EmptyState, NoMatches } from '@/components/patterns/empty-state';
 import { Facts } from '@/components/patterns/facts';
@@ -13,10 +13,12 @@ import { QueryTable } from '@/components/patterns/query-table';
 import { SearchBox } from '@/components/patterns/search-box';
 import { Time } from '@/components/patterns/time';
 import { useDebounced } from '@/components/patterns/use-debounced';
+import { useNames } from '@/components/patterns/use-names';
 import { ValueDiff } from '@/components/patterns/value-diff';
 import { useApi, useApiPages } from '@/lib/apps/console/queries';
 import { type AuditEvent, auditActionSchema } from '@/lib/domain/audit';
 import { AddReason } from './add-reason';
+import { auditReason, auditTarget, auditValue } from './audit-terms';
 
 const filterParsers = {
   search: parseAsString.withDefault(''),
@@ -24,7 +26,7 @@ const filterParsers = {
 };
 
 export function AuditPage() {
-  const t = useTranslations('audit');
+  const [t, locale] = [useTranslations('audit'), useLocale()];
   const [{ search, action }, setFilters] = useQueryStates(filterParsers);
   const [eventId, setEventId] = useQueryState('event');
   const events = useApiPages('listAudit', {
@@ -52,11 +54,11 @@ export function AuditPage() {
         </button>
       ),
     },
-    { header: t('target'), cell: ({ target }) => <code className="ident">{target}</code> },
+    { header: t('target'), cell: (event) => <code className="ident">{auditTarget(event, locale)}</code> },
     {
       header: t('reason'),
       className: 'w-1/4 text-muted @max-2xl:hidden',
-      cell: ({ reason }) => <span title={reason ?? undefined}>{reason}</span>,
+      cell: (event) => <span title={auditReason(event, locale) ?? undefined}>{auditReason(event, locale)}</span>,
     },
   ];
   const empty =
@@ -99,17 +101,17 @@ export function AuditPage() {
 }
 
 function EventDetail({ event }: { event: AuditEvent }) {
-  const { at, actor, target, before, after, reason } = event;
-  const t = useTranslations('audit');
+  const { at, actor, before, after } = event;
+  const [t, locale, fieldName] = [useTranslations('audit'), useLocale(), useNames('fields')];
   const format = useFormatter();
   return (
     <div className="card space-y-4 p-4">
       <Facts
         facts={[
-          [t('target'), target],
+          [t('target'), auditTarget(event, locale)],
           [t('who'), `${actor.name} · ${t(`actors.${actor.type}`)}`],
           [t('when'), format.dateTime(new Date(at), { dateStyle: 'medium', timeStyle: 'long' })],
-          [t('reason'), reason],
+          [t('reason'), auditReason(event, locale)],
         ]}
       />
       <AddReason event={event} />
@@ -117,7 +119,12 @@ function EventDetail({ event }: { event: AuditEvent }) {
         .filter((field) => field !== 'reason')
         .filter((field) => JSON.stringify(before?.[field] ?? null) !== JSON.stringify(after?.[field] ?? null))
         .map((field) => (
-          <ValueDiff key={field} label={field} before={before?.[field]} after={after?.[field]} />
+          <ValueDiff
+            key={field}
+            label={fieldName(field)}
+            before={auditValue(field, before?.[field], locale)}
+            after={auditValue(field, after?.[field], locale)}
+          />
         ))}
     </div>
   );

@@ -1,9 +1,12 @@
 import { Ban, Check, Hourglass, LifeBuoy, X } from 'lucide-react';
 import { Fragment } from 'react';
-import { useTranslations } from 'use-intl';
+import { useLocale, useTranslations } from 'use-intl';
 import { bullets } from '@/components/patterns/facts';
 import { Notice } from '@/components/patterns/notice';
+import { useNames } from '@/components/patterns/use-names';
 import { Badge } from '@/components/ui/badge';
+import { Disclosure } from '@/components/ui/disclosure';
+import { translatePhrases } from '@/lib/apps/console/phrases';
 import type { CallError } from '@/lib/domain/call/schema';
 
 interface OutcomeFields {
@@ -15,13 +18,14 @@ interface OutcomeFields {
 
 /** Many codes begin alike, so where room is short a code wraps after an underscore and is never cut. */
 function ErrorCode({ code }: { code: string }) {
+  const name = useNames('codes')(code);
   return (
     <Badge
       tone="bad"
       icon={X}
       className="h-auto min-h-5 py-px leading-3 *:whitespace-normal *:wrap-anywhere @max-md:[&_svg]:hidden"
     >
-      {code.split(/(?<=_)/).map((word, index) => (
+      {name.split(/(?<=_)/).map((word, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: the words of a code have no identity but their place
         <Fragment key={index}>
           {word}
@@ -54,26 +58,40 @@ export function OutcomeBadge({ call }: { call: OutcomeFields }) {
   );
 }
 
-/** What went wrong with a call, with the hint that a model gets, and what was repaired. */
-export function CallNotices({ error, warnings }: { error: CallError | null; warnings: string[] }) {
+function Original({ error: { code, message, hint } }: { error: CallError }) {
   const t = useTranslations('trace');
+  return (
+    <Disclosure summary={t('original')} summaryClassName="text-xs text-muted">
+      <p lang="en" className="ident whitespace-pre-wrap">
+        {`${code}: ${message}\n${hint ?? ''}`}
+      </p>
+    </Disclosure>
+  );
+}
+
+/** What went wrong with a call, with the hint that a model gets, and what was repaired. A translation keeps its original. */
+export function CallNotices({ error, warnings }: { error: CallError | null; warnings: string[] }) {
+  const [t, locale, codeName] = [useTranslations('trace'), useLocale(), useNames('codes')];
+  const hasSchemaFaults = error?.code === 'INVALID_PARAMS' || error?.code === 'INVALID_RESULT';
+  const translate = (text: string) => translatePhrases(text, locale, { hasSchemaFaults });
   return (
     <>
       {error && (
         <Notice
           tone={error.code === 'APPROVAL_PENDING' || error.code === 'CANCELLED' ? 'warn' : 'bad'}
-          title={error.message}
+          title={translate(error.message)}
         >
-          {error.hint && <p>{t('hint', { hint: error.hint })}</p>}
+          {error.hint && <p>{t('hint', { hint: translate(error.hint) })}</p>}
           <p className="text-xs text-muted">
-            {error.reason && `${error.reason} · `}
+            {error.reason && `${codeName(error.reason)} · `}
             {error.code !== 'APPROVAL_PENDING' && t(error.retryable ? 'retryable' : 'notRetryable')}
           </p>
+          {locale !== 'en' && <Original error={error} />}
         </Notice>
       )}
       {warnings.length > 0 && (
         <Notice tone="warn" title={t('warnings')}>
-          {bullets(warnings)}
+          {bullets(warnings.map(translate))}
         </Notice>
       )}
     </>

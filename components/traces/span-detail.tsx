@@ -18,6 +18,7 @@ import type { Span } from '@/lib/domain/traces/schema';
 import { isObject } from '@/lib/util/json';
 import { CallNotices, OutcomeBadge } from './outcome';
 import { PlanDetail } from './plan-detail';
+import { Printed } from './printed';
 import { caseFrom } from './route-detail';
 
 export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
@@ -62,8 +63,7 @@ export function SpanDetail({ span, spans }: { span: Span; spans: Span[] }) {
           value={span.output}
         />
       )}
-      {span.printed && <CodeBlock label={t('trace.printed')} code={span.printed} />}
-      {span.error?.stack && <CodeBlock label={t('trace.stack')} code={span.error.stack} />}
+      <Printed span={span} />
     </Panel>
   );
 }
