@@ -16,6 +16,9 @@ import { translatePhrases } from './phrases';
 
 const inChinese = (text: string, options?) => translatePhrases(text, 'zh-CN', options);
 const TWO_WORDS = /\b[A-Za-z][a-z]+ [a-z]+\b/;
+const SOURCES = ['lib', 'clients/typescript/src'].flatMap((folder) =>
+  readdirSync(packagePath(folder), { recursive: true, encoding: 'utf8' }).map((file) => `${folder}/${file}`),
+);
 
 /** Every node of the source files in these places that mention `word`. */
 function nodesIn(places: RegExp, word = '') {
@@ -27,9 +30,9 @@ function nodesIn(places: RegExp, word = '') {
     nodes.push(node);
     Object.values(node).forEach(collect);
   }
-  for (const file of readdirSync(packagePath('lib'), { recursive: true, encoding: 'utf8' })) {
+  for (const file of SOURCES) {
     if (!places.test(file) || !file.endsWith('.ts') || /\.test\.|\.d\.ts|fixtures/.test(file)) continue;
-    const source = readFileSync(packagePath('lib', file), 'utf8');
+    const source = readFileSync(packagePath(file), 'utf8');
     if (source.includes(word)) collect(parseAst(source, { lang: 'ts' }));
   }
   return nodes;
@@ -37,7 +40,7 @@ function nodesIn(places: RegExp, word = '') {
 
 test('every sentence that a call can answer with has a phrase in messages/zh-CN/phrases.json', () => {
   const places =
-    /^(gateway\/(?!.*check-sandbox)|domain\/(call\/|skill\/resolve)|control\/approvals|api\/mcp\/running-request\.)/;
+    /^lib\/(gateway\/(?!.*check-sandbox)|domain\/(call\/|skill\/resolve)|control\/approvals|api\/mcp\/running-request\.)|json\/encode/;
   const written = nodesIn(places).flatMap((node) => {
     if (node.type === 'TemplateLiteral') return node.quasis.map(({ value }) => value.cooked).join('7');
     return node.type === 'Literal' && typeof node.value === 'string' ? node.value : [];
@@ -115,7 +118,7 @@ test.each(['errors', 'misses', 'slow', 'failed'])('the reason that the guard sto
 test('every error code, and every field of a definition, a request or an audit event, has a Chinese name', () => {
   expect(errorCodeSchema.options.filter((code) => nameOf('codes', code, 'zh-CN') === code)).toEqual([]);
   const keysOf = (node) => node?.properties?.flatMap((property) => property.key?.name ?? []) ?? [];
-  const audited = nodesIn(/^(control|observe|gateway)\//, 'record(').flatMap((node) =>
+  const audited = nodesIn(/^lib\/(control|observe|gateway)\//, 'record(').flatMap((node) =>
     /^(before|after|audit)$/.test(node.key?.name ?? node.id?.name) ? keysOf(node.value ?? node.init) : [],
   );
   expect(audited).toContain('shared_with');
