@@ -161,6 +161,15 @@ test('a read that fails says so, and can be tried again', async ({ page, refusal
 test.describe('in a Chinese browser', () => {
   test.use({ locale: 'zh-CN' });
 
+  test("a call's error is in Chinese, with the model's text beside it", async ({ page, server }) => {
+    const { trace_id, error } = await server.execute('query_order', {});
+    await page.goto(`/traces/${trace_id}`);
+    const notice = page.locator('[data-notice]', { hasText: '缺少 order_id。' });
+    await expect(notice).toContainText('然后再次调用。');
+    await notice.getByText('模型收到的原文').click();
+    await expect(notice.locator('[lang=en]')).toHaveText(`${error.code}: ${error.message} ${error.hint}`);
+  });
+
   test('the console speaks Chinese, and keeps another choice of language or theme', async ({ page }) => {
     await page.goto('/skills');
     await expect(page.getByRole('heading', { level: 1 })).toHaveText('技能');

@@ -5,6 +5,7 @@ import { TextField } from '@/components/patterns/form';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { useDebounced } from '@/components/patterns/use-debounced';
+import { useNames } from '@/components/patterns/use-names';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
 import { useServerText } from '@/components/patterns/use-server-text';
 import { ValueDiff } from '@/components/patterns/value-diff';
@@ -28,6 +29,7 @@ import { useRunProblems } from './use-run-problems';
 /** Edits `start`, or without it makes a new skill. A `prefilled` draft is kept apart from one that was typed from nothing. */
 export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVersion; prefilled?: EditorDraft }) {
   const t = useTranslations('editor');
+  const fieldName = useNames('fields');
   const format = useFormatter();
   const router = useRouter();
   const serverText = useServerText();
@@ -103,7 +105,7 @@ export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVer
             {diff && <Findings findings={diff.findings} />}
             {diff?.findings.length === 0 && <Notice tone="good" title={t('clean')} />}
             {diff?.conflicts.length ? (
-              <Notice tone="bad" title={t('conflict', { fields: diff.conflicts.join(', ') })} />
+              <Notice tone="bad" title={t('conflict', { fields: diff.conflicts.map(fieldName).join(', ') })} />
             ) : null}
             {diff && start && <DiffView diff={diff} />}
             {start?.handler && settled.handler && (

@@ -1,6 +1,7 @@
 import { ArrowDown, Undo2 } from 'lucide-react';
 import { useTranslations } from 'use-intl';
 import { asText } from '@/components/patterns/format';
+import { useNames } from '@/components/patterns/use-names';
 import { SkillLink } from '@/components/skills/skill-link';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { cn } from '@/components/ui/cn';
@@ -62,12 +63,13 @@ function Values({ values }: { values: unknown }) {
 
 function StepNode({ step: { id, skill, input, when, after_commit }, run }: { step: FlowStep; run?: FlowRun }) {
   const t = useTranslations('flow');
+  const codeName = useNames('codes');
   const definition = useApi('getSkill', { name: skill }).data?.definition;
   const progress = run?.steps.find((step) => step.id === id);
   const isStuck = run?.stuck?.step === id;
   const status = progress && (
     <Badge tone={isStuck || progress.error_code ? 'bad' : STEP_TONES[progress.status]}>
-      {isStuck ? t('status.attention') : t(`steps.${progress.status}`)} {progress.error_code}
+      {isStuck ? t('status.attention') : t(`steps.${progress.status}`)} {codeName(progress.error_code ?? '')}
     </Badge>
   );
   return (

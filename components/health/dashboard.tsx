@@ -9,6 +9,7 @@ import { formatDuration } from '@/components/patterns/format';
 import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
 import { Timeline } from '@/components/patterns/timeline';
+import { useNames } from '@/components/patterns/use-names';
 import { useHistoryEntry } from '@/components/skills/history';
 import { TimeRangePicker } from '@/components/traces/filter-bar';
 import { filterParsers, toCallFilter } from '@/components/traces/filters';
@@ -67,6 +68,7 @@ export function Dashboard({ skill, team }: DashboardScope) {
 
 function Charts({ data, skill, team }: DashboardScope & { data: Data }) {
   const t = useTranslations('health');
+  const codeName = useNames('codes');
   const format = useFormatter();
   const entryOf = useHistoryEntry();
   const { calls, failures, refused, p50_ms, p95_ms } = data.total;
@@ -127,7 +129,7 @@ function Charts({ data, skill, team }: DashboardScope & { data: Data }) {
           counts
           filter={{ outcome: 'failed' }}
           toText={count}
-          series={byCause(data, { fallback: t('fallback'), other: t('other') })}
+          series={byCause(data, { fallback: t('fallback'), other: t('other'), code: codeName })}
         />
       </div>
       {!skill && <Rankings data={data} />}

@@ -50,8 +50,11 @@ export function causesOf({ failures, errors }: HealthFigures): [cause: string, c
 export const filterOfCause = (cause: string): CallFilter => ({ outcome: 'failed', error_code: cause });
 
 /** One series for each of the commonest causes, and one for the rest. */
-export function byCause({ points, total }: Dashboard, labels: { fallback: string; other: string }): Series[] {
-  const labelOf = (cause: string): string => (cause === NONE ? labels.fallback : cause);
+export function byCause(
+  { points, total }: Dashboard,
+  labels: { fallback: string; other: string; code: (code: string) => string },
+): Series[] {
+  const labelOf = (cause: string): string => (cause === NONE ? labels.fallback : labels.code(cause));
   const causes = causesOf(total).map(([cause]) => cause);
   const rest = causes.length > NAMED_CAUSES + 1 ? causes.splice(NAMED_CAUSES) : [];
   const steps = [...groupBy(points, ({ start }) => Date.parse(start))];

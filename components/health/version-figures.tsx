@@ -1,4 +1,5 @@
 import { useFormatter, useTranslations } from 'use-intl';
+import { useNames } from '@/components/patterns/use-names';
 import { Badge } from '@/components/ui/badge';
 import { Link } from '@/components/ui/link';
 import { useSkills } from '@/lib/apps/console/queries';
@@ -18,6 +19,7 @@ interface VersionFiguresProps {
 /** Each version's failures by cause, and whether that version still serves. The newest comes first. */
 export function VersionFigures({ name, range, versions }: VersionFiguresProps) {
   const t = useTranslations('health');
+  const codeName = useNames('codes');
   const format = useFormatter();
   const skill = useSkills().data?.find((one) => one.name === name);
   const stateOf = (version: string) =>
@@ -48,7 +50,7 @@ export function VersionFigures({ name, range, versions }: VersionFiguresProps) {
             {causesOf(figures).map(([cause, count]) => (
               <Link key={cause} href={href(filterOfCause(cause))} className="max-w-full rounded-md">
                 <Badge tone={cause === NONE ? 'warn' : 'bad'}>
-                  {cause === NONE ? t('fallback') : cause} · {format.number(count)}
+                  {cause === NONE ? t('fallback') : codeName(cause)} · {format.number(count)}
                 </Badge>
               </Link>
             ))}

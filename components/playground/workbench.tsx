@@ -9,6 +9,7 @@ import { Notice } from '@/components/patterns/notice';
 import { useHotkey } from '@/components/patterns/use-hotkey';
 import { usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
+import { useServerText } from '@/components/patterns/use-server-text';
 import { MODIFIER } from '@/components/shell/shortcuts';
 import { Button } from '@/components/ui/button';
 import { cn } from '@/components/ui/cn';
@@ -26,9 +27,9 @@ import { ResultPanel } from './result-panel';
 import { deserializeDraft, type SerializedDraft, serializeDraft } from './serialize-draft';
 import { useCall } from './use-call';
 
-function inputFaults({ error }: Envelope): Map<string, string> {
+function inputFaults({ error }: Envelope, serverText: (text: string) => string): Map<string, string> {
   const faults = error?.code === 'INVALID_PARAMS' ? error.faults : [];
-  return new Map(faults?.map(({ path, message }) => [path, message]));
+  return new Map(faults?.map(({ path, message }) => [path, serverText(message)]));
 }
 
 interface WorkbenchProps {
@@ -41,6 +42,7 @@ interface WorkbenchProps {
 export function Workbench({ skill, replayed, proposal }: WorkbenchProps) {
   const t = useTranslations('playground');
   const confirm = useConfirm();
+  const serverText = useServerText();
   const key = `playground ${skill.name} ${proposal?.reviewId ?? replayed?.id ?? ''}`;
   const call = useCall(`${key} result`, proposal?.reviewId);
   const stableCall = useCall(`${key} stable result`);
@@ -72,7 +74,10 @@ export function Workbench({ skill, replayed, proposal }: WorkbenchProps) {
 
   function send(dryRun: boolean) {
     if (!request) return;
-    call.send({ ...request, dry_run: dryRun }, { onSuccess: (envelope) => setFaults(inputFaults(envelope)) });
+    call.send(
+      { ...request, dry_run: dryRun },
+      { onSuccess: (envelope) => setFaults(inputFaults(envelope, serverText)) },
+    );
     // A write must not be done twice, so then the stable version only checks the input.
     if (stable) stableCall.send({ ...request, version: stable, dry_run: dryRun || stableWrites });
   }

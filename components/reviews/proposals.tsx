@@ -3,6 +3,7 @@ import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
+import { useNames } from '@/components/patterns/use-names';
 import { TryProposal } from '@/components/playground/try-proposal';
 import { useCan } from '@/components/shell/session';
 import { SkillLink } from '@/components/skills/skill-link';
@@ -56,6 +57,7 @@ export function Proposals({ review }: { review: Review }) {
 
 function ProposalView({ review, change }: { review: Review; change: Proposal }) {
   const t = useTranslations('review');
+  const fieldName = useNames('fields');
   const { skill, version, base_version, conflicts, kept, state } = change;
   return (
     <div className="space-y-3">
@@ -79,11 +81,14 @@ function ProposalView({ review, change }: { review: Review; change: Proposal }) 
       </div>
       {state === 'released' && skill !== review.story.skill && <StoryNotice story={change.story} />}
       {conflicts.length > 0 && (
-        <Notice tone={state === 'pending' ? 'bad' : 'neutral'} title={t('conflict', { fields: conflicts.join(', ') })}>
+        <Notice
+          tone={state === 'pending' ? 'bad' : 'neutral'}
+          title={t('conflict', { fields: conflicts.map(fieldName).join(', ') })}
+        >
           {state === 'pending' && t('conflictText')}
         </Notice>
       )}
-      {kept.length > 0 && <Notice tone="accent" title={t('kept', { fields: kept.join(', ') })} />}
+      {kept.length > 0 && <Notice tone="accent" title={t('kept', { fields: kept.map(fieldName).join(', ') })} />}
       <VersionDiff name={skill} from={base_version} to={version} withLint />
     </div>
   );

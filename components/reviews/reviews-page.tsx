@@ -7,6 +7,7 @@ import type { Column } from '@/components/patterns/data-table';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
+import { useNames } from '@/components/patterns/use-names';
 import { useMe } from '@/components/shell/session';
 import { StoryBadge } from '@/components/stories/story-badge';
 import { useTeamFilter } from '@/components/teams/team-filter';
@@ -31,6 +32,7 @@ export function ReviewsPage() {
 function ReviewList({ inbox }: { inbox: Inbox }) {
   const t = useTranslations('reviews');
   const tRoot = useTranslations();
+  const fieldName = useNames('fields');
   const titleOf = useReviewTitle();
   const team = useTeamFilter();
   const reviews = useApiPages('listReviews', { inbox, team }, 15_000);
@@ -51,7 +53,8 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
     {
       header: t('what'),
       className: 'text-muted @max-3xl:hidden',
-      cell: ({ note, changes }) => note ?? [...new Set(changes.flatMap(({ parts }) => parts))].join(', '),
+      cell: ({ note, changes }) =>
+        note ?? [...new Set(changes.flatMap(({ parts }) => parts))].map(fieldName).join(', '),
     },
     {
       header: t(inbox === 'closed' ? 'status' : 'flags'),

@@ -1,6 +1,7 @@
 import { useFormatter, useTranslations } from 'use-intl';
 import { FilterChip, plainOptions } from '@/components/patterns/picker';
 import { SearchBox } from '@/components/patterns/search-box';
+import { useNames } from '@/components/patterns/use-names';
 import { Input, Select, selectOptions } from '@/components/ui/input';
 import { useApi, useSkills } from '@/lib/apps/console/queries';
 import { errorCodeSchema } from '@/lib/domain/call/schema';
@@ -28,12 +29,13 @@ export function FilterBar({ filters, onChange }: FilterProps) {
   const names = plainOptions(skills.map(({ name }) => name));
   const known = skills.find(({ name }) => name === filters.skill);
   const versions = useApi('listVersions', known ? { name: known.name } : null).data?.items ?? [];
+  const codeName = useNames('codes');
   const none = { value: NONE, label: t('none') };
   const always = {
     skill: names,
     version: [...plainOptions(versions.map(({ version }) => version)), none],
     outcome: outcomeFilterSchema.options.map((value) => ({ value, label: t(`outcomeFilters.${value}`) })),
-    error_code: [...plainOptions(errorCodeSchema.options), none],
+    error_code: [...errorCodeSchema.options.map((value) => ({ value, label: codeName(value) })), none],
     source: sourceFilterSchema.options.map((value) => ({ value, label: t(`sources.${value}`) })),
     trace_id: [],
     subject: [],

@@ -4,6 +4,7 @@ import { bullets } from '@/components/patterns/facts';
 import { formatBytes } from '@/components/patterns/format';
 import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
+import { useNames } from '@/components/patterns/use-names';
 import { ValueDiff } from '@/components/patterns/value-diff';
 import { McpListingDiff } from '@/components/skills/mcp-listing';
 import { Badge } from '@/components/ui/badge';
@@ -62,6 +63,7 @@ const readable = (value: unknown): unknown =>
 
 export function DiffView({ diff }: { diff: SkillDiff }) {
   const t = useTranslations('diff');
+  const fieldName = useNames('fields');
   const { risks, breaking, breaks, fields } = diff;
   return (
     <>
@@ -79,11 +81,17 @@ export function DiffView({ diff }: { diff: SkillDiff }) {
         if (field === 'mcp') return <McpListingDiff key={field} before={before} after={after} />;
         const [was, is] = [readable(before), readable(after)];
         const change = (
-          <ValueDiff key={field} label={field} before={was} after={is} prose={typeof (is ?? was) === 'string'} />
+          <ValueDiff
+            key={field}
+            label={fieldName(field)}
+            before={was}
+            after={is}
+            prose={typeof (is ?? was) === 'string'}
+          />
         );
         if ((field !== 'parameters' && field !== 'returns') || diff[field].length === 0) return change;
         return (
-          <SchemaChanges key={field} field={field} changes={diff[field]}>
+          <SchemaChanges key={field} field={fieldName(field)} changes={diff[field]}>
             {change}
           </SchemaChanges>
         );

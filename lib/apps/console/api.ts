@@ -9,6 +9,8 @@ import {
   refusalSchema,
 } from '@/lib/api/contract';
 import { fitsInPath, queryString } from '@/lib/domain/console-routes';
+import { isLanguage } from '@/lib/util/message';
+import { withActorNames } from './actor-names';
 import { createDeduplicator } from './deduplicate';
 
 /** `code` is the server's error code, or a code of the client's own if the answer had none. */
@@ -47,13 +49,14 @@ export async function send(
   { method, path, body, headers: given }: FetchRequest,
   signal?: AbortSignal,
 ): Promise<unknown> {
-  const language = globalThis.document && { [LANGUAGE_HEADER]: document.documentElement.lang };
+  const lang = globalThis.document?.documentElement.lang;
+  const language = lang && { [LANGUAGE_HEADER]: lang };
   const headers = { ...given, ...language, ...(body !== undefined && { 'content-type': 'application/json' }) };
   const response = await fetch(path, { method, body, headers, signal }).catch(() => {
     throw new ApiError('unreachable', 0);
   });
   const answer: unknown = await response.json().catch(() => undefined);
-  if (response.ok && answer !== undefined) return answer;
+  if (response.ok && answer !== undefined) return isLanguage(lang) ? withActorNames(answer, lang) : answer;
   if (answer === undefined) throw new ApiError('not_from_server', response.status, `HTTP ${response.status}`);
   const refusal = refusalSchema.safeParse(answer).data;
   const { code = 'unexpected', detail = `HTTP ${response.status}`, errors } = refusal ?? {};

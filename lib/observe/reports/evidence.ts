@@ -5,6 +5,8 @@ import { HOUR, stepStarts, type TimeRange } from '@/lib/domain/metrics/time-rang
 import { trafficEvents } from '@/lib/observe/audit';
 import { type Health, type HealthRow, healthBy, mergeHealth, type StatsContext } from '@/lib/observe/traces';
 import { groupBy } from '@/lib/util/collections';
+import type { Language } from '@/lib/util/message';
+import { nameOf } from '@/lib/util/names';
 import { findChangePoint, fisherExactP, type Trials } from '@/lib/util/statistics';
 import { addMs, HOUR_MS } from '@/lib/util/time';
 import type { Translator } from '@/lib/util/translator';
@@ -18,6 +20,7 @@ const ROLLBACK_ACTION = /rolled_back|withdrawn/;
 
 interface EvidenceContext extends Omit<StatsContext, 'settings'> {
   t: Translator;
+  locale: Language;
   /** Formats a time in the report's language and time zone. */
   when(time: Date): string;
   weeks: [last: TimeRange, current: TimeRange];
@@ -121,7 +124,11 @@ async function callEvidence(context: EvidenceContext): Promise<{ symptom: Eviden
     });
   else if (grown)
     symptom.push({
-      text: t(grown.key ? 'evidence.code' : 'evidence.fallbacks', { ...grown, when: when(onset) }),
+      text: t(grown.key ? 'evidence.code' : 'evidence.fallbacks', {
+        ...grown,
+        key: nameOf('codes', grown.key, context.locale),
+        when: when(onset),
+      }),
       href: routes.callsInRange(
         weeks[1],
         grown.key ? { skill, error_code: grown.key } : { skill, outcome: 'fallback' },

@@ -202,7 +202,7 @@ export async function getReport(
       return [{ text: t('evidence.many'), href: null }];
     const stats = weeks.slice(-2) as [WeekStats, WeekStats];
     const dependencies = catalogue.dependenciesOf(skill);
-    return evidenceFor({ db, now, t, when, weeks: [last, range], dimension, skill, stats, dependencies });
+    return evidenceFor({ db, now, t, locale, when, weeks: [last, range], dimension, skill, stats, dependencies });
   }
   const rows = await Promise.all(
     drafts.map(async ([subject, row]) => {
