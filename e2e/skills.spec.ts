@@ -138,7 +138,11 @@ test('one skill shows what a model sees, its files and its graph', async ({ page
   await page.getByRole('tab', { name: 'Files' }).click();
   await expect(figure(page, 'create_return_order/handler.ts')).toContainText('export default');
 
+  await page.setViewportSize({ width: 1280, height: 900 });
   await page.getByRole('tab', { name: 'Dependencies' }).click();
+  await link(page, 'check_return_policy').waitFor();
+  for (const node of await page.getByRole('region', { name: 'Dependencies' }).getByRole('link').all())
+    await expect(node).toBeInViewport({ ratio: 0.99 });
   await link(page, 'check_return_policy').click();
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('check_return_policy');
 });

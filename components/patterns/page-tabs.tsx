@@ -1,7 +1,8 @@
 import { Link } from '@/components/ui/link';
 import { TAB, TAB_BAR } from '@/components/ui/tabs';
+import { useCentreCurrent } from '@/components/ui/use-centre-current';
 
-export interface PageTab {
+interface PageTab {
   id: string;
   href: string;
   label: string;
@@ -9,8 +10,9 @@ export interface PageTab {
 
 /** Tabs that each have an address of their own. */
 export function PageTabs({ label, tabs, current }: { label: string; tabs: PageTab[]; current: string | undefined }) {
+  const bar = useCentreCurrent(current);
   return (
-    <nav aria-label={label} className={`${TAB_BAR} print:hidden`}>
+    <nav ref={bar} aria-label={label} className={`${TAB_BAR} print:hidden`}>
       {tabs.map(({ id, href, label }) => (
         <Link key={id} href={href} aria-current={id === current ? 'page' : undefined} className={TAB}>
           {label}

@@ -2,7 +2,7 @@
 
 import { Search } from 'lucide-react';
 import { usePathname } from 'next/navigation';
-import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { useApprovalCount } from '@/components/approvals/use-approvals';
 import { Loaded } from '@/components/patterns/loaded';
@@ -14,6 +14,7 @@ import { Badge } from '@/components/ui/badge';
 import { Kbd } from '@/components/ui/kbd';
 import { Link } from '@/components/ui/link';
 import { Logo } from '@/components/ui/logo';
+import { useCentreCurrent } from '@/components/ui/use-centre-current';
 import { routes } from '@/lib/domain/console-routes';
 import { AccountMenu } from './account-menu';
 import { CommandMenu } from './command-menu';
@@ -89,12 +90,8 @@ function Navigation() {
   const pages = MAIN_PAGES.filter(
     ({ id, needs }) => can(needs) && (id !== 'approvals' || approvals?.in_use || id === current),
   );
-  const nav = useRef<HTMLElement>(null);
-  // On a phone the row scrolls, and the current page's link may be out of sight.
-  useEffect(() => {
-    const link = current && pages.length > 0 && nav.current?.querySelector<HTMLElement>('[aria-current]');
-    if (link) nav.current?.scrollTo({ left: link.offsetLeft - innerWidth / 3 });
-  }, [current, pages.length]);
+  // The links appear only once the person's role is known.
+  const nav = useCentreCurrent(pages.find(({ id }) => id === current)?.id);
   return (
     <nav
       ref={nav}

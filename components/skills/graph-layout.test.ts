@@ -19,3 +19,14 @@ test('callers stand left of what they call, whatever their names', () => {
   expect(paths).toHaveLength(3);
   expect(paths[2]).toMatch(new RegExp(` ${nodes[2].x} ${nodes[2].y + NODE.height / 2}$`));
 });
+
+test('an edge that passes round the nodes stays inside the drawing', () => {
+  const names = ['a', 'b', 'c', 'd'];
+  const { paths, height } = layOutGraph({
+    nodes: names.map((name) => ({ name, enabled: true })),
+    edges: names.flatMap((from, index) => names.slice(index + 1).map((to) => ({ from, to }))),
+  });
+  const ys = paths.flatMap((path) => path.match(/-?[\d.]+/g).filter((_, index) => index % 2)).map(Number);
+  expect(Math.min(...ys)).toBeGreaterThan(0);
+  expect(Math.max(...ys)).toBeLessThan(height);
+});

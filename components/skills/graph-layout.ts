@@ -15,9 +15,14 @@ export function layOutGraph({ nodes, edges }: SkillDetail['graph']) {
   for (const { from, to } of drawable) graph.setEdge(idOf(from), idOf(to), {});
   layout(graph);
 
+  // Dagre's own height covers only the nodes, but a long edge may pass above or below them all.
+  const edgeYs = graph.edges().flatMap((edge) => graph.edge(edge).points.map(({ y }: GraphPoint) => y));
+  const top = Math.min(0, ...edgeYs.map((y) => y - MARGIN));
+  const bottom = Math.max(graph.graph().height as number, ...edgeYs.map((y) => y + MARGIN));
+
   const cornerOf = (name: string) => {
     const { x, y } = graph.node(idOf(name));
-    return { x: x - NODE.width / 2, y: y - NODE.height / 2 };
+    return { x: x - NODE.width / 2, y: y - NODE.height / 2 - top };
   };
   const pathOf = ({ from, to }: (typeof edges)[number]) => {
     const [start, end] = [cornerOf(from), cornerOf(to)];
@@ -25,13 +30,13 @@ export function layOutGraph({ nodes, edges }: SkillDetail['graph']) {
     const middle = NODE.height / 2;
     return curveThrough([
       { x: start.x + NODE.width, y: start.y + middle },
-      ...columnCrossings(bends),
+      ...columnCrossings(bends.map(({ x, y }) => ({ x, y: y - top }))),
       { x: end.x, y: end.y + middle },
     ]);
   };
   return {
     width: graph.graph().width as number,
-    height: graph.graph().height as number,
+    height: bottom - top,
     nodes: nodes.map((node) => ({ ...node, ...cornerOf(node.name) })),
     paths: drawable.map(pathOf),
   };

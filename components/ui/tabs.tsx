@@ -1,6 +1,7 @@
 import { useQueryState } from 'nuqs';
 import { Tabs as Radix } from 'radix-ui';
 import type { ReactNode } from 'react';
+import { useCentreCurrent } from './use-centre-current';
 
 export const TAB_BAR = 'flex gap-5 overflow-x-auto shadow-[inset_0_-1px_var(--color-line)]';
 export const TAB =
@@ -15,9 +16,11 @@ interface TabsProps {
 export function Tabs({ tabs, param = 'tab' }: TabsProps) {
   const first = tabs[0]?.id ?? '';
   const [requested, setRequested] = useQueryState(param, { defaultValue: first });
+  const current = tabs.some(({ id }) => id === requested) ? requested : first;
+  const bar = useCentreCurrent<HTMLDivElement>(current);
   return (
-    <Radix.Root value={tabs.some(({ id }) => id === requested) ? requested : first} onValueChange={setRequested}>
-      <Radix.List className={TAB_BAR}>
+    <Radix.Root value={current} onValueChange={setRequested}>
+      <Radix.List ref={bar} className={TAB_BAR}>
         {tabs.map(({ id, label }) => (
           <Radix.Trigger key={id} value={id} className={TAB}>
             {label}
