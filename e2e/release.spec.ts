@@ -57,6 +57,7 @@ test('two people edit, reject, revise, approve, release to 20%, promote and roll
   await expect(figure(ada, 'description').locator('del, ins')).toHaveText(['库存', '价格']);
   await button(ada, 'Reject').click();
   await expect(ada.getByText('Say why')).toBeVisible();
+  await expect(field(ada, 'Comment or reason')).toBeFocused();
   await field(ada, 'Comment or reason').fill('It is about stock.');
   await button(ada, 'Reject').click();
   await expect(ada.getByText('Ada rejected')).toBeVisible();
@@ -76,6 +77,10 @@ test('two people edit, reject, revise, approve, release to 20%, promote and roll
   await expect(button(ada, '20% first')).toBeFocused();
   await button(ada, '20% first').click();
   await expect(field(ada, 'Share of subjects')).toHaveValue('20');
+  await expect(ada.getByRole('heading', { level: 1 })).toBeFocused();
+  await ada.goto('/reviews?inbox=closed');
+  await expect(link(ada, 'query_stock 1.0.1')).toBeVisible();
+  await expect(link(ada, 'query_stock 1.0.2')).toHaveCount(0);
   await ada.context().close();
 
   await callAs(server, 'query_stock', 100);

@@ -1,10 +1,9 @@
 'use client';
 
-import { SearchX } from 'lucide-react';
 import { usePathname } from 'next/navigation';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
-import { EmptyState } from '@/components/patterns/empty-state';
+import { NotFound } from '@/components/patterns/empty-state';
 import { Facts } from '@/components/patterns/facts';
 import { prettyJson } from '@/components/patterns/format';
 import { Loaded } from '@/components/patterns/loaded';
@@ -12,10 +11,9 @@ import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
-import { SkillLink } from '@/components/skills/skill-link';
+import { SkillLink, SkillLinks } from '@/components/skills/skill-link';
 import { TraceView } from '@/components/traces/trace-view';
 import { Badge } from '@/components/ui/badge';
-import { ButtonLink } from '@/components/ui/button';
 import type { Approval } from '@/lib/control/approvals/schema';
 import { lastSegment, routes } from '@/lib/domain/console-routes';
 import { ApprovalBadge } from './approval-badge';
@@ -36,9 +34,7 @@ export function ApprovalPage() {
     </div>
   );
   const missing = (
-    <EmptyState icon={SearchX} tone="neutral" title={t('missing')} text={t('missingText')}>
-      <ButtonLink href={routes.approvals}>{t('toInbox')}</ButtonLink>
-    </EmptyState>
+    <NotFound title={t('missing')} text={t('missingText')} back={{ href: routes.approvals, label: t('toInbox') }} />
   );
   return (
     <Page title={approval?.skill ?? id} parent={{ href: routes.approvals, label: t('title') }} lead={lead}>
@@ -86,11 +82,7 @@ function RequestedCall({ approval }: { approval: Approval }) {
       )}
       {covers.length > 0 && (
         <Notice tone="warn" title={t('covers')}>
-          <p className="flex flex-wrap gap-x-3">
-            {covers.map((name) => (
-              <SkillLink key={name} name={name} />
-            ))}
-          </p>
+          <SkillLinks names={covers} />
         </Notice>
       )}
       <Facts

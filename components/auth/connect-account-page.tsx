@@ -1,7 +1,7 @@
 'use client';
 
 import { useMutation, useQuery } from '@tanstack/react-query';
-import { useEffect, useState, useSyncExternalStore } from 'react';
+import { useEffect, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Loaded } from '@/components/patterns/loaded';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
@@ -11,7 +11,7 @@ import { useApi } from '@/lib/apps/console/queries';
 import type { AccountLinkPreview } from '@/lib/control/sources/mcp/schema';
 import { ACCOUNT_PAGE } from '@/lib/domain/call/account-link';
 import { AUTH_BUTTON, AuthLayout } from './auth-layout';
-import { onFragmentChange } from './join-page';
+import { useLinkToken } from './use-link-token';
 
 const ONCE = { staleTime: Number.POSITIVE_INFINITY, retry: false, refetchOnWindowFocus: false } as const;
 /** It is in `localStorage`, because a sign-in by email comes back in another tab. */
@@ -25,18 +25,14 @@ interface StartedSignIn {
 
 /** The page that a link opens, and to which the authorization server sends the person back. It needs no session. */
 export function ConnectAccountPage() {
-  const token = useSyncExternalStore(onFragmentChange, () => location.hash.slice(1));
-  // Some authorization servers add a fragment of their own.
+  const token = useLinkToken();
+  // The query is checked first, because some authorization servers add a fragment when they send the person back.
   return new URLSearchParams(location.search).has('state') ? <Finish /> : <Start key={token} token={token} />;
 }
 
 function LinkGone() {
   const t = useTranslations('accounts');
-  return (
-    <AuthLayout title={t('linkGone')} lead={t('linkGoneLead')}>
-      {null}
-    </AuthLayout>
-  );
+  return <AuthLayout title={t('linkGone')} lead={t('linkGoneLead')} />;
 }
 
 function Start({ token }: { token: string }) {
@@ -109,8 +105,6 @@ function Finish() {
     <AuthLayout
       title={isDone ? t('done', { server: data.server }) : t('finishing')}
       lead={isDone ? t('doneLead') : undefined}
-    >
-      {null}
-    </AuthLayout>
+    />
   );
 }

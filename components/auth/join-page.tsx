@@ -1,7 +1,6 @@
 'use client';
 
 import { useMutation } from '@tanstack/react-query';
-import { useSyncExternalStore } from 'react';
 import { useTranslations } from 'use-intl';
 import { Form, TextField } from '@/components/patterns/form';
 import { Loaded } from '@/components/patterns/loaded';
@@ -13,16 +12,11 @@ import type { AcceptLinkInput, LinkPreview } from '@/lib/control/access/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { AUTH_BUTTON, AuthLayout, RecoveryHint } from './auth-layout';
 import { NewPassword } from './new-password';
-
-/** A second link pasted into the same tab changes only the fragment, which loads no page. */
-export function onFragmentChange(notify: () => void): () => void {
-  window.addEventListener('hashchange', notify);
-  return () => window.removeEventListener('hashchange', notify);
-}
+import { useLinkToken } from './use-link-token';
 
 export function JoinPage() {
   const t = useTranslations('auth');
-  const token = useSyncExternalStore(onFragmentChange, () => location.hash.slice(1));
+  const token = useLinkToken();
   const preview = useApi('previewLink', token ? { token } : null, { staleTime: Number.POSITIVE_INFINITY });
 
   if (preview.data) return <JoinForm key={token} token={token} link={preview.data} />;

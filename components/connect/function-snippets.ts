@@ -4,7 +4,7 @@ export const FRAMEWORKS = {
   vercel_ai: 'Vercel AI',
   python: 'Python',
 };
-export type Framework = keyof typeof FRAMEWORKS;
+type Framework = keyof typeof FRAMEWORKS;
 
 const QUESTION = 'What is the weather in Oslo?';
 const PYTHON_FUNCTION = `def get_weather(city: str) -> str:

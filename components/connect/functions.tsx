@@ -1,41 +1,33 @@
-import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
-import { CodeBlock } from '@/components/patterns/code-block';
+import { Snippets } from '@/components/patterns/code-block';
 import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
+import { useUrlChoice } from '@/components/patterns/use-url-choice';
 import { Badge } from '@/components/ui/badge';
 import { ButtonLink } from '@/components/ui/button';
 import { Segmented } from '@/components/ui/segmented';
 import { useApi } from '@/lib/apps/console/queries';
 import type { FunctionSkill } from '@/lib/control/sources/functions/schema';
 import { routes } from '@/lib/domain/console-routes';
-import { FRAMEWORKS, type Framework, functionSnippetsFor } from './function-snippets';
+import { FRAMEWORKS, functionSnippetsFor } from './function-snippets';
 import { useKeyStep } from './key-step';
 
-const frameworkParser = parseAsStringLiteral(Object.keys(FRAMEWORKS) as Framework[]).withDefault('openai_agents');
 const LATEST_SHOWN = 10;
 
 /** The steps from functions in an agent's code to a key, a snippet, their review and the first trace. */
 export function FunctionsInCode() {
   const t = useTranslations();
-  const [framework, setFramework] = useQueryState('framework', frameworkParser);
+  const framework = useUrlChoice('framework', FRAMEWORKS);
   const { key, panel, status } = useKeyStep('agent key');
   return (
     <div className="max-w-4xl space-y-5">
       {panel()}
-      <Panel
-        title={t('functions.codeStep')}
-        actions={
-          <Segmented label={t('functions.framework')} options={FRAMEWORKS} value={framework} onChange={setFramework} />
-        }
-      >
-        <p className="text-muted">{t(`functions.ways.${framework}`)}</p>
+      <Panel title={t('functions.codeStep')} actions={<Segmented label={t('functions.framework')} {...framework} />}>
+        <p className="text-muted">{t(`functions.ways.${framework.value}`)}</p>
         <p className="text-muted">{t('functions.fillIn')}</p>
-        {functionSnippetsFor(location.origin, key)[framework].map((snippet) => (
-          <CodeBlock key={snippet.label} full {...snippet} />
-        ))}
+        <Snippets snippets={functionSnippetsFor(location.origin, key)[framework.value]} />
       </Panel>
       <ProposedFunctions />
       {status && <Panel title={t('functions.traceStep')}>{status}</Panel>}

@@ -1,10 +1,10 @@
 import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
-import { Form, TextareaField, TextField } from '@/components/patterns/form';
+import { FileField, Form, TextareaField, TextField } from '@/components/patterns/form';
 import { useErrorText } from '@/components/patterns/use-error-text';
 import { useServerText } from '@/components/patterns/use-server-text';
-import { TeamField } from '@/components/teams/team-field';
+import { ServerTeamField } from '@/components/teams/team-field';
 import { Badge, type Tone } from '@/components/ui/badge';
 import { ButtonLink } from '@/components/ui/button';
 import { Checkbox } from '@/components/ui/checkbox';
@@ -36,7 +36,7 @@ interface ShownConfig {
 /** Adds the servers of an MCP client's file. The file holds credentials, so the browser stores none of it. */
 export function ImportServersDialog({ onClose }: { onClose: () => void }) {
   const t = useTranslations('serverImport');
-  const tTeam = useTranslations('ownership');
+
   const [team, setTeam] = useState('');
   const [file, setFile] = useState<File>();
   const preview = useMutation({
@@ -60,12 +60,7 @@ export function ImportServersDialog({ onClose }: { onClose: () => void }) {
           mutation={preview}
           submit={t('show')}
         >
-          <TextField
-            label={t('file')}
-            type="file"
-            className="py-1 file:mr-3 file:font-medium file:text-accent"
-            onChange={({ target }) => setFile(target.files?.[0])}
-          />
+          <FileField label={t('file')} onChoose={setFile} />
           {!file && (
             <TextareaField
               label={t('paste')}
@@ -77,7 +72,7 @@ export function ImportServersDialog({ onClose }: { onClose: () => void }) {
               required
             />
           )}
-          <TeamField permission="administer" hint={tTeam('serverHint')} value={team} onChange={setTeam} />
+          <ServerTeamField value={team} onChange={setTeam} />
         </Form>
       )}
     </Dialog>

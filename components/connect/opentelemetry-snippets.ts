@@ -5,7 +5,7 @@ export const FRAMEWORKS = {
   traceloop: 'Traceloop',
 };
 
-/** These names are for traces only, so an agent's metrics and logs, and this key, go nowhere new. */
+/** These variables apply to traces only, so the key is not sent with the agent's metrics or logs. */
 export const otelVariablesFor = (origin: string, key: string): string =>
   `export OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=${origin}/v1/traces
 export OTEL_EXPORTER_OTLP_TRACES_HEADERS=Authorization=Bearer%20${key}`;

@@ -1,14 +1,12 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import { toast } from 'sonner';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
 import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Time } from '@/components/patterns/time';
-import { useAction } from '@/components/patterns/use-action';
+import { useAction, useErrorToast } from '@/components/patterns/use-action';
 import { useDebounced } from '@/components/patterns/use-debounced';
-import { useErrorText } from '@/components/patterns/use-error-text';
 import { useCan } from '@/components/shell/session';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
@@ -22,10 +20,10 @@ const SHOWN = 20;
 
 /** Opens the page where an admin connects a server's account. */
 export function useConnectAccount() {
-  const errorText = useErrorText();
+  const showError = useErrorToast();
   return useMutation({
     mutationFn: async (name: string) => location.assign((await api('createAccountLink', { name })).url),
-    onError: (error) => toast.error(errorText(error)),
+    onError: showError,
   });
 }
 

@@ -1,5 +1,5 @@
 import { useTranslations } from 'use-intl';
-import { SkillLink } from '@/components/skills/skill-link';
+import { SkillLinks } from '@/components/skills/skill-link';
 import { Disclosure } from '@/components/ui/disclosure';
 import type { Upstream } from '@/lib/control/sources/mcp/schema';
 import { CONTENT_KINDS } from '@/lib/domain/skill/mcp-content';
@@ -12,11 +12,7 @@ export function ServerContent({ content }: Pick<Upstream, 'content'>) {
     if (!skills.length) return null;
     return (
       <Disclosure key={kind} summary={t(`offers.${kind}`, { count: skills.length })}>
-        <div className="mt-1 ml-5 flex max-h-64 flex-wrap gap-x-4 gap-y-1.5 overflow-y-auto wrap-anywhere">
-          {skills.map((name) => (
-            <SkillLink key={name} name={name} />
-          ))}
-        </div>
+        <SkillLinks names={skills} className="mt-1 ml-5" />
       </Disclosure>
     );
   });

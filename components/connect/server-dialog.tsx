@@ -5,7 +5,7 @@ import { ForwardHeadersField } from '@/components/editor/http-fields';
 import { Form, TextareaField, TextField } from '@/components/patterns/form';
 import type { PersistedForm } from '@/components/patterns/use-persisted-form';
 import { useServerText } from '@/components/patterns/use-server-text';
-import { TeamField } from '@/components/teams/team-field';
+import { ServerTeamField } from '@/components/teams/team-field';
 import { Dialog } from '@/components/ui/dialog';
 import { Segmented } from '@/components/ui/segmented';
 import { ApiError } from '@/lib/apps/console/api';
@@ -19,7 +19,7 @@ import { OAuthOptions, ProgramOptions, SessionOptions } from './server-options';
 export function ServerDialog({ form }: { form: PersistedForm<ServerDraft> }) {
   const { values, set, bind, close } = form;
   const t = useTranslations('upstreams');
-  const tTeam = useTranslations('ownership');
+
   const router = useRouter();
   const serverText = useServerText();
   const addition = useApiMutation('addUpstream');
@@ -41,12 +41,7 @@ export function ServerDialog({ form }: { form: PersistedForm<ServerDraft> }) {
     <Dialog title={isNew ? t('add') : values.name} description={t(isNew ? 'addText' : 'editText')} onClose={close}>
       <Form onSubmit={submit} onCancel={close} mutation={addition} submit={t('connect')}>
         <TextField label={t('name')} {...bind('name')} maxLength={32} readOnly={!isNew} required />
-        <TeamField
-          permission="administer"
-          hint={tTeam('serverHint')}
-          value={values.team ?? ''}
-          onChange={(team) => set({ team })}
-        />
+        <ServerTeamField value={values.team ?? ''} onChange={(team) => set({ team })} />
         <Segmented
           label={t('transport')}
           options={{ url: 'Streamable HTTP', command: 'stdio' }}

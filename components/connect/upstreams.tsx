@@ -13,12 +13,12 @@ import { useAction, useProgressToast } from '@/components/patterns/use-action';
 import { usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { useServerText } from '@/components/patterns/use-server-text';
 import { useCan } from '@/components/shell/session';
-import { SkillLink } from '@/components/skills/skill-link';
+import { SkillLinks } from '@/components/skills/skill-link';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { Disclosure } from '@/components/ui/disclosure';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
 import type { Upstream } from '@/lib/control/sources/mcp/schema';
-import { routes } from '@/lib/domain/console-routes';
+import { queryString, routes } from '@/lib/domain/console-routes';
 import { joinCommand } from '@/lib/domain/skill/command-line';
 import { ImportServersDialog } from './import-servers';
 import { ServerAccounts } from './server-accounts';
@@ -124,7 +124,7 @@ function UpstreamRow({ upstream, onEdit }: { upstream: Upstream; onEdit: () => v
         )}
       </div>
       <ServerAccounts upstream={upstream} />
-      {skills.length ? <Skills server={name} skills={skills} /> : canList && <NoSkills name={name} />}
+      {skills.length ? <Skills server={name} skills={skills} /> : canList && <ProposeAgainNotice name={name} />}
       <ServerContent content={upstream.content} />
       {canList && problems.length > 0 && (
         <Notice tone="warn" title={t('problems')}>
@@ -139,11 +139,9 @@ function Skills({ server, skills }: { server: string; skills: string[] }) {
   const t = useTranslations('upstreams');
   return (
     <Disclosure summary={t('skills', { count: skills.length })}>
-      <div className="mt-1 ml-5 flex max-h-64 flex-wrap items-center gap-x-4 gap-y-1.5 overflow-y-auto wrap-anywhere">
-        {skills.map((name) => (
-          <SkillLink key={name} name={name} />
-        ))}
-        <ButtonLink size="small" href={`${routes.skills}?group=${server}`}>
+      <div className="mt-1 ml-5 space-y-2">
+        <SkillLinks names={skills} />
+        <ButtonLink size="small" href={routes.skills + queryString({ group: server })}>
           {t('openGroup')}
         </ButtonLink>
       </div>
@@ -151,7 +149,7 @@ function Skills({ server, skills }: { server: string; skills: string[] }) {
   );
 }
 
-function NoSkills({ name }: { name: string }) {
+function ProposeAgainNotice({ name }: { name: string }) {
   const t = useTranslations('upstreams');
   const [router, showProgress] = [useRouter(), useProgressToast()];
   const check = useApiMutation('checkUpstream');

@@ -4,7 +4,7 @@ import { Skeleton } from '@/components/patterns/loaded';
 import { Field } from '@/components/ui/field';
 import type { HandlerCode } from '@/lib/control/sources/editor/schema';
 
-// A link to the editor makes other pages prefetch this page's scripts, so CodeMirror must not be among them.
+// CodeMirror is large, so it loads only when a skill has code.
 const CodeEditor = lazy(() => import('./code-editor'));
 
 interface CodeFieldProps {

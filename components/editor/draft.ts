@@ -47,7 +47,7 @@ export const CONTROLS = {
 export type EditorField = keyof typeof CONTROLS;
 
 /** What a new skill can be. */
-export type NewSkillKind = 'instructions' | HandlerLanguage | 'http' | 'flow';
+type NewSkillKind = 'instructions' | HandlerLanguage | 'http' | 'flow';
 
 /** The text of each control that has been touched. Each language has its own code, so a change of kind loses nothing. */
 export type EditorDraft = Partial<Record<EditorField | HandlerLanguage | 'name' | 'note', string>> & {

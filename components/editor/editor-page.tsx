@@ -34,6 +34,7 @@ export function EditorPage() {
     <Page
       title={t(skill ? 'edit' : 'create')}
       parent={skill ? { href: routes.skill(skill), label: skill } : undefined}
+      isPlainTitle
       lead={t('lead')}
     >
       <RequirePermission to="propose">

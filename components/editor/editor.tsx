@@ -9,7 +9,7 @@ import { usePersistedState } from '@/components/patterns/use-persisted-state';
 import { useServerText } from '@/components/patterns/use-server-text';
 import { ValueDiff } from '@/components/patterns/value-diff';
 import { ImpactView } from '@/components/routing/impact';
-import { TeamField } from '@/components/teams/team-field';
+import { NewSkillsTeamField } from '@/components/teams/team-field';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { DiffView } from '@/components/versions/diff-view';
@@ -36,7 +36,7 @@ export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVer
     ['editor', start?.hash ?? 'new', ...(prefilled ? [prefilled.triggers, prefilled.non_triggers] : [])].join(' '),
     prefilled ?? {},
   );
-  const tTeam = useTranslations('ownership');
+
   const [team, setTeam] = usePersistedState('new skill team', '');
   const propose = useMutation({
     mutationFn: (sent: EditorDraft) =>
@@ -73,7 +73,7 @@ export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVer
   const refused =
     error instanceof ApiError ? error.errors.map(({ path, message }) => [path, serverText(message)] as const) : [];
   const diff = isReady ? preview.data : undefined;
-  // A version that was rejected or withdrawn differs from stable as it is, and may be proposed again untouched.
+  // A rejected or withdrawn version already differs from the stable one, so it can be sent again with no edit.
   const differs = diff !== undefined && diff.fields.length + diff.files.length > 0;
   const isEdited = Object.keys(changes).length > 0 || handler !== undefined;
   const labelOf = (field: string) =>
@@ -118,7 +118,7 @@ export function Editor({ start, prefilled }: { start?: VersionDetail & EditedVer
             {faults.size > 0 && (
               <Notice tone="bad" title={t('fixFirst', { fields: format.list([...faults.keys()].map(labelOf)) })} />
             )}
-            {!start && <TeamField permission="test" hint={tTeam('newSkillsHint')} value={team} onChange={setTeam} />}
+            {!start && <NewSkillsTeamField value={team} onChange={setTeam} />}
             <TextField
               label={t('note')}
               maxLength={1000}

@@ -94,7 +94,7 @@ export function Fields(props: FieldsProps) {
         />
       )}
       <Disclosure
-        // A change of kind can move a field that has text into here, and then this opens.
+        // A change of kind can move a filled field under "More fields". The new key then opens this section.
         key={main.join()}
         summary={
           <>

@@ -18,7 +18,7 @@ export function useRunProblems(
     handler: handler?.code ? handler : undefined,
     skill: original?.definition.name,
     team: (!original && team) || undefined,
-    // Anything else may be a secret's value. The preview refuses it without repeating it.
+    // Text that is not a valid name may be a secret's value, so it is left out here.
     secrets: secrets.filter((name) => /^[A-Za-z_]\w{0,255}$/.test(name)),
   });
   const settled = useDebounced(typed);

@@ -20,7 +20,7 @@ import type { FlowRun } from '@/lib/gateway/runtimes/flow/schema';
 const LIVE = { refetchInterval: 5000 };
 
 /** Notices of a skill's open breakers, stuck flow runs and calls with an unknown outcome. */
-export function useAttentionNotices(skill: string) {
+export function AttentionNotices({ skill }: { skill: string }) {
   const ofSkill = <Item extends { skill: string }>(items: Item[] = []) => items.filter((item) => item.skill === skill);
   const runs = ofSkill(useApi('listFlowRuns', { status: 'attention', skill }, LIVE).data?.items);
   const calls = ofSkill(useApi('listUnknownCalls', {}, LIVE).data?.items);

@@ -65,7 +65,7 @@ const TOUR = {
   report: routes.report('current'),
 };
 
-/** The way from a miss to a proven fix, on the misses that the sample has left. */
+/** The steps from a miss to a proven fix, using the misses in the sample traffic. */
 export function SampleTour() {
   const t = useTranslations('sample.tour');
   const hasSkill = useSkills().data?.some(({ name }) => name === 'track_shipment');

@@ -93,7 +93,7 @@ export function TimeChart({ title, dashboard, skill, team, series, counts, isRat
     <Panel title={title} flush>
       <ComposedChart
         responsive
-        // A tap comes with no hover before it, so its point must be known at once.
+        // With throttling, a tap would arrive before the chart knows which point is under it.
         throttledEvents={[]}
         title={title}
         data={starts.map((start) => ({ start, ...series.map(({ values }) => values.get(start) ?? null) }))}

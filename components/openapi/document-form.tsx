@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { base64Of } from '@/components/patterns/files';
-import { Form, TextField } from '@/components/patterns/form';
+import { FileField, Form, TextField } from '@/components/patterns/form';
 import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { useCan } from '@/components/shell/session';
@@ -45,7 +45,7 @@ export function DocumentForm({ document, onRead }: DocumentFormProps) {
     },
   });
   const read = (chosen?: File) => reading.mutate(chosen, { onSuccess: onRead, onError: () => onRead(null) });
-  /** The list below would no longer be what gets proposed. */
+  /** An edit clears the list of operations, which was read with the old values. */
   const edit = (set: (text: string) => void) => (event: { target: { value: string } }) => {
     set(event.target.value);
     reading.reset();
@@ -66,13 +66,11 @@ export function DocumentForm({ document, onRead }: DocumentFormProps) {
         submitProps={{ disabled: !file && !url && !reading.isPending, variant: document ? 'outline' : 'primary' }}
       >
         <div className="grid gap-4 @2xl:grid-cols-2">
-          <TextField
+          <FileField
             label={t('file')}
             hint={t('fileHint', { size: MEGABYTES })}
-            type="file"
             accept=".json,.yaml,.yml,.gz"
-            className="py-1 file:mr-3 file:font-medium file:text-accent"
-            onChange={({ target }) => choose(target.files?.[0])}
+            onChoose={choose}
           />
           {useCan()('administer', INSTALL) && (
             <TextField

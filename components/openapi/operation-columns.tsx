@@ -66,9 +66,10 @@ export function useOperationColumns(onOpen: (operation: OperationSummary) => voi
 export function OperationDetails({ operation, onClose }: { operation: OperationSummary; onClose(): void }) {
   const t = useTranslations('openapi');
   const serverText = useServerText();
+  const tCommon = useTranslations('common');
   const { skill, summary, method, path, host, tags, secrets, reason, breaking, warnings } = operation;
   return (
-    <Dialog title={skill} description={summary} onClose={onClose}>
+    <Dialog title={skill} description={summary} closeLabel={tCommon('close')} onClose={onClose}>
       {reason && <Notice tone="bad" title={serverText(reason)} />}
       {breaking && <Notice tone="bad" title={t('breakingText')} />}
       <Facts

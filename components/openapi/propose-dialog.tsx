@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Form, TextField } from '@/components/patterns/form';
 import { Notice } from '@/components/patterns/notice';
-import { TeamField } from '@/components/teams/team-field';
+import { NewSkillsTeamField } from '@/components/teams/team-field';
 import { Dialog } from '@/components/ui/dialog';
 import { useApiMutation } from '@/lib/apps/console/queries';
 import { SECRET_NAME } from '@/lib/control/secrets/schema';
@@ -27,11 +27,8 @@ function easiestOf(operations: OperationSummary[]): OperationSummary | undefined
 
 export function ProposeDialog({ document, chosen, onProposed, onClose }: ProposeDialogProps) {
   const t = useTranslations('openapi');
-  const [tImport, tTeam, tSecrets] = [
-    useTranslations('exchange'),
-    useTranslations('ownership'),
-    useTranslations('secrets'),
-  ];
+  const tImport = useTranslations('exchange');
+  const tSecrets = useTranslations('secrets');
   const proposal = useApiMutation('importSkills');
   const [team, setTeam] = useState('');
   const [typed, setTyped] = useState<Record<string, string>>({});
@@ -75,7 +72,7 @@ export function ProposeDialog({ document, chosen, onProposed, onClose }: Propose
             onChange={({ target }) => setTyped({ ...typed, [key]: target.value })}
           />
         ))}
-        <TeamField permission="test" hint={tTeam('newSkillsHint')} value={team} onChange={setTeam} />
+        <NewSkillsTeamField value={team} onChange={setTeam} />
         <TextField name="note" label={tImport('note')} maxLength={1000} />
         {proposal.data?.review_id === null && <Notice tone="neutral" title={t('nothingChanged')} />}
       </Form>

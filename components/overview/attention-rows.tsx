@@ -30,7 +30,7 @@ import { routes } from '@/lib/domain/console-routes';
 const COLOURS = { bad: 'text-bad', warn: 'text-warn', accent: 'text-accent' };
 const ROLLOUT_TONES = { troubled_rollouts: 'warn', ready_rollouts: 'accent', running_rollouts: 'accent' } as const;
 
-/** A row links to the page where it is dealt with. One that can be dealt with here is that page's own notice. */
+/** The rows of each group. Most are links to another page. An item that can be handled here is a notice with buttons. */
 export function useAttentionRows(team: string | undefined): (group: AttentionGroup) => ReactNode[] {
   const t = useTranslations('overview');
   const tKeys = useTranslations('keys');
@@ -103,7 +103,8 @@ export function useAttentionRows(team: string | undefined): (group: AttentionGro
             Split,
             routes.rollout(id),
             t(group.kind === 'ready_rollouts' ? 'readyRollout' : 'rollout', rollout),
-            <VerdictBadge verdict={verdict} />,
+            // A proven rollout "has done well" while the guard is still counting, so "Too early to tell" is left out.
+            !(group.kind === 'ready_rollouts' && verdict === 'collecting') && <VerdictBadge verdict={verdict} />,
           ),
         );
     }

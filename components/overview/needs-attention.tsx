@@ -49,17 +49,19 @@ export function NeedsAttention({ team }: { team?: string }) {
 
 /** It shows only its first rows at first, so that one kind cannot push the others out of sight. */
 function Group({ rows, unlisted }: { rows: ReactNode[]; unlisted: number }) {
-  const t = useTranslations('overview');
+  const t = useTranslations();
   const [isOpen, setOpen] = useState(false);
   const hidden = rows.length - ROWS_SHOWN;
   return (
     // A notice loses its box here, so that it looks like the rows around it.
     <li className="py-0.5 *:data-notice:rounded-none *:data-notice:bg-transparent *:data-notice:px-4 *:data-notice:py-2">
       {isOpen ? rows : rows.slice(0, ROWS_SHOWN)}
-      {isOpen && unlisted > 0 && <p className="py-2 pr-4 pl-10.5 text-muted">{t('unlisted', { count: unlisted })}</p>}
+      {isOpen && unlisted > 0 && (
+        <p className="py-2 pr-4 pl-10.5 text-muted">{t('overview.unlisted', { count: unlisted })}</p>
+      )}
       {hidden > 0 && (
         <button type="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)} className="link mb-2 ml-10.5">
-          {isOpen ? t('showFewer') : t('showMore', { count: hidden + unlisted })}
+          {isOpen ? t('common.showFewer') : t('common.showMore', { count: hidden + unlisted })}
         </button>
       )}
     </li>

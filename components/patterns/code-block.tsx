@@ -9,11 +9,14 @@ const MAX_INDENT = 16;
 /** The colours come from the `.token` rules in globals.css. */
 const NO_THEME = { plain: {}, styles: [] };
 
-interface CodeBlockProps {
+export interface Snippet {
   label: string;
   code: string;
   /** A Prism language or a file's extension. */
   language?: string;
+}
+
+interface CodeBlockProps extends Snippet {
   /** No limit on the height. */
   full?: boolean;
 }
@@ -37,6 +40,11 @@ export function CodeBlock({ label, code, language = 'text', full }: CodeBlockPro
       </pre>
     </figure>
   );
+}
+
+/** Code to paste, shown whole. */
+export function Snippets({ snippets }: { snippets: Snippet[] }) {
+  return snippets.map((snippet) => <CodeBlock key={snippet.label} full {...snippet} />);
 }
 
 /** A wrapped line keeps its indent, so that nesting stays readable. */

@@ -36,8 +36,9 @@ function openRow(event: MouseEvent<HTMLElement>): void {
   if (!onControl && getSelection()?.isCollapsed) openerOf(event.currentTarget)?.click();
 }
 
-/** Moves the focus by one row. An open side panel then shows that row. */
-function moveFocus(body: HTMLElement | null, direction: 'nextElementSibling' | 'previousElementSibling'): void {
+/** Moves the focus by one row, in the table that has the focus or else in `first`. An open side panel shows that row. */
+function moveFocus(first: HTMLElement | null, direction: 'nextElementSibling' | 'previousElementSibling'): void {
+  const body = document.activeElement?.closest('tbody') ?? first;
   const selected = body?.querySelector('tr[aria-current=true]');
   const current = selected ?? body?.querySelector('tr:focus-within');
   const opener = openerOf(current ? current[direction] : body);

@@ -2,7 +2,7 @@ import { type LucideIcon, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useTranslations } from 'use-intl';
 import { TONES, type Tone } from '@/components/ui/badge';
-import { Button } from '@/components/ui/button';
+import { Button, ButtonLink } from '@/components/ui/button';
 import { cn } from '@/components/ui/cn';
 
 interface EmptyStateProps {
@@ -33,6 +33,23 @@ export function NoMatches({ onClear, children }: { onClear: () => void; children
     <EmptyState icon={SearchX} tone="neutral" title={t('noMatches')} text={t('noMatchesText')}>
       <Button onClick={onClear}>{t('clearFilters')}</Button>
       {children}
+    </EmptyState>
+  );
+}
+
+/** For an address that names something which does not exist. `back` is the list in which to look for it. */
+export function NotFound({
+  title,
+  text,
+  back,
+}: {
+  title: string;
+  text?: string;
+  back: { href: string; label: string };
+}) {
+  return (
+    <EmptyState icon={SearchX} tone="neutral" title={title} text={text}>
+      <ButtonLink href={back.href}>{back.label}</ButtonLink>
     </EmptyState>
   );
 }

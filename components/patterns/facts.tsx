@@ -28,3 +28,10 @@ export function bullets(texts: string[]): ReactNode {
     </ul>
   );
 }
+
+/** The names that a confirmation is about. A long list scrolls. */
+export function NameList({ names }: { names: string[] }) {
+  return (
+    <div className="ident max-h-48 overflow-y-auto rounded-lg border bg-canvas p-3 empty:hidden">{bullets(names)}</div>
+  );
+}

@@ -52,3 +52,21 @@ function withLabel<Props>(Control: ComponentType<Props>) {
 export const TextField = withLabel(Input);
 export const TextareaField = withLabel(Textarea);
 export const SelectField = withLabel(Select);
+
+interface FileFieldProps {
+  label: string;
+  hint?: string;
+  accept?: string;
+  onChoose: (file: File | undefined) => void;
+}
+
+export function FileField({ onChoose, ...field }: FileFieldProps) {
+  return (
+    <TextField
+      {...field}
+      type="file"
+      className="py-1 file:mr-3 file:font-medium file:text-accent"
+      onChange={({ target }) => onChoose(target.files?.[0])}
+    />
+  );
+}

@@ -1,5 +1,6 @@
 import { useTranslations } from 'use-intl';
 import { Button } from '@/components/ui/button';
+import { ListFooter } from './panel';
 
 interface LoadMoreProps {
   query: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage: () => unknown };
@@ -14,10 +15,10 @@ export function LoadMore({ query, onLoad }: LoadMoreProps) {
     query.fetchNextPage();
   }
   return (
-    <div className="border-t p-2 text-center">
+    <ListFooter>
       <Button variant="ghost" busy={query.isFetchingNextPage} onClick={load}>
         {t('loadOlder')}
       </Button>
-    </div>
+    </ListFooter>
   );
 }

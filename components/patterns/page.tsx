@@ -1,5 +1,8 @@
 import { ChevronRight } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { useEffect } from 'react';
+import { cn } from '@/components/ui/cn';
+import { recoverFocus } from '@/components/ui/focus';
 import { Link } from '@/components/ui/link';
 import { usePageReady } from './use-page-ready';
 
@@ -13,7 +16,14 @@ interface PageProps {
   children: ReactNode;
 }
 
+/** The first page leaves the focus at the top of the document, before the navigation. */
+let isFirstPage = true;
+
 export function Page({ title, parent, isPlainTitle, lead, actions, children }: PageProps) {
+  useEffect(() => {
+    if (!isFirstPage) recoverFocus();
+    isFirstPage = false;
+  }, []);
   // The content is hidden while its parts load, so that the layout does not jump.
   return (
     <div
@@ -32,7 +42,12 @@ export function Page({ title, parent, isPlainTitle, lead, actions, children }: P
                 <ChevronRight className="size-4 shrink-0 text-muted" />
               </>
             )}
-            <h1 className={parent && !isPlainTitle ? 'font-mono text-lg wrap-anywhere' : undefined}>{title}</h1>
+            <h1
+              tabIndex={-1}
+              className={cn('outline-none', parent && !isPlainTitle && 'font-mono text-lg wrap-anywhere')}
+            >
+              {title}
+            </h1>
           </div>
           {lead && <div className="text-muted wrap-anywhere">{lead}</div>}
         </div>

@@ -27,3 +27,8 @@ export function Panel({ title, note, actions, flush, children }: PanelProps) {
     </section>
   );
 }
+
+/** The last row of a list that runs to the edges, for a button that shows more. */
+export function ListFooter({ children }: { children: ReactNode }) {
+  return <div className="border-t p-2 text-center empty:hidden">{children}</div>;
+}

@@ -34,3 +34,9 @@ export function useAction<Id extends OperationId>(id: Id) {
     showProgress(change.mutateAsync(input), ...onSuccess);
   return { ...change, run };
 }
+
+/** Shows a failure in a toast, for a request whose success needs no message. */
+export function useErrorToast(): (error: unknown) => void {
+  const errorText = useErrorText();
+  return (error) => toast.error(errorText(error));
+}

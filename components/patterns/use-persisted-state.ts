@@ -60,8 +60,8 @@ function write(owner: string | undefined, key: string, value: unknown): void {
 }
 
 /**
- * Like `useState`, for JSON that a person typed or is shown only once. It outlasts a reload and a visit to another
- * page, in this browser tab, until that person signs out. The third item forgets the value. Never keep a password.
+ * Like `useState`, but the value survives a reload and a visit to another page. It is kept as JSON in this browser
+ * tab until the person signs out. The third item forgets the value. Never keep a password in it.
  */
 export function usePersistedState<Value>(
   key: string,

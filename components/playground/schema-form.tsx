@@ -141,7 +141,8 @@ function Group({ field, faults, path, children }: FieldValueProps & { children: 
 function ObjectValue(props: FieldValueProps) {
   const t = useTranslations('playground');
   const { field, draft, path, onChange } = props;
-  const alwaysOpen = field.required && path === field.name;
+  // An item of a list already has a button that removes it.
+  const alwaysOpen = (field.required && path === field.name) || (path.endsWith(']') && isDraftObject(draft));
   const open = isDraftObject(draft) || alwaysOpen;
   return (
     <Group {...props}>

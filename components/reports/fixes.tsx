@@ -1,9 +1,8 @@
-import { useState } from 'react';
 import { useTranslations } from 'use-intl';
-import { Panel } from '@/components/patterns/panel';
+import { ListFooter, Panel } from '@/components/patterns/panel';
+import { useShortList } from '@/components/patterns/use-short-list';
 import { ProvenBadge } from '@/components/stories/proven-badge';
 import { Badge } from '@/components/ui/badge';
-import { Button } from '@/components/ui/button';
 import { Link } from '@/components/ui/link';
 import { formatValue, type RoutingFix } from '@/lib/observe/reports/schema';
 
@@ -12,12 +11,12 @@ const INITIAL_FIXES = 5;
 /** The week's routing changes, and what each one gained. */
 export function Fixes({ fixes }: { fixes: RoutingFix[] }) {
   const t = useTranslations('report');
-  const [limit, setLimit] = useState(INITIAL_FIXES);
+  const [shown, more] = useShortList(fixes, INITIAL_FIXES);
   if (!fixes.length) return null;
   return (
     <Panel title={t('fixes.title')} note={t('fixes.note')} flush>
       <ul className="divide-y">
-        {fixes.slice(0, limit).map(({ skill, version, state, proven_better, gain, note, sample, href }) => (
+        {shown.map(({ skill, version, state, proven_better, gain, note, sample, href }) => (
           <li
             key={`${skill} ${version} ${sample}`}
             className="grid break-inside-avoid gap-x-8 gap-y-1.5 px-4 py-3 @3xl:grid-cols-[24rem_1fr]"
@@ -51,13 +50,7 @@ export function Fixes({ fixes }: { fixes: RoutingFix[] }) {
           </li>
         ))}
       </ul>
-      {fixes.length > limit && (
-        <div className="border-t p-2 text-center">
-          <Button variant="ghost" onClick={() => setLimit(fixes.length)}>
-            {t('firstOf', { shown: limit, count: fixes.length })} · {t('more')}
-          </Button>
-        </div>
-      )}
+      <ListFooter>{more}</ListFooter>
     </Panel>
   );
 }

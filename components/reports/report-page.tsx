@@ -2,7 +2,6 @@
 
 import { CalendarCheck, ChevronLeft, ChevronRight, Download, Printer, Send } from 'lucide-react';
 import { usePathname, useSearchParams } from 'next/navigation';
-import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useFormatter, useLocale, useTranslations } from 'use-intl';
 import { OverviewTabs } from '@/components/overview/overview-tabs';
 import { EmptyState } from '@/components/patterns/empty-state';
@@ -13,6 +12,7 @@ import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
 import { Panel } from '@/components/patterns/panel';
 import { useProgressToast } from '@/components/patterns/use-action';
+import { useUrlChoice } from '@/components/patterns/use-url-choice';
 import { useCan } from '@/components/shell/session';
 import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
 import { Button, ButtonLink } from '@/components/ui/button';
@@ -21,9 +21,10 @@ import { api } from '@/lib/apps/console/api';
 import { useApi } from '@/lib/apps/console/queries';
 import { lastSegment, routes } from '@/lib/domain/console-routes';
 import type { ReportQuery, WeeklyReport } from '@/lib/observe/reports/schema';
+import { AllRows } from './all-rows';
 import { Fixes } from './fixes';
 import { OfflineFigures } from './offline';
-import { AllRows, WorseRows } from './rows';
+import { WorseRows } from './worse-rows';
 
 const MAX_LISTED = 30;
 
@@ -31,8 +32,8 @@ export function ReportPage() {
   const t = useTranslations('report');
   const tSample = useTranslations('sample');
   const format = useFormatter();
-  const [by, setBy] = useQueryState('by', parseAsStringLiteral(['group', 'owner'] as const).withDefault('group'));
-  const asked = { week: lastSegment(usePathname()), by, locale: useLocale(), team: useTeamFilter() };
+  const by = useUrlChoice('by', { group: t('group'), owner: t('owner') });
+  const asked = { week: lastSegment(usePathname()), by: by.value, locale: useLocale(), team: useTeamFilter() };
   const query = useApi('getReport', asked);
   const report = query.data;
   const days =
@@ -77,12 +78,7 @@ export function ReportPage() {
             <Fixes key={loaded.week} fixes={loaded.fixes} />
             {loaded.rows.length > 0 && (
               <AllRows report={loaded}>
-                <Segmented
-                  label={t('by')}
-                  options={{ group: t('group'), owner: t('owner') }}
-                  value={by}
-                  onChange={setBy}
-                />
+                <Segmented label={t('by')} {...by} />
               </AllRows>
             )}
             {loaded.rows.length > 0 && <Housekeeping report={loaded} />}

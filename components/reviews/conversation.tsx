@@ -1,6 +1,6 @@
 import { useMutation, useQueryClient } from '@tanstack/react-query';
 import { Check } from 'lucide-react';
-import { useState } from 'react';
+import { useRef, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { TextareaField } from '@/components/patterns/form';
 import { ErrorNotice } from '@/components/patterns/notice';
@@ -45,6 +45,7 @@ function Reply({ review }: { review: Review }) {
   const mayOperate = review.may_decide;
   const [text, setText] = usePersistedState(`comment ${review.id}`, '');
   const [lacksReason, setLacksReason] = useState(false);
+  const comment = useRef<HTMLTextAreaElement>(null);
   const step = useMutation({
     mutationFn: (operation: ReviewOperation) => api(operation, { id: review.id, comment: text.trim() || undefined }),
     onSuccess: () => setText(''),
@@ -55,7 +56,8 @@ function Reply({ review }: { review: Review }) {
     onClick() {
       const needsReason = operation === 'rejectReview' && !text.trim();
       setLacksReason(needsReason);
-      if (!needsReason) step.mutate(operation);
+      if (needsReason) comment.current?.focus();
+      else step.mutate(operation);
     },
   });
   const decides = mayOperate && review.status === 'open';
@@ -67,6 +69,7 @@ function Reply({ review }: { review: Review }) {
   return (
     <div className="space-y-3 border-t pt-3">
       <TextareaField
+        ref={comment}
         label={t('comment')}
         error={lacksReason ? t('needsReason') : undefined}
         className="min-h-16"

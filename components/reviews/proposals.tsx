@@ -1,14 +1,14 @@
 import { PenLine } from 'lucide-react';
-import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Notice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
+import { useShortList } from '@/components/patterns/use-short-list';
 import { TryProposal } from '@/components/playground/try-proposal';
 import { useCan } from '@/components/shell/session';
 import { SkillLink } from '@/components/skills/skill-link';
 import { StoryBadge } from '@/components/stories/story-badge';
 import { StoryNotice } from '@/components/stories/story-notice';
-import { Button, ButtonLink } from '@/components/ui/button';
+import { ButtonLink } from '@/components/ui/button';
 import { Disclosure } from '@/components/ui/disclosure';
 import { VersionDiff } from '@/components/versions/diff-view';
 import type { Proposal, Review } from '@/lib/control/changes/reviews/schema';
@@ -24,11 +24,12 @@ const reviewPriority = ({ story, warnings, conflicts, risks, breaking }: Proposa
 
 export function Proposals({ review }: { review: Review }) {
   const t = useTranslations('review');
-  const [showsAll, setShowsAll] = useState(false);
+
   const changes = review.changes.toSorted((a, b) => reviewPriority(b) - reviewPriority(a));
+  const [shown, more] = useShortList(changes, INITIAL_ROWS);
   return (
     <Panel title={t('changes')}>
-      {changes.slice(0, showsAll ? undefined : INITIAL_ROWS).map((change, index) =>
+      {shown.map((change, index) =>
         changes.length === 1 ? (
           <ProposalView key={change.skill} review={review} change={change} />
         ) : (
@@ -47,9 +48,7 @@ export function Proposals({ review }: { review: Review }) {
           </Disclosure>
         ),
       )}
-      {!showsAll && changes.length > INITIAL_ROWS && (
-        <Button onClick={() => setShowsAll(true)}>{t('showAll', { count: changes.length })}</Button>
-      )}
+      {more}
     </Panel>
   );
 }

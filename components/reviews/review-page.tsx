@@ -1,10 +1,9 @@
 'use client';
 
-import { SearchX } from 'lucide-react';
 import { usePathname } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { RunProblems } from '@/components/editor/run-problems';
-import { EmptyState } from '@/components/patterns/empty-state';
+import { NotFound } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
 import { Page } from '@/components/patterns/page';
 import { Time } from '@/components/patterns/time';
@@ -14,8 +13,9 @@ import { useApi } from '@/lib/apps/console/queries';
 import { lastSegment, routes } from '@/lib/domain/console-routes';
 import { Conversation } from './conversation';
 import { isWaiting, useReviewTitle } from './labels';
-import { EmergencyRelease, NextStep } from './next-step';
+import { NextStep } from './next-step';
 import { Proposals } from './proposals';
+import { EmergencyRelease } from './release';
 import { ReviewImpact } from './review-impact';
 import { ReviewScenarios } from './review-scenarios';
 import { SentSecrets } from './sent-secrets';
@@ -48,7 +48,10 @@ export function ReviewPage() {
       lead={lead}
       actions={review && <EmergencyRelease review={review} />}
     >
-      <Loaded query={query} missing={<EmptyState icon={SearchX} tone="neutral" title={t('review.missing')} />}>
+      <Loaded
+        query={query}
+        missing={<NotFound title={t('review.missing')} back={{ href: routes.reviews, label: t('reviews.seeOpen') }} />}
+      >
         {(loaded) => (
           <>
             {isWaiting(loaded) && (loaded.origin === 'openapi' || loaded.changes.length > 1) && (

@@ -28,12 +28,17 @@ export function ReviewsPage() {
   );
 }
 
+const isRollingOut = ({ changes }: ReviewSummary): boolean =>
+  changes.some(({ story }) => story.state === 'rolling_out');
+
 function ReviewList({ inbox }: { inbox: Inbox }) {
   const t = useTranslations('reviews');
   const tRoot = useTranslations();
   const titleOf = useReviewTitle();
   const team = useTeamFilter();
   const reviews = useApiPages('listReviews', { inbox, team }, 15_000);
+  // A released review counts as closed for the API, but while it is rolling out it belongs under Rollouts.
+  const listed = inbox === 'closed' ? reviews.data?.filter((review) => !isRollingOut(review)) : reviews.data;
   const teamColumn: Column<ReviewSummary> = {
     header: tRoot('team.label'),
     className: 'w-32 text-muted @max-4xl:hidden',
@@ -42,6 +47,7 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
   const columns: Column<ReviewSummary>[] = [
     {
       header: t('change'),
+      className: '@3xl:w-1/4',
       cell: (review) => (
         <Link data-opens-row href={routes.review(review.id)} className="ident rounded-xs font-medium">
           {titleOf(review)}
@@ -55,7 +61,7 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
     },
     {
       header: t(inbox === 'closed' ? 'status' : 'flags'),
-      className: 'w-28 space-x-1 @2xl:w-72',
+      className: 'w-28 space-x-1 @2xl:w-56 @5xl:w-72',
       cell: (review) =>
         review.story.state === 'proposed' || review.story.state === 'approved' ? (
           <>
@@ -85,7 +91,7 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
   );
   return (
     <div className="card overflow-clip">
-      <QueryTable query={reviews} label={t(`inboxes.${inbox}`)} columns={columns} empty={empty} />
+      <QueryTable query={{ ...reviews, data: listed }} label={t(`inboxes.${inbox}`)} columns={columns} empty={empty} />
     </div>
   );
 }

@@ -3,8 +3,9 @@ import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
 import { DataTable } from '@/components/patterns/data-table';
-import { Panel } from '@/components/patterns/panel';
+import { ListFooter, Panel } from '@/components/patterns/panel';
 import { useAction } from '@/components/patterns/use-action';
+import { useShortList } from '@/components/patterns/use-short-list';
 import { useCan } from '@/components/shell/session';
 import { Button, ButtonLink } from '@/components/ui/button';
 import type { Rollout } from '@/lib/control/changes/rollouts/schema';
@@ -26,7 +27,7 @@ const byNeedOfAttention = (a: Rollout, b: Rollout): number =>
 export function ReviewRollouts({ id, rollouts }: { id: string; rollouts: Rollout[] }) {
   const t = useTranslations('rollouts.together');
   const columns = useRolloutColumns();
-  const [showsAll, setShowsAll] = useState(false);
+
   const can = useCan();
   const count = rollouts.length;
   const title = t('title', { count });
@@ -34,7 +35,7 @@ export function ReviewRollouts({ id, rollouts }: { id: string; rollouts: Rollout
     proven: rollouts.filter(({ proven_better }) => proven_better).length,
     worse: rollouts.filter(looksWorse).length,
   });
-  const rows = rollouts.toSorted(byNeedOfAttention).slice(0, showsAll ? count : ROWS_SHOWN);
+  const [rows, more] = useShortList(rollouts.toSorted(byNeedOfAttention), ROWS_SHOWN);
   return (
     <Panel title={title} note={summary} flush>
       <div className="flex flex-wrap gap-1.5 border-b px-4 py-2.5">
@@ -46,13 +47,7 @@ export function ReviewRollouts({ id, rollouts }: { id: string; rollouts: Rollout
         )}
       </div>
       <DataTable label={title} columns={columns} rows={rows} rowKey={(rollout) => rollout.id} empty={null} />
-      {count > ROWS_SHOWN && (
-        <div className="border-t p-2 text-center">
-          <Button variant="ghost" onClick={() => setShowsAll(!showsAll)}>
-            {showsAll ? t('showFewer') : t('showAll', { count })}
-          </Button>
-        </div>
-      )}
+      <ListFooter>{more}</ListFooter>
     </Panel>
   );
 }

@@ -22,7 +22,7 @@ export function RollBack({ name, from, percent }: RollBackProps) {
   const release = useApiMutation('release');
   const router = useRouter();
   const stories = useApi('listStories', { skill: name }).data?.items;
-  // Only another emergency release can bring back what nobody has approved.
+  // An unapproved version gets no Undo, because releasing it again needs an emergency release.
   const mayUndo = !stories?.some(
     ({ version, verdict, serving_version }) => version === from && serving_version && verdict !== 'approved',
   );

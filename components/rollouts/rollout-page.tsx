@@ -1,12 +1,12 @@
 'use client';
 
-import { ChevronsUp, SearchX } from 'lucide-react';
+import { ChevronsUp } from 'lucide-react';
 import { usePathname } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { StableOnlyCallers } from '@/components/connect/stable-only-callers';
 import { SampleConversations } from '@/components/health/sample';
 import { useConfirm } from '@/components/patterns/confirm';
-import { EmptyState } from '@/components/patterns/empty-state';
+import { NotFound } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Page } from '@/components/patterns/page';
@@ -25,8 +25,9 @@ import { useApi } from '@/lib/apps/console/queries';
 import type { Rollout } from '@/lib/control/changes/rollouts/schema';
 import { lastSegment, routes } from '@/lib/domain/console-routes';
 import { Arms } from './arms';
+import { ConcurrentRolloutsNotice } from './concurrent';
 import { RollBack } from './roll-back';
-import { ConcurrentRolloutsNotice, RolloutStatusBadge, RolloutStatusNotice } from './rollout-status';
+import { RolloutStatusBadge, RolloutStatusNotice } from './rollout-status';
 import { SelectionPanel } from './selection';
 import { Traffic } from './traffic';
 
@@ -55,7 +56,10 @@ export function RolloutPage() {
       lead={lead}
       actions={rollout && <Actions rollout={rollout} />}
     >
-      <Loaded query={query} missing={<EmptyState icon={SearchX} tone="neutral" title={t('rollout.missing')} />}>
+      <Loaded
+        query={query}
+        missing={<NotFound title={t('rollout.missing')} back={{ href: routes.rollouts, label: t('nav.rollouts') }} />}
+      >
         {(loaded) => (
           <>
             {loaded.story && <StoryNotice story={loaded.story} />}

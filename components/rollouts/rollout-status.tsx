@@ -1,11 +1,9 @@
-import { useFormatter, useTranslations } from 'use-intl';
+import { useTranslations } from 'use-intl';
 import { bullets } from '@/components/patterns/facts';
 import { Notice } from '@/components/patterns/notice';
 import { StoryBadge } from '@/components/stories/story-badge';
 import { Badge, type Tone } from '@/components/ui/badge';
-import { useApi } from '@/lib/apps/console/queries';
 import type { Assessment, Rollout } from '@/lib/control/changes/rollouts/schema';
-import { groupBy } from '@/lib/util/collections';
 
 const TONES: Record<Assessment['verdict'] | Rollout['status'], Tone> = {
   running: 'accent',
@@ -30,7 +28,7 @@ const statusOf = ({ assessment, status }: Rollout) => assessment?.verdict ?? sta
 export function RolloutStatusBadge({ rollout }: { rollout: Rollout }) {
   const { id, story, assessment } = rollout;
   if (!assessment && story?.rollout?.id === id) return <StoryBadge story={story} />;
-  // "Too early to tell" would seem to deny the badge "Proven better", which is about misses and not about harm.
+  // The guard may still be checking for harm, but "Too early to tell" beside "Proven better" reads as a contradiction.
   if (rollout.proven_better && assessment?.verdict === 'collecting') return <VerdictBadge verdict="running" />;
   return <VerdictBadge verdict={statusOf(rollout)} />;
 }
@@ -67,32 +65,6 @@ export function RolloutStatusNotice({ rollout }: { rollout: Rollout }) {
       )}
       {!assessment && candidate.calls > 0 && <p>{t('countingStopped')}</p>}
       {rollout.guard && standing !== 'cannot_see' && bullets(needs)}
-    </Notice>
-  );
-}
-
-export function useDuration(): (minutes: number) => string {
-  const format = useFormatter();
-  return (minutes) => {
-    const [unit, size] = minutes < 90 ? ['minute', 1] : minutes < 2880 ? ['hour', 60] : ['day', 1440];
-    return format.number(Math.ceil(minutes / size), { style: 'unit', unit, unitDisplay: 'long' });
-  };
-}
-
-/** Rollouts that share their subjects are one change, under their review's id. Any other is a change of its own. */
-export const byChange = (rollouts: Rollout[]): Map<string, Rollout[]> =>
-  groupBy(rollouts, ({ id, shares_subjects, story }) => (shares_subjects && story ? story.review_id : id));
-
-/** Warns when several rollouts change descriptions: each moves the others' traffic, so their effects are mixed. */
-export function ConcurrentRolloutsNotice() {
-  const t = useTranslations('rollout');
-  const running = useApi('listRollouts', { running: true, limit: 500 }).data?.items ?? [];
-  const rerouting = running.filter(({ reroutes }) => reroutes);
-  if (byChange(rerouting).size < 2) return null;
-  const names = rerouting.map(({ skill }) => skill);
-  return (
-    <Notice tone="warn" title={t('several', { count: names.length })}>
-      <p className="line-clamp-3">{t('severalText', { names: names.join(', ') })}</p>
     </Notice>
   );
 }

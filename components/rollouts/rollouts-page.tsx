@@ -12,9 +12,9 @@ import { ChangesPage, changesUrl } from '@/components/reviews/changes-page';
 import { useTeamFilter } from '@/components/teams/team-filter';
 import { ButtonLink } from '@/components/ui/button';
 import { useApiPages } from '@/lib/apps/console/queries';
+import { byChange, ConcurrentRolloutsNotice } from './concurrent';
 import { ReviewRollouts } from './review-rollouts';
 import { useRolloutColumns } from './rollout-columns';
-import { byChange, ConcurrentRolloutsNotice } from './rollout-status';
 
 export function RolloutsPage() {
   return (

@@ -7,7 +7,7 @@ import { PROVEN_AT } from '@/lib/domain/rollout/evidence';
 import type { Arm } from '@/lib/domain/rollout/tally';
 import { ArmsTable } from './arms-table';
 
-/** What the evidence allows to be said, or what it lacks. */
+/** Which message to show: that the candidate is proven better, or why it is not. */
 function standingOf({ proven_better, control, status, selection, percent, evidence_of_gain }: Rollout) {
   if (proven_better) return 'proven';
   if (control === null) return 'noControl';

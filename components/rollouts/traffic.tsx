@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { useTranslations } from 'use-intl';
+import { useFormatter, useTranslations } from 'use-intl';
 import { Facts } from '@/components/patterns/facts';
 import { formatDuration } from '@/components/patterns/format';
 import { Panel } from '@/components/patterns/panel';
@@ -18,7 +18,6 @@ import {
 import { WARN_AT, WITHDRAW_AT } from '@/lib/domain/rollout/evidence';
 import { signalSchema } from '@/lib/domain/rollout/schema';
 import { ReleaseDialog } from './release-dialog';
-import { useDuration } from './rollout-status';
 
 const rounded = (evidence: number): number => Number(evidence.toFixed(1));
 
@@ -115,4 +114,12 @@ export function Traffic({ rollout, assessment }: { rollout: Rollout; assessment:
       )}
     </Panel>
   );
+}
+
+function useDuration(): (minutes: number) => string {
+  const format = useFormatter();
+  return (minutes) => {
+    const [unit, size] = minutes < 90 ? ['minute', 1] : minutes < 2880 ? ['hour', 60] : ['day', 1440];
+    return format.number(Math.ceil(minutes / size), { style: 'unit', unit, unitDisplay: 'long' });
+  };
 }

@@ -6,11 +6,6 @@ import { Badge } from '@/components/ui/badge';
 import { cn } from '@/components/ui/cn';
 import type { Candidate, Routing, RoutingMethod } from '@/lib/domain/routing/schema';
 
-export function Decision({ name }: { name: string | null }) {
-  const t = useTranslations('routing');
-  return name === null ? <span className="text-muted">{t('none')}</span> : <SkillLink name={name} />;
-}
-
 export function DegradedNotice({ degraded }: Pick<RoutingMethod, 'degraded'>) {
   const serverText = useServerText();
   const t = useTranslations('routing');

@@ -12,12 +12,12 @@ import { SelectionBar, useSelection } from '@/components/patterns/selection';
 import { useAction } from '@/components/patterns/use-action';
 import { useDebounced } from '@/components/patterns/use-debounced';
 import { useCan } from '@/components/shell/session';
+import { SkillOrNone } from '@/components/skills/skill-link';
 import { Badge } from '@/components/ui/badge';
 import { Button, IconButton } from '@/components/ui/button';
 import { useApiMutation, useApiPages, useSkills } from '@/lib/apps/console/queries';
 import { INSTALL } from '@/lib/domain/access/team';
 import type { StoredCase } from '@/lib/domain/evals/schema';
-import { Decision } from './candidates';
 import { CaseDialog, toCaseDraft, useCaseForm } from './case-dialog';
 import { ImportSummary } from './import-summary';
 import { LearnResult } from './learn-result';
@@ -64,7 +64,7 @@ export function Cases() {
     {
       header: t('expected'),
       className: 'w-1/3 @3xl:w-60',
-      cell: ({ expect_skill }) => <Decision name={expect_skill} />,
+      cell: ({ expect_skill }) => <SkillOrNone name={expect_skill} />,
     },
     {
       header: t('params'),

@@ -1,19 +1,20 @@
 import { useRouter } from 'next/navigation';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { useTranslations } from 'use-intl';
 import { type Column, DataTable } from '@/components/patterns/data-table';
 import { Panel } from '@/components/patterns/panel';
 import { useProgressToast } from '@/components/patterns/use-action';
+import { useShortList } from '@/components/patterns/use-short-list';
 import { useCan } from '@/components/shell/session';
+import { SkillOrNone } from '@/components/skills/skill-link';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { api } from '@/lib/apps/console/api';
 import { useApiMutation, useSkills } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import type { FailedCase } from '@/lib/domain/evals/schema';
-import { Decision } from './candidates';
 
-const CARDS_PER_PAGE = 30;
+const INITIAL_CARDS = 30;
 
 interface FailedCasesProps {
   cases: FailedCase[];
@@ -28,10 +29,11 @@ export function FailedCases({ cases, fresh, ...panel }: FailedCasesProps) {
   const t = useTranslations();
   const mayPropose = useCan()('propose');
   const editable = new Set(useSkills().data?.flatMap(({ name, version }) => (mayPropose && version ? name : [])));
-  const [cards, setCards] = useState(CARDS_PER_PAGE);
+
   const isFresh = new Set(fresh);
   const rows = cases.toSorted((a, b) => Number(isFresh.has(b.query)) - Number(isFresh.has(a.query)));
 
+  const [cards, more] = useShortList(rows, INITIAL_CARDS);
   const queryOf = ({ query }: FailedCase) => (
     <span title={query}>
       {isFresh.has(query) && <Badge tone="bad">{t('evals.new')}</Badge>} {query}
@@ -55,13 +57,13 @@ export function FailedCases({ cases, fresh, ...panel }: FailedCasesProps) {
   };
   const columns: Column<FailedCase>[] = [
     { header: t('cases.query'), cell: queryOf },
-    { header: t('cases.expected'), className: 'w-48', cell: ({ expect_skill }) => <Decision name={expect_skill} /> },
+    { header: t('cases.expected'), className: 'w-48', cell: ({ expect_skill }) => <SkillOrNone name={expect_skill} /> },
     {
       header: t('evals.rank'),
       className: 'w-28 text-muted @max-5xl:hidden',
       cell: ({ rank, expect_skill }) => expect_skill && (rank ?? t('evals.notRecalled')),
     },
-    { header: t('evals.chosen'), className: 'w-48', cell: ({ chosen }) => <Decision name={chosen} /> },
+    { header: t('evals.chosen'), className: 'w-48', cell: ({ chosen }) => <SkillOrNone name={chosen} /> },
     ...(mayPropose ? [proposals] : []),
   ];
   return (
@@ -77,20 +79,14 @@ export function FailedCases({ cases, fresh, ...panel }: FailedCasesProps) {
           />
         </div>
         <ul className="divide-y @3xl:hidden">
-          {rows.slice(0, cards).map((one) => (
+          {cards.map((one) => (
             <li key={one.query} className="space-y-1 px-4 py-3 wrap-anywhere">
               <p className="font-medium">{queryOf(one)}</p>
               <SkillLine label={t('evals.expected')} name={one.expect_skill} action={asTrigger(one)} />
               <SkillLine label={t('evals.chosen')} name={one.chosen} action={asNonTrigger(one)} />
             </li>
           ))}
-          {rows.length > cards && (
-            <li className="px-4 py-3">
-              <Button onClick={() => setCards(cards + CARDS_PER_PAGE)}>
-                {t('evals.showMore', { count: rows.length - cards })}
-              </Button>
-            </li>
-          )}
+          {more && <li className="p-2 text-center">{more}</li>}
         </ul>
       </div>
     </Panel>
@@ -102,7 +98,7 @@ function SkillLine({ label, name, action }: { label: string; name: string | null
     <div className="flex min-h-7 items-center gap-2">
       <span className="w-14 shrink-0 text-xs text-muted">{label}</span>
       <span className="min-w-0 flex-1">
-        <Decision name={name} />
+        <SkillOrNone name={name} />
       </span>
       {action}
     </div>

@@ -1,11 +1,10 @@
-import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { bullets } from '@/components/patterns/facts';
 import { Skeleton } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { Time } from '@/components/patterns/time';
+import { useShortList } from '@/components/patterns/use-short-list';
 import { Badge, type Tone } from '@/components/ui/badge';
-import { Button } from '@/components/ui/button';
 import { Disclosure } from '@/components/ui/disclosure';
 import type { RoutingImpact, RoutingShift } from '@/lib/domain/evals/schema';
 import { groupBy } from '@/lib/util/collections';
@@ -56,30 +55,24 @@ export function ImpactView({ impact }: { impact: RoutingImpact }) {
 
 function RemovedCases({ removed }: Pick<RoutingImpact, 'removed'>) {
   const t = useTranslations();
-  const [showsAll, setShowsAll] = useState(false);
+  const [shown, more] = useShortList(removed, INITIAL_ROWS);
   return (
     <Notice tone="warn" title={t('impact.removed', { count: removed.length })}>
       <ul className="space-y-1.5">
-        {removed
-          .slice(0, showsAll ? undefined : INITIAL_ROWS)
-          .map(({ query, before, after, removed_by, removed_at }) => (
-            <li key={`${query} ${removed_at}`}>
-              <p>{query || t('ownership.hiddenQueries', { count: 1 })}</p>
-              <p className="text-xs">
-                <span className="ident">
-                  {before ?? t('routing.none')} → {after ?? t('routing.none')}
-                </span>
-                {' · '}
-                {t('impact.removedBy', { name: removed_by })} <Time at={removed_at} />
-              </p>
-            </li>
-          ))}
+        {shown.map(({ query, before, after, removed_by, removed_at }) => (
+          <li key={`${query} ${removed_at}`}>
+            <p>{query || t('ownership.hiddenQueries', { count: 1 })}</p>
+            <p className="text-xs">
+              <span className="ident">
+                {before ?? t('routing.none')} → {after ?? t('routing.none')}
+              </span>
+              {' · '}
+              {t('impact.removedBy', { name: removed_by })} <Time at={removed_at} />
+            </p>
+          </li>
+        ))}
       </ul>
-      {!showsAll && removed.length > INITIAL_ROWS && (
-        <Button size="small" onClick={() => setShowsAll(true)}>
-          {t('impact.showAll', { count: removed.length })}
-        </Button>
-      )}
+      {more}
     </Notice>
   );
 }
@@ -94,9 +87,10 @@ function MovedQueries({
   startOpen: boolean;
 }) {
   const t = useTranslations();
-  const [showsAll, setShowsAll] = useState(false);
+
   const { before, after } = shifts[0] ?? {};
   const readable = shifts.filter(({ query }) => query);
+  const [shown, more] = useShortList(readable, INITIAL_ROWS);
   const hidden = shifts.length - readable.length;
   const summary = (
     <>
@@ -112,16 +106,12 @@ function MovedQueries({
         aria-label={t(`impact.${kind}`, { count: shifts.length })}
         className="mt-1 ml-1.5 space-y-0.5 border-l pl-3.5 wrap-anywhere"
       >
-        {readable.slice(0, showsAll ? undefined : INITIAL_ROWS).map(({ query }) => (
+        {shown.map(({ query }) => (
           <li key={query}>{query}</li>
         ))}
         {hidden > 0 && <li className="text-muted">{t('ownership.hiddenQueries', { count: hidden })}</li>}
       </ul>
-      {!showsAll && readable.length > INITIAL_ROWS && (
-        <Button variant="ghost" size="small" className="ml-3" onClick={() => setShowsAll(true)}>
-          {t('impact.showAll', { count: readable.length })}
-        </Button>
-      )}
+      {more}
     </Disclosure>
   );
 }

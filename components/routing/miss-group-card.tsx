@@ -2,13 +2,13 @@ import { useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { Time } from '@/components/patterns/time';
 import { useCan } from '@/components/shell/session';
+import { SkillOrNone } from '@/components/skills/skill-link';
 import { Badge } from '@/components/ui/badge';
 import { Button } from '@/components/ui/button';
 import { cn } from '@/components/ui/cn';
 import { Link } from '@/components/ui/link';
 import type { MissGroup } from '@/lib/control/misses/schema';
 import { routes } from '@/lib/domain/console-routes';
-import { Decision } from './candidates';
 import { MissActions } from './miss-actions';
 import type { MissDecisions } from './use-miss-decisions';
 
@@ -92,7 +92,7 @@ function Heading({ group }: { group: MissGroup }) {
     <span className="inline-flex flex-wrap items-baseline gap-x-1.5">
       {label === 'guess' ? <Badge tone="warn">{t(label)}</Badge> : <span className="text-muted">{t(label)}</span>}
       {names.map((name) => (
-        <Decision key={name} name={name} />
+        <SkillOrNone key={name} name={name} />
       ))}
     </span>
   );

@@ -7,13 +7,13 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Panel } from '@/components/patterns/panel';
 import { Time } from '@/components/patterns/time';
 import { useCan } from '@/components/shell/session';
+import { SkillOrNone } from '@/components/skills/skill-link';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import { Link } from '@/components/ui/link';
 import { useApi } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import type { RecentQuery } from '@/lib/domain/routing/schema';
-import { Decision } from './candidates';
 import { CaseDialog, toCaseDraft, useCaseForm } from './case-dialog';
 
 /** Recently routed queries. With `shadow`, only those that this shadow skill would have won. */
@@ -45,7 +45,7 @@ export function Queries({ shadow }: { shadow?: string }) {
     {
       header: t('routing.decision'),
       className: 'w-52 @max-2xl:hidden',
-      cell: ({ decision }) => <Decision name={decision} />,
+      cell: ({ decision }) => <SkillOrNone name={decision} />,
     },
     {
       header: t('queries.last'),
@@ -86,7 +86,7 @@ export function Queries({ shadow }: { shadow?: string }) {
           />
         )}
       </Loaded>
-      {/* Inside a row, a click in a dialog would count as a click on that row, and open its trace. */}
+      {/* The dialogs are outside the table, because React would pass their clicks on to the row. */}
       {opened && <QueryTracesDialog {...opened} onClose={() => setOpened(undefined)} />}
       {form.isOpen && <CaseDialog form={form} />}
     </Panel>
@@ -97,7 +97,7 @@ export function Queries({ shadow }: { shadow?: string }) {
 function QueryTracesDialog({ query, count, routings, onClose }: RecentQuery & { onClose: () => void }) {
   const t = useTranslations();
   return (
-    <Dialog title={t('queries.routed', { count })} description={query} onClose={onClose}>
+    <Dialog title={t('queries.routed', { count })} description={query} closeLabel={t('common.close')} onClose={onClose}>
       <ul className="max-h-96 space-y-1.5 overflow-y-auto">
         {routings.map(({ trace_id, at }) => (
           <li key={`${at} ${trace_id}`} className="flex justify-between gap-3">
@@ -110,9 +110,6 @@ function QueryTracesDialog({ query, count, routings, onClose }: RecentQuery & { 
           </li>
         ))}
       </ul>
-      <div className="text-right">
-        <Button onClick={onClose}>{t('common.close')}</Button>
-      </div>
     </Dialog>
   );
 }

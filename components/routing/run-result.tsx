@@ -3,13 +3,14 @@ import { type ReactNode, useRef } from 'react';
 import { useTranslations } from 'use-intl';
 import { Figures } from '@/components/patterns/figures';
 import { Panel } from '@/components/patterns/panel';
+import { SkillOrNone } from '@/components/skills/skill-link';
 import { Button } from '@/components/ui/button';
 import { Link } from '@/components/ui/link';
 import { routes } from '@/lib/domain/console-routes';
 import { countsAgainst, RATE_NAMES, type Rate } from '@/lib/domain/evals/rates';
 import { ENOUGH_CASES, type EvalResult, type EvalRun, type FailedCase } from '@/lib/domain/evals/schema';
 import { formatRate } from '@/lib/domain/metrics/counting';
-import { Decision, DegradedNotice } from './candidates';
+import { DegradedNotice } from './candidates';
 import { CaseChanges, useRateChange } from './comparison';
 import { FailedCases } from './failed-cases';
 
@@ -60,7 +61,7 @@ export function RunResult({ result, previous, partly_right }: EvalRun & { result
           <ul className="space-y-1.5 empty:hidden">
             {result.confusions.map(({ expected, chosen, count }) => (
               <li key={pairOf(expected, chosen)} className="flex flex-wrap items-center gap-x-2 wrap-anywhere">
-                <Decision name={expected} /> → <Decision name={chosen} />
+                <SkillOrNone name={expected} /> → <SkillOrNone name={chosen} />
                 <span className="ml-auto font-medium tabular-nums">
                   {opener({ pair: pairOf(expected, chosen) }, count)}
                 </span>

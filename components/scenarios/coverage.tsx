@@ -6,7 +6,10 @@ import { routes } from '@/lib/domain/console-routes';
 import { ENOUGH_CASES } from '@/lib/domain/evals/schema';
 import { ENOUGH_EDGE_CASES } from '@/lib/domain/scenarios/schema';
 
-/** How far a skill is from having enough real queries and edge cases. A copy of a trigger is not a real query, and no query reaches an internal skill. */
+/**
+ * Whether a skill has enough cases and enough edge scenarios. A case that copies a trigger does not count.
+ * An internal skill needs no cases, because no query is routed to it.
+ */
 export function Coverage({ skill, isInternal }: { skill: string; isInternal?: boolean }) {
   const t = useTranslations('scenarios.coverage');
   const cases = useApi('listCases', { skill, limit: 5000 }).data?.items.filter(({ is_trigger }) => !is_trigger);

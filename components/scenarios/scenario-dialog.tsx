@@ -7,7 +7,7 @@ import { useLocale, useTranslations } from 'use-intl';
 import { CopyButton } from '@/components/patterns/copy';
 import { Form, TextareaField } from '@/components/patterns/form';
 import { ErrorNotice, Notice } from '@/components/patterns/notice';
-import { useErrorText } from '@/components/patterns/use-error-text';
+import { useErrorToast } from '@/components/patterns/use-action';
 import { type PersistedForm, usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { useCan } from '@/components/shell/session';
 import { Button } from '@/components/ui/button';
@@ -89,12 +89,12 @@ export function ScenarioDialog({
 
 export function SaveAsScenario({ span }: { span: Span }) {
   const t = useTranslations('scenarios');
-  const [router, errorText] = [useRouter(), useErrorText()];
+  const [router, showError] = [useRouter(), useErrorToast()];
   const form = useScenarioForm(`scenario form for ${span.id}`);
   const draft = useMutation({
     mutationFn: () => api('draftScenario', { trace_id: span.trace_id, span_id: span.id }),
     onSuccess: (drafted) => form.open(drafted),
-    onError: (error) => toast.error(errorText(error)),
+    onError: showError,
   });
   if (!useCan()('test', span.skill) || span.kind !== 'call') return null;
   const action = { label: t('open'), onClick: () => router.push(routes.routing('scenarios', { skill: span.skill })) };

@@ -117,10 +117,11 @@ export function Scenarios() {
 function LastRun({ run }: { run: NonNullable<ScenarioList['last_run']> }) {
   const t = useTranslations('scenarios');
   const { passed, failed, skipped } = run;
-  const figures = (['execution', 'completion'] as const).map((figure) => {
-    const rate = run[figure];
-    return { label: t(figure), value: rate === null ? '–' : formatRate(rate), note: t(`${figure}Note`) };
-  });
+  const figures = (['execution', 'completion'] as const).map((figure) => ({
+    label: t(figure),
+    value: formatRate(run[figure]),
+    note: t(`${figure}Note`),
+  }));
   return (
     <>
       <Figures figures={figures} />

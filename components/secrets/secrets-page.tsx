@@ -82,7 +82,7 @@ export function SecretsPage() {
   );
 }
 
-/** Not a row of a table, which has one line: every skill that uses the secret must be in sight. */
+/** A list item, because a table's row has one line and would cut off the skills that use the secret. */
 function SecretRow({ secret, status, children }: { secret: MissingSecret; status: ReactNode; children: ReactNode }) {
   return (
     <li className="grid grid-cols-[minmax(0,1fr)_auto] items-start gap-x-4 gap-y-1.5 px-4 py-2.5 md:grid-cols-[minmax(0,2fr)_minmax(0,3fr)_10rem]">

@@ -9,7 +9,10 @@ import { addMs, DAY_MS } from '@/lib/util/time';
 
 const LIFETIME_DAYS = ['1', '7', '30', '90', '365'];
 
-/** The `expires_at` for a choice of `LifetimeField`. `from` stays the same while a form is open, so a double click is one request. */
+/**
+ * The `expires_at` for a choice of `LifetimeField`. `from` is the time when the form opened, so that a double click
+ * sends the same request twice, and only one key is made.
+ */
 export function expiryOf(choice: string, from: Date): string | null | undefined {
   if (choice === 'same') return undefined;
   return choice === 'never' ? null : addMs(from, Number(choice) * DAY_MS).toISOString();

@@ -1,15 +1,13 @@
 'use client';
 
 import { KeyRound, Trash2 } from 'lucide-react';
-import { toast } from 'sonner';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
 import type { Column } from '@/components/patterns/data-table';
 import { Panel } from '@/components/patterns/panel';
 import { QueryTable } from '@/components/patterns/query-table';
 import { Time } from '@/components/patterns/time';
-import { useAction } from '@/components/patterns/use-action';
-import { useErrorText } from '@/components/patterns/use-error-text';
+import { useAction, useErrorToast } from '@/components/patterns/use-action';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
 import { useMe } from '@/components/shell/session';
 import { ButtonLink, IconButton } from '@/components/ui/button';
@@ -67,31 +65,20 @@ export function PeoplePage() {
   );
 }
 
-/** It asks first, because a lower role revokes keys, and that cannot be undone. */
-function InstallRole({ person: { id, name, role: current } }: { person: Person }) {
-  const t = useTranslations();
-  const confirm = useConfirm();
-  const update = useAction('updatePerson');
-  function change(role: Person['role']) {
-    const values = { name, role: t(`roles.${role}.name`) };
-    confirm({
-      title: t('people.confirmRole', values),
-      text: t('people.confirmRoleText', { may: t(`roles.${role}.may`) }),
-      action: t('people.changeRole'),
-      onConfirm: () => update.run({ id, role }, t('people.roleChanged', values)),
-    });
-  }
-  return <RoleSelect name={name} role={current} roles={usePersonRoles(current)} onChange={change} />;
+function InstallRole({ person: { id, name, role } }: { person: Person }) {
+  const update = useApiMutation('updatePerson');
+  const roles = usePersonRoles(role);
+  return <RoleSelect name={name} role={role} roles={roles} change={(next) => update.mutateAsync({ id, role: next })} />;
 }
 
 function Actions({ person: { id, name, email } }: { person: Person }) {
   const t = useTranslations('people');
   const confirm = useConfirm();
-  const errorText = useErrorText();
+  const showError = useErrorToast();
   const reset = useApiMutation('createResetLink');
   const removal = useAction('removePerson');
   const [link, setLink, forgetLink] = usePersistedState<IssuedLink | null>(`reset link ${id}`, null);
-  const makeLink = () => reset.mutateAsync({ id }).then(setLink, (error) => toast.error(errorText(error)));
+  const makeLink = () => reset.mutateAsync({ id }).then(setLink, showError);
   const remove = () =>
     confirm({
       title: t('confirmRemove', { name }),

@@ -1,5 +1,7 @@
-import type { ComponentProps } from 'react';
+import type { ComponentProps, ReactNode } from 'react';
 import { useTranslations } from 'use-intl';
+import { useConfirm } from '@/components/patterns/confirm';
+import { useProgressToast } from '@/components/patterns/use-action';
 import { useMe } from '@/components/shell/session';
 import { Select, selectOptions } from '@/components/ui/input';
 import { personRoleSchema, type Role, teamRoleSchema } from '@/lib/domain/access/roles';
@@ -15,19 +17,51 @@ interface RoleSelectProps<Offered extends Role> {
   name: string;
   role: Offered;
   roles: Offered[];
-  onChange(role: Offered): void;
+  inTeam?: boolean;
+  /** Added to the question that is asked before the change. */
+  details?: ReactNode;
+  change(role: Offered): Promise<unknown>;
 }
 
-/** A role in a row of a table. */
-export function RoleSelect<Offered extends Role>({ name, role, roles, onChange }: RoleSelectProps<Offered>) {
+function useRoleDescription(inTeam?: boolean): (role: Role) => string {
   const t = useTranslations();
+  return (role) => {
+    const teamRole = inTeam && teamRoleSchema.safeParse(role).data;
+    return teamRole ? t(`team.may.${teamRole}`) : t(`roles.${role}.may`);
+  };
+}
+
+/** A role in a row of a table. It asks first, because a lower role revokes keys, and that cannot be undone. */
+export function RoleSelect<Offered extends Role>({
+  name,
+  role,
+  roles,
+  inTeam,
+  details,
+  change,
+}: RoleSelectProps<Offered>) {
+  const t = useTranslations();
+  const confirm = useConfirm();
+  const showProgress = useProgressToast();
+  const describe = useRoleDescription(inTeam);
+  const nameOf = (one: Role) => t(`roles.${one}.name`);
+  function ask(next: Offered) {
+    const values = { name, role: nameOf(next) };
+    confirm({
+      title: t('people.confirmRole', values),
+      text: t(inTeam ? 'team.confirmRoleText' : 'people.confirmRoleText', { may: describe(next) }),
+      details,
+      action: t('people.changeRole'),
+      onConfirm: () => showProgress(change(next), t('people.roleChanged', values)),
+    });
+  }
   return (
     <Select
       aria-label={t('people.roleOf', { name })}
       value={role}
-      onChange={({ target }) => onChange(target.value as Offered)}
+      onChange={({ target }) => ask(target.value as Offered)}
     >
-      {selectOptions<Role>(roles, (one) => t(`roles.${one}.name`))}
+      {selectOptions<Role>(roles, nameOf)}
     </Select>
   );
 }
@@ -40,10 +74,7 @@ export function RoleField({
   ...input
 }: ComponentProps<'input'> & { roles: Role[]; inTeam?: boolean }) {
   const t = useTranslations();
-  function describe(role: Role): string {
-    const teamRole = inTeam && teamRoleSchema.safeParse(role).data;
-    return teamRole ? t(`team.may.${teamRole}`) : t(`roles.${role}.may`);
-  }
+  const describe = useRoleDescription(inTeam);
   return (
     <fieldset>
       <legend className="mb-1.5 font-medium">{t('people.role')}</legend>

@@ -1,6 +1,5 @@
 import { useFormatter, useTranslations } from 'use-intl';
 import { CodeBlock } from '@/components/patterns/code-block';
-import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import type { IssuedLink } from '@/lib/control/access/schema';
 
@@ -19,13 +18,8 @@ export function SecretDialog({
 }: SecretDialogFrame & Record<'text' | 'label' | 'secret', string>) {
   const t = useTranslations('common');
   return (
-    <Dialog ignoreOutsideClick title={title} description={text} onClose={onClose}>
+    <Dialog ignoreOutsideClick title={title} description={text} closeLabel={t('done')} onClose={onClose}>
       <CodeBlock label={label} code={secret} />
-      <div className="text-right">
-        <Button variant="primary" onClick={onClose}>
-          {t('done')}
-        </Button>
-      </div>
     </Dialog>
   );
 }

@@ -1,8 +1,7 @@
 import { Check, ChevronsUpDown, Keyboard, LogOut } from 'lucide-react';
 import { DropdownMenu as Menu } from 'radix-ui';
-import { toast } from 'sonner';
 import { useTranslations } from 'use-intl';
-import { useErrorText } from '@/components/patterns/use-error-text';
+import { useErrorToast } from '@/components/patterns/use-action';
 import { clearPersistedState } from '@/components/patterns/use-persisted-state';
 import type { OutputOf } from '@/lib/api/contract';
 import { signOut } from '@/lib/apps/console/auth';
@@ -14,18 +13,15 @@ const ITEM =
 
 export function AccountMenu({ me, onShortcuts }: { me: OutputOf<'getMe'>; onShortcuts: () => void }) {
   const t = useTranslations();
-  const errorText = useErrorText();
+  const showError = useErrorToast();
   const { theme, language } = usePreferences();
   function leave() {
-    signOut().then(
-      () => {
-        clearPersistedState();
-        // Going back could otherwise restore this page from the browser's memory, as it was.
-        window.addEventListener('pageshow', () => location.reload());
-        location.assign(routes.signIn());
-      },
-      (error) => toast.error(errorText(error)),
-    );
+    signOut().then(() => {
+      clearPersistedState();
+      // Going back could otherwise restore this page from the browser's memory, as it was.
+      window.addEventListener('pageshow', () => location.reload());
+      location.assign(routes.signIn());
+    }, showError);
   }
   return (
     <Menu.Root modal={false}>

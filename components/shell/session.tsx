@@ -23,9 +23,9 @@ function permissionFor(need: AccessRequirement): Permission {
 }
 
 /**
- * Only decides what to offer: the server checks every request itself. `target` is what the control acts on: a skill's
- * name, anything that has a team, or null for no skill.
- * Without it, a role in any team is enough, unless the operation is for the whole install.
+ * Says whether to offer a control. The server still checks every request.
+ * `target` is what the control acts on: a skill's name, anything that has a team, or null for no skill.
+ * With no `target`, a role in any team is enough, unless the operation is for the whole install.
  */
 export function useCan(): (need: AccessRequirement, target?: Owned | string | null) => boolean {
   const me = useMe().data;

@@ -20,8 +20,9 @@ const SHORTCUTS = [
 
 export function Shortcuts({ onClose }: { onClose: () => void }) {
   const t = useTranslations('shortcuts');
+  const tCommon = useTranslations('common');
   return (
-    <Dialog title={t('title')} onClose={onClose}>
+    <Dialog title={t('title')} closeLabel={tCommon('close')} onClose={onClose}>
       <dl className="space-y-2.5">
         {SHORTCUTS.map(([id, keys]) => (
           <div key={id} className="flex justify-between">

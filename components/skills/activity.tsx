@@ -27,7 +27,7 @@ export function Sparkline({ hourly }: { hourly: number[] }) {
 const callsOf = (activity: Activity, filter?: CallFilter): string =>
   routes.callsInRange(activity, { skill: activity.skill, ...filter });
 
-/** The calls that the figures leave out. */
+/** Links to the refused calls and the trial calls, which the figures leave out. */
 function useExcludedCallLinks(activity: Activity | undefined): ReactNode[] {
   const t = useTranslations();
   if (!activity) return [];

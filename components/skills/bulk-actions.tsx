@@ -1,16 +1,15 @@
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
-import { bullets } from '@/components/patterns/facts';
 import { Notice } from '@/components/patterns/notice';
 import { type RowSelection, SelectionBar } from '@/components/patterns/selection';
-import { useAction, useProgressToast } from '@/components/patterns/use-action';
+import { useProgressToast } from '@/components/patterns/use-action';
 import { useTeams } from '@/components/teams/use-teams';
 import { Button } from '@/components/ui/button';
 import { Select, selectOptions } from '@/components/ui/input';
+import { useApiMutation } from '@/lib/apps/console/queries';
 import { type LifecycleStage, stageSchema } from '@/lib/domain/skill/version';
 import type { SkillRow } from './catalogue';
-
-const MAX_NAMED = 12;
+import { callersOutside, useBulkSwitch } from './use-bulk-switch';
 
 export function BulkActions(selection: RowSelection<SkillRow>) {
   const { chosen, hidden, clear } = selection;
@@ -18,35 +17,16 @@ export function BulkActions(selection: RowSelection<SkillRow>) {
   const t = useTranslations('bulk');
   const confirm = useConfirm();
   const showProgress = useProgressToast();
-  const change = useAction('switchSkills');
+  const bulkSwitch = useBulkSwitch(clear);
+  const change = useApiMutation('switchSkills');
   const teams = useTeams('operate');
   const leftOut = hidden > 0 && <Notice tone="warn" title={t('hidden', { count: hidden })} />;
   const namesFor = (enabled: boolean) =>
     chosen.filter((row) => row.enabled !== enabled && (row.version || row.rollout)).map(({ name }) => name);
 
-  function turn(skills: string[], enabled: boolean, reason?: string, undo?: () => void) {
-    change.run({ skills, enabled, reason }, t(enabled ? 'turnedOn' : 'turnedOff', { count: skills.length }), undo);
-    clear();
-  }
   function ask(enabled: boolean) {
     const skills = namesFor(enabled);
-    const others = new Set(
-      enabled ? [] : chosen.flatMap(({ dependents }) => dependents).filter((name) => !skills.includes(name)),
-    );
-    confirm({
-      title: t(enabled ? 'confirmOn' : 'confirmOff', { count: skills.length }),
-      text: t('affected', { count: others.size }),
-      details: (
-        <>
-          <div className="ident empty:hidden">{bullets([...others].slice(0, MAX_NAMED))}</div>
-          {leftOut}
-        </>
-      ),
-      action: t(enabled ? 'on' : 'off'),
-      danger: !enabled,
-      askReason: true,
-      onConfirm: (reason) => turn(skills, enabled, reason, () => turn(skills, !enabled)),
-    });
+    bulkSwitch.ask(skills, enabled, enabled ? [] : callersOutside(skills, chosen), leftOut);
   }
   function askToStage(stage: LifecycleStage) {
     const names = { count: chosen.length, stage: tRoot(`skill.stages.${stage}`) };

@@ -54,9 +54,7 @@ export function ExportButton({ skill }: { skill?: string }) {
             mutation={saving}
             submit={t('download')}
           >
-            <div className="*:flex-wrap">
-              <Segmented label={t('format')} options={FORMATS} value={format} onChange={choose} />
-            </div>
+            <Segmented label={t('format')} options={FORMATS} value={format} onChange={choose} />
             <p className="text-muted">{t(format === 'agent_skills' ? 'asFolders' : 'asTools')}</p>
             {saving.data && (
               <Notice tone="warn" title={t('exportedWithWarnings')}>

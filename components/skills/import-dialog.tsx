@@ -4,11 +4,11 @@ import { useRouter } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { useDocument } from '@/components/openapi/use-document';
 import { base64Of } from '@/components/patterns/files';
-import { Form, TextField } from '@/components/patterns/form';
+import { FileField, Form, TextField } from '@/components/patterns/form';
 import { Notice } from '@/components/patterns/notice';
 import { type PersistedForm, usePersistedForm } from '@/components/patterns/use-persisted-form';
 import { useServerText } from '@/components/patterns/use-server-text';
-import { TeamField } from '@/components/teams/team-field';
+import { NewSkillsTeamField } from '@/components/teams/team-field';
 import { Badge } from '@/components/ui/badge';
 import { Button, ButtonLink } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
@@ -35,7 +35,7 @@ export function ImportButton() {
 
 function ImportDialog({ values, bind, set, close }: PersistedForm<{ note: string; team: string }>) {
   const t = useTranslations('exchange');
-  const tTeam = useTranslations('ownership');
+
   const tOpenApi = useTranslations('openapi');
   const router = useRouter();
   const [, setDocument] = useDocument();
@@ -79,24 +79,17 @@ function ImportDialog({ values, bind, set, close }: PersistedForm<{ note: string
         submit={t('propose', { count })}
         submitProps={{ disabled: count === 0 }}
       >
-        <TextField
+        <FileField
           label={t('file')}
           hint={t('fileHint', { size: MEGABYTES })}
-          type="file"
           accept=".zip,.json,.yaml,.yml,.gz"
-          className="py-1 file:mr-3 file:font-medium file:text-accent"
-          onChange={({ target }) => choose(target.files?.[0])}
+          onChoose={choose}
         />
         <ButtonLink size="small" href={routes.connect('openapi')} onClick={close}>
           {tOpenApi('title')}
         </ButtonLink>
         {preview.data && <Preview {...preview.data} />}
-        <TeamField
-          permission="test"
-          hint={tTeam('newSkillsHint')}
-          value={values.team}
-          onChange={(team) => set({ team })}
-        />
+        <NewSkillsTeamField value={values.team} onChange={(team) => set({ team })} />
         <TextField label={t('note')} {...bind('note')} maxLength={1000} />
       </Form>
     </Dialog>

@@ -1,6 +1,6 @@
-import { Blocks, SearchX } from 'lucide-react';
+import { Blocks } from 'lucide-react';
 import { useTranslations } from 'use-intl';
-import { EmptyState } from '@/components/patterns/empty-state';
+import { EmptyState, NotFound } from '@/components/patterns/empty-state';
 import { useCan } from '@/components/shell/session';
 import { ButtonLink } from '@/components/ui/button';
 import { routes } from '@/lib/domain/console-routes';
@@ -19,8 +19,10 @@ export function NoSkills() {
 export function NoSuchSkill({ name }: { name: string }) {
   const t = useTranslations();
   return (
-    <EmptyState icon={SearchX} tone="neutral" title={t('skill.missing', { name })} text={t('skill.missingText')}>
-      <ButtonLink href={routes.skills}>{t('nav.skills')}</ButtonLink>
-    </EmptyState>
+    <NotFound
+      title={t('skill.missing', { name })}
+      text={t('skill.missingText')}
+      back={{ href: routes.skills, label: t('nav.skills') }}
+    />
   );
 }

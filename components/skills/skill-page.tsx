@@ -5,7 +5,7 @@ import { usePathname } from 'next/navigation';
 import { useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { MissingServer } from '@/components/connect/missing-server';
-import { useAttentionNotices } from '@/components/flows/attention';
+import { AttentionNotices } from '@/components/flows/attention';
 import { FlowRuns } from '@/components/flows/runs';
 import { Dashboard } from '@/components/health/dashboard';
 import { CodeBlock } from '@/components/patterns/code-block';
@@ -34,7 +34,7 @@ import { RecentCalls } from './recent-calls';
 import { RunsElsewhere } from './runs-elsewhere';
 import { StopControls } from './skill-controls';
 import { Callers, StageSelect } from './stage';
-import { useSwitchRequestNotices } from './switch-requests';
+import { SwitchRequests } from './switch-requests';
 import { TeamButton } from './team-dialog';
 
 export function SkillPage() {
@@ -104,12 +104,11 @@ function Sections({ skill }: { skill: SkillDetail }) {
   };
   const { rollout } = skill;
   const stories = useApi('listStories', { skill: skill.name }, { refetchInterval: 10_000 }).data?.items;
-  const attention = useAttentionNotices(skill.name);
-  const switches = useSwitchRequestNotices(skill.name);
+
   return (
     <>
-      {tab !== 'runs' && attention}
-      {switches}
+      {tab !== 'runs' && <AttentionNotices skill={skill.name} />}
+      <SwitchRequests only={(request) => request.skill === skill.name} />
       {skill.missing_server && <MissingServer name={skill.missing_server} blocks="skill" />}
       {stories?.map((story) => (
         <StoryNotice key={story.review_id} story={story} />

@@ -1,9 +1,7 @@
-import { toast } from 'sonner';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
-import { bullets } from '@/components/patterns/facts';
-import { useAction } from '@/components/patterns/use-action';
-import { useErrorText } from '@/components/patterns/use-error-text';
+import { NameList } from '@/components/patterns/facts';
+import { useAction, useErrorToast } from '@/components/patterns/use-action';
 import { useAddReason } from '@/components/settings/add-reason';
 import { useCan } from '@/components/shell/session';
 import { Switch } from '@/components/ui/switch';
@@ -20,17 +18,14 @@ export function SkillSwitch({ skill }: { skill: SkillSummary }) {
   const tAudit = useTranslations('audit');
   const mayOperate = useCan()('updateSkill', skill);
   const confirm = useConfirm();
-  const [askReason, errorText] = [useAddReason(), useErrorText()];
+  const [askReason, showError] = [useAddReason(), useErrorToast()];
   const update = useAction('updateSkill');
 
   function explain() {
-    api('getHistory', { name }).then(
-      ({ items }) => {
-        const stop = lastStopIn(items);
-        if (stop) askReason(stop);
-      },
-      (error) => toast.error(errorText(error)),
-    );
+    api('getHistory', { name }).then(({ items }) => {
+      const stop = lastStopIn(items);
+      if (stop) askReason(stop);
+    }, showError);
   }
   function turn(on: boolean, reason?: string, undo?: () => void) {
     const next = on || reason ? undefined : { label: tAudit('addReason'), onClick: explain };
@@ -42,7 +37,7 @@ export function SkillSwitch({ skill }: { skill: SkillSummary }) {
     confirm({
       title: t('confirm', { name }),
       text: t('dependents', { count: dependents.length }),
-      details: <div className="ident rounded-lg border bg-canvas p-3">{bullets(dependents)}</div>,
+      details: <NameList names={dependents} />,
       action: t('turnOff'),
       danger: true,
       askReason: true,

@@ -19,6 +19,7 @@ import { Button, ButtonLink } from '@/components/ui/button';
 import { useSkills } from '@/lib/apps/console/queries';
 import { routes } from '@/lib/domain/console-routes';
 import { useActivity } from './activity';
+import { Archived, MissingFoldersNotice } from './archive';
 import { BulkActions } from './bulk-actions';
 import { facetValues, filterByState, filterSkills, sortSkills, viewParsers, withActivity } from './catalogue';
 import { useSkillColumns } from './columns';
@@ -26,15 +27,14 @@ import { ExportButton } from './export-dialog';
 import { ImportButton } from './import-dialog';
 import { NoSkills } from './no-skills';
 import { Problems } from './problems';
-import { Archived, MissingFoldersNotice } from './stage';
 import { StateCards } from './state-cards';
-import { useSwitchRequestNotices } from './switch-requests';
+import { SwitchRequests } from './switch-requests';
 
 export function SkillsPage() {
   const t = useTranslations();
   const can = useCan();
   const skills = useSkills();
-  const switches = useSwitchRequestNotices();
+
   const activity = useActivity().data;
   const [view, setView] = useQueryStates(viewParsers);
   const columns = useSkillColumns(view, setView, activity !== undefined);
@@ -70,7 +70,8 @@ export function SkillsPage() {
     >
       <SampleNotice />
       <Problems />
-      {switches?.filter(({ key }) => !key?.startsWith('removed'))}
+      {/* Skills whose folder was removed have the next notice. */}
+      <SwitchRequests only={({ cause }) => cause !== 'removed'} />
       <MissingFoldersNotice skills={skills.data ?? []} />
       <StateCards
         rows={skills.data && matches}

@@ -11,24 +11,15 @@ import { PersonEmail, PersonName } from '@/components/settings/person';
 import { RoleField, RoleSelect } from '@/components/settings/role-field';
 import { Badge } from '@/components/ui/badge';
 import { IconButton } from '@/components/ui/button';
+import { useApiMutation } from '@/lib/apps/console/queries';
 import type { TeamMember } from '@/lib/control/access/teams/schema';
 import { teamRoleSchema } from '@/lib/domain/access/roles';
 
 export function Members({ team, members }: { team: string; members: TeamMember[] }) {
   const t = useTranslations();
   const confirm = useConfirm();
-  const [update, removal] = [useAction('setMember'), useAction('removeMember')];
-  // Both ask first, because a lower role revokes keys, and that cannot be undone.
-  function changeRole({ id, name, groups }: TeamMember, role: TeamMember['role']) {
-    const values = { name, role: t(`roles.${role}.name`) };
-    confirm({
-      title: t('people.confirmRole', values),
-      text: t('team.confirmRoleText', { may: t(`team.may.${role}`) }),
-      details: groups.length > 0 && <p>{t('team.overridesGroup')}</p>,
-      action: t('people.changeRole'),
-      onConfirm: () => update.run({ team, id, role }, t('people.roleChanged', values)),
-    });
-  }
+  const [update, removal] = [useApiMutation('setMember'), useAction('removeMember')];
+
   const remove = ({ id, name, groups }: TeamMember) =>
     confirm({
       title: t('team.confirmRemoveMember', { name, team }),
@@ -63,7 +54,13 @@ export function Members({ team, members }: { team: string; members: TeamMember[]
       header: t('people.role'),
       className: 'w-33',
       cell: (member) => (
-        <RoleSelect {...member} roles={teamRoleSchema.options} onChange={(role) => changeRole(member, role)} />
+        <RoleSelect
+          {...member}
+          inTeam
+          roles={teamRoleSchema.options}
+          details={member.groups.length > 0 && <p>{t('team.overridesGroup')}</p>}
+          change={(role) => update.mutateAsync({ team, id: member.id, role })}
+        />
       ),
     },
     {

@@ -9,7 +9,7 @@ import { useAction } from '@/components/patterns/use-action';
 import { RoleField, RoleSelect } from '@/components/settings/role-field';
 import { useCan } from '@/components/shell/session';
 import { IconButton } from '@/components/ui/button';
-import { useApi } from '@/lib/apps/console/queries';
+import { useApi, useApiMutation } from '@/lib/apps/console/queries';
 import type { SignOnGroup } from '@/lib/control/access/teams/schema';
 import { teamRoleSchema } from '@/lib/domain/access/roles';
 
@@ -18,18 +18,9 @@ export function SignOnGroups({ team, groups }: { team: string; groups: SignOnGro
   const confirm = useConfirm();
   const mayMap = useCan()('setSignOnGroup');
   const hasSso = useApi('getSignIn', {}).data?.sso;
-  const [update, removal] = [useAction('setSignOnGroup'), useAction('removeSignOnGroup')];
+  const [update, removal] = [useApiMutation('setSignOnGroup'), useAction('removeSignOnGroup')];
   if (!groups.length && !(hasSso && mayMap)) return null;
 
-  function changeRole(group: string, role: SignOnGroup['role']) {
-    const values = { name: group, role: t(`roles.${role}.name`) };
-    confirm({
-      title: t('people.confirmRole', values),
-      text: t('team.confirmRoleText', { may: t(`team.may.${role}`) }),
-      action: t('people.changeRole'),
-      onConfirm: () => update.run({ team, group, role }, t('people.roleChanged', values)),
-    });
-  }
   const remove = (name: string) =>
     confirm({
       title: t('people.confirmRemove', { name }),
@@ -56,7 +47,8 @@ export function SignOnGroups({ team, groups }: { team: string; groups: SignOnGro
             name={group}
             role={role}
             roles={teamRoleSchema.options}
-            onChange={(next) => changeRole(group, next)}
+            inTeam
+            change={(next) => update.mutateAsync({ team, group, role: next })}
           />
         ) : (
           t(`roles.${role}.name`)

@@ -37,3 +37,15 @@ export function TeamField({ permission, value, onChange, hint }: TeamFieldProps)
     </Field>
   );
 }
+
+type TeamChoice = Pick<TeamFieldProps, 'value' | 'onChange'>;
+
+export function NewSkillsTeamField(choice: TeamChoice) {
+  const t = useTranslations('ownership');
+  return <TeamField permission="test" hint={t('newSkillsHint')} {...choice} />;
+}
+
+export function ServerTeamField(choice: TeamChoice) {
+  const t = useTranslations('ownership');
+  return <TeamField permission="administer" hint={t('serverHint')} {...choice} />;
+}

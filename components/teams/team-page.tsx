@@ -1,8 +1,8 @@
-import { ChevronLeft, Network, Trash2 } from 'lucide-react';
+import { ChevronLeft, Trash2 } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useTranslations } from 'use-intl';
 import { useConfirm } from '@/components/patterns/confirm';
-import { EmptyState } from '@/components/patterns/empty-state';
+import { NotFound } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
 import { ErrorNotice } from '@/components/patterns/notice';
 import { Invitations } from '@/components/settings/invitations';
@@ -46,7 +46,10 @@ export function TeamPage({ team }: { team: string }) {
       </div>
       {/* The refusal lists what must be moved first, which is too much to read in a toast. */}
       <ErrorNotice error={removal.error} />
-      <Loaded query={detail} missing={<EmptyState icon={Network} tone="neutral" title={t('missing')} />}>
+      <Loaded
+        query={detail}
+        missing={<NotFound title={t('missing')} back={{ href: routes.teams(), label: t('list') }} />}
+      >
         {({ members, groups }) => (
           <>
             <Members team={team} members={members} />

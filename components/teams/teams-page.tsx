@@ -48,7 +48,7 @@ function TeamList() {
       <CreateTeam />
     </>
   );
-  const empty = <EmptyState icon={Network} tone="neutral" title={t('empty')} text={t('emptyText')} />;
+  const empty = <EmptyState icon={Network} title={t('empty')} text={t('emptyText')} />;
   return (
     <>
       <NoSandboxNotice />

@@ -7,7 +7,7 @@ import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { useServerText } from '@/components/patterns/use-server-text';
 import { useCan } from '@/components/shell/session';
-import { SkillLink } from '@/components/skills/skill-link';
+import { SkillLinks } from '@/components/skills/skill-link';
 import { Button } from '@/components/ui/button';
 import { Dialog } from '@/components/ui/dialog';
 import { useApi, useApiMutation } from '@/lib/apps/console/queries';
@@ -39,14 +39,10 @@ function EraseDialog({ user, onClose }: { user: string; onClose: () => void }) {
       <Dialog
         title={t('endUsers.erased', { user })}
         description={t('endUsers.erasedText', { pseudonym: erasure.data.pseudonym })}
+        closeLabel={t('common.done')}
         onClose={onClose}
       >
         <Leftovers report={erasure.data} />
-        <div className="text-right">
-          <Button variant="primary" onClick={onClose}>
-            {t('common.done')}
-          </Button>
-        </div>
       </Dialog>
     );
   return (
@@ -90,11 +86,7 @@ function Leftovers({ report: { learnt_by, open_runs, warnings = [] } }: { report
   const notice = (title: string, skills: string[]) =>
     skills.length > 0 && (
       <Notice tone="warn" title={title}>
-        <div className="flex flex-wrap gap-x-4 gap-y-1">
-          {[...new Set(skills)].map((name) => (
-            <SkillLink key={name} name={name} />
-          ))}
-        </div>
+        <SkillLinks names={skills} />
       </Notice>
     );
   return (

@@ -34,7 +34,7 @@ export function PlanSteps({ outcome, inputs, traceId }: PlanStepsProps) {
             <span className="ident font-medium">{skill}</span>
             <Badge {...STATUS_STYLES[status]}>{t(`status.${status}`)}</Badge>
             {traceId && span_id && (
-              <Link href={routes.trace(traceId, span_id)} prefetch={false} className="link">
+              <Link href={routes.trace(traceId, span_id)} className="link">
                 {t('openCall')}
               </Link>
             )}

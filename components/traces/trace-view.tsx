@@ -1,7 +1,6 @@
-import { SearchX } from 'lucide-react';
 import { useState } from 'react';
 import { useTranslations } from 'use-intl';
-import { EmptyState } from '@/components/patterns/empty-state';
+import { NotFound } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
 import { Notice } from '@/components/patterns/notice';
 import { ButtonLink } from '@/components/ui/button';
@@ -26,9 +25,7 @@ export function TraceView({ traceId, spanId, onSelect }: TraceViewProps) {
   if (spanId && spanId !== anchor && trace.data?.truncated && !trace.data.spans.some(({ id }) => id === spanId))
     setAnchor(spanId);
   const missing = (
-    <EmptyState icon={SearchX} tone="neutral" title={t('missing')} text={t('missingText')}>
-      <ButtonLink href={routes.traces({})}>{t('allTraces')}</ButtonLink>
-    </EmptyState>
+    <NotFound title={t('missing')} text={t('missingText')} back={{ href: routes.traces({}), label: t('allTraces') }} />
   );
   return (
     <Loaded query={trace} missing={missing}>

@@ -45,7 +45,7 @@ export function TracesPage() {
     setPaused(live);
     setPeek(null);
   }
-  // The range moves with the clock while the page is live, which would begin the search again.
+  // A long search pauses the page. While it is live, the range moves with the clock and the search would start again.
   function pauseAnd(work: () => unknown) {
     setPaused(true);
     work();

@@ -1,6 +1,8 @@
 import { Dialog as Radix } from 'radix-ui';
 import { type ReactNode, useRef, useState } from 'react';
+import { Button } from './button';
 import { cn } from './cn';
+import { recoverFocus } from './focus';
 
 interface DialogProps {
   title: string;
@@ -9,12 +11,14 @@ interface DialogProps {
   bare?: boolean;
   /** A click outside does not close the dialog. This is always so for a dialog with fields. */
   ignoreOutsideClick?: boolean;
+  /** For a dialog with nothing to decide: the label of a button that closes it. */
+  closeLabel?: string;
   onClose: () => void;
   children: ReactNode;
 }
 
 /** Open for as long as it is rendered. The focus then returns to where it was. */
-export function Dialog({ title, description, bare, ignoreOutsideClick, onClose, children }: DialogProps) {
+export function Dialog({ title, description, bare, ignoreOutsideClick, closeLabel, onClose, children }: DialogProps) {
   const [opener] = useState(() => document.activeElement as HTMLElement | null);
   const content = useRef<HTMLDivElement>(null);
   function onClickOutside() {
@@ -27,7 +31,10 @@ export function Dialog({ title, description, bare, ignoreOutsideClick, onClose, 
         <Radix.Content
           ref={content}
           {...(description ? {} : { 'aria-describedby': undefined })}
-          onCloseAutoFocus={() => opener?.focus()}
+          onCloseAutoFocus={() => {
+            opener?.focus();
+            recoverFocus();
+          }}
           // Radix would also close on the second half of the double click that opened it.
           onInteractOutside={(event) => event.preventDefault()}
           className={cn(
@@ -38,6 +45,13 @@ export function Dialog({ title, description, bare, ignoreOutsideClick, onClose, 
           <Radix.Title className={bare ? 'sr-only' : 'text-base font-semibold wrap-anywhere'}>{title}</Radix.Title>
           {description && <Radix.Description className="mt-1 text-muted">{description}</Radix.Description>}
           <div className={cn(!bare && 'mt-4 space-y-4')}>{children}</div>
+          {closeLabel && (
+            <div className="mt-4 text-right">
+              <Button variant="primary" onClick={onClose}>
+                {closeLabel}
+              </Button>
+            </div>
+          )}
         </Radix.Content>
       </Radix.Portal>
     </Radix.Root>

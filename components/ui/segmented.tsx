@@ -14,7 +14,7 @@ export function Segmented<Id extends string>({ label, options, value, onChange }
       aria-label={label}
       value={value}
       onValueChange={(id) => id && onChange(id as Id)}
-      className="inline-flex rounded-lg bg-sunken p-0.5"
+      className="inline-flex flex-wrap rounded-lg bg-sunken p-0.5"
     >
       {Object.entries<string>(options).map(([id, text]) => (
         <ToggleGroup.Item

@@ -1,9 +1,9 @@
-import { parseAsStringLiteral, useQueryState } from 'nuqs';
 import { useTranslations } from 'use-intl';
 import { CodeBlock } from '@/components/patterns/code-block';
 import { ErrorNotice } from '@/components/patterns/notice';
 import { Panel } from '@/components/patterns/panel';
 import { usePersistedState } from '@/components/patterns/use-persisted-state';
+import { useUrlChoice } from '@/components/patterns/use-url-choice';
 import { useCan } from '@/components/shell/session';
 import { ImportButton } from '@/components/skills/import-dialog';
 import { ButtonLink } from '@/components/ui/button';
@@ -15,12 +15,12 @@ import { useKeyStep } from '../key-step';
 import { hookSettingsFor, type Installer, installCommandFor } from './snippets';
 
 const INSTALLERS: Record<Installer, string> = { skills: 'npx skills', sync: 'skillops sync' };
-const installerParser = parseAsStringLiteral(Object.keys(INSTALLERS) as Installer[]).withDefault('skills');
 
 /** The steps from instruction skills that people copy by hand to the first trace of a use. */
 export function Laptops() {
   const t = useTranslations('laptops');
-  const [installer, setInstaller] = useQueryState('installer', installerParser);
+  const choice = useUrlChoice('installer', INSTALLERS);
+  const installer = choice.value;
   const [sendsPrompt, setSendsPrompt] = usePersistedState('hook sends prompt', false);
   const [device, hook] = [useKeyStep('device key', 'device'), useKeyStep('hook key', 'hook')];
   const { origin } = location;
@@ -29,7 +29,7 @@ export function Laptops() {
       <ImportStep />
       {device.panel(
         <>
-          <Segmented label={t('installer')} options={INSTALLERS} value={installer} onChange={setInstaller} />
+          <Segmented label={t('installer')} {...choice} />
           <p className="text-muted">{t(`installers.${installer}`)}</p>
           <CodeBlock label={t('command')} code={installCommandFor(installer, origin, device.key)} />
         </>,
