@@ -28,6 +28,9 @@ test('code is written, rejected, revised and edited, and CodeMirror loads only f
 
   await choose(page, 'Python');
   await expect(code).toContainText('def run(params: dict)');
+  await field(page, 'Read-only').focus();
+  for (const _ of [1, 2]) await page.keyboard.press('Tab');
+  await expect(page.locator('summary', { hasText: 'More fields' })).toBeFocused();
   await code.press('Control+a');
   // The second line is indented for the typist, and `?` and `/` are not taken for shortcuts.
   await page.keyboard.type('def run(params):\nreturn "one?/');

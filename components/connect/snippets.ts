@@ -1,11 +1,5 @@
 import type { McpAccess } from '@/lib/domain/traces/schema';
 
-interface Snippet {
-  label: string;
-  language: string;
-  code: string;
-}
-
 /** What to paste, for each way of connecting. */
 export function snippetsFor(url: string, key: string) {
   const config = (path: string): string =>
@@ -91,7 +85,7 @@ main();`,
         code: `curl ${url}/api/v1/execute -H 'Authorization: Bearer ${key}' \\\n  -d '{"skill": "query_order", "input": {"order_id": "ORD202601010001"}}'`,
       },
     ],
-  } satisfies Record<string, Snippet[]>;
+  };
 }
 
 /** The one line that adds each part of a call's context. */

@@ -9,6 +9,7 @@ import { tagHighlighter, tags } from '@lezer/highlight';
 import { useEffect, useEffectEvent, useRef } from 'react';
 import type { ControlProps } from '@/components/ui/field';
 import type { HandlerCode } from '@/lib/control/sources/editor/schema';
+import { DAY_MS } from '@/lib/util/time';
 
 interface CodeEditorProps extends HandlerCode, ControlProps {
   label: string;
@@ -41,6 +42,12 @@ const THEME = EditorView.theme({
   '.cm-gutters': { background: 'var(--color-canvas)', color: 'var(--color-muted)', borderColor: 'var(--color-line)' },
   '.cm-lintRange-error': { background: 'var(--color-bad-soft)', textDecoration: 'underline wavy var(--color-bad)' },
   '.cm-tooltip': { background: 'var(--color-surface)', borderColor: 'var(--color-edge)' },
+});
+
+/** Someone who only tabs through the form must not indent the code. Tab indents after a click or any other key. */
+const TAB_PASSES_AT_FIRST = EditorView.domEventObservers({
+  focus: (_, editor) => editor.setTabFocusMode(DAY_MS),
+  click: (_, editor) => editor.setTabFocusMode(false),
 });
 
 const attributes = new Compartment();
@@ -76,6 +83,7 @@ export default function CodeEditor({
         highlightSpecialChars(),
         syntaxHighlighting(HIGHLIGHTER),
         keymap.of([...defaultKeymap, ...historyKeymap, indentWithTab]),
+        TAB_PASSES_AT_FIRST,
         attributes.of([]),
         EditorView.lineWrapping,
         EditorView.updateListener.of(({ docChanged, state, transactions }) => {

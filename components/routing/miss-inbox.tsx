@@ -1,5 +1,5 @@
 import { Inbox, Sparkles } from 'lucide-react';
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import { useTranslations } from 'use-intl';
 import { EmptyState } from '@/components/patterns/empty-state';
 import { Loaded } from '@/components/patterns/loaded';
@@ -8,6 +8,7 @@ import { Panel } from '@/components/patterns/panel';
 import { useHotkey } from '@/components/patterns/use-hotkey';
 import { TeamFilter, useTeamFilter } from '@/components/teams/team-filter';
 import { ButtonLink } from '@/components/ui/button';
+import { recoverFocus } from '@/components/ui/focus';
 import { useApi } from '@/lib/apps/console/queries';
 import type { MissInbox as Listing } from '@/lib/control/misses/schema';
 import { routes } from '@/lib/domain/console-routes';
@@ -44,6 +45,10 @@ function Groups({ groups: all, open, decisions }: Listing & { decisions: MissDec
   useHotkey('k', () => move(-1));
 
   const byState = groupBy(groups, ({ state }) => state);
+  const isDone = focus.id !== undefined && !byState.has('open');
+  useEffect(() => {
+    if (isDone) recoverFocus();
+  }, [isDone]);
   const unlisted = open - sumOf(all.map(({ state, count }) => (state === 'open' ? count : 0)));
   return (
     <>

@@ -6,6 +6,7 @@ import { Panel } from '@/components/patterns/panel';
 import { Badge } from '@/components/ui/badge';
 import { Link } from '@/components/ui/link';
 import { useCentreCurrent } from '@/components/ui/use-centre-current';
+import { WrappingName } from '@/components/ui/wrapping-name';
 import type { SkillDetail } from '@/lib/control/registry/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { layOutGraph, NODE } from './graph-layout';
@@ -58,11 +59,14 @@ function Drawing({ skill }: { skill: SkillDetail }) {
             key={name}
             href={routes.skill(name, 'dependencies')}
             title={name}
+            aria-label={enabled ? name : `${name} ${t('off')}`}
             aria-current={name === skill.name}
             style={{ left: share(x), top: y, width: share(NODE.width), height: NODE.height }}
             className="absolute flex items-center justify-center gap-2 rounded-lg border border-edge bg-surface px-2 shadow-card hover:border-accent aria-[current=true]:border-accent aria-[current=true]:bg-accent-soft"
           >
-            <span className="ident line-clamp-2 leading-4 wrap-anywhere">{name}</span>
+            <span className="ident line-clamp-2 text-center leading-4 wrap-anywhere">
+              <WrappingName name={name} />
+            </span>
             {!enabled && <Badge tone="warn">{t('off')}</Badge>}
           </Link>
         ))}
