@@ -18,7 +18,7 @@ export function snippetsFor(url: string, key: string) {
       {
         label: 'agent.py',
         language: 'python',
-        code: `from openai import OpenAI
+        code: `from openai import OpenAI, omit
 from skillops import SkillOps, conversation
 
 ops = SkillOps("${url}", "${key}")
@@ -28,7 +28,7 @@ with conversation(subject="customer-42"):
     reply = OpenAI().chat.completions.create(
         model="YOUR_MODEL",
         messages=[{"role": "user", "content": question}],
-        tools=ops.tools(question),
+        tools=ops.tools(question) or omit,
     )
     for call in reply.choices[0].message.tool_calls or []:
         print(ops.call_tool(call.function.name, call.function.arguments))`,
