@@ -5,7 +5,9 @@ test('a limited key warns before it expires, and is replaced once', async ({ pag
   const keys = async () =>
     (await server.api('GET', '/keys')).body.items.filter(({ name }: { name: string }) => name === 'weekly bot');
   await page.goto('/settings/keys');
+  await page.setViewportSize({ width: 1280, height: 600 });
   await button(page, 'Create key').click();
+  await expect(button(page.getByRole('dialog'), 'Create key')).toBeInViewport({ ratio: 1 });
   await field(page, 'Name').fill('weekly bot');
   await field(page, 'Only these skills').fill('Query_order');
   await expect(page.getByText('Did you mean query_order?')).toBeVisible();

@@ -31,7 +31,7 @@ export function Form({ onSubmit, mutation, submit, submitProps, onCancel, childr
     <form ref={form} noValidate onSubmit={send} onChange={({ target }) => errors.clearAt(target)} className="space-y-4">
       <FieldErrors value={errors.atFields}>{children}</FieldErrors>
       <ErrorNotice error={errors.atNoField} />
-      <div className="flex justify-end gap-2 pt-1">
+      <div className="form-buttons">
         {onCancel && <Button onClick={onCancel}>{t('cancel')}</Button>}
         <Button type="submit" variant="primary" busy={mutation?.isPending} {...submitProps}>
           {submit}

@@ -38,8 +38,8 @@ export function Dialog({ title, description, bare, ignoreOutsideClick, closeLabe
           // Radix would also close on the second half of the double click that opened it.
           onInteractOutside={(event) => event.preventDefault()}
           className={cn(
-            'floating fixed inset-x-4 top-[14vh] mx-auto max-h-[78vh] max-w-lg overflow-y-auto',
-            !bare && 'p-5',
+            'modal floating fixed inset-x-4 top-[14vh] mx-auto max-h-[78vh] max-w-lg overflow-y-auto',
+            !bare && 'scroll-pb-16 p-5',
           )}
         >
           <Radix.Title className={bare ? 'sr-only' : 'text-base font-semibold wrap-anywhere'}>{title}</Radix.Title>
