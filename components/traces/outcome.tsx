@@ -1,11 +1,11 @@
 import { Ban, Check, Hourglass, LifeBuoy, X } from 'lucide-react';
-import { Fragment } from 'react';
 import { useLocale, useTranslations } from 'use-intl';
 import { bullets } from '@/components/patterns/facts';
 import { Notice } from '@/components/patterns/notice';
 import { useNames } from '@/components/patterns/use-names';
 import { Badge } from '@/components/ui/badge';
 import { Disclosure } from '@/components/ui/disclosure';
+import { WrappingName } from '@/components/ui/wrapping-name';
 import { translatePhrases } from '@/lib/apps/console/phrases';
 import type { CallError } from '@/lib/domain/call/schema';
 
@@ -25,13 +25,7 @@ function ErrorCode({ code }: { code: string }) {
       icon={X}
       className="h-auto min-h-5 py-px leading-3 *:whitespace-normal *:wrap-anywhere @max-md:[&_svg]:hidden"
     >
-      {name.split(/(?<=_)/).map((word, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: the words of a code have no identity but their place
-        <Fragment key={index}>
-          {word}
-          <wbr />
-        </Fragment>
-      ))}
+      <WrappingName name={name} />
     </Badge>
   );
 }

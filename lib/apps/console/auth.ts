@@ -1,3 +1,4 @@
+import { focusManager } from '@tanstack/react-query';
 import { ApiError, send } from './api';
 
 const SIGN_IN_CODES: Record<number, string> = { 400: 'bad_credentials', 401: 'bad_credentials', 429: 'too_many_tries' };
@@ -11,8 +12,21 @@ export async function signIn(credentials: { email: string; password: string }): 
   }
 }
 
+/** A request that fails during a sign-out must not send the next person to this person's page. */
+export let isSigningOut = false;
+
+function setSigningOut(value: boolean): void {
+  isSigningOut = value;
+  // A page without the focus does not poll.
+  focusManager.setFocused(value ? false : undefined);
+}
+
 export async function signOut(): Promise<void> {
-  await send({ method: 'POST', path: '/api/auth/sign-out', body: '{}' });
+  setSigningOut(true);
+  await send({ method: 'POST', path: '/api/auth/sign-out', body: '{}' }).catch((error) => {
+    setSigningOut(false);
+    throw error;
+  });
 }
 
 /** Gives the identity provider's address, from which the browser comes back to `callbackURL`. */

@@ -14,10 +14,12 @@ import type { OperationId, OutputOf, RequestOf } from '@/lib/api/contract';
 import type { SkillSummary } from '@/lib/control/registry/schema';
 import { routes } from '@/lib/domain/console-routes';
 import { ApiError, api, hasErrorCode } from './api';
+import { isSigningOut } from './auth';
 import { createDeduplicator } from './deduplicate';
 
 function signInAgainIfNeeded(error: Error): void {
-  if (hasErrorCode(error, 'unauthenticated')) location.assign(routes.signIn(location.pathname + location.search));
+  if (hasErrorCode(error, 'unauthenticated') && !isSigningOut)
+    location.assign(routes.signIn(location.pathname + location.search));
 }
 
 export function createQueryClient(): QueryClient {
