@@ -210,11 +210,19 @@ it.each([
   ['a dot in an option', { command: 'db --db.password hunter2' }, 'hunter2'],
   ['a short name for a password', { command: 'db --pw hunter2 --jwt-issuer shop' }, 'hunter2'],
   ['an option in a script', { command: 'sh', args: ['-c', 'db --port 80 --no-auth run --token hunter2'] }, 'hunter2'],
+  ['a variable after an option', { command: 'sh', args: ['-c', 'docker run --env DB_PASS=hunter2 db'] }, 'hunter2'],
+  ['padding after an option', { command: 'sh', args: ['-c', 'db --token hunter2== run'] }, 'hunter2=='],
   ['JSON in a JSON string', { command: 'run', args: [JSON.stringify('{"apiKey":"hunter2"}')] }, 'hunter2'],
 ])('takes out the whole credential, with %s', (_, entry, secret) => {
   const { address, values } = one(entry);
   expect([...values.values()]).toEqual([secret]);
   expect(JSON.stringify(address)).not.toContain('hunter2');
+});
+
+it("hides an option's value only after that option, so that the program's name stays in sight", () => {
+  expect(JSON.stringify(one({ command: 'sh', args: ['-c', 'npx oauth-srv --auth oauth'] }).address)).toContain(
+    'npx oauth-srv',
+  );
 });
 
 it.each([

@@ -33,6 +33,8 @@ const LAUNCHER_OPTIONS = /^( (run|exec|-\S+)| (-[epv]|--(env|name|mount|volume|f
 const LONG_OPTION = /^--(?!no-)[\w.-]+$/;
 /** Go and Java programs take a long option after one dash. Only whole names count, since `-pmysecret` holds a value. */
 const ONE_DASH_CREDENTIAL = /^-((api|access|auth|client|db|secret)[_-]?)?(key|token|secret|pass(word|wd)?)$/i;
+/** `--token x` inside a script. A value such as `NAME=x` is judged by its own name. */
+const OPTION_IN_TEXT = /(?<![\w-])(--(?!no-)[\w-]+)( +)(?![-$])([^\s&;"'{=]+=*)(?![^\s&;"'])/g;
 const NAMED_VALUE = /^(-{0,2}[\w.-]+)(=|: *)(.*)$/s;
 
 const upperName = (text: string): string =>
@@ -136,9 +138,7 @@ export class Templates {
   private withoutCredentials(label: string, text: string): string {
     const [, user = '', afterHost = ''] = /^\w+:\/\/(?:([^/?#:@]*)@)?[^/?#]*(.*)$/s.exec(text) ?? [];
     // Some launchers take JSON inside a JSON string, where each quote is escaped.
-    const named = text.matchAll(
-      /(?<![\w-])([\w-]+)(?:\\?"\s*:\s*\\?"((?:[^"\\]|\\[^"])+)|(?:=| (?<=--(?!no-)[\w-]+ ) *(?![-$]))([^\s&;"']+))/g,
-    );
+    const named = text.matchAll(/(?<![\w-])([\w-]+)(?:\\?"\s*:\s*\\?"((?:[^"\\]|\\[^"])+)|=([^\s&;"']+))/g);
     const found = [
       ...findCredentials({ body: text }).map(({ where, value }) => [where === 'body' ? '' : where, value]),
       ...Array.from(named, ([, name = '', inJson, plain = '']) => [name, inJson ?? plain]).filter(
@@ -149,7 +149,11 @@ export class Templates {
       ),
     ].sort(([, a = ''], [, b = '']) => b.length - a.length);
     // A password may also be the user's name or the scheme, as in postgres://postgres:postgres@db.
-    const start = text.replace(PASSWORD_IN_URL, (word) => this.store(label || 'password', word));
+    const start = text
+      .replace(PASSWORD_IN_URL, (word) => this.store(label || 'password', word))
+      .replace(OPTION_IN_TEXT, (whole, option, gap, value) =>
+        isCredential(option, value) ? option + gap + this.store(option, value) : whole,
+      );
     return found.reduce(
       (rest, [where = '', value = '']) =>
         text.includes(`:${value}@`)
