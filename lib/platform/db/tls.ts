@@ -28,7 +28,7 @@ function fileOf(given: Parameters, name: string, defaultName: string): Buffer | 
     throw new CommandError(`Cannot read the database's ${name} (${messageOf(error)}). Correct its path or its rights.`);
   }
   // Windows exports a certificate as DER. Node would skip it, and the server's certificate would get the blame.
-  if (named && !bytes?.includes('-----BEGIN'))
+  if (named && modeOf(given) !== 'no-verify' && !bytes?.includes('-----BEGIN'))
     throw new CommandError(
       `The database's ${name}, ${file}, is not in the PEM format. Save it as PEM (Base-64), in UTF-8.`,
     );
