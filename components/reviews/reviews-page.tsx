@@ -94,7 +94,12 @@ function ReviewList({ inbox }: { inbox: Inbox }) {
   );
   return (
     <div className="card overflow-clip">
-      <QueryTable query={{ ...reviews, data: listed }} label={t(`inboxes.${inbox}`)} columns={columns} empty={empty} />
+      <QueryTable
+        query={{ ...reviews, data: listed }}
+        label={t(`inboxes.${inbox}`)}
+        columns={columns}
+        empty={reviews.hasNextPage ? null : empty}
+      />
     </div>
   );
 }

@@ -110,6 +110,11 @@ test.each(['The printer is switched off.', 'order_id is missing.', 'amount must 
   (text) => expect(inChinese(text, { hasSchemaFaults: false })).toBe(text),
 );
 
+test('a long text that nearly fits a phrase in many ways stays as it is', () => {
+  const text = `${'The candidate failed '.repeat(30)}${' of '.repeat(220)}${' calls, stable '.repeat(60)}${' of '.repeat(380)}.x`;
+  expect(inChinese(text)).toBe(text);
+});
+
 test.each(['errors', 'misses', 'slow', 'failed'])('the reason that the guard stores for %s is translated', (signal) => {
   const counts = { signal, count: 3, total: 1200, stable_count: 1, stable_total: 5000 };
   expect(inChinese(translatorFor('en')('rollout.cause', counts))).toBe(translatorFor('zh-CN')('rollout.cause', counts));

@@ -16,11 +16,15 @@ const CLAUSE_START = '(?<=^|[.?:;] |[\\n。？：])';
 const FIRST_PIECE = '(?:(?![.?:;] )[^\\n。：]){1,1000}?';
 
 function patternOf(phrase: string): string {
-  const pieces = phrase.split(PLACEHOLDER).map((piece, index) => {
-    if (index % 2 === 0) return piece.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
-    return `(?<${piece}>${piece === 'name' ? WORD : index === 1 && phrase[0] === '{' ? FIRST_PIECE : PIECE})`;
+  const pieces = phrase.split(PLACEHOLDER);
+  const literalAt = (index: number) => String(pieces[index]).replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
+  const patterns = pieces.map((piece, index) => {
+    if (index % 2 === 0) return literalAt(index);
+    const group = `(?<${piece}>${piece === 'name' ? WORD : index === 1 && phrase[0] === '{' ? FIRST_PIECE : PIECE})`;
+    // A lookahead is never tried again. Without it, a text could make several placeholders try every way to share it.
+    return index < pieces.length - 2 ? `(?=${group}${literalAt(index + 1)})\\k<${piece}>` : group;
   });
-  return pieces.join('');
+  return patterns.join('');
 }
 
 /** A phrase that begins with a placeholder must begin a clause, or "The printer is switched off." would be ours. */
