@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { ACCESS_TOKEN_PREFIX, REFRESH_TOKEN_PREFIX } from '@/lib/domain/access/grant-tokens';
-import { holdsOurCredential } from './forward-headers';
+import { holdsOurCredential } from './forwarded-headers';
 
 it.each([ACCESS_TOKEN_PREFIX, REFRESH_TOKEN_PREFIX])('knows a token by %s, whatever its length', (prefix) => {
   const token = `${prefix}a.b.c`;
