@@ -89,7 +89,7 @@ test('two people edit, reject, revise, approve, release to 20%, promote and roll
   await link(page, 'query_stock 1.0.2').click();
   await expect(measure(page, 'Success')).toHaveText(['100%', '100%']);
   await field(page, 'Share of subjects').fill('50');
-  await expect(page.getByText(/At 50% .* the guard needs about/)).toBeVisible();
+  await expect(page.getByText(/At 50%, .* the guard needs about/)).toBeVisible();
   await button(page, 'Move to 50%').click();
   await expect(toast(page, 'now serves 50%')).toBeVisible();
   await button(page, 'Promote').click();

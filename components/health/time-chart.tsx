@@ -35,7 +35,7 @@ function rateAxis(series: Series[]) {
 }
 
 export function TimeChart({ title, dashboard, skill, team, series, counts, isRate, toText, filter }: TimeChartProps) {
-  const t = useTranslations('audit.actions');
+  const t = useTranslations();
   const format = useFormatter();
   const router = useRouter();
   const timeZone = useTimeZone();
@@ -68,7 +68,7 @@ export function TimeChart({ title, dashboard, skill, team, series, counts, isRat
       })}
       {marks.get(start)?.map(({ id, action, after }) => (
         <p key={id} className="font-medium text-accent">
-          {t(action)} {String(after?.version ?? '')}
+          {t(`audit.actions.${action}`)} {String(after?.version ?? '')}
         </p>
       ))}
     </div>
@@ -156,7 +156,9 @@ export function TimeChart({ title, dashboard, skill, team, series, counts, isRat
           />
         ))}
       </ComposedChart>
-      <div className="flex min-h-8 flex-wrap gap-x-4 px-4 pb-2">{legend}</div>
+      <div className="flex min-h-8 flex-wrap gap-x-4 px-4 pb-2">
+        {legend.length ? legend : <p className="flex h-6 items-center text-xs text-muted">{t('health.none')}</p>}
+      </div>
     </Panel>
   );
 }

@@ -27,7 +27,7 @@ import { lastSegment, routes } from '@/lib/domain/console-routes';
 import { Arms } from './arms';
 import { ConcurrentRolloutsNotice } from './concurrent';
 import { RollBack } from './roll-back';
-import { RolloutStatusBadge, RolloutStatusNotice } from './rollout-status';
+import { isOnlyRunning, RolloutStatusBadge, RolloutStatusNotice } from './rollout-status';
 import { SelectionPanel } from './selection';
 import { Traffic } from './traffic';
 
@@ -43,7 +43,7 @@ export function RolloutPage() {
   const lead = rollout && (
     <div className="flex flex-wrap items-center gap-x-2 gap-y-1">
       {rollout.story && rollout.assessment && <StoryBadge story={rollout.story} />}
-      <RolloutStatusBadge rollout={rollout} />
+      {!(rollout.story && isOnlyRunning(rollout)) && <RolloutStatusBadge rollout={rollout} />}
       {rollout.proven_better && <ProvenBadge />}
       {t('rollout.startedBy', { name: rollout.started_by })}
       <Time at={rollout.started_at} />

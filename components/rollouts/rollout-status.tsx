@@ -24,12 +24,15 @@ const TONES: Record<Assessment['verdict'] | Rollout['status'], Tone> = {
 
 const statusOf = ({ assessment, status }: Rollout) => assessment?.verdict ?? status;
 
+/** "Too early to tell" would seem to deny the badge "Proven better", which is about misses and not about harm. */
+export const isOnlyRunning = ({ proven_better, assessment }: Rollout): boolean =>
+  proven_better && assessment?.verdict === 'collecting';
+
 /** The guard's verdict on a running rollout. For an ended one, the state of its change, unless a later rollout took over. */
 export function RolloutStatusBadge({ rollout }: { rollout: Rollout }) {
   const { id, story, assessment } = rollout;
   if (!assessment && story?.rollout?.id === id) return <StoryBadge story={story} />;
-  // The guard may still be checking for harm, but "Too early to tell" beside "Proven better" reads as a contradiction.
-  if (rollout.proven_better && assessment?.verdict === 'collecting') return <VerdictBadge verdict="running" />;
+  if (isOnlyRunning(rollout)) return <VerdictBadge verdict="running" />;
   return <VerdictBadge verdict={statusOf(rollout)} />;
 }
 
