@@ -81,6 +81,7 @@ async function speed(): Promise<void> {
   for (const [label, catalogue] of Object.entries(catalogues)) {
     const serving = new Router({ ...settings, embeddings: null });
     report(`Indexing ${skills.size} skills, ${label}`, (await timed(() => serving.rankAll([catalogue], [])))[0], 's');
+    await serving.reindex(catalogue);
     const times: number[] = [];
     for (const { query } of [...taught, ...asked]) {
       const ask = async () =>

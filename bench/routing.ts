@@ -50,6 +50,8 @@ async function accuracy(router: Router, method: keyof typeof TARGETS): Promise<s
 async function speed(router: Router): Promise<void> {
   const { skills, cases } = loadSet('large', otherQueries);
   report(`Indexing ${skills.size} skills`, (await timed(() => router.rankAll([skills], [])))[0], 's');
+  // As a server does. Otherwise each query would first look for changes in every skill.
+  await router.reindex(skills);
   const rival = new MiniSearch({ fields: ['name', 'description', 'parameters'] });
   rival.addAll(
     [...skills.values()].map(({ name, stable }) => ({
